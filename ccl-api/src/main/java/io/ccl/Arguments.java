@@ -1,0 +1,123 @@
+package io.ccl;
+
+import io.ccl.internal.Buffer;
+import io.ccl.internal.Engine;
+import io.ccl.spi.Collective;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Checks a collective's arguments against each other, for its blocking and non-blocking forms. */
+final class Arguments {
+  private final int rank;
+  private final int size;
+
+  Arguments(Engine engine) {
+    this.rank = engine.rank();
+    this.size = engine.size();
+  }
+
+  /** Returns the input, or null if this rank has none in such a call. */
+  <T> @Nullable Buffer<T> input(Collective collective, @Nullable DeviceBuffer<T> in, int root) {
+    rank(root, "root");
+    return collective == Collective.SCATTER && rank != root ? null : Buffer.of(in, "in");
+  }
+
+  /** Returns the output, or null if this rank has none in such a call. */
+  <T> @Nullable Buffer<T> output(Collective collective, @Nullable DeviceBuffer<T> out, int root) {
+    boolean rootOnly = collective == Collective.GATHER || collective == Collective.REDUCE;
+    return rootOnly && rank != root ? null : Buffer.of(out, "out");
+  }
+
+  /** Checks that the two sides fit together, and returns the elements in one block. */
+  long blockCount(Collective collective, @Nullable Buffer<?> in, @Nullable Buffer<?> out) {
+    if (in == null || out == null) {
+      return Objects.requireNonNull(in == null ? out : in).count();
+    }
+    return switch (collective) {
+      case ALL_GATHER, GATHER -> block(collective, in, "in", out, "out");
+      case REDUCE_SCATTER, SCATTER -> block(collective, out, "out", in, "in");
+      case ALL_TO_ALL -> {
+        if (in.count() % size != 0) {
+          throw new IllegalArgumentException(
+              "allToAll: in has "
+                  + in.count()
+                  + " elements, which is no multiple of the "
+                  + size
+                  + " ranks");
+        }
+        yield sameLength(collective, in, out) / size;
+      }
+      default -> sameLength(collective, in, out);
+    };
+  }
+
+  void rank(int value, String name) {
+    if (value < 0 || value >= size) {
+      throw new IllegalArgumentException(
+          name + " is " + value + ", but ranks are from 0 to " + (size - 1));
+    }
+  }
+
+  static void operator(Collective collective, ReduceOp op, DataType<?> type) {
+    if (!Objects.requireNonNull(op, "op").supports(type)) {
+      throw new IllegalArgumentException(
+          op
+              + " is not defined for "
+              + type
+              + ": it takes "
+              + (type.isFloatingPoint() ? "integer" : "floating-point")
+              + " types");
+    }
+    boolean exclusive = collective == Collective.EXCLUSIVE_SCAN;
+    if ((exclusive || collective == Collective.SCAN) && op.combiner() != op) {
+      throw new IllegalArgumentException(op + " is not defined for a scan: use SUM and scale it");
+    }
+    if (exclusive && !op.isBuiltIn()) {
+      throw new IllegalArgumentException(
+          "exclusiveScan does not know the identity of " + op + ": use scan");
+    }
+  }
+
+  static void sameType(Buffer<?> one, Buffer<?> other) {
+    if (one.type() != other.type()) {
+      throw new IllegalArgumentException(
+          "the buffers are of different types: " + one.type() + " and " + other.type());
+    }
+  }
+
+  /** Refuses overlap, unless {@code part} starts at this element of {@code whole}. */
+  static void disjointOrAt(Buffer<?> part, Buffer<?> whole, long index) {
+    sameType(part, whole);
+    if (part.overlap(whole) && part.distanceFrom(whole) != index * part.type().byteSize()) {
+      throw new IllegalArgumentException(
+          "in and out overlap in part: use separate buffers or, in place, "
+              + (part.count() == whole.count()
+                  ? "the same range"
+                  : "this rank's own block, which starts at element " + index));
+    }
+  }
+
+  private long block(
+      Collective collective, Buffer<?> one, String oneName, Buffer<?> all, String allName) {
+    long count = one.count();
+    if (Math.multiplyHigh(count, size) != 0 || all.count() != count * size) {
+      throw new IllegalArgumentException(
+          "%s: %s has %d elements, but must have %d ranks x %d, the length of %s"
+              .formatted(collective.methodName(), allName, all.count(), size, count, oneName));
+    }
+    disjointOrAt(one, all, rank * count);
+    return count;
+  }
+
+  private static long sameLength(Collective collective, Buffer<?> in, Buffer<?> out) {
+    if (in != out) {
+      if (in.count() != out.count()) {
+        throw new IllegalArgumentException(
+            "%s: in has %d elements but out has %d: they must be equal"
+                .formatted(collective.methodName(), in.count(), out.count()));
+      }
+      disjointOrAt(in, out, 0);
+    }
+    return in.count();
+  }
+}

@@ -1,0 +1,247 @@
+package io.ccl;
+
+import io.ccl.internal.Buffer;
+import io.ccl.internal.Engine;
+import io.ccl.internal.Messages.Fit;
+import io.ccl.spi.Collective;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The non-blocking forms of a {@link Communicator}'s calls. Each checks its arguments, and returns
+ * a request that a background thread works on while the caller computes.
+ *
+ * <p>Collectives run in the order made, blocking or not, and a non-blocking call matches a blocking
+ * one on another rank. Messages are matched in the order made, and wait for no collective.
+ *
+ * <p>A pending call keeps its buffers. Closing one, passing what it writes to another call, or
+ * passing what it reads to a call that writes it, is an {@link IllegalStateException}; so is having
+ * more than 65,536 calls pending. A buffer over a confined segment is an {@link
+ * IllegalArgumentException}, since the background thread may not touch it.
+ */
+public final class AsyncCommunicator {
+  private final Engine engine;
+  private final Arguments arguments;
+  private final Transfers transfers;
+
+  AsyncCommunicator(Engine engine, Arguments arguments, Transfers transfers) {
+    this.engine = engine;
+    this.arguments = arguments;
+    this.transfers = transfers;
+  }
+
+  /** Starts {@link Communicator#allReduce(DeviceBuffer, ReduceOp)}. */
+  public <T> Request allReduce(DeviceBuffer<T> data, ReduceOp op) {
+    return reduction(Collective.ALL_REDUCE, data, data, op, 0);
+  }
+
+  /** Starts {@link Communicator#allReduce(DeviceBuffer, DeviceBuffer, ReduceOp)}. */
+  public <T> Request allReduce(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
+    return reduction(Collective.ALL_REDUCE, in, out, op, 0);
+  }
+
+  /** Starts {@link Communicator#allReduce(float[], ReduceOp)}. */
+  public Request allReduce(float[] data, ReduceOp op) {
+    return allReduce(DeviceBuffer.wrap(data), op);
+  }
+
+  /** Starts {@link Communicator#allReduce(double[], ReduceOp)}. */
+  public Request allReduce(double[] data, ReduceOp op) {
+    return allReduce(DeviceBuffer.wrap(data), op);
+  }
+
+  /** Starts {@link Communicator#allReduce(int[], ReduceOp)}. */
+  public Request allReduce(int[] data, ReduceOp op) {
+    return allReduce(DeviceBuffer.wrap(data), op);
+  }
+
+  /** Starts {@link Communicator#allReduce(long[], ReduceOp)}. */
+  public Request allReduce(long[] data, ReduceOp op) {
+    return allReduce(DeviceBuffer.wrap(data), op);
+  }
+
+  /** Starts {@link Communicator#broadcast(DeviceBuffer, int)}. */
+  public <T> Request broadcast(DeviceBuffer<T> data, int root) {
+    return movement(Collective.BROADCAST, data, data, root);
+  }
+
+  /** Starts {@link Communicator#broadcast(float[], int)}. */
+  public Request broadcast(float[] data, int root) {
+    return broadcast(DeviceBuffer.wrap(data), root);
+  }
+
+  /** Starts {@link Communicator#broadcast(double[], int)}. */
+  public Request broadcast(double[] data, int root) {
+    return broadcast(DeviceBuffer.wrap(data), root);
+  }
+
+  /** Starts {@link Communicator#broadcast(int[], int)}. */
+  public Request broadcast(int[] data, int root) {
+    return broadcast(DeviceBuffer.wrap(data), root);
+  }
+
+  /** Starts {@link Communicator#broadcast(long[], int)}. */
+  public Request broadcast(long[] data, int root) {
+    return broadcast(DeviceBuffer.wrap(data), root);
+  }
+
+  /** Starts {@link Communicator#broadcast(byte[], int)}. */
+  public Request broadcast(byte[] data, int root) {
+    return broadcast(DeviceBuffer.wrap(data), root);
+  }
+
+  /** Starts {@link Communicator#reduce(DeviceBuffer, ReduceOp, int)}. */
+  public <T> Request reduce(DeviceBuffer<T> data, ReduceOp op, int root) {
+    return reduction(Collective.REDUCE, data, data, op, root);
+  }
+
+  /** Starts {@link Communicator#reduce(DeviceBuffer, DeviceBuffer, ReduceOp, int)}. */
+  public <T> Request reduce(
+      DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, ReduceOp op, int root) {
+    return reduction(Collective.REDUCE, in, out, op, root);
+  }
+
+  /** Starts {@link Communicator#allGather(DeviceBuffer, DeviceBuffer)}. */
+  public <T> Request allGather(DeviceBuffer<T> in, DeviceBuffer<T> out) {
+    return movement(Collective.ALL_GATHER, in, out, 0);
+  }
+
+  /** Starts {@link Communicator#reduceScatter(DeviceBuffer, DeviceBuffer, ReduceOp)}. */
+  public <T> Request reduceScatter(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
+    return reduction(Collective.REDUCE_SCATTER, in, out, op, 0);
+  }
+
+  /** Starts {@link Communicator#allToAll(DeviceBuffer, DeviceBuffer)}. */
+  public <T> Request allToAll(DeviceBuffer<T> in, DeviceBuffer<T> out) {
+    return movement(Collective.ALL_TO_ALL, in, out, 0);
+  }
+
+  /** Starts {@link Communicator#gather(DeviceBuffer, DeviceBuffer, int)}. */
+  public <T> Request gather(DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, int root) {
+    return movement(Collective.GATHER, in, out, root);
+  }
+
+  /** Starts {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, int)}. */
+  public <T> Request scatter(@Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, int root) {
+    return movement(Collective.SCATTER, in, out, root);
+  }
+
+  /** Starts {@link Communicator#scan(DeviceBuffer, ReduceOp)}. */
+  public <T> Request scan(DeviceBuffer<T> data, ReduceOp op) {
+    return reduction(Collective.SCAN, data, data, op, 0);
+  }
+
+  /** Starts {@link Communicator#exclusiveScan(DeviceBuffer, ReduceOp)}. */
+  public <T> Request exclusiveScan(DeviceBuffer<T> data, ReduceOp op) {
+    return reduction(Collective.EXCLUSIVE_SCAN, data, data, op, 0);
+  }
+
+  /** Starts {@link Communicator#barrier}. */
+  public Request barrier() {
+    return start(Collective.BARRIER, null, null, 0, null, 0);
+  }
+
+  /** Starts {@link Communicator#send(DeviceBuffer, int, long)}. */
+  public <T> Request send(DeviceBuffer<T> data, int destination, long tag) {
+    return new Request(
+        engine.messages().start(transfers.send(Transfers.one(data), destination, tag)));
+  }
+
+  /** Starts {@link Communicator#send(List, int, long)}. */
+  public <T> Request send(List<DeviceBuffer<T>> parts, int destination, long tag) {
+    return new Request(engine.messages().start(transfers.send(parts, destination, tag)));
+  }
+
+  /** Starts {@link Communicator#receive(DeviceBuffer, int, long)}. */
+  public <T> ValueRequest<Received> receive(DeviceBuffer<T> data, int source, long tag) {
+    return new ValueRequest<>(
+        engine.messages().start(transfers.receive(Transfers.one(data), Fit.EXACT, source, tag)),
+        Received::new);
+  }
+
+  /** Starts {@link Communicator#receive(List, int, long)}. */
+  public <T> ValueRequest<Received> receive(List<DeviceBuffer<T>> parts, int source, long tag) {
+    return new ValueRequest<>(
+        engine.messages().start(transfers.receive(parts, Fit.EXACT, source, tag)), Received::new);
+  }
+
+  /** Starts {@link Communicator#receive(DataType, int, long)}. */
+  public <T> ValueRequest<Message<T>> receive(DataType<T> type, int source, long tag) {
+    return new ValueRequest<>(
+        engine.messages().start(transfers.receiveNew(type, source, tag)), Message<T>::new);
+  }
+
+  /** Starts {@link Communicator#receiveUpTo(DeviceBuffer, int, long)}. */
+  public <T> ValueRequest<Received> receiveUpTo(DeviceBuffer<T> room, int source, long tag) {
+    return new ValueRequest<>(
+        engine.messages().start(transfers.receive(Transfers.one(room), Fit.UP_TO, source, tag)),
+        Received::new);
+  }
+
+  /** Starts {@link Communicator#sendReceive(DeviceBuffer, int, DeviceBuffer, int, long)}. */
+  public ValueRequest<Received> sendReceive(
+      DeviceBuffer<?> in, int destination, DeviceBuffer<?> out, int source, long tag) {
+    return new ValueRequest<>(
+        engine.messages().start(transfers.both(in, destination, out, source, tag)), Received::new);
+  }
+
+  private <T> Request reduction(
+      Collective collective,
+      DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      ReduceOp op,
+      int root) {
+    Arguments.operator(collective, op, Buffer.of(in, "in").type());
+    return checked(collective, in, out, op, root);
+  }
+
+  private <T> Request movement(
+      Collective collective,
+      @Nullable DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      int root) {
+    return checked(collective, in, out, null, root);
+  }
+
+  private <T> Request checked(
+      Collective collective,
+      @Nullable DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      @Nullable ReduceOp op,
+      int root) {
+    Buffer<T> input = arguments.input(collective, in, root);
+    Buffer<T> output = arguments.output(collective, out, root);
+    return start(
+        collective, input, output, arguments.blockCount(collective, input, output), op, root);
+  }
+
+  private Request start(
+      Collective collective,
+      @Nullable Buffer<?> in,
+      @Nullable Buffer<?> out,
+      long count,
+      @Nullable ReduceOp op,
+      int root) {
+    boolean onlySends = collective == Collective.BROADCAST && root == engine.rank();
+    return submit(
+        () -> engine.collective(collective, in, out, count, op, root),
+        present(in),
+        present(onlySends ? null : out));
+  }
+
+  private Request submit(
+      Runnable call, List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes) {
+    return new Request(
+        engine.submit(
+            () -> {
+              call.run();
+              return call;
+            },
+            reads,
+            writes));
+  }
+
+  private static List<Buffer<?>> present(@Nullable Buffer<?> buffer) {
+    return buffer == null ? List.of() : List.of(buffer);
+  }
+}

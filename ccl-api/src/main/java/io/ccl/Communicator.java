@@ -1,0 +1,383 @@
+package io.ccl;
+
+import io.ccl.internal.ArrayViews;
+import io.ccl.internal.Buffer;
+import io.ccl.internal.Engine;
+import io.ccl.internal.Messages.Fit;
+import io.ccl.spi.Collective;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's handle on a group of ranks. All ranks make the same collective calls in the same
+ * order, with the same type, count, operator and root.
+ *
+ * <p><b>Results.</b> A blocking call's result is usable on return. It has the same bits on all
+ * ranks, and on every rerun with the same settings and world. Inputs are never written. A call is
+ * in place when its buffers coincide as its description says; any other overlap is refused. Ranks
+ * may mix allocated and wrapped buffers.
+ *
+ * <p><b>Failure.</b> Bad arguments get the JDK's usual exceptions before anything is sent, and
+ * leave the communicator usable. Ranks that disagree get a {@link MismatchException}; one that only
+ * sends may learn of it at its next call or at {@link #close}. Every wait has a deadline. After a
+ * {@link CclException} the communicator stays failed and has stopped touching the caller's buffers,
+ * and the outputs of unfinished calls are undefined.
+ *
+ * <p><b>Threads.</b> Calls run in the order made, from one thread at a time. {@link #allocate},
+ * {@link #abort} and {@link #close} may come from any thread. An interrupt during a wait aborts.
+ * Different communicators work concurrently.
+ */
+public final class Communicator implements AutoCloseable {
+  /** As the source of a receive, matches any rank. */
+  public static final int ANY_SOURCE = Engine.ANY_SOURCE;
+
+  /** As the colour of a {@link #split}, keeps this rank out of all new communicators. */
+  public static final int NO_COLOR = -1;
+
+  private final Engine engine;
+  private final Arguments arguments;
+  private final Transfers transfers;
+  private final AsyncCommunicator async;
+  private final ArrayViews arrays = new ArrayViews();
+
+  Communicator(Engine engine) {
+    this.engine = engine;
+    this.arguments = new Arguments(engine);
+    this.transfers = new Transfers(arguments);
+    this.async = new AsyncCommunicator(engine, arguments, transfers);
+  }
+
+  /** Returns this rank's number, from 0. */
+  public int rank() {
+    return engine.rank();
+  }
+
+  /** Returns the number of ranks. */
+  public int size() {
+    return engine.size();
+  }
+
+  /** Returns the name of the backend that holds allocated buffers. */
+  public String backend() {
+    return engine.backend();
+  }
+
+  /**
+   * Returns a zeroed buffer in the backend's best memory: shared between ranks on a CPU, and on the
+   * card on a GPU. It needs no peer, and serves all communicators that descend from the same join.
+   *
+   * @throws CclException if there is no room; the communicator stays usable
+   */
+  public <T> DeviceBuffer<T> allocate(DataType<T> type, long count) {
+    if (count < 0 || count > Long.MAX_VALUE / 16) {
+      throw new IllegalArgumentException("count is " + count + ", but must be from 0 to 2^59 - 1");
+    }
+    return engine.allocate(Objects.requireNonNull(type, "type"), count);
+  }
+
+  /** Reduces element by element over all ranks, in place. */
+  public <T> void allReduce(DeviceBuffer<T> data, ReduceOp op) {
+    reduction(Collective.ALL_REDUCE, data, data, op, 0);
+  }
+
+  /** Reduces {@code in} element by element over all ranks, into {@code out} on each. */
+  public <T> void allReduce(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
+    reduction(Collective.ALL_REDUCE, in, out, op, 0);
+  }
+
+  /** Reduces an array element by element over all ranks, in place. */
+  public void allReduce(float[] data, ReduceOp op) {
+    allReduce(arrays.<float[], Float>of(data, DeviceBuffer::wrap), op);
+  }
+
+  /** Reduces an array element by element over all ranks, in place. */
+  public void allReduce(double[] data, ReduceOp op) {
+    allReduce(arrays.<double[], Double>of(data, DeviceBuffer::wrap), op);
+  }
+
+  /** Reduces an array element by element over all ranks, in place. */
+  public void allReduce(int[] data, ReduceOp op) {
+    allReduce(arrays.<int[], Integer>of(data, DeviceBuffer::wrap), op);
+  }
+
+  /** Reduces an array element by element over all ranks, in place. */
+  public void allReduce(long[] data, ReduceOp op) {
+    allReduce(arrays.<long[], Long>of(data, DeviceBuffer::wrap), op);
+  }
+
+  /** Copies the root's data to all ranks. */
+  public <T> void broadcast(DeviceBuffer<T> data, int root) {
+    movement(Collective.BROADCAST, data, data, root);
+  }
+
+  /** Copies the root's array over those of the same length on all ranks. */
+  public void broadcast(float[] data, int root) {
+    broadcast(arrays.<float[], Float>of(data, DeviceBuffer::wrap), root);
+  }
+
+  /** Copies the root's array over those of the same length on all ranks. */
+  public void broadcast(double[] data, int root) {
+    broadcast(arrays.<double[], Double>of(data, DeviceBuffer::wrap), root);
+  }
+
+  /** Copies the root's array over those of the same length on all ranks. */
+  public void broadcast(int[] data, int root) {
+    broadcast(arrays.<int[], Integer>of(data, DeviceBuffer::wrap), root);
+  }
+
+  /** Copies the root's array over those of the same length on all ranks. */
+  public void broadcast(long[] data, int root) {
+    broadcast(arrays.<long[], Long>of(data, DeviceBuffer::wrap), root);
+  }
+
+  /** Copies the root's array over those of the same length on all ranks. */
+  public void broadcast(byte[] data, int root) {
+    broadcast(arrays.<byte[], Byte>of(data, DeviceBuffer::wrap), root);
+  }
+
+  /** Reduces over all ranks into the root's data. On other ranks the data is unchanged. */
+  public <T> void reduce(DeviceBuffer<T> data, ReduceOp op, int root) {
+    reduction(Collective.REDUCE, data, data, op, root);
+  }
+
+  /** Reduces over all ranks into the root's {@code out}, which other ranks ignore. */
+  public <T> void reduce(DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, ReduceOp op, int root) {
+    reduction(Collective.REDUCE, in, out, op, root);
+  }
+
+  /**
+   * Puts rank i's {@code in} into block i of every rank's {@code out}. In place, {@code in} is this
+   * rank's block of {@code out}.
+   */
+  public <T> void allGather(DeviceBuffer<T> in, DeviceBuffer<T> out) {
+    movement(Collective.ALL_GATHER, in, out, 0);
+  }
+
+  /**
+   * Reduces block i of all ranks' {@code in} into rank i's {@code out}. In place, {@code out} is
+   * this rank's block of {@code in}, and the other blocks are unchanged.
+   */
+  public <T> void reduceScatter(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
+    reduction(Collective.REDUCE_SCATTER, in, out, op, 0);
+  }
+
+  /**
+   * Puts block j of rank i's {@code in} into block i of rank j's {@code out}. In place, the two are
+   * the same.
+   */
+  public <T> void allToAll(DeviceBuffer<T> in, DeviceBuffer<T> out) {
+    movement(Collective.ALL_TO_ALL, in, out, 0);
+  }
+
+  /**
+   * Puts rank i's {@code in} into block i of the root's {@code out}, which other ranks ignore. In
+   * place, the root's {@code in} is its block of {@code out}.
+   */
+  public <T> void gather(DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, int root) {
+    movement(Collective.GATHER, in, out, root);
+  }
+
+  /**
+   * Puts block i of the root's {@code in}, which other ranks ignore, into rank i's {@code out}. In
+   * place, the root's {@code out} is its block of {@code in}.
+   */
+  public <T> void scatter(@Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, int root) {
+    movement(Collective.SCATTER, in, out, root);
+  }
+
+  /** Gives rank i the reduction over ranks 0 to i, in place. */
+  public <T> void scan(DeviceBuffer<T> data, ReduceOp op) {
+    reduction(Collective.SCAN, data, data, op, 0);
+  }
+
+  /**
+   * Gives rank i the reduction over ranks 0 to i - 1, in place. Rank 0 gets the operator's
+   * identity, which for floating-point MIN and MAX is an infinity.
+   */
+  public <T> void exclusiveScan(DeviceBuffer<T> data, ReduceOp op) {
+    reduction(Collective.EXCLUSIVE_SCAN, data, data, op, 0);
+  }
+
+  /** Returns once all ranks have called it. */
+  public void barrier() {
+    engine.collective(Collective.BARRIER, null, null, 0, null, 0);
+  }
+
+  /**
+   * Sends a message, and returns when the data may be overwritten: a short one is buffered, but a
+   * long one waits for its receive. Messages of one sender and tag arrive in order. The destination
+   * may be this rank.
+   */
+  public <T> void send(DeviceBuffer<T> data, int destination, long tag) {
+    engine.messages().run(transfers.send(Transfers.one(data), destination, tag));
+  }
+
+  /** Sends buffers, end to end, as one message. The receiver may divide it differently. */
+  public <T> void send(List<DeviceBuffer<T>> parts, int destination, long tag) {
+    engine.messages().run(transfers.send(parts, destination, tag));
+  }
+
+  /**
+   * Receives the oldest message with this tag from a rank, or from {@link #ANY_SOURCE}.
+   *
+   * @throws MismatchException if the message has another type or length
+   */
+  public <T> Received receive(DeviceBuffer<T> data, int source, long tag) {
+    return new Received(
+        engine.messages().run(transfers.receive(Transfers.one(data), Fit.EXACT, source, tag)));
+  }
+
+  /** Receives one message that fills these buffers, end to end. */
+  public <T> Received receive(List<DeviceBuffer<T>> parts, int source, long tag) {
+    return new Received(engine.messages().run(transfers.receive(parts, Fit.EXACT, source, tag)));
+  }
+
+  /** Receives a message of any length into a buffer that is allocated for it. */
+  public <T> Message<T> receive(DataType<T> type, int source, long tag) {
+    return new Message<>(engine.messages().run(transfers.receiveNew(type, source, tag)));
+  }
+
+  /**
+   * Receives a message that may be shorter than the buffer, whose rest is unchanged. The result
+   * gives the length.
+   */
+  public <T> Received receiveUpTo(DeviceBuffer<T> room, int source, long tag) {
+    return new Received(
+        engine.messages().run(transfers.receive(Transfers.one(room), Fit.UP_TO, source, tag)));
+  }
+
+  /**
+   * Sends {@code in} and receives {@code out} at once, so that ranks can swap messages of any
+   * length. The buffers must not overlap.
+   */
+  public Received sendReceive(
+      DeviceBuffer<?> in, int destination, DeviceBuffer<?> out, int source, long tag) {
+    return new Received(engine.messages().run(transfers.both(in, destination, out, source, tag)));
+  }
+
+  /**
+   * Makes a communicator of the ranks that pass the same colour, ordered by key and then by their
+   * rank here. All ranks call it. The child can do all that its parent can, fails separately unless
+   * a rank dies, and is closed separately.
+   *
+   * @param color 0 or more; to stay out, use {@link #splitOrStayOut}
+   */
+  public Communicator split(int color, int key) {
+    if (color < 0) {
+      throw new IllegalArgumentException(
+          "color is " + color + ", but must be 0 or more; splitOrStayOut takes NO_COLOR");
+    }
+    return splitOrStayOut(color, key).orElseThrow();
+  }
+
+  /** As {@link #split}, which other ranks may call instead, but {@link #NO_COLOR} gives nothing. */
+  public Optional<Communicator> splitOrStayOut(int color, int key) {
+    if (color < NO_COLOR) {
+      throw new IllegalArgumentException(
+          "color is " + color + ", but must be 0 or more, or NO_COLOR");
+    }
+    return Optional.ofNullable(engine.split(color, key)).map(Communicator::new);
+  }
+
+  /** Makes a communicator of the same ranks whose traffic is separate. All ranks call it. */
+  public Communicator duplicate() {
+    return split(0, rank());
+  }
+
+  /**
+   * Makes a communicator of the ranks that are still there, in their present order. All survivors
+   * call it, usually after a failure, and all get the same membership. This communicator is failed
+   * afterwards and still needs closing; its buffers serve the new one.
+   *
+   * @throws CclException if this rank is cut off from the others, so that a partition never yields
+   *     two worlds
+   */
+  public Communicator shrink() {
+    return new Communicator(engine.shrink());
+  }
+
+  /** Returns the non-blocking forms of these calls. */
+  public AsyncCommunicator async() {
+    return async;
+  }
+
+  /** Returns what the last blocking call did. {@link Request#stats} serves non-blocking ones. */
+  public CollectiveStats lastStats() {
+    return new CollectiveStats(engine.tally());
+  }
+
+  /** Returns an interface that only some backends have, such as CUDA interop. */
+  public <E> Optional<E> extension(Class<E> type) {
+    return engine.extension(type);
+  }
+
+  /**
+   * Writes this rank's recent calls to a file in a directory, for {@code ccl trace}. It needs no
+   * peer, and works from any thread and after a failure.
+   *
+   * @return the file
+   */
+  public Path dumpTrace(Path directory) {
+    return engine.dumpTrace(directory);
+  }
+
+  /** As {@link #abort(String)}, with no reason. */
+  public void abort() {
+    abort("no reason given");
+  }
+
+  /** Fails the communicator on all ranks, which are told the reason. Calls in progress throw. */
+  public void abort(String reason) {
+    engine.abort(Objects.requireNonNull(reason, "reason"));
+  }
+
+  /**
+   * Leaves the group and releases its resources. It finishes non-blocking collectives and sends,
+   * fails receives that nothing has matched, and waits until what this rank sent is safe. If
+   * another thread is in a call, it aborts instead. A second call does nothing.
+   *
+   * @throws CclException if the communicator has failed and no call has reported it
+   */
+  @Override
+  public void close() {
+    engine.close();
+  }
+
+  @Override
+  public String toString() {
+    return "Communicator[rank " + rank() + " of " + size() + ", " + backend() + "]";
+  }
+
+  private <T> void reduction(
+      Collective collective,
+      DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      ReduceOp op,
+      int root) {
+    Arguments.operator(collective, op, Buffer.of(in, "in").type());
+    checked(collective, in, out, op, root);
+  }
+
+  private <T> void movement(
+      Collective collective,
+      @Nullable DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      int root) {
+    checked(collective, in, out, null, root);
+  }
+
+  private <T> void checked(
+      Collective collective,
+      @Nullable DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      @Nullable ReduceOp op,
+      int root) {
+    Buffer<T> input = arguments.input(collective, in, root);
+    Buffer<T> output = arguments.output(collective, out, root);
+    engine.collective(
+        collective, input, output, arguments.blockCount(collective, input, output), op, root);
+  }
+}

@@ -1,0 +1,158 @@
+package io.ccl;
+
+import java.util.List;
+
+/**
+ * An element type. Elements are stored in the machine's byte order and never boxed: {@code T} only
+ * keeps buffers of different types apart at compile time. Compare constants with {@code ==}.
+ *
+ * @param <T> names the element
+ */
+@SuppressWarnings("UnusedTypeParameter") // Buffers use it.
+public final class DataType<T> {
+  /** Signed 8-bit integers. */
+  public static final DataType<Byte> INT8 = new DataType<>(0, "int8", 1, byte.class);
+
+  /** Unsigned 8-bit integers. */
+  public static final DataType<UInt8> UINT8 = new DataType<>(1, "uint8", 1, byte.class);
+
+  /** Signed 16-bit integers. */
+  public static final DataType<Short> INT16 = new DataType<>(2, "int16", 2, short.class);
+
+  /** Unsigned 16-bit integers. */
+  public static final DataType<UInt16> UINT16 = new DataType<>(3, "uint16", 2, short.class);
+
+  /** Signed 32-bit integers. */
+  public static final DataType<Integer> INT32 = new DataType<>(4, "int32", 4, int.class);
+
+  /** Unsigned 32-bit integers. */
+  public static final DataType<UInt32> UINT32 = new DataType<>(5, "uint32", 4, int.class);
+
+  /** Signed 64-bit integers. */
+  public static final DataType<Long> INT64 = new DataType<>(6, "int64", 8, long.class);
+
+  /** Unsigned 64-bit integers. */
+  public static final DataType<UInt64> UINT64 = new DataType<>(7, "uint64", 8, long.class);
+
+  /** IEEE 754 half precision, as in {@link Float#floatToFloat16}. */
+  public static final DataType<Float16> FLOAT16 = new DataType<>(8, "float16", 2, short.class);
+
+  /** The upper 16 bits of a {@code float}. */
+  public static final DataType<BFloat16> BFLOAT16 = new DataType<>(9, "bfloat16", 2, short.class);
+
+  /** IEEE 754 single precision. */
+  public static final DataType<Float> FLOAT32 = new DataType<>(10, "float32", 4, float.class);
+
+  /** IEEE 754 double precision. */
+  public static final DataType<Double> FLOAT64 = new DataType<>(11, "float64", 8, double.class);
+
+  private static final List<DataType<?>> VALUES =
+      List.of(
+          INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64, FLOAT16, BFLOAT16, FLOAT32,
+          FLOAT64);
+
+  private final int code;
+  private final String name;
+  private final int byteSize;
+  private final Class<?> carrier;
+  private final boolean floatingPoint;
+
+  private DataType(int code, String name, int byteSize, Class<?> carrier) {
+    this.code = code;
+    this.name = name;
+    this.byteSize = byteSize;
+    this.carrier = carrier;
+    this.floatingPoint = name.contains("float");
+  }
+
+  /** Returns all types, each at the index of its {@link #code}. Later releases may add more. */
+  public static List<DataType<?>> values() {
+    return VALUES;
+  }
+
+  /** Returns a small number that is this type's in every release, for tables and formats. */
+  public int code() {
+    return code;
+  }
+
+  /** Returns the name in lower case, such as {@code float32}. */
+  public String name() {
+    return name;
+  }
+
+  /** Returns the bytes in one element. */
+  public int byteSize() {
+    return byteSize;
+  }
+
+  /** Returns the primitive type whose arrays hold these elements' bits, such as {@code short}. */
+  public Class<?> carrier() {
+    return carrier;
+  }
+
+  /** Returns whether the elements are floating-point numbers. */
+  public boolean isFloatingPoint() {
+    return floatingPoint;
+  }
+
+  /** Returns whether the elements are unsigned integers. */
+  public boolean isUnsigned() {
+    return name.charAt(0) == 'u';
+  }
+
+  @Override
+  public String toString() {
+    return name;
+  }
+
+  /** Names the element of {@link #UINT8}. */
+  public static final class UInt8 {
+    private UInt8() {}
+  }
+
+  /** Names the element of {@link #UINT16}. */
+  public static final class UInt16 {
+    private UInt16() {}
+  }
+
+  /** Names the element of {@link #UINT32}. */
+  public static final class UInt32 {
+    private UInt32() {}
+  }
+
+  /** Names the element of {@link #UINT64}. */
+  public static final class UInt64 {
+    private UInt64() {}
+  }
+
+  /** Names the element of {@link #FLOAT16}, and converts its bits. */
+  public static final class Float16 {
+    private Float16() {}
+
+    /** Returns the bits of the nearest value, ties to even. Every NaN becomes {@code 0x7e00}. */
+    public static short fromFloat(float value) {
+      return Float.isNaN(value) ? 0x7e00 : Float.floatToFloat16(value);
+    }
+
+    /** Returns the value of these bits, exactly. */
+    public static float toFloat(short bits) {
+      return Float.float16ToFloat(bits);
+    }
+  }
+
+  /** Names the element of {@link #BFLOAT16}, and converts its bits. */
+  public static final class BFloat16 {
+    private BFloat16() {}
+
+    /** Returns the bits of the nearest value, ties to even. Every NaN becomes {@code 0x7fc0}. */
+    public static short fromFloat(float value) {
+      int bits = Float.floatToIntBits(value);
+      return (short) ((bits + 0x7fff + ((bits >>> 16) & 1)) >>> 16);
+    }
+
+    /** Returns the value of these bits, exactly. */
+    public static float toFloat(short bits) {
+      return Float.intBitsToFloat(bits << 16);
+    }
+  }
+}

@@ -1,0 +1,224 @@
+package io.ccl;
+
+import io.ccl.internal.Buffer;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * A typed, bounds-checked run of elements, on the host or on a device. Counts and offsets are in
+ * elements. Make one with {@link Communicator#allocate} or {@code wrap}.
+ *
+ * <p>An array must be of the type's {@linkplain DataType#carrier carrier}, and a segment must hold
+ * a whole number of elements; the forms without an offset need equal lengths. Otherwise they throw
+ * {@link IllegalArgumentException}. A range out of bounds is an {@link IndexOutOfBoundsException},
+ * and a closed buffer an {@link IllegalStateException}. An empty range in bounds does nothing.
+ *
+ * <p>Any thread may use a buffer, unless it wraps a confined segment. Do not read what a pending
+ * call is writing, or write what it is reading.
+ *
+ * @param <T> names the element
+ */
+public sealed interface DeviceBuffer<T> extends AutoCloseable permits Buffer {
+  /** Wraps an array without copying. */
+  static DeviceBuffer<Float> wrap(float[] array) {
+    return wrap(DataType.FLOAT32, MemorySegment.ofArray(array));
+  }
+
+  /** Wraps an array without copying. */
+  static DeviceBuffer<Double> wrap(double[] array) {
+    return wrap(DataType.FLOAT64, MemorySegment.ofArray(array));
+  }
+
+  /** Wraps an array without copying. */
+  static DeviceBuffer<Integer> wrap(int[] array) {
+    return wrap(DataType.INT32, MemorySegment.ofArray(array));
+  }
+
+  /** Wraps an array without copying. */
+  static DeviceBuffer<Long> wrap(long[] array) {
+    return wrap(DataType.INT64, MemorySegment.ofArray(array));
+  }
+
+  /** Wraps an array without copying. */
+  static DeviceBuffer<Short> wrap(short[] array) {
+    return wrap(DataType.INT16, MemorySegment.ofArray(array));
+  }
+
+  /** Wraps an array without copying. */
+  static DeviceBuffer<Byte> wrap(byte[] array) {
+    return wrap(DataType.INT8, MemorySegment.ofArray(array));
+  }
+
+  /** Wraps any segment without copying. The caller keeps it alive while it is in use. */
+  static <T> DeviceBuffer<T> wrap(DataType<T> type, MemorySegment segment) {
+    return Buffer.wrap(type, segment);
+  }
+
+  /** Returns the element type. */
+  DataType<T> type();
+
+  /** Returns the number of elements. */
+  long count();
+
+  /** Returns a view of a range. It lives as long as this buffer, and closing it does nothing. */
+  DeviceBuffer<T> slice(long offset, long count);
+
+  /** Returns whether the host can address the elements, so that {@link #asSegment} works. */
+  boolean isHost();
+
+  /**
+   * Returns the elements themselves. A segment of an allocated buffer dies with the buffer.
+   *
+   * @throws UnsupportedOperationException if they are not in host memory
+   */
+  MemorySegment asSegment();
+
+  /** Copies a segment over the whole buffer. */
+  void write(MemorySegment source);
+
+  /** Copies a whole segment into the buffer, from an offset on. */
+  void write(long offset, MemorySegment source);
+
+  /** Copies the whole buffer into a segment. */
+  void read(MemorySegment target);
+
+  /** Fills a segment from the buffer, from an offset on. */
+  void read(long offset, MemorySegment target);
+
+  /** Copies an array over the whole buffer. */
+  default void write(float[] source) {
+    write(carrying(float.class, MemorySegment.ofArray(source)));
+  }
+
+  /** Copies a whole array into the buffer, from an offset on. */
+  default void write(long offset, float[] source) {
+    write(offset, carrying(float.class, MemorySegment.ofArray(source)));
+  }
+
+  /** Copies the whole buffer into an array. */
+  default void read(float[] target) {
+    read(carrying(float.class, MemorySegment.ofArray(target)));
+  }
+
+  /** Fills an array from the buffer, from an offset on. */
+  default void read(long offset, float[] target) {
+    read(offset, carrying(float.class, MemorySegment.ofArray(target)));
+  }
+
+  /** Copies an array over the whole buffer. */
+  default void write(double[] source) {
+    write(carrying(double.class, MemorySegment.ofArray(source)));
+  }
+
+  /** Copies a whole array into the buffer, from an offset on. */
+  default void write(long offset, double[] source) {
+    write(offset, carrying(double.class, MemorySegment.ofArray(source)));
+  }
+
+  /** Copies the whole buffer into an array. */
+  default void read(double[] target) {
+    read(carrying(double.class, MemorySegment.ofArray(target)));
+  }
+
+  /** Fills an array from the buffer, from an offset on. */
+  default void read(long offset, double[] target) {
+    read(offset, carrying(double.class, MemorySegment.ofArray(target)));
+  }
+
+  /** Copies an array over the whole buffer. */
+  default void write(int[] source) {
+    write(carrying(int.class, MemorySegment.ofArray(source)));
+  }
+
+  /** Copies a whole array into the buffer, from an offset on. */
+  default void write(long offset, int[] source) {
+    write(offset, carrying(int.class, MemorySegment.ofArray(source)));
+  }
+
+  /** Copies the whole buffer into an array. */
+  default void read(int[] target) {
+    read(carrying(int.class, MemorySegment.ofArray(target)));
+  }
+
+  /** Fills an array from the buffer, from an offset on. */
+  default void read(long offset, int[] target) {
+    read(offset, carrying(int.class, MemorySegment.ofArray(target)));
+  }
+
+  /** Copies an array over the whole buffer. */
+  default void write(long[] source) {
+    write(carrying(long.class, MemorySegment.ofArray(source)));
+  }
+
+  /** Copies a whole array into the buffer, from an offset on. */
+  default void write(long offset, long[] source) {
+    write(offset, carrying(long.class, MemorySegment.ofArray(source)));
+  }
+
+  /** Copies the whole buffer into an array. */
+  default void read(long[] target) {
+    read(carrying(long.class, MemorySegment.ofArray(target)));
+  }
+
+  /** Fills an array from the buffer, from an offset on. */
+  default void read(long offset, long[] target) {
+    read(offset, carrying(long.class, MemorySegment.ofArray(target)));
+  }
+
+  /** Copies an array over the whole buffer. */
+  default void write(short[] source) {
+    write(carrying(short.class, MemorySegment.ofArray(source)));
+  }
+
+  /** Copies a whole array into the buffer, from an offset on. */
+  default void write(long offset, short[] source) {
+    write(offset, carrying(short.class, MemorySegment.ofArray(source)));
+  }
+
+  /** Copies the whole buffer into an array. */
+  default void read(short[] target) {
+    read(carrying(short.class, MemorySegment.ofArray(target)));
+  }
+
+  /** Fills an array from the buffer, from an offset on. */
+  default void read(long offset, short[] target) {
+    read(offset, carrying(short.class, MemorySegment.ofArray(target)));
+  }
+
+  /** Copies an array over the whole buffer. */
+  default void write(byte[] source) {
+    write(carrying(byte.class, MemorySegment.ofArray(source)));
+  }
+
+  /** Copies a whole array into the buffer, from an offset on. */
+  default void write(long offset, byte[] source) {
+    write(offset, carrying(byte.class, MemorySegment.ofArray(source)));
+  }
+
+  /** Copies the whole buffer into an array. */
+  default void read(byte[] target) {
+    read(carrying(byte.class, MemorySegment.ofArray(target)));
+  }
+
+  /** Fills an array from the buffer, from an offset on. */
+  default void read(long offset, byte[] target) {
+    read(offset, carrying(byte.class, MemorySegment.ofArray(target)));
+  }
+
+  /**
+   * Frees an allocated buffer, or ends the use of a wrapped one, along with its slices. It needs no
+   * peer, and a second call does nothing. Allocated buffers that are still open are freed when the
+   * rank's last communicator closes.
+   *
+   * @throws IllegalStateException if a call is using the buffer
+   */
+  @Override
+  void close();
+
+  private MemorySegment carrying(Class<?> element, MemorySegment array) {
+    if (type().carrier() != element) {
+      throw new IllegalArgumentException(
+          "a " + type() + " buffer takes a " + type().carrier() + "[], not a " + element + "[]");
+    }
+    return array;
+  }
+}

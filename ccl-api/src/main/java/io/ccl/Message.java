@@ -1,0 +1,30 @@
+package io.ccl;
+
+import io.ccl.internal.Messages.Delivery;
+import java.util.Objects;
+
+/**
+ * A message in a buffer that was allocated for it, which the caller closes.
+ *
+ * @param <T> names the element
+ */
+public final class Message<T> extends Received implements AutoCloseable {
+  private final DeviceBuffer<T> data;
+
+  @SuppressWarnings("unchecked") // The runtime allocated it with the type that was asked for.
+  Message(Delivery delivery) {
+    super(delivery);
+    this.data = (DeviceBuffer<T>) Objects.requireNonNull(delivery.allocated());
+  }
+
+  /** Returns the elements. */
+  public DeviceBuffer<T> data() {
+    return data;
+  }
+
+  /** Closes the buffer. */
+  @Override
+  public void close() {
+    data.close();
+  }
+}

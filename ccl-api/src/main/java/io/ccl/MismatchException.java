@@ -1,0 +1,13 @@
+package io.ccl;
+
+/**
+ * Ranks disagreed about a call. The message gives the call, the field and what each rank passed.
+ */
+public final class MismatchException extends CclException {
+  private static final long serialVersionUID = 1;
+
+  /** Makes one. */
+  public MismatchException(String message) {
+    super(message);
+  }
+}

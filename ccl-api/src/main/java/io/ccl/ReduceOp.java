@@ -1,0 +1,183 @@
+package io.ccl;
+
+import java.util.List;
+import java.util.Objects;
+import java.util.function.DoubleBinaryOperator;
+import java.util.function.LongBinaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How elements combine. The arithmetic is Java's: integers wrap, and unsigned types compare and
+ * divide unsigned. 16-bit floats accumulate in 32 bits and are rounded once. Compare constants with
+ * {@code ==}; ranks compare operators by {@link #name}.
+ */
+public final class ReduceOp {
+  /** The sum. */
+  public static final ReduceOp SUM = builtIn(0, "SUM", null);
+
+  /** The product. */
+  public static final ReduceOp PRODUCT = builtIn(1, "PRODUCT", null);
+
+  /** The least, as {@link Math#min}: NaN wins, and -0.0 is below 0.0. */
+  public static final ReduceOp MIN = builtIn(2, "MIN", null);
+
+  /** The greatest, as {@link Math#max}: NaN wins, and 0.0 is above -0.0. */
+  public static final ReduceOp MAX = builtIn(3, "MAX", null);
+
+  /** The sum divided by the number of ranks; integers truncate. Scans refuse it. */
+  public static final ReduceOp AVG = builtIn(4, "AVG", SUM);
+
+  /** Bitwise and, for integers. */
+  public static final ReduceOp AND = builtIn(5, "AND", null);
+
+  /** Bitwise or, for integers. */
+  public static final ReduceOp OR = builtIn(6, "OR", null);
+
+  /** Bitwise exclusive or, for integers. */
+  public static final ReduceOp XOR = builtIn(7, "XOR", null);
+
+  private static final List<ReduceOp> VALUES = List.of(SUM, PRODUCT, MIN, MAX, AVG, AND, OR, XOR);
+  private static final int SCALED_SUM_CODE = 8;
+  private static final int USER_CODE = 9;
+
+  private final int code;
+  private final String name;
+  private final ReduceOp combiner;
+  private final double factor;
+  private final boolean commutative;
+  private final @Nullable LongBinaryOperator integers;
+  private final @Nullable DoubleBinaryOperator floats;
+
+  private ReduceOp(
+      int code,
+      String name,
+      @Nullable ReduceOp combiner,
+      double factor,
+      boolean commutative,
+      @Nullable LongBinaryOperator integers,
+      @Nullable DoubleBinaryOperator floats) {
+    this.code = code;
+    this.name = name;
+    this.combiner = combiner == null ? this : combiner;
+    this.factor = factor;
+    this.commutative = commutative;
+    this.integers = integers;
+    this.floats = floats;
+  }
+
+  private static ReduceOp builtIn(int code, String name, @Nullable ReduceOp combiner) {
+    return new ReduceOp(code, name, combiner, 1, true, null, null);
+  }
+
+  /** Returns the constants, each at the index of its {@link #code}. Later releases may add more. */
+  public static List<ReduceOp> values() {
+    return VALUES;
+  }
+
+  /**
+   * Returns the sum times a factor, for floating-point types. All ranks pass the same factor, which
+   * is taken as a {@code float} unless the type is FLOAT64. Scans refuse it.
+   *
+   * @throws IllegalArgumentException if the factor is not finite
+   */
+  public static ReduceOp scaledSum(double factor) {
+    if (!Double.isFinite(factor)) {
+      throw new IllegalArgumentException("the factor is " + factor + ", but must be finite");
+    }
+    return new ReduceOp(
+        SCALED_SUM_CODE, "scaledSum(" + factor + ")", SUM, factor, true, null, null);
+  }
+
+  /**
+   * Returns the caller's own operator for integer types. It is folded from the left in rank order,
+   * so it need be neither commutative nor associative. Elements are widened by their signedness,
+   * and each result is cut to the type. It runs on the host, on any thread, and must be pure.
+   * Exclusive scans refuse it, since its identity is unknown.
+   */
+  public static ReduceOp ofIntegers(String name, LongBinaryOperator function) {
+    return new ReduceOp(
+        USER_CODE, userName(name), null, 1, false, Objects.requireNonNull(function), null);
+  }
+
+  /**
+   * Returns the caller's own operator for floating-point types, on the terms of {@link
+   * #ofIntegers}. Each result is rounded to {@code float} unless the type is FLOAT64.
+   */
+  public static ReduceOp ofFloatingPoint(String name, DoubleBinaryOperator function) {
+    return new ReduceOp(
+        USER_CODE, userName(name), null, 1, false, null, Objects.requireNonNull(function));
+  }
+
+  private static String userName(String name) {
+    if (!name.matches("[\\p{Graph} ]{1,64}")) {
+      throw new IllegalArgumentException(
+          "an operator's name takes 1 to 64 printable ASCII characters");
+    }
+    return '"' + name + '"';
+  }
+
+  /**
+   * Returns this operator declared commutative and associative, so that any algorithm may fold it
+   * in any order. Built-in operators already are.
+   */
+  public ReduceOp commutative() {
+    return commutative
+        ? this
+        : new ReduceOp(code, "commutative " + name, null, 1, true, integers, floats);
+  }
+
+  /** Returns whether ranks may be folded in any order. */
+  public boolean isCommutative() {
+    return commutative;
+  }
+
+  /** Returns whether ccl defines it, rather than the user. */
+  public boolean isBuiltIn() {
+    return code != USER_CODE;
+  }
+
+  /** Returns whether it makes sense for a type. */
+  public boolean supports(DataType<?> type) {
+    return type.isFloatingPoint()
+        ? !(this == AND || this == OR || this == XOR || integers != null)
+        : !(code == SCALED_SUM_CODE || floats != null);
+  }
+
+  /**
+   * Returns a small number that is this operator's in every release, for tables. All scaled sums
+   * share one, as do all users' operators.
+   */
+  public int code() {
+    return code;
+  }
+
+  /** Returns the name, such as {@code SUM}, with whatever else ranks must agree on. */
+  public String name() {
+    return name;
+  }
+
+  /** Returns what combines two elements: SUM for AVG and scaled sums, and otherwise this. */
+  public ReduceOp combiner() {
+    return combiner;
+  }
+
+  /** Returns a scaled sum's factor, and 1 for any other operator. */
+  public double factor() {
+    return factor;
+  }
+
+  /** Returns the function given to {@link #ofIntegers}, or null for any other operator. */
+  public @Nullable LongBinaryOperator integerFunction() {
+    return integers;
+  }
+
+  /** Returns the function given to {@link #ofFloatingPoint}, or null for any other operator. */
+  public @Nullable DoubleBinaryOperator floatingPointFunction() {
+    return floats;
+  }
+
+  @Override
+  public String toString() {
+    return name;
+  }
+}

@@ -1,0 +1,4 @@
+package io.ccl.internal;
+
+/** The blocking calls that are made of several collectives. */
+public interface Composites {}

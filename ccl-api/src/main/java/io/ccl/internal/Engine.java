@@ -1,0 +1,65 @@
+package io.ccl.internal;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.spi.Collective;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank of one communicator, as the runtime implements it. The API has checked the arguments
+ * against each other; the engine checks them against its own state and its device.
+ */
+public interface Engine {
+  /** Stands for any rank as a source. */
+  int ANY_SOURCE = -1;
+
+  int rank();
+
+  int size();
+
+  String backend();
+
+  <T> Buffer<T> allocate(DataType<T> type, long count);
+
+  /** Runs a collective to its end. In place, {@code in} and {@code out} overlap. */
+  void collective(
+      Collective collective,
+      @Nullable Buffer<?> in,
+      @Nullable Buffer<?> out,
+      long count,
+      @Nullable ReduceOp op,
+      int root);
+
+  /** Returns the blocking calls that are made of several collectives. */
+  Composites composites();
+
+  /**
+   * Queues a blocking call of this engine behind earlier ones, for the progress thread. The buffers
+   * are checked now, and reserved until it ends.
+   */
+  <V extends @Nullable Object> Pending<V> submit(
+      Supplier<V> call, List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes);
+
+  /** Returns the point-to-point side. */
+  Messages messages();
+
+  /** Returns null for a negative colour. */
+  @Nullable Engine split(int color, int key);
+
+  Engine shrink();
+
+  /** Returns what the last blocking call did. */
+  Tally tally();
+
+  <E> Optional<E> extension(Class<E> type);
+
+  Path dumpTrace(Path directory);
+
+  void abort(String reason);
+
+  void close();
+}

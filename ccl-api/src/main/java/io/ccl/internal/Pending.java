@@ -1,0 +1,21 @@
+package io.ccl.internal;
+
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** A call that was started and may not have ended. */
+public interface Pending<V extends @Nullable Object> {
+  /** Waits for the end, helping if it can, and returns the result or throws the failure. */
+  V await();
+
+  /** Returns whether it ended in time, well or badly. */
+  boolean awaitEnd(long nanos);
+
+  boolean isDone();
+
+  /** Returns a new future, which is completed on a thread that ccl does not need. */
+  CompletableFuture<V> toFuture();
+
+  /** Returns what the call did, once it is done. */
+  Tally tally();
+}

@@ -1,0 +1,26 @@
+package io.ccl.internal;
+
+import io.ccl.CclException;
+import java.util.ServiceLoader;
+
+/** Finds the runtime. */
+public final class Runtimes {
+  private Runtimes() {}
+
+  public static CclRuntime get() {
+    Module api = Runtimes.class.getModule();
+    ClassLoader loader = Runtimes.class.getClassLoader();
+    // Build tools often put the API on the module path and its run-time dependencies on the class
+    // path.
+    if (api.isNamed() && api.getLayer().findModule("io.ccl.runtime").isEmpty()) {
+      api.addExports(Runtimes.class.getPackageName(), loader.getUnnamedModule());
+    }
+    return ServiceLoader.load(CclRuntime.class, loader)
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new CclException(
+                    "ccl's runtime is missing: add a backend, such as io.ccl:ccl-backend-cpu, with"
+                        + " its dependencies"));
+  }
+}

@@ -1,0 +1,21 @@
+package io.ccl.spi;
+
+/** A run of bytes in some memory space. Only the device that made it looks inside. */
+public interface DeviceMemory {
+  /** Returns the length in bytes. */
+  long byteSize();
+
+  /**
+   * Returns an object that is the same for all memories that may overlap this one. With {@link
+   * #position} it lets the runtime refuse overlapping arguments. Override both if two instances can
+   * cover the same bytes.
+   */
+  default Object space() {
+    return this;
+  }
+
+  /** Returns where this memory starts within its {@link #space}, in bytes. */
+  default long position() {
+    return 0;
+  }
+}

@@ -1,0 +1,52 @@
+package io.ccl.spi;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/**
+ * The ranks that a transport joins, numbered from 0, and a slow but sure way for them to exchange
+ * addresses while it opens. The runtime implements it.
+ */
+public interface Group {
+  /** The most bytes that one rank may pass to {@link #allGather}. */
+  int MAX_GATHER_BYTES = 64 * 1024;
+
+  /** Returns this rank's number in the group. */
+  int rank();
+
+  /** Returns the number of ranks in the group. */
+  int size();
+
+  /** Returns a number that is equal for exactly those ranks that share a host. */
+  int host(int rank);
+
+  /**
+   * Returns 32 bytes that the ranks of this group know and nobody else does. They differ for every
+   * group and never crossed the network, so keys may be derived from them.
+   */
+  byte[] secret();
+
+  /**
+   * Gives every rank each rank's bytes, in rank order. All ranks call it together, and only while
+   * the transport or the native collectives open. The bytes are authenticated but not encrypted.
+   *
+   * @throws io.ccl.CclException if a rank fails or the deadline passes
+   */
+  List<byte[]> allGather(byte[] contribution);
+
+  /**
+   * Returns the one object of this type that the group's ranks have in common, made by the first to
+   * ask; or nothing unless they are threads of one {@code Ccl.run}.
+   */
+  <V> Optional<V> shared(Class<V> type, Supplier<V> factory);
+
+  /**
+   * Throws if the communicator has failed, or if opening it has taken longer than the timeout. Code
+   * that waits for anything while it opens calls this as it waits.
+   */
+  void checkAlive();
+
+  /** Opens the runtime's own choice: shared memory within a host and a network between hosts. */
+  RankTransport openDefaultTransport();
+}

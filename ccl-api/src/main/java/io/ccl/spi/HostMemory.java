@@ -1,0 +1,94 @@
+package io.ccl.spi;
+
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Memory that the host can address: an array, native memory or a mapping. It need not be aligned.
+ * Make one per buffer and keep it, so that hot paths pass offsets rather than slices.
+ */
+public final class HostMemory implements DeviceMemory {
+  private static final Object NATIVE_SPACE = new Object();
+  // Never started: only a segment that any thread may use is accessible by it.
+  private static final Thread STRANGER =
+      Thread.ofPlatform().inheritInheritableThreadLocals(false).unstarted(() -> {});
+
+  private final MemorySegment segment;
+  private final @Nullable Object attachment;
+  private final Object space;
+  private final long position;
+  private final long byteSize;
+  private final boolean confined;
+  private final boolean readOnly;
+  private final MemorySegment.Scope scope;
+
+  private HostMemory(MemorySegment segment, @Nullable Object attachment) {
+    this.segment = segment;
+    this.attachment = attachment;
+    this.space = segment.isNative() ? NATIVE_SPACE : segment.heapBase().orElse(segment);
+    this.position = segment.address();
+    this.byteSize = segment.byteSize();
+    this.confined = !segment.isAccessibleBy(STRANGER);
+    this.readOnly = segment.isReadOnly();
+    this.scope = segment.scope();
+  }
+
+  /** Wraps a segment without copying. */
+  public static HostMemory of(MemorySegment segment) {
+    return new HostMemory(segment, null);
+  }
+
+  /** Wraps a segment, with an object by which its maker recognises it later. */
+  public static HostMemory of(MemorySegment segment, Object attachment) {
+    return new HostMemory(segment, attachment);
+  }
+
+  /** Returns the bytes. */
+  public MemorySegment segment() {
+    return segment;
+  }
+
+  /** Returns what the maker attached, if anything. */
+  public @Nullable Object attachment() {
+    return attachment;
+  }
+
+  /** Returns whether only one thread may touch the bytes. */
+  public boolean isConfined() {
+    return confined;
+  }
+
+  /**
+   * Throws what an access from this thread would.
+   *
+   * @throws IllegalArgumentException if it is to be written but is read-only
+   * @throws IllegalStateException if its arena is closed
+   * @throws WrongThreadException if it is confined to another thread
+   */
+  public void checkAccess(boolean written) {
+    if (written && readOnly) {
+      throw new IllegalArgumentException("the call writes a buffer that wraps a read-only segment");
+    }
+    if (!scope.isAlive()) {
+      throw new IllegalStateException("the buffer wraps a segment whose arena is closed");
+    }
+    if (confined && !segment.isAccessibleBy(Thread.currentThread())) {
+      throw new WrongThreadException("the buffer wraps a segment confined to another thread");
+    }
+  }
+
+  @Override
+  public long byteSize() {
+    return byteSize;
+  }
+
+  @Override
+  public Object space() {
+    return space;
+  }
+
+  @Override
+  public long position() {
+    return position;
+  }
+}

@@ -1,0 +1,89 @@
+package io.ccl.spi;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A backend's own collectives for one communicator, such as NCCL's. One thread calls at a time, and
+ * one operation is in flight at a time: the runtime starts it, polls {@link #isDone}, and closes
+ * this if the communicator fails meanwhile. Earlier device work is complete when one starts.
+ *
+ * <p>Memory passed here is the device's own or {@link HostMemory}, which is the backend's to stage.
+ */
+public interface NativeCollectives extends AutoCloseable {
+  /** Returns a short name for statistics, such as {@code nccl}. */
+  String name();
+
+  /**
+   * Returns whether {@link #start} takes such a call. The answer depends on the arguments and on
+   * what is equal on all ranks, and nothing else. The runtime asks about neither an empty call, a
+   * user's operator, nor a reduction in reproducible mode.
+   *
+   * @param count the elements in one block
+   */
+  boolean accepts(Collective collective, DataType<?> type, @Nullable ReduceOp op, long count);
+
+  /**
+   * Starts a collective. A side that this rank does not have is null. In place, the shorter side is
+   * this rank's block of the longer, or both are the same range.
+   */
+  void start(
+      Collective collective,
+      DataType<?> type,
+      @Nullable ReduceOp op,
+      long count,
+      int root,
+      @Nullable DeviceMemory input,
+      long inputOffset,
+      @Nullable DeviceMemory output,
+      long outputOffset);
+
+  /** Returns whether the rounds of generic algorithms go through {@link #startExchange}. */
+  default boolean exchanges() {
+    return false;
+  }
+
+  /** Adds a send of at least one byte to the next exchange; at most one per peer. */
+  default void addSend(int peer, DeviceMemory source, long offset, long bytes) {
+    throw new UnsupportedOperationException(name() + " does not exchange");
+  }
+
+  /** Adds a receive of at least one byte to the next exchange; at most one per peer. */
+  default void addReceive(int peer, DeviceMemory target, long offset, long bytes) {
+    throw new UnsupportedOperationException(name() + " does not exchange");
+  }
+
+  /** Starts the added sends and receives together. No target overlaps another range. */
+  default void startExchange() {
+    throw new UnsupportedOperationException(name() + " does not exchange");
+  }
+
+  /**
+   * Returns, without blocking, whether the started operation is complete and its result usable.
+   *
+   * @throws io.ccl.CclException if it failed
+   */
+  boolean isDone();
+
+  /**
+   * Returns whether the runtime should first prove, over the transport, that all ranks make the
+   * same call. The answer is equal on all ranks.
+   */
+  default boolean checksCalls() {
+    return true;
+  }
+
+  /** Returns a backend-specific interface for {@link io.ccl.Communicator#extension}. */
+  default <E> Optional<E> extension(Class<E> type) {
+    return Optional.empty();
+  }
+
+  /**
+   * Aborts what is in flight and releases everything, without waiting for a peer. The caller's
+   * memory is not touched after it returns. A second call does nothing.
+   */
+  @Override
+  void close();
+}

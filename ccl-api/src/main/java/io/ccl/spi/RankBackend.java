@@ -1,0 +1,41 @@
+package io.ccl.spi;
+
+import io.ccl.DataType;
+import java.util.Optional;
+
+/**
+ * A backend opened for one rank. It serves all of that rank's communicators, which may run on
+ * different threads, so its methods are thread-safe.
+ */
+public interface RankBackend extends AutoCloseable {
+  /** Returns the device for a type. All of a backend's devices share one memory space. */
+  <T> RankDevice<T> device(DataType<T> type);
+
+  /**
+   * Opens the transport of one communicator. Every rank of the group calls this together. The
+   * default suits a backend that brings devices alone.
+   */
+  default RankTransport connect(Group group) {
+    return group.openDefaultTransport();
+  }
+
+  /**
+   * Opens the backend's own collectives for one communicator, if it has any. Every rank of the
+   * group calls this together, after {@link #connect}, and all must give the same answer.
+   */
+  default Optional<NativeCollectives> nativeCollectives(Group group) {
+    return Optional.empty();
+  }
+
+  /** Returns a backend-specific interface for {@link io.ccl.Communicator#extension}. */
+  default <E> Optional<E> extension(Class<E> type) {
+    return Optional.empty();
+  }
+
+  /**
+   * Releases threads, files and anything else that is held. The runtime has closed the transports
+   * and freed the memory by then. A second call does nothing.
+   */
+  @Override
+  void close();
+}

@@ -1,0 +1,79 @@
+package io.ccl.spi;
+
+import java.util.Optional;
+
+/**
+ * Reliable, ordered bytes between the ranks of one communicator, per peer and {@link Lane}.
+ *
+ * <p>No method blocks, and a rank is never its own peer. One thread calls at a time, though not
+ * always the same one. Hot paths should allocate nothing. Buffering is bounded, and may be none.
+ *
+ * <p>A broken link is no exception: try-calls return 0, after handing over all that had arrived,
+ * and {@link #evidence} says what was seen. The runtime decides what it means. Throw {@link
+ * io.ccl.CclException} only for a fault of this rank.
+ */
+public interface RankTransport extends AutoCloseable {
+  /** Bytes are split only at multiples of this, the widest element, from the start of an offer. */
+  int GRANULE = 8;
+
+  /** Returns a short name for statistics, such as {@code tcp}. */
+  String name();
+
+  /**
+   * Takes the start of a range for a peer. The runtime offers what was not taken again, unchanged
+   * and under the same stamp, before it offers anything else on this lane to this peer. So a
+   * transport may lend the range to the peer, and report it taken once the peer has read it.
+   *
+   * @param stamp 64 opaque bits to deliver with each fragment of these bytes
+   * @param bytes at least 1, and possibly more than 2^31
+   * @return how many bytes it took, which the caller may now overwrite: all, or a multiple of
+   *     {@link #GRANULE}, 0 included
+   */
+  long trySend(Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes);
+
+  /**
+   * Offers the sink the next bytes from a peer, at most once, if any have arrived. A fragment holds
+   * bytes of one offer only, and is the rest of that offer or a multiple of {@link #GRANULE}. It
+   * must be cheap to ask about a peer that never sends.
+   *
+   * @return what the sink returned, or 0 if nothing has arrived
+   */
+  long tryReceive(Lane lane, int peer, FragmentSink sink);
+
+  /**
+   * Pushes on bytes that were taken but are still held. The runtime calls it while it waits, and
+   * until it returns true before a call ends.
+   *
+   * @return whether all bytes taken on the lane will arrive with no further call from this rank
+   */
+  default boolean flush(Lane lane) {
+    return true;
+  }
+
+  /**
+   * Works towards closing. The runtime calls it until it returns true before an orderly close.
+   *
+   * @return whether all bytes taken will arrive, or their peer has gone, even if this process ends
+   */
+  default boolean drain() {
+    return true;
+  }
+
+  /** Returns what shows that the link to a peer is broken, once nothing more can arrive from it. */
+  default Optional<String> evidence(int peer) {
+    return Optional.empty();
+  }
+
+  /** Returns whether the peers are reached through memory, which selects algorithms and tiles. */
+  default boolean isMemory() {
+    return false;
+  }
+
+  /**
+   * Releases everything without waiting for a peer. It also ends a failed communicator, so it takes
+   * back whatever was lent: no peer may accept bytes that it read after this. Later try-calls throw
+   * {@link IllegalStateException}, and a second close does nothing.
+   */
+  @Override
+  void close();
+}

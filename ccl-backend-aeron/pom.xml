@@ -1,0 +1,24 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.ccl</groupId>
+    <artifactId>ccl-parent</artifactId>
+    <version>1.0.0</version>
+  </parent>
+  <artifactId>ccl-backend-aeron</artifactId>
+  <description>Transports over Aeron IPC and UDP</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.ccl</groupId>
+      <artifactId>ccl-api</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl</groupId>
+      <artifactId>ccl-backend-cpu</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+  </dependencies>
+</project>

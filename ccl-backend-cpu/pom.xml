@@ -1,0 +1,25 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.ccl</groupId>
+    <artifactId>ccl-parent</artifactId>
+    <version>1.0.0</version>
+  </parent>
+  <artifactId>ccl-backend-cpu</artifactId>
+  <description>Host devices, and transports between threads and over shared memory</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.ccl</groupId>
+      <artifactId>ccl-api</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl</groupId>
+      <artifactId>ccl-runtime</artifactId>
+      <version>${project.version}</version>
+      <scope>runtime</scope>
+    </dependency>
+  </dependencies>
+</project>

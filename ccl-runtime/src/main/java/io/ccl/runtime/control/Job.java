@@ -1,0 +1,21 @@
+package io.ccl.runtime.control;
+
+import io.ccl.spi.RankContext;
+
+/** One rank's place on the control plane of a job. Thread-safe. */
+public interface Job extends AutoCloseable {
+  RankContext context();
+
+  /** Returns the membership of all ranks. */
+  Membership world();
+
+  /** Fails all of this rank's communicators, on all their ranks, because its program threw. */
+  void abort(String reason);
+
+  /**
+   * Releases threads and sockets, once what was to be told to the others is on its way. Memberships
+   * that have not been left count as aborted. A second call does nothing.
+   */
+  @Override
+  void close();
+}
