@@ -38,7 +38,7 @@
     <!-- A module adds to these two rather than repeating a plugin's configuration. -->
     <javac.lint>-Xlint:all,-module,-requires-automatic,-requires-transitive-automatic,-processing,-try</javac.lint>
     <test.jvm.flags></test.jvm.flags>
-    <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone>
+    <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:EnumOrdinal:OFF</errorprone>
   </properties>
 
   <dependencyManagement>

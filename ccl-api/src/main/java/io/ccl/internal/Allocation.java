@@ -55,7 +55,7 @@ public final class Allocation {
   }
 
   public void unpin() {
-    int unused = (int) PINS.getAndAdd(this, -1);
+    int _ = (int) PINS.getAndAdd(this, -1);
   }
 
   /** Returns false, and stays open, if it is pinned. */
