@@ -1,0 +1,41 @@
+package io.ccl.backend.cpu.kernel;
+
+import io.ccl.ReduceOp;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/** Copies between segments, equally fast however many kinds of segment the JVM has seen. */
+public abstract class Copies {
+  private static final int KINDS = SegmentKinds.COUNT;
+
+  // Read without a lock: a clone has no fields.
+  private static final @Nullable Copies[] CLONES = new Copies[KINDS * KINDS];
+
+  Copies() {}
+
+  /** Does what {@link MemorySegment#copy} does, with the target first. */
+  public static void copy(
+      MemorySegment target,
+      long targetOffset,
+      MemorySegment source,
+      long sourceOffset,
+      long bytes) {
+    int slot = SegmentKinds.of(target) * KINDS + SegmentKinds.of(source);
+    Copies clone = CLONES[slot];
+    (clone != null ? clone : link(slot)).move(target, targetOffset, source, sourceOffset, bytes);
+  }
+
+  private static synchronized Copies link(int slot) {
+    Copies clone = CLONES[slot];
+    if (clone == null) {
+      Class<? extends MemorySegment> source = SegmentKinds.type(slot % KINDS);
+      Variant variant = new Variant(ReduceOp.SUM, SegmentKinds.type(slot / KINDS), source, source);
+      clone = (Copies) variant.instantiate("CopyKernel");
+      CLONES[slot] = clone;
+    }
+    return clone;
+  }
+
+  abstract void move(
+      MemorySegment target, long targetOffset, MemorySegment source, long sourceOffset, long bytes);
+}

@@ -1,0 +1,22 @@
+package io.ccl.backend.cpu.kernel;
+
+/** Blocks of working space for the calling thread, small enough to stay in the L1 cache. */
+final class Scratch {
+  static final int ELEMENTS = 2048;
+
+  // Plain arrays, so that a pooled thread does not keep this class's loader alive.
+  private static final ThreadLocal<short[]> SHORTS =
+      ThreadLocal.withInitial(() -> new short[ELEMENTS]);
+  private static final ThreadLocal<float[]> FLOATS =
+      ThreadLocal.withInitial(() -> new float[ELEMENTS]);
+
+  private Scratch() {}
+
+  static short[] shorts() {
+    return SHORTS.get();
+  }
+
+  static float[] floats() {
+    return FLOATS.get();
+  }
+}

@@ -1,0 +1,58 @@
+package io.ccl.backend.cpu.kernel;
+
+import java.lang.foreign.MemorySegment;
+
+/** Numbers the JDK's segment classes: one for native and mapped memory, one per array type. */
+final class SegmentKinds {
+  static final int COUNT = 8;
+
+  private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
+  private static final Class<? extends MemorySegment> FLOATS =
+      MemorySegment.ofArray(new float[0]).getClass();
+  private static final Class<? extends MemorySegment> DOUBLES =
+      MemorySegment.ofArray(new double[0]).getClass();
+  private static final Class<? extends MemorySegment> INTS =
+      MemorySegment.ofArray(new int[0]).getClass();
+  private static final Class<? extends MemorySegment> LONGS =
+      MemorySegment.ofArray(new long[0]).getClass();
+  private static final Class<? extends MemorySegment> BYTES =
+      MemorySegment.ofArray(new byte[0]).getClass();
+  private static final Class<? extends MemorySegment> SHORTS =
+      MemorySegment.ofArray(new short[0]).getClass();
+
+  private SegmentKinds() {}
+
+  /** Returns a number below {@link #COUNT}, without a call on the segment. */
+  static int of(MemorySegment segment) {
+    return NATIVE.isInstance(segment) ? 0 : ofArray(segment.getClass());
+  }
+
+  private static int ofArray(Class<?> type) {
+    if (type == FLOATS) {
+      return 1;
+    } else if (type == DOUBLES) {
+      return 2;
+    } else if (type == INTS) {
+      return 3;
+    } else if (type == LONGS) {
+      return 4;
+    } else if (type == BYTES) {
+      return 5;
+    }
+    return type == SHORTS ? 6 : 7;
+  }
+
+  /** Returns a class that covers all segments of a kind. */
+  static Class<? extends MemorySegment> type(int kind) {
+    return switch (kind) {
+      case 0 -> NATIVE;
+      case 1 -> FLOATS;
+      case 2 -> DOUBLES;
+      case 3 -> INTS;
+      case 4 -> LONGS;
+      case 5 -> BYTES;
+      case 6 -> SHORTS;
+      default -> MemorySegment.class;
+    };
+  }
+}

@@ -1,0 +1,123 @@
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Writes a scalar and a vector kernel for each row of {@code types.table}.
+ *
+ * <p>A template is Java with {@code $column$} variables and these lines: {@code #if TRAIT}, {@code
+ * #each operator}, {@code #end} and {@code #include TEMPLATE}.
+ */
+public final class Generate {
+  private static final Pattern VARIABLE = Pattern.compile("\\$(\\w+)\\$");
+
+  private final Path templates;
+  private final List<Map<String, String>> operators;
+
+  private Generate(Path templates) throws IOException {
+    this.templates = templates;
+    this.operators = table("operators.table");
+  }
+
+  /** Takes the folder of the templates and tables, and the root of the generated sources. */
+  public static void main(String[] arguments) throws IOException {
+    Generate generator = new Generate(Path.of(arguments[0]));
+    Path output = Files.createDirectories(Path.of(arguments[1], "io/ccl/backend/cpu/kernel"));
+    for (Map<String, String> type : generator.table("types.table")) {
+      String name = type.get("Type");
+      update(output.resolve(name + "Scalar.java"), generator.expand("Scalar", type));
+      update(output.resolve(name + "Vector.java"), generator.expand(type.get("vector"), type));
+    }
+  }
+
+  /** Leaves an unchanged file alone, so that the compiler finds nothing to do. */
+  private static void update(Path file, String text) throws IOException {
+    if (!Files.exists(file) || !Files.readString(file).equals(text)) {
+      Files.writeString(file, text);
+    }
+  }
+
+  private List<Map<String, String>> table(String file) throws IOException {
+    List<Map<String, String>> rows = new ArrayList<>();
+    String[] header = null;
+    for (String line : Files.readAllLines(templates.resolve(file))) {
+      if (line.startsWith("#")) {
+        continue;
+      }
+      String[] cells = line.split(" +\\| +");
+      if (header == null) {
+        header = cells;
+      } else if (cells.length != header.length) {
+        throw new IllegalArgumentException(file + " has a row of the wrong length: " + line);
+      } else {
+        Map<String, String> row = new HashMap<>();
+        for (int i = 0; i < cells.length; i++) {
+          row.put(header[i], cells[i]);
+        }
+        rows.add(row);
+      }
+    }
+    return rows;
+  }
+
+  private String expand(String template, Map<String, String> row) throws IOException {
+    return expand(Files.readAllLines(templates.resolve(template + ".template")), row);
+  }
+
+  private String expand(List<String> template, Map<String, String> row) throws IOException {
+    StringBuilder text = new StringBuilder();
+    for (Iterator<String> lines = template.iterator(); lines.hasNext(); ) {
+      String line = lines.next();
+      if (line.startsWith("#include ")) {
+        text.append(expand(line.substring("#include ".length()), row));
+      } else if (line.startsWith("#if ")) {
+        List<String> body = block(lines);
+        text.append(hasAny(row, line.substring("#if ".length())) ? expand(body, row) : "");
+      } else if (line.equals("#each operator")) {
+        List<String> body = block(lines);
+        for (Map<String, String> operator : operators) {
+          text.append(hasAny(row, operator.get("traits")) ? expand(body, operator) : "");
+        }
+      } else {
+        text.append(VARIABLE.matcher(line).replaceAll(name -> cell(row, name.group(1))));
+        text.append('\n');
+      }
+    }
+    return text.toString();
+  }
+
+  /** Takes the lines up to the matching {@code #end}. */
+  private static List<String> block(Iterator<String> lines) {
+    List<String> body = new ArrayList<>();
+    for (int depth = 1; ; ) {
+      String line = lines.next();
+      if (line.startsWith("#if ") || line.startsWith("#each ")) {
+        depth++;
+      } else if (line.equals("#end") && --depth == 0) {
+        return body;
+      }
+      body.add(line);
+    }
+  }
+
+  private static boolean hasAny(Map<String, String> row, String traits) {
+    return !Collections.disjoint(
+        Arrays.asList(row.get("traits").split(" ")), Arrays.asList(traits.split(" ")));
+  }
+
+  private static String cell(Map<String, String> row, String column) {
+    if (!row.containsKey(column)) {
+      throw new IllegalArgumentException("no table has a column for $" + column + "$");
+    }
+    return Matcher.quoteReplacement(row.get(column));
+  }
+}
