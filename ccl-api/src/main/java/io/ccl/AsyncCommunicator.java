@@ -1,10 +1,15 @@
 package io.ccl;
 
 import io.ccl.internal.Buffer;
+import io.ccl.internal.BufferList;
 import io.ccl.internal.Engine;
 import io.ccl.internal.Messages.Fit;
 import io.ccl.spi.Collective;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.function.LongFunction;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,16 +22,20 @@ import org.jspecify.annotations.Nullable;
  * <p>A pending call keeps its buffers. Closing one, passing what it writes to another call, or
  * passing what it reads to a call that writes it, is an {@link IllegalStateException}; so is having
  * more than 65,536 calls pending. A buffer over a confined segment is an {@link
- * IllegalArgumentException}, since the background thread may not touch it.
+ * IllegalArgumentException}, since the background thread may not touch it. Lists, counts and the
+ * arrays of the {@code Bytes} calls are copied, and may be changed at once.
  */
 public final class AsyncCommunicator {
   private final Engine engine;
   private final Arguments arguments;
+  private final CompositeArguments checks;
   private final Transfers transfers;
 
-  AsyncCommunicator(Engine engine, Arguments arguments, Transfers transfers) {
+  AsyncCommunicator(
+      Engine engine, Arguments arguments, CompositeArguments checks, Transfers transfers) {
     this.engine = engine;
     this.arguments = arguments;
+    this.checks = checks;
     this.transfers = transfers;
   }
 
@@ -60,6 +69,69 @@ public final class AsyncCommunicator {
     return allReduce(DeviceBuffer.wrap(data), op);
   }
 
+  /** Starts {@link Communicator#allReduce(int, ReduceOp)}. */
+  public ValueRequest<Integer> allReduce(int value, ReduceOp op) {
+    return scalar(DataType.INT32, value, op, bits -> (int) bits);
+  }
+
+  /** Starts {@link Communicator#allReduce(long, ReduceOp)}. */
+  public ValueRequest<Long> allReduce(long value, ReduceOp op) {
+    return scalar(DataType.INT64, value, op, bits -> bits);
+  }
+
+  /** Starts {@link Communicator#allReduce(float, ReduceOp)}. */
+  public ValueRequest<Float> allReduce(float value, ReduceOp op) {
+    return scalar(
+        DataType.FLOAT32,
+        Float.floatToRawIntBits(value),
+        op,
+        bits -> Float.intBitsToFloat((int) bits));
+  }
+
+  /** Starts {@link Communicator#allReduce(double, ReduceOp)}. */
+  public ValueRequest<Double> allReduce(double value, ReduceOp op) {
+    return scalar(
+        DataType.FLOAT64, Double.doubleToRawLongBits(value), op, Double::longBitsToDouble);
+  }
+
+  /** Starts {@link Communicator#allReduceWithLocation}. */
+  public <T> Request allReduceWithLocation(
+      DeviceBuffer<T> values, DeviceBuffer<Long> locations, ReduceOp op) {
+    Buffer<T> best = Buffer.of(values, "values");
+    Buffer<Long> where = Buffer.of(locations, "locations");
+    CompositeArguments.withLocation(best, where, op);
+    return submit(
+        () -> engine.composites().allReduceWithLocation(best, where, op),
+        List.of(),
+        List.of(best, where));
+  }
+
+  /** Starts {@link Communicator#allReduceBucketed}. */
+  public <T> Request allReduceBucketed(List<DeviceBuffer<T>> buffers, ReduceOp op) {
+    return bucketed(checks.bucketed(buffers, op), op);
+  }
+
+  /** Starts {@link Communicator#allReduceSharded(DeviceBuffer, ReduceOp)}. */
+  public <T> Request allReduceSharded(DeviceBuffer<T> data, ReduceOp op) {
+    return sharded(CompositeArguments.reduced(data, op), op, null);
+  }
+
+  /**
+   * Starts {@link Communicator#allReduceSharded(DeviceBuffer, ReduceOp, ShardStep)}. The step runs
+   * on the background thread or on one that waits, and its calls come before any that are queued.
+   */
+  public <T> Request allReduceSharded(DeviceBuffer<T> data, ReduceOp op, ShardStep<T> step) {
+    return sharded(CompositeArguments.reduced(data, op), op, Objects.requireNonNull(step, "step"));
+  }
+
+  /** Starts {@link Communicator#allReduceCompressed}. */
+  public <T> Request allReduceCompressed(
+      DeviceBuffer<T> data, ReduceOp op, Compressor compressor, DeviceBuffer<T> residual) {
+    Buffer<T> kept = Buffer.of(residual, "residual");
+    return compressed(
+        checks.compressed(Buffer.of(data, "data"), op, compressor, kept), op, compressor, kept);
+  }
+
   /** Starts {@link Communicator#broadcast(DeviceBuffer, int)}. */
   public <T> Request broadcast(DeviceBuffer<T> data, int root) {
     return movement(Collective.BROADCAST, data, data, root);
@@ -90,6 +162,13 @@ public final class AsyncCommunicator {
     return broadcast(DeviceBuffer.wrap(data), root);
   }
 
+  /** Starts {@link Communicator#broadcastBytes}. */
+  public ValueRequest<byte[]> broadcastBytes(byte @Nullable [] data, int root) {
+    byte[] given = checks.broadcastBytes(data, root);
+    byte[] copy = given == null ? null : given.clone();
+    return request(() -> engine.composites().broadcastBytes(copy, root), null);
+  }
+
   /** Starts {@link Communicator#reduce(DeviceBuffer, ReduceOp, int)}. */
   public <T> Request reduce(DeviceBuffer<T> data, ReduceOp op, int root) {
     return reduction(Collective.REDUCE, data, data, op, root);
@@ -106,9 +185,33 @@ public final class AsyncCommunicator {
     return movement(Collective.ALL_GATHER, in, out, 0);
   }
 
+  /** Starts {@link Communicator#allGather(DeviceBuffer, DeviceBuffer, long[])}. */
+  public <T> Request allGather(DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts) {
+    return uneven(Collective.ALL_GATHER, in, out, counts, null, 0);
+  }
+
+  /** Starts {@link Communicator#allGatherVariable}. */
+  public <T> ValueRequest<Blocks<T>> allGatherVariable(DeviceBuffer<T> in) {
+    Buffer<T> input = Buffer.of(in, "in");
+    return request(() -> new Blocks<>(engine.composites().allGatherVariable(input)), input);
+  }
+
+  /** Starts {@link Communicator#allGatherBytes}. */
+  public ValueRequest<List<byte[]>> allGatherBytes(byte[] data) {
+    byte[] copy = Objects.requireNonNull(data, "data").clone();
+    return request(() -> engine.composites().allGatherBytes(copy), null);
+  }
+
   /** Starts {@link Communicator#reduceScatter(DeviceBuffer, DeviceBuffer, ReduceOp)}. */
   public <T> Request reduceScatter(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
     return reduction(Collective.REDUCE_SCATTER, in, out, op, 0);
+  }
+
+  /** Starts {@link Communicator#reduceScatter(DeviceBuffer, DeviceBuffer, long[], ReduceOp)}. */
+  public <T> Request reduceScatter(
+      DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, ReduceOp op) {
+    Arguments.operator(Collective.REDUCE_SCATTER, op, Buffer.of(in, "in").type());
+    return uneven(Collective.REDUCE_SCATTER, in, out, counts, op, 0);
   }
 
   /** Starts {@link Communicator#allToAll(DeviceBuffer, DeviceBuffer)}. */
@@ -116,14 +219,62 @@ public final class AsyncCommunicator {
     return movement(Collective.ALL_TO_ALL, in, out, 0);
   }
 
+  /** Starts {@link Communicator#allToAll(DeviceBuffer, long[], DeviceBuffer, long[])}. */
+  public <T> Request allToAll(
+      DeviceBuffer<T> in, long[] sendCounts, DeviceBuffer<T> out, long[] receiveCounts) {
+    Buffer<T> input = Buffer.of(in, "in");
+    Buffer<T> output = Buffer.of(out, "out");
+    checks.allToAll(input, sendCounts, output, receiveCounts);
+    long[] sent = sendCounts.clone();
+    long[] received = receiveCounts.clone();
+    return submit(
+        () -> engine.composites().allToAll(input, sent, output, received),
+        List.of(input),
+        List.of(output));
+  }
+
+  /** Starts {@link Communicator#allToAllVariable}. */
+  public <T> ValueRequest<Blocks<T>> allToAllVariable(DeviceBuffer<T> in, long[] sendCounts) {
+    Buffer<T> input = checks.allToAllVariable(in, sendCounts);
+    long[] sent = sendCounts.clone();
+    return request(() -> new Blocks<>(engine.composites().allToAllVariable(input, sent)), input);
+  }
+
   /** Starts {@link Communicator#gather(DeviceBuffer, DeviceBuffer, int)}. */
   public <T> Request gather(DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, int root) {
     return movement(Collective.GATHER, in, out, root);
   }
 
+  /** Starts {@link Communicator#gather(DeviceBuffer, DeviceBuffer, long[], int)}. */
+  public <T> Request gather(
+      DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, long @Nullable [] counts, int root) {
+    return uneven(Collective.GATHER, in, out, counts, null, root);
+  }
+
+  /** Starts {@link Communicator#gatherVariable}. */
+  public <T> ValueRequest<Blocks<T>> gatherVariable(DeviceBuffer<T> in, int root) {
+    Buffer<T> input = checks.gatherVariable(in, root);
+    return request(() -> new Blocks<>(engine.composites().gatherVariable(input, root)), input);
+  }
+
   /** Starts {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, int)}. */
   public <T> Request scatter(@Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, int root) {
     return movement(Collective.SCATTER, in, out, root);
+  }
+
+  /** Starts {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, long[], int)}. */
+  public <T> Request scatter(
+      @Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, long @Nullable [] counts, int root) {
+    return uneven(Collective.SCATTER, in, out, counts, null, root);
+  }
+
+  /** Starts {@link Communicator#scatterVariable}. */
+  public <T> ValueRequest<Blocks<T>> scatterVariable(
+      DataType<T> type, @Nullable DeviceBuffer<T> in, long @Nullable [] counts, int root) {
+    Buffer<T> input = checks.scatterVariable(type, in, counts, root);
+    long[] copy = copyOf(counts);
+    return request(
+        () -> new Blocks<>(engine.composites().scatterVariable(type, input, copy, root)), input);
   }
 
   /** Starts {@link Communicator#scan(DeviceBuffer, ReduceOp)}. */
@@ -185,6 +336,51 @@ public final class AsyncCommunicator {
         engine.messages().start(transfers.both(in, destination, out, source, tag)), Received::new);
   }
 
+  Request bucketed(BufferList buffers, ReduceOp op) {
+    return submit(
+        () -> engine.composites().allReduceBucketed(buffers, op), List.of(), buffers.asList());
+  }
+
+  Request compressed(BufferList data, ReduceOp op, Compressor compressor, Buffer<?> residual) {
+    List<Buffer<?>> writes = new ArrayList<>(data.asList());
+    writes.add(residual);
+    return submit(
+        () -> engine.composites().allReduceCompressed(data, op, compressor, residual),
+        List.of(),
+        writes);
+  }
+
+  private <T> Request sharded(Buffer<T> data, ReduceOp op, @Nullable ShardStep<T> step) {
+    return submit(
+        () -> engine.composites().allReduceSharded(data, op, step), List.of(), List.of(data));
+  }
+
+  private <V> ValueRequest<V> scalar(
+      DataType<?> type, long bits, ReduceOp op, LongFunction<V> box) {
+    Arguments.operator(Collective.ALL_REDUCE, op, type);
+    return request(() -> box.apply(engine.composites().allReduceScalar(type, bits, op)), null);
+  }
+
+  private <T> Request uneven(
+      Collective collective,
+      @Nullable DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      long @Nullable [] counts,
+      @Nullable ReduceOp op,
+      int root) {
+    Buffer<T> input = arguments.input(collective, in, root);
+    Buffer<T> output = arguments.output(collective, out, root);
+    long[] copy = copyOf(checks.counts(collective, input, output, counts));
+    return submit(
+        () -> engine.composites().uneven(collective, input, output, copy, op, root),
+        present(input),
+        present(output));
+  }
+
+  private <V> ValueRequest<V> request(Supplier<V> call, @Nullable Buffer<?> read) {
+    return new ValueRequest<>(engine.submit(call, present(read), List.of()));
+  }
+
   private <T> Request reduction(
       Collective collective,
       DeviceBuffer<T> in,
@@ -239,6 +435,10 @@ public final class AsyncCommunicator {
             },
             reads,
             writes));
+  }
+
+  private static long @Nullable [] copyOf(long @Nullable [] counts) {
+    return counts == null ? null : counts.clone();
   }
 
   private static List<Buffer<?>> present(@Nullable Buffer<?> buffer) {

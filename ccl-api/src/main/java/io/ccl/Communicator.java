@@ -2,10 +2,13 @@ package io.ccl;
 
 import io.ccl.internal.ArrayViews;
 import io.ccl.internal.Buffer;
+import io.ccl.internal.BufferList;
+import io.ccl.internal.Composites;
 import io.ccl.internal.Engine;
 import io.ccl.internal.Messages.Fit;
 import io.ccl.spi.Collective;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -39,6 +42,7 @@ public final class Communicator implements AutoCloseable {
 
   private final Engine engine;
   private final Arguments arguments;
+  private final CompositeArguments checks;
   private final Transfers transfers;
   private final AsyncCommunicator async;
   private final ArrayViews arrays = new ArrayViews();
@@ -46,8 +50,9 @@ public final class Communicator implements AutoCloseable {
   Communicator(Engine engine) {
     this.engine = engine;
     this.arguments = new Arguments(engine);
+    this.checks = new CompositeArguments(engine, arguments);
     this.transfers = new Transfers(arguments);
-    this.async = new AsyncCommunicator(engine, arguments, transfers);
+    this.async = new AsyncCommunicator(engine, arguments, checks, transfers);
   }
 
   /** Returns this rank's number, from 0. */
@@ -108,6 +113,87 @@ public final class Communicator implements AutoCloseable {
     allReduce(arrays.<long[], Long>of(data, DeviceBuffer::wrap), op);
   }
 
+  /** Returns the reduction of one value from each rank. */
+  public int allReduce(int value, ReduceOp op) {
+    return (int) scalar(DataType.INT32, value, op);
+  }
+
+  /** Returns the reduction of one value from each rank. */
+  public long allReduce(long value, ReduceOp op) {
+    return scalar(DataType.INT64, value, op);
+  }
+
+  /** Returns the reduction of one value from each rank. */
+  public float allReduce(float value, ReduceOp op) {
+    return Float.intBitsToFloat((int) scalar(DataType.FLOAT32, Float.floatToRawIntBits(value), op));
+  }
+
+  /** Returns the reduction of one value from each rank. */
+  public double allReduce(double value, ReduceOp op) {
+    return Double.longBitsToDouble(scalar(DataType.FLOAT64, Double.doubleToRawLongBits(value), op));
+  }
+
+  /**
+   * Reduces {@code values} in place with MIN or MAX, and replaces each location by the one that
+   * came with the winning value. A location is any number, such as a rank or a global index. The
+   * lowest wins among equal values, and among NaNs; -0.0 and 0.0 are not equal.
+   */
+  public <T> void allReduceWithLocation(
+      DeviceBuffer<T> values, DeviceBuffer<Long> locations, ReduceOp op) {
+    Buffer<T> best = Buffer.of(values, "values");
+    Buffer<Long> where = Buffer.of(locations, "locations");
+    CompositeArguments.withLocation(best, where, op);
+    engine.composites().allReduceWithLocation(best, where, op);
+  }
+
+  /**
+   * Reduces each buffer in place, packing small ones together through bounded staging. All ranks
+   * list the same lengths, and no two buffers overlap.
+   */
+  public <T> void allReduceBucketed(List<DeviceBuffer<T>> buffers, ReduceOp op) {
+    engine.composites().allReduceBucketed(checks.bucketed(buffers, op), op);
+  }
+
+  /** Reduces in place by a reduce-scatter into {@link #shardCounts} and then an all-gather. */
+  public <T> void allReduceSharded(DeviceBuffer<T> data, ReduceOp op) {
+    engine.composites().allReduceSharded(CompositeArguments.reduced(data, op), op, null);
+  }
+
+  /** As {@link #allReduceSharded(DeviceBuffer, ReduceOp)}, with a step between the two phases. */
+  public <T> void allReduceSharded(DeviceBuffer<T> data, ReduceOp op, ShardStep<T> step) {
+    Objects.requireNonNull(step, "step");
+    engine.composites().allReduceSharded(CompositeArguments.reduced(data, op), op, step);
+  }
+
+  /**
+   * Returns the length of each rank's shard of {@code count} elements. Shards lie in rank order,
+   * and the first {@code count % size()} are longer by one. It needs no peer.
+   */
+  public long[] shardCounts(long count) {
+    if (count < 0) {
+      throw new IllegalArgumentException("count is " + count + ", but must not be negative");
+    }
+    long[] counts = new long[size()];
+    Arrays.setAll(counts, rank -> Composites.shardCount(count, rank, counts.length));
+    return counts;
+  }
+
+  /**
+   * Adds the data to the residual, sends what the compressor picks of that, keeps the rest in the
+   * residual, and replaces the data by the SUM or AVG, in rank order, of what all ranks sent. It
+   * takes floating-point types, and means the same in a world of one. A NaN or an infinity always
+   * reaches the result, and leaves its element of the residual as it was.
+   *
+   * @param residual this rank's own buffer, as long as the data, zero at first and kept between
+   *     calls; it is all the state there is
+   */
+  public <T> void allReduceCompressed(
+      DeviceBuffer<T> data, ReduceOp op, Compressor compressor, DeviceBuffer<T> residual) {
+    Buffer<T> kept = Buffer.of(residual, "residual");
+    BufferList list = checks.compressed(Buffer.of(data, "data"), op, compressor, kept);
+    engine.composites().allReduceCompressed(list, op, compressor, kept);
+  }
+
   /** Copies the root's data to all ranks. */
   public <T> void broadcast(DeviceBuffer<T> data, int root) {
     movement(Collective.BROADCAST, data, data, root);
@@ -138,6 +224,11 @@ public final class Communicator implements AutoCloseable {
     broadcast(arrays.<byte[], Byte>of(data, DeviceBuffer::wrap), root);
   }
 
+  /** Returns a copy of the root's bytes, whose length only it knows. Other ranks' are ignored. */
+  public byte[] broadcastBytes(byte @Nullable [] data, int root) {
+    return engine.composites().broadcastBytes(checks.broadcastBytes(data, root), root);
+  }
+
   /** Reduces over all ranks into the root's data. On other ranks the data is unchanged. */
   public <T> void reduce(DeviceBuffer<T> data, ReduceOp op, int root) {
     reduction(Collective.REDUCE, data, data, op, root);
@@ -157,11 +248,38 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
+   * As {@link #allGather(DeviceBuffer, DeviceBuffer)}, where block i has {@code counts[i]}
+   * elements. In all calls with counts, the blocks lie end to end and fill their buffer.
+   */
+  public <T> void allGather(DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts) {
+    uneven(Collective.ALL_GATHER, in, out, counts, null, 0);
+  }
+
+  /**
+   * Returns every rank's {@code in}, of whatever length, in a buffer that is allocated for them.
+   */
+  public <T> Blocks<T> allGatherVariable(DeviceBuffer<T> in) {
+    return new Blocks<>(engine.composites().allGatherVariable(Buffer.of(in, "in")));
+  }
+
+  /** Returns a copy of every rank's bytes, of whatever length, in rank order. */
+  public List<byte[]> allGatherBytes(byte[] data) {
+    return engine.composites().allGatherBytes(Objects.requireNonNull(data, "data"));
+  }
+
+  /**
    * Reduces block i of all ranks' {@code in} into rank i's {@code out}. In place, {@code out} is
    * this rank's block of {@code in}, and the other blocks are unchanged.
    */
   public <T> void reduceScatter(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
     reduction(Collective.REDUCE_SCATTER, in, out, op, 0);
+  }
+
+  /** As the form without counts, where block i has {@code counts[i]} elements. */
+  public <T> void reduceScatter(
+      DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, ReduceOp op) {
+    Arguments.operator(Collective.REDUCE_SCATTER, op, Buffer.of(in, "in").type());
+    uneven(Collective.REDUCE_SCATTER, in, out, counts, op, 0);
   }
 
   /**
@@ -173,11 +291,42 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
+   * Sends the next {@code sendCounts[j]} elements of {@code in} to rank j, and receives the next
+   * {@code receiveCounts[j]} of {@code out} from it. The buffers must not overlap.
+   */
+  public <T> void allToAll(
+      DeviceBuffer<T> in, long[] sendCounts, DeviceBuffer<T> out, long[] receiveCounts) {
+    Buffer<T> input = Buffer.of(in, "in");
+    Buffer<T> output = Buffer.of(out, "out");
+    checks.allToAll(input, sendCounts, output, receiveCounts);
+    engine.composites().allToAll(input, sendCounts, output, receiveCounts);
+  }
+
+  /**
+   * Sends the next {@code sendCounts[j]} elements to rank j, and returns what the ranks sent here.
+   */
+  public <T> Blocks<T> allToAllVariable(DeviceBuffer<T> in, long[] sendCounts) {
+    Buffer<T> input = checks.allToAllVariable(in, sendCounts);
+    return new Blocks<>(engine.composites().allToAllVariable(input, sendCounts));
+  }
+
+  /**
    * Puts rank i's {@code in} into block i of the root's {@code out}, which other ranks ignore. In
    * place, the root's {@code in} is its block of {@code out}.
    */
   public <T> void gather(DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, int root) {
     movement(Collective.GATHER, in, out, root);
+  }
+
+  /** As the form without counts, where block i has the root's {@code counts[i]} elements. */
+  public <T> void gather(
+      DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, long @Nullable [] counts, int root) {
+    uneven(Collective.GATHER, in, out, counts, null, root);
+  }
+
+  /** Gives the root every rank's {@code in}, of whatever length, and other ranks empty blocks. */
+  public <T> Blocks<T> gatherVariable(DeviceBuffer<T> in, int root) {
+    return new Blocks<>(engine.composites().gatherVariable(checks.gatherVariable(in, root), root));
   }
 
   /**
@@ -186,6 +335,22 @@ public final class Communicator implements AutoCloseable {
    */
   public <T> void scatter(@Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, int root) {
     movement(Collective.SCATTER, in, out, root);
+  }
+
+  /** As the form without counts, where block i has the root's {@code counts[i]} elements. */
+  public <T> void scatter(
+      @Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, long @Nullable [] counts, int root) {
+    uneven(Collective.SCATTER, in, out, counts, null, root);
+  }
+
+  /**
+   * Gives rank i the next {@code counts[i]} elements of the root's {@code in}, as the result's only
+   * block that may hold anything. Other ranks' {@code in} and {@code counts} are ignored.
+   */
+  public <T> Blocks<T> scatterVariable(
+      DataType<T> type, @Nullable DeviceBuffer<T> in, long @Nullable [] counts, int root) {
+    Buffer<T> input = checks.scatterVariable(type, in, counts, root);
+    return new Blocks<>(engine.composites().scatterVariable(type, input, counts, root));
   }
 
   /** Gives rank i the reduction over ranks 0 to i, in place. */
@@ -349,6 +514,24 @@ public final class Communicator implements AutoCloseable {
   @Override
   public String toString() {
     return "Communicator[rank " + rank() + " of " + size() + ", " + backend() + "]";
+  }
+
+  private long scalar(DataType<?> type, long bits, ReduceOp op) {
+    Arguments.operator(Collective.ALL_REDUCE, op, type);
+    return engine.composites().allReduceScalar(type, bits, op);
+  }
+
+  private <T> void uneven(
+      Collective collective,
+      @Nullable DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      long @Nullable [] counts,
+      @Nullable ReduceOp op,
+      int root) {
+    Buffer<T> input = arguments.input(collective, in, root);
+    Buffer<T> output = arguments.output(collective, out, root);
+    long[] checked = checks.counts(collective, input, output, counts);
+    engine.composites().uneven(collective, input, output, checked, op, root);
   }
 
   private <T> void reduction(

@@ -1,0 +1,128 @@
+package io.ccl;
+
+import java.nio.ByteBuffer;
+
+/**
+ * Decides what {@link Communicator#allReduceCompressed} sends.
+ *
+ * <p>The call adds the input to the residual, and gives these values to a {@link Codec} in blocks.
+ * Whatever the codec's payload does not decode to stays in the residual, so a compressor needs no
+ * error feedback of its own. It never sees a NaN or an infinity: those travel beside the payload,
+ * and it sees zero in their place.
+ *
+ * <p>A compressor is immutable, and may be shared between ranks and threads.
+ */
+public interface Compressor {
+  /** The elements in every block but the last, so that an index within a block fits 16 bits. */
+  int BLOCK_COUNT = 1 << 16;
+
+  /** Sends every value in the data's own type. */
+  static Compressor none() {
+    return Rounding.NONE;
+  }
+
+  /**
+   * Sends the k = ceil(ratio x count) values of the greatest magnitude, the lowest index winning
+   * ties, except zeros. It selects in linear time over the whole buffer.
+   *
+   * @throws IllegalArgumentException unless 0 &lt; ratio &le; 1
+   */
+  static Compressor topK(double ratio) {
+    return new TopK(Sparse.checkRatio(ratio));
+  }
+
+  /**
+   * Sends k = ceil(ratio x count) of the values that are not zero, drawn uniformly and not scaled.
+   * The draw depends on the seed and the values alone, so that a run that is restarted from a saved
+   * residual repeats itself. Ranks need not agree on the seed.
+   *
+   * @throws IllegalArgumentException unless 0 &lt; ratio &le; 1
+   */
+  static Compressor randomK(double ratio, long seed) {
+    return new RandomK(Sparse.checkRatio(ratio), seed);
+  }
+
+  /** Sends every value as the nearest finite float16. */
+  static Compressor float16() {
+    return Rounding.FLOAT16;
+  }
+
+  /** Sends every value as the nearest finite bfloat16. */
+  static Compressor bfloat16() {
+    return Rounding.BFLOAT16;
+  }
+
+  /**
+   * Sends every value as one byte, in steps of 1/127 of the greatest magnitude in its run of 256.
+   */
+  static Compressor int8() {
+    return ScaledInt8.INSTANCE;
+  }
+
+  /**
+   * Returns 1 to 64 printable ASCII characters that hold all that ranks must agree on. Ranks with
+   * different names get a {@link MismatchException}.
+   */
+  String name();
+
+  /**
+   * Returns a new codec for data of a floating-point type. A communicator may use it for any number
+   * of calls with an {@linkplain Object#equals equal} compressor, from one thread at a time.
+   */
+  Codec newCodec(DataType<?> type);
+
+  /**
+   * Turns blocks into payloads and back. Payloads are little-endian, and lie between a buffer's
+   * position and its limit. No argument may be kept. An exception fails the communicator.
+   */
+  interface Codec {
+    /** Returns the longest payload for a block of this many elements; at most 16 MiB. */
+    int maxPayloadBytes(int count);
+
+    /** Is called at the start of each call, and may read any block, any number of times. */
+    default void survey(Values values) {}
+
+    /** Puts a block's payload, advancing the position. Each block comes once, in order. */
+    void encode(Block block, ByteBuffer payload);
+
+    /**
+     * Adds what a payload stands for to a sum. It may be any rank's and any block's, and the result
+     * must depend on nothing else.
+     *
+     * @throws IllegalArgumentException if the payload is malformed
+     */
+    void decode(ByteBuffer payload, Sum sum);
+  }
+
+  /** One rank's input plus its residual. */
+  interface Values {
+    /** Returns the number of elements. */
+    long count();
+
+    /** Returns the number of blocks. */
+    default long blocks() {
+      return Math.ceilDiv(count(), BLOCK_COUNT);
+    }
+
+    /** Returns a block, which is valid until the next is asked for. */
+    Block block(long index);
+  }
+
+  /** Up to {@link #BLOCK_COUNT} finite values, which are floats unless the type is FLOAT64. */
+  interface Block {
+    /** Returns the number of elements. */
+    int count();
+
+    /** Returns an element. */
+    double get(int index);
+  }
+
+  /** Where the payloads of one block are added up, in floats unless the type is FLOAT64. */
+  interface Sum {
+    /** Returns the number of elements. */
+    int count();
+
+    /** Adds to an element. */
+    void add(int index, double value);
+  }
+}

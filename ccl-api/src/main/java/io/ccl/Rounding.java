@@ -1,0 +1,54 @@
+package io.ccl;
+
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends every value in one type. The payload is the values, end to end.
+ *
+ * @param sentAs null for the data's own type
+ */
+record Rounding(String name, @Nullable DataType<?> sentAs) implements Compressor {
+  static final Rounding NONE = new Rounding("none", null);
+  static final Rounding FLOAT16 = new Rounding("float16", DataType.FLOAT16);
+  static final Rounding BFLOAT16 = new Rounding("bfloat16", DataType.BFLOAT16);
+
+  @Override
+  public Codec newCodec(DataType<?> type) {
+    return new Dense(sentAs == null ? type : sentAs);
+  }
+
+  @Override
+  public String toString() {
+    return name;
+  }
+
+  private record Dense(DataType<?> type) implements Codec {
+    @Override
+    public int maxPayloadBytes(int count) {
+      return count * type.byteSize();
+    }
+
+    @Override
+    public void encode(Block block, ByteBuffer payload) {
+      int start = payload.position();
+      int width = type.byteSize();
+      int count = block.count();
+      for (int i = 0; i < count; i++) {
+        Payloads.put(type, payload, start + i * width, block.get(i));
+      }
+      payload.position(start + count * width);
+    }
+
+    @Override
+    public void decode(ByteBuffer payload, Sum sum) {
+      int start = payload.position();
+      int width = type.byteSize();
+      int count = sum.count();
+      Payloads.expectLength(payload, count * width);
+      for (int i = 0; i < count; i++) {
+        sum.add(i, Payloads.get(type, payload, start + i * width));
+      }
+    }
+  }
+}

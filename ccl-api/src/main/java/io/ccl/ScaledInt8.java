@@ -1,0 +1,88 @@
+package io.ccl;
+
+import java.nio.ByteBuffer;
+
+/**
+ * Sends each run of 256 values as a step, which is a float32 unless the data is float64, and then
+ * one multiple of it from -127 to 127 for each value.
+ */
+final class ScaledInt8 implements Compressor {
+  static final ScaledInt8 INSTANCE = new ScaledInt8();
+
+  private static final int RUN = 256;
+  private static final int LEVELS = 127;
+  // Adding this leaves the nearest integer, ties to even, in the low bits of a double.
+  private static final double ROUNDER = 0x1.8p52;
+
+  private ScaledInt8() {}
+
+  @Override
+  public String name() {
+    return "int8";
+  }
+
+  @Override
+  public Codec newCodec(DataType<?> type) {
+    return type == DataType.FLOAT64
+        ? new Runs(DataType.FLOAT64, Double.MAX_VALUE / 128)
+        : new Runs(DataType.FLOAT32, Float.MAX_VALUE / 128);
+  }
+
+  @Override
+  public String toString() {
+    return name();
+  }
+
+  /** No byte times {@code maxStep} overflows. */
+  private record Runs(DataType<?> stepType, double maxStep) implements Codec {
+    @Override
+    public int maxPayloadBytes(int count) {
+      return count + Math.ceilDiv(count, RUN) * stepType.byteSize();
+    }
+
+    @Override
+    public void encode(Block block, ByteBuffer payload) {
+      for (int from = 0; from < block.count(); from += RUN) {
+        encodeRun(block, from, Math.min(RUN, block.count() - from), payload);
+      }
+    }
+
+    @Override
+    public void decode(ByteBuffer payload, Sum sum) {
+      Payloads.expectLength(payload, maxPayloadBytes(sum.count()));
+      int at = payload.position();
+      for (int from = 0; from < sum.count(); from += RUN) {
+        double step = Payloads.get(stepType, payload, at);
+        if (step < 0 || step > maxStep) {
+          throw new IllegalArgumentException("the payload holds a step of " + step);
+        }
+        at += stepType.byteSize();
+        int length = Math.min(RUN, sum.count() - from);
+        for (int i = 0; i < length; i++) {
+          sum.add(from + i, payload.get(at + i) * step);
+        }
+        at += length;
+      }
+    }
+
+    private void encodeRun(Block block, int from, int length, ByteBuffer payload) {
+      double greatest = 0;
+      for (int i = 0; i < length; i++) {
+        double magnitude = Math.abs(block.get(from + i));
+        if (magnitude > greatest) {
+          greatest = magnitude;
+        }
+      }
+      int at = payload.position();
+      Payloads.put(stepType, payload, at, Math.min(greatest / LEVELS, maxStep));
+      double step = Payloads.get(stepType, payload, at);
+      double divisor = step == 0 ? 1 : step;
+      at += stepType.byteSize();
+      for (int i = 0; i < length; i++) {
+        int level = (int) Double.doubleToRawLongBits(block.get(from + i) / divisor + ROUNDER);
+        payload.put(at + i, (byte) Math.max(-LEVELS, Math.min(LEVELS, level)));
+      }
+      payload.position(at + length);
+    }
+  }
+}

@@ -1,0 +1,144 @@
+package io.ccl;
+
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+
+/** Sends the values of the greatest magnitude. */
+record TopK(double ratio, String name) implements Compressor {
+  TopK(double ratio) {
+    this(ratio, "topK(" + ratio + ")");
+  }
+
+  @Override
+  public Codec newCodec(DataType<?> type) {
+    return new Selection(type, ratio);
+  }
+
+  @Override
+  public String toString() {
+    return name;
+  }
+
+  /**
+   * Finds the k-th magnitude by radix selection, in linear time and fixed memory whatever the data.
+   * A magnitude's key is its 63 bits, which sort as it does. Each pass counts one more digit of the
+   * keys that match the digits found so far, until few enough match to go on from a copy of them.
+   */
+  private static final class Selection extends Sparse {
+    private static final int KEY_BITS = 63;
+    private static final int WIDE_DIGIT = 14;
+    private static final int NARROW_DIGIT = 8;
+
+    private final long[] histogram = new long[1 << WIDE_DIGIT];
+    private final long[] keys = new long[BLOCK_COUNT];
+    // The digits found so far, the bits below them, and how many keys that match are to be sent.
+    private long prefix;
+    private int unknownBits;
+    private long wanted;
+
+    Selection(DataType<?> type, double ratio) {
+      super(type, ratio);
+    }
+
+    @Override
+    public void survey(Values values) {
+      prefix = 0;
+      unknownBits = KEY_BITS;
+      wanted = quota(values.count());
+      long matching = values.count();
+      while (matching > keys.length && unknownBits > 0) {
+        int digit = Math.min(WIDE_DIGIT, unknownBits);
+        Arrays.fill(histogram, 0);
+        for (long b = 0; b < values.blocks(); b++) {
+          countDigits(values.block(b), digit);
+        }
+        matching = chooseDigit(digit);
+      }
+      if (unknownBits > 0) {
+        int copied = 0;
+        for (long b = 0; b < values.blocks(); b++) {
+          copied = copyMatching(values.block(b), copied);
+        }
+        selectAmongKeys(copied);
+      }
+      if (prefix == 0) {
+        wanted = 0;
+      }
+    }
+
+    @Override
+    public void encode(Block block, ByteBuffer payload) {
+      long threshold = prefix;
+      int count = block.count();
+      for (int i = 0; i < count; i++) {
+        double value = block.get(i);
+        long key = key(value);
+        if (key >= threshold && (key > threshold || wanted-- > 0)) {
+          put(payload, i, value);
+        }
+      }
+    }
+
+    /** Zeros are left out, here and below: if fewer than k keys remain, all digits come out 0. */
+    private void countDigits(Block block, int digit) {
+      long known = prefix;
+      int shift = unknownBits;
+      int mask = (1 << digit) - 1;
+      int count = block.count();
+      for (int i = 0; i < count; i++) {
+        long key = key(block.get(i));
+        if (key >>> shift == known && key != 0) {
+          histogram[(int) (key >>> (shift - digit)) & mask]++;
+        }
+      }
+    }
+
+    private int copyMatching(Block block, int alreadyCopied) {
+      long known = prefix;
+      int shift = unknownBits;
+      int copied = alreadyCopied;
+      int count = block.count();
+      for (int i = 0; i < count; i++) {
+        long key = key(block.get(i));
+        if (key >>> shift == known && key != 0) {
+          keys[copied++] = key;
+        }
+      }
+      return copied;
+    }
+
+    private void selectAmongKeys(int copied) {
+      int left = copied;
+      while (unknownBits > 0) {
+        int digit = Math.min(NARROW_DIGIT, unknownBits);
+        Arrays.fill(histogram, 0, 1 << digit, 0);
+        for (int i = 0; i < left; i++) {
+          histogram[(int) (keys[i] >>> (unknownBits - digit)) & ((1 << digit) - 1)]++;
+        }
+        chooseDigit(digit);
+        int kept = 0;
+        for (int i = 0; i < left; i++) {
+          if (keys[i] >>> unknownBits == prefix) {
+            keys[kept++] = keys[i];
+          }
+        }
+        left = kept;
+      }
+    }
+
+    /** Takes the digit that the k-th key has, and returns how many keys still match. */
+    private long chooseDigit(int digit) {
+      int value = (1 << digit) - 1;
+      while (value > 0 && histogram[value] < wanted) {
+        wanted -= histogram[value--];
+      }
+      prefix = prefix << digit | value;
+      unknownBits -= digit;
+      return histogram[value];
+    }
+
+    private static long key(double value) {
+      return Double.doubleToRawLongBits(value) & Long.MAX_VALUE;
+    }
+  }
+}

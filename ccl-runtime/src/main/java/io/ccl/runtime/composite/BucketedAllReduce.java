@@ -1,0 +1,89 @@
+package io.ccl.runtime.composite;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.internal.Buffer;
+import io.ccl.internal.BufferList;
+import io.ccl.runtime.engine.CallScope;
+import io.ccl.spi.Collective;
+import org.jspecify.annotations.Nullable;
+
+/** Packs small buffers into one bucket at a time, and reduces large ones where they lie. */
+final class BucketedAllReduce {
+  private static final long BUCKET_BYTES = 512 << 10;
+  // From here on, the two copies cost more than a collective's latency.
+  private static final long ALONE_BYTES = 128 << 10;
+
+  private final CallScope scope;
+  private final Signatures signatures;
+  private final @Nullable Buffer<?>[] buckets = new Buffer<?>[DataType.values().size()];
+
+  BucketedAllReduce(CallScope scope, Signatures signatures) {
+    this.scope = scope;
+    this.signatures = signatures;
+  }
+
+  void run(BufferList buffers, ReduceOp op) {
+    for (int i = 0; i < buffers.size(); i++) {
+      scope.use(buffers.get(i), true);
+    }
+    signatures.begin("allReduceBucketed", buffers, op, "");
+    if (buffers.total() == 0) {
+      // With nothing to send, ranks must still find out whether they agree on that.
+      scope.run(Collective.BARRIER, null, 0, null, 0, 0, null, 0);
+    }
+    int first = 0;
+    long packedBytes = 0;
+    for (int i = 0; i < buffers.size(); i++) {
+      Buffer<?> buffer = buffers.get(i);
+      if (goesAlone(buffers, buffer)) {
+        scope.run(Collective.ALL_REDUCE, buffer, 0, buffer, 0, buffer.count(), op, 0);
+      } else if (packedBytes + buffer.bytes() > BUCKET_BYTES) {
+        reducePacked(buffers, first, i, op);
+        first = i;
+        packedBytes = buffer.bytes();
+      } else {
+        packedBytes += buffer.bytes();
+      }
+    }
+    if (packedBytes > 0) {
+      reducePacked(buffers, first, buffers.size(), op);
+    }
+    scope.end();
+  }
+
+  private void reducePacked(BufferList buffers, int first, int end, ReduceOp op) {
+    Buffer<?> bucket = bucket(buffers.get(first).type());
+    long filled = 0;
+    for (int i = first; i < end; i++) {
+      Buffer<?> buffer = buffers.get(i);
+      if (!goesAlone(buffers, buffer)) {
+        scope.copy(bucket, filled, buffer, 0, buffer.count());
+        filled += buffer.count();
+      }
+    }
+    scope.run(Collective.ALL_REDUCE, bucket, 0, bucket, 0, filled, op, 0);
+    long emptied = 0;
+    for (int i = first; i < end; i++) {
+      Buffer<?> buffer = buffers.get(i);
+      if (!goesAlone(buffers, buffer)) {
+        scope.copy(buffer, 0, bucket, emptied, buffer.count());
+        emptied += buffer.count();
+      }
+    }
+  }
+
+  private static boolean goesAlone(BufferList buffers, Buffer<?> buffer) {
+    return buffer.bytes() >= ALONE_BYTES || (buffers.size() == 1 && buffer.count() > 0);
+  }
+
+  private Buffer<?> bucket(DataType<?> type) {
+    Buffer<?> bucket = buckets[type.code()];
+    if (bucket == null) {
+      bucket = scope.allocate(type, BUCKET_BYTES / type.byteSize());
+      scope.closeWithCommunicator(bucket);
+      buckets[type.code()] = bucket;
+    }
+    return bucket;
+  }
+}

@@ -1,0 +1,87 @@
+package io.ccl.runtime.composite;
+
+import io.ccl.DataType;
+import io.ccl.internal.Buffer;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.Objects;
+
+/** A tile of float64, whose values are also the staging for the data. */
+final class DoubleTile extends Tile {
+  private final double[] values;
+  private final double[] kept;
+  private final Buffer<?> data;
+  private final Buffer<?> residual;
+
+  DoubleTile(int capacity) {
+    super(capacity);
+    values = new double[capacity];
+    kept = new double[capacity];
+    data = Buffer.wrap(DataType.FLOAT64, MemorySegment.ofArray(values));
+    residual = Buffer.wrap(DataType.FLOAT64, MemorySegment.ofArray(kept));
+  }
+
+  @Override
+  public double get(int index) {
+    return values[Objects.checkIndex(index, count)];
+  }
+
+  @Override
+  public void add(int index, double value) {
+    values[Objects.checkIndex(index, count)] += sign * value;
+  }
+
+  @Override
+  Buffer<?> data() {
+    return data;
+  }
+
+  @Override
+  Buffer<?> residual() {
+    return residual;
+  }
+
+  @Override
+  boolean addResidual() {
+    boolean finite = true;
+    for (int i = 0; i < count; i++) {
+      values[i] += kept[i];
+      finite &= Double.isFinite(values[i]);
+    }
+    return finite;
+  }
+
+  @Override
+  void set(int index, double value) {
+    values[index] = value;
+  }
+
+  @Override
+  double oldResidual(int index) {
+    return kept[index];
+  }
+
+  @Override
+  void stageResidual() {
+    for (int i = 0; i < count; i++) {
+      double value = values[i];
+      if (!Double.isFinite(value)) {
+        value = Double.isNaN(value) ? 0 : Math.copySign(Double.MAX_VALUE, value);
+      }
+      kept[i] = value;
+    }
+  }
+
+  @Override
+  void clear() {
+    Arrays.fill(values, 0, count, 0);
+  }
+
+  @Override
+  void stageResult(int divisor) {
+    for (int i = 0; i < count; i++) {
+      double value = values[i] / divisor;
+      values[i] = Double.isNaN(value) ? Double.NaN : value;
+    }
+  }
+}
