@@ -122,7 +122,7 @@ public final class Settings {
 
   /** Returns the longest that a call may wait. */
   public Duration timeout() {
-    return duration("timeout", Duration.ofSeconds(300));
+    return duration("timeout", Duration.ofMinutes(5));
   }
 
   /** Returns how long a host may be silent before it counts as dead, on every transport. */
