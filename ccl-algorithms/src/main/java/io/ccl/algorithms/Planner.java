@@ -1,0 +1,142 @@
+package io.ccl.algorithms;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.algorithms.patterns.Algorithm;
+import io.ccl.algorithms.patterns.Aliasing;
+import io.ccl.algorithms.patterns.Blocks;
+import io.ccl.algorithms.patterns.Call;
+import io.ccl.algorithms.patterns.Folding;
+import io.ccl.algorithms.patterns.Placement;
+import io.ccl.algorithms.patterns.Tile;
+import io.ccl.algorithms.schedule.Plan;
+import io.ccl.algorithms.schedule.Schedule;
+import io.ccl.spi.Collective;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+
+/**
+ * Turns calls into one rank's plans. Ranks that plan the same call with the same topology and
+ * selection get plans that fit together. It keeps no state, so any thread may use it.
+ */
+public final class Planner {
+  /** Tiles start at multiples of this many elements, which keeps the caller's alignment. */
+  private static final long TILE_ALIGNMENT = 64;
+
+  private final int rank;
+  private final Topology topology;
+  private final Selection selection;
+  private final Placement placement;
+  private final long mostTileCount;
+
+  /** Makes the planner of one rank of a communicator. */
+  public Planner(int rank, Topology topology, Selection selection) {
+    this(rank, topology, selection, Long.MAX_VALUE);
+  }
+
+  /** Also limits the elements in a tile, so that short messages can show how tiles join. */
+  Planner(int rank, Topology topology, Selection selection, long mostTileCount) {
+    this.rank = Objects.checkIndex(rank, topology.size());
+    this.topology = topology;
+    this.selection = selection;
+    this.placement = new Placement(rank, topology.hosts());
+    this.mostTileCount = mostTileCount;
+  }
+
+  /** Returns this rank's part in a call whose arguments have been checked. */
+  public Plan plan(Shape shape) {
+    Collective collective = shape.collective();
+    Blocks blocks = blocks(shape);
+    long bytes = blocks.longest() * shape.type().byteSize();
+    ReduceOp op = shape.op();
+    Call call =
+        new Call(
+            collective,
+            placement,
+            hasRoot(collective) ? shape.root() : 0,
+            selection.folding(shape.type(), op, topology.size()),
+            op != null && op.combiner() != op,
+            bytes <= Defaults.NETWORK_SMALL);
+    Algorithm algorithm = selection.choose(call, topology, bytes);
+    long tileCount = tileCount(algorithm.shards(call), algorithm.scratchTiles(call), shape.type());
+    return tiled(algorithm, call, blocks, blocks, aliasing(shape, blocks), tileCount);
+  }
+
+  /**
+   * Returns this rank's part in an all-to-all with a count for each peer. The input and the output
+   * are disjoint, and their blocks lie end to end. Nothing passes where a count is 0.
+   */
+  public Plan planExchange(DataType<?> type, long[] sendCounts, long[] receiveCounts) {
+    return tiled(
+        selection.chooseExchange(topology),
+        new Call(Collective.ALL_TO_ALL, placement, 0, Folding.ANY_ORDER, false, false),
+        new Blocks(sendCounts),
+        new Blocks(receiveCounts),
+        new Aliasing(false, 0),
+        tileCount(1, 0, type));
+  }
+
+  private Plan tiled(
+      Algorithm algorithm,
+      Call call,
+      Blocks inputs,
+      Blocks outputs,
+      Aliasing aliasing,
+      long tileCount) {
+    long longest = Math.max(inputs.longest(), outputs.longest());
+    List<Schedule> schedules = new ArrayList<>();
+    List<Long> runs = new ArrayList<>();
+    long start = 0;
+    do {
+      long alike =
+          longest == 0
+              ? 1
+              : Math.min(inputs.tilesAlike(start, tileCount), outputs.tilesAlike(start, tileCount));
+      Tile tile = new Tile(inputs, outputs, rank, start, Math.min(tileCount, longest - start));
+      schedules.add(algorithm.schedule(call, tile, aliasing));
+      runs.add(alike);
+      start += alike * tileCount;
+    } while (start < longest);
+    long[] repeats = new long[runs.size()];
+    for (int i = 0; i < repeats.length; i++) {
+      repeats[i] = runs.get(i);
+    }
+    return new Plan(algorithm.label(), tileCount, schedules.toArray(new Schedule[0]), repeats);
+  }
+
+  private long tileCount(int shards, long scratchTiles, DataType<?> type) {
+    long bytes = Defaults.tileBytes(topology, placement.hosts(), shards);
+    if (scratchTiles > 0) {
+      bytes = Math.min(bytes, Defaults.SCRATCH_BYTES / scratchTiles);
+    }
+    long count = Math.clamp(bytes / type.byteSize(), 1, mostTileCount);
+    return count < TILE_ALIGNMENT ? count : count - count % TILE_ALIGNMENT;
+  }
+
+  private Blocks blocks(Shape shape) {
+    long[] counts = new long[topology.size()];
+    if (shape.collective() != Collective.BARRIER) {
+      for (int r = 0; r < counts.length; r++) {
+        counts[r] = shape.counts().isEmpty() ? shape.count() : shape.counts().get(r);
+      }
+    }
+    return new Blocks(counts);
+  }
+
+  private Aliasing aliasing(Shape shape, Blocks blocks) {
+    return switch (shape.collective()) {
+      case BROADCAST, SCAN, EXCLUSIVE_SCAN -> new Aliasing(true, 0);
+      case ALL_GATHER, GATHER -> new Aliasing(shape.inPlace(), blocks.offset(rank));
+      case REDUCE_SCATTER, SCATTER -> new Aliasing(shape.inPlace(), -blocks.offset(rank));
+      case ALL_REDUCE, REDUCE, ALL_TO_ALL, BARRIER -> new Aliasing(shape.inPlace(), 0);
+    };
+  }
+
+  private static boolean hasRoot(Collective collective) {
+    return switch (collective) {
+      case BROADCAST, REDUCE, GATHER, SCATTER -> true;
+      default -> false;
+    };
+  }
+}

@@ -1,0 +1,83 @@
+package io.ccl.algorithms;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.algorithms.patterns.Algorithm;
+import io.ccl.algorithms.patterns.Call;
+import io.ccl.algorithms.patterns.Folding;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The settings that choose algorithms, which must be equal on all ranks. The first that suits a
+ * call wins: the forced algorithm, a row of the tuning table, the built-in table.
+ */
+public final class Selection {
+  private final @Nullable Algorithm forced;
+  private final boolean reproducible;
+  private final TuningTable table;
+
+  private Selection(@Nullable Algorithm forced, boolean reproducible, TuningTable table) {
+    this.forced = forced;
+    this.reproducible = reproducible;
+    this.table = table;
+  }
+
+  /**
+   * Reads the settings.
+   *
+   * @param forcedAlgorithm a name, or empty or {@code auto} for none
+   * @param reproducible whether every reduction must be the left fold in rank order
+   * @param tuningTable the text of a table, or empty for none
+   * @throws IllegalArgumentException if the name is unknown or the table is malformed
+   */
+  public static Selection of(String forcedAlgorithm, boolean reproducible, String tuningTable) {
+    boolean free = forcedAlgorithm.isBlank() || forcedAlgorithm.strip().equalsIgnoreCase("auto");
+    return new Selection(
+        free ? null : Names.algorithm(forcedAlgorithm),
+        reproducible,
+        TuningTable.parse(tuningTable));
+  }
+
+  /** Returns readable text that is equal on ranks that choose alike. */
+  public String fingerprint() {
+    return String.join(
+        ", ",
+        "algorithm ".concat(forced == null ? "auto" : forced.label()),
+        reproducible ? "reproducible on" : "reproducible off",
+        "tuning table ".concat(table.fingerprint()));
+  }
+
+  Folding folding(DataType<?> type, @Nullable ReduceOp op, int ranks) {
+    if (op == null) {
+      return Folding.ANY_ORDER;
+    }
+    boolean narrow = type == DataType.FLOAT16 || type == DataType.BFLOAT16;
+    boolean rounds = op != ReduceOp.MIN && op != ReduceOp.MAX;
+    boolean severalSteps = ranks > 2 || op.combiner() != op;
+    if (narrow && rounds && severalSteps) {
+      return Folding.AT_ONCE;
+    }
+    return reproducible || !op.isCommutative() ? Folding.RANK_ORDER : Folding.ANY_ORDER;
+  }
+
+  Algorithm choose(Call call, Topology topology, long blockBytes) {
+    if (topology.size() == 1) {
+      return Algorithm.LOCAL;
+    }
+    if (forced != null && forced.suits(call)) {
+      return forced;
+    }
+    Algorithm tuned = table.choose(call, topology.size(), blockBytes);
+    return tuned != null ? tuned : Defaults.choose(call, topology, blockBytes);
+  }
+
+  /** Ranks know only their own counts, so this depends on none, and no block is forwarded. */
+  Algorithm chooseExchange(Topology topology) {
+    if (topology.size() == 1) {
+      return Algorithm.LOCAL;
+    }
+    return forced == Algorithm.DIRECT || forced == Algorithm.PAIRWISE
+        ? forced
+        : Defaults.chooseExchange(topology);
+  }
+}

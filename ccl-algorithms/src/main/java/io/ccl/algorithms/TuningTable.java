@@ -1,0 +1,149 @@
+package io.ccl.algorithms;
+
+import io.ccl.algorithms.patterns.Algorithm;
+import io.ccl.algorithms.patterns.Call;
+import io.ccl.spi.Collective;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** A user's choice of algorithms, which goes before the built-in one. See docs/algorithms.md. */
+final class TuningTable {
+  private static final String MAGIC = "ccl-tuning";
+  private static final String VERSION = "1";
+  private static final String ANY = "*";
+  private static final int MOST_CHARACTERS = 1 << 20;
+
+  private record Row(
+      Collective collective, long minRanks, long maxRanks, long maxBytes, Algorithm algorithm) {}
+
+  private final List<Row> rows;
+
+  private TuningTable(List<Row> rows) {
+    this.rows = rows;
+  }
+
+  /** Reads a table's text; the empty string means that there is none. */
+  static TuningTable parse(String text) {
+    List<Row> rows = new ArrayList<>();
+    if (text.isEmpty()) {
+      return new TuningTable(rows);
+    }
+    if (text.length() > MOST_CHARACTERS) {
+      throw new IllegalArgumentException(
+          "the tuning table has " + text.length() + " characters; the limit is " + MOST_CHARACTERS);
+    }
+    boolean begun = false;
+    String[] lines = text.replace("\ufeff", "").split("\\R", -1);
+    for (int i = 0; i < lines.length; i++) {
+      String line = lines[i].split("#", 2)[0].strip();
+      if (line.isEmpty()) {
+        continue;
+      }
+      try {
+        String[] fields = line.split("\\s+", -1);
+        if (begun) {
+          rows.add(row(fields));
+        } else {
+          checkHeader(fields);
+          begun = true;
+        }
+      } catch (IllegalArgumentException e) {
+        throw new IllegalArgumentException(
+            "line " + (i + 1) + " of the tuning table: " + e.getMessage(), e);
+      }
+    }
+    if (!begun) {
+      throw new IllegalArgumentException("the tuning table is empty; `ccl tune` writes one");
+    }
+    return new TuningTable(rows);
+  }
+
+  private static void checkHeader(String[] fields) {
+    if (fields.length != 2 || !fields[0].equals(MAGIC)) {
+      throw new IllegalArgumentException(
+          "a table begins with \"" + MAGIC + " " + VERSION + "\"; `ccl tune` writes one");
+    }
+    if (!fields[1].equals(VERSION)) {
+      throw new IllegalArgumentException(
+          "its version is %s, but this ccl reads version %s; run `ccl tune` again"
+              .formatted(Names.quote(fields[1]), VERSION));
+    }
+  }
+
+  private static Row row(String[] fields) {
+    if (fields.length != 4) {
+      throw new IllegalArgumentException(
+          "a row has 4 fields (collective, ranks, max-bytes, algorithm), not " + fields.length);
+    }
+    Collective collective = Names.collective(fields[0]);
+    long minRanks = 1;
+    long maxRanks = Long.MAX_VALUE;
+    if (!fields[1].equals(ANY)) {
+      String rule = "ranks takes a count such as 4, a rising range such as 2-8, or *, not ";
+      String[] ends = fields[1].split("-", 2);
+      minRanks = number(ends[0]);
+      maxRanks = number(ends[ends.length - 1]);
+      if (minRanks < 1 || maxRanks < minRanks) {
+        throw new IllegalArgumentException(rule + Names.quote(fields[1]));
+      }
+    }
+    long maxBytes = fields[2].equals(ANY) ? Long.MAX_VALUE : number(fields[2]);
+    if (maxBytes < 0) {
+      throw new IllegalArgumentException(
+          "max-bytes takes a whole number or *, not " + Names.quote(fields[2]));
+    }
+    return new Row(collective, minRanks, maxRanks, maxBytes, algorithm(collective, fields[3]));
+  }
+
+  /** Returns the number, or -1 if it is none. */
+  private static long number(String text) {
+    return text.matches("[0-9]{1,18}") ? Long.parseLong(text) : -1;
+  }
+
+  private static Algorithm algorithm(Collective collective, String name) {
+    Algorithm named = Names.algorithm(name);
+    if (named.runs(collective)) {
+      return named;
+    }
+    StringJoiner known = new StringJoiner(", ");
+    for (Algorithm algorithm : Algorithm.values()) {
+      if (algorithm.runs(collective)) {
+        known.add(algorithm.label());
+      }
+    }
+    throw new IllegalArgumentException(
+        collective.methodName() + " has no " + named.label() + " algorithm; use " + known);
+  }
+
+  /** Returns the algorithm of the first row that matches and suits the call, if any does. */
+  @Nullable Algorithm choose(Call call, int ranks, long blockBytes) {
+    for (Row row : rows) {
+      if (row.collective == call.collective()
+          && ranks >= row.minRanks
+          && ranks <= row.maxRanks
+          && blockBytes <= row.maxBytes
+          && row.algorithm.suits(call)) {
+        return row.algorithm;
+      }
+    }
+    return null;
+  }
+
+  /** Returns text that is equal for tables with equal rows, whatever their spelling. */
+  String fingerprint() {
+    if (rows.isEmpty()) {
+      return "none";
+    }
+    StringJoiner text = new StringJoiner(" ");
+    for (Row row : rows) {
+      text.add(row.collective.name()).add(row.algorithm.name());
+      text.add(row.minRanks + " " + row.maxRanks + " " + row.maxBytes);
+    }
+    UUID digest = UUID.nameUUIDFromBytes(text.toString().getBytes(StandardCharsets.UTF_8));
+    return rows.size() + " rows with digest " + Long.toHexString(digest.getMostSignificantBits());
+  }
+}

@@ -1,0 +1,139 @@
+package io.ccl.algorithms.patterns;
+
+/**
+ * Ranks combine within their host, one of them per element speaks for the host on the network, and
+ * results spread within the host again. Hosts may be unequal and their ranks interleaved.
+ *
+ * <p>Cost: up to 2 local rounds, and the network traffic of one rank per host. A large all-reduce
+ * shares that among as many ranks as the smallest host has. Preconditions: a commutative operator
+ * that may round each time. Fold order: within each host, then across hosts.
+ */
+final class Hierarchical {
+  /** Up to here, a ring's many rounds cost less than halving's extra copies of the message. */
+  private static final int MOST_HOSTS_IN_A_RING = 12;
+
+  private Hierarchical() {}
+
+  static void emit(ScheduleBuilder b, Call call, Tile tile) {
+    switch (call.collective()) {
+      case ALL_REDUCE -> allReduce(b, call, tile.output(), tile.input());
+      case BROADCAST -> broadcast(b, call, tile.output());
+      case REDUCE -> reduce(b, call, tile);
+      case ALL_GATHER -> allGather(b, call.placement(), tile);
+      case REDUCE_SCATTER -> reduceScatter(b, call.placement(), tile);
+      case BARRIER -> barrier(b, call.placement());
+      default -> throw call.unsupported();
+    }
+  }
+
+  private static void allReduce(ScheduleBuilder b, Call call, Range out, Range in) {
+    Team local = call.placement().local();
+    int lanes = call.small() ? 1 : call.placement().fewestRanksOnAHost();
+    Star.sendShards(b, local, in, lanes);
+    if (local.me() < lanes) {
+      Range result = out.shard(local.me(), lanes);
+      Range partial = Star.foldInAnyOrder(b, local, result, in.shard(local.me(), lanes));
+      b.endRound();
+      Team lane = call.placement().lane();
+      if (call.small() || lane.size() == 1) {
+        RecursiveDoubling.allReduce(b, lane, result, partial);
+      } else if (Integer.bitCount(lane.size()) == 1 || lane.size() > MOST_HOSTS_IN_A_RING) {
+        RecursiveHalving.allReduce(b, lane, result, partial);
+      } else {
+        Ring.allReduce(b, lane, result, partial);
+      }
+      Star.sendToAll(b, local, result);
+    } else {
+      b.endRound();
+    }
+    Star.receiveShards(b, local, out, lanes);
+  }
+
+  private static void broadcast(ScheduleBuilder b, Call call, Range data) {
+    Team local = call.placement().local(call.root());
+    if (local.me() == 0) {
+      BinomialTree.broadcast(b, call.placement().leaders(call.root()), data);
+    }
+    OneShot.broadcast(b, local, data);
+  }
+
+  private static void reduce(ScheduleBuilder b, Call call, Tile tile) {
+    Team local = call.placement().local(call.root());
+    if (local.me() > 0) {
+      b.send(local.rank(0), tile.input());
+      return;
+    }
+    Range work = call.isRoot() ? tile.output() : b.scratch(tile.input().count());
+    Range partial = Star.foldInAnyOrder(b, local, work, tile.input());
+    b.endRound();
+    BinomialTree.reduce(b, call.placement().leaders(call.root()), work, partial);
+  }
+
+  private static void allGather(ScheduleBuilder b, Placement placement, Tile tile) {
+    Team local = placement.local();
+    Team order = placement.byHost();
+    long[] starts = tile.packedStarts(order);
+    Range store = b.scratch(2 * starts[order.size()]);
+    if (local.me() == 0) {
+      int first = order.me();
+      b.copy(store.between(starts[first], starts[first + 1]), tile.input());
+      for (int i = 1; i < local.size(); i++) {
+        b.receive(local.rank(i), store.between(starts[first + i], starts[first + i + 1]));
+      }
+      b.endRound();
+      Dissemination.allGather(b, placement.lane(), store, hostStarts(placement, starts));
+    } else {
+      b.send(local.rank(0), tile.input());
+      b.endRound();
+    }
+    Range packed = store.slice(0, starts[order.size()]);
+    OneShot.broadcast(b, local, packed);
+    Packing.unpack(b, order, tile, packed);
+  }
+
+  private static void reduceScatter(ScheduleBuilder b, Placement placement, Tile tile) {
+    Team local = placement.local();
+    Team order = placement.byHost();
+    Range packed = Packing.pack(b, order, tile);
+    if (local.me() > 0) {
+      b.send(local.rank(0), packed);
+      b.endRound();
+      b.receive(local.rank(0), tile.output());
+      return;
+    }
+    Star.foldInAnyOrder(b, local, packed, packed);
+    b.endRound();
+    long[] starts = tile.packedStarts(order);
+    RecursiveHalving.reduceScatter(b, placement.lane(), packed, hostStarts(placement, starts));
+    int first = order.me();
+    for (int i = 1; i < local.size(); i++) {
+      b.send(local.rank(i), packed.between(starts[first + i], starts[first + i + 1]));
+    }
+    b.copy(tile.output(), packed.between(starts[first], starts[first + 1]));
+  }
+
+  private static void barrier(ScheduleBuilder b, Placement placement) {
+    Team local = placement.local();
+    Range token = b.scratch(1);
+    if (local.me() == 0) {
+      Star.hearFromAll(b, local);
+      b.endRound();
+      Dissemination.barrier(b, placement.lane());
+    } else {
+      b.send(local.rank(0), token);
+      b.endRound();
+    }
+    OneShot.broadcast(b, local, token);
+  }
+
+  /** Returns where each host's blocks start, given where each rank's do when packed by host. */
+  private static long[] hostStarts(Placement placement, long[] rankStarts) {
+    long[] starts = new long[placement.hosts() + 1];
+    int ranks = 0;
+    for (int host = 0; host < placement.hosts(); host++) {
+      ranks += placement.ranksOn(host);
+      starts[host + 1] = rankStarts[ranks];
+    }
+    return starts;
+  }
+}

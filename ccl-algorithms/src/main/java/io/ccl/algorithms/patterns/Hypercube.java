@@ -1,0 +1,70 @@
+package io.ccl.algorithms.patterns;
+
+/**
+ * A team cut down to a power of two. Its first members form pairs, in which the odd one stands for
+ * both at a corner of the cube and the even one sits out.
+ */
+final class Hypercube {
+  private final Team team;
+  private final int corners;
+  private final int pairs;
+
+  Hypercube(Team team) {
+    this.team = team;
+    this.corners = Integer.highestOneBit(team.size());
+    this.pairs = team.size() - corners;
+  }
+
+  int corners() {
+    return corners;
+  }
+
+  boolean isPaired() {
+    return team.me() < 2 * pairs;
+  }
+
+  boolean sitsOut() {
+    return isPaired() && team.me() % 2 == 0;
+  }
+
+  /** Returns the other rank of this one's pair. */
+  int partner() {
+    return team.rank(team.me() ^ 1);
+  }
+
+  int corner() {
+    return isPaired() ? team.me() / 2 : team.me() - pairs;
+  }
+
+  /** Returns the rank at the corner whose number differs from this one's in the given bit. */
+  int across(int bit) {
+    return team.rank(firstMember((corner() ^ bit) + 1) - 1);
+  }
+
+  /** Returns the index of the first member that a corner stands for. */
+  int firstMember(int corner) {
+    return corner + Math.min(corner, pairs);
+  }
+
+  /** Folds each pair at its corner, and returns where this rank's contribution now is. */
+  Range enter(ScheduleBuilder b, Range work, Range in) {
+    if (sitsOut()) {
+      b.send(partner(), in);
+    } else if (isPaired()) {
+      b.receiveLeft(partner(), work, in);
+    }
+    b.endRound();
+    return isPaired() ? work : in;
+  }
+
+  /** Hands a result to the rank that sat out. */
+  void leave(ScheduleBuilder b, Range result) {
+    b.endRound();
+    if (sitsOut()) {
+      b.receive(partner(), result);
+    } else if (isPaired()) {
+      b.send(partner(), result);
+    }
+    b.endRound();
+  }
+}
