@@ -127,7 +127,7 @@ public final class Settings {
 
   /** Returns how long a host may be silent before it counts as dead, on every transport. */
   public Duration heartbeatTimeout() {
-    return duration("heartbeat.timeout", Duration.ofSeconds(60));
+    return duration("heartbeat.timeout", Duration.ofMinutes(1));
   }
 
   /** Returns the ports to try listening on, in order: just 0, for any, unless a range is set. */

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * What a call that is made of several collectives is written with. Offsets are in elements.
  *
  * {@snippet :
+ * scope.checkFree(data, true);
  * scope.enter();
  * try {
  *   scope.use(data, true);   // may refuse, leaving the communicator usable
@@ -28,6 +29,9 @@ public interface CallScope {
   int rank();
 
   int size();
+
+  /** Refuses a buffer that a pending call holds. It precedes {@link #enter}, which waits for those. */
+  void checkFree(Buffer<?> buffer, boolean written);
 
   /** Takes the communicator, after the calls made before this one. Nests outside begin and end. */
   void enter();
