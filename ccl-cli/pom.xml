@@ -9,6 +9,11 @@
   <artifactId>ccl-cli</artifactId>
   <description>The command line</description>
 
+  <properties>
+    <distribution.format>tar.gz</distribution.format>
+    <distribution.directory>${project.build.directory}</distribution.directory>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.ccl</groupId>
@@ -27,5 +32,58 @@
       <version>${project.version}</version>
       <scope>runtime</scope>
     </dependency>
+    <dependency>
+      <groupId>info.picocli</groupId>
+      <artifactId>picocli</artifactId>
+      <version>4.7.7</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>2.22.3</version>
+    </dependency>
   </dependencies>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+        <filtering>true</filtering>
+      </resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- As bin/ccl runs it. -->
+          <useModulePath>false</useModulePath>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <version>3.7.1</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>single</goal>
+            </goals>
+            <configuration>
+              <descriptors>
+                <descriptor>src/distribution/assembly.xml</descriptor>
+              </descriptors>
+              <formats>
+                <format>${distribution.format}</format>
+              </formats>
+              <finalName>ccl-${project.version}</finalName>
+              <outputDirectory>${distribution.directory}</outputDirectory>
+              <appendAssemblyId>false</appendAssemblyId>
+              <attach>false</attach>
+              <tarLongFileMode>posix</tarLongFileMode>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -1,0 +1,155 @@
+package io.ccl.cli.bench;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.cli.launch.LaunchOptions;
+import io.ccl.cli.support.Choices;
+import io.ccl.cli.support.OutputFiles;
+import io.ccl.cli.support.Refusal;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The arguments of {@code ccl bench}, which the launcher checks and each rank reads again. */
+final class BenchOptions {
+  private static final Map<String, DataType<?>> TYPE_ALIASES =
+      Map.of(
+          "half", DataType.FLOAT16,
+          "float", DataType.FLOAT32,
+          "double", DataType.FLOAT64,
+          "int", DataType.INT32,
+          "long", DataType.INT64);
+
+  @Parameters(
+      paramLabel = "OPERATION",
+      description =
+          "all_reduce, broadcast, reduce, all_gather, reduce_scatter, all_to_all, gather, scatter,"
+              + " scan, exclusive_scan, send_receive or barrier.")
+  String operation = "";
+
+  @Mixin LaunchOptions launch = new LaunchOptions(2);
+  @Mixin Sizes sizes = new Sizes();
+
+  @Option(
+      names = {"-d", "--datatype"},
+      paramLabel = "TYPE",
+      description = "The element type, a list of them, or all (default: ${DEFAULT-VALUE}).")
+  String types = "float32";
+
+  @Option(
+      names = {"-o", "--op"},
+      paramLabel = "OP",
+      description = "The operator, a list of them, or all (default: ${DEFAULT-VALUE}).")
+  String ops = "sum";
+
+  @Option(
+      names = {"-r", "--root"},
+      paramLabel = "RANK",
+      description = "The root (default: 0).")
+  int root;
+
+  @Option(
+      names = {"-c", "--check"},
+      paramLabel = "N",
+      description = "Calls to check after each timing; 0 for none (default: ${DEFAULT-VALUE}).")
+  int checks = 1;
+
+  @Mixin Method method = new Method();
+
+  @Option(
+      names = "--memory",
+      paramLabel = "KIND",
+      description = "allocated, native or array (default: ${DEFAULT-VALUE}).")
+  String memory = "allocated";
+
+  @Option(
+      names = "--placement",
+      paramLabel = "WHICH",
+      description = "in-place, out-of-place or all (default: ${DEFAULT-VALUE}).")
+  String placement = "all";
+
+  @Option(
+      names = "--constant-inputs",
+      description = "Do not change inputs between calls, as in nccl-tests.")
+  boolean constantInputs;
+
+  @Option(names = "--no-percentiles", description = "Skip the pass that gives p50 and p99.")
+  boolean noPercentiles;
+
+  @Option(
+      names = "--used-jvm",
+      description = "First use every type, operator and kind of memory, as a large program might.")
+  boolean usedJvm;
+
+  @Option(names = "--json", paramLabel = "FILE", description = "Also write the results as JSON.")
+  @Nullable Path json;
+
+  @Option(names = "--html", paramLabel = "FILE", description = "Also write a report with plots.")
+  @Nullable Path html;
+
+  Operation operation() {
+    return Operation.named(operation);
+  }
+
+  Memory memory() {
+    return Choices.named("kind of memory", memory, List.of(Memory.values()), Map.of());
+  }
+
+  List<Long> sizes() {
+    return operation() == Operation.BARRIER ? List.of(0L) : sizes.list();
+  }
+
+  List<Placement> placements() {
+    List<Placement> asked = several("placement", placement, List.of(Placement.values()), Map.of());
+    List<Placement> possible = asked.stream().filter(operation()::has).sorted().toList();
+    Refusal.unless(!possible.isEmpty(), operation + " has no " + placement + " form");
+    return possible;
+  }
+
+  /** Returns each pair of the types and operators asked for that makes sense. */
+  List<Workload<?>> workloads() {
+    Operation kind = operation();
+    List<ReduceOp> operators =
+        several("operator", ops, ReduceOp.values(), Map.of("prod", ReduceOp.PRODUCT));
+    List<Workload<?>> workloads = new ArrayList<>();
+    for (DataType<?> type : several("type", types, DataType.values(), TYPE_ALIASES)) {
+      for (ReduceOp op : kind.reduces() ? operators : List.of(ReduceOp.SUM)) {
+        if (kind.accepts(op, type)) {
+          workloads.add(new Workload<>(kind, type, op, root));
+        }
+      }
+    }
+    Refusal.unless(!workloads.isEmpty(), operation + " cannot do " + ops + " on " + types);
+    return workloads;
+  }
+
+  void validate() {
+    launch.validate();
+    method.validate();
+    var _ = List.of(workloads(), sizes(), placements(), memory());
+    int ranks = launch.worldSize();
+    Refusal.unless(root >= 0 && root < ranks, "-r is " + root + ", but takes 0 to " + (ranks - 1));
+    Refusal.unless(checks >= 0, "-c is " + checks + ", but must be 0 or more");
+    if (launch.firstRank() == 0) {
+      OutputFiles.checkWritable("--json", json);
+      OutputFiles.checkWritable("--html", html);
+    }
+  }
+
+  private static <V> List<V> several(
+      String kind, String names, List<V> all, Map<String, V> aliases) {
+    if (names.strip().equalsIgnoreCase("all")) {
+      return all;
+    }
+    return Stream.of(names.split(",", -1))
+        .map(name -> Choices.named(kind, name, all, aliases))
+        .distinct()
+        .toList();
+  }
+}

@@ -1,0 +1,49 @@
+package io.ccl.cli.bench;
+
+import io.ccl.Communicator;
+import io.ccl.DataType;
+import io.ccl.DeviceBuffer;
+import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.Text;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** Where buffers come from. */
+enum Memory {
+  ALLOCATED,
+  NATIVE,
+  ARRAY;
+
+  private static final int PAGE_BYTES = 4096;
+
+  <T> DeviceBuffer<T> make(Communicator world, Arena arena, DataType<T> type, long count) {
+    try {
+      return switch (this) {
+        case ALLOCATED -> world.allocate(type, count);
+        case NATIVE -> DeviceBuffer.wrap(type, arena.allocate(count * type.byteSize(), PAGE_BYTES));
+        case ARRAY -> DeviceBuffer.wrap(type, array(type, count));
+      };
+    } catch (OutOfMemoryError e) {
+      throw new Refusal(
+          "there is no room for a buffer of "
+              + Text.bytes(count * type.byteSize())
+              + "; lower -e"
+              + (this == ARRAY ? ", or raise -J-Xmx" : ""));
+    }
+  }
+
+  private static MemorySegment array(DataType<?> type, long count) {
+    Refusal.unless(
+        count < Integer.MAX_VALUE - 8,
+        "no array holds " + count + " elements; use --memory native");
+    int length = (int) count;
+    return switch (type.carrier().getName()) {
+      case "byte" -> MemorySegment.ofArray(new byte[length]);
+      case "short" -> MemorySegment.ofArray(new short[length]);
+      case "int" -> MemorySegment.ofArray(new int[length]);
+      case "long" -> MemorySegment.ofArray(new long[length]);
+      case "float" -> MemorySegment.ofArray(new float[length]);
+      default -> MemorySegment.ofArray(new double[length]);
+    };
+  }
+}

@@ -1,0 +1,79 @@
+package io.ccl.cli.bench;
+
+import io.ccl.CclOptions;
+import io.ccl.cli.support.Refusal;
+import io.ccl.spi.Settings;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The flags that say which sizes are timed. */
+final class Sizes {
+  private static final long DEFAULT_FIRST = 8;
+  private static final long DEFAULT_LAST = 128 << 20;
+  private static final long LIMIT = 1L << 40;
+  private static final int MAX_SIZES = 10_000;
+
+  @Option(
+      names = {"-b", "--minbytes"},
+      paramLabel = "SIZE",
+      description = "The first size, such as 8, 64K or 1M (default: 8).")
+  @Nullable String first;
+
+  @Option(
+      names = {"-e", "--maxbytes"},
+      paramLabel = "SIZE",
+      description = "The last size (default: 128M).")
+  @Nullable String last;
+
+  @Option(
+      names = {"-f", "--stepfactor"},
+      paramLabel = "N",
+      description = "The factor between sizes (default: ${DEFAULT-VALUE}).")
+  int factor = 8;
+
+  @Option(
+      names = {"-i", "--stepbytes"},
+      paramLabel = "SIZE",
+      description = "A fixed step between sizes, instead of a factor.")
+  @Nullable String step;
+
+  /** Returns the sizes in bytes, rising. */
+  List<Long> list() {
+    long from = first == null ? DEFAULT_FIRST : bytes("-b", first);
+    long to = last == null ? Math.max(from, DEFAULT_LAST) : bytes("-e", last);
+    from = first == null ? Math.min(from, to) : from;
+    long increment = step == null ? 0 : bytes("-i", step);
+    Refusal.unless(from <= to, "-b " + first + " is more than -e " + last);
+    Refusal.unless(
+        factor >= 2 && factor <= 1 << 20, "-f is " + factor + ", but takes 2 to 1048576");
+    Refusal.unless(step == null || increment > 0, "-i must be more than 0");
+    List<Long> sizes = new ArrayList<>();
+    for (long size = from; size <= to; ) {
+      Refusal.unless(sizes.size() < MAX_SIZES, "that is over " + MAX_SIZES + " sizes; raise -i");
+      sizes.add(size);
+      size = increment > 0 ? size + increment : Math.max(1, size * factor);
+    }
+    return sizes;
+  }
+
+  /** Sizes are spelled as in settings. */
+  private static long bytes(String flag, String text) {
+    if (text.strip().equals("0")) {
+      return 0;
+    }
+    CclOptions options = CclOptions.builder().setting("size", text).build();
+    long bytes;
+    try {
+      bytes = Settings.of(options, Map.of(), Map.of()).bytes("size", -1);
+    } catch (IllegalArgumentException unreadable) {
+      bytes = -1;
+    }
+    Refusal.unless(
+        bytes > 0 && bytes <= LIMIT,
+        flag + " is \"" + text + "\", but takes a size such as 8, 64K or 128M, up to 1024G");
+    return bytes;
+  }
+}

@@ -1,0 +1,163 @@
+package io.ccl.cli.bench;
+
+import com.sun.management.ThreadMXBean;
+import io.ccl.Communicator;
+import io.ccl.DataType;
+import io.ccl.DeviceBuffer;
+import io.ccl.ReduceOp;
+import java.lang.foreign.Arena;
+import java.lang.management.ManagementFactory;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * Times loops on all ranks together. Every decision is made from figures that all ranks share, so
+ * that they make the same calls.
+ */
+final class Stopwatch {
+  /**
+   * A timed loop.
+   *
+   * @param seconds the median over batches of the slowest rank's mean time per call
+   * @param garbage the median over batches of the most bytes that a rank allocated per call
+   */
+  record Timing(double seconds, double garbage, int callsPerBatch, String algorithm) {}
+
+  /** Percentiles of the slowest rank's time for single calls, in seconds. */
+  record Spread(double p50, double p99, int samples) {}
+
+  private record Batch(double secondsPerCall, double garbage, boolean compiling, double clock) {}
+
+  private static final int MAX_SAMPLES = 20_000;
+  private static final int MAX_CALLS = 1 << 24;
+  private static final double WARM_BATCH_SECONDS = 0.005;
+  private static final double SWEEP_SECONDS = 4;
+  private static final double SETTLE_SECONDS = 1;
+  private static final double QUIET_SECONDS = 0.02;
+
+  private final Communicator world;
+  private final Method method;
+  private final DeviceBuffer<Double> shared;
+  private final ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+  private final JitWatch jit = new JitWatch();
+  private final long born = System.nanoTime();
+  private final double patience;
+  private String algorithm = "";
+
+  /** Its own traffic uses the kind of memory being measured, so that the JIT sees no other. */
+  Stopwatch(Communicator world, Method method, Memory memory, Arena arena, int localRanks) {
+    this.world = world;
+    this.method = method;
+    this.shared = memory.make(world, arena, DataType.FLOAT64, MAX_SAMPLES);
+    double crowding = (double) localRanks / Runtime.getRuntime().availableProcessors();
+    this.patience = Math.max(1, combine(ReduceOp.MAX, crowding)[0]);
+  }
+
+  /** Runs the loops in turn until a whole turn gives the JIT nothing to do. */
+  void warmUp(List<Loop> loops) {
+    if (method.warmUpCalls != Method.AUTOMATIC || loops.isEmpty()) {
+      return;
+    }
+    int[] calls = new int[loops.size()];
+    Arrays.fill(calls, 1);
+    double deadline = Double.NaN;
+    double lastCompiling = 0;
+    Batch batch;
+    do {
+      int i = 0;
+      do {
+        batch = batch(loops.get(i), calls[i], i == calls.length - 1);
+        calls[i] = grow(calls[i], WARM_BATCH_SECONDS, batch);
+      } while (++i < calls.length);
+      if (Double.isNaN(deadline)) {
+        deadline = batch.clock() + SWEEP_SECONDS * patience;
+        lastCompiling = batch.clock();
+      }
+      lastCompiling = batch.compiling() ? batch.clock() : lastCompiling;
+    } while (batch.clock() < Math.min(deadline, lastCompiling + 5 * QUIET_SECONDS));
+  }
+
+  Timing time(Loop loop) {
+    double estimate = settle(loop);
+    int calls = method.calls;
+    if (calls == Method.AUTOMATIC) {
+      calls = Math.clamp((long) (method.batchMillis / 1e3 / estimate), 1, MAX_CALLS);
+    }
+    double[] seconds = new double[method.batches];
+    double[] garbage = new double[method.batches];
+    for (int i = 0; i < seconds.length; i++) {
+      Batch batch = batch(loop, calls, false);
+      seconds[i] = batch.secondsPerCall();
+      garbage[i] = batch.garbage();
+    }
+    return new Timing(percentile(seconds, 50), percentile(garbage, 50), calls, algorithm);
+  }
+
+  /** Times as many single calls as the timing made, within a limit. */
+  Spread spread(Loop loop, Timing timing) {
+    long samples = Math.min(MAX_SAMPLES, (long) timing.callsPerBatch() * method.batches);
+    double[] nanos = new double[(int) samples];
+    loop.reset();
+    world.barrier();
+    loop.sample(nanos);
+    combine(ReduceOp.MAX, nanos);
+    return new Spread(percentile(nanos, 50) / 1e9, percentile(nanos, 99) / 1e9, nanos.length);
+  }
+
+  /** Reduces figures over all ranks, in place. */
+  double[] combine(ReduceOp op, double... figures) {
+    DeviceBuffer<Double> slice = shared.slice(0, figures.length);
+    slice.write(figures);
+    world.allReduce(slice, op);
+    slice.read(figures);
+    return figures;
+  }
+
+  /** Returns the value at the nearest rank. It sorts the array. */
+  static double percentile(double[] values, int percent) {
+    Arrays.sort(values);
+    return values[(int) Math.ceilDiv((long) values.length * percent, 100) - 1];
+  }
+
+  /** Warms up one size, which may take new branches, and returns its rough time per call. */
+  private double settle(Loop loop) {
+    if (method.warmUpCalls != Method.AUTOMATIC) {
+      boolean needless = method.warmUpCalls == 0 && method.calls != Method.AUTOMATIC;
+      return needless ? 0 : batch(loop, Math.max(1, method.warmUpCalls), false).secondsPerCall();
+    }
+    int calls = 1;
+    Batch batch = batch(loop, calls, true);
+    double deadline = batch.clock() + SETTLE_SECONDS * patience;
+    double lastCompiling = batch.clock();
+    do {
+      calls = grow(calls, WARM_BATCH_SECONDS, batch);
+      batch = batch(loop, calls, true);
+      lastCompiling = batch.compiling() ? batch.clock() : lastCompiling;
+    } while (batch.clock() < Math.min(deadline, lastCompiling + QUIET_SECONDS));
+    return batch.secondsPerCall();
+  }
+
+  private static int grow(int calls, double seconds, Batch last) {
+    return Math.clamp((long) (seconds / last.secondsPerCall()), 1, Math.min(MAX_CALLS, 16 * calls));
+  }
+
+  private Batch batch(Loop loop, int calls, boolean watchJit) {
+    loop.reset();
+    long allocated = threads.getCurrentThreadAllocatedBytes();
+    world.barrier();
+    long start = System.nanoTime();
+    loop.repeat(calls);
+    long end = System.nanoTime();
+    allocated = threads.getCurrentThreadAllocatedBytes() - allocated;
+    boolean collective = loop.call().operation != Operation.SEND_RECEIVE;
+    algorithm = collective ? world.lastStats().algorithm() : "-";
+    double[] worst =
+        combine(
+            ReduceOp.MAX,
+            (end - start + 1) / 1e9 / calls,
+            (double) allocated / calls,
+            watchJit && jit.wasActive() ? 1 : 0,
+            (end - born) / 1e9);
+    return new Batch(worst[0], worst[1], worst[2] > 0, worst[3]);
+  }
+}

@@ -1,0 +1,7 @@
+package io.ccl.cli.bench;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+
+/** A call without its size. The operator and root are ignored by operations that have none. */
+record Workload<T>(Operation operation, DataType<T> type, ReduceOp op, int root) {}

@@ -1,0 +1,170 @@
+package io.ccl.cli.launch;
+
+import io.ccl.spi.Settings;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.ProcessBuilder.Redirect;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Starts a job's ranks on this node, and leaves no process or file behind however it ends. */
+public final class Launcher implements AutoCloseable {
+  private final LaunchOptions options;
+  private final Settings settings;
+  private final List<List<String>> pins;
+  private final Path directory;
+  private final @Nullable Path sharedMemory;
+  private final Guard guard;
+  private final Thread onSignal = new Thread(this::interrupt, "ccl-shutdown");
+  private @Nullable Attempt current;
+  private boolean interrupted;
+
+  /** Checks the options and settings, and makes the job's directories. */
+  public Launcher(LaunchOptions options) throws IOException {
+    options.validate();
+    SettingsCheck.run(options);
+    this.options = options;
+    this.settings = options.settings();
+    int ranks = options.localRanks;
+    this.pins = options.pin ? Pinning.prefixes(ranks) : Collections.nCopies(ranks, List.of());
+    String name = "ccl-job-" + randomHex(8);
+    String temporary = System.getenv().getOrDefault("TMPDIR", "");
+    this.directory =
+        Path.of(temporary.isEmpty() ? System.getProperty("java.io.tmpdir") : temporary, name)
+            .toAbsolutePath();
+    // Several launchers on one host must share one place, so only a lone one has its own.
+    Path memory = Path.of(settings.text("shm.dir").orElse("/dev/shm")).toAbsolutePath();
+    boolean own = options.nodes == 1 && Files.isDirectory(memory) && Files.isWritable(memory);
+    this.sharedMemory = own ? memory.resolve(name + "-shm") : null;
+    this.guard =
+        new Guard(sharedMemory == null ? List.of(directory) : List.of(directory, sharedMemory));
+    Runtime.getRuntime().addShutdownHook(onSignal);
+  }
+
+  /** Runs a class of this command line on every rank, and returns the job's exit status. */
+  public static int runBuiltIn(LaunchOptions options, Class<?> mainClass, List<String> args)
+      throws IOException, InterruptedException {
+    try (Launcher launcher = new Launcher(options)) {
+      return launcher.run(Program.builtIn(mainClass, args), Policy.BUILT_IN);
+    }
+  }
+
+  /** Makes a private directory that lasts as long as the job. */
+  public Path newDirectory(String name) throws IOException {
+    return Files.createDirectory(directory.resolve(name));
+  }
+
+  /** Runs the program on every rank of this node, and returns the job's exit status. */
+  public int run(Program program, Policy policy) throws IOException, InterruptedException {
+    Console out = new Console(System.out, policy.prefixed());
+    Console err = new Console(System.err, true);
+    for (int restarts = 0; ; restarts++) {
+      Attempt attempt = new Attempt(guard, out, err);
+      if (!begin(attempt)) {
+        return 1;
+      }
+      startRanks(attempt, program, restarts);
+      int status = attempt.await(policy.keepGoing());
+      if (status == 0 || restarts == policy.maxRestarts() || wasInterrupted()) {
+        return status;
+      }
+      err.say("restart " + (restarts + 1) + " of " + policy.maxRestarts());
+      if (options.nodes > 1) {
+        // New ranks must not meet old ones that other launchers have yet to stop.
+        Thread.sleep(Attempt.GRACE.plus(Attempt.SHUTDOWN).plusSeconds(1));
+      }
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    try {
+      Runtime.getRuntime().removeShutdownHook(onSignal);
+    } catch (IllegalStateException shuttingDown) {
+      return; // The hook is cleaning up.
+    }
+    guard.close();
+  }
+
+  private void startRanks(Attempt attempt, Program program, int restarts) throws IOException {
+    // A property would outrank the variables that the launcher sets.
+    List<String> flags = new ArrayList<>(options.jvmFlags);
+    flags.removeIf(flag -> flag.startsWith("-Dccl.shm.dir=") && sharedMemory != null);
+    flags.removeIf(flag -> flag.startsWith("-Dccl.backend="));
+    flags.removeIf(flag -> flag.startsWith("-Dccl.rendezvous=") && options.rendezvous != null);
+    ProcessBuilder builder = new ProcessBuilder();
+    Map<String, String> environment = builder.environment();
+    environment.put("CCL_WORLD_SIZE", Integer.toString(options.worldSize()));
+    environment.put("CCL_RESTART_COUNT", Integer.toString(restarts));
+    environment.put(
+        "CCL_RENDEZVOUS",
+        options.nodes > 1 || options.rendezvous != null
+            ? settings.text("rendezvous").orElse("")
+            : newDirectory("rendezvous-" + restarts).toString());
+    settings.text("backend").ifPresent(backend -> environment.put("CCL_BACKEND", backend));
+    if (options.nodes == 1) {
+      environment.put("CCL_TOKEN", randomHex(32));
+    }
+    if (sharedMemory != null) {
+      environment.put("CCL_SHM_DIR", sharedMemory.toString());
+    }
+    for (int local = 0; local < options.localRanks; local++) {
+      int rank = options.firstRank() + local;
+      List<String> command = new ArrayList<>(guard.enrolment());
+      command.addAll(pins.get(local));
+      command.addAll(program.command(flags));
+      environment.put("CCL_RANK", Integer.toString(rank));
+      builder.command(command).redirectInput(rank == 0 ? Redirect.INHERIT : Redirect.PIPE);
+      attempt.start(rank, builder);
+    }
+  }
+
+  private synchronized boolean begin(Attempt attempt) {
+    if (!interrupted) {
+      current = attempt;
+    }
+    return !interrupted;
+  }
+
+  private synchronized boolean wasInterrupted() {
+    return interrupted;
+  }
+
+  private void interrupt() {
+    Attempt attempt;
+    synchronized (this) {
+      interrupted = true;
+      attempt = current;
+    }
+    try (guard) {
+      if (attempt != null) {
+        attempt.stop();
+        // Bounded, since whoever reads our output may have stopped.
+        Thread.ofPlatform().daemon().start(() -> finishOutput(attempt)).join(Attempt.SHUTDOWN);
+      }
+    } catch (IOException | InterruptedException e) {
+      System.err.println("ccl: while stopping the ranks: " + e);
+    }
+  }
+
+  private static void finishOutput(Attempt attempt) {
+    try {
+      attempt.finishOutput();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Reads the kernel's generator directly: SecureRandom is slow to load. */
+  private static String randomHex(int bytes) throws IOException {
+    try (InputStream random = Files.newInputStream(Path.of("/dev/urandom"))) {
+      return HexFormat.of().formatHex(random.readNBytes(bytes));
+    }
+  }
+}

@@ -1,0 +1,13 @@
+package io.ccl.cli.launch;
+
+/**
+ * How the launcher treats its ranks.
+ *
+ * @param keepGoing whether the others may go on when one fails
+ * @param maxRestarts how many times a failed job starts again
+ * @param prefixed whether lines of standard output carry their rank; those of errors always do
+ */
+public record Policy(boolean keepGoing, int maxRestarts, boolean prefixed) {
+  /** For ranks that are part of the command line, where rank 0 prints a report. */
+  public static final Policy BUILT_IN = new Policy(false, 0, false);
+}

@@ -1,0 +1,70 @@
+package io.ccl.cli.launch;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * What each rank's JVM runs.
+ *
+ * @param flags what ccl and the program need of the JVM; the user's own flags come after them
+ * @param main the main class or module, and its arguments
+ */
+public record Program(List<String> flags, List<String> main) {
+  private static final String VECTORS = "--add-modules=jdk.incubator.vector";
+  private static final String FOR_AGRONA = "--add-exports=java.base/jdk.internal.misc=";
+
+  /** Returns a program on a class path, which must hold ccl's jars. */
+  public static Program onClassPath(
+      List<Path> classPath, List<String> flags, String mainClass, List<String> args) {
+    return new Program(
+        concat(
+            List.of(
+                VECTORS,
+                FOR_AGRONA + "ALL-UNNAMED",
+                "--enable-native-access=ALL-UNNAMED",
+                "-cp",
+                Libraries.join(classPath)),
+            flags),
+        concat(List.of(mainClass), args));
+  }
+
+  /** Returns a program on a module path, which must hold ccl's jars. */
+  public static Program onModulePath(
+      List<Path> modulePath, List<String> flags, String module, List<String> args) {
+    return new Program(
+        concat(
+            List.of(
+                VECTORS,
+                "--add-modules=io.ccl.api",
+                FOR_AGRONA + "org.agrona",
+                "--enable-native-access=io.ccl.backend.cpu,io.ccl.backend.nccl,jcuda",
+                "-p",
+                Libraries.join(modulePath)),
+            flags),
+        concat(List.of("-m", module), args));
+  }
+
+  /** Returns a program that is a class of this command line. */
+  public static Program builtIn(Class<?> mainClass, List<String> args) {
+    return onClassPath(Libraries.all(), List.of(), mainClass.getName(), args);
+  }
+
+  /** Returns the whole command, on the JDK that runs the launcher. */
+  public List<String> command(List<String> userFlags) {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    // A killed JVM would leave its file of counters behind.
+    command.add("-XX:+PerfDisableSharedMem");
+    command.addAll(flags);
+    command.addAll(userFlags);
+    command.addAll(main);
+    return command;
+  }
+
+  private static List<String> concat(List<String> first, List<String> second) {
+    List<String> both = new ArrayList<>(first);
+    both.addAll(second);
+    return List.copyOf(both);
+  }
+}

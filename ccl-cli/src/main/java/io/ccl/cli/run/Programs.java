@@ -1,0 +1,160 @@
+package io.ccl.cli.run;
+
+import io.ccl.cli.launch.Libraries;
+import io.ccl.cli.launch.Program;
+import io.ccl.cli.support.Refusal;
+import java.io.IOException;
+import java.lang.module.FindException;
+import java.lang.module.ModuleFinder;
+import java.lang.module.ModuleReader;
+import java.lang.module.ModuleReference;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.jar.Attributes;
+import java.util.jar.JarFile;
+import java.util.jar.Manifest;
+import org.jspecify.annotations.Nullable;
+
+/** Turns each way of naming a program into a command, and refuses one that is not there. */
+final class Programs {
+  private final @Nullable String givenClassPath;
+  private final List<String> args;
+
+  Programs(@Nullable String givenClassPath, List<String> args) {
+    this.givenClassPath = givenClassPath;
+    this.args = args;
+  }
+
+  Program mainClass(String name) throws IOException {
+    Refusal.unless(!name.endsWith(".jar"), "put -jar before " + name);
+    String path = classPath(".");
+    List<Path> entries = expand(path);
+    Refusal.unless(
+        hasClass(entries, name),
+        "there is no class "
+            + name
+            + " on the class path \""
+            + path
+            + "\"; give its full name and -cp PATH, or name a .java file");
+    return Program.onClassPath(withCcl(entries), List.of(), name, args);
+  }
+
+  Program source(Path file, Path classes) throws IOException {
+    Refusal.unless(Files.isRegularFile(file), "there is no file " + file);
+    List<Path> path = withCcl(expand(classPath("")));
+    SourceCompiler.Compiled compiled = SourceCompiler.compile(file, path, classes);
+    path.addFirst(classes);
+    path.add(compiled.sourceRoot()); // For resources.
+    return Program.onClassPath(path, List.of(), compiled.mainClass(), args);
+  }
+
+  /** {@code java -jar} would ignore ccl's jars, so the manifest is turned into flags. */
+  Program jar(Path file) throws IOException {
+    Refusal.unless(Files.isRegularFile(file), "there is no file " + file);
+    Attributes manifest = manifest(file);
+    String main = manifest.getValue(Attributes.Name.MAIN_CLASS);
+    if (main == null) {
+      throw new Refusal(file + " names no Main-Class; use -cp " + file + " MainClass");
+    }
+    List<Path> entries = expand(givenClassPath == null ? "" : givenClassPath);
+    entries.addFirst(file);
+    Refusal.unless(hasClass(entries, main.strip()), file + " lacks its Main-Class, " + main);
+    List<String> flags = new ArrayList<>();
+    addPackages(flags, "--add-exports", manifest.getValue("Add-Exports"));
+    addPackages(flags, "--add-opens", manifest.getValue("Add-Opens"));
+    return Program.onClassPath(withCcl(entries), flags, main.strip(), args);
+  }
+
+  Program module(String modulePath, String target) throws IOException {
+    List<Path> entries = Libraries.split(modulePath);
+    String[] parts = target.split("/", 2);
+    ModuleReference module;
+    try {
+      module = ModuleFinder.of(entries.toArray(Path[]::new)).find(parts[0]).orElse(null);
+    } catch (FindException e) {
+      throw new Refusal("the module path \"" + modulePath + "\" is unusable: " + e.getMessage());
+    }
+    if (module == null) {
+      throw new Refusal("there is no module " + parts[0] + " on the path \"" + modulePath + "\"");
+    }
+    String main = parts.length == 2 ? parts[1] : module.descriptor().mainClass().orElse(null);
+    if (main == null) {
+      throw new Refusal("module " + target + " names no main class; use -m " + target + "/CLASS");
+    }
+    try (ModuleReader reader = module.open()) {
+      Refusal.unless(
+          reader.find(classFile(main)).isPresent(),
+          "there is no class " + main + " in module " + parts[0] + "; give its full name");
+    }
+    List<String> flags = givenClassPath == null ? List.of() : List.of("-cp", givenClassPath);
+    return Program.onModulePath(withCcl(entries), flags, target, args);
+  }
+
+  private String classPath(String fallback) {
+    return givenClassPath != null
+        ? givenClassPath
+        : System.getenv().getOrDefault("CLASSPATH", fallback);
+  }
+
+  /** The program's own versions of libraries come first. */
+  private static List<Path> withCcl(List<Path> entries) {
+    List<Path> all = new ArrayList<>(entries);
+    all.addAll(Libraries.forPrograms());
+    return all;
+  }
+
+  /** Replaces each {@code folder/*} by the jars in it. */
+  private static List<Path> expand(String classPath) throws IOException {
+    List<Path> entries = new ArrayList<>();
+    for (Path entry : Libraries.split(classPath)) {
+      Path folder = entry.resolveSibling(".");
+      if (!entry.endsWith("*") || !Files.isDirectory(folder)) {
+        entries.add(entry);
+        continue;
+      }
+      List<Path> jars = new ArrayList<>();
+      try (DirectoryStream<Path> found = Files.newDirectoryStream(folder, "*.{jar,JAR}")) {
+        found.forEach(jars::add);
+      }
+      jars.sort(null);
+      entries.addAll(jars);
+    }
+    return entries;
+  }
+
+  private static boolean hasClass(List<Path> classPath, String name) throws IOException {
+    URL[] urls = new URL[classPath.size()];
+    for (int i = 0; i < urls.length; i++) {
+      urls[i] = classPath.get(i).toUri().toURL();
+    }
+    try (URLClassLoader loader = new URLClassLoader(urls, null)) {
+      return loader.findResource(classFile(name)) != null;
+    }
+  }
+
+  private static String classFile(String name) {
+    return name.replace('.', '/') + ".class";
+  }
+
+  private static Attributes manifest(Path file) {
+    try (JarFile jar = new JarFile(file.toFile())) {
+      Manifest manifest = jar.getManifest();
+      return manifest == null ? new Attributes() : manifest.getMainAttributes();
+    } catch (IOException e) {
+      throw new Refusal(file + " is not a jar: " + e.getMessage());
+    }
+  }
+
+  private static void addPackages(List<String> flags, String flag, @Nullable String packages) {
+    if (packages != null && !packages.isBlank()) {
+      for (String name : packages.strip().split("\\s+", -1)) {
+        flags.add(flag + "=" + name + "=ALL-UNNAMED");
+      }
+    }
+  }
+}

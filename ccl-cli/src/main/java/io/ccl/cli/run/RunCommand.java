@@ -1,0 +1,114 @@
+package io.ccl.cli.run;
+
+import io.ccl.cli.launch.LaunchOptions;
+import io.ccl.cli.launch.Launcher;
+import io.ccl.cli.launch.Policy;
+import io.ccl.cli.launch.Program;
+import io.ccl.cli.support.Refusal;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Stack;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.IParameterConsumer;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.ArgSpec;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code ccl run}. */
+@Command(
+    description = "Start a program's ranks as processes.",
+    sortOptions = false,
+    customSynopsis = {
+      "ccl run [OPTIONS] Program.java [ARGS...]",
+      "       ccl run [OPTIONS] -cp PATH MainClass [ARGS...]",
+      "       ccl run [OPTIONS] -jar FILE [ARGS...]",
+      "       ccl run [OPTIONS] -p PATH -m MODULE[/MainClass] [ARGS...]"
+    },
+    footer = "%nRank 0 reads standard input. The exit status is that of the first rank to fail.")
+public final class RunCommand implements Callable<Integer> {
+  @Mixin private LaunchOptions launch = new LaunchOptions(1);
+
+  @Option(
+      names = {"-cp", "-classpath", "--class-path"},
+      paramLabel = "PATH",
+      description = "The program's class path (default: CLASSPATH, or the current directory).")
+  private @Nullable String classPath;
+
+  @Option(
+      names = {"-p", "--module-path"},
+      paramLabel = "PATH",
+      description = "The program's module path, for -m.")
+  private @Nullable String modulePath;
+
+  @Option(
+      names = "-jar",
+      paramLabel = "FILE",
+      parameterConsumer = Rest.class,
+      description = "Run a jar's Main-Class.")
+  private List<String> jar = new ArrayList<>();
+
+  @Option(
+      names = {"-m", "--module"},
+      paramLabel = "MODULE[/CLASS]",
+      parameterConsumer = Rest.class,
+      description = "Run a module's main class.")
+  private List<String> module = new ArrayList<>();
+
+  @Option(
+      names = "--keep-going",
+      description = "Let the other ranks go on when one fails, and succeed if any rank does.")
+  private boolean keepGoing;
+
+  @Option(
+      names = "--max-restarts",
+      paramLabel = "N",
+      description = "Start all ranks again after a failure, up to N times (default: 0).")
+  private int maxRestarts;
+
+  @Option(names = "--no-prefix", description = "Do not put the rank before lines of output.")
+  private boolean noPrefix;
+
+  @Parameters(hidden = true)
+  private List<String> words = new ArrayList<>();
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    Refusal.unless(
+        maxRestarts >= 0, "--max-restarts is " + maxRestarts + ", but must be 0 or more");
+    List<String> target = !jar.isEmpty() ? jar : !module.isEmpty() ? module : words;
+    Refusal.unless(!target.isEmpty(), "name a program, as in: ccl run -np 4 Program.java");
+    Refusal.unless(
+        (modulePath == null) == module.isEmpty(), "-p PATH and -m MODULE go together, -p first");
+    String name = target.getFirst();
+    Programs programs = new Programs(classPath, target.subList(1, target.size()));
+    try (Launcher launcher = new Launcher(launch)) {
+      Program program;
+      if (modulePath != null) {
+        program = programs.module(modulePath, name);
+      } else if (!jar.isEmpty()) {
+        program = programs.jar(Path.of(name));
+      } else if (name.endsWith(".java")) {
+        program = programs.source(Path.of(name), launcher.newDirectory("classes"));
+      } else {
+        program = programs.mainClass(name);
+      }
+      return launcher.run(program, new Policy(keepGoing, maxRestarts, !noPrefix));
+    }
+  }
+
+  /** As with {@code java}, all that follows the jar or module belongs to the program. */
+  static final class Rest implements IParameterConsumer {
+    @Override
+    @SuppressWarnings("JdkObsolete") // picocli's signature.
+    public void consumeParameters(Stack<String> args, ArgSpec option, CommandSpec command) {
+      option.setValue(new ArrayList<>(args.reversed()));
+      args.clear();
+    }
+  }
+}

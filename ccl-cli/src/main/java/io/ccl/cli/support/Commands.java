@@ -1,0 +1,58 @@
+package io.ccl.cli.support;
+
+import io.ccl.CclException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import picocli.CommandLine;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** What all commands share: a mistake gets one line, and status 2; a failure gets status 1. */
+public final class Commands {
+  private Commands() {}
+
+  /** Sets up a command and the subcommands that it has so far. */
+  public static CommandLine configure(CommandLine command) {
+    return command
+        .setExpandAtFiles(false)
+        .setOverwrittenOptionsAllowed(true)
+        .setUsageHelpWidth(100)
+        .setUsageHelpLongOptionsMaxWidth(30)
+        .setParameterExceptionHandler(
+            (mistake, args) -> report(mistake.getCommandLine(), explain(mistake), ExitCode.USAGE))
+        .setExecutionExceptionHandler(
+            (failure, failed, parsed) ->
+                switch (failure) {
+                  case IllegalArgumentException e -> report(failed, message(e), ExitCode.USAGE);
+                  case CclException e -> report(failed, message(e), ExitCode.SOFTWARE);
+                  case IOException _, UncheckedIOException _ ->
+                      report(failed, failure.toString(), ExitCode.SOFTWARE);
+                  default -> throw failure;
+                });
+  }
+
+  private static String explain(ParameterException mistake) {
+    if (mistake.getCause() instanceof Refusal refusal) {
+      return message(refusal);
+    }
+    String help = "see " + mistake.getCommandLine().getCommandSpec().qualifiedName() + " --help";
+    if (mistake instanceof UnmatchedArgumentException unmatched) {
+      List<String> near = unmatched.getSuggestions();
+      return (unmatched.isUnknownOption() ? "unknown option " : "unexpected argument ")
+          + unmatched.getUnmatched().getFirst()
+          + (near.isEmpty() ? "; " + help : "; did you mean " + String.join(" or ", near) + "?");
+    }
+    return message(mistake) + "; " + help;
+  }
+
+  private static String message(Exception e) {
+    return e.getMessage() == null ? e.toString() : e.getMessage();
+  }
+
+  private static int report(CommandLine command, String message, int status) {
+    command.getErr().println("ccl: " + Text.line(message));
+    return status;
+  }
+}

@@ -1,0 +1,24 @@
+import org.jspecify.annotations.NullMarked;
+
+/** The {@code ccl} command line. It has no API. */
+@NullMarked
+module io.ccl.cli {
+  requires com.fasterxml.jackson.databind;
+  requires info.picocli;
+  requires io.ccl.api;
+  requires java.compiler;
+  requires jdk.compiler;
+  requires jdk.management;
+
+  opens io.ccl.cli to
+      info.picocli;
+  opens io.ccl.cli.bench to
+      com.fasterxml.jackson.databind,
+      info.picocli;
+  opens io.ccl.cli.launch to
+      info.picocli;
+  opens io.ccl.cli.run to
+      info.picocli;
+
+  uses io.ccl.spi.Backend;
+}
