@@ -90,6 +90,7 @@ final class Relay implements Runnable {
     return source.available() == 0;
   }
 
+  @SuppressWarnings("SystemConsoleNull") // JDK 25 returns null again.
   private static boolean isTerminal() {
     java.io.Console terminal = System.console();
     return terminal != null && terminal.isTerminal();
