@@ -38,6 +38,9 @@ final class Defaults {
   /** Up to here every rank may talk to every other, even about a small message. */
   private static final int FEW_RANKS = 8;
 
+  /** Up to here every rank may open a connection to every other, if that is faster. */
+  private static final int MESH_RANKS = 64;
+
   /** The most that a rank takes in from all peers together in a one-shot through memory. */
   private static final long MEMORY_ONE_SHOT = 8 * KIB;
 
@@ -61,15 +64,19 @@ final class Defaults {
   static Algorithm choose(Call call, Topology topology, long bytes) {
     int n = topology.size();
     int hosts = call.placement().hosts();
-    Algorithm best =
-        topology.memory() && hosts == 1
-            ? inMemory(call, n, topology.crowded(), bytes)
-            : onNetwork(call, n, topology.memory() && hosts < n, bytes);
+    Algorithm best;
+    if (topology.memory() && hosts == 1) {
+      best = inMemory(call, n, topology.crowded(), bytes);
+    } else if (hosts == 1 || hosts == n) {
+      best = onNetwork(call, n, bytes);
+    } else {
+      best = onTwoLevels(call, n, hosts, bytes);
+    }
     return best.suits(call) ? best : inRankOrder(call, n, bytes);
   }
 
   static Algorithm chooseExchange(Topology topology) {
-    return topology.size() <= 4 * FEW_RANKS ? DIRECT : PAIRWISE;
+    return topology.size() <= 4 * MESH_RANKS ? DIRECT : PAIRWISE;
   }
 
   private static Algorithm inMemory(Call call, int n, boolean crowded, long bytes) {
@@ -102,22 +109,73 @@ final class Defaults {
     return !few && small ? LOG_STEP : DIRECT;
   }
 
-  private static Algorithm onNetwork(Call call, int n, boolean twoLevels, long bytes) {
-    boolean small = bytes <= NETWORK_SMALL;
-    boolean smallBlocks = bytes <= NETWORK_SMALL / 4;
+  /** Every link is a network's. These rows and the next come from scripts/model. */
+  private static Algorithm onNetwork(Call call, int n, long bytes) {
     boolean few = n <= FEW_RANKS;
+    boolean tiny = few && bytes <= 2 * NETWORK_SMALL / n;
+    boolean small = bytes <= 2 * NETWORK_SMALL;
+    boolean fillsAChain = bytes / n >= 2 * NETWORK_SMALL;
+    boolean mesh = n <= MESH_RANKS;
     return switch (call.collective()) {
-      case ALL_REDUCE ->
-          twoLevels ? HIERARCHICAL : small ? RECURSIVE_DOUBLING : few ? DIRECT : RECURSIVE_HALVING;
-      case BROADCAST, REDUCE ->
-          bytes / n > NETWORK_SMALL ? PIPELINE : twoLevels ? HIERARCHICAL : BINOMIAL_TREE;
-      case SCAN, EXCLUSIVE_SCAN -> n == 2 || bytes / n > NETWORK_SMALL ? PIPELINE : LOG_STEP;
-      case ALL_GATHER -> !smallBlocks ? RING : twoLevels ? HIERARCHICAL : DISSEMINATION;
-      case REDUCE_SCATTER -> !smallBlocks ? RING : twoLevels ? HIERARCHICAL : RECURSIVE_HALVING;
-      case ALL_TO_ALL -> few ? DIRECT : bytes <= KIB ? LOG_STEP : PAIRWISE;
-      case GATHER, SCATTER -> !few && bytes <= KIB ? BINOMIAL_TREE : DIRECT;
-      case BARRIER -> twoLevels ? HIERARCHICAL : DISSEMINATION;
+      case ALL_REDUCE -> {
+        if (small) {
+          yield tiny ? ONE_SHOT : RECURSIVE_DOUBLING;
+        }
+        if (n > 2 && bytes / n >= 4 * NETWORK_SMALL) {
+          yield RING;
+        }
+        yield few || (mesh && Integer.bitCount(n) > 1) ? DIRECT : RECURSIVE_HALVING;
+      }
+      case BROADCAST, REDUCE -> {
+        if (tiny || n == 2) {
+          yield ONE_SHOT;
+        }
+        yield small ? BINOMIAL_TREE : fillsAChain ? PIPELINE : mesh ? DIRECT : RECURSIVE_HALVING;
+      }
+      case SCAN, EXCLUSIVE_SCAN -> {
+        if (tiny || n == 2) {
+          yield ONE_SHOT;
+        }
+        yield bytes / n >= NETWORK_SMALL ? PIPELINE : mesh && !small ? DIRECT : LOG_STEP;
+      }
+      case ALL_GATHER, REDUCE_SCATTER -> {
+        if (!few && bytes <= (mesh ? 2 * KIB : 16 * KIB)) {
+          yield DISSEMINATION.suits(call) ? DISSEMINATION : RECURSIVE_HALVING;
+        }
+        yield n == 2 || (mesh && small) ? DIRECT : RING;
+      }
+      case ALL_TO_ALL -> allToAll(n, bytes, KIB);
+      case GATHER, SCATTER -> gatherOrScatter(n, bytes);
+      case BARRIER -> few ? ONE_SHOT : DISSEMINATION;
     };
+  }
+
+  /** Some ranks share a host, and so share its link. */
+  private static Algorithm onTwoLevels(Call call, int n, int hosts, long bytes) {
+    boolean fillsAChain = bytes / n >= NETWORK_SMALL / 4;
+    return switch (call.collective()) {
+      case ALL_REDUCE -> hosts > FEW_RANKS && fillsAChain ? RING : HIERARCHICAL;
+      case BROADCAST -> fillsAChain ? PIPELINE : HIERARCHICAL;
+      case REDUCE -> fillsAChain ? PIPELINE : bytes <= 256 * KIB ? BINOMIAL_TREE : HIERARCHICAL;
+      case SCAN, EXCLUSIVE_SCAN -> bytes / n >= 256 ? PIPELINE : LOG_STEP;
+      case ALL_GATHER -> bytes <= 4 * KIB ? HIERARCHICAL : RING;
+      case REDUCE_SCATTER -> bytes <= KIB ? HIERARCHICAL : RING;
+      case ALL_TO_ALL -> allToAll(n, bytes, KIB / 2);
+      case GATHER, SCATTER -> gatherOrScatter(n, bytes);
+      case BARRIER -> HIERARCHICAL;
+    };
+  }
+
+  private static Algorithm allToAll(int n, long bytes, long mostToForward) {
+    if (n > 2 * FEW_RANKS && bytes <= mostToForward) {
+      return LOG_STEP;
+    }
+    // The direct exchange cuts blocks to fit its scratch, which among many ranks leaves crumbs.
+    return n > 4 * MESH_RANKS && bytes >= NETWORK_SMALL ? PAIRWISE : DIRECT;
+  }
+
+  private static Algorithm gatherOrScatter(int n, long bytes) {
+    return n > MESH_RANKS || (n > 2 * FEW_RANKS && bytes <= 4 * KIB) ? BINOMIAL_TREE : DIRECT;
   }
 
   /** For reductions whose order or rounding rules out the fastest algorithm. */

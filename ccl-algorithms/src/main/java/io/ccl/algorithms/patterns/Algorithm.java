@@ -32,7 +32,7 @@ public enum Algorithm {
       EXCLUSIVE_SCAN),
   ONE_SHOT(ALL_REDUCE, BROADCAST, REDUCE, SCAN, EXCLUSIVE_SCAN, BARRIER),
   RECURSIVE_DOUBLING(ALL_REDUCE),
-  RECURSIVE_HALVING(ALL_REDUCE, REDUCE_SCATTER),
+  RECURSIVE_HALVING(ALL_REDUCE, BROADCAST, REDUCE, REDUCE_SCATTER),
   BINOMIAL_TREE(ALL_REDUCE, BROADCAST, REDUCE, GATHER, SCATTER, BARRIER),
   PIPELINE(BROADCAST, REDUCE, SCAN, EXCLUSIVE_SCAN),
   PAIRWISE(ALL_TO_ALL),
@@ -81,13 +81,13 @@ public enum Algorithm {
     return this == DIRECT || this == ONE_SHOT || this == DISSEMINATION;
   }
 
-  /** Returns into how many parts it cuts a tile, each of which travels on its own. */
+  /** Returns into how many parts it may cut a tile that each rank sends one by one. */
   public int shards(Call call) {
+    boolean sharded = this == RING || this == DIRECT;
     return switch (call.collective()) {
-      case ALL_REDUCE, BROADCAST, REDUCE, SCAN, EXCLUSIVE_SCAN ->
-          this == RING || this == DIRECT || this == RECURSIVE_HALVING
-              ? call.size()
-              : this == HIERARCHICAL && call.collective() == ALL_REDUCE ? call.size() : 1;
+      case ALL_REDUCE ->
+          sharded ? call.size() : this == HIERARCHICAL ? Hierarchical.shards(call) : 1;
+      case BROADCAST, REDUCE, SCAN, EXCLUSIVE_SCAN -> sharded ? call.size() : 1;
       default -> 1;
     };
   }
@@ -105,7 +105,7 @@ public enum Algorithm {
       case RING -> collective == REDUCE_SCATTER ? 2 : 0;
       case DISSEMINATION -> 2 * n;
       case LOG_STEP -> collective == ALL_TO_ALL ? 2 * n : 1;
-      case RECURSIVE_HALVING -> collective == REDUCE_SCATTER ? n : 0;
+      case RECURSIVE_HALVING -> collective == REDUCE_SCATTER ? n : collective == REDUCE ? 1 : 0;
       case ONE_SHOT ->
           collective == BROADCAST || pair || (collective == REDUCE && !ordered) ? 0 : n;
       case BINOMIAL_TREE -> collective == GATHER || collective == SCATTER ? n : 1;

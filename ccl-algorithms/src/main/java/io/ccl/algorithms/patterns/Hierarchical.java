@@ -9,8 +9,8 @@ package io.ccl.algorithms.patterns;
  * that may round each time. Fold order: within each host, then across hosts.
  */
 final class Hierarchical {
-  /** Up to here, a ring's many rounds cost less than halving's extra copies of the message. */
-  private static final int MOST_HOSTS_IN_A_RING = 12;
+  /** Up to here, the many hops of a ring or a chain cost less than halving's extra bytes. */
+  private static final int MOST_HOSTS_IN_A_LINE = 12;
 
   private Hierarchical() {}
 
@@ -26,6 +26,12 @@ final class Hierarchical {
     }
   }
 
+  /** Returns into how many parts an all-reduce cuts a tile, at most. */
+  static int shards(Call call) {
+    Placement placement = call.placement();
+    return placement.fewestRanksOnAHost() * Math.min(placement.hosts(), MOST_HOSTS_IN_A_LINE);
+  }
+
   private static void allReduce(ScheduleBuilder b, Call call, Range out, Range in) {
     Team local = call.placement().local();
     int lanes = call.small() ? 1 : call.placement().fewestRanksOnAHost();
@@ -37,7 +43,7 @@ final class Hierarchical {
       Team lane = call.placement().lane();
       if (call.small() || lane.size() == 1) {
         RecursiveDoubling.allReduce(b, lane, result, partial);
-      } else if (Integer.bitCount(lane.size()) == 1 || lane.size() > MOST_HOSTS_IN_A_RING) {
+      } else if (Integer.bitCount(lane.size()) == 1 || lane.size() > MOST_HOSTS_IN_A_LINE) {
         RecursiveHalving.allReduce(b, lane, result, partial);
       } else {
         Ring.allReduce(b, lane, result, partial);
@@ -52,7 +58,14 @@ final class Hierarchical {
   private static void broadcast(ScheduleBuilder b, Call call, Range data) {
     Team local = call.placement().local(call.root());
     if (local.me() == 0) {
-      BinomialTree.broadcast(b, call.placement().leaders(call.root()), data);
+      Team leaders = call.placement().leaders(call.root());
+      if (call.small() || leaders.size() <= 2) {
+        BinomialTree.broadcast(b, leaders, data);
+      } else if (leaders.size() <= MOST_HOSTS_IN_A_LINE) {
+        Pipeline.broadcast(b, leaders, data);
+      } else {
+        RecursiveHalving.broadcast(b, leaders, data);
+      }
     }
     OneShot.broadcast(b, local, data);
   }
@@ -66,7 +79,14 @@ final class Hierarchical {
     Range work = call.isRoot() ? tile.output() : b.scratch(tile.input().count());
     Range partial = Star.foldInAnyOrder(b, local, work, tile.input());
     b.endRound();
-    BinomialTree.reduce(b, call.placement().leaders(call.root()), work, partial);
+    Team leaders = call.placement().leaders(call.root());
+    if (call.small() || leaders.size() <= 2) {
+      BinomialTree.reduce(b, leaders, work, partial);
+    } else if (leaders.size() <= MOST_HOSTS_IN_A_LINE) {
+      Pipeline.reduce(b, leaders, work, partial);
+    } else {
+      RecursiveHalving.reduce(b, leaders, work, partial);
+    }
   }
 
   private static void allGather(ScheduleBuilder b, Placement placement, Tile tile) {

@@ -15,6 +15,16 @@ final class Hypercube {
     this.pairs = team.size() - corners;
   }
 
+  /** Returns a cube with the team's first member at its last corner, which never sits out. */
+  static Hypercube rootedAtFirst(Team team) {
+    return new Hypercube(team.startingAt(team.rank(1)));
+  }
+
+  /** Returns how many corners a corner's subtree has, in a binomial tree from the last corner. */
+  int span(int corner) {
+    return Integer.lowestOneBit(corner + 1);
+  }
+
   int corners() {
     return corners;
   }

@@ -10,7 +10,7 @@ import io.ccl.spi.Collective;
  * which for scans is from the left in rank order.
  */
 final class Pipeline {
-  private static final int MOST_CHUNKS = 16;
+  private static final int MOST_CHUNKS = 64;
   private static final long LEAST_CHUNK_COUNT = 8192;
 
   private Pipeline() {}
