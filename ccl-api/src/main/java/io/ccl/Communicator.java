@@ -504,7 +504,10 @@ public final class Communicator implements AutoCloseable {
    * fails receives that nothing has matched, and waits until what this rank sent is safe. If
    * another thread is in a call, it aborts instead. A second call does nothing.
    *
-   * @throws CclException if the communicator has failed and no call has reported it
+   * @throws MismatchException if ranks disagreed and no call has reported it
+   * @throws CclTimeoutException if a wait ran out and no call has reported it; a peer's death alone
+   *     does not make it throw
+   * @throws IllegalStateException if it is called from a {@link ShardStep}
    */
   @Override
   public void close() {

@@ -46,6 +46,8 @@ public final class CompositeCalls implements Composites {
       long @Nullable [] counts,
       @Nullable ReduceOp op,
       int root) {
+    checkFree(in, false);
+    checkFree(out, true);
     scope.enter();
     try {
       uneven.run(collective, in, out, counts, op, root);
@@ -58,6 +60,8 @@ public final class CompositeCalls implements Composites {
 
   @Override
   public void allToAll(Buffer<?> in, long[] sendCounts, Buffer<?> out, long[] receiveCounts) {
+    checkFree(in, false);
+    checkFree(out, true);
     scope.enter();
     try {
       uneven.allToAll(in, sendCounts, out, receiveCounts);
@@ -70,22 +74,26 @@ public final class CompositeCalls implements Composites {
 
   @Override
   public <T> Arrived<T> allGatherVariable(Buffer<T> in) {
+    checkFree(in, false);
     return inScope(() -> uneven.gatherVariable(Collective.ALL_GATHER, in, 0));
   }
 
   @Override
   public <T> Arrived<T> gatherVariable(Buffer<T> in, int root) {
+    checkFree(in, false);
     return inScope(() -> uneven.gatherVariable(Collective.GATHER, in, root));
   }
 
   @Override
   public <T> Arrived<T> scatterVariable(
       DataType<T> type, @Nullable Buffer<T> in, long @Nullable [] counts, int root) {
+    checkFree(in, false);
     return inScope(() -> uneven.scatterVariable(type, in, counts, root));
   }
 
   @Override
   public <T> Arrived<T> allToAllVariable(Buffer<T> in, long[] sendCounts) {
+    checkFree(in, false);
     return inScope(() -> uneven.allToAllVariable(in, sendCounts));
   }
 
@@ -113,6 +121,8 @@ public final class CompositeCalls implements Composites {
 
   @Override
   public void allReduceWithLocation(Buffer<?> values, Buffer<Long> locations, ReduceOp op) {
+    checkFree(values, true);
+    checkFree(locations, true);
     scope.enter();
     try {
       locating.run(values, locations, op);
@@ -125,6 +135,7 @@ public final class CompositeCalls implements Composites {
 
   @Override
   public void allReduceBucketed(BufferList buffers, ReduceOp op) {
+    checkFree(buffers);
     scope.enter();
     try {
       bucketed.run(buffers, op);
@@ -137,6 +148,7 @@ public final class CompositeCalls implements Composites {
 
   @Override
   public <T> void allReduceSharded(Buffer<T> data, ReduceOp op, @Nullable ShardStep<T> step) {
+    checkFree(data, true);
     scope.enter();
     try {
       sharded.run(data, op, step);
@@ -150,6 +162,8 @@ public final class CompositeCalls implements Composites {
   @Override
   public void allReduceCompressed(
       BufferList data, ReduceOp op, Compressor compressor, Buffer<?> residual) {
+    checkFree(data);
+    checkFree(residual, true);
     scope.enter();
     try {
       compressed.run(data, op, compressor, residual);
@@ -157,6 +171,18 @@ public final class CompositeCalls implements Composites {
       throw scope.failed(e);
     } finally {
       scope.exit();
+    }
+  }
+
+  private void checkFree(@Nullable Buffer<?> buffer, boolean written) {
+    if (buffer != null) {
+      scope.checkFree(buffer, written);
+    }
+  }
+
+  private void checkFree(BufferList written) {
+    for (int i = 0; i < written.size(); i++) {
+      scope.checkFree(written.get(i), true);
     }
   }
 
