@@ -1,0 +1,111 @@
+package io.ccl.runtime.control;
+
+import io.ccl.CclException;
+import io.ccl.CclOptions;
+import io.ccl.runtime.control.plane.SocketPlane;
+import io.ccl.runtime.control.plane.ThreadPlane;
+import io.ccl.runtime.control.rendezvous.Addresses;
+import io.ccl.runtime.control.rendezvous.Card;
+import io.ccl.runtime.control.rendezvous.Launch;
+import io.ccl.runtime.control.rendezvous.Rendezvous;
+import io.ccl.runtime.control.rendezvous.Roster;
+import io.ccl.runtime.control.rendezvous.Seat;
+import io.ccl.runtime.control.wire.Keys;
+import io.ccl.runtime.control.wire.Switchboard;
+import io.ccl.spi.Settings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** Makes jobs. */
+public final class Jobs {
+  private Jobs() {}
+
+  /** Returns the names of the settings that the control plane reads. */
+  public static Set<String> settingNames() {
+    return Set.of(
+        "rank",
+        "world.size",
+        "rendezvous",
+        "token",
+        "allow.unauthenticated",
+        "interface",
+        "port.range",
+        "host.id",
+        "timeout",
+        "heartbeat.timeout",
+        "stall.warning",
+        "trace.dir");
+  }
+
+  /** Returns a job for each of some threads of this JVM, in rank order. They use no sockets. */
+  public static List<Job> ofThreads(int ranks, Settings settings) {
+    return ofThreads(hostsOfThreads(ranks, settings), Policy.of(settings), settings);
+  }
+
+  /** Joins the job that the settings or a launcher describe, or else makes a world of one. */
+  public static Job join(CclOptions options, Settings settings, Map<String, String> environment) {
+    Policy policy = Policy.of(settings);
+    Launch launch = Launch.of(settings, environment);
+    if (launch.size() == 1) {
+      return ofThreads(new int[1], policy, settings).getFirst();
+    }
+    Seat seat = Rendezvous.join(launch, options, settings);
+    List<InetSocketAddress> addresses = new ArrayList<>();
+    for (Roster.Entry entry : seat.roster().entries()) {
+      addresses.add(entry.address());
+    }
+    try {
+      byte[] key = Keys.derive(seat.key(), "control", new byte[0]);
+      SocketPlane plane =
+          new SocketPlane(launch.rank(), addresses, seat.socket(), key, policy.silenceNanos());
+      Cast cast = new Cast(seat.roster(), seat.key());
+      return RankJob.start(launch.rank(), cast, plane, policy, settings);
+    } catch (IOException e) {
+      Switchboard.closeQuietly(seat.socket());
+      throw new CclException("rank " + launch.rank() + " cannot serve its port: " + e, e);
+    }
+  }
+
+  private static List<Job> ofThreads(int[] hosts, Policy policy, Settings settings) {
+    InetSocketAddress address =
+        new InetSocketAddress(
+            Addresses.chosen(settings).orElseGet(InetAddress::getLoopbackAddress), 0);
+    String hostName = Card.thisHostName();
+    long pid = ProcessHandle.current().pid();
+    List<Roster.Entry> entries = new ArrayList<>();
+    for (int host : hosts) {
+      entries.add(new Roster.Entry(host, hostName, pid, address));
+    }
+    Cast cast = new Cast(new Roster(ThreadLocalRandom.current().nextLong(), entries), null);
+    List<Job> jobs = new ArrayList<>();
+    for (ThreadPlane plane : ThreadPlane.of(hosts.length)) {
+      jobs.add(RankJob.start(jobs.size(), cast, plane, policy, settings));
+    }
+    return List.copyOf(jobs);
+  }
+
+  private static int[] hostsOfThreads(int ranks, Settings settings) {
+    String[] names = settings.text("host.id").orElse("").split(",", -1);
+    int[] hosts = new int[ranks];
+    if (names.length == 1) {
+      return hosts;
+    }
+    if (names.length != ranks) {
+      throw settings.invalid("host.id", "one name, or " + ranks + " with commas between them");
+    }
+    Map<String, Integer> numbers = new HashMap<>();
+    for (int rank = 0; rank < ranks; rank++) {
+      numbers.putIfAbsent(names[rank].strip(), numbers.size());
+      hosts[rank] = Objects.requireNonNull(numbers.get(names[rank].strip()));
+    }
+    return hosts;
+  }
+}

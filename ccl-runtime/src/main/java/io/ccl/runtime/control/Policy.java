@@ -1,0 +1,33 @@
+package io.ccl.runtime.control;
+
+import io.ccl.spi.Settings;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+
+/** The settings of the failure policy. */
+record Policy(long timeoutNanos, long silenceNanos, long warningNanos, Optional<Path> traces) {
+  /** Sums of a few of these times must not overflow. */
+  private static final long LONGEST_NANOS = Long.MAX_VALUE / 8;
+
+  /** Reads them, so that a wrong one is refused before any rank is waited for. */
+  static Policy of(Settings settings) {
+    settings.ports();
+    Optional<Path> traces;
+    try {
+      traces = settings.text("trace.dir").map(Path::of);
+    } catch (InvalidPathException e) {
+      throw settings.invalid("trace.dir", "a directory");
+    }
+    return new Policy(
+        nanos(settings.timeout()),
+        nanos(settings.heartbeatTimeout()),
+        nanos(settings.duration("stall.warning", Duration.ofSeconds(30))),
+        traces);
+  }
+
+  private static long nanos(Duration time) {
+    return Math.min(time.toNanos(), LONGEST_NANOS);
+  }
+}

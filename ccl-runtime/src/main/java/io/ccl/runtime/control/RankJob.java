@@ -1,0 +1,228 @@
+package io.ccl.runtime.control;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.ccl.CclException;
+import io.ccl.runtime.control.plane.Loss;
+import io.ccl.runtime.control.plane.Plane;
+import io.ccl.runtime.control.wire.Note;
+import io.ccl.spi.RankContext;
+import io.ccl.spi.Settings;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.SequencedMap;
+import java.util.concurrent.locks.Condition;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's job: hands notes and losses to the memberships that they concern. */
+final class RankJob implements Job, Plane.Listener {
+  /** For how many communicators that are not open here, not yet or no more, something is kept. */
+  private static final int MOST_REMEMBERED = 1024;
+
+  private static final int MOST_EARLY_NOTES = 1 << 16;
+  private static final long AWAIT_ACKNOWLEDGEMENT = SECONDS.toNanos(3);
+
+  /** A coordinator that stays this long spares the others finding a new one just to say goodbye. */
+  private static final long AWAIT_OTHERS = MILLISECONDS.toNanos(100);
+
+  private record Early(int from, Note note) {}
+
+  final int rank;
+  final Cast cast;
+  final Plane plane;
+  final Policy policy;
+  private final RankContext context;
+  private final Condition changed;
+  private final SequencedMap<Long, Member> members = new LinkedHashMap<>();
+  private final SequencedMap<Long, List<Early>> early = new LinkedHashMap<>();
+  private final SequencedMap<Long, Note.Goodbye> departed = new LinkedHashMap<>();
+  private final Map<Integer, Loss> losses = new HashMap<>();
+  private @Nullable Member world;
+  private @Nullable CclException ending;
+  private boolean closed;
+
+  private RankJob(int rank, Cast cast, Plane plane, Policy policy, Settings settings) {
+    this.rank = rank;
+    this.cast = cast;
+    this.plane = plane;
+    this.policy = policy;
+    this.context = cast.context(rank, settings);
+    this.changed = plane.monitor().newCondition();
+  }
+
+  static RankJob start(int rank, Cast cast, Plane plane, Policy policy, Settings settings) {
+    RankJob job = new RankJob(rank, cast, plane, policy, settings);
+    job.enter();
+    try {
+      job.world = job.open(cast.jobId(), cast.allRanks(), rank);
+      plane.start(job);
+    } finally {
+      job.exit();
+    }
+    return job;
+  }
+
+  @Override
+  public RankContext context() {
+    return context;
+  }
+
+  @Override
+  public Membership world() {
+    return Objects.requireNonNull(world);
+  }
+
+  @Override
+  public void abort(String reason) {
+    enter();
+    try {
+      end(new CclException(reason), "aborted: " + reason);
+    } finally {
+      exit();
+    }
+  }
+
+  @Override
+  public void close() {
+    boolean interrupted = Thread.interrupted();
+    enter();
+    try {
+      if (closed) {
+        return;
+      }
+      closed = true;
+      String what = "ended without closing its communicator";
+      end(new CclException("rank " + rank + " " + what), what);
+      List.copyOf(members.values()).forEach(Member::leave);
+      awaitNone(member -> member.roll.isUnheard(), AWAIT_ACKNOWLEDGEMENT);
+      awaitNone(member -> !member.roll.isOver(), AWAIT_OTHERS);
+    } catch (InterruptedException e) {
+      interrupted = true;
+    } finally {
+      exit();
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+    plane.close();
+  }
+
+  @Override
+  public void received(int from, long communicator, Note note) {
+    Member member = members.get(communicator);
+    Note.Goodbye goodbye = member == null ? departed.get(communicator) : null;
+    if (member != null) {
+      member.received(from, note);
+      retireIfOver(member);
+      wake();
+    } else if (goodbye == null) {
+      early.putIfAbsent(communicator, new ArrayList<>());
+      List<Early> notes = Objects.requireNonNull(early.get(communicator));
+      if (notes.size() < MOST_EARLY_NOTES) {
+        notes.add(new Early(from, note));
+      }
+      trim(early);
+    } else if (Member.expectsAnswer(note)) {
+      plane.send(from, communicator, goodbye);
+    }
+  }
+
+  @Override
+  public void lost(int other, Loss loss) {
+    if (other == rank || losses.putIfAbsent(other, loss) != null) {
+      return;
+    }
+    if (!loss.isCertain()) {
+      plane.expel(other);
+    }
+    for (Member member : List.copyOf(members.values())) {
+      member.lost(other);
+      retireIfOver(member);
+    }
+    wake();
+  }
+
+  @Override
+  public void broke(Throwable cause) {
+    String what = "lost its control connections: " + cause;
+    end(new CclException("rank " + rank + " " + what, cause), what);
+  }
+
+  @Nullable Loss loss(int jobRank) {
+    return losses.isEmpty() ? null : losses.get(jobRank);
+  }
+
+  /** Opens the membership of these ranks of the job, of which this is the one at {@code index}. */
+  Member open(long id, int[] jobRanks, int index) {
+    Member member = new Member(new Roll(this, id, jobRanks, index));
+    members.put(id, member);
+    for (Early each : Objects.requireNonNullElse(early.remove(id), List.<Early>of())) {
+      member.received(each.from, each.note);
+    }
+    member.roll.review();
+    if (ending != null) {
+      member.fail(ending);
+    }
+    return member;
+  }
+
+  void retireIfOver(Member member) {
+    if (member.roll.isOver() && members.remove(member.roll.id) != null) {
+      departed.put(member.roll.id, member.roll.goodbye());
+      trim(departed);
+      member.retire();
+    }
+  }
+
+  void enter() {
+    plane.monitor().enter();
+  }
+
+  void exit() {
+    plane.monitor().exit();
+  }
+
+  /** Waits for news, for at most this long. It may return with none. */
+  void await(long nanos) throws InterruptedException {
+    plane.monitor().await(changed, nanos);
+  }
+
+  void wake() {
+    changed.signalAll();
+  }
+
+  private void end(CclException cause, String what) {
+    ending = ending == null ? cause : ending;
+    for (Member member : List.copyOf(members.values())) {
+      member.roll.abort(cause, what);
+    }
+  }
+
+  private void awaitNone(Predicate<Member> pending, long nanos) throws InterruptedException {
+    long deadline = System.nanoTime() + nanos;
+    while (any(pending) && deadline - System.nanoTime() > 0) {
+      await(deadline - System.nanoTime());
+    }
+  }
+
+  private boolean any(Predicate<Member> test) {
+    for (Member member : members.values()) {
+      if (test.test(member)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private static void trim(SequencedMap<Long, ?> remembered) {
+    if (remembered.size() > MOST_REMEMBERED) {
+      remembered.pollFirstEntry();
+    }
+  }
+}

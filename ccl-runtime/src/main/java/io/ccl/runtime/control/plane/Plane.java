@@ -1,0 +1,47 @@
+package io.ccl.runtime.control.plane;
+
+import io.ccl.runtime.control.wire.Note;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/**
+ * How one rank's notes reach the others of its job, in order for each pair, and how it learns that
+ * one is gone. All but {@link #close} and {@link #shared} is called with the {@link #monitor} held,
+ * and so is the listener, which is never called from within a method of the plane.
+ */
+public interface Plane {
+  /** The failure policy. Ranks are those of the job. */
+  interface Listener {
+    void received(int from, long communicator, Note note);
+
+    /**
+     * Follows all notes from that rank. It is told only of ranks that are watched or written to.
+     */
+    void lost(int rank, Loss loss);
+
+    /** The plane itself has stopped working. */
+    void broke(Throwable cause);
+  }
+
+  Monitor monitor();
+
+  void start(Listener listener);
+
+  /** Sends a note to any rank, this one too, without waiting. A lost rank gets nothing. */
+  void send(int to, long communicator, Note note);
+
+  /** Makes sure that the loss of this rank will be noticed. */
+  void watch(int rank);
+
+  /** Stops listening to a rank that may still be running, and tells it so if it can be reached. */
+  void expel(int rank);
+
+  /** Returns the object that the job's ranks have under a key, if they are threads of one run. */
+  <V> Optional<V> shared(Object key, Class<V> type, Supplier<V> factory);
+
+  /** Forgets a shared object. */
+  void unshare(Object key);
+
+  /** Delivers what has been sent, as far as a short wait allows, and releases everything. */
+  void close();
+}

@@ -1,0 +1,117 @@
+package io.ccl.runtime.control.plane;
+
+import io.ccl.runtime.control.wire.Note;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The plane of ranks that are threads of one run. A note has arrived when its sender unlocks. */
+public final class ThreadPlane implements Plane {
+  private final Monitor monitor;
+  private final List<ThreadPlane> all;
+  private final Map<Object, Object> shared;
+  private final int rank;
+  private final BitSet watchers = new BitSet();
+  private @Nullable Listener listener;
+  private boolean closed;
+
+  private ThreadPlane(Monitor monitor, List<ThreadPlane> all, Map<Object, Object> shared) {
+    this.monitor = monitor;
+    this.all = all;
+    this.shared = shared;
+    this.rank = all.size();
+  }
+
+  /** Returns a plane for each rank. All are started before any is sent to. */
+  public static List<ThreadPlane> of(int ranks) {
+    Monitor monitor = new Monitor();
+    Map<Object, Object> shared = new ConcurrentHashMap<>();
+    List<ThreadPlane> all = new ArrayList<>();
+    while (all.size() < ranks) {
+      all.add(new ThreadPlane(monitor, all, shared));
+    }
+    return List.copyOf(all);
+  }
+
+  @Override
+  public Monitor monitor() {
+    return monitor;
+  }
+
+  @Override
+  public void start(Listener listener) {
+    this.listener = listener;
+  }
+
+  @Override
+  public void send(int to, long communicator, Note note) {
+    watch(to);
+    ThreadPlane receiver = all.get(to);
+    monitor.later(
+        () -> {
+          if (receiver.listener != null) {
+            receiver.listener.received(rank, communicator, note);
+          }
+        });
+  }
+
+  @Override
+  public void watch(int other) {
+    ThreadPlane watched = all.get(other);
+    if (watched.closed && !watched.watchers.get(rank)) {
+      tellOfClosing(other);
+    }
+    watched.watchers.set(rank);
+  }
+
+  @Override
+  public void expel(int other) {
+    throw new IllegalStateException("a thread is never lost to silence");
+  }
+
+  @Override
+  public <V> Optional<V> shared(Object key, Class<V> type, Supplier<V> factory) {
+    // Not computeIfAbsent, which a factory that asks for another shared object would break.
+    synchronized (shared) {
+      Object value = shared.get(key);
+      if (value == null) {
+        value = factory.get();
+        shared.put(key, value);
+      }
+      return Optional.of(type.cast(value));
+    }
+  }
+
+  @Override
+  public void unshare(Object key) {
+    shared.remove(key);
+  }
+
+  @Override
+  public void close() {
+    monitor.enter();
+    try {
+      closed = true;
+      listener = null;
+      for (int each = watchers.nextSetBit(0); each >= 0; each = watchers.nextSetBit(each + 1)) {
+        all.get(each).tellOfClosing(rank);
+      }
+    } finally {
+      monitor.exit();
+    }
+  }
+
+  private void tellOfClosing(int other) {
+    monitor.later(
+        () -> {
+          if (listener != null) {
+            listener.lost(other, Loss.CLOSED);
+          }
+        });
+  }
+}

@@ -1,0 +1,94 @@
+package io.ccl.runtime.control.rendezvous;
+
+import io.ccl.runtime.control.wire.Decoder;
+import io.ccl.runtime.control.wire.Encoder;
+import io.ccl.spi.Settings;
+import java.io.IOException;
+import java.net.NetworkInterface;
+import java.net.ProtocolException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Objects;
+import java.util.TreeSet;
+
+/**
+ * Who a process is.
+ *
+ * @param network equal for processes that have one loopback: one kernel and network namespace
+ * @param host equal for processes that count as one host, and so can share memory
+ */
+public record Card(String network, String host, String hostName, long pid) {
+  /** Returns this process's card, without asking DNS. */
+  static Card ofThisProcess(Settings settings) {
+    String network = networkIdentity();
+    return new Card(
+        network,
+        settings.text("host.id").orElseGet(() -> network + "/" + sharedMemoryIdentity()),
+        thisHostName(),
+        ProcessHandle.current().pid());
+  }
+
+  static Card read(Decoder in) throws ProtocolException {
+    return new Card(in.text(), in.text(), in.text(), in.int64());
+  }
+
+  public static String thisHostName() {
+    String name = firstLine("/proc/sys/kernel/hostname");
+    for (String variable : new String[] {"HOSTNAME", "COMPUTERNAME"}) {
+      name = name.isEmpty() ? Objects.requireNonNullElse(System.getenv(variable), "") : name;
+    }
+    return name.isEmpty() ? "localhost" : name;
+  }
+
+  /** Returns words that let someone find a process. */
+  public static String whereabouts(String hostName, long pid) {
+    return "host " + hostName + ", pid " + pid;
+  }
+
+  String whereabouts() {
+    return whereabouts(hostName, pid);
+  }
+
+  Encoder write(Encoder out) {
+    return out.text(network).text(host).text(hostName).int64(pid);
+  }
+
+  private static String networkIdentity() {
+    String boot = firstLine("/proc/sys/kernel/random/boot_id");
+    try {
+      if (!boot.isEmpty()) {
+        return boot + "/" + Files.readSymbolicLink(Path.of("/proc/self/ns/net"));
+      }
+    } catch (IOException noNamespaces) {
+      // The interfaces tell systems apart as well, at more cost.
+    }
+    TreeSet<String> interfaces = new TreeSet<>();
+    try {
+      for (NetworkInterface each : Collections.list(NetworkInterface.getNetworkInterfaces())) {
+        interfaces.add(Arrays.toString(each.getHardwareAddress()));
+      }
+    } catch (IOException noInterfaces) {
+      // Then only this host can be reached, and its name will do.
+    }
+    return boot + "/" + thisHostName() + "/" + interfaces.toString().hashCode();
+  }
+
+  /** Containers on the host's network still have a shared-memory file system each. */
+  private static String sharedMemoryIdentity() {
+    try {
+      return String.valueOf(Files.getAttribute(Path.of("/dev/shm"), "unix:dev"));
+    } catch (IOException | UnsupportedOperationException | IllegalArgumentException none) {
+      return "";
+    }
+  }
+
+  private static String firstLine(String file) {
+    try {
+      return Files.readString(Path.of(file)).strip();
+    } catch (IOException absent) {
+      return "";
+    }
+  }
+}

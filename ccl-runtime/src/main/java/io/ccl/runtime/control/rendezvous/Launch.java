@@ -1,0 +1,59 @@
+package io.ccl.runtime.control.rendezvous;
+
+import io.ccl.internal.CclRuntime;
+import io.ccl.spi.Settings;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * What the settings, or else a launcher, say about this process.
+ *
+ * @param source who says so, for messages
+ * @param localJob a file name that is this job's alone, if all of it is known to be on this host
+ * @param rendezvous the launcher's default for a job that spans hosts
+ */
+public record Launch(
+    String source, int rank, int size, Optional<String> localJob, Optional<String> rendezvous) {
+  private static final int UNKNOWN = -1;
+
+  /** Returns rank 0 of a world of one if nothing speaks of a job. */
+  public static Launch of(Settings settings, Map<String, String> environment) {
+    Optional<Integer> rank = settings.integer("rank", 0, CclRuntime.MAX_RANKS - 1);
+    Optional<Integer> size = settings.integer("world.size", 1, CclRuntime.MAX_RANKS);
+    Launch launch = plain("CCL_RANK and CCL_WORLD_SIZE", UNKNOWN);
+    // Processes that are numbered by hand may be any part of what a launcher started.
+    if (rank.isEmpty() || size.isEmpty()) {
+      launch = new Launchers(environment).detect().orElse(launch);
+    }
+    int itsRank = rank.orElse(launch.rank);
+    int itsSize = size.orElse(launch.size);
+    if (itsRank == UNKNOWN && itsSize == UNKNOWN && settings.text("rendezvous").isPresent()) {
+      throw new IllegalArgumentException(
+          "CCL_RENDEZVOUS is set, but not CCL_RANK and CCL_WORLD_SIZE, and no launcher gives them");
+    }
+    // Kubernetes numbers the pods of any indexed Job, also those that work alone.
+    boolean alone = rank.isEmpty() && itsSize == UNKNOWN && settings.text("rendezvous").isEmpty();
+    if (alone || (itsSize == 1 && rank.orElse(0) == 0)) {
+      return new Launch(launch.source, 0, 1, launch.localJob, launch.rendezvous);
+    }
+    if (itsSize == UNKNOWN) {
+      throw new IllegalArgumentException(
+          "this is rank " + itsRank + ", but of how many? Set CCL_WORLD_SIZE");
+    }
+    if (itsRank == UNKNOWN) {
+      throw new IllegalArgumentException(
+          "CCL_WORLD_SIZE is " + itsSize + ", but which rank is this? Set CCL_RANK");
+    }
+    if (itsRank >= itsSize) {
+      throw new IllegalArgumentException(
+          ("the rank is " + itsRank + " (by " + launch.source + "), but a world of " + itsSize)
+              + (" has ranks 0 to " + (itsSize - 1)));
+    }
+    return new Launch(launch.source, itsRank, itsSize, launch.localJob, launch.rendezvous);
+  }
+
+  /** Returns a launch that gives no more than a rank. */
+  static Launch plain(String source, int rank) {
+    return new Launch(source, rank, UNKNOWN, Optional.empty(), Optional.empty());
+  }
+}

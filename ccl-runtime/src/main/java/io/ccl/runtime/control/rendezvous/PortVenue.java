@@ -1,0 +1,116 @@
+package io.ccl.runtime.control.rendezvous;
+
+import io.ccl.CclException;
+import io.ccl.runtime.control.wire.Keys;
+import io.ccl.runtime.control.wire.Switchboard;
+import io.ccl.spi.Settings;
+import java.io.IOException;
+import java.net.BindException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** A host and port that all ranks are told. */
+final class PortVenue implements Venue {
+  private final String host;
+  private final int port;
+  private final Settings settings;
+  private final Optional<InetAddress> literal;
+  private final byte[] key;
+  private final boolean secret;
+
+  private PortVenue(String host, int port, Optional<String> token, Settings settings) {
+    this.host = host;
+    this.port = port;
+    this.settings = settings;
+    this.literal =
+        host.equalsIgnoreCase("localhost")
+            ? Optional.of(Addresses.loopback())
+            : Addresses.literal(host);
+    this.key = Keys.ofToken(token.orElse(""));
+    this.secret = token.isPresent();
+    boolean loopback = literal.isPresent() && literal.get().isLoopbackAddress();
+    if (!settings.flag("allow.unauthenticated", false) && !loopback && !secret) {
+      throw new IllegalArgumentException(
+          "the rendezvous "
+              + words()
+              + " listens beyond loopback, so it needs a token: set CCL_TOKEN to the same secret on"
+              + " all ranks. On one host, use localhost:"
+              + port
+              + "; on a network that you trust, CCL_ALLOW_UNAUTHENTICATED=true will do");
+    }
+  }
+
+  /** Returns whether a rendezvous is meant as a host and port, rather than as a directory. */
+  static boolean isMeant(String place) {
+    return place.contains(":") && !place.contains("/") && !place.contains("\\");
+  }
+
+  static PortVenue parse(String place, Optional<String> token, Settings settings) {
+    int colon = place.lastIndexOf(':');
+    String host = place.substring(0, colon).strip();
+    String digits = place.substring(colon + 1).strip();
+    int port = digits.matches("[0-9]{1,5}") ? Integer.parseInt(digits) : 0;
+    boolean validHost =
+        host.startsWith("[") ? Addresses.literal(host).isPresent() : host.matches("[\\w.-]+");
+    if (!validHost || port < 1 || port > Addresses.LAST_PORT) {
+      throw settings.invalid(
+          "rendezvous", "host:port or [IPv6 address]:port with a port from 1 to 65535, or a path");
+    }
+    return new PortVenue(host, port, token, settings);
+  }
+
+  @Override
+  public Door open(Switchboard switchboard) throws IOException {
+    // A name may mean one address here and another elsewhere, as Debian's 127.0.1.1 does.
+    InetAddress address =
+        literal.isPresent() && Addresses.isOwn(literal.get())
+            ? literal.get()
+            : Addresses.wildcard();
+    try {
+      switchboard.listen(Switchboard.bind(address, port), key);
+    } catch (BindException e) {
+      throw new CclException(
+          "rank 0 cannot listen "
+              + words()
+              + " ("
+              + e.getMessage()
+              + "): another program, job or rank 0 has port "
+              + port
+              + "; choose another in CCL_RENDEZVOUS",
+          e);
+    }
+    return new Door(List.of(), key, secret);
+  }
+
+  @Override
+  public Door find() throws IOException {
+    List<InetSocketAddress> addresses = new ArrayList<>();
+    for (InetAddress address : resolve()) {
+      addresses.add(new InetSocketAddress(address, port));
+    }
+    return new Door(addresses, key, secret);
+  }
+
+  @Override
+  public String words() {
+    return "at " + host + ":" + port;
+  }
+
+  private List<InetAddress> resolve() throws UnknownHostException {
+    if (literal.isPresent()) {
+      return List.of(literal.get());
+    }
+    if (host.equalsIgnoreCase(Card.thisHostName()) && settings.text("host.id").isEmpty()) {
+      try {
+        return List.of(InetAddress.getAllByName(host));
+      } catch (UnknownHostException e) {
+        return List.of(Addresses.loopback());
+      }
+    }
+    return List.of(InetAddress.getAllByName(host));
+  }
+}

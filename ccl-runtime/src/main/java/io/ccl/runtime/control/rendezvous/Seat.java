@@ -1,0 +1,71 @@
+package io.ccl.runtime.control.rendezvous;
+
+import io.ccl.runtime.control.wire.Keys;
+import io.ccl.runtime.control.wire.Switchboard;
+import io.ccl.spi.Settings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** What a rank gets from a join: its port, the job's key and the roster, in that order. */
+public final class Seat {
+  final int rank;
+  final int size;
+  final Card card;
+  final Settings settings;
+  final long timeoutNanos;
+  private final Optional<InetAddress> chosenAddress;
+  private @Nullable ServerSocketChannel socket;
+  private @Nullable Roster roster;
+  private byte[] key = {};
+
+  Seat(int rank, int size, Card card, Settings settings) {
+    this.rank = rank;
+    this.size = size;
+    this.card = card;
+    this.settings = settings;
+    this.timeoutNanos = settings.timeout().toNanos();
+    this.chosenAddress = Addresses.chosen(settings);
+  }
+
+  public ServerSocketChannel socket() {
+    return Objects.requireNonNull(socket);
+  }
+
+  public Roster roster() {
+    return Objects.requireNonNull(roster);
+  }
+
+  /** Returns the key that the job's ranks share, and that has not crossed the network. */
+  public byte[] key() {
+    return key.clone();
+  }
+
+  /** Opens this rank's port, on the address given unless the settings name another. */
+  InetSocketAddress listen(InetAddress address, Venue.Door door, byte[] seed) throws IOException {
+    InetAddress own = chosenAddress.orElse(address);
+    key = Keys.derive(door.key(), "job", seed);
+    socket = Addresses.listen(own, settings);
+    return new InetSocketAddress(own, socket.socket().getLocalPort());
+  }
+
+  boolean isListening() {
+    return socket != null;
+  }
+
+  boolean isTaken() {
+    return roster != null;
+  }
+
+  void take(Roster formed) {
+    roster = formed;
+  }
+
+  void giveUp() {
+    Switchboard.closeQuietly(socket);
+  }
+}

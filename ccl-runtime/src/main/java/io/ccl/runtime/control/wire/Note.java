@@ -1,0 +1,87 @@
+package io.ccl.runtime.control.wire;
+
+import io.ccl.runtime.calls.CallRecord;
+import java.util.BitSet;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the members of a communicator tell each other. Ranks are numbered within the communicator.
+ * Nothing that a note holds is changed once it is sent, because threads share it.
+ */
+@SuppressWarnings("ArrayRecordComponent") // They are never compared.
+public sealed interface Note {
+  /** The communicator has failed: to the coordinator, and from there to all. */
+  record Failed(Cause cause) implements Note {}
+
+  /**
+   * A member has left: to the coordinator, and from there to all, the member included.
+   *
+   * @param survivors the outcome of a shrink that the member knows of, or else empty
+   */
+  record Goodbye(int rank, Report last, @Nullable Cause failure, BitSet survivors)
+      implements Note {}
+
+  /** A waiting member asks the coordinator to compare the members' calls. */
+  record Ask(Report own, Wish wish) implements Note {}
+
+  /** What an {@link Ask} wants back, besides a failure if the calls differ. */
+  enum Wish {
+    NOTHING,
+    STANDING,
+    AGREEMENT
+  }
+
+  /** The coordinator asks for a {@link Report}. */
+  record Poll(long from) implements Note {}
+
+  /**
+   * A member's calls from a number on, and in any case its latest.
+   *
+   * @param waiting the message that it is stalled on, or else empty
+   */
+  record Report(long from, List<CallRecord> calls, String waiting) implements Note {
+    public long latest() {
+      return calls.isEmpty() ? 0 : calls.getLast().number();
+    }
+  }
+
+  /** Where all members stand. */
+  record Standing(List<Place> places) implements Note {}
+
+  /** Members that stand alike, and in words what they are doing. */
+  record Place(BitSet ranks, long latest, boolean answering, String doing) {}
+
+  /** All members agree up to this call. */
+  record Agreed(long call) implements Note {}
+
+  /** A member's part of an all-gather, for the first rank of its list. */
+  record Offer(long gather, byte[] part) implements Note {}
+
+  /** The next parts of an all-gather's result. */
+  record Gathered(long gather, List<byte[]> parts) implements Note {}
+
+  /** A member's time for an all-gather is up, and only the collector knows who is missing. */
+  record Overdue(long gather) implements Note {}
+
+  /**
+   * A survivor follows the receiver as the leader of a shrink, and no earlier leader.
+   *
+   * @param accepted the latest proposal that it accepted, or else empty
+   * @param proposer the leader who made that proposal
+   * @param impatient whether it has waited long enough for those who have not come
+   */
+  record Follow(BitSet accepted, int proposer, boolean impatient) implements Note {}
+
+  /** A leader asks after a member that has not come, which answers only if it has left. */
+  record Summon() implements Note {}
+
+  record Propose(BitSet survivors) implements Note {}
+
+  record Accept() implements Note {}
+
+  record Decided(BitSet survivors) implements Note {}
+
+  /** The leader's followers are too few to be sure that no others go on. */
+  record Outnumbered(String explanation) implements Note {}
+}

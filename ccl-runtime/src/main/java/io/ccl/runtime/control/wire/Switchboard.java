@@ -1,0 +1,189 @@
+package io.ccl.runtime.control.wire;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.net.Inet4Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.net.SocketTimeoutException;
+import java.net.StandardProtocolFamily;
+import java.net.StandardSocketOptions;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.SequencedSet;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's listener and links. A stranger holds a few bytes here, for a few seconds at most. */
+public final class Switchboard implements AutoCloseable {
+  private static final long HANDSHAKE_NANOS = TimeUnit.SECONDS.toNanos(10);
+  private static final int MOST_HANDSHAKES_ANSWERED = 512;
+  private static final int BACKLOG = 4096;
+  private static final int ACCEPTS_PER_TURN = 64;
+
+  /** What happens on links. It is called from {@link #dispatch} only. */
+  public interface Handler {
+    void opened(Link link);
+
+    /** Takes a frame. An exception ends the link. */
+    void received(Link link, byte[] payload) throws ProtocolException;
+
+    /** Is told that a link has been closed, with no cause if its stream just ended. */
+    void ended(Link link, @Nullable IOException cause);
+  }
+
+  private final Selector selector = Selector.open();
+  private final SequencedSet<Link> answering = new LinkedHashSet<>();
+  private final SequencedSet<Link> calling = new LinkedHashSet<>();
+  private final int rank;
+  private @Nullable ServerSocketChannel listener;
+  private byte[] listenerKey = {};
+
+  public Switchboard(int rank) throws IOException {
+    this.rank = rank;
+  }
+
+  /** Returns a socket that listens on exactly this address and port. */
+  public static ServerSocketChannel bind(InetAddress address, int port) throws IOException {
+    ServerSocketChannel channel =
+        address instanceof Inet4Address && !address.isAnyLocalAddress()
+            ? ServerSocketChannel.open(StandardProtocolFamily.INET)
+            : ServerSocketChannel.open();
+    try {
+      channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
+      return channel.bind(new InetSocketAddress(address, port), BACKLOG);
+    } catch (IOException | RuntimeException e) {
+      closeQuietly(channel);
+      throw e;
+    }
+  }
+
+  public static void closeQuietly(@Nullable Closeable resource) {
+    try {
+      if (resource != null) {
+        resource.close();
+      }
+    } catch (IOException ignored) {
+      // It is released all the same, and nothing that was written depends on it.
+    }
+  }
+
+  /** Answers those who know the key, on a socket that this then owns. */
+  public void listen(ServerSocketChannel channel, byte[] key) throws IOException {
+    listener = channel;
+    listenerKey = key;
+    channel.configureBlocking(false).register(selector, SelectionKey.OP_ACCEPT);
+  }
+
+  /** Frees the port at once. */
+  public void stopListening() throws IOException {
+    closeQuietly(listener);
+    listener = null;
+    // A registered channel keeps its socket until the next selection.
+    selector.selectNow();
+  }
+
+  public Link call(InetSocketAddress address, byte[] key) throws IOException {
+    SocketChannel channel = SocketChannel.open();
+    try {
+      Link link = new Link(channel, selector, true, rank, key);
+      link.connect(address);
+      calling.add(link);
+      return link;
+    } catch (IOException | RuntimeException e) {
+      closeQuietly(channel);
+      throw e instanceof IOException known ? known : new IOException(e.toString(), e);
+    }
+  }
+
+  /** Waits until a socket is ready, a wake-up, an interrupt or the end of the time. */
+  public void await(long nanos) throws IOException {
+    if (nanos <= 0 || !selector.selectedKeys().isEmpty()) {
+      selector.selectNow();
+    } else {
+      boolean handshakes = !answering.isEmpty() || !calling.isEmpty();
+      selector.select(1 + (handshakes ? Math.min(nanos, HANDSHAKE_NANOS / 10) : nanos) / 1_000_000);
+    }
+  }
+
+  /** Ends an {@link #await} from any thread. */
+  public void wake() {
+    selector.wakeup();
+  }
+
+  /** Serves the sockets that {@link #await} found ready. */
+  public void dispatch(Handler handler) throws IOException {
+    List<SelectionKey> ready = List.copyOf(selector.selectedKeys());
+    selector.selectedKeys().clear();
+    for (SelectionKey key : ready) {
+      if (key.isValid() && key.attachment() instanceof Link link) {
+        advance(link, handler);
+      } else if (key.isValid()) {
+        accept();
+      }
+    }
+    expire(answering, MOST_HANDSHAKES_ANSWERED, handler);
+    expire(calling, Integer.MAX_VALUE, handler);
+  }
+
+  @Override
+  public void close() {
+    closeQuietly(listener);
+    if (selector.isOpen()) {
+      for (SelectionKey key : List.copyOf(selector.keys())) {
+        closeQuietly(key.channel());
+      }
+    }
+    closeQuietly(selector);
+  }
+
+  private void accept() throws IOException {
+    for (int i = 0; i < ACCEPTS_PER_TURN && listener != null; i++) {
+      SocketChannel channel = listener.accept();
+      if (channel == null) {
+        return;
+      }
+      try {
+        answering.add(new Link(channel, selector, false, rank, listenerKey));
+      } catch (IOException goneAlready) {
+        closeQuietly(channel);
+      }
+    }
+  }
+
+  private void advance(Link link, Handler handler) {
+    try {
+      if (!link.advance(handler)) {
+        link.close();
+        handler.ended(link, null);
+      }
+    } catch (IOException e) {
+      if (link.hasOpened()) {
+        link.reset();
+      } else {
+        link.close();
+      }
+      handler.ended(link, e);
+    }
+    if (link.hasOpened() || link.isClosed()) {
+      answering.remove(link);
+      calling.remove(link);
+    }
+  }
+
+  private static void expire(SequencedSet<Link> handshakes, int most, Handler handler) {
+    while (!handshakes.isEmpty()
+        && (handshakes.size() > most || handshakes.getFirst().ageNanos() > HANDSHAKE_NANOS)) {
+      Link oldest = handshakes.removeFirst();
+      if (!oldest.isClosed()) {
+        oldest.reset();
+        handler.ended(oldest, new SocketTimeoutException("it did not answer"));
+      }
+    }
+  }
+}
