@@ -9,6 +9,10 @@
   <artifactId>ccl-backend-tcp</artifactId>
   <description>A transport over TCP and TLS</description>
 
+  <properties>
+    <test.jvm.flags>-Djava.security.properties=${project.basedir}/src/test/resources/short-key-limits.properties</test.jvm.flags>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.ccl</groupId>

@@ -1,0 +1,125 @@
+package io.ccl.backend.tcp;
+
+import static io.ccl.backend.tcp.Frames.HEADER_BYTES;
+
+import io.ccl.spi.FragmentSink;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads frames into a buffer that fits the processor's cache, and lets a sink copy or reduce out of
+ * it. The length in a header never decides how much is allocated.
+ */
+final class FrameReader {
+  private static final int SMALL_STAGING_BYTES = Wire.READ_ROOM + 1024;
+  private static final int STAGING_BYTES = 256 * 1024 + 1024;
+
+  private final Wire wire;
+  private final Arena arena;
+  private Staging staging;
+  private int start;
+  private int end;
+  private int frameNumber;
+  private long stamp;
+
+  /** The frame's bytes that no sink has consumed. */
+  private int rest;
+
+  private long readBytes;
+  private @Nullable String ending;
+
+  FrameReader(Wire wire, Arena arena) {
+    this.wire = wire;
+    this.arena = arena;
+    this.staging = Staging.allocate(arena, SMALL_STAGING_BYTES);
+  }
+
+  /** See {@link io.ccl.spi.RankTransport#tryReceive}. */
+  long receive(FragmentSink sink) {
+    if (!hasFragment()) {
+      return 0;
+    }
+    int consumed = (int) sink.accept(stamp, staging.memory(), start, fragmentBytes());
+    start += consumed;
+    rest -= consumed;
+    return consumed;
+  }
+
+  /** Returns whether a sink can be offered bytes, after at most one read. */
+  boolean hasFragment() {
+    return parse() || (fill() && parse());
+  }
+
+  /** Returns why the stream has ended, once all that came before has been consumed. */
+  @Nullable String ending() {
+    return ending;
+  }
+
+  /** Stops reading. */
+  void end(String reason) {
+    if (ending == null) {
+      ending = reason;
+      start = end;
+    }
+  }
+
+  long readBytes() {
+    return readBytes;
+  }
+
+  private int fragmentBytes() {
+    return Frames.wholeGranules(end - start, rest);
+  }
+
+  private boolean parse() {
+    if (rest == 0 && end - start >= HEADER_BYTES) {
+      MemorySegment header = staging.segment();
+      int length = header.get(Frames.INT, start + Frames.LENGTH_OFFSET);
+      int number = header.get(Frames.INT, start + Frames.NUMBER_OFFSET);
+      if (length < 1 || length > Frames.MAX_PAYLOAD_BYTES || number != frameNumber) {
+        end("it sent a malformed frame");
+        return false;
+      }
+      stamp = header.get(Frames.LONG, start + Frames.STAMP_OFFSET);
+      frameNumber++;
+      rest = length;
+      start += HEADER_BYTES;
+    }
+    return fragmentBytes() > 0;
+  }
+
+  private boolean fill() {
+    if (ending != null) {
+      return false;
+    }
+    if (start > 0) {
+      rewind();
+    }
+    try {
+      int read = wire.read(staging.buffer().clear().position(end));
+      if (read < 0) {
+        end("it closed the connection");
+        return false;
+      }
+      end += read;
+      readBytes += read;
+      return read > 0;
+    } catch (IOException e) {
+      end("receiving from it failed: " + Sockets.describe(e));
+      return false;
+    }
+  }
+
+  /** Moves the few bytes that are left to the front, of a larger buffer once traffic is heavy. */
+  private void rewind() {
+    Staging from = staging;
+    if (from.capacity() == SMALL_STAGING_BYTES && end > SMALL_STAGING_BYTES / 2) {
+      staging = Staging.allocate(arena, STAGING_BYTES);
+    }
+    MemorySegment.copy(from.segment(), start, staging.segment(), 0, end - start);
+    end -= start;
+    start = 0;
+  }
+}

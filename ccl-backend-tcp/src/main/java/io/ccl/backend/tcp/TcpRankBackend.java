@@ -1,0 +1,103 @@
+package io.ccl.backend.tcp;
+
+import io.ccl.CclException;
+import io.ccl.DataType;
+import io.ccl.backend.cpu.HostDevices;
+import io.ccl.spi.Group;
+import io.ccl.spi.RankBackend;
+import io.ccl.spi.RankContext;
+import io.ccl.spi.RankDevice;
+import io.ccl.spi.RankTransport;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import javax.net.ssl.SSLContext;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's listening port, which all of its communicators share. */
+final class TcpRankBackend implements RankBackend {
+  private final HostDevices devices = new HostDevices();
+  private final RankContext context;
+  private final Protection protection;
+  private @Nullable Switchboard switchboard;
+  private boolean closed;
+
+  TcpRankBackend(RankContext context) {
+    this.context = context;
+    this.protection = Protection.of(context.settings());
+  }
+
+  @Override
+  public <T> RankDevice<T> device(DataType<T> type) {
+    return devices.device(type);
+  }
+
+  @Override
+  public RankTransport connect(Group group) {
+    Switchboard board = switchboard();
+    Keys keys = new Keys(group.secret());
+    Party party = new Party(group.rank(), group.size(), keys, sslContext(keys));
+    // Before any peer learns the address, so that no call can come too early.
+    board.add(party);
+    try {
+      List<InetSocketAddress> addresses = new ArrayList<>();
+      for (byte[] bytes : group.allGather(new Card(protection, board.address()).encode())) {
+        addresses.add(addressOf(addresses.size(), bytes));
+      }
+      return new TcpTransport(board, party, addresses);
+    } catch (RuntimeException | Error e) {
+      board.remove(party);
+      throw e;
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    if (switchboard != null) {
+      switchboard.close();
+      switchboard = null;
+    }
+  }
+
+  private InetSocketAddress addressOf(int rank, byte[] bytes) {
+    Card card =
+        Card.decode(bytes)
+            .orElseThrow(
+                () ->
+                    new CclException(
+                        "rank "
+                            + rank
+                            + " speaks another version of the tcp backend's protocol;"
+                            + " run the same release of ccl on every rank"));
+    if (card.protection() != protection) {
+      throw new CclException(
+          "rank "
+              + rank
+              + " uses "
+              + card.protection().description()
+              + " but this rank uses "
+              + protection.description()
+              + "; give every rank the same CCL_TLS, and an SSLContext to all or none");
+    }
+    return card.address();
+  }
+
+  private @Nullable SSLContext sslContext(Keys keys) {
+    return switch (protection) {
+      case PLAIN -> null;
+      case TOKEN_TLS -> TokenTls.context(keys);
+      case CONTEXT_TLS -> context.settings().sslContext().orElseThrow();
+    };
+  }
+
+  private synchronized Switchboard switchboard() {
+    if (closed) {
+      throw new IllegalStateException("the tcp backend is closed");
+    }
+    if (switchboard == null) {
+      switchboard = Switchboard.open(context.address(), context.settings(), context.rank());
+    }
+    return switchboard;
+  }
+}

@@ -1,0 +1,148 @@
+package io.ccl.backend.tcp;
+
+import io.ccl.spi.FragmentSink;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.Lane;
+import io.ccl.spi.RankTransport;
+import java.lang.foreign.Arena;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One connection per peer and lane, made when either rank first sends on it. */
+final class TcpTransport implements RankTransport {
+  private static final List<Lane> LANES = List.of(Lane.values());
+
+  private final Switchboard switchboard;
+  private final Party party;
+  private final List<InetSocketAddress> addresses;
+  private final Arena arena = Arena.ofShared();
+  private final BufferViews views = new BufferViews();
+  private final @Nullable Link[] links;
+  private final List<Link> openLinks = new ArrayList<>();
+  private final boolean secure;
+  private boolean closed;
+
+  TcpTransport(Switchboard switchboard, Party party, List<InetSocketAddress> addresses) {
+    this.switchboard = switchboard;
+    this.party = party;
+    this.addresses = addresses;
+    this.links = new Link[LANES.size() * party.size()];
+    this.secure = party.tls() != null;
+  }
+
+  @Override
+  public String name() {
+    return secure ? "tcp+tls" : TcpBackend.NAME;
+  }
+
+  @Override
+  public long trySend(Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
+    Link link = link(lane, peer);
+    if (link != null) {
+      return link.send(stamp, source, offset, bytes);
+    }
+    if (party.line(lane, peer).startDialing()) {
+      switchboard.call(party, lane, peer, addresses.get(peer), 0);
+    }
+    return 0;
+  }
+
+  @Override
+  public long tryReceive(Lane lane, int peer, FragmentSink sink) {
+    Link link = link(lane, peer);
+    return link == null ? 0 : link.receive(sink);
+  }
+
+  @Override
+  public boolean flush(Lane lane) {
+    checkOpen();
+    boolean flushed = true;
+    // Without TLS, bytes count as taken only once the kernel has them.
+    for (int i = 0; secure && i < openLinks.size(); i++) {
+      Link link = openLinks.get(i);
+      flushed &= link.lane() != lane || link.flush();
+    }
+    return flushed;
+  }
+
+  /**
+   * Asks each peer's switchboard for a receipt. The kernel's having the bytes is not enough: it
+   * discards them if the socket is closed with unread input, or the container ends.
+   */
+  @Override
+  public boolean drain() {
+    checkOpen();
+    boolean drained = true;
+    for (Link link : openLinks) {
+      if (!link.flush()) {
+        drained = false;
+      } else if (link.unconfirmed()) {
+        drained = false;
+        long bytes = link.takeReceiptToAskFor();
+        if (bytes > 0) {
+          switchboard.call(party, link.lane(), link.peer(), addresses.get(link.peer()), bytes);
+        }
+      }
+    }
+    return drained;
+  }
+
+  @Override
+  public Optional<String> evidence(int peer) {
+    if (closed) {
+      return Optional.empty();
+    }
+    String evidence = null;
+    for (int i = 0; i < LANES.size() && evidence == null; i++) {
+      Link link = link(LANES.get(i), peer);
+      evidence = link == null ? party.line(LANES.get(i), peer).failure() : link.breakage();
+    }
+    if (evidence == null) {
+      return Optional.empty();
+    }
+    boolean spent = true;
+    for (Lane lane : LANES) {
+      // In this order: a line that stops pending has its wire by then.
+      spent &= !party.line(lane, peer).isPending();
+      Link link = link(lane, peer);
+      spent &= link == null || link.isSpent();
+    }
+    return spent ? Optional.of(evidence) : Optional.empty();
+  }
+
+  @Override
+  public void close() {
+    if (!closed) {
+      closed = true;
+      switchboard.remove(party);
+      arena.close();
+    }
+  }
+
+  private @Nullable Link link(Lane lane, int peer) {
+    checkOpen();
+    Link link = links[Party.index(lane, peer)];
+    return link != null ? link : adopt(lane, peer);
+  }
+
+  private @Nullable Link adopt(Lane lane, int peer) {
+    Line line = party.line(lane, peer);
+    Wire wire = line.wire();
+    if (wire == null) {
+      return null;
+    }
+    Link link = new Link(lane, peer, line, wire, arena, views);
+    links[Party.index(lane, peer)] = link;
+    openLinks.add(link);
+    return link;
+  }
+
+  private void checkOpen() {
+    if (closed) {
+      throw new IllegalStateException("the tcp transport is closed");
+    }
+  }
+}
