@@ -27,6 +27,7 @@
     <module>ccl-cli</module>
     <module>ccl-spark</module>
     <module>ccl-tests</module>
+    <module>benchmarks/kernels</module>
   </modules>
 
   <properties>

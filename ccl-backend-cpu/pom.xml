@@ -9,6 +9,10 @@
   <artifactId>ccl-backend-cpu</artifactId>
   <description>Host devices, and transports between threads and over shared memory</description>
 
+  <properties>
+    <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.ccl</groupId>

@@ -15,10 +15,11 @@ import java.util.regex.Pattern;
  * Writes a scalar and a vector kernel for each row of {@code types.table}.
  *
  * <p>A template is Java with {@code $column$} variables and these lines: {@code #if TRAIT}, {@code
- * #each operator}, {@code #end} and {@code #include TEMPLATE}.
+ * #each operator}, {@code #end} and {@code #include TEMPLATE | variable=value | ...}.
  */
 public final class Generate {
   private static final Pattern VARIABLE = Pattern.compile("\\$(\\w+)\\$");
+  private static final String SEPARATOR = " +\\| +";
 
   private final Path templates;
   private final List<Map<String, String>> operators;
@@ -53,7 +54,7 @@ public final class Generate {
       if (line.startsWith("#")) {
         continue;
       }
-      String[] cells = line.split(" +\\| +");
+      String[] cells = line.split(SEPARATOR);
       if (header == null) {
         header = cells;
       } else if (cells.length != header.length) {
@@ -78,7 +79,7 @@ public final class Generate {
     for (Iterator<String> lines = template.iterator(); lines.hasNext(); ) {
       String line = lines.next();
       if (line.startsWith("#include ")) {
-        text.append(expand(line.substring("#include ".length()), row));
+        text.append(include(substitute(line.substring("#include ".length()), row), row));
       } else if (line.startsWith("#if ")) {
         List<String> body = block(lines);
         text.append(hasAny(row, line.substring("#if ".length())) ? expand(body, row) : "");
@@ -88,11 +89,24 @@ public final class Generate {
           text.append(hasAny(row, operator.get("traits")) ? expand(body, operator) : "");
         }
       } else {
-        text.append(VARIABLE.matcher(line).replaceAll(name -> cell(row, name.group(1))));
-        text.append('\n');
+        text.append(substitute(line, row)).append('\n');
       }
     }
     return text.toString();
+  }
+
+  private String include(String call, Map<String, String> row) throws IOException {
+    String[] cells = call.split(SEPARATOR);
+    Map<String, String> variables = new HashMap<>(row);
+    for (int i = 1; i < cells.length; i++) {
+      String[] argument = cells[i].split("=", 2);
+      variables.put(argument[0], argument[1]);
+    }
+    return expand(cells[0], variables);
+  }
+
+  private static String substitute(String line, Map<String, String> row) {
+    return VARIABLE.matcher(line).replaceAll(name -> cell(row, name.group(1)));
   }
 
   /** Takes the lines up to the matching {@code #end}. */

@@ -7,40 +7,25 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The arithmetic of {@link io.ccl.spi.RankDevice} for one type, with lengths in bytes. It picks the
- * kernel for each call, and makes it on first use. Thread-safe.
+ * The arithmetic of {@link io.ccl.spi.RankDevice} for one type, with lengths in bytes. Thread-safe.
  */
 public final class Arithmetic {
-  /** Shorter runs are quicker in scalar code. */
-  private static final int MIN_VECTOR_BYTES = 64;
-
   /** Scalar code does this much before the Vector API is worth the time that it takes to load. */
   private static final long BYTES_BEFORE_VECTORS = 64 << 10;
 
   /** A fold keeps this much of its target in the L1 cache while the operands pass by. */
   private static final int FOLD_BLOCK_BYTES = 8 << 10;
 
-  private static final int KINDS = SegmentKinds.COUNT;
-  private static final int SLOTS = (ReduceOp.values().size() + 1) * KINDS * KINDS * KINDS;
-  private static final Kernel NONE = new Kernel();
-
   // Shared by all communicators, as classes are, so that each kernel is compiled once.
   private static final AtomicReferenceArray<@Nullable Arithmetic> SHARED =
       new AtomicReferenceArray<>(DataType.values().size());
 
-  private final DataType<?> type;
   private final boolean roundsEachStep;
-  // Read without a lock: a kernel has no fields.
-  private final @Nullable Kernel[] scalar = new Kernel[SLOTS];
-  private final @Nullable Kernel[] vector = new Kernel[SLOTS];
-  private final boolean mayUseVectors;
-  private long bytesBeforeVectors;
+  private final KernelTable kernels;
 
   private Arithmetic(DataType<?> type, boolean mayUseVectors, long bytesBeforeVectors) {
-    this.type = type;
     this.roundsEachStep = type.isFloatingPoint() && type.byteSize() == 2;
-    this.mayUseVectors = mayUseVectors;
-    this.bytesBeforeVectors = bytesBeforeVectors;
+    this.kernels = new KernelTable(type, mayUseVectors, bytesBeforeVectors);
   }
 
   /** Returns the fastest arithmetic that this JVM can run. */
@@ -69,15 +54,17 @@ public final class Arithmetic {
       MemorySegment right,
       long rightOffset,
       long bytes) {
-    int slot = slot(op, target, left, right);
+    int slot = KernelTable.slot(op, target, left, right);
     long done = 0;
-    if (bytes >= MIN_VECTOR_BYTES) {
+    if (bytes >= KernelTable.MEDIUM_BYTES) {
       done =
-          vector(op, slot, bytes)
+          kernels
+              .forLongerRun(op, slot, bytes)
               .reduce(target, targetOffset, left, leftOffset, right, rightOffset, bytes);
     }
     if (done < bytes) {
-      scalar(op, slot)
+      kernels
+          .forShortRun(op, slot)
           .reduce(
               target,
               targetOffset + done,
@@ -104,7 +91,7 @@ public final class Arithmetic {
       int operands,
       long bytes) {
     ReduceOp combiner = op.combiner();
-    if (bytes < MIN_VECTOR_BYTES || (roundsEachStep && (operands > 2 || op != combiner))) {
+    if (bytes < KernelTable.MEDIUM_BYTES || (roundsEachStep && (operands > 2 || op != combiner))) {
       foldInOnePass(op, target, targetOffset, source, sourceOffset, operands, bytes, operands);
       return;
     }
@@ -131,61 +118,19 @@ public final class Arithmetic {
       int operands,
       long bytes,
       int ranks) {
-    int slot = slot(op, target, source, source);
+    int slot = KernelTable.slot(op, target, source, source);
     double operand = op == ReduceOp.AVG ? ranks : op.factor();
     long done = 0;
-    if (bytes >= MIN_VECTOR_BYTES) {
+    if (bytes >= KernelTable.MEDIUM_BYTES) {
       done =
-          vector(op, slot, bytes).fold(target, to, source, from, bytes, operands, bytes, operand);
+          kernels
+              .forLongerRun(op, slot, bytes)
+              .fold(target, to, source, from, bytes, operands, bytes, operand);
     }
     if (done < bytes) {
-      scalar(op, slot)
+      kernels
+          .forShortRun(op, slot)
           .fold(target, to + done, source, from + done, bytes, operands, bytes - done, operand);
     }
-  }
-
-  private static int slot(
-      ReduceOp op, MemorySegment target, MemorySegment left, MemorySegment right) {
-    int slot = op.code() * KINDS + SegmentKinds.of(target);
-    return (slot * KINDS + SegmentKinds.of(left)) * KINDS + SegmentKinds.of(right);
-  }
-
-  private Kernel scalar(ReduceOp op, int slot) {
-    Kernel kernel = scalar[slot];
-    return kernel != null ? kernel : link(scalar, "Scalar", op, slot);
-  }
-
-  private Kernel vector(ReduceOp op, int slot, long bytes) {
-    Kernel kernel = vector[slot];
-    return kernel != null ? kernel : linkVector(op, slot, bytes);
-  }
-
-  private synchronized Kernel linkVector(ReduceOp op, int slot, long bytes) {
-    if (bytesBeforeVectors > bytes) {
-      bytesBeforeVectors -= bytes;
-      return NONE;
-    }
-    bytesBeforeVectors = 0;
-    if (!mayUseVectors || !Vectors.Hardware.SUITABLE) {
-      vector[slot] = NONE;
-    }
-    return link(vector, "Vector", op, slot);
-  }
-
-  private synchronized Kernel link(@Nullable Kernel[] table, String suffix, ReduceOp op, int slot) {
-    Kernel kernel = table[slot];
-    if (kernel == null) {
-      Variant variant =
-          new Variant(
-              op,
-              SegmentKinds.type(slot / KINDS / KINDS % KINDS),
-              SegmentKinds.type(slot / KINDS % KINDS),
-              SegmentKinds.type(slot % KINDS));
-      StringBuilder name = new StringBuilder(type.name()).append(suffix);
-      name.setCharAt(0, Character.toUpperCase(name.charAt(0)));
-      kernel = (Kernel) variant.instantiate(name.toString());
-      table[slot] = kernel;
-    }
-    return kernel;
   }
 }

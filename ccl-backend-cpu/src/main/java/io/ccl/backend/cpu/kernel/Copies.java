@@ -29,7 +29,8 @@ public abstract class Copies {
     Copies clone = CLONES[slot];
     if (clone == null) {
       Class<? extends MemorySegment> source = SegmentKinds.type(slot % KINDS);
-      Variant variant = new Variant(ReduceOp.SUM, SegmentKinds.type(slot / KINDS), source, source);
+      Variant variant =
+          new Variant(ReduceOp.SUM, false, SegmentKinds.type(slot / KINDS), source, source);
       clone = (Copies) variant.instantiate("CopyKernel");
       CLONES[slot] = clone;
     }

@@ -5,15 +5,15 @@ final class Scratch {
   static final int ELEMENTS = 2048;
 
   // Plain arrays, so that a pooled thread does not keep this class's loader alive.
-  private static final ThreadLocal<short[]> SHORTS =
-      ThreadLocal.withInitial(() -> new short[ELEMENTS]);
+  private static final ThreadLocal<char[]> CHARS =
+      ThreadLocal.withInitial(() -> new char[ELEMENTS]);
   private static final ThreadLocal<float[]> FLOATS =
       ThreadLocal.withInitial(() -> new float[ELEMENTS]);
 
   private Scratch() {}
 
-  static short[] shorts() {
-    return SHORTS.get();
+  static char[] chars() {
+    return CHARS.get();
   }
 
   static float[] floats() {

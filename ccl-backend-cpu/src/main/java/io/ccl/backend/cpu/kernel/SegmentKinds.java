@@ -1,8 +1,12 @@
 package io.ccl.backend.cpu.kernel;
 
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 
-/** Numbers the JDK's segment classes: one for native and mapped memory, one per array type. */
+/**
+ * Numbers the JDK's segment classes: one for native and mapped memory, one per array type, and the
+ * last for any other, such as that over a {@code char[]}, which only scalar code takes.
+ */
 final class SegmentKinds {
   static final int COUNT = 8;
 
@@ -19,6 +23,10 @@ final class SegmentKinds {
       MemorySegment.ofArray(new byte[0]).getClass();
   private static final Class<? extends MemorySegment> SHORTS =
       MemorySegment.ofArray(new short[0]).getClass();
+  private static final List<Class<? extends MemorySegment>> TYPES =
+      List.of(NATIVE, FLOATS, DOUBLES, INTS, LONGS, BYTES, SHORTS, MemorySegment.class);
+  private static final List<Class<?>> ELEMENTS =
+      List.of(float.class, double.class, int.class, long.class, byte.class, short.class);
 
   private SegmentKinds() {}
 
@@ -44,15 +52,11 @@ final class SegmentKinds {
 
   /** Returns a class that covers all segments of a kind. */
   static Class<? extends MemorySegment> type(int kind) {
-    return switch (kind) {
-      case 0 -> NATIVE;
-      case 1 -> FLOATS;
-      case 2 -> DOUBLES;
-      case 3 -> INTS;
-      case 4 -> LONGS;
-      case 5 -> BYTES;
-      case 6 -> SHORTS;
-      default -> MemorySegment.class;
-    };
+    return TYPES.get(kind);
+  }
+
+  /** Returns the element type of the arrays behind such a class, or the default for native. */
+  static Class<?> element(Class<?> type, Class<?> ifNative) {
+    return type == NATIVE ? ifNative : ELEMENTS.get(TYPES.indexOf(type) - 1);
   }
 }

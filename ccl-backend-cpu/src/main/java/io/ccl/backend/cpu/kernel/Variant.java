@@ -12,6 +12,7 @@ import java.lang.invoke.MethodHandles;
 /** The constants of one clone of a kernel. A clone with one source finds its class in left. */
 record Variant(
     ReduceOp op,
+    boolean longRuns,
     Class<? extends MemorySegment> target,
     Class<? extends MemorySegment> left,
     Class<? extends MemorySegment> right) {

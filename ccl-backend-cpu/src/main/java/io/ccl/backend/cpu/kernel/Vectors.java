@@ -1,5 +1,6 @@
 package io.ccl.backend.cpu.kernel;
 
+import java.nio.ByteOrder;
 import java.util.Optional;
 import jdk.incubator.vector.VectorShape;
 
@@ -19,6 +20,9 @@ final class Vectors {
               "ccl reduces with scalar code; for faster vector code, start java with"
                   + " --add-modules jdk.incubator.vector");
       return false;
+    }
+    if (!ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN)) {
+      return false; // The kernels reinterpret lanes, which the Vector API does in this order.
     }
     // Only the optimising compiler turns the Vector API into instructions.
     String mode = System.getProperty("java.vm.info", "");

@@ -1,0 +1,99 @@
+package io.ccl.backend.cpu.kernel;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The kernels of one type, each made on first use. Thread-safe.
+ *
+ * <p>The compiler shapes a loop for the trip counts that it has seen, and a loop shaped for two
+ * vectors runs a long message three times slower. So short, medium and long runs each have their
+ * own clone, and no length's speed depends on which came first.
+ */
+final class KernelTable {
+  /** Shorter runs, and what a vector kernel leaves over, are for {@link #forShortRun}. */
+  static final int MEDIUM_BYTES = 64;
+
+  private static final int LONG_BYTES = 256;
+  private static final int KINDS = SegmentKinds.COUNT;
+  private static final int SLOTS = (ReduceOp.values().size() + 1) * KINDS * KINDS * KINDS;
+
+  private final String template;
+  private final boolean mayUseVectors;
+  // Read without a lock: a kernel is immutable.
+  private final @Nullable Kernel[] shortRuns = new Kernel[SLOTS];
+  private final @Nullable Kernel[] mediumRuns = new Kernel[SLOTS];
+  private final @Nullable Kernel[] longRuns = new Kernel[SLOTS];
+  private final @Nullable Kernel[] beforeVectors = new Kernel[SLOTS];
+  private long bytesBeforeVectors;
+
+  /** Makes one that gives scalar kernels until they have done {@code bytesBeforeVectors}. */
+  KernelTable(DataType<?> type, boolean mayUseVectors, long bytesBeforeVectors) {
+    StringBuilder name = new StringBuilder(type.name());
+    name.setCharAt(0, Character.toUpperCase(name.charAt(0)));
+    this.template = name.toString();
+    this.mayUseVectors = mayUseVectors;
+    this.bytesBeforeVectors = bytesBeforeVectors;
+  }
+
+  static int slot(ReduceOp op, MemorySegment target, MemorySegment left, MemorySegment right) {
+    int slot = op.code() * KINDS + SegmentKinds.of(target);
+    return (slot * KINDS + SegmentKinds.of(left)) * KINDS + SegmentKinds.of(right);
+  }
+
+  /** Returns a scalar kernel. */
+  Kernel forShortRun(ReduceOp op, int slot) {
+    Kernel kernel = shortRuns[slot];
+    return kernel != null ? kernel : link(shortRuns, "Scalar", op, slot);
+  }
+
+  /** Returns the best kernel for {@link #MEDIUM_BYTES} or more. */
+  Kernel forLongerRun(ReduceOp op, int slot, long bytes) {
+    @Nullable Kernel[] kernels = bytes < LONG_BYTES ? mediumRuns : longRuns;
+    Kernel kernel = kernels[slot];
+    return kernel != null ? kernel : choose(kernels, op, slot, bytes);
+  }
+
+  private synchronized Kernel choose(
+      @Nullable Kernel[] kernels, ReduceOp op, int slot, long bytes) {
+    if (!mayUseVectors || hasOtherKind(op, slot)) {
+      return link(kernels, "Scalar", op, slot);
+    }
+    if (bytesBeforeVectors > bytes) {
+      bytesBeforeVectors -= bytes;
+      return link(beforeVectors, "Scalar", op, slot);
+    }
+    bytesBeforeVectors = 0;
+    return link(kernels, Vectors.Hardware.SUITABLE ? "Vector" : "Scalar", op, slot);
+  }
+
+  private static boolean hasOtherKind(ReduceOp op, int slot) {
+    Variant variant = variant(op, false, slot);
+    return variant.target() == MemorySegment.class
+        || variant.left() == MemorySegment.class
+        || variant.right() == MemorySegment.class;
+  }
+
+  @SuppressWarnings("ReferenceEquality") // It asks which table this is.
+  private synchronized Kernel link(
+      @Nullable Kernel[] kernels, String suffix, ReduceOp op, int slot) {
+    Kernel kernel = kernels[slot];
+    if (kernel == null) {
+      boolean forLongRuns = kernels == longRuns || kernels == beforeVectors;
+      kernel = (Kernel) variant(op, forLongRuns, slot).instantiate(template.concat(suffix));
+      kernels[slot] = kernel;
+    }
+    return kernel;
+  }
+
+  private static Variant variant(ReduceOp op, boolean longRuns, int slot) {
+    return new Variant(
+        op,
+        longRuns,
+        SegmentKinds.type(slot / KINDS / KINDS % KINDS),
+        SegmentKinds.type(slot / KINDS % KINDS),
+        SegmentKinds.type(slot % KINDS));
+  }
+}

@@ -1,0 +1,121 @@
+package io.ccl.backend.cpu;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertSame;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.ccl.CclException;
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.spi.DeviceMemory;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.RankDevice;
+import java.io.File;
+import java.lang.foreign.MemorySegment;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class HostDevicesTest {
+  private static final String VECTORS = "--add-modules=jdk.incubator.vector";
+  private static final String ADVICE = "start java with --add-modules jdk.incubator.vector";
+
+  private final HostDevices devices = new HostDevices();
+  private final RankDevice<Integer> ints = devices.device(DataType.INT32);
+
+  @Test
+  void allocatesZeroedAlignedMemory() {
+    assertSame(ints, devices.device(DataType.INT32));
+    for (int count : new int[] {0, 1, 1000}) {
+      HostMemory memory = (HostMemory) ints.allocate(count);
+      assertEquals(0, memory.segment().address() % 64);
+      assertEquals(-1, memory.segment().mismatch(MemorySegment.ofArray(new int[count])));
+      assertFalse(memory.isConfined());
+      ints.free(memory);
+    }
+  }
+
+  @Test
+  void writesAndReadsAtOffsets() {
+    DeviceMemory memory = ints.allocate(5);
+    ints.write(memory, 8, MemorySegment.ofArray(new int[] {1, 2, 3, 4}), 4, 2);
+    int[] result = {9, 9, 9, 9, 9, 9};
+    ints.read(memory, 4, MemorySegment.ofArray(result), 4, 4);
+    assertArrayEquals(new int[] {9, 0, 2, 3, 0, 9}, result);
+    ints.free(memory);
+  }
+
+  @Test
+  void tooMuchMemoryIsACclException() {
+    for (long count : new long[] {1L << 58, Long.MAX_VALUE / 4, Long.MAX_VALUE}) {
+      assertThrows(CclException.class, () -> ints.allocate(count));
+    }
+  }
+
+  @Test
+  void freedMemoryIsRefused() {
+    DeviceMemory live = ints.allocate(100_000);
+    DeviceMemory freed = ints.allocate(100_000);
+    ints.free(freed);
+    for (long count : new long[] {2, 20, 100_000}) {
+      assertThrows(IllegalStateException.class, () -> ints.copy(live, 0, freed, 0, count));
+      assertThrows(
+          IllegalStateException.class,
+          () -> ints.reduce(ReduceOp.SUM, live, 0, live, 0, freed, 0, count));
+    }
+    ints.free(live);
+  }
+
+  @Test
+  void withoutTheVectorModuleItSaysOnceHowToTurnItOn() throws Exception {
+    String output = sumInNewJvm(100_000);
+    assertEquals(1, output.lines().filter(line -> line.contains(ADVICE)).count());
+  }
+
+  @Test
+  void onlyALargeCallLoadsTheVectorApi() throws Exception {
+    String small = sumInNewJvm(1000, VECTORS, "-verbose:class");
+    assertFalse(small.contains("jdk.incubator.vector."));
+    String large = sumInNewJvm(100_000, VECTORS, "-verbose:class");
+    assertTrue(large.contains("Int32Vector/"));
+    assertFalse(large.contains(ADVICE));
+  }
+
+  private static String sumInNewJvm(int count, String... flags) throws Exception {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(List.of(flags));
+    String classPath =
+        String.join(
+            File.pathSeparator,
+            "target/test-classes",
+            System.getProperty("jdk.module.path", ""),
+            System.getProperty("java.class.path"));
+    command.addAll(List.of("-cp", classPath, Sum.class.getName(), Integer.toString(count)));
+    Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
+    String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+    assertEquals(0, process.waitFor(), output);
+    assertTrue(output.contains("total " + 2L * count * (count - 1)), output);
+    return output;
+  }
+
+  /** Doubles 0, 1, 2... twice, with two types, and prints the total. */
+  static final class Sum {
+    public static void main(String[] arguments) {
+      int[] values = IntStream.range(0, Integer.parseInt(arguments[0])).toArray();
+      HostMemory data = HostMemory.of(MemorySegment.ofArray(values));
+      for (DataType<?> type : List.of(DataType.INT32, DataType.UINT32)) {
+        new HostDevices()
+            .device(type)
+            .reduce(ReduceOp.SUM, data, 0, data, 0, data, 0, values.length);
+      }
+      System.out.println("total " + IntStream.of(values).asLongStream().sum());
+    }
+  }
+}
