@@ -7,4 +7,7 @@ module io.ccl.backend.cpu {
   requires static jdk.incubator.vector;
 
   exports io.ccl.backend.cpu;
+
+  provides io.ccl.spi.Backend with
+      io.ccl.backend.cpu.provider.CpuBackend;
 }

@@ -8,4 +8,7 @@ module io.ccl.runtime {
   requires static jdk.jfr;
 
   uses io.ccl.spi.Backend;
+
+  provides io.ccl.internal.CclRuntime with
+      io.ccl.runtime.RuntimeProvider;
 }

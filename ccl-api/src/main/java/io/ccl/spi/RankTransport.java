@@ -36,7 +36,8 @@ public interface RankTransport extends AutoCloseable {
    * bytes of one offer only, and is the rest of that offer or a multiple of {@link #GRANULE}. It
    * must be cheap to ask about a peer that never sends.
    *
-   * @return what the sink returned, or 0 if nothing has arrived
+   * @return what the sink returned; or 0 if nothing has arrived, or if the peer took back lent
+   *     bytes while the sink read them, which breaks the link
    */
   long tryReceive(Lane lane, int peer, FragmentSink sink);
 

@@ -30,7 +30,9 @@ public interface CallScope {
 
   int size();
 
-  /** Refuses a buffer that a pending call holds. It precedes {@link #enter}, which waits for those. */
+  /**
+   * Refuses a buffer that a pending call holds. It precedes {@link #enter}, which waits for those.
+   */
   void checkFree(Buffer<?> buffer, boolean written);
 
   /** Takes the communicator, after the calls made before this one. Nests outside begin and end. */

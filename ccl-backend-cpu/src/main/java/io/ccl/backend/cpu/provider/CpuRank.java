@@ -1,0 +1,55 @@
+package io.ccl.backend.cpu.provider;
+
+import io.ccl.DataType;
+import io.ccl.backend.cpu.HostAllocator;
+import io.ccl.backend.cpu.HostDevices;
+import io.ccl.backend.cpu.transport.MemoryTransports;
+import io.ccl.backend.cpu.transport.SharedHeap;
+import io.ccl.spi.Group;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.RankBackend;
+import io.ccl.spi.RankDevice;
+import io.ccl.spi.RankTransport;
+import java.nio.file.Path;
+
+/** The CPU backend on one rank. Buffers are shared where that helps and fits, and else private. */
+final class CpuRank implements RankBackend, HostAllocator {
+  private final HostAllocator unshared = HostDevices.nativeAllocator();
+  private final SharedHeap heap;
+  private final boolean mayLend;
+  private final HostDevices devices;
+
+  CpuRank(Path directory, boolean mayLend) {
+    this.heap = new SharedHeap(directory);
+    this.mayLend = mayLend;
+    this.devices = new HostDevices(this);
+  }
+
+  @Override
+  public <T> RankDevice<T> device(DataType<T> type) {
+    return devices.device(type);
+  }
+
+  @Override
+  public RankTransport connect(Group group) {
+    return MemoryTransports.connect(group, heap, device(DataType.UINT8), mayLend);
+  }
+
+  @Override
+  public HostMemory allocate(long bytes) {
+    HostMemory shared = heap.tryAllocate(bytes);
+    return shared == null ? unshared.allocate(bytes) : shared;
+  }
+
+  @Override
+  public void free(HostMemory memory) {
+    if (!heap.tryFree(memory)) {
+      unshared.free(memory);
+    }
+  }
+
+  @Override
+  public void close() {
+    // Transports and buffers own all files, and have been closed.
+  }
+}

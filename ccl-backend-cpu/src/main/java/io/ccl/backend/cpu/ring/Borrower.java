@@ -1,0 +1,11 @@
+package io.ccl.backend.cpu.ring;
+
+import io.ccl.spi.HostMemory;
+import java.io.IOException;
+
+/** The reader's side of a {@link Lender}. */
+@FunctionalInterface
+public interface Borrower {
+  /** Returns lent memory, or throws if its owner has gone or taken it back. */
+  HostMemory borrow(long ticket) throws IOException;
+}

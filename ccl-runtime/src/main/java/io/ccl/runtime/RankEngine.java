@@ -1,0 +1,292 @@
+package io.ccl.runtime;
+
+import io.ccl.CclException;
+import io.ccl.CclTimeoutException;
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.internal.Buffer;
+import io.ccl.internal.Composites;
+import io.ccl.internal.Engine;
+import io.ccl.internal.Messages;
+import io.ccl.internal.Pending;
+import io.ccl.internal.Tally;
+import io.ccl.runtime.calls.CallSignature;
+import io.ccl.runtime.composite.CompositeCalls;
+import io.ccl.runtime.control.Membership;
+import io.ccl.runtime.engine.Collectives;
+import io.ccl.runtime.engine.Wiring;
+import io.ccl.runtime.messages.Mailroom;
+import io.ccl.runtime.messages.MessageCalls;
+import io.ccl.runtime.progress.Backoff;
+import io.ccl.runtime.progress.Dispatcher;
+import io.ccl.runtime.progress.Health;
+import io.ccl.spi.Collective;
+import io.ccl.spi.NativeCollectives;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank of one communicator: assembles its parts, and owns their life from opening to closing.
+ */
+final class RankEngine implements Engine {
+  private static final CallSignature SPLIT =
+      CallSignature.of("split", null, null, CallSignature.NONE, CallSignature.NONE, "");
+  private static final long EXIT_PATIENCE_NANOS = 10_000_000_000L;
+
+  private final Session session;
+  private final Wiring wiring;
+  private final Membership membership;
+  private final Health health;
+  private final Mailroom mailroom;
+  private final Dispatcher dispatcher;
+  private final Collectives collectives;
+  private final Messages messages;
+  private final AtomicBoolean closing = new AtomicBoolean();
+  private @Nullable Composites composites;
+  private boolean trafficStopped;
+
+  RankEngine(Session session, Wiring wiring) {
+    this.session = session;
+    this.wiring = wiring;
+    this.membership = wiring.membership();
+    this.health = new Health(membership);
+    this.mailroom =
+        new Mailroom(membership, wiring.transport(), wiring.memory(), health, this::stopTraffic);
+    this.dispatcher = new Dispatcher(health, mailroom, "ccl-progress-" + membership.rank());
+    this.collectives = new Collectives(wiring, health, dispatcher, mailroom, this::stopTraffic);
+    this.messages = new MessageCalls(mailroom, wiring.memory(), dispatcher, health);
+  }
+
+  Session session() {
+    return session;
+  }
+
+  @Override
+  public int rank() {
+    return membership.rank();
+  }
+
+  @Override
+  public int size() {
+    return membership.size();
+  }
+
+  @Override
+  public String backend() {
+    return session.backendName();
+  }
+
+  @Override
+  public <T> Buffer<T> allocate(DataType<T> type, long count) {
+    health.checkOpen();
+    return wiring.memory().allocate(type, count);
+  }
+
+  @Override
+  public void collective(
+      Collective collective,
+      @Nullable Buffer<?> in,
+      @Nullable Buffer<?> out,
+      long count,
+      @Nullable ReduceOp op,
+      int root) {
+    collectives.call(collective, in, out, count, op, root);
+  }
+
+  @Override
+  public synchronized Composites composites() {
+    if (composites == null) {
+      composites = new CompositeCalls(collectives);
+    }
+    return composites;
+  }
+
+  @Override
+  public <V extends @Nullable Object> Pending<V> submit(
+      Supplier<V> call, List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes) {
+    health.checkOpen();
+    return dispatcher.submit(call, wiring.memory().reserve(reads, writes));
+  }
+
+  @Override
+  public Messages messages() {
+    return messages;
+  }
+
+  @Override
+  public @Nullable Engine split(int color, int key) {
+    int[] choices = new int[2 * size()];
+    choices[2 * rank()] = color;
+    choices[2 * rank() + 1] = key;
+    Buffer<Integer> all = Buffer.wrap(DataType.INT32, MemorySegment.ofArray(choices));
+    collectives.enter();
+    try {
+      collectives.begin(SPLIT, SPLIT.fingerprint());
+      collectives.run(Collective.ALL_GATHER, all, 2L * rank(), all, 0, 2, null, 0);
+      List<Integer> ranks =
+          IntStream.range(0, size())
+              .filter(rank -> choices[2 * rank] == color)
+              .boxed()
+              .sorted(Comparator.comparingInt(rank -> choices[2 * rank + 1]))
+              .toList();
+      Membership child = color < 0 ? null : membership.split(ranks);
+      collectives.end();
+      return child == null ? null : session.open(child);
+    } catch (RuntimeException | Error e) {
+      throw collectives.failed(e);
+    } finally {
+      collectives.exit();
+    }
+  }
+
+  @Override
+  public Engine shrink() {
+    health.checkOpen();
+    refuseInsideCall("shrink");
+    health.abort("it called shrink");
+    dispatcher.enterAfterCaller();
+    try {
+      health.checkOpen();
+      stopTraffic();
+      return session.openSurvivors(membership);
+    } finally {
+      dispatcher.exit();
+    }
+  }
+
+  @Override
+  public Tally tally() {
+    return dispatcher.blockingTally();
+  }
+
+  @Override
+  public <E> Optional<E> extension(Class<E> type) {
+    health.checkOpen();
+    return Optional.ofNullable(wiring.natives())
+        .flatMap(natives -> natives.extension(type))
+        .or(() -> session.extension(type));
+  }
+
+  @Override
+  public Path dumpTrace(Path directory) {
+    return membership.dumpTrace(directory);
+  }
+
+  @Override
+  public void abort(String reason) {
+    if (!health.isClosed()) {
+      health.abort(reason);
+    }
+  }
+
+  @Override
+  public void close() {
+    refuseInsideCall("close");
+    if (closing.compareAndSet(false, true)) {
+      if (dispatcher.hasCaller()) {
+        health.abort("another thread closed the communicator during a call");
+      }
+      leave(true, session.timeout().toNanos());
+      CclException doubt = health.unreportedDoubt();
+      if (doubt != null) {
+        throw doubt;
+      }
+    }
+  }
+
+  /** Closes without waiting for peers to catch up, since nobody is left to hear of a mismatch. */
+  void leaveAtExit() {
+    if (closing.compareAndSet(false, true)) {
+      if (dispatcher.hasCaller() || dispatcher.hasPending()) {
+        health.abort("its process exited during a call");
+      }
+      if (!dispatcher.awaitNoCaller(EXIT_PATIENCE_NANOS / 10)) {
+        return;
+      }
+      leave(false, EXIT_PATIENCE_NANOS);
+    }
+  }
+
+  private void refuseInsideCall(String method) {
+    if (dispatcher.isMyTurn()) {
+      throw new IllegalStateException(method + " cannot be called from inside a call: use abort");
+    }
+  }
+
+  private void leave(boolean confirm, long patienceNanos) {
+    dispatcher.enterAfterCaller();
+    try {
+      health.markClosed();
+      if (!health.hasFailed()) {
+        finishTraffic(confirm, patienceNanos);
+      }
+    } catch (RuntimeException e) {
+      health.fail(e);
+    } finally {
+      // The goodbye goes first, or a peer would take the closing of its link for a death.
+      Cleanup.all(membership::leave, this::stopTraffic, dispatcher::stop, collectives::free);
+      dispatcher.exit();
+      session.closed(this);
+    }
+  }
+
+  private void finishTraffic(boolean confirm, long patienceNanos) {
+    Backoff backoff = new Backoff();
+    mailroom.beginClosing();
+    do {
+      if (mailroom.pump()) {
+        backoff.reset();
+      } else if (mailroom.hasErrands()) {
+        health.checkWait();
+        backoff.pause();
+      }
+    } while (mailroom.hasErrands());
+    // A mismatch must come out first: a peer that never receives would keep the drain waiting.
+    if (confirm && !health.hasFailed() && !collectives.isAgreementProved()) {
+      membership.confirmCalls();
+    }
+    backoff.reset();
+    while (!health.hasFailed() && !wiring.transport().drain()) {
+      health.checkWait();
+      mailroom.pump();
+      if (backoff.pause() > patienceNanos) {
+        List<Integer> others =
+            IntStream.range(0, size())
+                .filter(rank -> rank != rank() && !membership.hasLeft(rank))
+                .boxed()
+                .toList();
+        throw new CclTimeoutException(
+            others,
+            "close: what rank "
+                + rank()
+                + " sent was not acknowledged by all of ranks "
+                + others
+                + " within "
+                + patienceNanos / 1_000_000
+                + " ms");
+      }
+    }
+  }
+
+  /** Leaves nothing, here or on a peer, touching the callers' buffers. The thread has the turn. */
+  private void stopTraffic() {
+    if (!trafficStopped) {
+      trafficStopped = true;
+      NativeCollectives natives = wiring.natives();
+      Cleanup.all(
+          natives == null ? () -> {} : natives::close,
+          wiring.transport()::close,
+          wiring.memory().device(DataType.UINT8)::synchronize);
+    }
+    CclException failure = membership.failure();
+    mailroom.stop(
+        failure == null ? new IllegalStateException("the communicator is closed") : failure);
+  }
+}

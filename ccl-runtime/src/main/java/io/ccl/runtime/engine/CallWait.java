@@ -1,0 +1,101 @@
+package io.ccl.runtime.engine;
+
+import io.ccl.runtime.control.Membership;
+import io.ccl.runtime.control.Stall;
+import io.ccl.runtime.progress.Background;
+import io.ccl.runtime.progress.Backoff;
+import io.ccl.runtime.progress.Health;
+import io.ccl.spi.Lane;
+import io.ccl.spi.RankTransport;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/** What a collective does while it cannot move: back off, move messages, and watch for failure. */
+final class CallWait {
+  // Messages that nobody has asked for are drained only now and then, since every peer is polled.
+  private static final long UNASKED_PUMP_NANOS = 100_000;
+
+  private static final int NOBODY = -1;
+
+  private final Membership membership;
+  private final RankTransport transport;
+  private final Health health;
+  private final Background messages;
+  private final Backoff backoff = new Backoff();
+  private long nextTickNanos;
+  private long waitedNanos;
+  private boolean rested;
+  private int suspect = NOBODY;
+
+  CallWait(Wiring wiring, Health health, Background messages) {
+    this.membership = wiring.membership();
+    this.transport = wiring.transport();
+    this.health = health;
+    this.messages = messages;
+  }
+
+  void reset() {
+    backoff.reset();
+    suspect = NOBODY;
+    nextTickNanos = Health.STALL_TICK_NANOS;
+  }
+
+  /** Returns whether a wait has outlasted spinning since this was last asked. */
+  boolean takeRested() {
+    boolean result = rested;
+    rested = false;
+    return result;
+  }
+
+  /** Waits a moment, and returns whether it is time to call {@link #stalled}. */
+  boolean idle() {
+    transport.flush(Lane.COLLECTIVE);
+    return !backoff.spin() && rest();
+  }
+
+  private boolean rest() {
+    rested = true;
+    health.checkWait();
+    waitedNanos = backoff.rest();
+    if (messages.hasWork() || waitedNanos > UNASKED_PUMP_NANOS) {
+      while (messages.pump()) {
+        health.checkWait();
+      }
+      // A pump that fails has closed the transport.
+      health.checkAlive();
+    }
+    return waitedNanos >= nextTickNanos;
+  }
+
+  /** Reports a stall on peers whose links this rank needs. */
+  void stalled(List<Integer> peers) {
+    for (int peer : peers) {
+      Optional<String> evidence = transport.evidence(peer);
+      if (evidence.isPresent()) {
+        // The peer may have finished and closed since the last try, so it takes two sightings.
+        if (suspect == peer) {
+          throw membership.linkBroken(peer, evidence.get());
+        }
+        suspect = peer;
+        break;
+      }
+    }
+    report(peers);
+  }
+
+  /** Reports a stall that cannot be pinned on certain peers. */
+  void stalledOnAll() {
+    report(
+        IntStream.range(0, membership.size())
+            .filter(rank -> rank != membership.rank())
+            .boxed()
+            .toList());
+  }
+
+  private void report(List<Integer> peers) {
+    nextTickNanos = waitedNanos + Health.STALL_TICK_NANOS;
+    membership.stalled(new Stall(true, "", peers, false, waitedNanos));
+    health.checkAlive();
+  }
+}

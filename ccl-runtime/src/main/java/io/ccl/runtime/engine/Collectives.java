@@ -1,0 +1,374 @@
+package io.ccl.runtime.engine;
+
+import io.ccl.CclException;
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.internal.Allocation;
+import io.ccl.internal.Buffer;
+import io.ccl.internal.Tally;
+import io.ccl.runtime.calls.CallLog;
+import io.ccl.runtime.calls.CallSignature;
+import io.ccl.runtime.calls.Stamps;
+import io.ccl.runtime.memory.RankMemory;
+import io.ccl.runtime.memory.Scratch;
+import io.ccl.runtime.progress.Background;
+import io.ccl.runtime.progress.Dispatcher;
+import io.ccl.runtime.progress.Health;
+import io.ccl.spi.Collective;
+import io.ccl.spi.RankDevice;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The frame around every blocking collective: its turn, its buffers, its stamp and its failure. */
+public final class Collectives implements CallScope {
+  private static final long TIMED_BYTES = 16 << 10;
+
+  private final Wiring wiring;
+  private final RankMemory memory;
+  private final RankDevice<?> anyDevice;
+  private final CallLog log;
+  private final Health health;
+  private final Dispatcher dispatcher;
+  private final Background messages;
+  private final Runnable stopTraffic;
+  private final Scratch staging;
+  private final PlanCache plans;
+  private final CallWait wait;
+  private final PlanRunner runner;
+  // What the entered scopes have pinned, each scope's after a null.
+  private final List<@Nullable Allocation> pinned = new ArrayList<>();
+  private final List<Buffer<?>> owned = new ArrayList<>();
+  private long stamp;
+  private boolean agreementProved = true;
+
+  /**
+   * {@code stopTraffic} runs when a call fails, and leaves no one touching the caller's buffers.
+   */
+  public Collectives(
+      Wiring wiring,
+      Health health,
+      Dispatcher dispatcher,
+      Background messages,
+      Runnable stopTraffic) {
+    this.wiring = wiring;
+    this.memory = wiring.memory();
+    this.anyDevice = memory.device(DataType.UINT8);
+    this.log = wiring.membership().calls();
+    this.health = health;
+    this.dispatcher = dispatcher;
+    this.messages = messages;
+    this.stopTraffic = stopTraffic;
+    this.staging = new Scratch(memory);
+    this.plans = new PlanCache(wiring, staging);
+    this.wait = new CallWait(wiring, health, messages);
+    this.runner = new PlanRunner(wiring, health, plans, wait);
+  }
+
+  /** Runs a call that is one collective. It is the scope's recipe, with fewer stores. */
+  @SuppressWarnings("ReferenceEquality")
+  public void call(
+      Collective collective,
+      @Nullable Buffer<?> in,
+      @Nullable Buffer<?> out,
+      long count,
+      @Nullable ReduceOp op,
+      int root) {
+    boolean writes = collective != Collective.BROADCAST || root != rank();
+    Buffer<?> onlyRead = in == out ? null : in;
+    if (memory.hasReservations()) {
+      checkFree(onlyRead, false);
+      checkFree(out, writes);
+    }
+    Allocation first = null;
+    Allocation second = null;
+    dispatcher.enter();
+    try {
+      health.checkOpen();
+      first = pin(onlyRead, false);
+      second = pin(out, writes);
+      Prepared call =
+          prepare(
+              collective,
+              in,
+              out,
+              count,
+              PlanCache.EVEN,
+              op,
+              root,
+              in != null && out != null && (in == out || in.overlap(out)));
+      begin(call.signature(), call.fingerprint());
+      execute(call, in, 0, out, 0);
+      Tally tally = dispatcher.tally();
+      end(tally.bytesSent + tally.bytesReceived >= TIMED_BYTES);
+    } catch (RuntimeException | Error e) {
+      throw failed(e);
+    } finally {
+      unpin(first);
+      unpin(second);
+      dispatcher.exit();
+    }
+  }
+
+  private @Nullable Allocation pin(@Nullable Buffer<?> buffer, boolean written) {
+    if (buffer == null) {
+      return null;
+    }
+    memory.pin(buffer, written);
+    return buffer.allocation();
+  }
+
+  private static void unpin(@Nullable Allocation allocation) {
+    if (allocation != null) {
+      allocation.unpin();
+    }
+  }
+
+  private Prepared prepare(
+      Collective collective,
+      @Nullable Buffer<?> in,
+      @Nullable Buffer<?> out,
+      long count,
+      long[] counts,
+      @Nullable ReduceOp op,
+      int root,
+      boolean inPlace) {
+    Buffer<?> either = in == null ? out : in;
+    return plans.get(
+        collective,
+        either == null ? DataType.UINT8 : either.type(),
+        op,
+        count,
+        counts,
+        root,
+        inPlace);
+  }
+
+  private void execute(
+      Prepared call, @Nullable Buffer<?> in, long inIndex, @Nullable Buffer<?> out, long outIndex) {
+    int shift = call.widthShift();
+    runner.run(
+        call,
+        stamp,
+        in == null ? null : in.memory(),
+        in == null ? 0 : in.offset() + (inIndex << shift),
+        out == null ? null : out.memory(),
+        out == null ? 0 : out.offset() + (outIndex << shift),
+        dispatcher.tally());
+    agreementProved |= call.provesAgreement();
+  }
+
+  /** Returns whether the last call showed that all ranks agree on all calls so far. */
+  public boolean isAgreementProved() {
+    return agreementProved;
+  }
+
+  @Override
+  public int rank() {
+    return wiring.membership().rank();
+  }
+
+  @Override
+  public int size() {
+    return wiring.membership().size();
+  }
+
+  @Override
+  public void checkFree(@Nullable Buffer<?> buffer, boolean written) {
+    if (buffer != null && memory.hasReservations() && !dispatcher.isRunningQueued()) {
+      memory.checkFree(buffer, written);
+    }
+  }
+
+  @Override
+  public void enter() {
+    health.checkOpen();
+    dispatcher.enter();
+    pinned.add(null);
+  }
+
+  @Override
+  public void use(Buffer<?> buffer, boolean written) {
+    pinned.add(pin(buffer, written));
+  }
+
+  @Override
+  public void begin(CallSignature signature, long fingerprint) {
+    health.checkOpen();
+    dispatcher.setInCall(true);
+    if (messages.hasWork()) {
+      messages.pump();
+    }
+    health.checkAlive();
+    agreementProved = false;
+    stamp = log.begin(signature, fingerprint);
+  }
+
+  @Override
+  public void run(
+      Collective collective,
+      @Nullable Buffer<?> in,
+      long inOffset,
+      @Nullable Buffer<?> out,
+      long outOffset,
+      long count,
+      @Nullable ReduceOp op,
+      int root) {
+    long whole = count * size();
+    boolean inPlace =
+        meet(
+            in,
+            inOffset,
+            hasLongInput(collective) ? whole : count,
+            out,
+            outOffset,
+            hasLongOutput(collective) ? whole : count);
+    runPart(
+        prepare(collective, in, out, count, PlanCache.EVEN, op, root, inPlace),
+        in,
+        inOffset,
+        out,
+        outOffset);
+  }
+
+  @Override
+  public void runUneven(
+      Collective collective,
+      @Nullable Buffer<?> in,
+      long inOffset,
+      @Nullable Buffer<?> out,
+      long outOffset,
+      long[] counts,
+      @Nullable ReduceOp op,
+      int root) {
+    long whole = 0;
+    for (long count : counts) {
+      whole += count;
+    }
+    long own = counts[rank()];
+    boolean inPlace =
+        meet(
+            in,
+            inOffset,
+            hasLongInput(collective) ? whole : own,
+            out,
+            outOffset,
+            hasLongOutput(collective) ? whole : own);
+    runPart(
+        prepare(collective, in, out, 0, counts, op, root, inPlace), in, inOffset, out, outOffset);
+  }
+
+  @Override
+  public void exchange(Buffer<?> in, long[] sendCounts, Buffer<?> out, long[] receiveCounts) {
+    runPart(plans.exchange(in.type(), sendCounts, receiveCounts), in, 0, out, 0);
+  }
+
+  private void runPart(
+      Prepared part, @Nullable Buffer<?> in, long inIndex, @Nullable Buffer<?> out, long outIndex) {
+    stamp = Stamps.mix(stamp, part.fingerprint());
+    execute(part, in, inIndex, out, outIndex);
+  }
+
+  private static boolean hasLongInput(Collective collective) {
+    return collective == Collective.REDUCE_SCATTER
+        || collective == Collective.SCATTER
+        || collective == Collective.ALL_TO_ALL;
+  }
+
+  private static boolean hasLongOutput(Collective collective) {
+    return collective == Collective.ALL_GATHER
+        || collective == Collective.GATHER
+        || collective == Collective.ALL_TO_ALL;
+  }
+
+  private static boolean meet(
+      @Nullable Buffer<?> in,
+      long inIndex,
+      long inCount,
+      @Nullable Buffer<?> out,
+      long outIndex,
+      long outCount) {
+    if (in == null || out == null || inCount == 0 || outCount == 0 || !in.overlap(out)) {
+      return false;
+    }
+    long distance = in.distanceFrom(out) / in.type().byteSize() + inIndex - outIndex;
+    return distance < outCount && -distance < inCount;
+  }
+
+  @Override
+  public void copy(
+      Buffer<?> target, long targetOffset, Buffer<?> source, long sourceOffset, long count) {
+    Objects.checkFromIndexSize(targetOffset, count, target.count());
+    Objects.checkFromIndexSize(sourceOffset, count, source.count());
+    if (count > 0) {
+      int width = target.type().byteSize();
+      plans
+          .copier(target.type())
+          .copy(
+              target.memory(),
+              target.offset() + targetOffset * width,
+              source.memory(),
+              source.offset() + sourceOffset * width,
+              count);
+    }
+  }
+
+  @Override
+  public <T> Buffer<T> allocate(DataType<T> type, long count) {
+    return memory.allocate(type, count);
+  }
+
+  @Override
+  public void closeWithCommunicator(Buffer<?> buffer) {
+    owned.removeIf(old -> old.allocation().isClosed());
+    owned.add(buffer);
+  }
+
+  @Override
+  public void end() {
+    end(true);
+  }
+
+  private void end(boolean isLarge) {
+    if (!memory.isHost()) {
+      anyDevice.synchronize();
+    }
+    log.end(wait.takeRested() || isLarge);
+    dispatcher.setInCall(false);
+  }
+
+  @Override
+  public RuntimeException failed(Throwable cause) {
+    if (dispatcher.isInCall()) {
+      dispatcher.setInCall(false);
+      CclException first = health.fail(cause);
+      stopTraffic.run();
+      if (!(cause instanceof Error)) {
+        // A queued call's failure is reported to whoever awaits it.
+        return dispatcher.isRunningQueued() ? first : health.report(first);
+      }
+    }
+    if (cause instanceof Error error) {
+      throw error;
+    }
+    return cause instanceof RuntimeException unchecked
+        ? unchecked
+        : new CclException(cause.toString(), cause);
+  }
+
+  @Override
+  public void exit() {
+    for (Allocation last = pinned.removeLast(); last != null; last = pinned.removeLast()) {
+      last.unpin();
+    }
+    dispatcher.exit();
+  }
+
+  /** Frees scratch memory, once the transport is closed. */
+  public void free() {
+    runner.free();
+    staging.free();
+    owned.forEach(buffer -> buffer.allocation().tryClose());
+  }
+}

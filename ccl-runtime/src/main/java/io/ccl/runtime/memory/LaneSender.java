@@ -1,0 +1,68 @@
+package io.ccl.runtime.memory;
+
+import io.ccl.DataType;
+import io.ccl.spi.DeviceMemory;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.Lane;
+import io.ccl.spi.RankDevice;
+import io.ccl.spi.RankTransport;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Sends from any memory on one lane, staging on the host what the transport cannot read. */
+public final class LaneSender {
+  private static final long STAGING_BUDGET = 16 << 20;
+
+  private final RankTransport transport;
+  private final Lane lane;
+  private final RankDevice<?> bytes;
+  private final long chunk;
+  private final @Nullable HostMemory[] stages;
+  private final long[] filled;
+  private final long[] taken;
+
+  public LaneSender(RankTransport transport, Lane lane, RankMemory memory, int size) {
+    this.transport = transport;
+    this.lane = lane;
+    this.bytes = memory.device(DataType.UINT8);
+    this.chunk = Long.highestOneBit(Math.clamp(STAGING_BUDGET / size, 16 << 10, 1 << 20));
+    int staged = memory.isHost() ? 0 : size;
+    this.stages = new HostMemory[staged];
+    this.filled = new long[staged];
+    this.taken = new long[staged];
+  }
+
+  /** As {@link RankTransport#trySend}. */
+  public long trySend(int peer, long stamp, DeviceMemory source, long offset, long length) {
+    return source instanceof HostMemory host
+        ? transport.trySend(lane, peer, stamp, host, offset, length)
+        : trySendStaged(peer, stamp, source, offset, length);
+  }
+
+  private long trySendStaged(int peer, long stamp, DeviceMemory source, long offset, long length) {
+    HostMemory stage = stages[peer];
+    if (stage == null) {
+      stage = bytes.allocateStaging(chunk);
+      stages[peer] = stage;
+    }
+    if (taken[peer] == filled[peer]) {
+      taken[peer] = 0;
+      filled[peer] = Math.min(chunk, length);
+      bytes.read(source, offset, stage.segment(), 0, filled[peer]);
+    }
+    long sent =
+        transport.trySend(lane, peer, stamp, stage, taken[peer], filled[peer] - taken[peer]);
+    taken[peer] += sent;
+    return sent;
+  }
+
+  /** Frees the staging memory, once the transport is closed. */
+  public void free() {
+    for (HostMemory stage : stages) {
+      if (stage != null) {
+        bytes.freeStaging(stage);
+      }
+    }
+    Arrays.fill(stages, null);
+  }
+}

@@ -1,0 +1,145 @@
+package io.ccl.runtime.memory;
+
+import io.ccl.DataType;
+import io.ccl.internal.Allocation;
+import io.ccl.internal.Buffer;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.RankBackend;
+import io.ccl.spi.RankDevice;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+
+/**
+ * A rank's buffers, across its communicators: which are allocated, and which pending calls hold.
+ */
+public final class RankMemory {
+  private static final long CLOSE_PATIENCE_NANOS = 2_000_000_000;
+
+  private final RankBackend backend;
+  private final String backendName;
+  private final RankDevice<?> anyDevice;
+  private final boolean host;
+  private final Set<Allocation> allocated = ConcurrentHashMap.newKeySet();
+  private final Reservations reservations = new Reservations();
+  // Keeps the backend open while any thread allocates or frees.
+  private final ReadWriteLock lifetime = new ReentrantReadWriteLock();
+  private boolean closed;
+
+  public RankMemory(RankBackend backend, String backendName) {
+    this.backend = backend;
+    this.backendName = backendName;
+    this.anyDevice = backend.device(DataType.UINT8);
+    this.host = anyDevice.isHost();
+  }
+
+  public <T> RankDevice<T> device(DataType<T> type) {
+    return backend.device(type);
+  }
+
+  public boolean isHost() {
+    return host;
+  }
+
+  public <T> Buffer<T> allocate(DataType<T> type, long count) {
+    lifetime.readLock().lock();
+    try {
+      if (closed) {
+        throw new IllegalStateException("the communicator is closed");
+      }
+      RankDevice<T> device = backend.device(type);
+      Allocation allocation = Allocation.owned(device.allocate(count), it -> free(device, it));
+      allocated.add(allocation);
+      return new Buffer<>(type, allocation, device, count);
+    } finally {
+      lifetime.readLock().unlock();
+    }
+  }
+
+  private void free(RankDevice<?> device, Allocation allocation) {
+    try {
+      device.free(allocation.memory());
+    } finally {
+      allocated.remove(allocation);
+    }
+  }
+
+  /** Checks that a call on this thread may use a buffer, and pins it. */
+  public void pin(Buffer<?> buffer, boolean written) {
+    buffer.checkOpen();
+    buffer.checkUsable(written);
+    if (!buffer.isHost() && !anyDevice.accepts(buffer.memory())) {
+      throw new IllegalArgumentException(
+          "the buffer belongs to another device than this communicator's ("
+              + backendName
+              + "): allocate one here and copy the data through the host");
+    }
+    buffer.allocation().pin();
+  }
+
+  public boolean hasReservations() {
+    return !reservations.isEmpty();
+  }
+
+  /** Refuses a buffer that a pending call holds. */
+  public void checkFree(Buffer<?> buffer, boolean written) {
+    reservations.checkFree(buffer, written);
+  }
+
+  /** Pins and reserves buffers for a pending call, all or none, and returns what undoes that. */
+  public Runnable reserve(List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes) {
+    List<Buffer<?>> pinned = new ArrayList<>(reads.size() + writes.size());
+    Runnable unpin = () -> pinned.forEach(buffer -> buffer.allocation().unpin());
+    try {
+      pinForAnyThread(reads, false, pinned);
+      pinForAnyThread(writes, true, pinned);
+      Runnable unreserve = reservations.reserve(reads, writes);
+      return () -> {
+        unreserve.run();
+        unpin.run();
+      };
+    } catch (RuntimeException e) {
+      unpin.run();
+      throw e;
+    }
+  }
+
+  private void pinForAnyThread(
+      List<? extends Buffer<?>> buffers, boolean written, List<Buffer<?>> pinned) {
+    for (Buffer<?> buffer : buffers) {
+      if (isConfined(buffer)) {
+        throw new IllegalArgumentException(
+            "a non-blocking call cannot take a confined segment, which the progress thread may not"
+                + " touch: use Arena.ofShared() or allocate()");
+      }
+      pin(buffer, written);
+      pinned.add(buffer);
+    }
+  }
+
+  public static boolean isConfined(Buffer<?> buffer) {
+    return buffer.memory() instanceof HostMemory memory && memory.isConfined();
+  }
+
+  /** Frees all buffers, giving a read or a write on another thread a moment to end. */
+  public void close() {
+    lifetime.writeLock().lock();
+    try {
+      closed = true;
+    } finally {
+      lifetime.writeLock().unlock();
+    }
+    long start = System.nanoTime();
+    while (true) {
+      allocated.forEach(Allocation::tryClose);
+      if (allocated.isEmpty() || System.nanoTime() - start > CLOSE_PATIENCE_NANOS) {
+        return;
+      }
+      LockSupport.parkNanos(1_000_000);
+    }
+  }
+}

@@ -1,0 +1,71 @@
+package io.ccl.runtime.messages;
+
+/**
+ * The header of everything on the message lane.
+ *
+ * <pre>
+ *  0  kind, flags and type code
+ *  8  tag
+ * 16  count in elements; for CREDIT, bytes; for STUCK, the id of the sender's own blocked send
+ * 24  id of a long message, numbered by its sender
+ * 32  payload, for EAGER (in the same offer) and DATA (in offers of its own)
+ * </pre>
+ *
+ * A short message goes at once as EAGER, against credit that the receiver gives back as it consumes
+ * them, which bounds unexpected messages. Any other goes as OFFER, ACCEPT, DATA.
+ */
+record Frame(Kind kind, int typeCode, boolean blocking, long tag, long count, long id) {
+  static final int WORDS = 4;
+  static final int BYTES = WORDS * Long.BYTES;
+  static final int MAX_EAGER_BYTES = 64 << 10;
+  static final long STAMP = 0x63636c2d6d736731L;
+
+  private static final Kind[] KINDS = Kind.values();
+
+  enum Kind {
+    EAGER,
+    OFFER,
+    ACCEPT,
+    DATA,
+    CREDIT,
+    /** The receiver is closing, and will never accept this offer. */
+    DECLINE,
+    /** The sender cannot accept this offer, because it is blocked in a send of its own. */
+    STUCK
+  }
+
+  static Frame control(Kind kind, long count, long id) {
+    return new Frame(kind, 0, false, 0, count, id);
+  }
+
+  static Frame decode(long[] words) {
+    int kind = (int) words[0] & 0xff;
+    if (kind >= KINDS.length || words[2] < 0) {
+      throw new IllegalStateException("a message's header is corrupt");
+    }
+    return new Frame(
+        KINDS[kind],
+        (int) (words[0] >> 16) & 0xff,
+        (words[0] & 0x100) != 0,
+        words[1],
+        words[2],
+        words[3]);
+  }
+
+  void encode(long[] words) {
+    words[0] = kind.ordinal() | (blocking ? 0x100 : 0) | (typeCode << 16);
+    words[1] = tag;
+    words[2] = count;
+    words[3] = id;
+  }
+
+  /** Returns what an eager message costs in credit, with an allowance for its bookkeeping. */
+  static long creditCost(long bytes) {
+    return bytes + 128;
+  }
+
+  /** Returns the credit that each rank starts with towards each other. */
+  static long initialCredit(int size) {
+    return Math.clamp((64L << 20) / size, 2 * creditCost(MAX_EAGER_BYTES), 1 << 20);
+  }
+}

@@ -1,0 +1,72 @@
+package io.ccl.runtime.messages;
+
+import io.ccl.DataType;
+import io.ccl.internal.Buffer;
+import io.ccl.runtime.memory.Kernels;
+import io.ccl.spi.FragmentSink;
+import io.ccl.spi.HostMemory;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the bytes from one peer back into frames and payloads. */
+final class Inbox implements FragmentSink {
+  /** Where a frame's payload goes, and what to do once it is there. */
+  record Payload(Cursor target, Runnable onArrival) {}
+
+  /** Acts on frames. */
+  interface Reader {
+    /** Returns null if no payload follows. */
+    @Nullable Payload read(Frame frame);
+  }
+
+  private final Reader reader;
+  private final Kernels bytes;
+  private final long[] words = new long[Frame.WORDS];
+  private final MemorySegment header = MemorySegment.ofArray(words);
+  private long headerBytes;
+  private @Nullable Payload payload;
+
+  Inbox(Reader reader, Kernels bytes) {
+    this.reader = reader;
+    this.bytes = bytes;
+  }
+
+  /** Returns room on the heap for an eager message that no receive has asked for. */
+  static Buffer<?> holdingRoom(long length) {
+    return Buffer.wrap(DataType.UINT8, MemorySegment.ofArray(new byte[(int) length]));
+  }
+
+  static Payload into(Buffer<?> room, Runnable onArrival) {
+    return new Payload(new Cursor(List.of(room), room.bytes()), onArrival);
+  }
+
+  @Override
+  public long accept(long stamp, HostMemory memory, long offset, long length) {
+    if (stamp != Frame.STAMP) {
+      throw new IllegalStateException("a fragment on the message lane has a foreign stamp");
+    }
+    for (long done = 0; done < length; ) {
+      long step;
+      if (payload == null) {
+        step = Math.min(length - done, Frame.BYTES - headerBytes);
+        MemorySegment.copy(memory.segment(), offset + done, header, headerBytes, step);
+        headerBytes += step;
+        if (headerBytes == Frame.BYTES) {
+          headerBytes = 0;
+          payload = reader.read(Frame.decode(words));
+        }
+      } else {
+        step = Math.min(length - done, payload.target.remaining());
+        payload.target.fillFrom(memory, offset + done, step, bytes);
+      }
+      done += step;
+      Payload current = payload;
+      if (current != null && current.target.remaining() == 0) {
+        payload = null;
+        current.onArrival.run();
+      }
+    }
+    return length;
+  }
+}

@@ -1,0 +1,10 @@
+package io.ccl.runtime.progress;
+
+/** Work that whoever has the {@link Turn} keeps moving: point-to-point messages. */
+public interface Background {
+  /** Returns whether something is pending. Any thread may ask. */
+  boolean hasWork();
+
+  /** Does what can be done without waiting, and returns whether anything moved. It never throws. */
+  boolean pump();
+}

@@ -1,0 +1,56 @@
+package io.ccl.runtime.progress;
+
+import java.util.concurrent.locks.LockSupport;
+
+/** How one thread waits for something that it must poll: it spins, then yields, then parks. */
+public final class Backoff {
+  private static final int SPINS = 400;
+  private static final long YIELD_NANOS = 2_000_000;
+  private static final long LONGEST_PARK_NANOS = 2_000_000;
+  // A yield that takes longer gave the core to another thread, perhaps the very one waited for.
+  private static final long CONTENDED_YIELD_NANOS = 2_500;
+
+  private int spinLimit = SPINS;
+  private int spins;
+  private boolean timing;
+  private long sinceNanos;
+
+  /** Starts over, after progress. */
+  public void reset() {
+    spins = 0;
+    timing = false;
+  }
+
+  /** Spins once and returns true, unless the time for spinning is over. */
+  public boolean spin() {
+    if (spins >= spinLimit) {
+      return false;
+    }
+    spins++;
+    Thread.onSpinWait();
+    return true;
+  }
+
+  /** Gives up the core for a moment, and returns the time since the first such call. */
+  @SuppressWarnings("ThreadPriorityCheck") // Only speed depends on the yield.
+  public long rest() {
+    long now = System.nanoTime();
+    if (!timing) {
+      timing = true;
+      sinceNanos = now;
+    }
+    long waited = now - sinceNanos;
+    if (waited < YIELD_NANOS) {
+      Thread.yield();
+      spinLimit = System.nanoTime() - now > CONTENDED_YIELD_NANOS ? 0 : SPINS;
+    } else {
+      LockSupport.parkNanos(Math.min(waited / 32, LONGEST_PARK_NANOS));
+    }
+    return waited;
+  }
+
+  /** Spins or rests, and returns the time spent resting so far. */
+  public long pause() {
+    return spin() ? 0 : rest();
+  }
+}

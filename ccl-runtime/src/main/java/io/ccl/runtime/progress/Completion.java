@@ -1,0 +1,91 @@
+package io.ccl.runtime.progress;
+
+import io.ccl.CclException;
+import io.ccl.internal.Pending;
+import io.ccl.internal.Tally;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/** The outcome of a non-blocking call, or of a message. */
+public final class Completion<V extends @Nullable Object> implements Pending<V> {
+  private final Dispatcher dispatcher;
+  private final boolean queued;
+  private final Runnable releaseBuffers;
+  private final Tally tally = new Tally();
+  private final CompletableFuture<V> outcome = new CompletableFuture<>();
+
+  Completion(Dispatcher dispatcher, boolean queued, Runnable releaseBuffers) {
+    this.dispatcher = dispatcher;
+    this.queued = queued;
+    this.releaseBuffers = releaseBuffers;
+  }
+
+  public void complete(V value) {
+    end();
+    outcome.complete(value);
+  }
+
+  public void fail(Throwable cause) {
+    end();
+    outcome.completeExceptionally(cause);
+  }
+
+  private void end() {
+    releaseBuffers.run();
+    dispatcher.ended();
+  }
+
+  /** Returns whether it is a collective in the queue, rather than a message. */
+  boolean isQueued() {
+    return queued;
+  }
+
+  @Override
+  public V await() {
+    if (!isDone()) {
+      dispatcher.helpUntilDone(this);
+    }
+    if (!outcome.isCompletedExceptionally()) {
+      return outcome.resultNow();
+    }
+    throw switch (outcome.exceptionNow()) {
+      case CclException failure -> dispatcher.health().report(failure);
+      case RuntimeException other -> other;
+      case Error error -> throw error;
+      case Throwable checked -> new CclException("a call failed: " + checked, checked);
+    };
+  }
+
+  @Override
+  public boolean awaitEnd(long nanos) {
+    try {
+      outcome.get(nanos, TimeUnit.NANOSECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      dispatcher.helpUntilDone(this);
+    } catch (ExecutionException | TimeoutException e) {
+      // Both are told by isDone.
+    }
+    return isDone();
+  }
+
+  @Override
+  public boolean isDone() {
+    return outcome.isDone();
+  }
+
+  @Override
+  public CompletableFuture<V> toFuture() {
+    // A dependant may block, or call the communicator, so it gets a thread of its own.
+    return outcome.handleAsync(
+        (_, _) -> await(), isDone() ? Runnable::run : Thread::startVirtualThread);
+  }
+
+  @Override
+  public Tally tally() {
+    return tally;
+  }
+}

@@ -1,0 +1,320 @@
+package io.ccl.runtime.progress;
+
+import io.ccl.internal.Tally;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides which thread drives a communicator, and keeps its calls in order. A non-blocking
+ * collective is its blocking form in a queue, run by the progress thread or by whoever waits first.
+ */
+public final class Dispatcher {
+  /** The most non-blocking calls that may be pending. */
+  public static final int MAX_PENDING = 65_536;
+
+  private static final long RECHECK_NANOS = 1_000_000;
+
+  private final Health health;
+  private final Background background;
+  private final String threadName;
+  private final Turn turn = new Turn();
+  private final Queue<Runnable> queue = new ConcurrentLinkedQueue<>();
+  private final AtomicInteger unfinished = new AtomicInteger();
+  private final AtomicInteger pending = new AtomicInteger();
+  private final AtomicInteger waiters = new AtomicInteger();
+  private final Tally blockingTally = new Tally();
+  private volatile @Nullable Thread progressThread;
+  private volatile boolean stopped;
+
+  // Guarded by the turn.
+  private int depth;
+  private boolean inCall;
+  private @Nullable Tally queuedTally;
+
+  public Dispatcher(Health health, Background background, String threadName) {
+    this.health = health;
+    this.background = background;
+    this.threadName = threadName;
+  }
+
+  Health health() {
+    return health;
+  }
+
+  /** Returns the counters of the last blocking call. */
+  public Tally blockingTally() {
+    return blockingTally;
+  }
+
+  /** Returns the counters of the call that has the turn. */
+  public Tally tally() {
+    Tally tally = queuedTally;
+    return tally == null ? blockingTally : tally;
+  }
+
+  /** Returns whether this thread is running a queued call, whose buffers are reserved for it. */
+  public boolean isRunningQueued() {
+    return turn.isMine() && queuedTally != null;
+  }
+
+  public boolean isMyTurn() {
+    return turn.isMine();
+  }
+
+  /** Returns whether another thread is in a blocking call, or awaits a request. */
+  public boolean hasCaller() {
+    return turn.isHeldByCaller() || waiters.get() > 0;
+  }
+
+  public boolean hasPending() {
+    return pending.get() > 0;
+  }
+
+  /**
+   * Returns whether the caller, who has been aborted, left in time: it may be the one that exits.
+   */
+  public boolean awaitNoCaller(long nanos) {
+    Backoff backoff = new Backoff();
+    while (turn.isHeldByCaller() || unfinished.get() > 0) {
+      if (backoff.rest() > nanos) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** Marks the span in which the transport is in use, and user code must not call back. */
+  public void setInCall(boolean value) {
+    inCall = value;
+  }
+
+  public boolean isInCall() {
+    return inCall;
+  }
+
+  /** Takes the turn for a blocking call, once the queued ones have ended. */
+  public void enter() {
+    if (unfinished.get() != 0 || !turn.tryTakeAsCaller()) {
+      enterSlowly(false);
+    }
+    if (++depth == 1 && queuedTally == null) {
+      blockingTally.clear();
+    }
+  }
+
+  /**
+   * As {@link #enter}, but waits for another caller, who has been aborted, rather than refusing.
+   */
+  public void enterAfterCaller() {
+    enterSlowly(true);
+    depth++;
+  }
+
+  public void exit() {
+    if (--depth == 0 && queuedTally == null) {
+      turn.release();
+      if (background.hasWork()) {
+        wake();
+      }
+    }
+  }
+
+  private void enterSlowly(boolean afterCaller) {
+    if (turn.isMine()) {
+      refuseCallback();
+      if (queuedTally != null) {
+        return;
+      }
+    } else {
+      waitForTurn(afterCaller);
+      turn.becomeCaller();
+    }
+    while (runNext()) {}
+  }
+
+  private void waitForTurn(boolean afterCaller) {
+    Backoff backoff = new Backoff();
+    boolean interrupted = false;
+    waiters.incrementAndGet();
+    while (!turn.tryTakeAsHelper()) {
+      if (!afterCaller && turn.isHeldByCaller()) {
+        waiters.decrementAndGet();
+        health.checkOpen();
+        throw new IllegalStateException(
+            "another thread is in a call on this communicator: give each thread its own, from"
+                + " duplicate()");
+      }
+      interrupted |= takeInterrupt();
+      backoff.pause();
+    }
+    waiters.decrementAndGet();
+    restoreInterrupt(interrupted);
+  }
+
+  /** Refuses a call that user code makes from within another. */
+  public void refuseCallback() {
+    if (turn.isMine() && inCall) {
+      throw new IllegalStateException("an operator or a compressor must not call its communicator");
+    }
+  }
+
+  /** Counts a new pending call, or refuses it. {@code releaseBuffers} runs in either case. */
+  public <V extends @Nullable Object> Completion<V> newCompletion(
+      boolean queued, Runnable releaseBuffers) {
+    if (pending.incrementAndGet() > MAX_PENDING) {
+      ended();
+      releaseBuffers.run();
+      throw new IllegalStateException(
+          MAX_PENDING + " calls are pending, which is the limit: await some before starting more");
+    }
+    return new Completion<>(this, queued, releaseBuffers);
+  }
+
+  void ended() {
+    pending.decrementAndGet();
+  }
+
+  /** Queues a blocking call. */
+  public <V extends @Nullable Object> Completion<V> submit(
+      Supplier<V> call, Runnable releaseBuffers) {
+    Completion<V> completion = newCompletion(true, releaseBuffers);
+    unfinished.incrementAndGet();
+    queue.add(() -> run(call, completion));
+    wake();
+    return completion;
+  }
+
+  private <V extends @Nullable Object> void run(Supplier<V> call, Completion<V> completion) {
+    Tally outer = queuedTally;
+    queuedTally = completion.tally();
+    try {
+      completion.complete(call.get());
+    } catch (RuntimeException | Error e) {
+      completion.fail(e);
+    } finally {
+      queuedTally = outer;
+      unfinished.decrementAndGet();
+    }
+  }
+
+  private boolean runNext() {
+    Runnable next = queue.poll();
+    if (next != null) {
+      next.run();
+    }
+    return next != null;
+  }
+
+  /** Works towards a completion on this thread whenever the turn is free. */
+  void helpUntilDone(Completion<?> completion) {
+    boolean nested = turn.isMine();
+    refuseCallback();
+    Backoff backoff = new Backoff();
+    boolean interrupted = false;
+    waiters.incrementAndGet();
+    try {
+      while (!completion.isDone()) {
+        interrupted |= takeInterrupt();
+        if (nested || turn.tryTakeAsHelper()) {
+          boolean moved = help(completion.isQueued(), nested);
+          if (moved) {
+            backoff.reset();
+          } else if (nested && completion.isQueued()) {
+            throw new IllegalStateException("a call's step awaits the request of that very call");
+          } else {
+            backoff.pause();
+          }
+        } else if (completion.isQueued()) {
+          completion.awaitEnd(RECHECK_NANOS);
+        } else {
+          backoff.pause();
+        }
+      }
+    } finally {
+      waiters.decrementAndGet();
+      restoreInterrupt(interrupted);
+      if (!queue.isEmpty() || background.hasWork()) {
+        wake();
+      }
+    }
+  }
+
+  private boolean help(boolean withQueue, boolean nested) {
+    try {
+      return (withQueue && runNext()) || background.pump();
+    } finally {
+      if (!nested) {
+        turn.release();
+      }
+    }
+  }
+
+  // The wait goes on until the abort has taken effect, which a set flag would turn into a spin.
+  private boolean takeInterrupt() {
+    boolean interrupted = Thread.interrupted();
+    if (interrupted) {
+      health.abortInterrupted();
+    }
+    return interrupted;
+  }
+
+  private static void restoreInterrupt(boolean interrupted) {
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Has the progress thread look for work, starting it if need be. */
+  public void wake() {
+    Thread thread = progressThread;
+    LockSupport.unpark(thread == null ? startProgressThread() : thread);
+  }
+
+  private synchronized @Nullable Thread startProgressThread() {
+    if (progressThread == null && !stopped) {
+      progressThread = Thread.ofPlatform().daemon().name(threadName).start(this::progress);
+    }
+    return progressThread;
+  }
+
+  private void progress() {
+    Backoff backoff = new Backoff();
+    while (!stopped) {
+      takeInterrupt();
+      // A waiter moves messages itself, and wakes this thread when it leaves.
+      if (queue.isEmpty() && (waiters.get() > 0 || !background.hasWork())) {
+        LockSupport.park(this);
+        backoff.reset();
+      } else if (turn.tryTakeAsHelper() && help(true, false)) {
+        backoff.reset();
+      } else {
+        backoff.rest();
+      }
+    }
+  }
+
+  /** Ends the progress thread. The caller has the turn. */
+  public void stop() {
+    Thread thread;
+    synchronized (this) {
+      stopped = true;
+      thread = progressThread;
+    }
+    boolean interrupted = false;
+    while (thread != null && thread.isAlive()) {
+      LockSupport.unpark(thread);
+      try {
+        thread.join();
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    restoreInterrupt(interrupted);
+    // A call that raced with closing fails as closed.
+    while (runNext()) {}
+  }
+}

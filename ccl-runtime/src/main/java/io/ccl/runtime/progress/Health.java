@@ -1,0 +1,97 @@
+package io.ccl.runtime.progress;
+
+import io.ccl.CclException;
+import io.ccl.CclTimeoutException;
+import io.ccl.MismatchException;
+import io.ccl.PeerFailedException;
+import io.ccl.runtime.control.Membership;
+import org.jspecify.annotations.Nullable;
+
+/** Whether a communicator is closed or has failed, and the exceptions that say so. */
+public final class Health {
+  /** How often a wait that makes no progress is reported to the control plane. */
+  public static final long STALL_TICK_NANOS = 50_000_000;
+
+  private final Membership membership;
+  private volatile boolean closed;
+  private volatile boolean reported;
+
+  public Health(Membership membership) {
+    this.membership = membership;
+  }
+
+  public void checkOpen() {
+    if (closed) {
+      throw new IllegalStateException("the communicator is closed");
+    }
+  }
+
+  public boolean isClosed() {
+    return closed;
+  }
+
+  public void markClosed() {
+    closed = true;
+  }
+
+  public boolean hasFailed() {
+    return membership.failure() != null;
+  }
+
+  /** Throws the failure, if there is one, to a handler that ends in {@link #report}. */
+  public void checkAlive() {
+    CclException failure = membership.failure();
+    if (failure != null) {
+      throw failure;
+    }
+  }
+
+  /** As {@link #checkAlive}, for a thread that waits: its interrupt is a failure too. */
+  public void checkWait() {
+    if (Thread.currentThread().isInterrupted()) {
+      abortInterrupted();
+    }
+    checkAlive();
+  }
+
+  void abortInterrupted() {
+    abort("its thread was interrupted");
+  }
+
+  /** Fails the communicator on purpose. */
+  public void abort(String reason) {
+    if (!hasFailed()) {
+      membership.fail(new CclException("rank " + membership.rank() + " aborted: " + reason));
+    }
+    reported = true;
+  }
+
+  /** Fails the communicator, unless it has failed already, and returns the first failure. */
+  public CclException fail(Throwable cause) {
+    return membership.fail(
+        cause instanceof CclException known
+            ? known
+            : new CclException("a call failed on rank " + membership.rank() + ": " + cause, cause));
+  }
+
+  /** Returns a failure anew, with the stack of the caller that is about to get it. */
+  public CclException report(CclException failure) {
+    reported = true;
+    String message = String.valueOf(failure.getMessage());
+    return switch (failure) {
+      case MismatchException _ -> new MismatchException(message);
+      case PeerFailedException peer -> new PeerFailedException(peer.rank(), message);
+      case CclTimeoutException late -> new CclTimeoutException(late.missingRanks(), message);
+      default -> new CclException(message, failure.getCause());
+    };
+  }
+
+  /** Returns a failure that casts doubt on this rank's own calls and that no caller has seen. */
+  public @Nullable CclException unreportedDoubt() {
+    CclException failure = membership.failure();
+    return !reported
+            && (failure instanceof MismatchException || failure instanceof CclTimeoutException)
+        ? report(failure)
+        : null;
+  }
+}
