@@ -9,6 +9,11 @@
   <artifactId>ccl-tests</artifactId>
   <description>Tests of the modules together, with real processes; not published</description>
 
+  <properties>
+    <!-- With no main sources, the class path names a folder that does not exist. -->
+    <javac.lint>-Xlint:all,-processing,-try,-path</javac.lint>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.ccl</groupId>
