@@ -7,6 +7,7 @@ module io.ccl.cli {
   requires info.picocli;
   requires io.ccl.api;
   requires java.compiler;
+  requires java.logging;
   requires jdk.compiler;
   requires jdk.management;
 
@@ -15,6 +16,7 @@ module io.ccl.cli {
   opens io.ccl.cli.bench to
       com.fasterxml.jackson.databind,
       info.picocli;
+  opens io.ccl.cli.doctor to info.picocli;
   opens io.ccl.cli.launch to
       info.picocli;
   opens io.ccl.cli.run to

@@ -1,6 +1,8 @@
 package io.ccl.cli;
 
 import io.ccl.cli.bench.BenchCommand;
+import io.ccl.cli.bench.TuneCommand;
+import io.ccl.cli.doctor.DoctorCommand;
 import io.ccl.cli.run.RunCommand;
 import io.ccl.cli.support.Commands;
 import io.ccl.cli.support.Version;
@@ -45,6 +47,8 @@ public final class Main implements Runnable, CommandLine.IVersionProvider {
     Map<String, Class<?>> commands = new LinkedHashMap<>();
     commands.put("run", RunCommand.class);
     commands.put("bench", BenchCommand.class);
+commands.put("tune", TuneCommand.class);
+commands.put("doctor", DoctorCommand.class);
     // Reflecting on the other commands would only delay this one.
     if (args.length > 0 && commands.containsKey(args[0])) {
       commands = Map.of(args[0], commands.get(args[0]));

@@ -1,6 +1,7 @@
 package io.ccl.cli.bench;
 
 import io.ccl.cli.launch.Launcher;
+import io.ccl.cli.support.Commands;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -25,7 +26,6 @@ public final class BenchCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException, InterruptedException {
     options.validate();
-    List<String> args = spec.root().commandLine().getParseResult().originalArgs();
-    return Launcher.runBuiltIn(options.launch, BenchRank.class, args.subList(1, args.size()));
+    return Launcher.runBuiltIn(options.launch, BenchRank.class, Commands.arguments(spec));
   }
 }

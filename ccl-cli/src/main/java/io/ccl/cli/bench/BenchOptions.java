@@ -34,7 +34,7 @@ final class BenchOptions {
   String operation = "";
 
   @Mixin LaunchOptions launch = new LaunchOptions(2);
-  @Mixin Sizes sizes = new Sizes();
+  @Mixin Sizes sizes = new Sizes("128M");
 
   @Option(
       names = {"-d", "--datatype"},
@@ -98,7 +98,7 @@ final class BenchOptions {
   }
 
   Memory memory() {
-    return Choices.named("kind of memory", memory, List.of(Memory.values()), Map.of());
+    return Memory.named(memory);
   }
 
   List<Long> sizes() {

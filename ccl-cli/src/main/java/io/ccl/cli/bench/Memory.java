@@ -4,6 +4,9 @@ import io.ccl.Communicator;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
 import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.Choices;
+import java.util.List;
+import java.util.Map;
 import io.ccl.cli.support.Text;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -15,6 +18,10 @@ enum Memory {
   ARRAY;
 
   private static final int PAGE_BYTES = 4096;
+
+  static Memory named(String name) {
+    return Choices.named("kind of memory", name, List.of(values()), Map.of());
+  }
 
   <T> DeviceBuffer<T> make(Communicator world, Arena arena, DataType<T> type, long count) {
     try {

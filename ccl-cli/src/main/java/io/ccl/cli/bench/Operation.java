@@ -69,6 +69,11 @@ enum Operation {
         : !(this == BROADCAST || this == BARRIER || scans());
   }
 
+  /** Returns the form that programs use most. */
+  Placement usualPlacement() {
+    return this == ALL_REDUCE || !has(Placement.OUT_OF_PLACE) ? Placement.IN_PLACE : Placement.OUT_OF_PLACE;
+  }
+
   /** Returns whether the in-place call overwrites all of every rank's input. */
   boolean overwritesInput() {
     return this == ALL_REDUCE;

@@ -12,7 +12,7 @@ import picocli.CommandLine.Option;
 /** The flags that say which sizes are timed. */
 final class Sizes {
   private static final long DEFAULT_FIRST = 8;
-  private static final long DEFAULT_LAST = 128 << 20;
+  
   private static final long LIMIT = 1L << 40;
   private static final int MAX_SIZES = 10_000;
 
@@ -25,8 +25,8 @@ final class Sizes {
   @Option(
       names = {"-e", "--maxbytes"},
       paramLabel = "SIZE",
-      description = "The last size (default: 128M).")
-  @Nullable String last;
+      description = "The last size (default: ${DEFAULT-VALUE}).")
+ String last;
 
   @Option(
       names = {"-f", "--stepfactor"},
@@ -40,10 +40,14 @@ final class Sizes {
       description = "A fixed step between sizes, instead of a factor.")
   @Nullable String step;
 
+  Sizes(String defaultLast) {
+    this.last = defaultLast;
+  }
+
   /** Returns the sizes in bytes, rising. */
   List<Long> list() {
     long from = first == null ? DEFAULT_FIRST : bytes("-b", first);
-    long to = last == null ? Math.max(from, DEFAULT_LAST) : bytes("-e", last);
+    long to = bytes("-e", last);
     from = first == null ? Math.min(from, to) : from;
     long increment = step == null ? 0 : bytes("-i", step);
     Refusal.unless(from <= to, "-b " + first + " is more than -e " + last);

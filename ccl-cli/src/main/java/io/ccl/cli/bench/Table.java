@@ -128,7 +128,7 @@ final class Table {
         Objects.toString(figures.wrong(), NONE));
   }
 
-  private static String micros(@Nullable Double micros) {
+  static String micros(@Nullable Double micros) {
     return micros == null ? NONE : Text.format(micros < 10 ? "%.3f" : "%.1f", micros);
   }
 

@@ -55,12 +55,11 @@ public final class LaunchOptions {
     this.localRanks = defaultRanks;
   }
 
-  /** Returns options for a few ranks on this node, with the same backend and JVM flags. */
-  public LaunchOptions local(int ranks) {
-    LaunchOptions copy = new LaunchOptions(ranks);
-    copy.backend = backend;
-    copy.jvmFlags = jvmFlags;
-    return copy;
+  /** Makes options for a job on this node alone. */
+  public LaunchOptions(int ranks, @Nullable String backend, List<String> jvmFlags) {
+    this(ranks);
+    this.backend = backend;
+    this.jvmFlags = jvmFlags;
   }
 
   /** Returns the ranks on this node. */
@@ -91,7 +90,7 @@ public final class LaunchOptions {
   }
 
   /** Returns the settings as ranks will see them, apart from those that the launcher makes. */
-  Settings settings() {
+  public Settings settings() {
     CclOptions.Builder given = CclOptions.builder();
     if (backend != null) {
       given.backend(backend);

@@ -1,5 +1,7 @@
 package io.ccl.cli.launch;
 
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -50,8 +52,17 @@ public record Program(List<String> flags, List<String> main) {
     return onClassPath(Libraries.all(), List.of(), mainClass.getName(), args);
   }
 
+  /** Runs it once, as no rank, in the launcher's own environment, and returns its exit status. */
+  public int runAlone(List<String> userFlags) throws IOException, InterruptedException {
+    Process process = new ProcessBuilder(command(userFlags)).inheritIO().redirectError(Redirect.PIPE).start();
+    Relay errors = Relay.start(0, process.getErrorStream(), new Console(System.err, false));
+    int status = process.waitFor();
+    errors.finish();
+    return status;
+  }
+
   /** Returns the whole command, on the JDK that runs the launcher. */
-  public List<String> command(List<String> userFlags) {
+  List<String> command(List<String> userFlags) {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     // A killed JVM would leave its file of counters behind.

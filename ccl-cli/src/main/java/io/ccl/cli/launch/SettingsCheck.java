@@ -1,35 +1,75 @@
 package io.ccl.cli.launch;
 
+import io.ccl.Ccl;
+import io.ccl.CclOptions;
+import io.ccl.cli.support.Choices;
 import io.ccl.cli.support.Refusal;
 import io.ccl.spi.Backend;
 import io.ccl.spi.Settings;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.ServiceLoader;
-import java.util.TreeSet;
+import java.util.Set;
+import java.util.logging.Logger;
 
 /** Refuses a wrong setting once, rather than leave it to a stack trace from every rank. */
-final class SettingsCheck {
+public final class SettingsCheck {
+  /** These need no trial, so a job that sets nothing else does not wait for one. */
+  private static final Set<String> PLAIN =
+      Set.of("CCL_BACKEND", "CCL_TOKEN", "CCL_RENDEZVOUS", "CCL_RANK", "CCL_WORLD_SIZE");
+
   private SettingsCheck() {}
 
-  static void run(LaunchOptions options) {
+  /** Throws the runtime's own complaint, if it has one. */
+  public static void run(LaunchOptions options) {
     Settings settings = options.settings();
     for (String name : List.of("backend", "transport", "network")) {
       Optional<String> asked = settings.text(name);
       if (asked.isPresent()) {
-        checkBackend(asked.get());
+        List<String> known = backends().stream().map(Backend::name).toList();
+        Choices.named("backend", asked.get(), known, Map.of());
       }
+    }
+    boolean plain = options.properties().isEmpty();
+    for (String variable : System.getenv().keySet()) {
+      plain &= !variable.startsWith("CCL_") || PLAIN.contains(variable);
+    }
+    if (!plain) {
+      var _ = List.of(settings.timeout(), settings.heartbeatTimeout(), settings.ports());
+      options.properties().forEach(System::setProperty);
+      tryAWorldOfOne();
     }
   }
 
-  private static void checkBackend(String name) {
-    TreeSet<String> known = new TreeSet<>();
-    for (Backend backend : ServiceLoader.load(Backend.class)) {
-      known.add(backend.name());
+  /** Returns the backends on the path, by name. */
+  public static List<Backend> backends() {
+    return ServiceLoader.load(Backend.class).stream()
+        .map(ServiceLoader.Provider::get)
+        .sorted((a, b) -> a.name().compareTo(b.name()))
+        .toList();
+  }
+
+  /** It uses only the CPU backend, since this JVM lacks the flags that others need. */
+  private static void tryAWorldOfOne() {
+    List<String> typos = new ArrayList<>();
+    Logger log = Logger.getLogger("io.ccl");
+    log.setUseParentHandlers(false);
+    log.setFilter(
+        entry -> {
+          if (String.valueOf(entry.getMessage()).contains("did you mean")) {
+            typos.add(entry.getMessage().replace(" and is ignored", ""));
+          }
+          return false;
+        });
+    try {
+      Ccl.run(
+          1, CclOptions.builder().backend("cpu").transport("cpu").network("cpu").build(), _ -> {});
+    } finally {
+      log.setFilter(null);
+      log.setUseParentHandlers(true);
     }
-    Refusal.unless(
-        known.contains(name.toLowerCase(Locale.ROOT)),
-        "there is no backend \"" + name + "\"; choose from " + String.join(", ", known));
+    Refusal.unless(typos.isEmpty(), String.join(" ", typos));
   }
 }

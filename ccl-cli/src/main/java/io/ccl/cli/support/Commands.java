@@ -4,7 +4,9 @@ import io.ccl.CclException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.Set;
 import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.UnmatchedArgumentException;
@@ -33,6 +35,12 @@ public final class Commands {
                 });
   }
 
+  /** Returns the words after a subcommand's name, for another process to read again. */
+  public static List<String> arguments(CommandSpec subcommand) {
+    List<String> all = subcommand.root().commandLine().getParseResult().originalArgs();
+    return all.subList(1, all.size());
+  }
+
   private static String explain(ParameterException mistake) {
     if (mistake.getCause() instanceof Refusal refusal) {
       return message(refusal);
@@ -40,6 +48,10 @@ public final class Commands {
     String help = "see " + mistake.getCommandLine().getCommandSpec().qualifiedName() + " --help";
     if (mistake instanceof UnmatchedArgumentException unmatched) {
       List<String> near = unmatched.getSuggestions();
+      Set<String> commands = mistake.getCommandLine().getSubcommands().keySet();
+      if (!unmatched.isUnknownOption() && !commands.isEmpty()) {
+        return "there is no command " + unmatched.getUnmatched().getFirst() + "; choose from " + String.join(", ", commands);
+      }
       return (unmatched.isUnknownOption() ? "unknown option " : "unexpected argument ")
           + unmatched.getUnmatched().getFirst()
           + (near.isEmpty() ? "; " + help : "; did you mean " + String.join(" or ", near) + "?");

@@ -1,0 +1,131 @@
+package io.ccl.cli.bench;
+
+import io.ccl.Ccl;
+import io.ccl.CclException;
+import io.ccl.CclOptions;
+import io.ccl.Communicator;
+import io.ccl.DataType;
+import io.ccl.DeviceBuffer;
+import io.ccl.ReduceOp;
+import io.ccl.cli.support.Choices;
+import io.ccl.cli.support.Commands;
+import io.ccl.cli.support.OutputFiles;
+import io.ccl.cli.support.Text;
+import io.ccl.cli.support.Version;
+import java.lang.foreign.Arena;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+
+/** One rank of {@code ccl tune}. An algorithm is a setting, so each gets a job of its own. */
+public final class TuneRank implements Callable<Integer> {
+  static final List<String> ALGORITHMS =
+      List.of(
+          "ring",
+          "direct",
+          "one-shot",
+          "recursive-doubling",
+          "recursive-halving",
+          "binomial-tree",
+          "pipeline",
+          "pairwise",
+          "log-step",
+          "dissemination",
+          "hierarchical");
+  private static final String BUILT_IN = "";
+
+  @Mixin private TuneOptions options = new TuneOptions();
+
+  /** Takes the arguments of {@code ccl tune}. */
+  public static void main(String[] args) {
+    System.exit(Commands.configure(new CommandLine(new TuneRank())).execute(args));
+  }
+
+  @Override
+  public Integer call() {
+    Contest contest = new Contest();
+    String about;
+    try (Communicator world = Ccl.join()) {
+      world.barrier();
+      about =
+          Text.format(
+              "ccl %s, %s backend over %s, %s memory, float32 sums",
+              Version.current(),
+              world.backend(),
+              world.lastStats().transport(),
+              Choices.label(Memory.named(options.memory)));
+      for (int round = 1; round <= options.rounds; round++) {
+        if (world.rank() == 0) {
+          System.out.println("Round " + round + " of " + options.rounds);
+        }
+        tryOut(world, BUILT_IN, contest);
+        ALGORITHMS.forEach(algorithm -> tryOut(world, algorithm, contest));
+      }
+      if (world.rank() != 0) {
+        return 0;
+      }
+    }
+    System.out.print(contest.report());
+    OutputFiles.write(options.output, contest.table(options.launch.worldSize(), about));
+    System.out.println("To use the table, set CCL_TUNING_FILE=" + options.output.toAbsolutePath());
+    return 0;
+  }
+
+  private void tryOut(Communicator parent, String algorithm, Contest contest) {
+    CclOptions forced =
+        CclOptions.builder()
+            .rank(parent.rank())
+            .worldSize(parent.size())
+            .rendezvous(parent::allGatherBytes)
+            .algorithm(algorithm)
+            .build();
+    Memory memory = Memory.named(options.memory);
+    Method method = new Method();
+    method.batches = 3;
+    method.batchMillis = 3;
+    long count = options.sizes.list().getLast() / Float.BYTES;
+    try (Communicator world = Ccl.join(forced);
+        Arena arena = Arena.ofShared();
+        DeviceBuffer<Float> first = memory.make(world, arena, DataType.FLOAT32, count);
+        DeviceBuffer<Float> second = memory.make(world, arena, DataType.FLOAT32, count)) {
+      Stopwatch stopwatch = new Stopwatch(world, method, memory, arena, options.launch.localRanks());
+      for (Workload<Float> workload : options.workloads()) {
+        Operation operation = workload.operation();
+        List<Loop> loops = new ArrayList<>();
+        for (long bytes : operation == Operation.BARRIER ? List.of(0L) : options.sizes.list()) {
+          Case<Float> call =
+              new Case<>(world, workload, operation.usualPlacement(), bytes, first, second);
+          if ((call.count > 0 || operation == Operation.BARRIER) && takes(call, algorithm, stopwatch)) {
+            loops.add(new Loop(call, true));
+          }
+        }
+        stopwatch.warmUp(loops.subList(0, Math.min(1, loops.size())));
+        for (Loop loop : loops) {
+          Stopwatch.Timing timing = stopwatch.time(loop);
+          contest.record(
+              operation,
+              loop.call().count * Float.BYTES,
+              timing.algorithm(),
+              timing.seconds(),
+              algorithm.equals(BUILT_IN));
+        }
+      }
+    }
+  }
+
+  /** Checks one call, and returns whether the algorithm ran it: one that cannot gives way. */
+  private static boolean takes(Case<?> call, String algorithm, Stopwatch stopwatch) {
+    new Oracle(call).prepare();
+    call.call();
+    String ran = call.world.lastStats().algorithm();
+    boolean gaveWay = !algorithm.equals(BUILT_IN) && !algorithm.equals(ran);
+    double[] worst =
+        stopwatch.combine(ReduceOp.MAX, (double) new Oracle(call).countWrong(), gaveWay ? 1 : 0);
+    if (worst[0] > 0) {
+      throw new CclException(ran + " gave a wrong " + Choices.label(call.operation));
+    }
+    return worst[1] == 0;
+  }
+}
