@@ -16,6 +16,7 @@
   </licenses>
 
   <modules>
+    <module>ccl-bom</module>
     <module>ccl-api</module>
     <module>ccl-algorithms</module>
     <module>ccl-runtime</module>

@@ -22,5 +22,7 @@ module io.ccl.cli {
   opens io.ccl.cli.run to
       info.picocli;
 
+  opens io.ccl.cli.trace to info.picocli;
+
   uses io.ccl.spi.Backend;
 }

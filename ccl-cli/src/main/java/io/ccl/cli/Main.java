@@ -3,6 +3,7 @@ package io.ccl.cli;
 import io.ccl.cli.bench.BenchCommand;
 import io.ccl.cli.bench.TuneCommand;
 import io.ccl.cli.doctor.DoctorCommand;
+import io.ccl.cli.trace.TraceCommand;
 import io.ccl.cli.run.RunCommand;
 import io.ccl.cli.support.Commands;
 import io.ccl.cli.support.Version;
@@ -49,6 +50,7 @@ public final class Main implements Runnable, CommandLine.IVersionProvider {
     commands.put("bench", BenchCommand.class);
 commands.put("tune", TuneCommand.class);
 commands.put("doctor", DoctorCommand.class);
+commands.put("trace", TraceCommand.class);
     // Reflecting on the other commands would only delay this one.
     if (args.length > 0 && commands.containsKey(args[0])) {
       commands = Map.of(args[0], commands.get(args[0]));
