@@ -16,13 +16,14 @@ module io.ccl.cli {
   opens io.ccl.cli.bench to
       com.fasterxml.jackson.databind,
       info.picocli;
-  opens io.ccl.cli.doctor to info.picocli;
+  opens io.ccl.cli.doctor to
+      info.picocli;
   opens io.ccl.cli.launch to
       info.picocli;
   opens io.ccl.cli.run to
       info.picocli;
-
-  opens io.ccl.cli.trace to info.picocli;
+  opens io.ccl.cli.trace to
+      info.picocli;
 
   uses io.ccl.spi.Backend;
 }

@@ -3,10 +3,10 @@ package io.ccl.cli;
 import io.ccl.cli.bench.BenchCommand;
 import io.ccl.cli.bench.TuneCommand;
 import io.ccl.cli.doctor.DoctorCommand;
-import io.ccl.cli.trace.TraceCommand;
 import io.ccl.cli.run.RunCommand;
 import io.ccl.cli.support.Commands;
 import io.ccl.cli.support.Version;
+import io.ccl.cli.trace.TraceCommand;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import picocli.CommandLine;
@@ -48,9 +48,9 @@ public final class Main implements Runnable, CommandLine.IVersionProvider {
     Map<String, Class<?>> commands = new LinkedHashMap<>();
     commands.put("run", RunCommand.class);
     commands.put("bench", BenchCommand.class);
-commands.put("tune", TuneCommand.class);
-commands.put("doctor", DoctorCommand.class);
-commands.put("trace", TraceCommand.class);
+    commands.put("tune", TuneCommand.class);
+    commands.put("doctor", DoctorCommand.class);
+    commands.put("trace", TraceCommand.class);
     // Reflecting on the other commands would only delay this one.
     if (args.length > 0 && commands.containsKey(args[0])) {
       commands = Map.of(args[0], commands.get(args[0]));

@@ -3,7 +3,6 @@ package io.ccl.cli.bench;
 import io.ccl.cli.launch.Launcher;
 import io.ccl.cli.support.Commands;
 import java.io.IOException;
-import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;

@@ -31,7 +31,8 @@ final class Contest {
 
   private final Map<Operation, NavigableMap<Long, Heat>> heats = new EnumMap<>(Operation.class);
 
-  void record(Operation operation, long blockBytes, String algorithm, double seconds, boolean builtIn) {
+  void record(
+      Operation operation, long blockBytes, String algorithm, double seconds, boolean builtIn) {
     Heat heat =
         heats
             .computeIfAbsent(operation, _ -> new TreeMap<>())

@@ -3,13 +3,13 @@ package io.ccl.cli.bench;
 import io.ccl.Communicator;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
-import io.ccl.cli.support.Refusal;
 import io.ccl.cli.support.Choices;
-import java.util.List;
-import java.util.Map;
+import io.ccl.cli.support.Refusal;
 import io.ccl.cli.support.Text;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Map;
 
 /** Where buffers come from. */
 enum Memory {

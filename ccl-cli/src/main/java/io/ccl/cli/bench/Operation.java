@@ -71,7 +71,9 @@ enum Operation {
 
   /** Returns the form that programs use most. */
   Placement usualPlacement() {
-    return this == ALL_REDUCE || !has(Placement.OUT_OF_PLACE) ? Placement.IN_PLACE : Placement.OUT_OF_PLACE;
+    return this == ALL_REDUCE || !has(Placement.OUT_OF_PLACE)
+        ? Placement.IN_PLACE
+        : Placement.OUT_OF_PLACE;
   }
 
   /** Returns whether the in-place call overwrites all of every rank's input. */

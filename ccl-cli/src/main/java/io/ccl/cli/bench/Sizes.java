@@ -12,7 +12,7 @@ import picocli.CommandLine.Option;
 /** The flags that say which sizes are timed. */
 final class Sizes {
   private static final long DEFAULT_FIRST = 8;
-  
+
   private static final long LIMIT = 1L << 40;
   private static final int MAX_SIZES = 10_000;
 
@@ -26,7 +26,7 @@ final class Sizes {
       names = {"-e", "--maxbytes"},
       paramLabel = "SIZE",
       description = "The last size (default: ${DEFAULT-VALUE}).")
- String last;
+  String last;
 
   @Option(
       names = {"-f", "--stepfactor"},

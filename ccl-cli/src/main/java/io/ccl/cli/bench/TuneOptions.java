@@ -31,7 +31,8 @@ final class TuneOptions {
   @Option(
       names = "--rounds",
       paramLabel = "N",
-      description = "Turns for each algorithm, of which the best counts (default: ${DEFAULT-VALUE}).")
+      description =
+          "Turns for each algorithm, of which the best counts (default: ${DEFAULT-VALUE}).")
   int rounds = 3;
 
   @Option(

@@ -90,14 +90,16 @@ public final class TuneRank implements Callable<Integer> {
         Arena arena = Arena.ofShared();
         DeviceBuffer<Float> first = memory.make(world, arena, DataType.FLOAT32, count);
         DeviceBuffer<Float> second = memory.make(world, arena, DataType.FLOAT32, count)) {
-      Stopwatch stopwatch = new Stopwatch(world, method, memory, arena, options.launch.localRanks());
+      Stopwatch stopwatch =
+          new Stopwatch(world, method, memory, arena, options.launch.localRanks());
       for (Workload<Float> workload : options.workloads()) {
         Operation operation = workload.operation();
         List<Loop> loops = new ArrayList<>();
         for (long bytes : operation == Operation.BARRIER ? List.of(0L) : options.sizes.list()) {
           Case<Float> call =
               new Case<>(world, workload, operation.usualPlacement(), bytes, first, second);
-          if ((call.count > 0 || operation == Operation.BARRIER) && takes(call, algorithm, stopwatch)) {
+          if ((call.count > 0 || operation == Operation.BARRIER)
+              && takes(call, algorithm, stopwatch)) {
             loops.add(new Loop(call, true));
           }
         }

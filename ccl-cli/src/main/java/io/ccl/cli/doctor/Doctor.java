@@ -37,7 +37,8 @@ public final class Doctor implements Callable<Integer> {
     machine.java();
     boolean usable = settings(launch);
     Path usual = Path.of("/dev/shm");
-    Path fallback = Files.isDirectory(usual) ? usual : Path.of(System.getProperty("java.io.tmpdir"));
+    Path fallback =
+        Files.isDirectory(usual) ? usual : Path.of(System.getProperty("java.io.tmpdir"));
     machine.sharedMemory(settings.text("shm.dir").map(Path::of).orElse(fallback));
     machine.addresses();
     machine.limits();

@@ -38,7 +38,8 @@ final class Machine {
                 .collect(Collectors.joining(" ")));
     findings.ok(Runtime.getRuntime().availableProcessors() + " CPUs");
     int bits = Byte.SIZE * Integer.parseInt(vmOption("MaxVectorSize", "0"));
-    if (!vmOption("TieredStopAtLevel", "0").equals("4") || !vmOption("UseCompiler", "").equals("true")) {
+    if (!vmOption("TieredStopAtLevel", "0").equals("4")
+        || !vmOption("UseCompiler", "").equals("true")) {
       findings.note(
           "the optimising compiler is off, so reductions are slow",
           "remove -Xint or -XX:TieredStopAtLevel, also from JAVA_TOOL_OPTIONS");

@@ -17,7 +17,8 @@ public final class SelfTest {
 
   /** Exits with status 1 and one line if anything fails. */
   public static void main(String[] args) {
-    try (Communicator world = Ccl.join(CclOptions.builder().timeout(Duration.ofSeconds(60)).build())) {
+    try (Communicator world =
+        Ccl.join(CclOptions.builder().timeout(Duration.ofSeconds(60)).build())) {
       for (int count : new int[] {3, 100_003}) {
         try (DeviceBuffer<Integer> allocated = world.allocate(DataType.INT32, count)) {
           check(world, allocated);

@@ -54,7 +54,8 @@ public record Program(List<String> flags, List<String> main) {
 
   /** Runs it once, as no rank, in the launcher's own environment, and returns its exit status. */
   public int runAlone(List<String> userFlags) throws IOException, InterruptedException {
-    Process process = new ProcessBuilder(command(userFlags)).inheritIO().redirectError(Redirect.PIPE).start();
+    Process process =
+        new ProcessBuilder(command(userFlags)).inheritIO().redirectError(Redirect.PIPE).start();
     Relay errors = Relay.start(0, process.getErrorStream(), new Console(System.err, false));
     int status = process.waitFor();
     errors.finish();

@@ -6,8 +6,8 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Set;
 import picocli.CommandLine;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -50,7 +50,10 @@ public final class Commands {
       List<String> near = unmatched.getSuggestions();
       Set<String> commands = mistake.getCommandLine().getSubcommands().keySet();
       if (!unmatched.isUnknownOption() && !commands.isEmpty()) {
-        return "there is no command " + unmatched.getUnmatched().getFirst() + "; choose from " + String.join(", ", commands);
+        return "there is no command "
+            + unmatched.getUnmatched().getFirst()
+            + "; choose from "
+            + String.join(", ", commands);
       }
       return (unmatched.isUnknownOption() ? "unknown option " : "unexpected argument ")
           + unmatched.getUnmatched().getFirst()

@@ -43,7 +43,8 @@ final class Diagnosis {
     if (!missing.isEmpty()) {
       lines.add("  " + ranks(missing) + ": no dump");
     }
-    group(Dump::failure).forEach((why, who) -> lines.add("  " + ranks(who) + " failed with " + why));
+    group(Dump::failure)
+        .forEach((why, who) -> lines.add("  " + ranks(who) + " failed with " + why));
     lines.add(
         disagreement()
             .or(this::absence)
@@ -82,7 +83,8 @@ final class Diagnosis {
     if (versions.size() == 1) {
       return "First disagreement: at or before call " + number + ", in what the dumps do not hold.";
     }
-    StringJoiner text = new StringJoiner(" but ", "First disagreement: call " + number + " is ", ".");
+    StringJoiner text =
+        new StringJoiner(" but ", "First disagreement: call " + number + " is ", ".");
     versions.forEach((call, who) -> text.add(call + " on " + ranks(who)));
     return text.toString();
   }
@@ -99,7 +101,8 @@ final class Diagnosis {
     Call awaited = waiter.get().calls().getLast();
     BitSet late = select(dump -> dump.lastNumber() < awaited.number());
     if (!late.isEmpty()) {
-      return Optional.of("Straggler: " + identify(late) + " did not reach " + describe(awaited) + ".");
+      return Optional.of(
+          "Straggler: " + identify(late) + " did not reach " + describe(awaited) + ".");
     }
     if (!missing.isEmpty()) {
       return Optional.of(
@@ -134,7 +137,11 @@ final class Diagnosis {
     return Optional.of(
         Text.format(
             "Straggler: %s spent %.3f s in calls %d to %d, while others waited %.3f s in them.",
-            identify(select(dump -> dump.rank() == least.rank())), least.seconds(), from, to, typical));
+            identify(select(dump -> dump.rank() == least.rank())),
+            least.seconds(),
+            from,
+            to,
+            typical));
   }
 
   private static double secondsInCalls(Dump dump, long from, long to) {

@@ -30,7 +30,10 @@ record Dump(
               op,
               root < 0 ? "" : "root " + root,
               detail);
-      return operation + "(" + String.join(", ", parts.stream().filter(s -> !s.isEmpty()).toList()) + ")";
+      return operation
+          + "("
+          + String.join(", ", parts.stream().filter(s -> !s.isEmpty()).toList())
+          + ")";
     }
   }
 

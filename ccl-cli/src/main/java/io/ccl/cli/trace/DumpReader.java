@@ -71,7 +71,8 @@ final class DumpReader {
       return json.readTree(bytes);
     } catch (IOException e) {
       String head = new String(bytes, 0, Math.min(bytes.length, 200), StandardCharsets.ISO_8859_1);
-      Refusal.unless(head.contains("ccl-trace") || e instanceof JsonEOFException, "is not a ccl trace");
+      Refusal.unless(
+          head.contains("ccl-trace") || e instanceof JsonEOFException, "is not a ccl trace");
       String where =
           e instanceof JsonProcessingException damage && damage.getLocation() != null
               ? " at line " + damage.getLocation().getLineNr()
@@ -119,7 +120,8 @@ final class DumpReader {
     JsonNode value = object.path(key);
     boolean whole = value.isIntegralNumber() && value.canConvertToLong();
     if (!whole || value.longValue() < least || value.longValue() > most) {
-      throw damaged(key, "a whole number from " + least + (most < MAX_NUMBER ? " to " + most : " up"));
+      throw damaged(
+          key, "a whole number from " + least + (most < MAX_NUMBER ? " to " + most : " up"));
     }
     return value.longValue();
   }

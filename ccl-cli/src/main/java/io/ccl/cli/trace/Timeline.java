@@ -49,7 +49,8 @@ final class Timeline {
     String track = world ? "world" : "rank " + dump.rank() + " of " + dump.communicator();
     event("M", "thread_name", pid, tid, Map.of("args", Map.of("name", track)));
     for (Call call : dump.calls()) {
-      Map<String, Object> args = Map.of("number", call.number(), "call", call.arguments().toString());
+      Map<String, Object> args =
+          Map.of("number", call.number(), "call", call.arguments().toString());
       event(
           "X",
           call.arguments().operation() + (call.ended() ? "" : " (unfinished)"),
@@ -59,7 +60,8 @@ final class Timeline {
     }
     if (dump.failure() != null) {
       Map<String, String> args = Map.of("failure", dump.failure());
-      event("i", "failed", pid, tid, Map.of("ts", micros(dump.writtenAt()), "s", "t", "args", args));
+      event(
+          "i", "failed", pid, tid, Map.of("ts", micros(dump.writtenAt()), "s", "t", "args", args));
     }
   }
 
