@@ -1,0 +1,79 @@
+package io.ccl.testkit;
+
+import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.Profile;
+import io.ccl.testkit.harness.Rule;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.TestFactory;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.Isolated;
+import org.opentest4j.TestAbortedException;
+
+/**
+ * Tests a backend against the numbered rules of ccl's specification, one test for each.
+ *
+ * {@snippet :
+ * class MyBackendTest extends BackendConformance {
+ *   @Override
+ *   protected Fixture fixture() {
+ *     return Fixture.of("my-backend").joined();
+ *   }
+ * }
+ * }
+ *
+ * <p>A failure gives the rule, the smallest case found, and the system properties that repeat it:
+ * {@code testkit.rules} (parts and rules, such as {@code T,F3}), {@code testkit.seed} and {@code
+ * testkit.profile} ({@code quick}, the default, or {@code thorough}). At the end a summary is
+ * logged, with all that was skipped. Later releases may add rules.
+ */
+@Isolated("it counts the threads, descriptors and mappings of the whole JVM")
+public abstract class BackendConformance {
+  /** For subclasses. */
+  protected BackendConformance() {}
+
+  /** Returns the backend to test, and how. It is called once. */
+  protected abstract Fixture fixture();
+
+  /** Returns the tests, to be run one at a time and in order. Closing the stream cleans up. */
+  @TestFactory
+  @Execution(ExecutionMode.SAME_THREAD)
+  public final Stream<DynamicTest> rules() {
+    Profile profile = Profile.fromSystemProperties();
+    List<String> asked = Rules.checked(profile.selection());
+    Fixture fixture = fixture();
+    List<Rule> rules =
+        Rules.ALL.stream()
+            .filter(rule -> fixture.selects(rule) && (asked.isEmpty() || rule.isAmong(asked)))
+            .toList();
+    Kit kit = new Kit(fixture.subject(profile), profile);
+    Summary summary = new Summary(kit.subject().name(), profile, rules);
+    return rules.stream()
+        .map(
+            rule ->
+                DynamicTest.dynamicTest(
+                    rule.toString(),
+                    () -> summary.record(rule, () -> run(kit, fixture, rule, rules))))
+        .onClose(kit::close)
+        .onClose(summary::log);
+  }
+
+  private static void run(Kit kit, Fixture fixture, Rule rule, List<Rule> rules) {
+    Rule checked =
+        fixture
+            .whySkipped(rule)
+            .map(
+                reason ->
+                    new Rule(
+                        rule.id(),
+                        rule.title(),
+                        _ -> {
+                          throw new TestAbortedException(reason);
+                        }))
+            .orElse(rule);
+    int next = rules.indexOf(rule) + 1;
+    kit.run(checked, next == rules.size() || !rules.get(next).part().equals(rule.part()));
+  }
+}

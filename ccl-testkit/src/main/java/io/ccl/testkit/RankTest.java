@@ -1,0 +1,42 @@
+package io.ccl.testkit;
+
+import java.lang.annotation.Documented;
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+import org.junit.jupiter.api.TestTemplate;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/**
+ * Runs a test method on several ranks at once, each on its own thread and with its own {@link
+ * io.ccl.Communicator} as a parameter. The failure lists what each rank threw, the first first.
+ *
+ * {@snippet :
+ * @RankTest(ranks = {1, 4})
+ * void countsTheRanks(Communicator world) {
+ *   int[] one = {1};
+ *   world.allReduce(one, ReduceOp.SUM);
+ *   assertEquals(world.size(), one[0]);
+ * }
+ * }
+ *
+ * <p>The ranks share the test instance and any other parameters. Methods that run before and after
+ * a test run once for each world size, not for each rank.
+ */
+@Documented
+@Target({ElementType.METHOD, ElementType.ANNOTATION_TYPE})
+@Retention(RetentionPolicy.RUNTIME)
+@TestTemplate
+@ExtendWith(RankExtension.class)
+@SuppressWarnings("exports") // Only JUnit needs the extension, and the package is open to it.
+public @interface RankTest {
+  /** Returns the world sizes, each of which is a test. */
+  int[] ranks();
+
+  /** Returns settings as {@code name=value}, such as {@code backend=tcp}. */
+  String[] settings() default {};
+
+  /** Returns how long all ranks may take before the test fails and says where each one is. */
+  int deadlineSeconds() default 60;
+}

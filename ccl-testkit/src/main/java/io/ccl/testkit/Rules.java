@@ -1,0 +1,45 @@
+package io.ccl.testkit;
+
+import io.ccl.testkit.device.DeviceRules;
+import io.ccl.testkit.harness.Rule;
+import io.ccl.testkit.natives.NativeRules;
+import io.ccl.testkit.transport.DeliveryRules;
+import io.ccl.testkit.transport.EndingRules;
+import io.ccl.testkit.world.AbortRules;
+import io.ccl.testkit.world.CollectiveRules;
+import io.ccl.testkit.world.DisagreementRules;
+import io.ccl.testkit.world.LifecycleRules;
+import io.ccl.testkit.world.MessageRules;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** All rules, in the order of docs/spec.md. */
+final class Rules {
+  static final List<Rule> ALL =
+      Stream.of(
+              DeviceRules.all(),
+              DeliveryRules.all(),
+              EndingRules.all(),
+              NativeRules.all(),
+              CollectiveRules.all(),
+              MessageRules.all(),
+              DisagreementRules.all(),
+              AbortRules.all(),
+              LifecycleRules.all())
+          .flatMap(List::stream)
+          .toList();
+
+  private Rules() {}
+
+  /** Refuses a name that is neither a rule's nor a part's, since it would select nothing. */
+  static List<String> checked(List<String> names) {
+    for (String name : names) {
+      if (ALL.stream().noneMatch(rule -> rule.isAmong(List.of(name)))) {
+        throw new IllegalArgumentException(
+            "there is no rule or part \"%s\": parts are %s, and rules are such as T3"
+                .formatted(name, ALL.stream().map(Rule::part).distinct().toList()));
+      }
+    }
+    return names;
+  }
+}

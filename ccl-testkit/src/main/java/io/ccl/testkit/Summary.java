@@ -1,0 +1,61 @@
+package io.ccl.testkit;
+
+import io.ccl.testkit.harness.Profile;
+import io.ccl.testkit.harness.Rule;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.opentest4j.TestAbortedException;
+
+/** What became of each rule. Build tools count skipped tests, but seldom say which or why. */
+final class Summary {
+  private static final System.Logger LOG = System.getLogger(BackendConformance.class.getName());
+
+  private final String heading;
+  private final Map<String, List<String>> notPassed = new LinkedHashMap<>();
+  private int passed;
+
+  Summary(String backend, Profile profile, List<Rule> selected) {
+    this.heading = "%s, %s profile, seed %d".formatted(backend, profile.name(), profile.seed());
+    Rules.ALL.stream()
+        .filter(rule -> !selected.contains(rule))
+        .map(
+            rule ->
+                selected.stream().anyMatch(other -> other.part().equals(rule.part()))
+                    ? rule.id()
+                    : rule.part())
+        .distinct()
+        .forEach(name -> note("not selected", name));
+  }
+
+  void record(Rule rule, Runnable test) {
+    long start = System.nanoTime();
+    try {
+      test.run();
+      passed++;
+    } catch (TestAbortedException skip) {
+      note("skipped, as " + skip.getMessage(), rule.id());
+      throw skip;
+    } catch (AssertionError failure) {
+      note("FAILED", rule.id());
+      throw failure;
+    } finally {
+      LOG.log(Level.DEBUG, "{0} took {1}", rule.id(), Duration.ofNanos(System.nanoTime() - start));
+    }
+  }
+
+  void log() {
+    StringBuilder text = new StringBuilder(heading + ": " + passed + " rules passed");
+    notPassed.forEach(
+        (fate, names) ->
+            text.append("\n  ").append(fate).append(": ").append(String.join(" ", names)));
+    LOG.log(Level.INFO, text.toString());
+  }
+
+  private void note(String fate, String name) {
+    notPassed.computeIfAbsent(fate, _ -> new ArrayList<>()).add(name);
+  }
+}

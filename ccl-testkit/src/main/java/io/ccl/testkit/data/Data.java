@@ -1,0 +1,92 @@
+package io.ccl.testkit.data;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+
+/** Every rank's input as a pure function, so that any rank can work out any result. */
+public record Data(DataType<?> type, ReduceOp op, Values values, int ranks, long seed) {
+  private static final int COLUMN = -1;
+  private static final double[] POWERS_OF_TWO = {1, -1, 2, 0.5, -2, -0.5};
+
+  /** Returns the bits of a rank's element. */
+  public long at(int rank, long index) {
+    long random = random(rank, index);
+    boolean floats = type.isFloatingPoint();
+    return switch (values) {
+      case PLAIN -> floats ? real(1 + below(10, random)) : 1 + below(10, random);
+      case EXACT -> floats ? exact(rank, random) : integer(random);
+      case SPECIAL -> floats ? specialFloat(rank, index, random) : specialInteger(random);
+      case ROUGH -> floats ? rough(random) : integer(random);
+      case RAW -> Elements.cut(type, random);
+    };
+  }
+
+  /** Returns the reduction of one element over the first ranks. */
+  public long fold(int operands, long index) {
+    return Oracle.fold(type, op, rank -> at(rank, index), operands, operands);
+  }
+
+  private long integer(long random) {
+    // Products of even numbers soon wrap to zero, which would hide a missing rank.
+    return Elements.cut(type, op == ReduceOp.PRODUCT ? random | 1 : random);
+  }
+
+  private long specialInteger(long random) {
+    long top = Elements.topBit(type);
+    return switch (below(8, random)) {
+      case 0 -> top;
+      case 1 -> top - 1;
+      case 2 -> Elements.cut(type, -1);
+      case 3 -> 1;
+      default -> integer(random);
+    };
+  }
+
+  private long exact(int rank, long random) {
+    if (op == ReduceOp.PRODUCT) {
+      // 3^12 still fits a float's significand.
+      boolean triple = rank < 12 && (random & 1) == 0;
+      return real(POWERS_OF_TWO[below(POWERS_OF_TWO.length, random)] * (triple ? 1.5 : 1));
+    }
+    // Each fills a 16-bit significand, so their sums fit only 32 bits.
+    int limit = 1 << Math.min(Elements.precision(type), 16);
+    return real((below(2 * limit, random) - limit) / 4.0);
+  }
+
+  private long specialFloat(int rank, long index, long random) {
+    long column = random(COLUMN, index);
+    boolean chosen = rank == Math.floorMod(column, ranks);
+    boolean halfSum = type.byteSize() == 2 && op.combiner() == ReduceOp.SUM;
+    double sign = (random & 1) == 0 ? 1 : -1;
+    return switch (below(8, column)) {
+      case 0 -> real(sign * 0.0);
+      case 1 -> chosen ? real(Double.NaN) : exact(rank, random);
+      case 2 -> chosen || (random & 6) == 0 ? real(sign / 0.0) : exact(rank, random);
+      // Partial sums that 16 bits would round away, or could not hold.
+      case 3 -> halfSum ? real(chosen ? 2 << Elements.precision(type) : 1) : exact(rank, random);
+      case 4 -> halfSum ? real(50_000) : exact(rank, random);
+      default -> exact(rank, random);
+    };
+  }
+
+  private long rough(long random) {
+    double significand = 1 + (random >>> 12) * 0x1p-52;
+    int exponent = op == ReduceOp.PRODUCT ? (int) (random & 1) - 1 : (int) (random & 15) - 8;
+    return real(Math.scalb((random & 16) == 0 ? significand : -significand, exponent));
+  }
+
+  private long real(double value) {
+    return Elements.fromDouble(type, value);
+  }
+
+  private static int below(int bound, long random) {
+    return (int) (((random >>> 32) * bound) >>> 32);
+  }
+
+  private long random(int rank, long index) {
+    long mixed = ((seed * 1_000_003 + rank) * 0x1_0000_0061L + index) * 0x9e3779b97f4a7c15L;
+    mixed = (mixed ^ (mixed >>> 31)) * 0xbf58476d1ce4e5b9L;
+    mixed = (mixed ^ (mixed >>> 29)) * 0x94d049bb133111ebL;
+    return mixed ^ (mixed >>> 32);
+  }
+}

@@ -1,0 +1,112 @@
+package io.ccl.testkit.data;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import java.util.Objects;
+import java.util.function.IntToLongFunction;
+
+/** What a reduction must give: a plain left fold, one element at a time, on no code of ccl's. */
+public final class Oracle {
+  private Oracle() {}
+
+  /** Folds the operands' bits, and applies the operator's last step for so many ranks. */
+  public static long fold(
+      DataType<?> type, ReduceOp op, IntToLongFunction operand, int operands, int ranks) {
+    if (operands == 0) {
+      return identity(type, op);
+    }
+    return type.isFloatingPoint()
+        ? foldFloats(type, op, operand, operands, ranks)
+        : foldIntegers(type, op, operand, operands, ranks);
+  }
+
+  /**
+   * Returns whether a floating-point result is the fold's, give or take the rounding of any order
+   * in the type's own precision. Any result passes where an operand or the fold is not finite.
+   */
+  public static boolean isNear(
+      DataType<?> type, ReduceOp op, IntToLongFunction operand, int operands, long actual) {
+    double expected = Elements.toDouble(type, fold(type, op, operand, operands, operands));
+    double magnitude = 0;
+    for (int i = 0; i < operands; i++) {
+      magnitude += Math.abs(Elements.toDouble(type, operand.applyAsLong(i)));
+    }
+    if (!Double.isFinite(expected)
+        || !Double.isFinite(Elements.toDouble(type, Elements.fromDouble(type, magnitude)))) {
+      return true;
+    }
+    double scale = 0;
+    if (op.combiner() == ReduceOp.SUM) {
+      scale = magnitude * Math.abs(op.factor());
+    } else if (op == ReduceOp.PRODUCT) {
+      scale = Math.abs(expected);
+    }
+    double step = Math.scalb(scale, 1 - Elements.precision(type)) + Elements.toDouble(type, 1);
+    return Math.abs(Elements.toDouble(type, actual) - expected) <= (operands + 1) * step;
+  }
+
+  private static long foldFloats(
+      DataType<?> type, ReduceOp op, IntToLongFunction operand, int operands, int ranks) {
+    // A double holds the sum, product or quotient of two floats well enough to round it once.
+    boolean single = type != DataType.FLOAT64;
+    double result = Elements.toDouble(type, operand.applyAsLong(0));
+    for (int i = 1; i < operands; i++) {
+      result = combine(op.combiner(), result, Elements.toDouble(type, operand.applyAsLong(i)));
+      result = single ? (float) result : result;
+    }
+    double factor = single ? (float) op.factor() : op.factor();
+    return Elements.fromDouble(type, op == ReduceOp.AVG ? result / ranks : result * factor);
+  }
+
+  private static double combine(ReduceOp op, double left, double right) {
+    return switch (op.name()) {
+      case "SUM" -> left + right;
+      case "PRODUCT" -> left * right;
+      case "MIN" -> Math.min(left, right);
+      case "MAX" -> Math.max(left, right);
+      default -> Objects.requireNonNull(op.floatingPointFunction()).applyAsDouble(left, right);
+    };
+  }
+
+  private static long foldIntegers(
+      DataType<?> type, ReduceOp op, IntToLongFunction operand, int operands, int ranks) {
+    boolean unsigned = type.isUnsigned();
+    long result = Elements.widen(type, operand.applyAsLong(0));
+    for (int i = 1; i < operands; i++) {
+      long next = Elements.widen(type, operand.applyAsLong(i));
+      result =
+          Elements.widen(type, Elements.cut(type, combine(op.combiner(), unsigned, result, next)));
+    }
+    if (op == ReduceOp.AVG) {
+      result = unsigned ? Long.divideUnsigned(result, ranks) : result / ranks;
+    }
+    return Elements.cut(type, result);
+  }
+
+  private static long combine(ReduceOp op, boolean unsigned, long left, long right) {
+    boolean less = unsigned ? Long.compareUnsigned(left, right) < 0 : left < right;
+    return switch (op.name()) {
+      case "SUM" -> left + right;
+      case "PRODUCT" -> left * right;
+      case "MIN" -> less ? left : right;
+      case "MAX" -> less ? right : left;
+      case "AND" -> left & right;
+      case "OR" -> left | right;
+      case "XOR" -> left ^ right;
+      default -> Objects.requireNonNull(op.integerFunction()).applyAsLong(left, right);
+    };
+  }
+
+  private static long identity(DataType<?> type, ReduceOp op) {
+    boolean floats = type.isFloatingPoint();
+    long least = type.isUnsigned() ? 0 : Elements.topBit(type);
+    return switch (op.name()) {
+      case "PRODUCT" -> floats ? Elements.fromDouble(type, 1) : 1;
+      case "MIN" ->
+          floats ? Elements.fromDouble(type, Double.POSITIVE_INFINITY) : Elements.cut(type, ~least);
+      case "MAX" -> floats ? Elements.fromDouble(type, Double.NEGATIVE_INFINITY) : least;
+      case "AND" -> Elements.cut(type, -1);
+      default -> 0;
+    };
+  }
+}

@@ -1,0 +1,31 @@
+package io.ccl.testkit.data;
+
+import io.ccl.DataType;
+import io.ccl.DeviceBuffer;
+import java.lang.foreign.Arena;
+
+/** Where a buffer lies. */
+public enum Storage {
+  /** In the backend's own memory. */
+  ALLOCATED,
+  /** In a Java array. */
+  ARRAY,
+  /** In native memory at an odd address. */
+  UNALIGNED;
+
+  <T> DeviceBuffer<T> make(Allocator allocator, DataType<T> type, long count) {
+    return switch (this) {
+      case ALLOCATED -> allocator.allocate(type, count);
+      case ARRAY -> DeviceBuffer.wrap(type, Elements.array(type, count));
+      case UNALIGNED ->
+          DeviceBuffer.wrap(
+              type, Arena.ofAuto().allocate(count * type.byteSize() + 1, Long.BYTES).asSlice(1));
+    };
+  }
+
+  /** Returns the kind that comes so many places after this one, round and round. */
+  @SuppressWarnings("EnumOrdinal")
+  public Storage next(int places) {
+    return values()[(ordinal() + places) % values().length];
+  }
+}

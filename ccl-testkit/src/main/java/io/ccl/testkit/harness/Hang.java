@@ -1,0 +1,21 @@
+package io.ccl.testkit.harness;
+
+import io.ccl.CclTimeoutException;
+
+/** Something did not happen in time. Such a failure is too slow to shrink. */
+final class Hang extends AssertionError {
+  private static final long serialVersionUID = 1;
+
+  Hang(String message) {
+    super(message);
+  }
+
+  static boolean caused(Throwable failure) {
+    for (Throwable link = failure; link != null; link = link.getCause()) {
+      if (link instanceof Hang || link instanceof CclTimeoutException) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

@@ -1,0 +1,167 @@
+package io.ccl.testkit.harness;
+
+import io.ccl.testkit.calls.Leeway;
+import io.ccl.testkit.harness.Subject.Ability;
+import java.time.Duration;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Random;
+import java.util.function.Consumer;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.RandomGenerator;
+import net.jqwik.api.Shrinkable;
+import net.jqwik.api.sessions.JqwikSession;
+import org.jspecify.annotations.Nullable;
+import org.opentest4j.TestAbortedException;
+
+/** Runs rules on one subject, and gives them ranks, seeded cases and shrinking. */
+public final class Kit implements AutoCloseable {
+  private static final int GENERATOR_SIZE = 1000;
+  private static final Duration MAX_SHRINKING = Duration.ofSeconds(10);
+
+  private final Subject subject;
+  private final Profile profile;
+  private final Rigs rigs;
+  private final Random random = new Random(0);
+
+  public Kit(Subject subject, Profile profile) {
+    this.subject = subject;
+    this.profile = profile;
+    this.rigs = new Rigs(subject);
+  }
+
+  /**
+   * Runs a rule's test. Its cases depend on the seed and the rule alone.
+   *
+   * @param closeAfter whether to close the shared ranks as its last step
+   */
+  public void run(Rule rule, boolean closeAfter) {
+    random.setSeed(profile.seed() * 1_000_003 + rule.id().hashCode());
+    try {
+      try {
+        rule.test().accept(this);
+      } catch (TestAbortedException skip) {
+        closeIf(closeAfter);
+        throw skip;
+      }
+      closeIf(closeAfter);
+    } catch (TestAbortedException skip) {
+      throw skip;
+    } catch (RuntimeException | AssertionError failure) {
+      rigs.discardAll();
+      throw new AssertionError(
+          "%s breaks rule %s\n%s\nrepeat with -Dtestkit.rules=%s -Dtestkit.seed=%d -Dtestkit.profile=%s"
+              .formatted(
+                  subject.name(),
+                  rule,
+                  Crew.describe(failure),
+                  rule.id(),
+                  profile.seed(),
+                  profile.name()),
+          failure);
+    }
+  }
+
+  public Subject subject() {
+    return subject;
+  }
+
+  public Profile profile() {
+    return profile;
+  }
+
+  public Rigs rigs() {
+    return rigs;
+  }
+
+  /** Returns the world size nearest below the wanted one, or skips if the fixture has too few. */
+  public int ranks(int least, int wanted) {
+    int most = subject.sizes().getLast();
+    if (most < least) {
+      throw new TestAbortedException(
+          "it needs " + least + " ranks, and the fixture allows " + most);
+    }
+    return Math.min(wanted, most);
+  }
+
+  /** Returns the fixture's world sizes of 2 and more, or just 1 if it has no others. */
+  public List<Integer> pluralSizes() {
+    List<Integer> plural = subject.sizes().stream().filter(size -> size > 1).toList();
+    return plural.isEmpty() ? subject.sizes() : plural;
+  }
+
+  public boolean has(Ability ability) {
+    return subject.abilities().contains(ability);
+  }
+
+  /** Skips the rule unless the fixture declares an ability. */
+  public void require(Ability ability) {
+    if (!has(ability)) {
+      throw new TestAbortedException("the fixture does not declare " + ability.method + "()");
+    }
+  }
+
+  public Leeway leeway() {
+    return has(Ability.INEXACT_NATIVE_ARITHMETIC) ? Leeway.IF_NATIVE : Leeway.NEVER;
+  }
+
+  /** Tests generated cases, and shrinks the first that fails. */
+  public <T> void forAll(Arbitrary<T> cases, int tries, Consumer<T> test) {
+    // jqwik keeps its generators' state in one store, which is not thread-safe.
+    synchronized (Kit.class) {
+      JqwikSession.run(
+          () -> {
+            RandomGenerator<T> generator = cases.generator(GENERATOR_SIZE);
+            for (int i = 0; i < tries; i++) {
+              Shrinkable<T> sample = generator.next(random);
+              Throwable failure = attempt(test, sample.value());
+              if (failure != null) {
+                throw shrink(sample, failure, test);
+              }
+            }
+          });
+    }
+  }
+
+  @Override
+  public void close() {
+    rigs.discardAll();
+  }
+
+  private void closeIf(boolean close) {
+    if (close) {
+      rigs.closeAll();
+    }
+  }
+
+  private <T> AssertionError shrink(Shrinkable<T> first, Throwable firstFailure, Consumer<T> test) {
+    long end = System.nanoTime() + MAX_SHRINKING.toNanos();
+    Shrinkable<T> smallest = first;
+    Throwable failure = firstFailure;
+    Iterator<Shrinkable<T>> candidates = smallest.shrink().iterator();
+    while (!Hang.caused(failure) && System.nanoTime() - end < 0 && candidates.hasNext()) {
+      Shrinkable<T> candidate = candidates.next();
+      if (candidate.distance().compareTo(smallest.distance()) < 0) {
+        Throwable again = attempt(test, candidate.value());
+        if (again != null) {
+          smallest = candidate;
+          failure = again;
+          candidates = smallest.shrink().iterator();
+        }
+      }
+    }
+    return new AssertionError(Crew.describe(failure) + "\ncase: " + smallest.value(), failure);
+  }
+
+  private <T> @Nullable Throwable attempt(Consumer<T> test, T value) {
+    try {
+      test.accept(value);
+      return null;
+    } catch (TestAbortedException skip) {
+      throw skip;
+    } catch (RuntimeException | AssertionError failure) {
+      rigs.discardAll();
+      return failure;
+    }
+  }
+}

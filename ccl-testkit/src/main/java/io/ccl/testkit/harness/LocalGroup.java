@@ -1,0 +1,117 @@
+package io.ccl.testkit.harness;
+
+import io.ccl.CclException;
+import io.ccl.spi.Group;
+import io.ccl.spi.RankTransport;
+import java.security.SecureRandom;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.BrokenBarrierException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CyclicBarrier;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.opentest4j.TestAbortedException;
+
+/** A group of threads on one host, with no runtime behind it. */
+final class LocalGroup implements Group {
+  private final int rank;
+  private final Common common;
+
+  private static final class Common {
+    final byte[] secret = new byte[32];
+    final Map<Class<?>, Object> objects = new ConcurrentHashMap<>();
+    final byte[][] contributions;
+    final CyclicBarrier barrier;
+    final boolean sharesObjects;
+
+    Common(int size, boolean sharesObjects) {
+      this.contributions = new byte[size][];
+      this.barrier = new CyclicBarrier(size);
+      this.sharesObjects = sharesObjects;
+      new SecureRandom().nextBytes(secret);
+    }
+  }
+
+  /** Ends a rule that needs the backend's own transport, where it has none. */
+  static final class NoTransport extends TestAbortedException {
+    private static final long serialVersionUID = 1;
+
+    NoTransport() {
+      super("the backend has no transport of its own");
+    }
+  }
+
+  private LocalGroup(int rank, Common common) {
+    this.rank = rank;
+    this.common = common;
+  }
+
+  /** Returns each rank's view of a new group. */
+  static List<Group> create(int size, boolean sharesObjects) {
+    Common common = new Common(size, sharesObjects);
+    return IntStream.range(0, size).<Group>mapToObj(rank -> new LocalGroup(rank, common)).toList();
+  }
+
+  @Override
+  public int rank() {
+    return rank;
+  }
+
+  @Override
+  public int size() {
+    return common.contributions.length;
+  }
+
+  @Override
+  public int host(int member) {
+    return 0;
+  }
+
+  @Override
+  public byte[] secret() {
+    return common.secret.clone();
+  }
+
+  @Override
+  public List<byte[]> allGather(byte[] contribution) {
+    if (contribution.length > MAX_GATHER_BYTES) {
+      throw new IllegalArgumentException(
+          "allGather was given " + contribution.length + " bytes, but takes " + MAX_GATHER_BYTES);
+    }
+    common.contributions[rank] = contribution.clone();
+    meet();
+    List<byte[]> all = Arrays.stream(common.contributions).map(byte[]::clone).toList();
+    meet();
+    return all;
+  }
+
+  @Override
+  public <V> Optional<V> shared(Class<V> type, Supplier<V> factory) {
+    return common.sharesObjects
+        ? Optional.of(type.cast(common.objects.computeIfAbsent(type, _ -> factory.get())))
+        : Optional.empty();
+  }
+
+  @Override
+  public void checkAlive() {
+    if (Thread.currentThread().isInterrupted()) {
+      throw new CclException("another rank has failed, or the deadline has passed");
+    }
+  }
+
+  @Override
+  public RankTransport openDefaultTransport() {
+    throw new NoTransport();
+  }
+
+  private void meet() {
+    try {
+      common.barrier.await();
+    } catch (InterruptedException | BrokenBarrierException e) {
+      throw new CclException("another rank has failed, or the deadline has passed", e);
+    }
+  }
+}

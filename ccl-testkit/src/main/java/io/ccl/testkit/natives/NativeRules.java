@@ -1,0 +1,284 @@
+package io.ccl.testkit.natives;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.spi.Collective;
+import io.ccl.spi.NativeCollectives;
+import io.ccl.testkit.calls.Call;
+import io.ccl.testkit.calls.Calls;
+import io.ccl.testkit.calls.Layout;
+import io.ccl.testkit.calls.Operation;
+import io.ccl.testkit.calls.Trial;
+import io.ccl.testkit.data.Data;
+import io.ccl.testkit.data.Guarded;
+import io.ccl.testkit.data.Storage;
+import io.ccl.testkit.data.Values;
+import io.ccl.testkit.harness.Allocations;
+import io.ccl.testkit.harness.Bench;
+import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.Rule;
+import io.ccl.testkit.harness.Subject.Ability;
+import io.ccl.testkit.harness.Waits;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.LongStream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Combinators;
+import org.opentest4j.TestAbortedException;
+
+/** The rules for a backend's own collectives, called with no runtime in between. */
+public final class NativeRules {
+  private static final Duration A_WHILE = Duration.ofMillis(30);
+
+  private NativeRules() {}
+
+  /** Each pair of ranks whose bit is set in the pattern exchanges bytes. */
+  private record Exchange(int pattern, long bytes, int offset, Storage storage) {
+    long bytes(int from, int to) {
+      return from != to && (pattern >> ((from * 5 + to) % 16) & 1) == 0 ? bytes + from : 0;
+    }
+  }
+
+  public static List<Rule> all() {
+    return List.of(
+        new Rule("N1", "All ranks give the same answers", NativeRules::agree),
+        new Rule(
+            "N2",
+            "An accepted call gives the right result and writes nothing else",
+            NativeRules::results),
+        new Rule("N3", "An exchange delivers each send to its receive", NativeRules::exchanges),
+        new Rule(
+            "N4",
+            "isDone does not block, and close aborts without waiting for a peer",
+            NativeRules::aborts));
+  }
+
+  private static void agree(Kit kit) {
+    Bench bench = kit.rigs().bench(kit.ranks(1, 3));
+    for (Optional<NativeCollectives> natives : bench.natives()) {
+      assertEquals(
+          kit.has(Ability.NATIVE_COLLECTIVES),
+          natives.isPresent(),
+          "whether there are native collectives, as withNativeCollectives() declares");
+    }
+    if (kit.has(Ability.NATIVE_COLLECTIVES)) {
+      List<List<String>> answers = bench.crew().map(rank -> answers(natives(bench, rank)));
+      for (int rank = 1; rank < answers.size(); rank++) {
+        for (int i = 0; i < answers.getFirst().size(); i++) {
+          assertEquals(
+              answers.getFirst().get(i),
+              answers.get(rank).get(i),
+              "rank " + rank + " beside rank 0");
+        }
+      }
+    }
+  }
+
+  private static List<String> answers(NativeCollectives natives) {
+    List<String> answers = new ArrayList<>();
+    answers.add("exchanges: " + natives.exchanges() + ", checksCalls: " + natives.checksCalls());
+    for (Operation operation : Operation.builtIn()) {
+      LongStream.of(1, 1000, 1L << 32)
+          .forEach(
+              count ->
+                  answers.add(
+                      operation + " x " + count + ": " + accepts(natives, operation, count)));
+    }
+    return answers;
+  }
+
+  private static void results(Kit kit) {
+    kit.require(Ability.NATIVE_COLLECTIVES);
+    int ranks = kit.ranks(1, 3);
+    for (Operation operation : accepted(kit, ranks)) {
+      kit.forAll(
+          Calls.of(
+                  List.of(ranks),
+                  List.of(operation),
+                  kit.profile().pick(12, 20),
+                  Values.EXACT,
+                  Values.SPECIAL)
+              .map(call -> call.withShape(ranks, call.count() + 1, call.root())),
+          kit.profile().pick(1, 6),
+          call -> run(kit, kit.rigs().bench(ranks), call));
+    }
+  }
+
+  private static void run(Kit kit, Bench bench, Call call) {
+    bench.natives();
+    bench
+        .crew()
+        .each(
+            rank -> {
+              NativeCollectives natives = natives(bench, rank);
+              if (accepts(natives, call.operation(), call.count())) {
+                Trial<?> trial = Trial.prepare(call, rank, bench.allocations(rank));
+                trial.start(natives);
+                await(bench, natives);
+                trial.verify(kit.leeway(), "native");
+                bench.allocations(rank).close();
+              }
+            });
+  }
+
+  private static void exchanges(Kit kit) {
+    kit.require(Ability.NATIVE_COLLECTIVES);
+    int ranks = kit.ranks(2, 3);
+    Bench first = kit.rigs().bench(ranks);
+    first.natives();
+    if (!first.crew().map(rank -> natives(first, rank).exchanges()).getFirst()) {
+      throw new TestAbortedException("exchanges() is false");
+    }
+    kit.forAll(
+        Combinators.combine(
+                Calls.upTo(0xffff),
+                Calls.sizes(kit.profile().pick(16, 22)),
+                Calls.upTo(9),
+                Arbitraries.of(Storage.class))
+            .as(
+                (pattern, size, offset, storage) ->
+                    new Exchange(pattern, 1 + size.count(1), offset, storage)),
+        kit.profile().pick(30, 300),
+        exchange -> {
+          Bench bench = kit.rigs().bench(ranks);
+          bench.natives();
+          bench.crew().each(rank -> exchange(bench, rank, exchange));
+        });
+  }
+
+  private static void exchange(Bench bench, int rank, Exchange exchange) {
+    NativeCollectives natives = natives(bench, rank);
+    Allocations allocations = bench.allocations(rank);
+    Data data = new Data(DataType.INT8, ReduceOp.SUM, Values.RAW, bench.size(), exchange.pattern);
+    List<Runnable> checks = new ArrayList<>();
+    for (int i = 0; i < bench.size(); i++) {
+      int peer = i;
+      Storage storage = exchange.storage.next(rank + peer);
+      long out = exchange.bytes(rank, peer);
+      if (out > 0) {
+        Guarded<Byte> source =
+            new Guarded<>(
+                "to rank " + peer,
+                allocations,
+                storage,
+                DataType.INT8,
+                exchange.offset,
+                out,
+                at -> data.at(rank, peer + at));
+        natives.addSend(peer, source.memory(), source.offset(), out);
+        checks.add(source::expectUnchanged);
+      }
+      long in = exchange.bytes(peer, rank);
+      if (in > 0) {
+        Guarded<Byte> target =
+            new Guarded<>(
+                "from rank " + peer,
+                allocations,
+                storage.next(rank),
+                DataType.INT8,
+                exchange.offset / 2,
+                in,
+                Guarded.FILLER);
+        natives.addReceive(peer, target.memory(), target.offset(), in);
+        checks.add(() -> target.expect(at -> data.at(peer, rank + at)));
+      }
+    }
+    if (!checks.isEmpty()) {
+      natives.startExchange();
+      await(bench, natives);
+    }
+    checks.forEach(Runnable::run);
+    allocations.close();
+  }
+
+  private static void aborts(Kit kit) {
+    kit.require(Ability.NATIVE_COLLECTIVES);
+    int ranks = kit.ranks(2, 2);
+    // Rank 0, as the root, cannot finish these alone.
+    List<Collective> waiting =
+        List.of(
+            Collective.ALL_REDUCE,
+            Collective.ALL_GATHER,
+            Collective.REDUCE_SCATTER,
+            Collective.ALL_TO_ALL,
+            Collective.REDUCE,
+            Collective.GATHER);
+    Operation operation =
+        accepted(kit, ranks).stream()
+            .filter(each -> waiting.contains(each.collective()))
+            .findFirst()
+            .orElseThrow(() -> new TestAbortedException("no accepted call has to wait for a peer"));
+    Call call =
+        new Call(
+            ranks,
+            operation,
+            1000,
+            0,
+            new Layout(false, 0, Storage.ALLOCATED, false),
+            Values.EXACT,
+            false,
+            0);
+    kit.rigs()
+        .onNewBench(
+            ranks,
+            bench -> {
+              run(kit, bench, call);
+              bench
+                  .crew()
+                  .alone(
+                      () -> {
+                        NativeCollectives natives = natives(bench, 0);
+                        Trial.prepare(call, 0, bench.allocations(0)).start(natives);
+                        assertFalse(
+                            Waits.within(A_WHILE, natives::isDone),
+                            "isDone, though rank 1 never started");
+                        natives.close();
+                        natives.close();
+                      });
+            });
+  }
+
+  private static List<Operation> accepted(Kit kit, int ranks) {
+    Bench bench = kit.rigs().bench(ranks);
+    bench.natives();
+    List<Operation> accepted =
+        bench
+            .crew()
+            .map(
+                rank ->
+                    Operation.builtIn().stream()
+                        .filter(operation -> operation.collective() != Collective.BARRIER)
+                        .filter(operation -> accepts(natives(bench, rank), operation, 1000))
+                        .toList())
+            .getFirst();
+    if (accepted.isEmpty()) {
+      throw new TestAbortedException("no call of 1000 elements is accepted");
+    }
+    return accepted;
+  }
+
+  private static boolean accepts(NativeCollectives natives, Operation operation, long count) {
+    return natives.accepts(
+        operation.collective(),
+        operation.type(),
+        operation.reduces() ? operation.op() : null,
+        count);
+  }
+
+  private static NativeCollectives natives(Bench bench, int rank) {
+    Optional<NativeCollectives> natives = bench.natives().get(rank);
+    assertTrue(
+        natives.isPresent(), "there are no native collectives, though the fixture declares them");
+    return natives.get();
+  }
+
+  private static void await(Bench bench, NativeCollectives natives) {
+    Waits.until(bench.patience(), natives::isDone, () -> "isDone is still false");
+  }
+}

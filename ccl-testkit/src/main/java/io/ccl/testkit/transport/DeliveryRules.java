@@ -1,0 +1,308 @@
+package io.ccl.testkit.transport;
+
+import static io.ccl.spi.Lane.COLLECTIVE;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.SPARSE;
+import static java.nio.file.StandardOpenOption.WRITE;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertSame;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assertions.fail;
+
+import io.ccl.CclException;
+import io.ccl.spi.FragmentSink;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.Lane;
+import io.ccl.spi.RankTransport;
+import io.ccl.testkit.harness.Bench;
+import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.Rule;
+import io.ccl.testkit.harness.Scratch;
+import io.ccl.testkit.harness.Waits;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.function.Executable;
+
+/**
+ * The rules for moving bytes. Each relies only on those before it, so the first failure is the
+ * cause.
+ */
+public final class DeliveryRules {
+  private static final long MAX_BUFFERED = 256L << 20;
+  private static final Duration FULL_AFTER = Duration.ofMillis(30);
+
+  private DeliveryRules() {}
+
+  public static List<Rule> all() {
+    return List.of(
+        new Rule("T1", "No call blocks", DeliveryRules::neverBlocks),
+        new Rule(
+            "T2", "Bytes arrive complete, once, in order and unchanged", DeliveryRules::reliable),
+        new Rule(
+            "T3",
+            "The source may be any host memory, at any offset",
+            kit -> deliver(kit, offer -> offer)),
+        new Rule(
+            "T4",
+            "A fragment has its offer's stamp, and is cut only at granules",
+            kit -> deliver(kit, offer -> offer, Twist.FRAMING)),
+        new Rule(
+            "T5",
+            "What the sink leaves is offered again",
+            kit -> deliver(kit, offer -> offer, Twist.FRAMING, Twist.NIBBLING)),
+        new Rule(
+            "T6",
+            "Bytes that were taken may be overwritten at once",
+            kit -> deliver(kit, offer -> offer, Twist.OVERWRITING)),
+        new Rule("T7", "The sink's exception passes through", DeliveryRules::sinkThrows),
+        new Rule("T8", "Buffering is bounded", DeliveryRules::bounded),
+        new Rule("T9", "A full lane holds up no other lane or peer", DeliveryRules::independent),
+        new Rule("T10", "All ranks may send and receive at once", DeliveryRules::concurrent),
+        new Rule(
+            "T11",
+            "Groups are separate, and their ranks agree on isMemory",
+            DeliveryRules::separate),
+        new Rule("T12", "Offsets and lengths may exceed 2^31", DeliveryRules::huge));
+  }
+
+  /** Runs the body on one thread, with the transports of a group that it may leave in any state. */
+  static void withNewGroup(Kit kit, int ranks, BiConsumer<Bench, List<RankTransport>> body) {
+    Bench bench = kit.rigs().bench(kit.ranks(2, ranks));
+    List<RankTransport> transports = bench.connect();
+    bench.crew().alone(() -> body.accept(bench, transports));
+    bench.crew().each(rank -> transports.get(rank).close());
+  }
+
+  /** Sends from rank 0 to rank 1, which consumes nothing, until no more is taken. */
+  static long fill(List<RankTransport> transports, Lane lane, long limit) {
+    HostMemory source = HostMemory.of(MemorySegment.ofArray(new byte[1 << 20]));
+    long[] total = {0};
+    boolean moving = true;
+    while (moving && total[0] < limit) {
+      moving =
+          Waits.within(
+              FULL_AFTER,
+              () -> {
+                long start = total[0] % source.byteSize();
+                long taken =
+                    transports.get(0).trySend(lane, 1, 7, source, start, source.byteSize() - start);
+                transports.get(0).flush(lane);
+                transports.get(1).tryReceive(lane, 0, (_, _, _, _) -> 0);
+                total[0] += taken;
+                return taken > 0;
+              });
+    }
+    return total[0];
+  }
+
+  private static void neverBlocks(Kit kit) {
+    withNewGroup(
+        kit,
+        2,
+        (_, transports) -> {
+          for (Lane lane : Lane.values()) {
+            FragmentSink sink = (_, _, _, _) -> fail("a fragment arrived before any was sent");
+            assertEquals(
+                0, transports.get(1).tryReceive(lane, 0, sink), "tryReceive with nothing sent");
+            fill(transports, lane, MAX_BUFFERED / 8);
+          }
+          transports.get(0).evidence(1);
+          transports.get(0).drain();
+        });
+  }
+
+  private static void reliable(Kit kit) {
+    deliver(kit, Offer::plain);
+    // Enough to wrap any ring, in many small frames and in a few large ones.
+    List<Offer> offers = new ArrayList<>();
+    for (int i = 0; i < kit.profile().pick(3_000, 200_000); i++) {
+      offers.add(Offer.plain(0, 1, COLLECTIVE, 1 + i % 301));
+    }
+    offers.addAll(Collections.nCopies(3, Offer.plain(0, 1, COLLECTIVE, (3 << 20) + 1)));
+    deliver(kit, offers);
+  }
+
+  private static void deliver(Kit kit, UnaryOperator<Offer> form, Twist... twists) {
+    kit.forAll(
+        Offer.lists(kit.ranks(2, 3), kit.profile().pick(18, 22))
+            .map(offers -> offers.stream().map(form).toList()),
+        kit.profile().pick(20, 200),
+        offers -> deliver(kit, offers, twists));
+  }
+
+  private static void deliver(Kit kit, List<Offer> offers, Twist... twists) {
+    Bench bench = kit.rigs().bench(kit.ranks(2, 3));
+    List<RankTransport> transports = bench.transports();
+    bench.crew().alone(() -> new Traffic(bench, transports, offers, twists).deliver());
+    bench.crew().each(rank -> bench.allocations(rank).close());
+  }
+
+  private static void sinkThrows(Kit kit) {
+    withNewGroup(
+        kit,
+        2,
+        (bench, transports) -> {
+          CclException refusal = new CclException("the sink's own exception");
+          boolean[] offered = {false};
+          FragmentSink sink =
+              (_, _, _, _) -> {
+                offered[0] = true;
+                throw refusal;
+              };
+          Traffic traffic =
+              new Traffic(bench, transports, List.of(Offer.plain(0, 1, COLLECTIVE, 100)));
+          Executable receiving =
+              () ->
+                  traffic.until(
+                      () -> {
+                        traffic.send(0);
+                        traffic.flush(0);
+                        transports.get(1).tryReceive(COLLECTIVE, 0, sink);
+                        return offered[0];
+                      });
+          assertSame(
+              refusal,
+              assertThrows(CclException.class, receiving, "tryReceive with a sink that throws"));
+        });
+  }
+
+  private static void bounded(Kit kit) {
+    withNewGroup(
+        kit,
+        2,
+        (bench, transports) -> {
+          for (Lane lane : Lane.values()) {
+            new Traffic(bench, transports, List.of(Offer.plain(0, 1, lane, 8))).deliver();
+            long taken = fill(transports, lane, MAX_BUFFERED);
+            assertTrue(
+                taken < MAX_BUFFERED,
+                lane + " took " + taken + " bytes for a peer that consumed none");
+          }
+        });
+  }
+
+  private static void independent(Kit kit) {
+    for (Lane full : Lane.values()) {
+      withNewGroup(
+          kit,
+          3,
+          (bench, transports) -> {
+            new Traffic(bench, transports, List.of(Offer.plain(0, 1, full, 8))).deliver();
+            fill(transports, full, MAX_BUFFERED);
+            Lane other = full == COLLECTIVE ? Lane.MESSAGE : COLLECTIVE;
+            List<Offer> offers = new ArrayList<>();
+            offers.add(Offer.plain(0, 1, other, 300_000));
+            offers.add(Offer.plain(1, 0, full, 300_000));
+            if (bench.size() > 2) {
+              offers.add(Offer.plain(0, 2, full, 300_000));
+              offers.add(Offer.plain(2, 1, full, 300_000));
+            }
+            Traffic traffic = new Traffic(bench, transports, offers);
+            // The full lane need never be flushed, so only arrival counts.
+            traffic.until(
+                () -> {
+                  traffic.stepAll();
+                  return IntStream.range(0, bench.size()).allMatch(traffic::receive);
+                });
+          });
+    }
+  }
+
+  private static void concurrent(Kit kit) {
+    int ranks = kit.ranks(2, kit.profile().pick(3, 6));
+    kit.forAll(
+        Offer.lists(ranks, kit.profile().pick(18, 20)).list().ofSize(4),
+        kit.profile().pick(10, 200),
+        lists -> {
+          Bench bench = kit.rigs().bench(ranks);
+          List<Offer> offers = lists.stream().flatMap(List::stream).toList();
+          Traffic traffic = new Traffic(bench, bench.transports(), offers, Twist.values());
+          bench.crew().each(traffic::deliverAs);
+          bench.crew().each(rank -> bench.allocations(rank).close());
+        });
+  }
+
+  private static void separate(Kit kit) {
+    List<RankTransport> first = kit.rigs().bench(kit.ranks(2, 3)).transports();
+    withNewGroup(
+        kit,
+        3,
+        (bench, second) -> {
+          for (RankTransport transport : second) {
+            assertEquals(second.getFirst().isMemory(), transport.isMemory(), "isMemory");
+          }
+          Traffic one =
+              new Traffic(
+                  bench, first, Collections.nCopies(50, Offer.plain(0, 1, COLLECTIVE, 5000)));
+          Traffic two =
+              new Traffic(
+                  bench, second, Collections.nCopies(50, Offer.plain(0, 1, COLLECTIVE, 4000)));
+          one.send(0);
+          two.deliver();
+          one.deliver();
+        });
+  }
+
+  /** Moves only the start of a 4 GiB offer, out of a file that takes no room. */
+  private static void huge(Kit kit) {
+    long offset = (1L << 32) + 8;
+    long bytes = (1L << 32) + 16;
+    long checked = 1 << 20;
+    try (Scratch scratch = Scratch.create();
+        FileChannel file =
+            FileChannel.open(scratch.path().resolve("sparse"), CREATE_NEW, SPARSE, READ, WRITE)) {
+      MemorySegment mapping =
+          file.map(FileChannel.MapMode.READ_WRITE, 0, offset + bytes, Arena.ofAuto());
+      for (long at = 0; at < checked; at += Long.BYTES) {
+        mapping.set(JAVA_LONG_UNALIGNED, offset + at, ~at);
+      }
+      HostMemory source = HostMemory.of(mapping);
+      long[] sent = {0};
+      long[] received = {0};
+      FragmentSink sink =
+          (_, memory, start, length) -> {
+            long wanted = Math.min(length, checked - received[0]);
+            MemorySegment expected = mapping.asSlice(offset + received[0], wanted);
+            assertEquals(
+                -1,
+                memory.segment().asSlice(start, wanted).mismatch(expected),
+                "the first wrong byte");
+            received[0] += wanted;
+            return wanted;
+          };
+      withNewGroup(
+          kit,
+          2,
+          (bench, transports) ->
+              Waits.until(
+                  bench.patience(),
+                  () -> {
+                    long rest = bytes - sent[0];
+                    long taken =
+                        transports.get(0).trySend(COLLECTIVE, 1, 7, source, offset + sent[0], rest);
+                    assertTrue(
+                        taken >= 0 && taken < MAX_BUFFERED, "trySend took " + taken + " bytes");
+                    sent[0] += taken;
+                    transports.get(0).flush(COLLECTIVE);
+                    transports.get(1).tryReceive(COLLECTIVE, 0, sink);
+                    return received[0] == checked;
+                  },
+                  () -> "only " + received[0] + " bytes of a 4 GiB offer have arrived"));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

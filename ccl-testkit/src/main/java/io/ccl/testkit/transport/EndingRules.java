@@ -1,0 +1,223 @@
+package io.ccl.testkit.transport;
+
+import static io.ccl.spi.Lane.COLLECTIVE;
+import static io.ccl.spi.Lane.MESSAGE;
+import static io.ccl.testkit.transport.DeliveryRules.withNewGroup;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.ccl.spi.FragmentSink;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.Lane;
+import io.ccl.spi.RankTransport;
+import io.ccl.testkit.harness.Bench;
+import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.Rule;
+import io.ccl.testkit.harness.Subject.Ability;
+import io.ccl.testkit.harness.Waits;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+
+/** The rules for how a transport finishes a call, closes, and outlives a peer. */
+public final class EndingRules {
+  private static final Duration A_WHILE = Duration.ofMillis(30);
+  private static final FragmentSink DISCARDING = (_, _, _, bytes) -> bytes;
+  private static final List<Offer> TAIL =
+      List.of(
+          Offer.plain(0, 1, COLLECTIVE, 200_000),
+          Offer.plain(0, 1, COLLECTIVE, 3),
+          Offer.plain(0, 1, MESSAGE, 40));
+
+  private EndingRules() {}
+
+  public static List<Rule> all() {
+    return List.of(
+        new Rule(
+            "T13", "Flushed bytes arrive with no further call by the sender", EndingRules::flushed),
+        new Rule("T14", "Drained bytes arrive after the sender has closed", EndingRules::drained),
+        new Rule(
+            "T15", "Close waits for no peer, is final, and may be repeated", EndingRules::closed),
+        new Rule("T16", "Close takes back what was lent", EndingRules::takesBack),
+        new Rule("T17", "A broken link is no exception", EndingRules::brokenLink),
+        new Rule(
+            "T18", "Evidence of a broken link comes after its last byte", EndingRules::evidence));
+  }
+
+  private static void flushed(Kit kit) {
+    kit.forAll(
+        Offer.lists(2, kit.profile().pick(18, 22)),
+        kit.profile().pick(10, 100),
+        offers -> {
+          Bench bench = kit.rigs().bench(kit.ranks(2, 3));
+          List<RankTransport> transports = bench.transports();
+          List<Offer> oneWay =
+              offers.stream().map(offer -> Offer.plain(0, 1, offer.lane(), offer.bytes())).toList();
+          Traffic traffic = new Traffic(bench, transports, oneWay);
+          bench
+              .crew()
+              .alone(
+                  () -> {
+                    sendAll(traffic, () -> traffic.flush(0));
+                    traffic.until(() -> traffic.receive(1));
+                  });
+        });
+  }
+
+  private static void drained(Kit kit) {
+    for (int i = 0; i < kit.profile().pick(1, 20); i++) {
+      kit.rigs()
+          .onNewBench(
+              kit.ranks(2, 2),
+              bench -> {
+                List<RankTransport> transports = bench.connect();
+                Traffic traffic = new Traffic(bench, transports, TAIL);
+                bench
+                    .crew()
+                    .alone(
+                        () -> {
+                          sendAll(traffic, () -> traffic.flush(0) && transports.get(0).drain());
+                          transports.get(0).close();
+                          bench.backend(0).close();
+                          traffic.until(() -> traffic.receive(1));
+                        });
+              });
+    }
+  }
+
+  private static void closed(Kit kit) {
+    withNewGroup(
+        kit,
+        2,
+        (_, transports) -> {
+          RankTransport transport = transports.get(0);
+          DeliveryRules.fill(transports, COLLECTIVE, 1 << 24);
+          transport.close();
+          transport.close();
+          HostMemory source = HostMemory.of(MemorySegment.ofArray(new byte[8]));
+          assertThrows(
+              IllegalStateException.class,
+              () -> transport.trySend(MESSAGE, 1, 7, source, 0, 8),
+              "trySend after close");
+          assertThrows(
+              IllegalStateException.class,
+              () -> transport.tryReceive(MESSAGE, 1, DISCARDING),
+              "tryReceive after close");
+        });
+  }
+
+  private static void takesBack(Kit kit) {
+    withNewGroup(
+        kit,
+        2,
+        (bench, transports) -> {
+          int bytes = 1 << 20;
+          List<HostMemory> sources =
+              List.of(
+                  bench.allocations(0).host(bytes),
+                  HostMemory.of(MemorySegment.ofArray(new byte[bytes])));
+          for (Lane lane : Lane.values()) {
+            new Traffic(bench, transports, List.of(Offer.plain(0, 1, lane, 8))).deliver();
+          }
+          transports.get(0).trySend(COLLECTIVE, 1, 7, sources.get(0), 0, bytes);
+          transports.get(0).trySend(MESSAGE, 1, 7, sources.get(1), 0, bytes);
+          transports.get(0).close();
+          sources.forEach(source -> source.segment().fill((byte) 1));
+          boolean[] late = {false};
+          FragmentSink sink =
+              (_, memory, offset, length) -> {
+                late[0] = memory.segment().get(JAVA_BYTE, offset + length - 1) != 0;
+                return length;
+              };
+          Waits.repeatFor(
+              A_WHILE,
+              () -> {
+                for (Lane lane : Lane.values()) {
+                  boolean accepted = transports.get(1).tryReceive(lane, 0, sink) > 0;
+                  assertFalse(
+                      accepted && late[0], "rank 1 received what rank 0 wrote after it had closed");
+                }
+              });
+        });
+  }
+
+  private static void brokenLink(Kit kit) {
+    withNewGroup(
+        kit,
+        3,
+        (bench, transports) -> {
+          List<Offer> both =
+              List.of(Offer.plain(0, 1, COLLECTIVE, 8), Offer.plain(1, 0, COLLECTIVE, 8));
+          new Traffic(bench, transports, both).deliver();
+          transports.get(1).close();
+          for (Lane lane : Lane.values()) {
+            Traffic doomed =
+                new Traffic(bench, transports, List.of(Offer.plain(0, 1, lane, 1 << 20)));
+            Waits.repeatFor(
+                A_WHILE,
+                () -> {
+                  doomed.send(0);
+                  doomed.flush(0);
+                  assertEquals(
+                      0,
+                      transports.get(0).tryReceive(lane, 1, DISCARDING),
+                      "tryReceive from a closed peer");
+                });
+          }
+          if (bench.size() > 2) {
+            Traffic healthy =
+                new Traffic(bench, transports, List.of(Offer.plain(0, 2, COLLECTIVE, 100_000)));
+            healthy.until(
+                () -> {
+                  healthy.send(0);
+                  healthy.flush(0);
+                  return healthy.receive(2);
+                });
+          }
+        });
+  }
+
+  private static void evidence(Kit kit) {
+    kit.require(Ability.LINK_EVIDENCE);
+    withNewGroup(
+        kit,
+        2,
+        (bench, transports) -> {
+          RankTransport survivor = transports.get(1);
+          Traffic traffic = new Traffic(bench, transports, TAIL);
+          sendAll(traffic, () -> traffic.flush(0) && transports.get(0).drain());
+          assertEquals(Optional.empty(), survivor.evidence(0), "evidence against a healthy peer");
+          transports.get(0).close();
+          Waits.until(
+              bench.patience(),
+              () -> {
+                boolean broken = survivor.evidence(0).isPresent();
+                long before = traffic.bytesReceived();
+                boolean complete = traffic.receive(1);
+                assertTrue(
+                    !broken || (complete && traffic.bytesReceived() == before),
+                    "there was evidence before the last byte had been handed over");
+                return broken;
+              },
+              () -> "there is no evidence that rank 0 has closed");
+        });
+  }
+
+  /** Runs rank 0 until all is taken and it has finished, and rank 1 no more than that needs. */
+  private static void sendAll(Traffic traffic, BooleanSupplier finished) {
+    traffic.until(
+        () -> {
+          if (traffic.send(0) && finished.getAsBoolean()) {
+            return true;
+          }
+          traffic.flush(0);
+          traffic.receive(1);
+          return false;
+        });
+  }
+}

@@ -1,0 +1,102 @@
+package io.ccl.testkit.transport;
+
+import io.ccl.spi.Lane;
+import io.ccl.spi.RankTransport;
+import io.ccl.testkit.harness.Bench;
+import io.ccl.testkit.harness.Waits;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
+
+/** Offers among a group's transports, and the ways to drive them. */
+final class Traffic {
+  private final Bench bench;
+  private final List<RankTransport> transports;
+  private final List<Flow> flows = new ArrayList<>();
+
+  Traffic(Bench bench, List<RankTransport> transports, List<Offer> offers, Twist... twists) {
+    this.bench = bench;
+    this.transports = transports;
+    SplittableRandom random = new SplittableRandom(offers.toString().hashCode());
+    for (Offer offer : offers) {
+      flow(offer, Set.of(twists)).add(offer, bench.allocations(offer.from()), random);
+    }
+  }
+
+  /** Delivers everything, with this thread acting for all ranks. */
+  void deliver() {
+    until(this::stepAll);
+    stepAll();
+  }
+
+  /** Does one rank's share of delivering everything. */
+  void deliverAs(int rank) {
+    until(() -> step(rank));
+  }
+
+  /** Gives each rank a turn, and returns whether all are done. */
+  boolean stepAll() {
+    return IntStream.range(0, transports.size()).filter(this::step).count() == transports.size();
+  }
+
+  /** Sends until nothing more is taken, and returns whether all of the rank's offers are. */
+  boolean send(int rank) {
+    boolean done = true;
+    for (Flow flow : flows) {
+      if (flow.from == rank) {
+        while (flow.send(transports.get(rank))) {}
+        done &= flow.isSent();
+      }
+    }
+    return done;
+  }
+
+  /** Receives until nothing more comes, and returns whether all that is for the rank has. */
+  boolean receive(int rank) {
+    boolean done = true;
+    for (Flow flow : flows) {
+      if (flow.to == rank) {
+        while (flow.receive(transports.get(rank))) {}
+        done &= flow.isReceived();
+      }
+    }
+    return done;
+  }
+
+  /** Flushes each lane that the rank sends on, and returns whether all are flushed. */
+  boolean flush(int rank) {
+    boolean done = true;
+    for (Lane lane : Lane.values()) {
+      boolean flushed = transports.get(rank).flush(lane);
+      done &= flushed || flows.stream().noneMatch(flow -> flow.from == rank && flow.lane == lane);
+    }
+    return done;
+  }
+
+  long bytesReceived() {
+    return flows.stream().mapToLong(Flow::bytesReceived).sum();
+  }
+
+  void until(BooleanSupplier condition) {
+    Waits.until(bench.patience(), condition, () -> "the transports are stuck: " + flows);
+  }
+
+  private boolean step(int rank) {
+    boolean sent = send(rank);
+    boolean flushed = flush(rank);
+    return receive(rank) && sent && flushed;
+  }
+
+  private Flow flow(Offer offer, Set<Twist> twists) {
+    for (Flow flow : flows) {
+      if (flow.from == offer.from() && flow.to == offer.to() && flow.lane == offer.lane()) {
+        return flow;
+      }
+    }
+    flows.add(new Flow(offer.from(), offer.to(), offer.lane(), twists));
+    return flows.getLast();
+  }
+}

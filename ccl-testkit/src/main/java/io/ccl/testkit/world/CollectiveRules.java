@@ -1,0 +1,378 @@
+package io.ccl.testkit.world;
+
+import static io.ccl.testkit.data.Values.EXACT;
+import static io.ccl.testkit.data.Values.ROUGH;
+import static io.ccl.testkit.data.Values.SPECIAL;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+
+import io.ccl.CclOptions;
+import io.ccl.DataType;
+import io.ccl.DeviceBuffer;
+import io.ccl.ReduceOp;
+import io.ccl.spi.Backend;
+import io.ccl.spi.Collective;
+import io.ccl.testkit.calls.Call;
+import io.ccl.testkit.calls.Calls;
+import io.ccl.testkit.calls.Composite;
+import io.ccl.testkit.calls.Layout;
+import io.ccl.testkit.calls.Leeway;
+import io.ccl.testkit.calls.Operation;
+import io.ccl.testkit.calls.Outcome;
+import io.ccl.testkit.calls.Program;
+import io.ccl.testkit.data.Elements;
+import io.ccl.testkit.data.Storage;
+import io.ccl.testkit.data.Values;
+import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.Rule;
+import io.ccl.testkit.harness.Subject.Ability;
+import io.ccl.testkit.wrappers.Wrappers;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import net.jqwik.api.Arbitrary;
+
+/** The rules for collectives, as a program sees them through the runtime. */
+public final class CollectiveRules {
+  /**
+   * The names that the setting {@code algorithm} takes, but for the one that needs several hosts.
+   */
+  public static final List<String> ALGORITHMS =
+      List.of(
+          "one-shot",
+          "direct",
+          "dissemination",
+          "ring",
+          "recursive-doubling",
+          "recursive-halving",
+          "binomial-tree",
+          "pipeline",
+          "pairwise",
+          "log-step");
+
+  private static final long MAX_DELAY_NANOS = 200_000;
+
+  private CollectiveRules() {}
+
+  public static List<Rule> all() {
+    return List.of(
+        new Rule("C1", "Worked examples give their known results", CollectiveRules::examples),
+        new Rule(
+            "C2",
+            "Every collective is right for every type and operator",
+            CollectiveRules::everyOperation),
+        new Rule(
+            "C3", "Every world size, root and small count is right", CollectiveRules::everyShape),
+        new Rule(
+            "C4",
+            "Counts on either side of each power of two are right",
+            CollectiveRules::thresholds),
+        new Rule(
+            "C5",
+            "Reductions keep Java's arithmetic for special values",
+            kit ->
+                random(
+                    kit, operation -> operation.reduces() && operation.op().isBuiltIn(), SPECIAL)),
+        new Rule(
+            "C6",
+            "Results have the same bits on all ranks and reruns",
+            kit ->
+                random(
+                    kit,
+                    operation -> operation.reduces() && operation.type().isFloatingPoint(),
+                    ROUGH)),
+        new Rule(
+            "C7",
+            "A user's operator is folded in rank order",
+            kit -> random(kit, operation -> !operation.op().isBuiltIn(), EXACT)),
+        new Rule(
+            "C8",
+            "Variable counts, buckets, shards and compression are right",
+            CollectiveRules::composites),
+        new Rule(
+            "C9",
+            "Programs that mix collectives, messages and splits are right",
+            CollectiveRules::programs),
+        new Rule(
+            "C10",
+            "Reproducible mode gives the left fold in rank order",
+            CollectiveRules::reproducible),
+        new Rule(
+            "C11", "Every algorithm is right when it is forced", CollectiveRules::everyAlgorithm),
+        new Rule("C12", "Unequal, interleaved hosts are right", CollectiveRules::hosts),
+        new Rule(
+            "C13",
+            "Results do not depend on how bytes are cut or delayed",
+            CollectiveRules::awkwardTransports));
+  }
+
+  private static void examples(Kit kit) {
+    kit.rigs()
+        .world(kit.ranks(2, 2))
+        .each(
+            world -> {
+              int[] out = new int[1];
+              int[] in = world.rank() == 0 ? new int[] {3, 4} : new int[] {30, 40};
+              world.reduceScatter(DeviceBuffer.wrap(in), DeviceBuffer.wrap(out), ReduceOp.SUM);
+              assertArrayEquals(
+                  new int[] {world.rank() == 0 ? 33 : 44},
+                  out,
+                  "reduceScatter of [3,4] and [30,40]");
+            });
+    example(kit, DataType.FLOAT16, ReduceOp.AVG, 49_984, 50_000, 50_000, 50_000);
+    example(kit, DataType.BFLOAT16, ReduceOp.SUM, 516, 512, 1, 1, 1, 1);
+  }
+
+  private static void example(
+      Kit kit, DataType<?> type, ReduceOp op, double expected, double... inputs) {
+    if (kit.ranks(1, inputs.length) < inputs.length) {
+      return;
+    }
+    kit.rigs()
+        .world(inputs.length)
+        .each(
+            world -> {
+              short[] bits = {(short) Elements.fromDouble(type, inputs[world.rank()])};
+              try (DeviceBuffer<?> data = world.allocate(type, 1)) {
+                data.write(bits);
+                world.allReduce(data, op);
+                data.read(bits);
+              }
+              if (kit.leeway() == Leeway.NEVER || !world.lastStats().algorithm().equals("native")) {
+                assertEquals(expected, Elements.toDouble(type, bits[0]), type + " " + op);
+              }
+            });
+  }
+
+  private static void everyOperation(Kit kit) {
+    for (Operation operation : Operation.builtIn()) {
+      Arbitrary<Call> calls =
+          Calls.of(kit.pluralSizes(), List.of(operation), kit.profile().pick(9, 14), EXACT);
+      check(kit, kit.rigs().options().build(), calls, kit.profile().pick(1, 8));
+    }
+  }
+
+  private static void everyShape(Kit kit) {
+    for (int ranks : kit.subject().sizes()) {
+      for (Collective collective : Collective.values()) {
+        List<Operation> operations = builtIn(operation -> operation.collective() == collective);
+        Arbitrary<Call> calls = Calls.of(List.of(ranks), operations, 0, EXACT);
+        for (long count : LongStream.of(0, 1, ranks - 1, ranks + 1).distinct().toArray()) {
+          for (int root :
+              IntStream.range(0, operations.getFirst().hasRoot() ? ranks : 1).toArray()) {
+            check(
+                kit,
+                kit.rigs().options().build(),
+                calls.map(call -> call.withShape(ranks, count, root)),
+                kit.profile().pick(1, 4));
+          }
+        }
+      }
+    }
+  }
+
+  private static void thresholds(Kit kit) {
+    List<Integer> sizes =
+        IntStream.of(2, 3).map(size -> kit.ranks(1, size)).distinct().boxed().toList();
+    for (int exponent = 4; exponent <= kit.profile().pick(20, 23); exponent++) {
+      long bytes = 1L << exponent;
+      // The oracle pays by the element, and thresholds are in bytes.
+      int leastWidth = exponent < 15 ? 1 : 8;
+      List<Operation> operations = builtIn(operation -> operation.type().byteSize() >= leastWidth);
+      List<Operation> allReduces =
+          operations.stream().filter(each -> each.collective() == Collective.ALL_REDUCE).toList();
+      for (int extra : new int[] {-1, 0, 1}) {
+        for (List<Operation> choice : List.of(allReduces, operations)) {
+          Arbitrary<Call> calls =
+              Calls.of(sizes, choice, 0, EXACT)
+                  .map(
+                      call ->
+                          call.withShape(
+                              call.ranks(),
+                              bytes / call.operation().type().byteSize() + extra,
+                              call.root()));
+          check(kit, kit.rigs().options().build(), calls, kit.profile().pick(1, 3));
+        }
+      }
+    }
+  }
+
+  private static void random(Kit kit, Predicate<Operation> filter, Values values) {
+    List<Operation> operations = Operation.all().stream().filter(filter).toList();
+    Arbitrary<Call> calls =
+        Calls.of(kit.subject().sizes(), operations, kit.profile().pick(13, 17), values);
+    check(kit, kit.rigs().options().build(), calls, kit.profile().pick(60, 1000));
+  }
+
+  private static void composites(Kit kit) {
+    for (Composite.Kind kind : Composite.Kind.values()) {
+      kit.forAll(
+          Composite.any(kind, kit.subject().sizes(), kit.profile().pick(15, 19)),
+          kit.profile().pick(5, 60),
+          composite -> kit.rigs().world(composite.ranks()).each(composite::run));
+    }
+  }
+
+  private static void programs(Kit kit) {
+    List<Integer> sizes = kit.pluralSizes();
+    kit.forAll(
+        Program.any(
+            sizes.subList(0, Math.min(sizes.size(), kit.profile().pick(3, 8))),
+            14,
+            kit.profile().pick(16, 18)),
+        kit.profile().pick(12, 300),
+        program ->
+            kit.rigs().world(program.ranks()).each(world -> program.run(world, kit.leeway())));
+    // The rules that follow open worlds of their own.
+    kit.rigs().close(kit.rigs().options().build());
+  }
+
+  private static void reproducible(Kit kit) {
+    CclOptions options = kit.rigs().options().reproducible(true).build();
+    List<Operation> operations =
+        builtIn(operation -> operation.reduces() && operation.type().isFloatingPoint());
+    kit.forAll(
+        Calls.of(someSizes(kit, 4), operations, kit.profile().pick(16, 19), ROUGH, ROUGH, SPECIAL),
+        kit.profile().pick(40, 500),
+        call -> run(kit, options, call, Leeway.NEVER));
+    kit.rigs().close(options);
+  }
+
+  private static void everyAlgorithm(Kit kit) {
+    kit.ranks(2, 2);
+    for (int i = 0; i < ALGORITHMS.size(); i++) {
+      // Neither 3 nor 5 is a power of two, which is where algorithms have their special cases.
+      forced(
+          kit,
+          kit.rigs().options(),
+          ALGORITHMS.get(i),
+          someSizes(kit, Math.floorMod(kit.profile().seed() + i, 2) * 2 + 3));
+    }
+  }
+
+  private static void hosts(Kit kit) {
+    kit.require(Ability.MANY_HOSTS);
+    List<String> hosts =
+        List.of("a", "b", "a", "c", "b", "a").subList(0, kit.ranks(3, kit.profile().pick(5, 6)));
+    forced(
+        kit,
+        kit.rigs().options().setting("host.id", String.join(",", hosts)),
+        "hierarchical",
+        List.of(hosts.size()));
+  }
+
+  private static void forced(
+      Kit kit, CclOptions.Builder base, String algorithm, List<Integer> sizes) {
+    CclOptions options = base.algorithm(algorithm).build();
+    for (int ranks : sizes) {
+      List<Collective> served = served(kit, options, algorithm, ranks);
+      assertFalse(
+          served.isEmpty(),
+          algorithm + " was forced on " + ranks + " ranks, but ran no collective");
+      for (Collective collective : served) {
+        List<Operation> operations =
+            Operation.all().stream().filter(each -> each.collective() == collective).toList();
+        Arbitrary<Call> calls =
+            Calls.of(List.of(ranks), operations, kit.profile().pick(15, 18), EXACT, SPECIAL, ROUGH);
+        try {
+          check(kit, options, calls, kit.profile().pick(6, 20));
+        } catch (AssertionError failure) {
+          throw new AssertionError(
+              "with " + algorithm + " forced: " + failure.getMessage(), failure);
+        }
+      }
+      kit.rigs().close(options);
+    }
+  }
+
+  /** Tries each collective once, and returns those that ran the forced algorithm. */
+  private static List<Collective> served(Kit kit, CclOptions options, String algorithm, int ranks) {
+    List<Collective> served = new ArrayList<>();
+    for (Collective collective : Collective.values()) {
+      Operation operation = builtIn(each -> each.collective() == collective).getFirst();
+      Call call =
+          new Call(
+              ranks,
+              operation,
+              100,
+              1,
+              new Layout(false, 0, Storage.ALLOCATED, false),
+              EXACT,
+              false,
+              0);
+      if (run(kit, options, call, kit.leeway()).getFirst().algorithm().equals(algorithm)) {
+        served.add(collective);
+      }
+    }
+    return served;
+  }
+
+  private static void awkwardTransports(Kit kit) {
+    Backend backend = kit.subject().backend();
+    for (Backend wrapped :
+        List.of(
+            Wrappers.trickling(backend),
+            Wrappers.delaying(backend, MAX_DELAY_NANOS, kit.profile().seed()))) {
+      CclOptions options = kit.rigs().options().backend(wrapped).build();
+      Arbitrary<Call> calls = Calls.of(List.of(kit.ranks(2, 3)), Operation.all(), 8, EXACT, ROUGH);
+      check(kit, options, calls, kit.profile().pick(25, 400));
+      kit.rigs().close(options);
+    }
+  }
+
+  /** Returns all sizes of 2 and more where that is affordable, and otherwise the one given. */
+  private static List<Integer> someSizes(Kit kit, int size) {
+    return kit.profile().thorough() ? kit.pluralSizes() : List.of(kit.ranks(1, size));
+  }
+
+  private static List<Operation> builtIn(Predicate<Operation> filter) {
+    return Operation.builtIn().stream().filter(filter).toList();
+  }
+
+  private static void check(Kit kit, CclOptions options, Arbitrary<Call> calls, int tries) {
+    kit.forAll(
+        calls,
+        tries,
+        call -> {
+          if (call.values() == ROUGH
+              && call.operation().reduces()
+              && call.operation().op().isCommutative()) {
+            sameBits(kit, options, call);
+          } else {
+            run(kit, options, call, kit.leeway());
+          }
+        });
+  }
+
+  private static void sameBits(Kit kit, CclOptions options, Call call) {
+    List<Outcome> first = run(kit, options, call, Leeway.ALWAYS);
+    List<Outcome> second = run(kit, options, call, Leeway.ALWAYS);
+    for (int rank = 0; rank < call.ranks(); rank++) {
+      assertEquals(
+          first.get(rank).digest(),
+          second.get(rank).digest(),
+          "rank " + rank + ": the hash of a rerun's bits");
+      if (call.operation().collective() == Collective.ALL_REDUCE) {
+        assertEquals(
+            first.getFirst().digest(),
+            first.get(rank).digest(),
+            "rank " + rank + ": the hash of its bits beside rank 0's");
+      }
+    }
+  }
+
+  private static List<Outcome> run(Kit kit, CclOptions options, Call call, Leeway leeway) {
+    List<Outcome> outcomes = kit.rigs().caller(call.ranks(), options).call(call, leeway);
+    for (int rank = 0; rank < outcomes.size(); rank++) {
+      Outcome outcome = outcomes.get(rank);
+      if (!outcome.fault().isEmpty()) {
+        throw new AssertionError(
+            "rank " + rank + ": " + outcome.fault() + " (algorithm " + outcome.algorithm() + ")");
+      }
+    }
+    return outcomes;
+  }
+}

@@ -1,0 +1,39 @@
+package io.ccl.testkit.world;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+
+/** What this process holds. Descriptors and mappings count as 0 where there is no {@code /proc}. */
+record Footprint(long threads, long descriptors, long mappings) {
+  private static final Path SELF = Path.of("/proc/self");
+
+  static Footprint now() {
+    long threads = Thread.getAllStackTraces().size();
+    if (!Files.isDirectory(SELF)) {
+      return new Footprint(threads, 0, 0);
+    }
+    try (Stream<Path> descriptors = Files.list(SELF.resolve("fd"));
+        Stream<String> mappings = Files.lines(SELF.resolve("maps"), StandardCharsets.ISO_8859_1)) {
+      return new Footprint(
+          threads, descriptors.count(), mappings.filter(Footprint::isShared).count());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Returns the most that any of the three has grown. */
+  long growthSince(Footprint before) {
+    return Math.max(
+        threads - before.threads,
+        Math.max(descriptors - before.descriptors, mappings - before.mappings));
+  }
+
+  /** The heap, stacks and libraries are private mappings, and come and go as the JVM pleases. */
+  private static boolean isShared(String mapping) {
+    return mapping.charAt(mapping.indexOf(' ') + 4) == 's';
+  }
+}

@@ -1,0 +1,156 @@
+package io.ccl.testkit.world;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.ccl.Communicator;
+import io.ccl.DataType;
+import io.ccl.DeviceBuffer;
+import io.ccl.ReduceOp;
+import io.ccl.spi.Backend;
+import io.ccl.spi.RankBackend;
+import io.ccl.spi.Settings;
+import io.ccl.testkit.harness.Bench;
+import io.ccl.testkit.harness.Crew;
+import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.Rule;
+import io.ccl.testkit.harness.Waits;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
+
+/** The rules for finding, opening and closing a backend. */
+public final class LifecycleRules {
+  private static final int LEAST_ROUNDS = 4;
+  private static final Duration QUICK_ROUNDS_END_AFTER = Duration.ofSeconds(1);
+  private static final Duration GC_INTERVAL = Duration.ofMillis(200);
+
+  private LifecycleRules() {}
+
+  public static List<Rule> all() {
+    return List.of(
+        new Rule(
+            "L1",
+            "A backend has a proper name, and says whether it can run",
+            LifecycleRules::provider),
+        new Rule(
+            "L2",
+            "Opening waits for no peer, and closing may be repeated",
+            LifecycleRules::opensAlone),
+        new Rule("L3", "A rank may close straight after its last call", LifecycleRules::tail),
+        new Rule(
+            "L4", "Closing leaves no thread, descriptor or mapping behind", LifecycleRules::leaks));
+  }
+
+  private static void provider(Kit kit) {
+    alone(
+        kit,
+        () -> {
+          Backend backend = kit.subject().backend();
+          Settings settings = kit.subject().settings();
+          assertTrue(
+              backend.name().matches("[a-z0-9-]+"), "the name is \"" + backend.name() + "\"");
+          assertEquals(Optional.empty(), backend.whyUnavailable(settings), "why it is unavailable");
+          backend.describe(settings).forEach(line -> assertNotNull(line, "a line of describe"));
+          for (String name : backend.settingNames()) {
+            assertTrue(
+                name.matches("[a-z0-9]+(\\.[a-z0-9]+)*"),
+                "the name of a setting is \"" + name + "\"");
+          }
+        });
+  }
+
+  private static void opensAlone(Kit kit) {
+    alone(
+        kit,
+        () -> {
+          RankBackend opened =
+              kit.subject()
+                  .backend()
+                  .open(new Bench.Context(0, kit.ranks(1, 2), kit.subject().settings()));
+          opened.close();
+          opened.close();
+        });
+  }
+
+  private static void tail(Kit kit) {
+    int ranks = kit.ranks(2, 3);
+    int[] expected = IntStream.range(0, 20_000).toArray();
+    repeat(
+        kit,
+        1000,
+        round -> {
+          kit.rigs()
+              .world(ranks)
+              .each(
+                  world -> {
+                    int root = round / 2 % ranks;
+                    if (round % 2 == 0) {
+                      int[] data = world.rank() == root ? expected : new int[expected.length];
+                      world.broadcast(data, root);
+                      world.close();
+                      assertArrayEquals(expected, data, "the last broadcast");
+                    } else {
+                      world.barrier();
+                      world.close();
+                    }
+                  });
+          kit.rigs().closeAll();
+        });
+  }
+
+  private static void leaks(Kit kit) {
+    int ranks = kit.ranks(1, 2);
+    IntConsumer cycle =
+        _ -> {
+          kit.rigs().world(ranks).each(LifecycleRules::useEverything);
+          kit.rigs().closeAll();
+        };
+    // What the first use loads or starts for good is no leak.
+    cycle.accept(0);
+    System.gc();
+    Footprint before = Footprint.now();
+    int rounds = repeat(kit, 200, cycle);
+    Waits.until(
+        kit.subject().patience(),
+        () -> {
+          if (Waits.within(GC_INTERVAL, () -> Footprint.now().growthSince(before) < LEAST_ROUNDS)) {
+            return true;
+          }
+          System.gc();
+          return false;
+        },
+        () ->
+            "%d jobs that have closed have grown the process from %s to %s"
+                .formatted(rounds, before, Footprint.now()));
+  }
+
+  /** The buffer is left open, since closing the communicator must free it. */
+  private static void useEverything(Communicator world) {
+    DeviceBuffer<Float> data = world.allocate(DataType.FLOAT32, 50_000);
+    world.allReduce(data, ReduceOp.SUM);
+    int peer = world.size() - 1 - world.rank();
+    world.async().sendReceive(data.slice(0, 10), peer, data.slice(10, 10), peer, 1).await();
+  }
+
+  /** Runs all rounds, or in the quick profile as many as fit in a second, and returns how many. */
+  private static int repeat(Kit kit, int most, IntConsumer round) {
+    long end = System.nanoTime() + QUICK_ROUNDS_END_AFTER.toNanos();
+    int done = 0;
+    while (done < most
+        && (done < LEAST_ROUNDS || kit.profile().thorough() || System.nanoTime() - end < 0)) {
+      round.accept(done++);
+    }
+    return done;
+  }
+
+  private static void alone(Kit kit, Runnable body) {
+    try (Crew crew = new Crew(1, kit.subject().deadline())) {
+      crew.alone(body);
+    }
+  }
+}

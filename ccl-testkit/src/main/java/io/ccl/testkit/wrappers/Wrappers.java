@@ -1,0 +1,108 @@
+package io.ccl.testkit.wrappers;
+
+import io.ccl.CclException;
+import io.ccl.spi.Backend;
+import io.ccl.spi.FragmentSink;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.Lane;
+import io.ccl.spi.RankTransport;
+import java.util.SplittableRandom;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Makes any backend's transport as awkward as the contract allows. */
+public final class Wrappers {
+  private Wrappers() {}
+
+  public static Backend trickling(Backend backend) {
+    return new WrappedBackend(backend, (_, transport) -> new Trickling(transport));
+  }
+
+  public static Backend delaying(Backend backend, long maxNanos, long seed) {
+    return new WrappedBackend(
+        backend,
+        (context, transport) ->
+            new Delaying(transport, maxNanos, new SplittableRandom(seed + context.rank())));
+  }
+
+  public static Backend failing(Backend backend, int rank, long afterBytes) {
+    AtomicLong allowance = new AtomicLong(afterBytes);
+    return new WrappedBackend(
+        backend,
+        (context, transport) ->
+            context.rank() == rank ? new Failing(transport, allowance) : transport);
+  }
+
+  private static final class Trickling extends ForwardingTransport {
+    Trickling(RankTransport inner) {
+      super(inner);
+    }
+
+    @Override
+    public long trySend(
+        Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
+      return super.trySend(lane, peer, stamp, source, offset, Math.min(bytes, GRANULE));
+    }
+  }
+
+  /** Pretends, for random spells, that nothing can be sent and nothing has arrived. */
+  private static final class Delaying extends ForwardingTransport {
+    private final long maxNanos;
+    private final SplittableRandom random;
+    private long resumeAt = System.nanoTime();
+    private boolean closed;
+
+    Delaying(RankTransport inner, long maxNanos, SplittableRandom random) {
+      super(inner);
+      this.maxNanos = maxNanos;
+      this.random = random;
+    }
+
+    @Override
+    public long trySend(
+        Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
+      return isPaused() ? 0 : moved(super.trySend(lane, peer, stamp, source, offset, bytes));
+    }
+
+    @Override
+    public long tryReceive(Lane lane, int peer, FragmentSink sink) {
+      return isPaused() ? 0 : moved(super.tryReceive(lane, peer, sink));
+    }
+
+    @Override
+    public void close() {
+      closed = true;
+      super.close();
+    }
+
+    private boolean isPaused() {
+      return !closed && System.nanoTime() - resumeAt < 0;
+    }
+
+    private long moved(long bytes) {
+      if (bytes > 0 && random.nextBoolean()) {
+        resumeAt = System.nanoTime() + random.nextLong(maxNanos);
+      }
+      return bytes;
+    }
+  }
+
+  private static final class Failing extends ForwardingTransport {
+    private final AtomicLong allowance;
+
+    Failing(RankTransport inner, AtomicLong allowance) {
+      super(inner);
+      this.allowance = allowance;
+    }
+
+    @Override
+    public long trySend(
+        Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
+      if (allowance.get() <= 0) {
+        throw new CclException("injected fault: this rank's transport was made to fail");
+      }
+      long taken = super.trySend(lane, peer, stamp, source, offset, bytes);
+      allowance.addAndGet(-taken);
+      return taken;
+    }
+  }
+}

@@ -1,0 +1,110 @@
+package io.ccl.tests.conformance;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.ccl.testkit.BackendConformance;
+import io.ccl.testkit.Fixture;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.opentest4j.TestAbortedException;
+
+/** Tests the kit: each broken backend must fail the rule that it breaks. */
+class BrokenBackendsTest {
+  private static final List<String> VERDICTS_BY_DEADLINE = List.of("stuck", "did not return", "have grown the process");
+
+  @Test
+  void theBackendWithNoFlawPasses() throws Throwable {
+    run(fixture(new FlawedBackend(null)).only("D", "T", "L"));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void isRejectedUnderItsRule(Flaw flaw) throws Throwable {
+    assumeTrue(!flaw.rule.equals("L4") || Files.isDirectory(Path.of("/proc/self")), "it needs /proc");
+    try (FlawedBackend backend = new FlawedBackend(flaw)) {
+      Fixture fixture = fixture(backend).only(flaw.rule);
+      String verdict = verdict(VERDICTS_BY_DEADLINE.contains(flaw.verdict) ? fixture.deadline(Duration.ofSeconds(2)) : fixture);
+      assertTrue(verdict.startsWith("flawed breaks rule " + flaw.rule + ": "), verdict);
+      assertTrue(verdict.contains(flaw.verdict), verdict);
+      assertTrue(verdict.contains("-Dtestkit.rules=" + flaw.rule + " -Dtestkit.seed="), verdict);
+    }
+  }
+
+  /** So the first rule that fails is the cause, and not a victim. */
+  @ParameterizedTest
+  @EnumSource(mode = EnumSource.Mode.MATCH_NONE, names = {"LEAKED_.*"})
+  void passesTheEarlierRulesOfItsPart(Flaw flaw) throws Throwable {
+    String part = flaw.rule.substring(0, 1);
+    String[] earlier = IntStream.range(1, Integer.parseInt(flaw.rule.substring(1))).mapToObj(number -> part + number).toArray(String[]::new);
+    if (earlier.length > 0) {
+      run(fixture(new FlawedBackend(flaw)).only(earlier));
+    }
+  }
+
+  @Test
+  void aFailureShrinksAndNamesTheFirstWrongRankAndIndex() {
+    String verdict = verdict(fixture(new FlawedBackend(Flaw.WRONG_TAIL)).only("D5"));
+    assertTrue(verdict.contains("target[16] is"), verdict);
+    assertTrue(verdict.contains("count=17, targetOffset=0, sourceOffset=0"), verdict);
+    verdict = verdict(fixture(new FlawedBackend(Flaw.ROTATED_BLOCKS)).ranks(2, 3).only("C2"));
+    assertTrue(verdict.contains("rank 0: out[0] is"), verdict);
+    assertTrue(verdict.contains("case: reduceScatter int32 SUM on 2 ranks, count 1, out of place, offset 0"), verdict);
+  }
+
+  @Test
+  void anUndeclaredAbilityIsNoWayAroundItsRules() {
+    String verdict = verdict(Fixture.of(new FlawedBackend(Flaw.ROTATED_BLOCKS)).only("N1"));
+    assertTrue(verdict.contains("withNativeCollectives()"), verdict);
+  }
+
+  @Test
+  void whatIsSkippedSaysWhy() {
+    Fixture sound = Fixture.of(new FlawedBackend(null));
+    assertEquals("the fixture does not declare withLinkEvidence()", whySkipped(sound.only("T18")));
+    assertEquals("it needs 2 ranks, and the fixture allows 1", whySkipped(sound.ranks(1).only("T2")));
+    assertEquals("not today", whySkipped(sound.skip("D", "not today").only("D3")));
+    assertEquals("the backend has no transport of its own", whySkipped(Fixture.of(new OpaqueBackend("opaque", (_, _) -> null)).only("T2")));
+  }
+
+  private static Fixture fixture(FlawedBackend backend) {
+    Fixture fixture = Fixture.of(backend).withLinkEvidence();
+    return backend.hasNatives() ? fixture.withNativeCollectives() : fixture;
+  }
+
+  private static String verdict(Fixture fixture) {
+    return assertThrows(AssertionError.class, () -> run(fixture)).getMessage();
+  }
+
+  private static String whySkipped(Fixture fixture) {
+    return assertThrows(TestAbortedException.class, () -> run(fixture)).getMessage();
+  }
+
+  private static void run(Fixture fixture) throws Throwable {
+    BackendConformance suite =
+        new BackendConformance() {
+          @Override
+          protected Fixture fixture() {
+            return fixture;
+          }
+        };
+    try (Stream<DynamicTest> rules = suite.rules()) {
+      List<DynamicTest> tests = rules.toList();
+      assertFalse(tests.isEmpty());
+      for (DynamicTest test : tests) {
+        test.getExecutable().execute();
+      }
+    }
+  }
+}

@@ -1,0 +1,15 @@
+package io.ccl.tests.conformance;
+
+import io.ccl.testkit.BackendConformance;
+import io.ccl.testkit.Fixture;
+
+/** The runtime's path for GPU buffers over a library such as NCCL. */
+class ExchangingDeviceTest extends BackendConformance {
+  @Override
+  protected Fixture fixture() {
+    return Fixture.of(new OpaqueBackend("exchanging", CardCollectives::new))
+        .withNativeCollectives()
+        .withManyHosts()
+        .only("N", "C", "M", "F", "L");
+  }
+}

@@ -1,0 +1,37 @@
+package io.ccl.tests.conformance;
+
+import io.ccl.DataType;
+import io.ccl.backend.cpu.HostDevices;
+import io.ccl.spi.Backend;
+import io.ccl.spi.Group;
+import io.ccl.spi.NativeCollectives;
+import io.ccl.spi.RankBackend;
+import io.ccl.spi.RankContext;
+import io.ccl.spi.RankDevice;
+import java.util.Optional;
+import java.util.function.BiFunction;
+
+/** Devices that behave as a GPU's do, over the runtime's own transport. */
+record OpaqueBackend(String name, BiFunction<Card, Group, NativeCollectives> natives) implements Backend {
+  @Override
+  public RankBackend open(RankContext context) {
+    Card card = new Card();
+    HostDevices kernels = new HostDevices();
+    return new RankBackend() {
+      @Override
+      public <T> RankDevice<T> device(DataType<T> type) {
+        return new OpaqueDevice<>(card, kernels.device(type));
+      }
+
+      @Override
+      public Optional<NativeCollectives> nativeCollectives(Group group) {
+        return Optional.ofNullable(natives.apply(card, group));
+      }
+
+      @Override
+      public void close() {
+        card.close();
+      }
+    };
+  }
+}
