@@ -22,7 +22,8 @@ import org.opentest4j.TestAbortedException;
 
 /** Tests the kit: each broken backend must fail the rule that it breaks. */
 class BrokenBackendsTest {
-  private static final List<String> VERDICTS_BY_DEADLINE = List.of("stuck", "did not return", "have grown the process");
+  private static final List<String> VERDICTS_BY_DEADLINE =
+      List.of("stuck", "did not return", "have grown the process");
 
   @Test
   void theBackendWithNoFlawPasses() throws Throwable {
@@ -32,10 +33,15 @@ class BrokenBackendsTest {
   @ParameterizedTest
   @EnumSource
   void isRejectedUnderItsRule(Flaw flaw) throws Throwable {
-    assumeTrue(!flaw.rule.equals("L4") || Files.isDirectory(Path.of("/proc/self")), "it needs /proc");
+    assumeTrue(
+        !flaw.rule.equals("L4") || Files.isDirectory(Path.of("/proc/self")), "it needs /proc");
     try (FlawedBackend backend = new FlawedBackend(flaw)) {
       Fixture fixture = fixture(backend).only(flaw.rule);
-      String verdict = verdict(VERDICTS_BY_DEADLINE.contains(flaw.verdict) ? fixture.deadline(Duration.ofSeconds(2)) : fixture);
+      String verdict =
+          verdict(
+              VERDICTS_BY_DEADLINE.contains(flaw.verdict)
+                  ? fixture.deadline(Duration.ofSeconds(2))
+                  : fixture);
       assertTrue(verdict.startsWith("flawed breaks rule " + flaw.rule + ": "), verdict);
       assertTrue(verdict.contains(flaw.verdict), verdict);
       assertTrue(verdict.contains("-Dtestkit.rules=" + flaw.rule + " -Dtestkit.seed="), verdict);
@@ -44,10 +50,15 @@ class BrokenBackendsTest {
 
   /** So the first rule that fails is the cause, and not a victim. */
   @ParameterizedTest
-  @EnumSource(mode = EnumSource.Mode.MATCH_NONE, names = {"LEAKED_.*"})
+  @EnumSource(
+      mode = EnumSource.Mode.MATCH_NONE,
+      names = {"LEAKED_.*"})
   void passesTheEarlierRulesOfItsPart(Flaw flaw) throws Throwable {
     String part = flaw.rule.substring(0, 1);
-    String[] earlier = IntStream.range(1, Integer.parseInt(flaw.rule.substring(1))).mapToObj(number -> part + number).toArray(String[]::new);
+    String[] earlier =
+        IntStream.range(1, Integer.parseInt(flaw.rule.substring(1)))
+            .mapToObj(number -> part + number)
+            .toArray(String[]::new);
     if (earlier.length > 0) {
       run(fixture(new FlawedBackend(flaw)).only(earlier));
     }
@@ -60,7 +71,10 @@ class BrokenBackendsTest {
     assertTrue(verdict.contains("count=17, targetOffset=0, sourceOffset=0"), verdict);
     verdict = verdict(fixture(new FlawedBackend(Flaw.ROTATED_BLOCKS)).ranks(2, 3).only("C2"));
     assertTrue(verdict.contains("rank 0: out[0] is"), verdict);
-    assertTrue(verdict.contains("case: reduceScatter int32 SUM on 2 ranks, count 1, out of place, offset 0"), verdict);
+    assertTrue(
+        verdict.contains(
+            "case: reduceScatter int32 SUM on 2 ranks, count 1, out of place, offset 0"),
+        verdict);
   }
 
   @Test
@@ -73,9 +87,12 @@ class BrokenBackendsTest {
   void whatIsSkippedSaysWhy() {
     Fixture sound = Fixture.of(new FlawedBackend(null));
     assertEquals("the fixture does not declare withLinkEvidence()", whySkipped(sound.only("T18")));
-    assertEquals("it needs 2 ranks, and the fixture allows 1", whySkipped(sound.ranks(1).only("T2")));
+    assertEquals(
+        "it needs 2 ranks, and the fixture allows 1", whySkipped(sound.ranks(1).only("T2")));
     assertEquals("not today", whySkipped(sound.skip("D", "not today").only("D3")));
-    assertEquals("the backend has no transport of its own", whySkipped(Fixture.of(new OpaqueBackend("opaque", (_, _) -> null)).only("T2")));
+    assertEquals(
+        "the backend has no transport of its own",
+        whySkipped(Fixture.of(new OpaqueBackend("opaque", (_, _) -> null)).only("T2")));
   }
 
   private static Fixture fixture(FlawedBackend backend) {

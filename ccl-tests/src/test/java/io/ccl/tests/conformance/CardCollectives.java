@@ -39,7 +39,11 @@ class CardCollectives implements NativeCollectives {
     this.card = card;
     this.rank = group.rank();
     this.size = group.size();
-    this.posted = group.shared(Switchboard.class, () -> new Switchboard(new ConcurrentHashMap<>())).orElseThrow().posted;
+    this.posted =
+        group
+            .shared(Switchboard.class, () -> new Switchboard(new ConcurrentHashMap<>()))
+            .orElseThrow()
+            .posted;
   }
 
   @Override
@@ -50,20 +54,40 @@ class CardCollectives implements NativeCollectives {
   @Override
   public boolean accepts(Collective collective, DataType<?> type, ReduceOp op, long count) {
     return type.byteSize() >= 4
-        && !List.of(Collective.SCAN, Collective.EXCLUSIVE_SCAN, Collective.BARRIER).contains(collective);
+        && !List.of(Collective.SCAN, Collective.EXCLUSIVE_SCAN, Collective.BARRIER)
+            .contains(collective);
   }
 
   @Override
   public void start(
-      Collective collective, DataType<?> type, ReduceOp op, long count, int root,
-      DeviceMemory input, long inputOffset, DeviceMemory output, long outputOffset) {
+      Collective collective,
+      DataType<?> type,
+      ReduceOp op,
+      long count,
+      int root,
+      DeviceMemory input,
+      long inputOffset,
+      DeviceMemory output,
+      long outputOffset) {
     long block = count * type.byteSize();
-    boolean dealt = List.of(Collective.REDUCE_SCATTER, Collective.ALL_TO_ALL, Collective.SCATTER).contains(collective);
+    boolean dealt =
+        List.of(Collective.REDUCE_SCATTER, Collective.ALL_TO_ALL, Collective.SCATTER)
+            .contains(collective);
     boolean fromRoot = collective == Collective.BROADCAST || collective == Collective.SCATTER;
     MemorySegment inbox = MemorySegment.ofArray(new byte[Math.toIntExact(size * block)]);
     for (int peer = 0; peer < size; peer++) {
-      post(sends, peer, input == null ? NOTHING : range(input, inputOffset + (dealt ? blockFor(peer) * block : 0), block));
-      post(receives, peer, collective == Collective.SCATTER && peer != root ? NOTHING : inbox.asSlice(peer * block, block));
+      post(
+          sends,
+          peer,
+          input == null
+              ? NOTHING
+              : range(input, inputOffset + (dealt ? blockFor(peer) * block : 0), block));
+      post(
+          receives,
+          peer,
+          collective == Collective.SCATTER && peer != root
+              ? NOTHING
+              : inbox.asSlice(peer * block, block));
     }
     begin(
         () -> {
@@ -99,9 +123,11 @@ class CardCollectives implements NativeCollectives {
   public void startExchange() {
     for (Map.Entry<Integer, MemorySegment> target : receives.entrySet()) {
       boolean overlaps =
-          sends.values().stream().anyMatch(source -> source.asOverlappingSlice(target.getValue()).isPresent());
+          sends.values().stream()
+              .anyMatch(source -> source.asOverlappingSlice(target.getValue()).isPresent());
       if (overlaps) {
-        throw new IllegalArgumentException("the receive from rank " + target.getKey() + " overlaps a send");
+        throw new IllegalArgumentException(
+            "the receive from rank " + target.getKey() + " overlaps a send");
       }
     }
     begin(() -> {});
@@ -126,7 +152,8 @@ class CardCollectives implements NativeCollectives {
     synchronized (posted) {
       for (int peer : sends.keySet()) {
         posted.computeIfPresent(
-            List.of(rank, peer), (_, lent) -> MemorySegment.ofArray(new byte[(int) lent.byteSize()]).copyFrom(lent));
+            List.of(rank, peer),
+            (_, lent) -> MemorySegment.ofArray(new byte[(int) lent.byteSize()]).copyFrom(lent));
       }
     }
     sends.clear();
@@ -146,7 +173,8 @@ class CardCollectives implements NativeCollectives {
   private boolean take(int peer, MemorySegment target) {
     MemorySegment source = posted.remove(List.of(peer, rank));
     if (source != null && source.byteSize() != target.byteSize()) {
-      throw new CclException("a send of " + source.byteSize() + " bytes met a receive of " + target.byteSize());
+      throw new CclException(
+          "a send of " + source.byteSize() + " bytes met a receive of " + target.byteSize());
     }
     if (source != null) {
       target.copyFrom(source);
@@ -154,7 +182,8 @@ class CardCollectives implements NativeCollectives {
     return source != null;
   }
 
-  private void reduce(RankDevice<?> device, ReduceOp op, MemorySegment blocks, MemorySegment result, long count) {
+  private void reduce(
+      RankDevice<?> device, ReduceOp op, MemorySegment blocks, MemorySegment result, long count) {
     if (size > 1) {
       device.fold(op, HostMemory.of(result), 0, HostMemory.of(blocks), 0, size, count);
       return;
@@ -166,12 +195,15 @@ class CardCollectives implements NativeCollectives {
   }
 
   private MemorySegment range(DeviceMemory memory, long offset, long bytes) {
-    return memory instanceof HostMemory host ? host.segment().asSlice(offset, bytes) : card.reveal(memory, offset, bytes);
+    return memory instanceof HostMemory host
+        ? host.segment().asSlice(offset, bytes)
+        : card.reveal(memory, offset, bytes);
   }
 
   private int checked(int peer, long bytes) {
     if (peer == rank || bytes < 1) {
-      throw new IllegalArgumentException("rank " + rank + " exchanges " + bytes + " bytes with rank " + peer);
+      throw new IllegalArgumentException(
+          "rank " + rank + " exchanges " + bytes + " bytes with rank " + peer);
     }
     return peer;
   }

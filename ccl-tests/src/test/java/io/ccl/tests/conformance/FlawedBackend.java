@@ -17,9 +17,9 @@ import java.lang.foreign.Arena;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.Optional;
-import java.util.concurrent.ExecutorService;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.locks.LockSupport;
 
@@ -74,6 +74,7 @@ final class FlawedBackend implements Backend, AutoCloseable {
     }
   }
 
+  @SuppressWarnings("MustBeClosedChecker") // That is the flaw.
   private void leak() {
     Path anyFile = Path.of(System.getProperty("java.home"), "release");
     try {
@@ -105,7 +106,8 @@ final class FlawedBackend implements Backend, AutoCloseable {
 
     @Override
     public boolean accepts(Collective collective, DataType<?> type, ReduceOp op, long count) {
-      return super.accepts(collective, type, op, count) && !(flaw == Flaw.ANSWER_DEPENDS_ON_RANK && rank == 2 && count == 1);
+      return super.accepts(collective, type, op, count)
+          && !(flaw == Flaw.ANSWER_DEPENDS_ON_RANK && rank == 2 && count == 1);
     }
 
     @Override

@@ -60,7 +60,14 @@ record FlawedDevice<T>(RankDevice<T> sound, Flaw flaw) implements RankDevice<T> 
 
   @Override
   public void reduce(
-      ReduceOp op, DeviceMemory target, long at, DeviceMemory left, long leftAt, DeviceMemory right, long rightAt, long count) {
+      ReduceOp op,
+      DeviceMemory target,
+      long at,
+      DeviceMemory left,
+      long leftAt,
+      DeviceMemory right,
+      long rightAt,
+      long count) {
     if (flaw == Flaw.CLOBBERED_OPERAND) {
       sound.copy(target, at, left, leftAt, count);
       sound.reduce(op, target, at, target, at, right, rightAt, count);
@@ -84,27 +91,42 @@ record FlawedDevice<T>(RankDevice<T> sound, Flaw flaw) implements RankDevice<T> 
   }
 
   @Override
-  public void fold(ReduceOp op, DeviceMemory target, long at, DeviceMemory source, long sourceAt, int operands, long count) {
+  public void fold(
+      ReduceOp op,
+      DeviceMemory target,
+      long at,
+      DeviceMemory source,
+      long sourceAt,
+      int operands,
+      long count) {
     if (flaw != Flaw.ROUNDING_AT_EACH_STEP || op != ReduceOp.SUM) {
       sound.fold(op, target, at, source, sourceAt, operands, count);
       return;
     }
     sound.copy(target, at, source, sourceAt, count);
     for (int i = 1; i < operands; i++) {
-      sound.reduce(op, target, at, target, at, source, sourceAt + i * count * type().byteSize(), count);
+      sound.reduce(
+          op, target, at, target, at, source, sourceAt + i * count * type().byteSize(), count);
     }
   }
 
   /** Runs a wrong kernel and returns true, if the flaw has one for this type and operator. */
-  private boolean ownKernel(ReduceOp op, MemorySegment target, MemorySegment left, MemorySegment right, long count) {
+  private boolean ownKernel(
+      ReduceOp op, MemorySegment target, MemorySegment left, MemorySegment right, long count) {
     for (long i = 0; i < count; i++) {
       if (flaw == Flaw.SATURATING_SUM && type() == DataType.INT8 && op == ReduceOp.SUM) {
         int sum = left.get(JAVA_BYTE, i) + right.get(JAVA_BYTE, i);
         target.set(JAVA_BYTE, i, (byte) Math.clamp(sum, Byte.MIN_VALUE, Byte.MAX_VALUE));
-      } else if (flaw == Flaw.SIGNED_COMPARISON && type() == DataType.UINT32 && op == ReduceOp.MIN) {
-        int least = Math.min(left.getAtIndex(JAVA_INT_UNALIGNED, i), right.getAtIndex(JAVA_INT_UNALIGNED, i));
+      } else if (flaw == Flaw.SIGNED_COMPARISON
+          && type() == DataType.UINT32
+          && op == ReduceOp.MIN) {
+        int least =
+            Math.min(
+                left.getAtIndex(JAVA_INT_UNALIGNED, i), right.getAtIndex(JAVA_INT_UNALIGNED, i));
         target.setAtIndex(JAVA_INT_UNALIGNED, i, least);
-      } else if (flaw == Flaw.TRUNCATED_BFLOAT16 && type() == DataType.BFLOAT16 && op == ReduceOp.SUM) {
+      } else if (flaw == Flaw.TRUNCATED_BFLOAT16
+          && type() == DataType.BFLOAT16
+          && op == ReduceOp.SUM) {
         float sum =
             DataType.BFloat16.toFloat(left.getAtIndex(JAVA_SHORT_UNALIGNED, i))
                 + DataType.BFloat16.toFloat(right.getAtIndex(JAVA_SHORT_UNALIGNED, i));

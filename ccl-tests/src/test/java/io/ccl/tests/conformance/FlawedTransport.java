@@ -12,13 +12,13 @@ import java.lang.foreign.MemorySegment;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
-import java.util.stream.Stream;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 
 /** A transport over queues between threads, which is right but for one flaw, if any. */
 final class FlawedTransport implements RankTransport {
@@ -46,7 +46,12 @@ final class FlawedTransport implements RankTransport {
   FlawedTransport(Group group, Flaw flaw) {
     this.flaw = flaw;
     this.rank = group.rank();
-    this.mesh = group.shared(Mesh.class, () -> new Mesh(new ConcurrentHashMap<>(), ConcurrentHashMap.newKeySet())).orElseThrow();
+    this.mesh =
+        group
+            .shared(
+                Mesh.class,
+                () -> new Mesh(new ConcurrentHashMap<>(), ConcurrentHashMap.newKeySet()))
+            .orElseThrow();
   }
 
   @Override
@@ -58,7 +63,10 @@ final class FlawedTransport implements RankTransport {
   public long trySend(Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
     checkOpen(peer);
     Link link = new Link(rank, peer, lane);
-    if (flaw == Flaw.LOAN_OUTLIVES_CLOSE && source.segment().isNative() && bytes >= 1 << 20 && bytes < 1 << 21) {
+    if (flaw == Flaw.LOAN_OUTLIVES_CLOSE
+        && source.segment().isNative()
+        && bytes >= 1 << 20
+        && bytes < 1 << 21) {
       return lend(link, new Fragment(stamp, source.segment().asSlice(offset, bytes)));
     }
     while (flaw == Flaw.BLOCKING_SEND && isFull(link) && !Thread.currentThread().isInterrupted()) {
@@ -68,11 +76,14 @@ final class FlawedTransport implements RankTransport {
       return 0;
     }
     if (flaw == Flaw.ARRAYS_ONLY) {
-      source.segment().heapBase().orElseThrow();
+      var _ = source.segment().heapBase().orElseThrow();
     }
     long taken =
-        Math.min(flaw == Flaw.LENGTH_AS_INT ? Math.toIntExact(bytes) : bytes, flaw == Flaw.SPLIT_ELEMENT ? FRAGMENT_BYTES - 4 : FRAGMENT_BYTES);
-    MemorySegment range = source.segment().asSlice(flaw == Flaw.IGNORED_SOURCE_OFFSET ? 0 : offset, taken);
+        Math.min(
+            flaw == Flaw.LENGTH_AS_INT ? Math.toIntExact(bytes) : bytes,
+            flaw == Flaw.SPLIT_ELEMENT ? FRAGMENT_BYTES - 4 : FRAGMENT_BYTES);
+    MemorySegment range =
+        source.segment().asSlice(flaw == Flaw.IGNORED_SOURCE_OFFSET ? 0 : offset, taken);
     // Sharing one copy keeps a queue that never fills from filling the heap.
     boolean uncopied = flaw == Flaw.UNCOPIED_SOURCE || (flaw == Flaw.UNBOUNDED_QUEUE && stamp == 7);
     MemorySegment payload = uncopied ? range : MemorySegment.ofArray(range.toArray(JAVA_BYTE));
@@ -160,7 +171,8 @@ final class FlawedTransport implements RankTransport {
 
   private boolean isFull(Link link) {
     if (flaw == Flaw.LANES_SHARE_A_WINDOW) {
-      return Stream.of(Lane.values()).anyMatch(lane -> mesh.queue(new Link(rank, link.to, lane)).size() >= WINDOW);
+      return Stream.of(Lane.values())
+          .anyMatch(lane -> mesh.queue(new Link(rank, link.to, lane)).size() >= WINDOW);
     }
     return flaw != Flaw.UNBOUNDED_QUEUE && mesh.queue(link).size() >= WINDOW;
   }

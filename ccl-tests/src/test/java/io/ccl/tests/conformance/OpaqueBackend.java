@@ -12,7 +12,8 @@ import java.util.Optional;
 import java.util.function.BiFunction;
 
 /** Devices that behave as a GPU's do, over the runtime's own transport. */
-record OpaqueBackend(String name, BiFunction<Card, Group, NativeCollectives> natives) implements Backend {
+record OpaqueBackend(String name, BiFunction<Card, Group, NativeCollectives> natives)
+    implements Backend {
   @Override
   public RankBackend open(RankContext context) {
     Card card = new Card();

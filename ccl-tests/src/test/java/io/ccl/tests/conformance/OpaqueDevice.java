@@ -6,9 +6,10 @@ import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankDevice;
 import java.lang.foreign.MemorySegment;
-import java.util.Objects;
 
-/** A device on a {@link Card}, which refuses whatever the SPI promises a device will not be given. */
+/**
+ * A device on a {@link Card}, which refuses whatever the SPI promises a device will not be given.
+ */
 record OpaqueDevice<T>(Card card, RankDevice<T> host) implements RankDevice<T> {
   @Override
   public DataType<T> type() {
@@ -36,7 +37,8 @@ record OpaqueDevice<T>(Card card, RankDevice<T> host) implements RankDevice<T> {
   }
 
   @Override
-  public void write(DeviceMemory target, long targetOffset, MemorySegment source, long sourceOffset, long count) {
+  public void write(
+      DeviceMemory target, long targetOffset, MemorySegment source, long sourceOffset, long count) {
     HostMemory to = range(target, targetOffset, count);
     MemorySegment snapshot = MemorySegment.ofArray(new byte[(int) bytes(count)]);
     snapshot.copyFrom(source.asSlice(sourceOffset, bytes(count)));
@@ -44,13 +46,15 @@ record OpaqueDevice<T>(Card card, RankDevice<T> host) implements RankDevice<T> {
   }
 
   @Override
-  public void read(DeviceMemory source, long sourceOffset, MemorySegment target, long targetOffset, long count) {
+  public void read(
+      DeviceMemory source, long sourceOffset, MemorySegment target, long targetOffset, long count) {
     card.synchronize();
     host.read(range(source, sourceOffset, count), 0, target, targetOffset, count);
   }
 
   @Override
-  public void copy(DeviceMemory target, long targetOffset, DeviceMemory source, long sourceOffset, long count) {
+  public void copy(
+      DeviceMemory target, long targetOffset, DeviceMemory source, long sourceOffset, long count) {
     HostMemory to = range(target, targetOffset, count);
     HostMemory from = sameOrApart(to, range(source, sourceOffset, count));
     card.defer(() -> host.copy(to, 0, from, 0, count));
@@ -58,8 +62,14 @@ record OpaqueDevice<T>(Card card, RankDevice<T> host) implements RankDevice<T> {
 
   @Override
   public void reduce(
-      ReduceOp op, DeviceMemory target, long targetOffset, DeviceMemory left, long leftOffset,
-      DeviceMemory right, long rightOffset, long count) {
+      ReduceOp op,
+      DeviceMemory target,
+      long targetOffset,
+      DeviceMemory left,
+      long leftOffset,
+      DeviceMemory right,
+      long rightOffset,
+      long count) {
     require(op.isBuiltIn() && op.combiner() == op, "reduce was given " + op);
     HostMemory to = range(target, targetOffset, count);
     HostMemory one = sameOrApart(to, range(left, leftOffset, count));
@@ -76,8 +86,15 @@ record OpaqueDevice<T>(Card card, RankDevice<T> host) implements RankDevice<T> {
 
   @Override
   public void fold(
-      ReduceOp op, DeviceMemory target, long targetOffset, DeviceMemory source, long sourceOffset, int operands, long count) {
-    require(op.isBuiltIn() && operands >= 2, "fold was given " + op + " and " + operands + " operands");
+      ReduceOp op,
+      DeviceMemory target,
+      long targetOffset,
+      DeviceMemory source,
+      long sourceOffset,
+      int operands,
+      long count) {
+    require(
+        op.isBuiltIn() && operands >= 2, "fold was given " + op + " and " + operands + " operands");
     HostMemory to = range(target, targetOffset, count);
     HostMemory from = sameOrApart(to, range(source, sourceOffset, operands * count));
     card.defer(() -> host.fold(op, to, 0, from, 0, operands, count));
@@ -98,8 +115,11 @@ record OpaqueDevice<T>(Card card, RankDevice<T> host) implements RankDevice<T> {
   }
 
   private static HostMemory sameOrApart(HostMemory target, HostMemory operand) {
-    boolean same = target.position() == operand.position() && target.byteSize() == operand.byteSize();
-    require(same || target.segment().asOverlappingSlice(operand.segment()).isEmpty(), "two ranges overlap in part");
+    boolean same =
+        target.position() == operand.position() && target.byteSize() == operand.byteSize();
+    require(
+        same || target.segment().asOverlappingSlice(operand.segment()).isEmpty(),
+        "two ranges overlap in part");
     return operand;
   }
 
