@@ -24,5 +24,11 @@
       <artifactId>ccl-backend-cpu</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>io.ccl</groupId>
+      <artifactId>ccl-testkit</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>
