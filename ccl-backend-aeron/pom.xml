@@ -9,6 +9,10 @@
   <artifactId>ccl-backend-aeron</artifactId>
   <description>Transports over Aeron IPC and UDP</description>
 
+  <properties>
+    <test.jvm.flags>--add-exports java.base/jdk.internal.misc=org.agrona,ALL-UNNAMED</test.jvm.flags>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.ccl</groupId>
@@ -19,6 +23,17 @@
       <groupId>io.ccl</groupId>
       <artifactId>ccl-backend-cpu</artifactId>
       <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.aeron</groupId>
+      <artifactId>aeron-driver</artifactId>
+      <version>1.49.3</version>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl</groupId>
+      <artifactId>ccl-testkit</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 </project>

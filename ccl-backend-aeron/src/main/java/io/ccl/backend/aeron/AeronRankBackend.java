@@ -1,0 +1,162 @@
+package io.ccl.backend.aeron;
+
+import io.aeron.exceptions.AeronException;
+import io.ccl.CclException;
+import io.ccl.DataType;
+import io.ccl.backend.cpu.HostDevices;
+import io.ccl.spi.Group;
+import io.ccl.spi.Lane;
+import io.ccl.spi.RankBackend;
+import io.ccl.spi.RankContext;
+import io.ccl.spi.RankDevice;
+import io.ccl.spi.RankTransport;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Starts a rank's driver when its first communicator opens, and opens transports on it. */
+final class AeronRankBackend implements RankBackend {
+  private record Running(Hub hub, Medium medium, Caretaker caretaker) {}
+
+  private final HostDevices devices = new HostDevices();
+  private final Kind kind;
+  private final RankContext context;
+  private final AeronSettings settings;
+  private @Nullable Running running;
+  private boolean closed;
+
+  AeronRankBackend(Kind kind, RankContext context, AeronSettings settings) {
+    this.kind = kind;
+    this.context = context;
+    this.settings = settings;
+  }
+
+  @Override
+  public <T> RankDevice<T> device(DataType<T> type) {
+    return devices.device(type);
+  }
+
+  @Override
+  public RankTransport connect(Group group) {
+    for (int rank = 0; kind == Kind.IPC && rank < group.size(); rank++) {
+      if (group.host(rank) != group.host(0)) {
+        throw new CclException(
+            "aeron-ipc joins the ranks of one host, but ranks 0 and "
+                + rank
+                + " are on different hosts; use aeron-udp or tcp");
+      }
+    }
+    // Before any rank starts a driver, so that all see the space that there was to share.
+    List<Survey> surveys = group.allGather(survey().encode()).stream().map(Survey::decode).toList();
+    int termBytes = Budget.termBytes(kind, surveys, group::host);
+    GroupIds ids = new GroupIds(group.secret());
+    try {
+      return open(start(group, ids), group, ids, termBytes);
+    } catch (AeronException e) {
+      throw new CclException(kind.backendName() + " cannot open: " + e.getMessage(), e);
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    if (running != null) {
+      running.caretaker().close();
+      running.medium().close();
+      running.hub().close();
+      running = null;
+    }
+  }
+
+  private RankTransport open(Running rank, Group group, GroupIds ids, int termBytes) {
+    Hub hub = rank.hub();
+    List<Inbound> inbounds = new ArrayList<>();
+    try {
+      // Before the cards go out, so that no stream can open too early.
+      for (int peer = 0; peer < group.size(); peer++) {
+        for (Lane lane : List.of(Lane.COLLECTIVE, Lane.MESSAGE)) {
+          Inbound inbound = new Inbound(hub.own(), kind);
+          inbounds.add(inbound);
+          if (peer != group.rank()) {
+            String channel = rank.medium().inboundChannel();
+            inbound.subscribe(
+                hub, channel, ids.stream(group.rank()), ids.session(lane, peer), group);
+          }
+        }
+      }
+      List<byte[]> cards = group.allGather(rank.medium().card());
+      Reach reach = rank.medium().reach(group, ids, cards, termBytes, inbounds);
+      int self = group.rank();
+      return new AeronTransport(
+          kind,
+          hub,
+          reach,
+          inbounds,
+          (lane, peer) -> {
+            String channel =
+                reach.channel(peer)
+                    + ("|session-id=" + ids.session(lane, self))
+                    + ("|term-length=" + termBytes)
+                    + "|sparse=false";
+            Outbound.Address address = new Outbound.Address(lane, peer, channel, ids.stream(peer));
+            return new Outbound(hub, reach, kind, address, settings.silence());
+          },
+          termBytes);
+    } catch (RuntimeException | Error e) {
+      hub.lock().lock();
+      try {
+        inbounds.forEach(Inbound::close);
+      } finally {
+        hub.lock().unlock();
+      }
+      throw e;
+    }
+  }
+
+  private synchronized Survey survey() {
+    Path directory = settings.externalDriver().orElse(settings.shmDirectory());
+    try {
+      return new Survey(
+          running == null && settings.externalDriver().isEmpty(),
+          settings.termBytes(),
+          Files.getFileStore(directory).getUsableSpace(),
+          directory.toString());
+    } catch (IOException e) {
+      String setting = settings.externalDriver().isPresent() ? "CCL_AERON_DIR" : "CCL_SHM_DIR";
+      throw new CclException(
+          kind.backendName()
+              + " cannot use the directory "
+              + directory
+              + " ("
+              + setting
+              + "): "
+              + e,
+          e);
+    }
+  }
+
+  private synchronized Running start(Group group, GroupIds ids) {
+    if (closed) {
+      throw new IllegalStateException("the " + kind.backendName() + " backend is closed");
+    }
+    if (running == null) {
+      Hub hub = new Hub(settings);
+      try {
+        Medium medium =
+            kind == Kind.IPC
+                ? new IpcMedium(hub, context.size())
+                : new UdpMedium(hub, settings, context.address(), group, ids);
+        Caretaker caretaker = new Caretaker(hub, medium, context.rank());
+        caretaker.start();
+        running = new Running(hub, medium, caretaker);
+      } catch (RuntimeException | Error e) {
+        hub.close();
+        throw e;
+      }
+    }
+    return running;
+  }
+}

@@ -1,0 +1,67 @@
+package io.ccl.backend.aeron;
+
+import io.ccl.spi.Settings;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * The settings that the Aeron backends read, checked.
+ *
+ * @param termBytes 0 to fit terms to the free space
+ * @param linkMtu the largest IP packet, if not the interface's
+ * @param silence how long a peer, a client or a driver may be silent
+ */
+record AeronSettings(
+    Optional<Path> externalDriver,
+    Path shmDirectory,
+    int termBytes,
+    Optional<Integer> linkMtu,
+    List<Integer> ports,
+    Duration silence) {
+  private static final String DIRECTORY = "aeron.dir";
+  private static final String TERM_LENGTH = "aeron.term.length";
+  private static final String MTU = "aeron.mtu";
+  static final Set<String> NAMES = Set.of(DIRECTORY, TERM_LENGTH, MTU);
+
+  static final int MIN_TERM_BYTES = 64 * 1024;
+  static final int MAX_TERM_BYTES = 256 * 1024 * 1024;
+
+  /** Several of Aeron's own keep-alive intervals. */
+  private static final Duration MIN_SILENCE = Duration.ofSeconds(2);
+
+  private static final Duration MAX_SILENCE = Duration.ofDays(365);
+
+  static AeronSettings of(Settings settings) {
+    long term = settings.bytes(TERM_LENGTH, 0);
+    if (term != 0 && (Long.bitCount(term) != 1 || term < MIN_TERM_BYTES || term > MAX_TERM_BYTES)) {
+      throw settings.invalid(TERM_LENGTH, "a power of two from 64KiB to 256MiB");
+    }
+    Duration silence = Collections.max(List.of(settings.heartbeatTimeout(), MIN_SILENCE));
+    return new AeronSettings(
+        path(settings, DIRECTORY),
+        path(settings, "shm.dir").orElseGet(AeronSettings::defaultShmDirectory),
+        (int) term,
+        settings.integer(MTU, 576, 65536),
+        settings.ports(),
+        Collections.min(List.of(silence, MAX_SILENCE)));
+  }
+
+  private static Optional<Path> path(Settings settings, String name) {
+    try {
+      return settings.text(name).map(text -> Path.of(text).toAbsolutePath());
+    } catch (InvalidPathException e) {
+      throw settings.invalid(name, "the path of a directory");
+    }
+  }
+
+  private static Path defaultShmDirectory() {
+    Path shm = Path.of("/dev/shm");
+    return Files.isDirectory(shm) ? shm : Path.of(System.getProperty("java.io.tmpdir"));
+  }
+}

@@ -1,0 +1,219 @@
+package io.ccl.backend.aeron;
+
+import io.ccl.CclException;
+import io.ccl.spi.FragmentSink;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.Lane;
+import io.ccl.spi.RankTransport;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+
+/** One Aeron stream per peer, lane and direction. Its calls are what run the rank's driver. */
+final class AeronTransport implements RankTransport {
+  private static final List<Lane> LANES = List.of(Lane.values());
+
+  /** One call takes no more, so that receiving gets its turn while the bytes are in cache. */
+  private static final int BURST_BYTES = 128 * 1024;
+
+  /** Shared memory needs the driver only to open streams and windows, not for each frame. */
+  private static final int WAITS_PER_PUMP = 64;
+
+  private final Kind kind;
+  private final Hub hub;
+  private final Reach reach;
+  private final Inbound[] inbounds;
+  private final @Nullable Outbound[] outbounds;
+  private final List<Outbound> openOutbounds = new ArrayList<>();
+  private final BiFunction<Lane, Integer, Outbound> opener;
+  private final int bytesPerPump;
+  private final @Nullable Throwable earlierFault;
+  private int bytesSincePump;
+  private int waits;
+  private boolean closed;
+
+  AeronTransport(
+      Kind kind,
+      Hub hub,
+      Reach reach,
+      List<Inbound> inbounds,
+      BiFunction<Lane, Integer, Outbound> opener,
+      int termBytes) {
+    this.kind = kind;
+    this.hub = hub;
+    this.reach = reach;
+    this.inbounds = inbounds.toArray(Inbound[]::new);
+    this.outbounds = new Outbound[inbounds.size()];
+    this.opener = opener;
+    this.bytesPerPump = termBytes / 16;
+    this.earlierFault = hub.fault();
+  }
+
+  @Override
+  public String name() {
+    return kind.backendName();
+  }
+
+  @Override
+  public boolean isMemory() {
+    return kind == Kind.IPC;
+  }
+
+  @Override
+  public long trySend(Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
+    checkOpen();
+    Outbound outbound = outbound(lane, peer);
+    long taken = 0;
+    while (taken < bytes && taken < BURST_BYTES) {
+      int length = outbound.send(stamp, source, offset + taken, bytes - taken);
+      if (length == 0) {
+        pumpWhileWaiting(kind == Kind.UDP);
+        break;
+      }
+      taken += length;
+      if (kind == Kind.UDP) {
+        hub.pump();
+      }
+    }
+    return taken;
+  }
+
+  @Override
+  public long tryReceive(Lane lane, int peer, FragmentSink sink) {
+    checkOpen();
+    Inbound inbound = inbounds[GroupIds.index(lane, peer)];
+    int consumed = inbound.receive(sink);
+    if (consumed < 0) {
+      // The runtime asks every peer for messages, but for a collective only those that will send.
+      if (!pumpWhileWaiting(inbound.isOpen() ? kind == Kind.UDP : lane == Lane.COLLECTIVE)) {
+        return 0;
+      }
+      consumed = Math.max(0, inbound.receive(sink));
+    }
+    // The sender's window opens only when this rank's driver sees what was consumed.
+    bytesSincePump += consumed;
+    if (bytesSincePump >= bytesPerPump) {
+      pump();
+    }
+    return consumed;
+  }
+
+  @Override
+  public boolean flush(Lane lane) {
+    checkOpen();
+    boolean flushed = true;
+    for (int i = 0; kind == Kind.UDP && i < openOutbounds.size(); i++) {
+      Outbound outbound = openOutbounds.get(i);
+      if (outbound.lane() == lane && outbound.holdsBytes()) {
+        pump();
+        flushed &= !outbound.holdsBytes();
+      }
+    }
+    return flushed;
+  }
+
+  @Override
+  public boolean drain() {
+    checkOpen();
+    pump();
+    boolean drained = true;
+    for (Outbound outbound : openOutbounds) {
+      drained &= outbound.isDelivered();
+    }
+    return drained;
+  }
+
+  @Override
+  public Optional<String> evidence(int peer) {
+    String evidence = closed ? null : breakage(peer);
+    if (evidence == null || !hub.lock().tryLock()) {
+      return Optional.empty();
+    }
+    try {
+      hub.settle();
+    } finally {
+      hub.lock().unlock();
+    }
+    for (Lane lane : LANES) {
+      if (inbounds[GroupIds.index(lane, peer)].hasFragment()) {
+        return Optional.empty();
+      }
+    }
+    return Optional.of(evidence);
+  }
+
+  @Override
+  public void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    hub.lock().lock();
+    try {
+      hub.settle();
+      reach.close(
+          peer -> LANES.stream().anyMatch(lane -> inbounds[GroupIds.index(lane, peer)].isOpen()));
+      openOutbounds.forEach(Outbound::close);
+      for (Inbound inbound : inbounds) {
+        inbound.close();
+      }
+      hub.settle();
+    } finally {
+      hub.lock().unlock();
+    }
+  }
+
+  private @Nullable String breakage(int peer) {
+    String breakage = reach.hasLeft(peer) ? "it closed its Aeron transport" : null;
+    for (int i = 0; i < LANES.size() && breakage == null; i++) {
+      int index = GroupIds.index(LANES.get(i), peer);
+      Outbound outbound = outbounds[index];
+      breakage = inbounds[index].breakage();
+      if (breakage == null && outbound != null) {
+        breakage = outbound.breakage();
+      }
+    }
+    return breakage;
+  }
+
+  private Outbound outbound(Lane lane, int peer) {
+    int index = GroupIds.index(lane, peer);
+    Outbound outbound = outbounds[index];
+    if (outbound == null) {
+      outbound = opener.apply(lane, peer);
+      outbounds[index] = outbound;
+      openOutbounds.add(outbound);
+    }
+    return outbound;
+  }
+
+  /** Runs the driver if the wait depends on it, else now and then. Returns whether it did. */
+  private boolean pumpWhileWaiting(boolean dependsOnDriver) {
+    boolean due = dependsOnDriver || ++waits % WAITS_PER_PUMP == 0;
+    if (due) {
+      pump();
+    }
+    return due;
+  }
+
+  private void pump() {
+    bytesSincePump = 0;
+    hub.pump();
+    Throwable fault = hub.fault();
+    if (fault != null && !fault.equals(earlierFault)) {
+      throw hub.cannotOpenStream(fault);
+    }
+    String ending = hub.own().ending();
+    if (ending != null) {
+      throw new CclException("this rank lost its Aeron media driver: " + ending);
+    }
+  }
+
+  private void checkOpen() {
+    if (closed) {
+      throw new IllegalStateException("the " + name() + " transport is closed");
+    }
+  }
+}

@@ -1,0 +1,87 @@
+package io.ccl.backend.aeron;
+
+import io.aeron.driver.Configuration;
+import io.aeron.driver.MediaDriver;
+import io.aeron.driver.ThreadingMode;
+import io.ccl.CclException;
+import java.io.IOException;
+import java.util.concurrent.TimeUnit;
+import org.agrona.ErrorHandler;
+import org.agrona.concurrent.AgentInvoker;
+
+/**
+ * A media driver with no thread of its own. A driver thread competes with spinning ranks for the
+ * cores, which costs milliseconds a message.
+ */
+final class EmbeddedDriver {
+  private static final long TIMER_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+
+  /** A lost status message stalls a sender that waits for its window until the next one. */
+  private static final long STATUS_NANOS = TimeUnit.MILLISECONDS.toNanos(25);
+
+  private final DriverDirectory directory;
+  private final MediaDriver driver;
+  private final AgentInvoker invoker;
+
+  private EmbeddedDriver(DriverDirectory directory, MediaDriver driver) {
+    this.directory = directory;
+    this.driver = driver;
+    this.invoker = driver.sharedAgentInvoker();
+  }
+
+  static EmbeddedDriver launch(AeronSettings settings, ErrorHandler errors) {
+    DriverDirectory directory = null;
+    try {
+      directory = DriverDirectory.create(settings.shmDirectory());
+      MediaDriver.Context context = context(settings.silence().toNanos()).errorHandler(errors);
+      context.aeronDirectoryName(directory.path().toString());
+      return new EmbeddedDriver(directory, MediaDriver.launch(context));
+    } catch (IOException | RuntimeException e) {
+      if (directory != null) {
+        directory.close();
+      }
+      throw new CclException(
+          "cannot start Aeron's media driver in "
+              + settings.shmDirectory()
+              + " (CCL_SHM_DIR): "
+              + e,
+          e);
+    }
+  }
+
+  DriverDirectory directory() {
+    return directory;
+  }
+
+  /** Runs one duty cycle, and returns whether it found work. */
+  boolean invoke() {
+    return invoker.invoke() > 0;
+  }
+
+  void close() {
+    try {
+      driver.close();
+    } finally {
+      directory.close();
+    }
+  }
+
+  private static MediaDriver.Context context(long silenceNanos) {
+    // All five timeouts move together: with some shorter than others, a paused rank reconnects
+    // and misses messages.
+    return new MediaDriver.Context()
+        .clientLivenessTimeoutNs(silenceNanos)
+        .imageLivenessTimeoutNs(silenceNanos)
+        .publicationConnectionTimeoutNs(silenceNanos)
+        .publicationUnblockTimeoutNs(2 * silenceNanos)
+        .driverTimeoutMs(TimeUnit.NANOSECONDS.toMillis(silenceNanos))
+        .threadingMode(ThreadingMode.INVOKER)
+        .asyncTaskExecutorThreads(0)
+        .reResolutionCheckIntervalNs(0)
+        .timerIntervalNs(TIMER_NANOS)
+        .statusMessageTimeoutNs(STATUS_NANOS)
+        .counterValuesBufferLength(Configuration.COUNTERS_VALUES_BUFFER_LENGTH_MIN)
+        .performStorageChecks(true)
+        .lowStorageWarningThreshold(0);
+  }
+}

@@ -1,0 +1,79 @@
+package io.ccl.backend.aeron;
+
+import io.ccl.spi.Group;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Streams through shared memory. A stream lives in its receiver's driver, because a publisher
+ * advances only while that driver runs: so no pair of ranks depends on a third.
+ */
+final class IpcMedium implements Medium {
+  private static final String CHANNEL = "aeron:ipc?alias=ccl";
+  private static final int MTU_BYTES = 32 * 1024 + 32;
+
+  private final Hub hub;
+  private final int jobSize;
+  private final Semaphore wakeups = new Semaphore(0);
+
+  IpcMedium(Hub hub, int jobSize) {
+    this.hub = hub;
+    this.jobSize = jobSize;
+  }
+
+  @Override
+  public String inboundChannel() {
+    return CHANNEL;
+  }
+
+  @Override
+  public byte[] card() {
+    return hub.directory().toString().getBytes(StandardCharsets.UTF_8);
+  }
+
+  @Override
+  public Reach reach(
+      Group group, GroupIds ids, List<byte[]> cards, int termBytes, List<Inbound> inbounds) {
+    List<Client> clients =
+        cards.stream()
+            .map(card -> hub.client(Path.of(new String(card, StandardCharsets.UTF_8))))
+            .toList();
+    group.allGather(new byte[0]);
+    if (group.size() == jobSize) {
+      hub.seal();
+    }
+    String channel = CHANNEL + "|mtu=" + Math.min(MTU_BYTES, termBytes / 8);
+    return new Reach() {
+      @Override
+      public Client client(int peer) {
+        return clients.get(peer);
+      }
+
+      @Override
+      public String channel(int peer) {
+        return channel;
+      }
+    };
+  }
+
+  @Override
+  public boolean await(long millis) {
+    try {
+      wakeups.tryAcquire(millis, TimeUnit.MILLISECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    return false;
+  }
+
+  @Override
+  public void wake() {
+    wakeups.release();
+  }
+
+  @Override
+  public void close() {}
+}

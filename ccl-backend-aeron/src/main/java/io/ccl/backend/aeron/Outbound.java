@@ -1,0 +1,197 @@
+package io.ccl.backend.aeron;
+
+import static io.aeron.protocol.DataHeaderFlyweight.HEADER_LENGTH;
+
+import io.aeron.AeronCounters;
+import io.aeron.ExclusivePublication;
+import io.aeron.Publication;
+import io.aeron.exceptions.AeronException;
+import io.aeron.exceptions.RegistrationException;
+import io.aeron.logbuffer.BufferClaim;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.Lane;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import org.agrona.concurrent.status.CountersReader;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One lane to one peer: a publication. Each frame is claimed in the log, filled straight from the
+ * caller's memory, and carries the stamp in its header's reserved field.
+ */
+final class Outbound {
+  /** What to publish on. */
+  record Address(Lane lane, int peer, String channel, int stream) {}
+
+  private static final long NOT_ASKED = -1;
+
+  private final Hub hub;
+  private final Reach reach;
+  private final Client client;
+  private final Address address;
+  private final boolean overNetwork;
+  private final long deadlineNanos;
+  private final CountersReader counters;
+  private final BufferClaim claim = new BufferClaim();
+  private long registrationId = NOT_ASKED;
+  private @Nullable ExclusivePublication publication;
+  private boolean connected;
+  private final TermViews terms = new TermViews();
+  private int sentCounter;
+  private int windowCounter;
+  private @Nullable String breakage;
+
+  Outbound(Hub hub, Reach reach, Kind kind, Address address, Duration patience) {
+    this.hub = hub;
+    this.reach = reach;
+    this.client = reach.client(address.peer());
+    this.address = address;
+    this.overNetwork = kind == Kind.UDP;
+    this.deadlineNanos = System.nanoTime() + patience.toNanos();
+    this.counters = client.aeron().countersReader();
+  }
+
+  Lane lane() {
+    return address.lane();
+  }
+
+  /** Takes at most one frame of a range, and returns how many bytes that was. */
+  int send(long stamp, HostMemory source, long offset, long bytes) {
+    ExclusivePublication open = connected ? publication : connect();
+    if (open == null) {
+      return 0;
+    }
+    int length = (int) Math.min(bytes, open.maxPayloadLength());
+    // Ending a frame with the term saves padding it out.
+    int termRest = open.termBufferLength() - open.termOffset() - HEADER_LENGTH;
+    length = termRest > 0 ? Math.min(length, termRest) : length;
+    // Taking only what the peer's window admits lets a flush finish without the peer's help.
+    if (overNetwork && !fitsWindow(open, length)) {
+      return 0;
+    }
+    long position = open.tryClaim(length, claim);
+    if (position == Publication.ADMIN_ACTION) {
+      position = open.tryClaim(length, claim);
+    }
+    if (position < 0) {
+      return 0;
+    }
+    fill(source, offset, length);
+    claim.reservedValue(stamp).commit();
+    return length;
+  }
+
+  /** Returns the position up to which the driver has sent a UDP stream. */
+  long sentPosition() {
+    return counters.getCounterValue(sentCounter);
+  }
+
+  /** Returns whether the driver has yet to send some of what was taken, and still can. */
+  boolean holdsBytes() {
+    ExclusivePublication open = publication;
+    return overNetwork
+        && connected
+        && open != null
+        && sentPosition() < open.position()
+        && breakage() == null;
+  }
+
+  /** Returns whether all that was taken is with the peer, or never will be. */
+  boolean isDelivered() {
+    ExclusivePublication open = publication;
+    return !connected
+        || open == null
+        || breakage() != null
+        || reach.hasArrived(address.lane(), address.peer(), open.position());
+  }
+
+  /** Returns what shows that the peer does not receive. Once seen, it stays. */
+  @Nullable String breakage() {
+    if (breakage == null) {
+      ExclusivePublication open = publication;
+      boolean heard = open != null && open.isConnected();
+      if (client.ending() != null) {
+        breakage = client.ending();
+      } else if (connected && !heard) {
+        breakage = "it no longer receives its Aeron stream";
+      } else if (!heard && System.nanoTime() - deadlineNanos > 0) {
+        breakage =
+            "it did not answer on "
+                + address.channel().replaceFirst("\\|.*", "")
+                + " within CCL_HEARTBEAT_TIMEOUT"
+                + (overNetwork ? "; if a firewall is in the way, open CCL_PORT_RANGE for UDP" : "");
+      }
+    }
+    return breakage;
+  }
+
+  /** The caller holds the hub's lock. */
+  void close() {
+    if (registrationId != NOT_ASKED && client.ending() == null) {
+      client.aeron().asyncRemovePublication(registrationId);
+    }
+  }
+
+  private boolean fitsWindow(ExclusivePublication open, int length) {
+    // Two more headers' worth, for alignment and for padding at the end of a term.
+    return open.position() + length + 3 * HEADER_LENGTH <= counters.getCounterValue(windowCounter);
+  }
+
+  private void fill(HostMemory source, long offset, int length) {
+    boolean filled = false;
+    try {
+      HostMemory term = terms.of(claim.buffer());
+      long start = TermViews.offset(term, claim.buffer(), claim.offset());
+      MemorySegment.copy(source.segment(), offset, term.segment(), start, length);
+      filled = true;
+    } finally {
+      if (!filled) {
+        claim.abort();
+      }
+    }
+  }
+
+  /** Takes a step towards a connected publication, and returns it if there is one. */
+  private @Nullable ExclusivePublication connect() {
+    if (breakage() != null || !hub.lock().tryLock()) {
+      return null;
+    }
+    boolean interrupted = Thread.interrupted();
+    try {
+      if (publication == null) {
+        register();
+      }
+      hub.settle();
+    } catch (RegistrationException refused) {
+      throw hub.cannotOpenStream(refused);
+    } catch (AeronException driverGone) {
+      breakage = String.valueOf(driverGone.getMessage());
+    } finally {
+      hub.lock().unlock();
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+    connected = publication != null && publication.isConnected();
+    return connected ? publication : null;
+  }
+
+  private void register() {
+    if (registrationId == NOT_ASKED) {
+      registrationId =
+          client.aeron().asyncAddExclusivePublication(address.channel(), address.stream());
+      hub.settle();
+      reach.knock(address.peer());
+    }
+    publication = client.aeron().getExclusivePublication(registrationId);
+    if (publication != null && overNetwork) {
+      client.unlinkLog(registrationId);
+      sentCounter = counter(AeronCounters.DRIVER_SENDER_POSITION_TYPE_ID);
+      windowCounter = counter(AeronCounters.DRIVER_SENDER_LIMIT_TYPE_ID);
+    }
+  }
+
+  private int counter(int type) {
+    return counters.findByTypeIdAndRegistrationId(type, registrationId);
+  }
+}

@@ -1,0 +1,176 @@
+package io.ccl.backend.aeron;
+
+import io.aeron.exceptions.RegistrationException;
+import io.ccl.CclException;
+import io.ccl.spi.Group;
+import io.ccl.spi.Lane;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.nio.channels.DatagramChannel;
+import java.util.Collections;
+import java.util.List;
+
+/** Streams over UDP. A rank has one port for all of its streams, and one for its postbox. */
+final class UdpMedium implements Medium {
+  private static final int ETHERNET_MTU = 1500;
+  private static final int ANY_PORT_ATTEMPTS = 20;
+  private static final int MIN_WINDOW_BYTES = 64 * 1024;
+
+  /** All senders share one socket buffer, which is to hold the windows of this many. */
+  private static final int SENDERS_AT_ONCE = 4;
+
+  private final Hub hub;
+  private final AeronSettings settings;
+  private final InetAddress address;
+  private final SocketBuffers buffers = SocketBuffers.probe();
+  private final int windowBytes;
+  private final int localMtu;
+  private final Postbox postbox;
+  private final UdpCard card;
+
+  UdpMedium(Hub hub, AeronSettings settings, InetAddress address, Group group, GroupIds ids) {
+    this.hub = hub;
+    this.settings = settings;
+    this.address = address;
+    int share = buffers.receiveBytes() / Math.clamp(group.size() - 1, 1, SENDERS_AT_ONCE);
+    this.windowBytes = Math.min(buffers.receiveBytes(), Math.max(share, MIN_WINDOW_BYTES));
+    this.localMtu = linkMtu(InetAddress.getLoopbackAddress());
+    int dataPort = reserveDataPort(group, ids);
+    this.postbox = Postbox.open(bindPostbox());
+    this.card = new UdpCard(address, dataPort, postbox.port(), linkMtu(address), windowBytes);
+    hub.seal();
+  }
+
+  @Override
+  public String inboundChannel() {
+    return inboundChannel(card.dataPort());
+  }
+
+  @Override
+  public byte[] card() {
+    return card.encode();
+  }
+
+  @Override
+  public Reach reach(
+      Group group, GroupIds ids, List<byte[]> cards, int termBytes, List<Inbound> inbounds) {
+    List<UdpCard> peers = cards.stream().map(UdpCard::decode).toList();
+    List<String> channels = peers.stream().map(peer -> outboundChannel(peer, termBytes)).toList();
+    UdpReach reach =
+        new UdpReach(
+            hub, postbox, ids, group.rank(), peers, channels, inbounds, settings.silence());
+    postbox.add(ids.group(), reach);
+    return reach;
+  }
+
+  @Override
+  public boolean await(long millis) {
+    return postbox.serve(millis);
+  }
+
+  @Override
+  public void wake() {
+    postbox.wake();
+  }
+
+  @Override
+  public void close() {
+    postbox.close();
+  }
+
+  private String inboundChannel(int port) {
+    return "aeron:udp?endpoint="
+        + UdpCard.endpoint(address, port)
+        + "|so-rcvbuf="
+        + buffers.receiveBytes()
+        + "|rcv-wnd="
+        + windowBytes
+        + "|reliable=true";
+  }
+
+  private String outboundChannel(UdpCard peer, int termBytes) {
+    int packetBytes =
+        peer.address().equals(address) ? localMtu : Math.min(card.linkMtu(), peer.linkMtu());
+    // No lingering: closing waits for a receipt instead.
+    return "aeron:udp?endpoint="
+        + UdpCard.endpoint(peer.address(), peer.dataPort())
+        + "|interface="
+        + UdpCard.endpoint(address, 0)
+        + "|so-sndbuf="
+        + buffers.sendBytes()
+        + "|mtu="
+        + peer.datagramBytes(Math.min(packetBytes, buffers.sendBytes()), termBytes)
+        + "|linger=0";
+  }
+
+  private int linkMtu(InetAddress local) {
+    try {
+      NetworkInterface link = NetworkInterface.getByInetAddress(local);
+      return settings.linkMtu().orElse(link == null ? ETHERNET_MTU : link.getMTU());
+    } catch (SocketException unknown) {
+      return settings.linkMtu().orElse(ETHERNET_MTU);
+    }
+  }
+
+  /**
+   * Has the driver bind a port, and hold it by a subscription that nobody publishes to. The port is
+   * named rather than left to the driver, which would bind another for each later subscription.
+   */
+  private int reserveDataPort(Group group, GroupIds ids) {
+    Exception refusal = null;
+    for (int candidate : candidatePorts()) {
+      try {
+        int port;
+        try (DatagramChannel probe = bind(candidate)) {
+          port = ((InetSocketAddress) probe.getLocalAddress()).getPort();
+        }
+        int unusedSession = ids.session(Lane.COLLECTIVE, group.rank());
+        new Inbound(hub.own(), Kind.UDP)
+            .subscribe(hub, inboundChannel(port), ids.stream(group.rank()), unusedSession, group);
+        return port;
+      } catch (IOException | RegistrationException taken) {
+        refusal = taken;
+      }
+    }
+    throw new CclException(noPort(), refusal);
+  }
+
+  private DatagramChannel bindPostbox() {
+    IOException refusal = null;
+    for (int candidate : candidatePorts()) {
+      try {
+        return bind(candidate);
+      } catch (IOException taken) {
+        refusal = taken;
+      }
+    }
+    throw new CclException(noPort(), refusal);
+  }
+
+  private DatagramChannel bind(int port) throws IOException {
+    DatagramChannel socket = DatagramChannel.open();
+    try {
+      return socket.bind(new InetSocketAddress(address, port));
+    } catch (IOException e) {
+      socket.close();
+      throw e;
+    }
+  }
+
+  private List<Integer> candidatePorts() {
+    List<Integer> ports = settings.ports();
+    return ports.getFirst() == 0 ? Collections.nCopies(ANY_PORT_ATTEMPTS, 0) : ports;
+  }
+
+  private String noPort() {
+    List<Integer> ports = settings.ports();
+    String failure = "aeron-udp cannot bind a UDP port on " + address.getHostAddress();
+    return ports.getFirst() == 0
+        ? failure + "; set CCL_INTERFACE to an interface of this host"
+        : "%s from %d to %d; it needs two for each rank on this host, so widen CCL_PORT_RANGE"
+            .formatted(failure, ports.getFirst(), ports.getLast());
+  }
+}
