@@ -10,7 +10,7 @@ import io.ccl.runtime.calls.CallSignature;
 import io.ccl.runtime.engine.CallScope;
 import io.ccl.spi.Collective;
 
-/** An all-reduce of one element, which on the wire is no different from that of a buffer. */
+/** An all-reduce of one element, whose cell is only touched while the communicator is taken. */
 final class ScalarAllReduce {
   private final CallScope scope;
   private final Signatures signatures;
@@ -29,7 +29,8 @@ final class ScalarAllReduce {
     } else {
       cell.segment().set(JAVA_INT, 0, (int) bits);
     }
-    signatures.begin(Collective.ALL_REDUCE.methodName(), type, op, 1, CallSignature.NONE, "");
+    signatures.begin(
+        Collective.ALL_REDUCE.methodName(), type, op, 1, CallSignature.NONE, "of a scalar");
     scope.run(Collective.ALL_REDUCE, buffer, 0, buffer, 0, 1, op, 0);
     scope.end();
     return wide ? cell.segment().get(JAVA_LONG, 0) : cell.segment().get(JAVA_INT, 0);
