@@ -1,0 +1,72 @@
+package io.ccl.tests.api;
+
+import io.ccl.Compressor;
+import io.ccl.DataType;
+import io.ccl.runtime.composite.Frames;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.BitSet;
+import java.util.List;
+
+/**
+ * A Jazzer target. Any bytes are either refused as malformed, or add finite numbers to distinct
+ * elements within the block.
+ */
+public final class PayloadFuzzer {
+  private static final List<DataType<?>> TYPES = Numbers.FLOATS;
+  private static final List<Compressor.Codec> CODECS =
+      List.of(
+              Compressor.none(),
+              Compressor.topK(1),
+              Compressor.randomK(1, 0),
+              Compressor.float16(),
+              Compressor.bfloat16(),
+              Compressor.int8())
+          .stream()
+          .flatMap(compressor -> TYPES.stream().map(compressor::newCodec))
+          .toList();
+
+  private PayloadFuzzer() {}
+
+  /** The first three bytes choose the codec and the block's length. */
+  public static void fuzzerTestOneInput(byte[] input) {
+    if (input.length < 3) {
+      return;
+    }
+    ByteBuffer bytes = ByteBuffer.wrap(input).order(ByteOrder.LITTLE_ENDIAN);
+    int choice = Byte.toUnsignedInt(bytes.get()) % CODECS.size();
+    int count = bytes.getChar() + 1;
+    Compressor.Codec codec = CODECS.get(choice);
+    DataType<?> type = TYPES.get(choice % TYPES.size());
+    refusedOrSound(() -> codec.decode(bytes.position(3), new CheckedSum(type, count, true)));
+    refusedOrSound(
+        () -> Frames.decode(bytes.position(3), codec, new CheckedSum(type, count, false)));
+  }
+
+  private static void refusedOrSound(Runnable decoding) {
+    try {
+      decoding.run();
+    } catch (IllegalArgumentException refusal) {
+      if (!refusal.getMessage().matches(".*(payload|frame).*")) {
+        throw new AssertionError("refused by accident", refusal);
+      }
+    }
+  }
+
+  /** A frame, unlike a payload, may add a NaN or an infinity to an element as well. */
+  private record CheckedSum(DataType<?> type, int count, boolean payloadOnly, BitSet seen)
+      implements Compressor.Sum {
+    CheckedSum(DataType<?> type, int count, boolean payloadOnly) {
+      this(type, count, payloadOnly, new BitSet());
+    }
+
+    @Override
+    public void add(int index, double value) {
+      boolean finite = Double.isFinite(type == DataType.FLOAT64 ? value : (float) value);
+      if (index < 0 || index >= count || (payloadOnly && (!finite || seen.get(index)))) {
+        throw new AssertionError(value + " at " + index + " of " + count);
+      }
+      seen.set(index);
+    }
+  }
+}
