@@ -10,7 +10,7 @@
   <description>Host devices, and transports between threads and over shared memory</description>
 
   <properties>
-    <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
+    <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.* -Xep:EnumOrdinal:OFF</errorprone>
   </properties>
 
   <dependencies>

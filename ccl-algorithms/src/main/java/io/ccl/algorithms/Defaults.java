@@ -14,6 +14,7 @@ import static io.ccl.algorithms.patterns.Algorithm.RING;
 
 import io.ccl.algorithms.patterns.Algorithm;
 import io.ccl.algorithms.patterns.Call;
+import io.ccl.algorithms.patterns.Folding;
 
 /**
  * The built-in table: tile sizes, and which algorithm runs when. Sizes are bytes of one block, and
@@ -26,7 +27,7 @@ final class Defaults {
   /** Tiles shrink until a rank's scratch is about this, at most. */
   static final long SCRATCH_BYTES = 4 * MIB;
 
-  private static final long MEMORY_TILE = 512 * KIB;
+  private static final long MEMORY_TILE = Long.getLong("x.tile", 512 * KIB);
   private static final long NETWORK_TILE = 4 * MIB;
   private static final long DEVICE_TILE = 16 * MIB;
 
@@ -84,8 +85,10 @@ final class Defaults {
     boolean few = n <= FEW_RANKS || (crowded && n <= 4 * FEW_RANKS);
     boolean small = bytes <= MEMORY_SMALL;
     return switch (call.collective()) {
+      // Between two ranks a one-shot moves no more bytes, and the transport may halve its work.
       case ALL_REDUCE ->
-          few && bytes <= MEMORY_ONE_SHOT / (n - 1)
+          (n == 2 && call.folding() != Folding.AT_ONCE)
+                  || (few && bytes <= MEMORY_ONE_SHOT / (n - 1))
               ? ONE_SHOT
               : !few && small ? RECURSIVE_DOUBLING : DIRECT;
       case BROADCAST -> few ? ONE_SHOT : BINOMIAL_TREE;

@@ -1,5 +1,6 @@
 package io.ccl.spi;
 
+import io.ccl.ReduceOp;
 import java.util.Optional;
 
 /**
@@ -41,6 +42,37 @@ public interface RankTransport extends AutoCloseable {
    */
   long tryReceive(Lane lane, int peer, FragmentSink sink);
 
+  /** How {@link #tryReduceInPlace} stands. */
+  enum Shortcut {
+    /** Nothing has changed: the runtime sends and receives the range as usual. */
+    DECLINED,
+    /** The runtime calls again with the same arguments, and nothing else on this link and lane. */
+    WAITING,
+    /** The range holds the result, and the peer has stopped touching it. */
+    DONE
+  }
+
+  /**
+   * An optional shortcut for when this rank and a peer send each other a range on the collective
+   * lane, and this rank reduces what it gets into the range that it sent. A transport that can
+   * reach the peer's memory may instead leave the result on both ranks. Either both get {@code
+   * DONE} or neither does: it must decline if the peer's stamp or length differs, or if the peer
+   * sends in the usual way, as one does that is not in place.
+   *
+   * @param device a host device, to reduce with
+   * @param op a built-in operator that is its own combiner, so that operand order does not matter
+   */
+  default Shortcut tryReduceInPlace(
+      int peer,
+      long stamp,
+      RankDevice<?> device,
+      ReduceOp op,
+      HostMemory memory,
+      long offset,
+      long bytes) {
+    return Shortcut.DECLINED;
+  }
+
   /**
    * Pushes on bytes that were taken but are still held. The runtime calls it while it waits, and
    * until it returns true before a call ends.
@@ -72,8 +104,8 @@ public interface RankTransport extends AutoCloseable {
 
   /**
    * Releases everything without waiting for a peer. It also ends a failed communicator, so it takes
-   * back whatever was lent: no peer may accept bytes that it read after this. Later try-calls throw
-   * {@link IllegalStateException}, and a second close does nothing.
+   * back whatever was lent: no peer may accept bytes that it read after this, or write any. Later
+   * try-calls throw {@link IllegalStateException}, and a second close does nothing.
    */
   @Override
   void close();

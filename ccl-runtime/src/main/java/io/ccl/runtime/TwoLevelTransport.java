@@ -1,8 +1,10 @@
 package io.ccl.runtime;
 
+import io.ccl.ReduceOp;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
+import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport;
 import java.util.Arrays;
 import java.util.Optional;
@@ -46,6 +48,21 @@ final class TwoLevelTransport implements RankTransport {
     return near == REMOTE
         ? network.tryReceive(lane, peer, sink)
         : local.tryReceive(lane, near, sink);
+  }
+
+  @Override
+  public Shortcut tryReduceInPlace(
+      int peer,
+      long stamp,
+      RankDevice<?> device,
+      ReduceOp op,
+      HostMemory memory,
+      long offset,
+      long bytes) {
+    int near = localRanks[peer];
+    return near == REMOTE
+        ? Shortcut.DECLINED
+        : local.tryReduceInPlace(near, stamp, device, op, memory, offset, bytes);
   }
 
   @Override

@@ -109,7 +109,8 @@ final class Model {
   private final double[] inFree;
   private final int elementBytes;
   private final Queue<Rank> ready =
-      new PriorityQueue<>(Comparator.<Rank>comparingDouble(r -> r.clock).thenComparingInt(r -> r.id));
+      new PriorityQueue<>(
+          Comparator.<Rank>comparingDouble(r -> r.clock).thenComparingInt(r -> r.id));
 
   private Model(Schedule[] schedules, List<Integer> hosts, int elementBytes) {
     this.elementBytes = elementBytes;

@@ -63,6 +63,18 @@ final class Areas {
     return (area == Area.INPUT ? inputBase : area == Area.OUTPUT ? outputBase : 0) + bytes(index);
   }
 
+  /** Returns whether a reducing receive has, as its target and its operand, the range of a send. */
+  boolean isInPlace(Step send, Step receive) {
+    long target = position(receive.target(), receive.targetOffset());
+    return (receive.source() == receive.target() || receive.source() == send.source())
+        && position(send.source(), send.sourceOffset()) == target
+        && position(receive.source(), receive.sourceOffset()) == target;
+  }
+
+  private long position(Area area, long index) {
+    return memory(area).position() + offset(area, index);
+  }
+
   /** Copies or reduces part of what a step receives, from {@code skip} bytes into the step on. */
   void absorb(
       Step step, Kernels kernels, long skip, DeviceMemory received, long receivedAt, long count) {

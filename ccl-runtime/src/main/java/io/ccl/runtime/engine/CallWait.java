@@ -48,6 +48,10 @@ final class CallWait {
     return result;
   }
 
+  boolean isResting() {
+    return backoff.isResting();
+  }
+
   /** Waits a moment, and returns whether it is time to call {@link #stalled}. */
   boolean idle() {
     transport.flush(Lane.COLLECTIVE);

@@ -1,5 +1,6 @@
 package io.ccl.runtime.engine;
 
+import io.ccl.ReduceOp;
 import io.ccl.algorithms.schedule.Round;
 import io.ccl.algorithms.schedule.Step;
 import io.ccl.internal.Tally;
@@ -12,15 +13,27 @@ import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
+import io.ccl.spi.RankTransport.Shortcut;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Moves a round's data over the transport, checking each fragment's stamp before it is used. */
 final class TransportRounds implements FragmentSink {
+  /** Shorter transfers are one fragment, and not worth looking at more closely. */
+  private static final long LONG_BYTES = 1024;
+
+  /**
+   * Two ranks that trade through memory stay this close, so that what is in flight stays cached.
+   */
+  private static final long TRADE_WINDOW_BYTES = Long.getLong("x.window", 64 << 10);
+
+  private static final long NEVER = Long.MAX_VALUE;
+
   private final Membership membership;
   private final CallLog log;
   private final RankTransport transport;
+  private final boolean isMemory;
   private final LaneSender sender;
   private final Areas areas;
   private final CallWait wait;
@@ -32,7 +45,9 @@ final class TransportRounds implements FragmentSink {
   private @Nullable Kernels kernels;
   private long stamp;
   private long received;
-  private boolean spilling;
+  // How much of the target no send still needs, and from where on the rest was set aside instead.
+  private long writable;
+  private long spilledFrom;
   private boolean wrongStamp;
   private long launches;
 
@@ -40,6 +55,7 @@ final class TransportRounds implements FragmentSink {
     this.membership = wiring.membership();
     this.log = membership.calls();
     this.transport = wiring.transport();
+    this.isMemory = transport.isMemory();
     this.sender = new LaneSender(transport, Lane.COLLECTIVE, wiring.memory(), membership.size());
     this.areas = areas;
     this.wait = wait;
@@ -58,20 +74,26 @@ final class TransportRounds implements FragmentSink {
   void run(Round round, Tally tally) {
     Step[] sends = round.sends();
     Step[] receives = round.receives();
+    boolean trade = isLongTrade(sends, receives);
+    boolean sameRange = trade && round.overwritesSend() && areas.isInPlace(sends[0], receives[0]);
+    if (sameRange && tryShortcut(round, tally)) {
+      return;
+    }
+    long window = trade && isMemory ? TRADE_WINDOW_BYTES : NEVER;
     int unsent = sends.length;
     int next = 0;
+    received = 0;
+    launches = 0;
+    spilledFrom = NEVER;
     for (int i = 0; i < sends.length; i++) {
       sent[i] = 0;
     }
-    received = 0;
-    launches = 0;
-    spilling = false;
     wait.reset();
     while (true) {
       long moved = 0;
       for (int i = 0; unsent > 0 && i < sends.length; i++) {
         long left = areas.bytes(sends[i].count()) - sent[i];
-        if (left > 0) {
+        if (left > 0 && (sent[i] - received < window || next > 0)) {
           long taken = send(sends[i], sent[i], left);
           sent[i] += taken;
           moved += taken;
@@ -81,9 +103,7 @@ final class TransportRounds implements FragmentSink {
       }
       log.timeStart();
       if (next < receives.length) {
-        if (received == 0) {
-          spilling = unsent > 0 && round.overwritesSend();
-        }
+        writable = unsent == 0 || !round.overwritesSend() ? NEVER : sameRange ? sent[0] : 0;
         long taken = receive(receives[next]);
         received += taken;
         moved += taken;
@@ -100,12 +120,54 @@ final class TransportRounds implements FragmentSink {
         wait.reset();
       } else if (wait.idle()) {
         wait.stalled(awaited(round, next));
+      } else if (wait.isResting()) {
+        // The peer may want all of it before it answers.
+        window = NEVER;
       }
     }
-    if (spilling) {
+    if (spilledFrom != NEVER) {
       absorbSpill(receives[0]);
     }
     tally.reductionLaunches += launches;
+  }
+
+  /** Returns whether the round is a swap of equal, long ranges with one peer. */
+  private boolean isLongTrade(Step[] sends, Step[] receives) {
+    return sends.length == 1
+        && receives.length == 1
+        && areas.bytes(sends[0].count()) >= LONG_BYTES
+        && sends[0].peer() == receives[0].peer()
+        && sends[0].count() == receives[0].count();
+  }
+
+  @SuppressWarnings("NullAway") // The kernels are bound.
+  private boolean tryShortcut(Round round, Tally tally) {
+    Step step = round.receives()[0];
+    ReduceOp op = kernels.hostCombiner();
+    if (op == null || !(areas.memory(step.target()) instanceof HostMemory memory)) {
+      return false;
+    }
+    long offset = areas.offset(step.target(), step.targetOffset());
+    long bytes = areas.bytes(step.count());
+    wait.reset();
+    while (true) {
+      Shortcut state =
+          transport.tryReduceInPlace(
+              step.peer(), stamp, kernels.device(), op, memory, offset, bytes);
+      if (state == Shortcut.DECLINED) {
+        return false;
+      }
+      log.timeStart();
+      if (state == Shortcut.DONE) {
+        tally.bytesSent += bytes;
+        tally.bytesReceived += bytes;
+        tally.reductionLaunches++;
+        return true;
+      }
+      if (wait.idle()) {
+        wait.stalled(List.of(step.peer()));
+      }
+    }
   }
 
   private long send(Step step, long skip, long bytes) {
@@ -138,19 +200,27 @@ final class TransportRounds implements FragmentSink {
       wrongStamp = true;
       return 0;
     }
-    if (spilling) {
-      // The send still needs the old values.
+    if (received >= writable || spilledFrom != NEVER) {
+      // Waiting for the send instead could deadlock, since the peer may be waiting likewise.
+      spilledFrom = Math.min(spilledFrom, received);
       kernels.copy(spill.atLeast(expected), received, memory, offset, areas.count(bytes));
-    } else {
-      areas.absorb(step, kernels, received, memory, offset, areas.count(bytes));
-      launches += step.kind() == Step.Kind.RECEIVE ? 0 : 1;
+      return bytes;
     }
-    return bytes;
+    long taken = Math.min(bytes, writable - received);
+    areas.absorb(step, kernels, received, memory, offset, areas.count(taken));
+    launches += step.kind() == Step.Kind.RECEIVE ? 0 : 1;
+    return taken;
   }
 
   @SuppressWarnings("NullAway")
   private void absorbSpill(Step step) {
-    areas.absorb(step, kernels, 0, spill.atLeast(0), 0, step.count());
+    areas.absorb(
+        step,
+        kernels,
+        spilledFrom,
+        spill.atLeast(0),
+        spilledFrom,
+        step.count() - areas.count(spilledFrom));
     launches++;
   }
 

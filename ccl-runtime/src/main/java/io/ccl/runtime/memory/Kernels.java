@@ -39,6 +39,11 @@ public sealed class Kernels permits StagedKernels, UserKernels {
     return device;
   }
 
+  /** Returns the operator that the device itself combines host memory with, if it does. */
+  public final @Nullable ReduceOp hostCombiner() {
+    return getClass() == Kernels.class ? op.combiner() : null;
+  }
+
   public void copy(DeviceMemory target, long to, DeviceMemory source, long from, long count) {
     device.copy(target, to, source, from, count);
   }

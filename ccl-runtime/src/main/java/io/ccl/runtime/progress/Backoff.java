@@ -49,6 +49,11 @@ public final class Backoff {
     return waited;
   }
 
+  /** Returns whether the time for spinning is over. */
+  public boolean isResting() {
+    return timing;
+  }
+
   /** Spins or rests, and returns the time spent resting so far. */
   public long pause() {
     return spin() ? 0 : rest();

@@ -32,7 +32,7 @@ final class CpuRank implements RankBackend, HostAllocator {
 
   @Override
   public RankTransport connect(Group group) {
-    return MemoryTransports.connect(group, heap, device(DataType.UINT8), mayLend);
+    return MemoryTransports.connect(group, heap, mayLend);
   }
 
   @Override

@@ -1,8 +1,9 @@
 package io.ccl.backend.cpu.ring;
 
 import io.ccl.spi.HostMemory;
+import java.util.function.BooleanSupplier;
 
-/** Lets the reader of one ring see its writer's memory where it lies. One loan is out at a time. */
+/** Lets the peer on one link see this rank's memory where it lies. One loan is out at a time. */
 public interface Lender {
   /** The ticket of memory that cannot be lent. */
   long NO_TICKET = -1;
@@ -16,12 +17,18 @@ public interface Lender {
         }
 
         @Override
-        public void endLoan(boolean finished) {}
+        public void takeBack(BooleanSupplier beingWritten) {}
       };
 
   /** Returns what {@link Borrower#borrow} finds the memory by. */
   long lend(HostMemory memory);
 
-  /** Ends the loan: the reader has finished, or else may still be reading. */
-  void endLoan(boolean finished);
+  /** Ends a loan that the peer has finished with. */
+  default void returned() {}
+
+  /**
+   * Ends a loan that the peer may still be reading, and returns once no write of the peer's can
+   * reach the caller any more.
+   */
+  void takeBack(BooleanSupplier beingWritten);
 }

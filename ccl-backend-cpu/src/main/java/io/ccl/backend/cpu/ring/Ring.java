@@ -1,6 +1,5 @@
 package io.ccl.backend.cpu.ring;
 
-import io.ccl.spi.HostMemory;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -8,64 +7,71 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /**
- * The memory of one lane from one writer to one reader, all zero at first.
+ * The part of a link that carries fragments from one writer to one reader.
  *
  * <pre>
- *    0  cells that the reader has finished with          written by the reader
- *  128  whether the writer has taken back its loan       written by the writer
- *  256  32 cells of 128 bytes, used in turn              written by the writer
- *         0  header: number (32 bits), kind (2), length (30); stored last, with release
+ *    0  cells that the reader has finished with             written by the reader
+ *  128  whether the writer has taken back its loan          written by the writer
+ *  256  whether the reader is writing into that loan        written by the reader
+ *  384  32 cells of 128 bytes, used in turn                 written by the writer
+ *         0  header: number (32 bits), kind (3), slot (2), length (27); stored last, with release
  *         8  stamp
- *        16  INLINE: the payload.  LOAN: ticket, offset, length
- * 4352  payloads of BULK cells, each where the last ended, rounded up to a cache line
+ *        16  INLINE: the payload.  LOAN and SHARE: ticket, offset, length
+ * 4480  payloads of BULK cells, each where the last ended, rounded up to a cache line
  * </pre>
  *
  * A short fragment thus reaches the reader with its flag, in the one cache line that it polls.
  */
-public final class Ring {
+final class Ring {
   static final int FINISHED = 0;
   static final int REVOKED = 128;
+  static final int WRITING = 256;
   static final int CELLS = 32;
   static final int STAMP = 8;
   static final int PAYLOAD = 16;
   static final int INLINE_BYTES = 112;
   static final int LOAN_OFFSET = 24;
   static final int LOAN_LENGTH = 32;
+
+  // Kinds of cell, by where the payload is.
   static final int INLINE = 0;
   static final int BULK = 1;
-  static final int LOAN = 2;
+  static final int SLOT = 2;
+  static final int LOAN = 3;
+  static final int SHARE = 4;
 
-  private static final int FIRST_CELL = 256;
+  private static final int FIRST_CELL = 384;
   private static final int CELL_BYTES = 128;
   private static final int LINE = 64;
-  private static final int LENGTH_BITS = 30;
+  private static final int SLOT_SHIFT = 27;
+  private static final int KIND_SHIFT = 29;
   static final int BULK_START = FIRST_CELL + CELLS * CELL_BYTES;
 
   // A buffer's accessors make no virtual call, so other kinds of segment cannot slow them down.
   private static final VarHandle LONGS =
       MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
-  final HostMemory memory;
+  /** Where it starts in the link's memory. */
+  final int start;
+
   final int bulkBytes;
   private final ByteBuffer words;
 
-  /** The segment is native, aligned to 128 bytes, and {@link #byteSize} long for a power of two. */
-  public Ring(MemorySegment segment) {
-    this.memory = HostMemory.of(segment);
-    this.bulkBytes = (int) segment.byteSize() - BULK_START;
-    this.words = segment.asByteBuffer();
-  }
-
-  public static long byteSize(int bulkBytes) {
-    return (long) BULK_START + bulkBytes;
+  Ring(MemorySegment link, LinkLayout layout, boolean fromLower) {
+    this.start = fromLower ? 0 : layout.ringBytes();
+    this.bulkBytes = layout.bulkBytes();
+    this.words = link.asSlice(start, BULK_START).asByteBuffer();
   }
 
   static int cell(long index) {
     return FIRST_CELL + ((int) index & (CELLS - 1)) * CELL_BYTES;
   }
 
-  static long header(long index, int kind, long length) {
-    return ((index + 1) << Integer.SIZE) | ((long) kind << LENGTH_BITS) | length;
+  static long header(long index, int kind, int slot, long length) {
+    return ((index + 1) << Integer.SIZE)
+        | ((long) kind << KIND_SHIFT)
+        | ((long) slot << SLOT_SHIFT)
+        | length;
   }
 
   static boolean isHeaderOf(long header, long index) {
@@ -73,11 +79,15 @@ public final class Ring {
   }
 
   static int kind(long header) {
-    return (int) header >>> LENGTH_BITS;
+    return (int) header >>> KIND_SHIFT;
+  }
+
+  static int slot(long header) {
+    return ((int) header >>> SLOT_SHIFT) & (SwapSlots.COUNT - 1);
   }
 
   static int length(long header) {
-    return (int) header & ((1 << LENGTH_BITS) - 1);
+    return (int) header & ((1 << SLOT_SHIFT) - 1);
   }
 
   static long padded(long length) {
@@ -92,11 +102,19 @@ public final class Ring {
     return (long) LONGS.getAcquire(words, offset);
   }
 
+  long getVolatile(int offset) {
+    return (long) LONGS.getVolatile(words, offset);
+  }
+
   void set(int offset, long value) {
     LONGS.set(words, offset, value);
   }
 
   void setRelease(int offset, long value) {
     LONGS.setRelease(words, offset, value);
+  }
+
+  void setVolatile(int offset, long value) {
+    LONGS.setVolatile(words, offset, value);
   }
 }

@@ -1,16 +1,22 @@
 package io.ccl.backend.cpu.ring;
 
 import io.ccl.spi.FragmentSink;
+import io.ccl.spi.HostMemory;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /** The reading end of a {@link Ring}. */
-public final class RingReader {
+final class RingReader {
+  /** What {@link #nextKind} gives if no cell has arrived. */
+  static final int NOTHING = -1;
+
   // Keeps a try-call short however much is lent.
   private static final long LOAN_FRAGMENT_BYTES = 16 << 20;
 
+  private final HostMemory link;
   private final Ring ring;
+  private final SwapSlots slots;
   private final Borrower borrower;
   private long finished;
   private long bulkRead;
@@ -18,66 +24,107 @@ public final class RingReader {
   private long consumed;
   private @Nullable String breakage;
 
-  public RingReader(Ring ring, Borrower borrower) {
+  RingReader(HostMemory link, Ring ring, SwapSlots slots, Borrower borrower) {
+    this.link = link;
     this.ring = ring;
+    this.slots = slots;
     this.borrower = borrower;
   }
 
-  /** As {@code RankTransport.tryReceive}. */
-  public long tryReceive(FragmentSink sink) {
+  long tryReceive(FragmentSink sink) {
     int cell = Ring.cell(finished);
     long header = ring.getAcquire(cell);
     if (!Ring.isHeaderOf(header, finished)) {
       return 0;
     }
-    long stamp = ring.get(cell + Ring.STAMP);
     int kind = Ring.kind(header);
-    if (kind == Ring.LOAN) {
-      return tryReceiveLoan(cell, stamp, sink);
+    if (kind >= Ring.LOAN) {
+      return tryReceiveLent(kind, sink);
     }
     long length = Ring.length(header);
     long start =
-        kind == Ring.INLINE
-            ? cell + Ring.PAYLOAD
-            : Ring.BULK_START + (bulkRead & (ring.bulkBytes - 1));
-    long taken = sink.accept(stamp, ring.memory, start + consumed, length - consumed);
-    if (advance(taken, length) && kind == Ring.BULK) {
-      bulkRead += Ring.padded(length);
+        kind == Ring.SLOT
+            ? slots.offset(Ring.slot(header))
+            : ring.start
+                + (kind == Ring.INLINE
+                    ? cell + Ring.PAYLOAD
+                    : Ring.BULK_START + (bulkRead & (ring.bulkBytes - 1)));
+    long taken =
+        sink.accept(ring.get(cell + Ring.STAMP), link, start + consumed, length - consumed);
+    if (advance(taken, length)) {
+      if (kind == Ring.BULK) {
+        bulkRead += Ring.padded(length);
+      } else if (kind == Ring.SLOT) {
+        slots.put(Ring.slot(header));
+      }
     }
     return taken;
   }
 
-  private long tryReceiveLoan(int cell, long stamp, FragmentSink sink) {
-    if (isRevoked()) {
+  private long tryReceiveLent(int kind, FragmentSink sink) {
+    if (kind == Ring.SHARE) {
+      // This rank sent its own side plainly, on seeing which the peer does too.
+      finishCell();
+      return tryReceive(sink);
+    }
+    HostMemory lent = borrow();
+    if (lent == null) {
       return 0;
     }
-    long length = ring.get(cell + Ring.LOAN_LENGTH);
+    long length = field(Ring.LOAN_LENGTH);
     long taken = 0;
     try {
       taken =
           sink.accept(
-              stamp,
-              borrower.borrow(ring.get(cell + Ring.PAYLOAD)),
-              ring.get(cell + Ring.LOAN_OFFSET) + consumed,
+              field(Ring.STAMP),
+              lent,
+              field(Ring.LOAN_OFFSET) + consumed,
               Math.min(length - consumed, LOAN_FRAGMENT_BYTES));
-    } catch (IOException e) {
-      breakage = "the memory that it lent cannot be opened (" + e + ")";
     } catch (IllegalStateException freed) {
-      if (!isRevoked()) {
+      if (!isBroken()) {
         throw freed;
       }
     }
     // What was read counts only if the loan still stood after the last byte.
     VarHandle.loadLoadFence();
-    if (isRevoked()) {
+    if (isBroken()) {
       return 0;
     }
     advance(taken, length);
     return taken;
   }
 
-  private boolean isRevoked() {
-    if (breakage == null && ring.getAcquire(Ring.REVOKED) != 0) {
+  int nextKind() {
+    long header = ring.getAcquire(Ring.cell(finished));
+    return Ring.isHeaderOf(header, finished) ? Ring.kind(header) : NOTHING;
+  }
+
+  /** Returns a word of the cell that has arrived. */
+  long field(int offset) {
+    return ring.get(Ring.cell(finished) + offset);
+  }
+
+  /** Returns the memory that the cell lends, or null if the link is broken. */
+  @Nullable HostMemory borrow() {
+    try {
+      return isBroken() ? null : borrower.borrow(field(Ring.PAYLOAD));
+    } catch (IOException e) {
+      breakage = "the memory that it lent cannot be opened (" + e + ")";
+      return null;
+    }
+  }
+
+  /** Tells the lender, who must wait for it before taking its memory back. */
+  void beginWriting() {
+    ring.setVolatile(Ring.WRITING, 1);
+  }
+
+  void endWriting() {
+    ring.setRelease(Ring.WRITING, 0);
+  }
+
+  private boolean isBroken() {
+    if (breakage == null && ring.getVolatile(Ring.REVOKED) != 0) {
       breakage = "it took back the memory that it had lent";
     }
     return breakage != null;
@@ -89,17 +136,15 @@ public final class RingReader {
       return false;
     }
     consumed = 0;
-    ring.setRelease(Ring.FINISHED, ++finished);
+    finishCell();
     return true;
   }
 
-  /** Returns whether a fragment is waiting. */
-  public boolean hasFragment() {
-    return Ring.isHeaderOf(ring.getAcquire(Ring.cell(finished)), finished);
+  void finishCell() {
+    ring.setRelease(Ring.FINISHED, ++finished);
   }
 
-  /** Returns why a loan could not be read, after which nothing more is. */
-  public @Nullable String breakage() {
+  @Nullable String breakage() {
     return breakage;
   }
 }

@@ -1,22 +1,17 @@
 package io.ccl.backend.cpu.ring;
 
+import io.ccl.backend.cpu.kernel.Copies;
 import io.ccl.spi.HostMemory;
-import io.ccl.spi.Lane;
-import io.ccl.spi.RankDevice;
-import java.lang.invoke.VarHandle;
+import java.lang.foreign.MemorySegment;
 
 /** The writing end of a {@link Ring}. */
-public final class RingWriter {
-  /** Below this, copying is quicker than waiting for a loan to come back. */
-  public static final long LOAN_BYTES = Long.getLong("x.loan", 16 << 10);
-
-  // A message that fits the ring should not wait for its receiver.
-  private static final long MESSAGE_LOAN_BYTES = 128 << 10;
+final class RingWriter {
   private static final long FRAGMENT_BYTES = Long.getLong("x.fragment", 32 << 10);
-  private static final long BURST_BYTES = Long.getLong("x.burst", 64 << 10);
+  private static final boolean CLAIM = !Boolean.getBoolean("x.noclaim");
 
+  private final MemorySegment link;
   private final Ring ring;
-  private final RankDevice<?> bytes;
+  private final SwapSlots slots;
   private final Lender lender;
   private final long loanBytes;
   private final long fragmentBytes;
@@ -28,57 +23,59 @@ public final class RingWriter {
   private long bulkFreed;
   private boolean onLoan;
 
-  /** {@code bytes} is a host device of one-byte elements, which does the copying. */
-  public RingWriter(Ring ring, Lane lane, RankDevice<?> bytes, Lender lender) {
-    this.loanBytes = lane == Lane.COLLECTIVE ? LOAN_BYTES : MESSAGE_LOAN_BYTES;
+  RingWriter(MemorySegment link, LinkLayout layout, Ring ring, SwapSlots slots, Lender lender) {
+    this.link = link;
     this.ring = ring;
-    this.bytes = bytes;
+    this.slots = slots;
     this.lender = lender;
+    this.loanBytes = layout.loanBytes();
     this.fragmentBytes = Math.min(FRAGMENT_BYTES, ring.bulkBytes / 2);
   }
 
-  /** As {@code RankTransport.trySend}. */
-  public long trySend(long stamp, HostMemory source, long offset, long length) {
+  long trySend(long stamp, HostMemory source, long offset, long length) {
     if (length > Ring.INLINE_BYTES) {
       return trySendLong(stamp, source, offset, length);
     }
     if (!hasCell()) {
       return 0;
     }
-    bytes.copy(ring.memory, Ring.cell(written) + Ring.PAYLOAD, source, offset, length);
-    publish(stamp, Ring.INLINE, length);
+    Copies.copy(
+        link,
+        (long) ring.start + Ring.cell(written) + Ring.PAYLOAD,
+        source.segment(),
+        offset,
+        length);
+    publish(stamp, Ring.INLINE, 0, length);
     return length;
   }
 
   private long trySendLong(long stamp, HostMemory source, long offset, long length) {
     if (onLoan) {
-      refresh();
-      if (finished < written) {
-        return 0;
-      }
-      onLoan = false;
-      lender.endLoan(true);
-      return length;
+      return tryEndLoan() ? length : 0;
     }
-    if (length >= loanBytes && hasCell() && tryLend(stamp, source, offset, length)) {
+    if (!hasCell() || (length >= loanBytes && tryLend(Ring.LOAN, stamp, source, offset, length))) {
       return 0;
     }
-    long sent = 0;
-    while (sent < length && sent < BURST_BYTES && hasCell()) {
-      long start = bulkWritten & (ring.bulkBytes - 1);
-      long fragment = Math.min(Math.min(length - sent, fragmentBytes), ring.bulkBytes - start);
-      if (!hasBulk(Ring.padded(fragment))) {
-        break;
-      }
-      bytes.copy(ring.memory, Ring.BULK_START + start, source, offset + sent, fragment);
-      bulkWritten += Ring.padded(fragment);
-      publish(stamp, Ring.BULK, fragment);
-      sent += fragment;
+    if (!slots.isEmpty()) {
+      int slot = slots.take();
+      long fragment = Math.min(length, slots.slotBytes);
+      Copies.copy(link, slots.offset(slot), source.segment(), offset, fragment);
+      publish(stamp, Ring.SLOT, slot, fragment);
+      return fragment;
     }
-    return sent;
+    long start = bulkWritten & (ring.bulkBytes - 1);
+    long fragment = Math.min(Math.min(length, fragmentBytes), ring.bulkBytes - start);
+    if (!hasBulk(Ring.padded(fragment))) {
+      return 0;
+    }
+    Copies.copy(link, start + ring.start + Ring.BULK_START, source.segment(), offset, fragment);
+    bulkWritten += Ring.padded(fragment);
+    publish(stamp, Ring.BULK, 0, fragment);
+    return fragment;
   }
 
-  private boolean tryLend(long stamp, HostMemory source, long offset, long length) {
+  /** Posts a LOAN or a SHARE in a cell that is free, if the memory can be lent. */
+  boolean tryLend(int kind, long stamp, HostMemory source, long offset, long length) {
     long ticket = lender.lend(source);
     onLoan = ticket != Lender.NO_TICKET;
     if (onLoan) {
@@ -86,20 +83,39 @@ public final class RingWriter {
       ring.set(cell + Ring.PAYLOAD, ticket);
       ring.set(cell + Ring.LOAN_OFFSET, offset);
       ring.set(cell + Ring.LOAN_LENGTH, length);
-      publish(stamp, Ring.LOAN, 0);
+      publish(stamp, kind, 0, 0);
     }
     return onLoan;
   }
 
-  private void publish(long stamp, int kind, long length) {
-    int cell = Ring.cell(written);
-    ring.set(cell + Ring.STAMP, stamp);
-    ring.setRelease(cell, Ring.header(written, kind, length));
-    bulkEnds[(int) written & (Ring.CELLS - 1)] = bulkWritten;
-    written++;
+  /** Ends the loan if the reader has finished with it. */
+  boolean tryEndLoan() {
+    refresh();
+    if (finished == written) {
+      endLoan();
+    }
+    return !onLoan;
   }
 
-  private boolean hasCell() {
+  /** Ends a loan that the reader has finished with, or is known to pass over. */
+  void endLoan() {
+    onLoan = false;
+    lender.returned();
+  }
+
+  private void publish(long stamp, int kind, int slot, long length) {
+    int cell = Ring.cell(written);
+    ring.set(cell + Ring.STAMP, stamp);
+    ring.setRelease(cell, Ring.header(written, kind, slot, length));
+    bulkEnds[(int) written & (Ring.CELLS - 1)] = bulkWritten;
+    written++;
+    // Takes a later cell's cache line from the reader now, while this one is on its way.
+    if (CLAIM && written + 1 - finished < Ring.CELLS) {
+      ring.set(Ring.cell(written + 1) + Ring.STAMP, 0);
+    }
+  }
+
+  boolean hasCell() {
     if (written - finished == Ring.CELLS) {
       refresh();
     }
@@ -122,13 +138,12 @@ public final class RingWriter {
     }
   }
 
-  /** Takes back a loan: the reader rejects whatever it reads after this. */
-  public void close() {
+  /** Takes back a loan: the reader rejects what it reads after this, and starts no more writes. */
+  void close() {
     if (onLoan) {
       onLoan = false;
-      ring.setRelease(Ring.REVOKED, 1);
-      VarHandle.fullFence();
-      lender.endLoan(false);
+      ring.setVolatile(Ring.REVOKED, 1);
+      lender.takeBack(() -> ring.getVolatile(Ring.WRITING) != 0);
     }
   }
 }

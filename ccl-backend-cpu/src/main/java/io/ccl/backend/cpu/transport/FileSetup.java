@@ -5,9 +5,7 @@ import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.ccl.CclException;
-import io.ccl.backend.cpu.ring.Lender;
 import io.ccl.spi.Group;
-import io.ccl.spi.RankDevice;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -50,14 +48,12 @@ final class FileSetup {
 
   private final Group group;
   private final SharedHeap heap;
-  private final RankDevice<?> bytes;
   private final Path directory;
   private String problem = "";
 
-  FileSetup(Group group, SharedHeap heap, RankDevice<?> bytes) {
+  FileSetup(Group group, SharedHeap heap) {
     this.group = group;
     this.heap = heap;
-    this.bytes = bytes;
     this.directory = heap.directory();
   }
 
@@ -74,7 +70,7 @@ final class FileSetup {
   private @Nullable ProcessFabric attempt(boolean nameless) {
     String name = heap.newName();
     Path path = directory.resolve(name);
-    int bulk = group.rank() == 0 ? fit().sizes().collectiveBulk() : 0;
+    int bulk = group.rank() == 0 ? fit().sizes().bulk() : 0;
     try (FileChannel made = group.rank() == 0 ? SharedFile.create(path, nameless) : null) {
       int descriptor =
           made != null && nameless ? SharedFile.descriptor(name, Set.of()).orElse(-1) : -1;
@@ -116,7 +112,7 @@ final class FileSetup {
   private @Nullable ProcessFabric map(
       List<Card> cards, @Nullable FileChannel made, boolean nameless) {
     Card maker = cards.getFirst();
-    FileLayout layout = new FileLayout(group.size(), new RingSizes(maker.bulk));
+    FileLayout layout = new FileLayout(group.size(), new LinkSizes(maker.bulk));
     Arena arena = Arena.ofShared();
     ProcessFabric fabric = null;
     try {
@@ -124,7 +120,7 @@ final class FileSetup {
       String own = "";
       try (FileChannel opened = made != null ? null : openPeers(maker, nameless)) {
         FileChannel channel = made != null ? made : Objects.requireNonNull(opened);
-        SharedFile.reserve(channel, layout.section(group.rank()), layout.sectionBytes());
+        SharedFile.reserve(channel, group.rank() * layout.shareBytes(), layout.shareBytes());
         file = channel.map(FileChannel.MapMode.READ_WRITE, 0, layout.byteSize(), arena);
       } catch (IOException e) {
         own =
@@ -144,14 +140,7 @@ final class FileSetup {
         List<PeerHeap> heaps =
             cards.stream().map(card -> new PeerHeap(card.pid, card.heapId)).toList();
         fabric =
-            new ProcessFabric(
-                group.rank(),
-                layout,
-                arena,
-                file,
-                bytes,
-                nameless ? heap::lender : () -> Lender.NOTHING,
-                heaps);
+            new ProcessFabric(group.rank(), layout, arena, file, nameless ? heap : null, heaps);
       }
       return fabric;
     } finally {

@@ -2,16 +2,13 @@ package io.ccl.backend.cpu.transport;
 
 import io.ccl.CclException;
 import io.ccl.spi.Group;
-import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport;
 
 /** Opens the transport between ranks of one host. */
 public final class MemoryTransports {
   private MemoryTransports() {}
 
-  /** {@code bytes} is a host device of one-byte elements. */
-  public static RankTransport connect(
-      Group group, SharedHeap heap, RankDevice<?> bytes, boolean mayLend) {
+  public static RankTransport connect(Group group, SharedHeap heap, boolean mayLend) {
     for (int rank = 1; rank < group.size(); rank++) {
       if (group.host(rank) != group.host(0)) {
         throw new CclException(
@@ -28,8 +25,8 @@ public final class MemoryTransports {
                 .orElse(null);
     Fabric fabric =
         hub == null
-            ? new FileSetup(group, heap, bytes).open(mayLend)
-            : new ThreadFabric(hub, group.rank(), bytes);
-    return new RingTransport(fabric, group.size());
+            ? new FileSetup(group, heap).open(mayLend)
+            : new ThreadFabric(hub, group.rank());
+    return new LinkTransport(fabric, group.size());
   }
 }

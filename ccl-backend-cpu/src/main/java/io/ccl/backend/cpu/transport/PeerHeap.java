@@ -9,9 +9,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Read-only mappings of another process's {@link SharedHeap}, made as its buffers are first lent.
- */
+/** Mappings of another process's {@link SharedHeap}, made as its buffers are first lent. */
 final class PeerHeap implements Borrower {
   private record Mapping(long ticket, Arena arena, HostMemory memory) {}
 
@@ -23,6 +21,10 @@ final class PeerHeap implements Borrower {
   PeerHeap(long pid, long heapId) {
     this.pid = pid;
     this.heapId = heapId;
+  }
+
+  long pid() {
+    return pid;
   }
 
   @Override
@@ -43,10 +45,11 @@ final class PeerHeap implements Borrower {
             pid,
             descriptor,
             SharedHeap.name(heapId, SharedHeap.serial(ticket)),
-            StandardOpenOption.READ)) {
+            StandardOpenOption.READ,
+            StandardOpenOption.WRITE)) {
       Arena arena = Arena.ofShared();
       HostMemory memory =
-          HostMemory.of(file.map(FileChannel.MapMode.READ_ONLY, 0, file.size(), arena));
+          HostMemory.of(file.map(FileChannel.MapMode.READ_WRITE, 0, file.size(), arena));
       mappings[descriptor] = new Mapping(ticket, arena, memory);
       return memory;
     }

@@ -1,42 +1,38 @@
 package io.ccl.backend.cpu.transport;
 
 import io.ccl.backend.cpu.ring.Lender;
-import io.ccl.backend.cpu.ring.Ring;
-import io.ccl.backend.cpu.ring.RingReader;
-import io.ccl.backend.cpu.ring.RingWriter;
+import io.ccl.backend.cpu.ring.Link;
+import io.ccl.backend.cpu.ring.LinkLayout;
 import io.ccl.spi.Lane;
-import io.ccl.spi.RankDevice;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
 import java.util.List;
-import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** Rings in a file that all processes of a communicator have mapped. */
+/** Links in a file that all processes of a communicator have mapped. */
 final class ProcessFabric implements Fabric {
   private final int rank;
   private final FileLayout layout;
   private final Arena arena;
   private final MemorySegment file;
-  private final RankDevice<?> bytes;
-  private final Supplier<Lender> lenders;
+  private final @Nullable SharedHeap heap;
   private final List<PeerHeap> peerHeaps;
 
+  /** The heap is null if peers cannot open it. */
   ProcessFabric(
       int rank,
       FileLayout layout,
       Arena arena,
       MemorySegment file,
-      RankDevice<?> bytes,
-      Supplier<Lender> lenders,
+      @Nullable SharedHeap heap,
       List<PeerHeap> peerHeaps) {
     this.rank = rank;
     this.layout = layout;
     this.arena = arena;
     this.file = file;
-    this.bytes = bytes;
-    this.lenders = lenders;
+    this.heap = heap;
     this.peerHeaps = peerHeaps;
   }
 
@@ -46,22 +42,28 @@ final class ProcessFabric implements Fabric {
   }
 
   @Override
-  public RingWriter openWriter(Lane lane, int peer) {
-    return new RingWriter(ring(lane, rank, peer), lane, bytes, lenders.get());
+  public boolean mayBeInUse(Lane lane, int peer) {
+    return true;
   }
 
   @Override
-  public RingReader tryOpenReader(Lane lane, int peer) {
-    return new RingReader(ring(lane, peer, rank), peerHeaps.get(peer));
-  }
-
-  private Ring ring(Lane lane, int from, int to) {
-    return new Ring(file.asSlice(layout.ring(lane, from, to), layout.sizes().ringBytes(lane)));
+  public Link open(Lane lane, int peer) {
+    LinkLayout link = layout.sizes().layout(lane);
+    MemorySegment memory =
+        file.asSlice(
+            layout.link(lane, Math.min(rank, peer), Math.max(rank, peer)), link.byteSize());
+    PeerHeap peers = peerHeaps.get(peer);
+    return new Link(
+        memory,
+        link,
+        rank < peer,
+        heap == null ? Lender.NOTHING : new RegionLender(heap, peers.pid()),
+        peers);
   }
 
   @Override
   public boolean hasClosed(int peer) {
-    boolean closed = file.get(ValueLayout.JAVA_BYTE, layout.section(peer)) != 0;
+    boolean closed = file.get(ValueLayout.JAVA_BYTE, layout.closedFlag(peer)) != 0;
     VarHandle.acquireFence();
     return closed;
   }
@@ -69,7 +71,7 @@ final class ProcessFabric implements Fabric {
   @Override
   public void close() {
     VarHandle.releaseFence();
-    file.set(ValueLayout.JAVA_BYTE, layout.section(rank), (byte) 1);
+    file.set(ValueLayout.JAVA_BYTE, layout.closedFlag(rank), (byte) 1);
     peerHeaps.forEach(PeerHeap::close);
     arena.close();
   }

@@ -1,7 +1,6 @@
 package io.ccl.backend.cpu.transport;
 
-import io.ccl.backend.cpu.ring.Lender;
-import io.ccl.backend.cpu.ring.RingWriter;
+import io.ccl.backend.cpu.ring.Link;
 import io.ccl.spi.HostMemory;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -20,15 +19,22 @@ public final class SharedHeap {
   // Each holds a file descriptor.
   private static final int MAX_REGIONS = 1024;
 
-  private final class Region {
+  /** One buffer's file. */
+  final class Region {
     final FileChannel file;
     final Arena arena = Arena.ofShared();
     int descriptor = -1;
     long ticket;
-    volatile boolean maybeBeingRead;
+    volatile boolean maybeBorrowed;
 
     Region(FileChannel file) {
       this.file = file;
+    }
+
+    synchronized void unmap() {
+      if (arena.scope().isAlive()) {
+        arena.close();
+      }
     }
 
     SharedHeap heap() {
@@ -79,7 +85,7 @@ public final class SharedHeap {
   /** Returns null if private memory is as good, or there is no room to spare. */
   public @Nullable HostMemory tryAllocate(long bytes) {
     if (!hasReaders
-        || bytes < RingWriter.LOAN_BYTES
+        || bytes < Link.SHARE_BYTES
         || descriptors.size() >= MAX_REGIONS
         || bytes > SharedFile.freeBytes(directory) / 2) {
       return null;
@@ -117,38 +123,14 @@ public final class SharedHeap {
   private void release(Region region) {
     descriptors.remove(region.descriptor);
     try (FileChannel file = region.file) {
-      region.arena.close();
+      region.unmap();
       // Peers keep their mappings, so only this frees the pages. It would crash one that is
       // reading.
-      if (!region.maybeBeingRead) {
+      if (!region.maybeBorrowed) {
         file.truncate(0);
       }
     } catch (IOException e) {
       // The pages then go when the last peer unmaps them.
     }
-  }
-
-  /** Returns a lender for one ring. */
-  Lender lender() {
-    return new Lender() {
-      private @Nullable Region lent;
-
-      @Override
-      public long lend(HostMemory memory) {
-        if (memory.attachment() instanceof Region region && region.heap() == SharedHeap.this) {
-          lent = region;
-          return region.ticket;
-        }
-        return NO_TICKET;
-      }
-
-      @Override
-      public void endLoan(boolean finished) {
-        if (!finished && lent != null) {
-          lent.maybeBeingRead = true;
-        }
-        lent = null;
-      }
-    };
   }
 }

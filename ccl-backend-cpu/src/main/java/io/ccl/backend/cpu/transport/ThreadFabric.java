@@ -2,53 +2,50 @@ package io.ccl.backend.cpu.transport;
 
 import io.ccl.backend.cpu.ring.Borrower;
 import io.ccl.backend.cpu.ring.Lender;
-import io.ccl.backend.cpu.ring.Ring;
-import io.ccl.backend.cpu.ring.RingReader;
-import io.ccl.backend.cpu.ring.RingWriter;
+import io.ccl.backend.cpu.ring.Link;
+import io.ccl.backend.cpu.ring.LinkLayout;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
-import io.ccl.spi.RankDevice;
 import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** Rings between threads of one JVM, each made on first use. Any unconfined memory can be lent. */
+/** Links between threads of one JVM, each made on first use. Any unconfined memory can be lent. */
 final class ThreadFabric implements Fabric {
   /** What the ranks have in common. */
   static final class Hub {
     private final int size;
     private final Arena arena = Arena.ofShared();
-    private final AtomicReferenceArray<@Nullable AtomicReferenceArray<@Nullable Channel>> inbound;
+    private final Map<Key, Pair> pairs = new ConcurrentHashMap<>();
+    // For each rank, a flag per peer and lane: it can be polled with no garbage.
+    private final Map<Integer, AtomicIntegerArray> opened = new ConcurrentHashMap<>();
     private final Set<Integer> closed = ConcurrentHashMap.newKeySet();
     private final AtomicInteger open;
 
     Hub(int size) {
       this.size = size;
-      this.inbound = new AtomicReferenceArray<>(size);
       this.open = new AtomicInteger(size);
     }
 
-    private synchronized AtomicReferenceArray<@Nullable Channel> inbound(int rank) {
-      AtomicReferenceArray<@Nullable Channel> channels = inbound.get(rank);
-      if (channels == null) {
-        channels = new AtomicReferenceArray<>(2 * size);
-        inbound.set(rank, channels);
-      }
-      return channels;
+    private AtomicIntegerArray opened(int rank) {
+      return opened.computeIfAbsent(rank, _ -> new AtomicIntegerArray(2 * size));
     }
   }
 
-  private static final class Channel implements Lender, Borrower {
-    private final Ring ring;
-    private volatile @Nullable HostMemory lent;
+  private record Key(Lane lane, int lower, int higher) {}
 
-    Channel(Ring ring) {
-      this.ring = ring;
-    }
+  private record Pair(MemorySegment memory, Loan up, Loan down) {}
+
+  private static final class Loan implements Lender, Borrower {
+    private volatile @Nullable HostMemory lent;
 
     @Override
     public long lend(HostMemory memory) {
@@ -60,7 +57,16 @@ final class ThreadFabric implements Fabric {
     }
 
     @Override
-    public void endLoan(boolean finished) {
+    public void returned() {
+      lent = null;
+    }
+
+    @Override
+    public void takeBack(BooleanSupplier beingWritten) {
+      // The writer is a thread of this process, in a kernel of bounded length.
+      while (beingWritten.getAsBoolean()) {
+        LockSupport.parkNanos(10_000);
+      }
       lent = null;
     }
 
@@ -74,18 +80,14 @@ final class ThreadFabric implements Fabric {
     }
   }
 
-  private static final long ALIGNMENT = 128;
-
   private final Hub hub;
   private final int rank;
-  private final RankDevice<?> bytes;
-  private final AtomicReferenceArray<@Nullable Channel> inbound;
+  private final AtomicIntegerArray opened;
 
-  ThreadFabric(Hub hub, int rank, RankDevice<?> bytes) {
+  ThreadFabric(Hub hub, int rank) {
     this.hub = hub;
     this.rank = rank;
-    this.bytes = bytes;
-    this.inbound = hub.inbound(rank);
+    this.opened = hub.opened(rank);
   }
 
   @Override
@@ -94,18 +96,25 @@ final class ThreadFabric implements Fabric {
   }
 
   @Override
-  public RingWriter openWriter(Lane lane, int peer) {
-    Channel channel =
-        new Channel(
-            new Ring(hub.arena.allocate(RingSizes.preferred(hub.size).ringBytes(lane), ALIGNMENT)));
-    hub.inbound(peer).set(2 * rank + lane.ordinal(), channel);
-    return new RingWriter(channel.ring, lane, bytes, channel);
+  public boolean mayBeInUse(Lane lane, int peer) {
+    return opened.get(2 * peer + lane.ordinal()) != 0;
   }
 
   @Override
-  public @Nullable RingReader tryOpenReader(Lane lane, int peer) {
-    Channel channel = inbound.get(2 * peer + lane.ordinal());
-    return channel == null ? null : new RingReader(channel.ring, channel);
+  public Link open(Lane lane, int peer) {
+    LinkLayout layout = LinkSizes.preferred(hub.size).layout(lane);
+    Pair pair =
+        hub.pairs.computeIfAbsent(
+            new Key(lane, Math.min(rank, peer), Math.max(rank, peer)),
+            _ ->
+                new Pair(
+                    hub.arena.allocate(layout.byteSize(), LinkLayout.ALIGNMENT),
+                    new Loan(),
+                    new Loan()));
+    hub.opened(peer).set(2 * rank + lane.ordinal(), 1);
+    boolean lower = rank < peer;
+    return new Link(
+        pair.memory, layout, lower, lower ? pair.up : pair.down, lower ? pair.down : pair.up);
   }
 
   @Override

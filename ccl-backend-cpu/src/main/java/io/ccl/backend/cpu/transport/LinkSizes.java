@@ -1,0 +1,36 @@
+package io.ccl.backend.cpu.transport;
+
+import io.ccl.backend.cpu.ring.LinkLayout;
+import io.ccl.spi.Lane;
+
+/**
+ * The size of each pair's links. It falls as the world grows, and never depends on a message.
+ *
+ * @param bulk the collective lane's room in each direction; a power of two
+ */
+record LinkSizes(int bulk) {
+  static final LinkSizes SMALLEST = new LinkSizes(8 << 10);
+
+  private static final int LARGEST_BULK = Integer.getInteger("x.ring", 128 << 10);
+  private static final int BULK_PER_RANK = 1 << 20;
+  // Below this, copying through slots is quicker than having the peer read the buffer.
+  private static final long LOAN_BYTES = Long.getLong("x.loan", 256 << 10);
+
+  static LinkSizes preferred(int ranks) {
+    int share = BULK_PER_RANK / Math.max(1, ranks - 1);
+    return new LinkSizes(Integer.highestOneBit(Math.clamp(share, SMALLEST.bulk, LARGEST_BULK)));
+  }
+
+  LinkSizes halved() {
+    return new LinkSizes(bulk / 2);
+  }
+
+  LinkLayout layout(Lane lane) {
+    return new LinkLayout(
+        bulk, lane == Lane.COLLECTIVE ? bulk / 4 : 0, Math.min(LOAN_BYTES, 2L * bulk));
+  }
+
+  long pairBytes() {
+    return layout(Lane.COLLECTIVE).byteSize() + layout(Lane.MESSAGE).byteSize();
+  }
+}

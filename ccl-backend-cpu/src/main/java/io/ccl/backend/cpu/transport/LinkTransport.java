@@ -1,0 +1,113 @@
+package io.ccl.backend.cpu.transport;
+
+import io.ccl.ReduceOp;
+import io.ccl.backend.cpu.ring.Link;
+import io.ccl.spi.FragmentSink;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.Lane;
+import io.ccl.spi.RankDevice;
+import io.ccl.spi.RankTransport;
+import java.util.Arrays;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A transport of one link per peer and lane, between threads or processes alike. */
+final class LinkTransport implements RankTransport {
+  private static final int LANES = Lane.values().length;
+
+  private final Fabric fabric;
+  private final @Nullable Link[] links;
+  private boolean closed;
+
+  LinkTransport(Fabric fabric, int size) {
+    this.fabric = fabric;
+    this.links = new Link[size * LANES];
+  }
+
+  @Override
+  public String name() {
+    return fabric.name();
+  }
+
+  @Override
+  public boolean isMemory() {
+    return true;
+  }
+
+  @Override
+  public long trySend(Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
+    return link(lane, peer).trySend(stamp, source, offset, bytes);
+  }
+
+  @Override
+  public long tryReceive(Lane lane, int peer, FragmentSink sink) {
+    Link link = linkInUse(lane, peer);
+    return link == null ? 0 : link.tryReceive(sink);
+  }
+
+  @Override
+  public Shortcut tryReduceInPlace(
+      int peer,
+      long stamp,
+      RankDevice<?> device,
+      ReduceOp op,
+      HostMemory memory,
+      long offset,
+      long bytes) {
+    return link(Lane.COLLECTIVE, peer).tryReduceInPlace(stamp, device, op, memory, offset, bytes);
+  }
+
+  private Link link(Lane lane, int peer) {
+    Link link = links[peer * LANES + lane.ordinal()];
+    if (link == null) {
+      checkOpen();
+      link = fabric.open(lane, peer);
+      links[peer * LANES + lane.ordinal()] = link;
+    }
+    return link;
+  }
+
+  private @Nullable Link linkInUse(Lane lane, int peer) {
+    Link link = links[peer * LANES + lane.ordinal()];
+    if (link != null) {
+      return link;
+    }
+    checkOpen();
+    return fabric.mayBeInUse(lane, peer) ? link(lane, peer) : null;
+  }
+
+  @Override
+  public Optional<String> evidence(int peer) {
+    checkOpen();
+    boolean ended = fabric.hasClosed(peer);
+    for (Lane lane : Lane.values()) {
+      Link link = linkInUse(lane, peer);
+      if (link != null && link.breakage() != null) {
+        return Optional.of(link.breakage());
+      }
+      ended &= link == null || !link.hasUnread();
+    }
+    return ended ? Optional.of("it closed its end of the shared memory") : Optional.empty();
+  }
+
+  @Override
+  public void close() {
+    if (!closed) {
+      closed = true;
+      for (Link link : links) {
+        if (link != null) {
+          link.close();
+        }
+      }
+      // Later try-calls then take the opening path, which refuses them.
+      Arrays.fill(links, null);
+      fabric.close();
+    }
+  }
+
+  private void checkOpen() {
+    if (closed) {
+      throw new IllegalStateException("the transport is closed");
+    }
+  }
+}

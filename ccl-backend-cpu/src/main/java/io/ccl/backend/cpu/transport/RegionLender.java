@@ -1,0 +1,72 @@
+package io.ccl.backend.cpu.transport;
+
+import io.ccl.backend.cpu.ring.Lender;
+import io.ccl.backend.cpu.transport.SharedHeap.Region;
+import io.ccl.spi.HostMemory;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Lends a rank's shared buffers to one other process. */
+final class RegionLender implements Lender {
+  private static final long PATIENCE_NANOS = 2_000_000_000;
+
+  private final SharedHeap heap;
+  private final long peerPid;
+  private @Nullable Region lent;
+
+  RegionLender(SharedHeap heap, long peerPid) {
+    this.heap = heap;
+    this.peerPid = peerPid;
+  }
+
+  @Override
+  public long lend(HostMemory memory) {
+    if (memory.attachment() instanceof Region region && region.heap() == heap) {
+      if (lent != region) {
+        lent = region;
+      }
+      return region.ticket;
+    }
+    return NO_TICKET;
+  }
+
+  @Override
+  public void takeBack(BooleanSupplier beingWritten) {
+    Region region = lent;
+    if (region == null) {
+      return;
+    }
+    region.maybeBorrowed = true;
+    long start = System.nanoTime();
+    while (beingWritten.getAsBoolean() && isPeerAlive()) {
+      if (System.nanoTime() - start > PATIENCE_NANOS) {
+        // It would finish its write whenever it thaws, into memory that the caller had reused.
+        region.unmap();
+        System.getLogger("io.ccl")
+            .log(
+                System.Logger.Level.WARNING,
+                "Process "
+                    + peerPid
+                    + " froze while writing into a buffer of a failed call. That buffer is now"
+                    + " closed: allocate another");
+        return;
+      }
+      LockSupport.parkNanos(1_000_000);
+    }
+  }
+
+  // A JVM that is down to one thread is dead, and only waits for its parent to notice.
+  private boolean isPeerAlive() {
+    Path status = Path.of("/proc", Long.toString(peerPid), "status");
+    try {
+      return !Files.readString(status, StandardCharsets.ISO_8859_1).contains("\nThreads:\t1\n");
+    } catch (IOException e) {
+      return status.toFile().exists();
+    }
+  }
+}
