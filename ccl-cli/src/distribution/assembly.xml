@@ -13,6 +13,11 @@
       <outputDirectory>libexec</outputDirectory>
       <fileMode>0755</fileMode>
     </file>
+    <file>
+      <source>src/distribution/libexec/archive-classes</source>
+      <outputDirectory>libexec</outputDirectory>
+      <fileMode>0755</fileMode>
+    </file>
   </files>
   <fileSets>
     <fileSet>

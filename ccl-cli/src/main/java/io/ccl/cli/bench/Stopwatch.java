@@ -29,6 +29,7 @@ final class Stopwatch {
   private record Batch(double secondsPerCall, double garbage, boolean compiling, double clock) {}
 
   private static final int MAX_SAMPLES = 20_000;
+  private static final int SAMPLING_RETRIES = 10;
   private static final int MAX_CALLS = 1 << 24;
   private static final double WARM_BATCH_SECONDS = 0.005;
   private static final double SWEEP_SECONDS = 4;
@@ -97,9 +98,14 @@ final class Stopwatch {
   Spread spread(Loop loop, Timing timing) {
     long samples = Math.min(MAX_SAMPLES, (long) timing.callsPerBatch() * method.batches);
     double[] nanos = new double[(int) samples];
-    loop.reset();
-    world.barrier();
-    loop.sample(nanos);
+    // This loop is compiled apart from the other, and must settle too.
+    int retries = method.warmUpCalls == Method.AUTOMATIC && samples >= 1000 ? SAMPLING_RETRIES : 0;
+    do {
+      jit.wasActive();
+      loop.reset();
+      world.barrier();
+      loop.sample(nanos);
+    } while (retries-- > 0 && combine(ReduceOp.MAX, jit.wasActive() ? 1 : 0)[0] > 0);
     combine(ReduceOp.MAX, nanos);
     return new Spread(percentile(nanos, 50) / 1e9, percentile(nanos, 99) / 1e9, nanos.length);
   }
