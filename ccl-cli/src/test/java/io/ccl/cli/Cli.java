@@ -133,7 +133,10 @@ public final class Cli {
     return String.join(
         ":",
         Stream.of(System.getProperty("java.class.path").split(":", -1))
-            .filter(entry -> !entry.matches(".*(test-classes|/org/(junit|opentest4j|apiguardian)/.*|/net/jqwik/.*)"))
+            .filter(
+                entry ->
+                    !entry.matches(
+                        ".*(test-classes|/org/(junit|opentest4j|apiguardian)/.*|/net/jqwik/.*)"))
             .toList());
   }
 

@@ -82,7 +82,8 @@ class RunTest {
     try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       port = free.getLocalPort();
     }
-    String flags = "-np 2 --backend tcp --nnodes 2 --rendezvous 127.0.0.1:" + port + " --node-rank ";
+    String flags =
+        "-np 2 --backend tcp --nnodes 2 --rendezvous 127.0.0.1:" + port + " --node-rank ";
     cli.with("CCL_TOKEN", UUID.randomUUID().toString());
     try (Running second = cli.start(run(flags + 1, "sum"))) {
       assertEquals(

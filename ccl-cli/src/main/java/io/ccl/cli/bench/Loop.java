@@ -23,6 +23,7 @@ final class Loop {
   private final Pattern values;
   private final MemorySegment input;
   private final boolean touches;
+  private final int touchBase;
   private final int touchMask;
   private final int refillPeriod;
   private int untilRefill;
@@ -44,7 +45,8 @@ final class Loop {
     boolean inPlace = call.placement == Placement.IN_PLACE;
     this.input = writes ? call.in.asSegment() : MemorySegment.NULL;
     this.touches = writes && changing && !(inPlace && call.operation.overwritesInput());
-    // The byte is an element's lowest. Factors must stay exactly 1, or their products would not.
+    // The byte is an element's lowest. A factor must stay exactly 1, so it is stored as it was.
+    this.touchBase = !product ? 0 : type.isFloatingPoint() ? (int) Elements.encode(type, 1) : 1;
     this.touchMask = product ? 0 : 0x7f;
     int doublingsACall = Math.max(1, 32 - Integer.numberOfLeadingZeros(call.world.size() - 1));
     int doublingsToSpare = type.equals(DataType.FLOAT16) ? 24 : 120;
@@ -93,7 +95,7 @@ final class Loop {
       untilRefill = refillPeriod - 1;
     }
     if (touches) {
-      byte value = (byte) (++changes & touchMask);
+      byte value = (byte) (touchBase | (++changes & touchMask));
       long lines = Math.ceilDiv(input.byteSize(), LINE_BYTES);
       for (long line = 0; line < lines; line += LINES_A_PASS) {
         touch(input, line * LINE_BYTES, (int) Math.min(LINES_A_PASS, lines - line), value);

@@ -34,17 +34,17 @@ public record Program(List<String> flags, List<String> main) {
   /** Returns a program on a module path, which must hold ccl's jars. */
   public static Program onModulePath(
       List<Path> modulePath, List<String> flags, String module, List<String> args) {
-    return new Program(
-        concat(
-            List.of(
-                VECTORS,
-                "--add-modules=io.ccl.api",
-                FOR_AGRONA + "org.agrona",
-                "--enable-native-access=io.ccl.backend.cpu,io.ccl.backend.nccl,jcuda",
-                "-p",
-                Libraries.join(modulePath)),
-            flags),
-        concat(List.of("-m", module), args));
+    List<String> needed = new ArrayList<>(List.of(VECTORS, "--add-modules=io.ccl.api"));
+    // The JVM complains of a flag for a module that is not there.
+    String path = Libraries.join(modulePath);
+    if (path.contains("ccl-backend-aeron")) {
+      needed.add(FOR_AGRONA + "org.agrona");
+    }
+    if (path.contains("ccl-backend-nccl")) {
+      needed.add("--enable-native-access=io.ccl.backend.nccl,jcuda");
+    }
+    needed.addAll(List.of("--enable-native-access=io.ccl.backend.cpu", "-p", path));
+    return new Program(concat(needed, flags), concat(List.of("-m", module), args));
   }
 
   /** Returns a program that is a class of this command line. */

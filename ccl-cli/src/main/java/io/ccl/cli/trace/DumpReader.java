@@ -26,7 +26,7 @@ final class DumpReader {
   /** Small enough that no sum or difference of two overflows. */
   private static final long MAX_NUMBER = Long.MAX_VALUE / 2;
 
-  private final JsonMapper json =
+  private static final JsonMapper JSON =
       JsonMapper.builder()
           .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
           .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
@@ -66,9 +66,9 @@ final class DumpReader {
         calls(root.path("calls")));
   }
 
-  private JsonNode parse(byte[] bytes) {
+  private static JsonNode parse(byte[] bytes) {
     try {
-      return json.readTree(bytes);
+      return JSON.readTree(bytes);
     } catch (IOException e) {
       String head = new String(bytes, 0, Math.min(bytes.length, 200), StandardCharsets.ISO_8859_1);
       Refusal.unless(

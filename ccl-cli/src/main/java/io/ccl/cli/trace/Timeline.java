@@ -14,6 +14,8 @@ import java.util.Map;
  * in it a track for each communicator.
  */
 final class Timeline {
+  private static final ObjectMapper MAPPER = new ObjectMapper();
+
   private final JsonGenerator json;
   private final long origin;
   private final Map<String, Integer> processes = new HashMap<>();
@@ -28,7 +30,7 @@ final class Timeline {
     List<Dump> dumps = communicators.stream().flatMap(List::stream).toList();
     long origin =
         dumps.stream().flatMap(d -> d.calls().stream()).mapToLong(Call::start).min().orElse(0);
-    try (JsonGenerator json = new ObjectMapper().createGenerator(out)) {
+    try (JsonGenerator json = MAPPER.createGenerator(out)) {
       json.writeStartObject();
       json.writeArrayFieldStart("traceEvents");
       Timeline timeline = new Timeline(json, origin);

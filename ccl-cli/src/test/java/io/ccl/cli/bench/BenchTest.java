@@ -27,7 +27,11 @@ class BenchTest {
             + " --json r.json --html r.html -J-Duser.language=de -J-XX:TieredStopAtLevel=1";
     String table = new Cli(home).run((Object[]) command.split(" ", -1)).expect(0).out();
     List<String[]> lines =
-        table.lines().filter(line -> !line.startsWith("#")).map(l -> l.strip().split(" +", -1)).toList();
+        table
+            .lines()
+            .filter(line -> !line.startsWith("#"))
+            .map(l -> l.strip().split(" +", -1))
+            .toList();
     JsonNode json = new ObjectMapper().readTree(home.resolve("r.json").toFile());
     assertEquals("ccl-bench 1", json.get("format").asText() + " " + json.get("version"));
     assertEquals(List.of("96", "996", "9996"), lines.stream().map(cells -> cells[0]).toList());
@@ -53,7 +57,8 @@ class BenchTest {
     String name = "<script>x</script>";
     Setup setup = new Setup("scan", 2, name, name, "array", true, false, 9, "1", "25", name, 2);
     Figures figures = new Figures(1.5, 0, 0, 3L, null, null, 0, 1, 0, name);
-    Results results = new Results(setup, List.of(new Row(8, 2, "float32", "sum", null, null, figures)));
+    Results results =
+        new Results(setup, List.of(new Row(8, 2, "float32", "sum", null, null, figures)));
     String page = HtmlReport.of(results);
     assertHas(page, "&lt;script&gt;x", "3 elements were wrong", "<polyline");
     for (String unwanted : List.of("<script", "http", "NaN", "Infinity")) {

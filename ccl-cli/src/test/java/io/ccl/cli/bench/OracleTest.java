@@ -17,7 +17,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 class OracleTest {
   private static final int RANKS = 3;
 
-  static <T> Case<T> newCase(Communicator world, Workload<T> workload, Placement placement, int count) {
+  static <T> Case<T> newCase(
+      Communicator world, Workload<T> workload, Placement placement, int count) {
     long total = (long) count * workload.operation().blocks(world.size());
     return new Case<>(
         world,
@@ -55,7 +56,8 @@ class OracleTest {
         world -> {
           for (Placement placement : Placement.values()) {
             if (operation.has(placement)) {
-              Workload<Float> workload = new Workload<>(operation, DataType.FLOAT32, ReduceOp.SUM, 1);
+              Workload<Float> workload =
+                  new Workload<>(operation, DataType.FLOAT32, ReduceOp.SUM, 1);
               Case<Float> call = newCase(world, workload, placement, 9001);
               Oracle oracle = new Oracle(call);
               assertEquals(0, oracle.check(), placement.toString());

@@ -45,9 +45,11 @@ class TuneTest {
   void everyAlgorithmOfTheRuntimeCompetes() {
     CclOptions unknown = CclOptions.builder().algorithm("unknown").build();
     String complaint =
-        assertThrows(IllegalArgumentException.class, () -> Ccl.run(1, unknown, _ -> {})).getMessage();
+        assertThrows(IllegalArgumentException.class, () -> Ccl.run(1, unknown, _ -> {}))
+            .getMessage();
     assertEquals(
-        Set.of(complaint.replaceFirst(".*; use ", "").split(", ", -1)), Set.copyOf(TuneRank.ALGORITHMS));
+        Set.of(complaint.replaceFirst(".*; use ", "").split(", ", -1)),
+        Set.copyOf(TuneRank.ALGORITHMS));
   }
 
   private static List<String> rows(Path table) throws Exception {

@@ -17,7 +17,8 @@ class DoctorTest {
   @Test
   void aHealthyMachinePassesAndSecretsStaySecret() throws Exception {
     Cli cli = new Cli(home).with("CCL_TOKEN", "hush-hush");
-    String report = cli.run("doctor", "--backend", "TCP", "-J-Dccl.token=hush-hush").expect(0).out();
+    String report =
+        cli.run("doctor", "--backend", "TCP", "-J-Dccl.token=hush-hush").expect(0).out();
     assertHas(report, "JDK 2", "vectors of", "CCL_TOKEN is set", "tcp passed", "No problems.");
     assertFalse(report.contains("hush-hush"));
   }

@@ -29,7 +29,8 @@ class OutputTest {
     for (Relay relay : relays) {
       relay.finish();
     }
-    assertEquals(expected.stream().sorted().toList(), seen.toString(ISO_8859_1).lines().sorted().toList());
+    assertEquals(
+        expected.stream().sorted().toList(), seen.toString(ISO_8859_1).lines().sorted().toList());
   }
 
   @Test

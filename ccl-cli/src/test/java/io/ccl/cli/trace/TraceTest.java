@@ -81,11 +81,13 @@ class TraceTest {
     List<String> slices = new ArrayList<>();
     for (JsonNode event : new ObjectMapper().readTree(timeline.toFile()).get("traceEvents")) {
       if (event.get("ph").asText().equals("X")) {
-        slices.add(event.get("name").asText() + " " + event.get("ts").asLong() + " " + event.get("dur"));
+        slices.add(
+            event.get("name").asText() + " " + event.get("ts").asLong() + " " + event.get("dur"));
       }
     }
     assertEquals(
-        List.of("barrier 0 2000.0", "barrier 1000000 3000.0", "barrier (unfinished) 0 4000.0"), slices);
+        List.of("barrier 0 2000.0", "barrier 1000000 3000.0", "barrier (unfinished) 0 4000.0"),
+        slices);
     Path dump = write(dump(2, 1, true));
     Cli.here("trace", folder, "--timeline", dump).expectRefusal("would overwrite");
   }
@@ -136,7 +138,8 @@ class TraceTest {
     Random random = new Random(7);
     for (int i = 0; i < 1000; i++) {
       byte[] input = pair.clone();
-      input[random.nextInt(input.length)] = (byte) (i % 2 == 0 ? '0' + i / 2 % 10 : random.nextInt());
+      input[random.nextInt(input.length)] =
+          (byte) (i % 2 == 0 ? '0' + i / 2 % 10 : random.nextInt());
       TraceFuzzer.fuzzerTestOneInput(input);
     }
   }
@@ -158,9 +161,9 @@ class TraceTest {
                   ended || i < millis.length - 1));
     }
     return """
-        {"format":"ccl-trace","version":1,"job":"j","communicator":"j","jobRank":%1$d,"rank":%1$d,\
-        "size":3,"host":"h%1$d","pid":10%1$d,"writtenAt":%2$d,"failure":null,"calls":[%3$s]}\
-        """
+    {"format":"ccl-trace","version":1,"job":"j","communicator":"j","jobRank":%1$d,"rank":%1$d,\
+    "size":3,"host":"h%1$d","pid":10%1$d,"writtenAt":%2$d,"failure":null,"calls":[%3$s]}\
+    """
         .formatted(rank, writtenAt, calls);
   }
 
