@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Packs small buffers into one bucket at a time, and reduces large ones where they lie. */
 final class BucketedAllReduce {
-  private static final long BUCKET_BYTES = 512 << 10;
+  private static final long BUCKET_BYTES = 1 << 20;
   // From here on, the two copies cost more than a collective's latency.
   private static final long ALONE_BYTES = 128 << 10;
 

@@ -18,7 +18,7 @@ abstract sealed class Tile implements Compressor.Block, Compressor.Sum
   int count;
 
   /** Is -1 while what was sent is taken off the values, and 1 while payloads are added up. */
-  int sign = 1;
+  float sign = 1;
 
   Tile(int capacity) {
     this.capacity = capacity;
