@@ -64,7 +64,7 @@ public final class Training {
       float[] values = gaussian(256);
       double[] micros =
           medians(
-              1500,
+              1000,
               () -> buffers.forEach(buffer -> buffer.write(values)),
               () -> buffers.forEach(buffer -> world.allReduce(buffer, ReduceOp.SUM)),
               () -> world.allReduceBucketed(buffers, ReduceOp.SUM));
@@ -117,7 +117,7 @@ public final class Training {
               Compressor.none())) {
         try (DeviceBuffer<Float> residual = world.allocate(DataType.FLOAT32, FLOATS_IN_16_MIB)) {
           Runnable call = () -> world.allReduceCompressed(data, ReduceOp.SUM, compressor, residual);
-          double micros = medians(20, () -> data.write(values), call)[0];
+          double micros = medians(11, () -> data.write(values), call)[0];
           data.write(values);
           call.run();
           long sent = world.lastStats().bytesSent();
@@ -134,7 +134,7 @@ public final class Training {
   }
 
   private void garbage() {
-    print("heap bytes allocated a call, once warm");
+    print("heap bytes allocated a call, in the best of 8 turns");
     List<DeviceBuffer<Float>> buffers =
         Stream.generate(() -> world.allocate(DataType.FLOAT32, 1001)).limit(8).toList();
     DeviceBuffer<Float> data = buffers.get(0);
@@ -153,13 +153,13 @@ public final class Training {
 
   private void garbage(String name, Runnable call) {
     int calls = 20_000;
-    long bytes = 0;
-    for (int turn = 0; turn < 5; turn++) {
+    long bytes = Long.MAX_VALUE;
+    for (int turn = 0; turn < 8; turn++) {
       long before = THREADS.getCurrentThreadAllocatedBytes();
       for (int i = 0; i < calls; i++) {
         call.run();
       }
-      bytes = THREADS.getCurrentThreadAllocatedBytes() - before;
+      bytes = Math.min(bytes, THREADS.getCurrentThreadAllocatedBytes() - before);
     }
     print("  %-14s %6.1f", name, (double) bytes / calls);
   }

@@ -7,7 +7,7 @@
     <version>1.0.0</version>
   </parent>
   <artifactId>ccl-algorithms</artifactId>
-  <description>Collective algorithms as pure schedules, their selection, and compression</description>
+  <description>Collective algorithms as pure schedules, and their selection</description>
 
   <dependencies>
     <dependency>

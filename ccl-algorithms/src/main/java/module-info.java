@@ -1,6 +1,6 @@
 import org.jspecify.annotations.NullMarked;
 
-/** Collective algorithms as pure schedules, their selection, and compression. Internal to ccl. */
+/** Collective algorithms as pure schedules, and their selection. Internal to ccl. */
 @NullMarked
 module io.ccl.algorithms {
   requires transitive io.ccl.api;

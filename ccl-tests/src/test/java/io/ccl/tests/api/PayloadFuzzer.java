@@ -47,7 +47,7 @@ public final class PayloadFuzzer {
     try {
       decoding.run();
     } catch (IllegalArgumentException refusal) {
-      if (!refusal.getMessage().matches(".*(payload|frame).*")) {
+      if (!refusal.getMessage().contains("payload") && !refusal.getMessage().contains("frame")) {
         throw new AssertionError("refused by accident", refusal);
       }
     }
