@@ -6,10 +6,10 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import io.ccl.CclException;
 import io.ccl.runtime.calls.Stamps;
 import io.ccl.runtime.control.wire.Cause;
-import io.ccl.runtime.control.wire.Durations;
 import io.ccl.runtime.control.wire.Note.Gathered;
 import io.ccl.runtime.control.wire.Note.Offer;
 import io.ccl.runtime.control.wire.Note.Overdue;
+import io.ccl.runtime.control.wire.Patience;
 import io.ccl.runtime.control.wire.RankSets;
 import io.ccl.spi.Group;
 import java.util.ArrayList;
@@ -169,7 +169,7 @@ final class Gathers {
     return new Cause(
         Cause.Kind.TIMEOUT,
         ranks,
-        ("setting up timed out after " + Durations.words(roll.job.policy.timeoutNanos()))
+        ("setting up timed out after " + Patience.words(roll.job.policy.timeoutNanos()))
             + (" (CCL_TIMEOUT), waiting for " + RankSets.words(ranks)));
   }
 

@@ -10,7 +10,6 @@ import io.ccl.runtime.control.wire.Cause;
 import io.ccl.runtime.control.wire.Note;
 import io.ccl.runtime.control.wire.RankSets;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
@@ -27,7 +26,7 @@ final class Member implements Membership {
   private final Gathers gathers;
   private final Waits waits;
   private final Shrink shrink;
-  private final List<Object> sharedKeys = new ArrayList<>();
+
   private @Nullable Survey survey;
   private @Nullable Member successor;
 
@@ -39,7 +38,9 @@ final class Member implements Membership {
     this.shrink = new Shrink(roll);
   }
 
-  /** Returns whether the sender of a note waits for the receiver, and must hear if it has left. */
+  /**
+   * Returns whether the sender of a note waits for the receiver, and must hear if it has moved on.
+   */
   static boolean expectsAnswer(Note note) {
     return note instanceof Note.Follow
         || note instanceof Note.Summon
@@ -79,9 +80,7 @@ final class Member implements Membership {
 
   @Override
   public <V> Optional<V> shared(Object key, Class<V> type, Supplier<V> factory) {
-    Object fullKey = List.of(roll.id, key, type);
-    locked(() -> sharedKeys.add(fullKey));
-    return job.plane.shared(fullKey, type, factory);
+    return job.plane.shared(roll.id, key, type, factory);
   }
 
   @Override
@@ -107,7 +106,11 @@ final class Member implements Membership {
 
   @Override
   public void stalled(Stall stall) {
-    locked(() -> waits.stalled(stall)).ifPresent(Warning::issue);
+    Optional<Warning> warning = locked(() -> waits.stalled(stall));
+    if (warning.isPresent()) {
+      warning.get().log();
+      job.events.stalled(warning.get());
+    }
   }
 
   @Override
@@ -173,8 +176,13 @@ final class Member implements Membership {
       roll.send(from, roll.goodbye());
       return;
     }
+    if (!roll.survivors().isEmpty() && expectsAnswer(note)) {
+      roll.send(from, new Note.Decided(roll.survivors()));
+      return;
+    }
     switch (note) {
       case Note.Failed it -> roll.receivedFailure(from, it.cause());
+      case Note.Missed it -> roll.receivedMiss(from, it.cause());
       case Note.Goodbye it -> receivedGoodbye(from, it);
       case Note.Ask it -> survey().asked(from, it);
       case Note.Report it -> survey().answered(from, it);
@@ -203,9 +211,10 @@ final class Member implements Membership {
 
   /** Lets go of what only the members needed, once this one has no more to do with them. */
   void retire() {
+    job.events.drain(roll);
     // While a member has yet to leave, it may have yet to ask for an object.
     if (roll.coordinator() == roll.rank || roll.hasFailed()) {
-      sharedKeys.forEach(job.plane::unshare);
+      job.plane.unshare(roll.id);
     }
   }
 
@@ -228,23 +237,29 @@ final class Member implements Membership {
 
   /** An agreed membership may hold a rank that died meanwhile, and is then shrunk in turn. */
   private Member shrinkUntilWhole() {
-    for (Member old = this; ; ) {
-      Member next = old.successor();
-      BitSet all = new BitSet();
-      all.set(0, next.size());
-      try {
-        if (!next.roll.hasFailed()) {
-          next.gathers.allGather(RankSets.list(all), new byte[0]);
-          return next;
-        }
-      } catch (PeerFailedException | CclTimeoutException e) {
-        // The next turn finds out who is left.
-      } finally {
-        if (!old.equals(this)) {
-          old.leave();
-        }
+    Member next = successor();
+    try {
+      while (!next.meet()) {
+        Member broken = next;
+        next = broken.successor();
+        broken.leave();
       }
-      old = next;
+      return next;
+    } catch (RuntimeException e) {
+      next.leave();
+      throw e;
+    }
+  }
+
+  /** Returns whether all members have come this far. */
+  private boolean meet() {
+    BitSet all = new BitSet();
+    all.set(0, roll.size);
+    try {
+      gathers.allGather(RankSets.list(all), new byte[0]);
+      return true;
+    } catch (PeerFailedException | CclTimeoutException e) {
+      return false;
     }
   }
 

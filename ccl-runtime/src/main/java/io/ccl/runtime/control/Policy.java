@@ -1,5 +1,6 @@
 package io.ccl.runtime.control;
 
+import io.ccl.runtime.control.wire.Patience;
 import io.ccl.spi.Settings;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -23,7 +24,7 @@ record Policy(long timeoutNanos, long silenceNanos, long warningNanos, Optional<
     return new Policy(
         nanos(settings.timeout()),
         nanos(settings.heartbeatTimeout()),
-        nanos(settings.duration("stall.warning", Duration.ofSeconds(30))),
+        Math.min(Patience.warningNanos(settings), LONGEST_NANOS),
         traces);
   }
 

@@ -37,6 +37,7 @@ final class RankJob implements Job, Plane.Listener {
   final Cast cast;
   final Plane plane;
   final Policy policy;
+  final Events events = Events.of(this);
   private final RankContext context;
   private final Condition changed;
   private final SequencedMap<Long, Member> members = new LinkedHashMap<>();
@@ -65,6 +66,7 @@ final class RankJob implements Job, Plane.Listener {
     } finally {
       job.exit();
     }
+    job.events.start();
     return job;
   }
 
@@ -110,6 +112,7 @@ final class RankJob implements Job, Plane.Listener {
         Thread.currentThread().interrupt();
       }
     }
+    events.close();
     plane.close();
   }
 
@@ -152,6 +155,11 @@ final class RankJob implements Job, Plane.Listener {
   public void broke(Throwable cause) {
     String what = "lost its control connections: " + cause;
     end(new CclException("rank " + rank + " " + what, cause), what);
+  }
+
+  /** Returns the communicators that are open here. */
+  List<Roll> rolls() {
+    return members.values().stream().map(member -> member.roll).toList();
   }
 
   @Nullable Loss loss(int jobRank) {

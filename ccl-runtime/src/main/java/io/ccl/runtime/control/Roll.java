@@ -36,6 +36,10 @@ final class Roll {
   final int rank;
   final int size;
   final CallLog log;
+
+  /** The last call that JFR has been told of. */
+  long recorded;
+
   private final int[] jobRanks;
   private final @Nullable Map<Integer, Integer> ranksByJobRank;
   private final BitSet left = new BitSet();
@@ -189,6 +193,12 @@ final class Roll {
     }
   }
 
+  void receivedMiss(int from, Cause miss) {
+    if (!miss.ranks().intersects(left)) {
+      receivedFailure(from, miss);
+    }
+  }
+
   void leave() {
     if (isLeaving()) {
       return;
@@ -262,7 +272,7 @@ final class Roll {
       fail(causeOfLoss(member, loss));
     } else if (!left.get(member) && loss.kind() != Loss.Kind.CLOSED) {
       // It may have died of an earlier failure, of which the coordinator is about to tell.
-      send(coordinator, new Failed(causeOfLoss(member, loss)));
+      send(coordinator, new Note.Missed(causeOfLoss(member, loss)));
     }
   }
 

@@ -5,8 +5,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import io.ccl.CclException;
 import io.ccl.runtime.control.plane.Loss;
 import io.ccl.runtime.control.wire.Cause;
-import io.ccl.runtime.control.wire.Durations;
 import io.ccl.runtime.control.wire.Note;
+import io.ccl.runtime.control.wire.Patience;
 import io.ccl.runtime.control.wire.RankSets;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
@@ -55,7 +55,8 @@ final class Shrink {
     // A silent leader and then a silent follower may each take the heartbeat's time to show.
     long limit = timeout + 3 * roll.job.policy.silenceNanos();
     long startedAt = System.nanoTime();
-    long sentAt = startedAt;
+    long sentAt = startedAt - REPEAT;
+    outnumbered = null;
     while (roll.survivors().isEmpty()) {
       long now = System.nanoTime();
       int leader = leader();
@@ -66,7 +67,7 @@ final class Shrink {
         throw new CclException("the communicator was closed while it was shrinking");
       }
       if (now - startedAt > limit) {
-        String text = "shrink waited " + Durations.words(limit) + " for " + roll.name(leader);
+        String text = "shrink waited " + Patience.words(limit) + " for " + roll.name(leader);
         throw Cause.blaming(Cause.Kind.TIMEOUT, leader, text).toException();
       }
       if (leader != followed || now - sentAt >= REPEAT) {
@@ -87,12 +88,11 @@ final class Shrink {
   }
 
   void received(int from, Note.Follow follow) {
-    if (!roll.survivors().isEmpty()) {
-      roll.send(from, new Note.Decided(roll.survivors()));
-      return;
+    if (proposal != null && !followers.get(from)) {
+      roll.send(from, new Note.Propose(proposal));
     }
+    followers.set(from);
     if (proposal == null) {
-      followers.set(from);
       impatient |= follow.impatient();
       if (!follow.accepted().isEmpty() && follow.proposer() > inheritedFrom) {
         inherited = follow.accepted();
@@ -134,6 +134,10 @@ final class Shrink {
     BitSet unheard = unheard(present);
     if (present.cardinality() <= unheard.cardinality()) {
       tell(present, new Note.Outnumbered(explain(present, unheard)));
+      if (proposal == null) {
+        followers.clear();
+        impatient = false;
+      }
     } else if (proposal == null) {
       proposal = inherited.isEmpty() ? present : inherited;
       tell(present, new Note.Propose(proposal));

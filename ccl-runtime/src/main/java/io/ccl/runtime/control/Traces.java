@@ -4,6 +4,7 @@ import io.ccl.CclException;
 import io.ccl.runtime.calls.CallRecord;
 import io.ccl.runtime.calls.CallSignature;
 import io.ccl.runtime.control.rendezvous.Roster;
+import io.ccl.runtime.control.wire.Patience;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -45,7 +46,7 @@ final class Traces {
     try {
       write(roll, failure, directory);
     } catch (CclException e) {
-      Warning.logger().log(System.Logger.Level.WARNING, e.getMessage() + "; check CCL_TRACE_DIR");
+      Patience.warn(e.getMessage() + "; check CCL_TRACE_DIR");
     }
   }
 

@@ -8,11 +8,11 @@ import io.ccl.runtime.calls.CallRecord;
 import io.ccl.runtime.control.plane.Loss;
 import io.ccl.runtime.control.wire.Cause;
 import io.ccl.runtime.control.wire.Decoder;
-import io.ccl.runtime.control.wire.Durations;
 import io.ccl.runtime.control.wire.Note;
 import io.ccl.runtime.control.wire.Note.Goodbye;
 import io.ccl.runtime.control.wire.Note.Place;
 import io.ccl.runtime.control.wire.Note.Wish;
+import io.ccl.runtime.control.wire.Patience;
 import io.ccl.runtime.control.wire.RankSets;
 import java.util.BitSet;
 import java.util.List;
@@ -97,7 +97,7 @@ final class Waits {
     Lateness late = Lateness.of(roll, stall, informed ? standing : List.of());
     String waiter = "rank " + roll.rank + " waited ";
     if (stall.nanos() >= policy.timeoutNanos()) {
-      String time = Durations.words(policy.timeoutNanos()) + " (CCL_TIMEOUT)";
+      String time = Patience.words(policy.timeoutNanos()) + " (CCL_TIMEOUT)";
       String text = late.subject() + ": " + waiter + time + " for " + late.account();
       roll.fail(new Cause(Cause.Kind.TIMEOUT, late.ranks(), text));
       return Optional.empty();

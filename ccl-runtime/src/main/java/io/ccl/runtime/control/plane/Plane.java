@@ -36,11 +36,11 @@ public interface Plane {
   /** Stops listening to a rank that may still be running, and tells it so if it can be reached. */
   void expel(int rank);
 
-  /** Returns the object that the job's ranks have under a key, if they are threads of one run. */
-  <V> Optional<V> shared(Object key, Class<V> type, Supplier<V> factory);
+  /** Returns the object that a communicator has under a key, if ranks are threads of one run. */
+  <V> Optional<V> shared(long communicator, Object key, Class<V> type, Supplier<V> factory);
 
-  /** Forgets a shared object. */
-  void unshare(Object key);
+  /** Forgets a communicator's shared objects. */
+  void unshare(long communicator);
 
   /** Delivers what has been sent, as far as a short wait allows, and releases everything. */
   void close();

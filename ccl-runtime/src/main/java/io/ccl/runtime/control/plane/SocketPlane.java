@@ -4,11 +4,11 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.ccl.runtime.control.wire.Decoder;
-import io.ccl.runtime.control.wire.Durations;
 import io.ccl.runtime.control.wire.Encoder;
 import io.ccl.runtime.control.wire.Link;
 import io.ccl.runtime.control.wire.Note;
 import io.ccl.runtime.control.wire.Notes;
+import io.ccl.runtime.control.wire.Patience;
 import io.ccl.runtime.control.wire.Switchboard;
 import java.io.IOException;
 import java.net.ConnectException;
@@ -133,12 +133,12 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   }
 
   @Override
-  public <V> Optional<V> shared(Object key, Class<V> type, Supplier<V> factory) {
+  public <V> Optional<V> shared(long communicator, Object key, Class<V> type, Supplier<V> factory) {
     return Optional.empty();
   }
 
   @Override
-  public void unshare(Object key) {}
+  public void unshare(long communicator) {}
 
   @Override
   public void close() {
@@ -318,7 +318,7 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
           contact,
           silent(
               "has been silent for "
-                  + Durations.words(silenceNanos)
+                  + Patience.words(silenceNanos)
                   + " (CCL_HEARTBEAT_TIMEOUT): its host is down or cut off, or it is paused"));
     } else if (contact.needsCall() && (!closing || !contact.held.isEmpty())) {
       if (now - contact.callAt >= 0) {

@@ -3,6 +3,7 @@ package io.ccl.runtime.control.plane;
 import io.ccl.runtime.control.wire.Note;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -14,13 +15,14 @@ import org.jspecify.annotations.Nullable;
 public final class ThreadPlane implements Plane {
   private final Monitor monitor;
   private final List<ThreadPlane> all;
-  private final Map<Object, Object> shared;
+  private final Map<Long, Map<Object, Object>> shared;
   private final int rank;
   private final BitSet watchers = new BitSet();
   private @Nullable Listener listener;
   private boolean closed;
 
-  private ThreadPlane(Monitor monitor, List<ThreadPlane> all, Map<Object, Object> shared) {
+  private ThreadPlane(
+      Monitor monitor, List<ThreadPlane> all, Map<Long, Map<Object, Object>> shared) {
     this.monitor = monitor;
     this.all = all;
     this.shared = shared;
@@ -30,7 +32,7 @@ public final class ThreadPlane implements Plane {
   /** Returns a plane for each rank. All are started before any is sent to. */
   public static List<ThreadPlane> of(int ranks) {
     Monitor monitor = new Monitor();
-    Map<Object, Object> shared = new ConcurrentHashMap<>();
+    Map<Long, Map<Object, Object>> shared = new ConcurrentHashMap<>();
     List<ThreadPlane> all = new ArrayList<>();
     while (all.size() < ranks) {
       all.add(new ThreadPlane(monitor, all, shared));
@@ -75,21 +77,23 @@ public final class ThreadPlane implements Plane {
   }
 
   @Override
-  public <V> Optional<V> shared(Object key, Class<V> type, Supplier<V> factory) {
+  public <V> Optional<V> shared(long communicator, Object key, Class<V> type, Supplier<V> factory) {
+    Map<Object, Object> objects = shared.computeIfAbsent(communicator, _ -> new HashMap<>());
+    Object fullKey = List.of(key, type);
     // Not computeIfAbsent, which a factory that asks for another shared object would break.
-    synchronized (shared) {
-      Object value = shared.get(key);
+    synchronized (objects) {
+      Object value = objects.get(fullKey);
       if (value == null) {
         value = factory.get();
-        shared.put(key, value);
+        objects.put(fullKey, value);
       }
       return Optional.of(type.cast(value));
     }
   }
 
   @Override
-  public void unshare(Object key) {
-    shared.remove(key);
+  public void unshare(long communicator) {
+    shared.remove(communicator);
   }
 
   @Override

@@ -17,7 +17,7 @@ import java.util.Optional;
 final class PortVenue implements Venue {
   private final String host;
   private final int port;
-  private final Settings settings;
+
   private final Optional<InetAddress> literal;
   private final byte[] key;
   private final boolean secret;
@@ -25,7 +25,7 @@ final class PortVenue implements Venue {
   private PortVenue(String host, int port, Optional<String> token, Settings settings) {
     this.host = host;
     this.port = port;
-    this.settings = settings;
+
     this.literal =
         host.equalsIgnoreCase("localhost")
             ? Optional.of(Addresses.loopback())
@@ -104,7 +104,7 @@ final class PortVenue implements Venue {
     if (literal.isPresent()) {
       return List.of(literal.get());
     }
-    if (host.equalsIgnoreCase(Card.thisHostName()) && settings.text("host.id").isEmpty()) {
+    if (host.equalsIgnoreCase(Card.thisHostName())) {
       try {
         return List.of(InetAddress.getAllByName(host));
       } catch (UnknownHostException e) {

@@ -5,9 +5,9 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.ccl.CclException;
 import io.ccl.runtime.control.wire.Cause;
-import io.ccl.runtime.control.wire.Durations;
 import io.ccl.runtime.control.wire.Keys;
 import io.ccl.runtime.control.wire.Link;
+import io.ccl.runtime.control.wire.Patience;
 import io.ccl.runtime.control.wire.RankSets;
 import io.ccl.runtime.control.wire.Session;
 import io.ccl.runtime.control.wire.Switchboard;
@@ -57,8 +57,10 @@ final class Reception implements Switchboard.Handler {
     Venue.Door door = venue.open(switchboard);
     startedAt = System.nanoTime();
     heardFrom.set(0);
-    while (stop == null && arrivals.size() < seat.size - 1) {
+    while (stop == null && !allCame()) {
       venue.tend(switchboard);
+      seat.warnIfLate(
+          System.nanoTime() - startedAt, venue, () -> RankSets.words(missing()) + turnedAway);
       turn();
     }
     if (stop == null) {
@@ -207,18 +209,26 @@ final class Reception implements Switchboard.Handler {
     }
   }
 
-  private Cause timeout() {
-    boolean allCame = arrivals.size() == seat.size - 1;
+  private boolean allCame() {
+    return arrivals.size() == seat.size - 1;
+  }
+
+  private BitSet missing() {
     BitSet missing = new BitSet();
     missing.set(1, seat.size);
-    (allCame ? addresses : arrivals).keySet().forEach(missing::clear);
+    (allCame() ? addresses : arrivals).keySet().forEach(missing::clear);
+    return missing;
+  }
+
+  private Cause timeout() {
+    BitSet missing = missing();
     return new Cause(
         Cause.Kind.TIMEOUT,
         missing,
         ("the job of " + seat.size + " ranks did not form " + venue.words())
-            + (" within " + Durations.words(System.nanoTime() - startedAt) + " (CCL_TIMEOUT): ")
+            + (" within " + Patience.words(System.nanoTime() - startedAt) + " (CCL_TIMEOUT): ")
             + RankSets.words(missing)
-            + (allCame ? " stopped answering" : " never came")
+            + (allCame() ? " stopped answering" : " never came")
             + turnedAway);
   }
 

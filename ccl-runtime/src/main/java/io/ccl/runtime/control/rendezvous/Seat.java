@@ -1,6 +1,7 @@
 package io.ccl.runtime.control.rendezvous;
 
 import io.ccl.runtime.control.wire.Keys;
+import io.ccl.runtime.control.wire.Patience;
 import io.ccl.runtime.control.wire.Switchboard;
 import io.ccl.spi.Settings;
 import java.io.IOException;
@@ -9,6 +10,7 @@ import java.net.InetSocketAddress;
 import java.nio.channels.ServerSocketChannel;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What a rank gets from a join: its port, the job's key and the roster, in that order. */
@@ -18,10 +20,13 @@ public final class Seat {
   final Card card;
   final Settings settings;
   final long timeoutNanos;
+  private final long warningNanos;
   private final Optional<InetAddress> chosenAddress;
   private @Nullable ServerSocketChannel socket;
   private @Nullable Roster roster;
   private byte[] key = {};
+  private String warnedOf = "";
+  private long warnedAfter;
 
   Seat(int rank, int size, Card card, Settings settings) {
     this.rank = rank;
@@ -29,6 +34,7 @@ public final class Seat {
     this.card = card;
     this.settings = settings;
     this.timeoutNanos = settings.timeout().toNanos();
+    this.warningNanos = Patience.warningNanos(settings);
     this.chosenAddress = Addresses.chosen(settings);
   }
 
@@ -51,6 +57,17 @@ public final class Seat {
     key = Keys.derive(door.key(), "job", seed);
     socket = Addresses.listen(own, settings);
     return new InetSocketAddress(own, socket.socket().getLocalPort());
+  }
+
+  /** Warns of a join that has lasted, and again if that much later the obstacle is another. */
+  void warnIfLate(long waited, Venue venue, Supplier<String> awaited) {
+    if (waited - warnedAfter > warningNanos && !awaited.get().equals(warnedOf)) {
+      warnedAfter = waited;
+      warnedOf = awaited.get();
+      Patience.warn(
+          ("joining " + venue.words() + ": rank " + rank + " has waited ")
+              + (Patience.words(waited) + " for " + warnedOf));
+    }
   }
 
   boolean isListening() {

@@ -5,8 +5,8 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.ccl.CclException;
 import io.ccl.runtime.control.wire.Cause;
-import io.ccl.runtime.control.wire.Durations;
 import io.ccl.runtime.control.wire.Link;
+import io.ccl.runtime.control.wire.Patience;
 import io.ccl.runtime.control.wire.Session;
 import io.ccl.runtime.control.wire.Switchboard;
 import java.io.IOException;
@@ -64,6 +64,7 @@ final class Visit implements Switchboard.Handler {
       if (Thread.currentThread().isInterrupted()) {
         throw withdraw("was interrupted while joining");
       }
+      seat.warnIfLate(waited, venue, this::awaited);
       if (waited > seat.timeoutNanos) {
         giveUp(waited);
       }
@@ -174,11 +175,17 @@ final class Visit implements Switchboard.Handler {
     }
   }
 
+  private String awaited() {
+    return rankZero == null
+        ? "rank 0: " + obstacle
+        : "the others to reach rank 0, which has answered";
+  }
+
   private void giveUp(long waited) {
     if (link == null || waited - AWAIT_EXPLANATION > seat.timeoutNanos) {
       String text =
           ("rank " + seat.rank + " did not meet rank 0 " + venue.words())
-              + (" within " + Durations.words(seat.timeoutNanos) + " (CCL_TIMEOUT): ")
+              + (" within " + Patience.words(seat.timeoutNanos) + " (CCL_TIMEOUT): ")
               + (link == null ? obstacle : "it stopped answering");
       throw Cause.blaming(Cause.Kind.TIMEOUT, 0, text).toException();
     }

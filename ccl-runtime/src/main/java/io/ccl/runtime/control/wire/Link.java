@@ -8,12 +8,16 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.ArrayDeque;
+import java.util.Iterator;
 import org.jspecify.annotations.Nullable;
 
 /** A {@link Session} on a socket that never blocks. One thread uses it at a time. */
 public final class Link {
   /** So that one busy link cannot starve the others. */
   private static final int MOST_READS_PER_TURN = 256;
+
+  /** The JDK copies all that it is given to native memory, however little the socket takes. */
+  private static final int MOST_BUFFERS_PER_WRITE = 6;
 
   private final SocketChannel channel;
   private final SelectionKey selection;
@@ -137,12 +141,21 @@ public final class Link {
     }
   }
 
+  private ByteBuffer[] nextUnsent() {
+    ByteBuffer[] next = new ByteBuffer[Math.min(unsent.size(), MOST_BUFFERS_PER_WRITE)];
+    Iterator<ByteBuffer> buffers = unsent.iterator();
+    for (int i = 0; i < next.length; i++) {
+      next[i] = buffers.next();
+    }
+    return next;
+  }
+
   private void flush() {
     if (!channel.isOpen()) {
       return;
     }
     try {
-      while (!unsent.isEmpty() && channel.write(unsent.toArray(new ByteBuffer[0])) > 0) {
+      while (!unsent.isEmpty() && channel.write(nextUnsent()) > 0) {
         while (!unsent.isEmpty() && !unsent.getFirst().hasRemaining()) {
           unsent.removeFirst();
         }

@@ -14,6 +14,9 @@ public sealed interface Note {
   /** The communicator has failed: to the coordinator, and from there to all. */
   record Failed(Cause cause) implements Note {}
 
+  /** A member has lost another, which is a failure unless the coordinator has had its goodbye. */
+  record Missed(Cause cause) implements Note {}
+
   /**
    * A member has left: to the coordinator, and from there to all, the member included.
    *
@@ -73,7 +76,7 @@ public sealed interface Note {
    */
   record Follow(BitSet accepted, int proposer, boolean impatient) implements Note {}
 
-  /** A leader asks after a member that has not come, which answers only if it has left. */
+  /** A leader asks after a member that has not come, which answers only if it has moved on. */
   record Summon() implements Note {}
 
   record Propose(BitSet survivors) implements Note {}

@@ -12,6 +12,7 @@ import io.ccl.runtime.control.wire.Note.Failed;
 import io.ccl.runtime.control.wire.Note.Follow;
 import io.ccl.runtime.control.wire.Note.Gathered;
 import io.ccl.runtime.control.wire.Note.Goodbye;
+import io.ccl.runtime.control.wire.Note.Missed;
 import io.ccl.runtime.control.wire.Note.Offer;
 import io.ccl.runtime.control.wire.Note.Outnumbered;
 import io.ccl.runtime.control.wire.Note.Overdue;
@@ -45,12 +46,14 @@ public final class Notes {
   private static final int ACCEPT = 14;
   private static final int DECIDED = 15;
   private static final int OUTNUMBERED = 16;
+  private static final int MISSED = 17;
 
   private Notes() {}
 
   public static Encoder write(Note note, Encoder out) {
     return switch (note) {
       case Failed it -> it.cause().write(out.tag(FAILED));
+      case Missed it -> it.cause().write(out.tag(MISSED));
       case Goodbye it -> writeGoodbye(it, out.tag(GOODBYE));
       case Ask it -> writeReport(it.own(), out.tag(ASK)).tag(it.wish().ordinal());
       case Poll it -> out.tag(POLL).int64(it.from());
@@ -74,6 +77,7 @@ public final class Notes {
     int tag = in.tag();
     return switch (tag) {
       case FAILED -> new Failed(Cause.read(in));
+      case MISSED -> new Missed(Cause.read(in));
       case GOODBYE ->
           new Goodbye(in.rank(), readReport(in), in.flag() ? Cause.read(in) : null, in.ranks());
       case ASK -> new Ask(readReport(in), in.oneOf(Wish.values()));

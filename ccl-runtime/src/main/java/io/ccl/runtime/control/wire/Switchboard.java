@@ -92,6 +92,8 @@ public final class Switchboard implements AutoCloseable {
     SocketChannel channel = SocketChannel.open();
     try {
       Link link = new Link(channel, selector, true, rank, key);
+      // Else a call that happens to get a rendezvous port of this host would keep rank 0 off it.
+      channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
       link.connect(address);
       calling.add(link);
       return link;
