@@ -1,0 +1,52 @@
+package io.ccl.runtime.control;
+
+import io.ccl.runtime.control.wire.Keys;
+import io.ccl.runtime.control.wire.Session;
+import java.io.ByteArrayOutputStream;
+import java.net.ProtocolException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** One end of a session, with what it has written. */
+final class SessionEnd {
+  final Session session;
+  private final ByteArrayOutputStream written = new ByteArrayOutputStream();
+
+  SessionEnd(boolean caller, String token, int nonce) {
+    byte[] nonceBytes = new byte[Keys.BYTES];
+    Arrays.fill(nonceBytes, (byte) nonce);
+    session =
+        new Session(caller, caller ? 3 : 0, Keys.ofToken(token), nonceBytes, written::writeBytes);
+  }
+
+  /** Returns all that this end, the caller, wrote. */
+  byte[] shakeHands(SessionEnd answerer) throws ProtocolException {
+    ByteArrayOutputStream all = new ByteArrayOutputStream();
+    for (int turn = 0; turn < 2; turn++) {
+      byte[] own = take();
+      all.writeBytes(own);
+      answerer.read(own);
+      read(answerer.take());
+    }
+    return all.toByteArray();
+  }
+
+  byte[] take() {
+    byte[] bytes = written.toByteArray();
+    written.reset();
+    return bytes;
+  }
+
+  /** Returns the payloads that these bytes complete. */
+  List<byte[]> read(byte[] bytes) throws ProtocolException {
+    List<byte[]> payloads = new ArrayList<>();
+    for (int at = 0, n; (n = session.expectedBytes()) <= bytes.length - at; at += n) {
+      byte[] payload = session.accept(Arrays.copyOfRange(bytes, at, at + n));
+      if (payload != null) {
+        payloads.add(payload);
+      }
+    }
+    return payloads;
+  }
+}

@@ -1,0 +1,124 @@
+package io.ccl.runtime.control;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import io.ccl.runtime.calls.CallRecord;
+import io.ccl.runtime.control.wire.Cause;
+import io.ccl.runtime.control.wire.Decoder;
+import io.ccl.runtime.control.wire.Encoder;
+import io.ccl.runtime.control.wire.Keys;
+import io.ccl.runtime.control.wire.Note;
+import io.ccl.runtime.control.wire.Notes;
+import io.ccl.runtime.control.wire.RankSets;
+import io.ccl.runtime.control.wire.Session;
+import java.net.ProtocolException;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
+import net.jqwik.api.EdgeCasesMode;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.Size;
+import org.junit.jupiter.api.Test;
+
+class WireTest {
+  private final SessionEnd caller = new SessionEnd(true, "token", 1);
+  private final SessionEnd answerer = new SessionEnd(false, "token", 2);
+
+  @Property(seed = "1", tries = 300, edgeCases = EdgeCasesMode.NONE)
+  void theMacIsTheJdks(
+      @ForAll @Size(min = 1, max = 150) byte[] key, @ForAll byte[] head, @ForAll byte[] tail)
+      throws Exception {
+    Mac mac = Mac.getInstance("HmacSHA256");
+    mac.init(new SecretKeySpec(key, "HmacSHA256"));
+    mac.update(head);
+    assertArrayEquals(mac.doFinal(tail), Keys.hmac(key, head, tail));
+  }
+
+  @Property(seed = "2", tries = 500)
+  void parsersRefuseJunkInTheirDeclaredWay(@ForAll byte[] input) {
+    ControlFuzzer.fuzzerTestOneInput(input);
+  }
+
+  @Test
+  void notesSurviveTheWireAndNoPrefixOfOneParses() throws Exception {
+    BitSet ranks = RankSets.of(List.of(1, 70, 16383));
+    Cause cause = new Cause(Cause.Kind.TIMEOUT, ranks, "zu sp\u00e4t");
+    Note.Report report =
+        new Note.Report(3, List.of(new CallRecord(4, Ranks.allReduce(5), -6, 0, 0, true)), "w");
+    for (Note note :
+        List.of(
+            new Note.Failed(cause),
+            new Note.Missed(cause),
+            new Note.Goodbye(7, report, cause, ranks),
+            new Note.Goodbye(7, report, null, new BitSet()),
+            new Note.Ask(report, Note.Wish.AGREEMENT),
+            new Note.Poll(1L << 40),
+            new Note.Standing(List.of(new Note.Place(ranks, 9, true, "rests"))),
+            new Note.Agreed(8),
+            new Note.Overdue(-1),
+            new Note.Follow(ranks, 2, true),
+            new Note.Summon(),
+            new Note.Propose(ranks),
+            new Note.Accept(),
+            new Note.Decided(ranks),
+            new Note.Outnumbered("few"))) {
+      byte[] bytes = Notes.write(note, new Encoder()).toBytes();
+      assertEquals(note, Notes.read(new Decoder(bytes)));
+      for (int length = 0; length < bytes.length; length += 1 + length / 16) {
+        Decoder prefix = new Decoder(Arrays.copyOf(bytes, length));
+        assertThrows(ProtocolException.class, () -> Notes.read(prefix));
+      }
+    }
+  }
+
+  @Test
+  void aRecordedHandshakeOpensNothing() throws Exception {
+    byte[] recorded = caller.shakeHands(answerer);
+    assertEquals(3, answerer.session.peer());
+    SessionEnd later = new SessionEnd(false, "token", 9);
+    assertThrows(Session.Mismatch.class, () -> later.read(recorded));
+    assertFalse(later.session.isOpen());
+  }
+
+  @Test
+  void anAnswererCannotEchoTheCallersProof() throws Exception {
+    SessionEnd impostor = new SessionEnd(false, "guess", 2);
+    impostor.read(caller.take());
+    caller.read(impostor.take());
+    assertThrows(Session.Mismatch.class, () -> caller.read(caller.take()));
+  }
+
+  @Test
+  void aFrameCountsOnceAndInOneDirection() throws Exception {
+    caller.shakeHands(answerer);
+    caller.session.send(new byte[] {1, 2});
+    byte[] frame = caller.take();
+    assertArrayEquals(new byte[] {1, 2}, answerer.read(frame).getFirst());
+    assertThrows(ProtocolException.class, () -> answerer.read(frame));
+    assertThrows(ProtocolException.class, () -> caller.read(frame));
+  }
+
+  @Test
+  void anAlteredOrOversizedFrameIsRefused() throws Exception {
+    caller.shakeHands(answerer);
+    caller.session.send(new byte[] {1, 2});
+    byte[] frame = caller.take();
+    frame[5] ^= 1;
+    assertThrows(ProtocolException.class, () -> answerer.read(frame));
+    byte[] length = new Encoder().int32(Session.MAX_FRAME_BYTES + 1).toBytes();
+    assertThrows(ProtocolException.class, () -> caller.read(length));
+  }
+
+  @Test
+  void longListsOfRanksAreCut() {
+    BitSet even = new BitSet();
+    Ranks.upTo(40).forEach(i -> even.set(2 * i));
+    assertEquals("60, 62 and 8 more", RankSets.words(even).replaceFirst("ranks 0, .* 58, ", ""));
+  }
+}
