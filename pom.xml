@@ -29,6 +29,7 @@
     <module>ccl-spark</module>
     <module>ccl-tests</module>
     <module>benchmarks/kernels</module>
+    <module>stress</module>
   </modules>
 
   <properties>

@@ -1,0 +1,124 @@
+package io.ccl.stress.chaos;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** The command behind scripts/chaos. */
+@Command(
+    name = "scripts/chaos",
+    description =
+        "Injects faults into jobs of real processes. Exits with 1 if ccl breaks a promise.",
+    showDefaultValues = true,
+    sortOptions = false,
+    subcommands = Soak.class)
+public final class Chaos implements Callable<Integer> {
+  private static final int FIRST_PORT = 20_000;
+  private static final int PORTS = 10_000;
+
+  @Option(names = "--faults", description = "How many trials to run.")
+  int trials = 60;
+
+  @Option(names = "--seed", description = "Fixes each trial but for its timing.")
+  long seed = 1;
+
+  @Option(names = "--first", description = "The number of the first trial, to repeat or resume.")
+  int first;
+
+  @Option(names = "--backends", split = ",", description = "Some of: ${COMPLETION-CANDIDATES}.")
+  List<Setup> setups = List.of(Setup.values());
+
+  @Option(names = "--kinds", split = ",", description = "Some of: ${COMPLETION-CANDIDATES}.")
+  List<Fault> faults = List.of(Fault.values());
+
+  @Option(names = "--jvm-flags", split = ",", description = "For the ranks.")
+  List<String> jvmFlags = List.of("-XX:TieredStopAtLevel=1", "-Xmx256m");
+
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = CommandLine.ScopeType.INHERIT,
+      description = "Shows this.")
+  boolean help;
+
+  private final Map<Setup, Integer> bySetup = new TreeMap<>();
+  private final Map<Fault, Integer> byFault = new TreeMap<>();
+  private final List<Duration> notices = new ArrayList<>();
+  private int findings;
+
+  private record Pairing(Setup setup, Fault fault) {}
+
+  public static void main(String[] args) {
+    System.exit(new CommandLine(new Chaos()).execute(args));
+  }
+
+  @Override
+  public Integer call() {
+    List<Pairing> deck = deck();
+    if (deck.isEmpty() || trials < 1 || first < 0) {
+      System.err.println("chaos: that leaves no trial; loss, outage and partition need a network");
+      return 2;
+    }
+    Hosts hosts = new Hosts();
+    Leftovers.clear();
+    try (Pool pool = new Pool(jvmFlags)) {
+      for (int number = first; number < first + trials; number++) {
+        run(number, deck.get(number % deck.size()), hosts, pool);
+      }
+    }
+    System.out.printf("%d faults, %d findings%n%s%n%s%n", trials, findings, bySetup, byFault);
+    if (!notices.isEmpty()) {
+      Collections.sort(notices);
+      System.out.printf(
+          "after a kill the last survivor threw within %d ms (median) and %d ms (worst)%n",
+          notices.get(notices.size() / 2).toMillis(), notices.getLast().toMillis());
+    }
+    return findings == 0 ? 0 : 1;
+  }
+
+  /** Returns each fault on each backend once, shuffled, so that a run covers them evenly. */
+  private List<Pairing> deck() {
+    List<Pairing> deck = new ArrayList<>();
+    for (Setup setup : setups) {
+      for (Fault fault : faults) {
+        if (setup.hasNetwork() || !fault.needsNetwork()) {
+          deck.add(new Pairing(setup, fault));
+        }
+      }
+    }
+    Collections.shuffle(deck, new Random(seed));
+    return deck;
+  }
+
+  private void run(int number, Pairing pairing, Hosts hosts, Pool pool) {
+    Random random = new Random(new SplittableRandom(seed * 1_000_003 + number).nextLong());
+    Trial trial = new Trial(pairing.setup, pairing.fault, random, hosts, pool);
+    bySetup.merge(pairing.setup, 1, Integer::sum);
+    byFault.merge(pairing.fault, 1, Integer::sum);
+    long start = System.nanoTime();
+    try {
+      trial.run(FIRST_PORT + number % PORTS);
+      System.out.printf(
+          "ok %d: %s (%d ms)%n", number, trial, (System.nanoTime() - start) / 1_000_000);
+      if (pairing.fault == Fault.KILL) {
+        notices.add(trial.slowestNotice());
+      }
+    } catch (Finding finding) {
+      findings++;
+      System.out.printf("FINDING %d: %s: %s%n", number, trial, finding.getMessage());
+      Worker.printTranscripts(trial.workers());
+      pool.close();
+      hosts.heal();
+      Leftovers.clear();
+    }
+  }
+}

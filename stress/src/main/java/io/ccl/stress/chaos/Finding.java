@@ -1,0 +1,16 @@
+package io.ccl.stress.chaos;
+
+/** ccl broke a promise. */
+final class Finding extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  Finding(String what) {
+    super(what);
+  }
+
+  static void require(boolean promise, String otherwise) {
+    if (!promise) {
+      throw new Finding(otherwise);
+    }
+  }
+}

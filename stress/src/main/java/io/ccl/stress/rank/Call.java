@@ -1,0 +1,99 @@
+package io.ccl.stress.rank;
+
+import io.ccl.ReduceOp;
+import java.util.List;
+import java.util.SplittableRandom;
+
+/**
+ * A call, and by plain arithmetic its result. Values differ by call, rank and index, and are small
+ * enough to sum exactly as floats.
+ *
+ * @param count the elements in one block
+ */
+record Call(Operation operation, boolean floats, ReduceOp op, int count, int root, int salt) {
+  /** The most elements in a buffer: two tiles' worth in shared memory. */
+  static final int MOST_ELEMENTS = 1 << 18;
+
+  private static final List<Operation> OPERATIONS = List.of(Operation.values());
+
+  /** Draws a call whose size is about as likely in each octave. */
+  static Call draw(SplittableRandom random, int ranks) {
+    Operation operation = OPERATIONS.get(random.nextInt(OPERATIONS.size()));
+    int elements = random.nextInt(MOST_ELEMENTS >> random.nextInt(18));
+    boolean blocks = operation.readsAllBlocks() || operation.writesAllBlocks();
+    return new Call(
+        operation,
+        random.nextBoolean(),
+        random.nextBoolean() ? ReduceOp.SUM : ReduceOp.MAX,
+        operation == Operation.BARRIER ? 0 : blocks ? elements / ranks : elements,
+        random.nextInt(ranks),
+        random.nextInt());
+  }
+
+  /** Returns a call that differs from this one in exactly one field that matters to it. */
+  Call disagreeing(SplittableRandom random, int ranks) {
+    boolean rooted =
+        switch (operation) {
+          case BROADCAST, REDUCE, GATHER, SCATTER -> true;
+          default -> false;
+        };
+    boolean reduces = operation.name().contains("REDUCE") || operation == Operation.SCAN;
+    int field = random.nextInt(5);
+    if (field == 0 || operation == Operation.BARRIER) {
+      Operation other = operation == Operation.SCAN ? Operation.ALL_REDUCE : Operation.SCAN;
+      return new Call(other, floats, op, count, root, salt);
+    }
+    if (field == 1 && rooted) {
+      return new Call(operation, floats, op, count, (root + 1) % ranks, salt);
+    }
+    if (field == 2 && reduces) {
+      return new Call(operation, floats, ReduceOp.MIN, count, root, salt);
+    }
+    if (field == 3) {
+      return new Call(operation, !floats, op, count, root, salt);
+    }
+    int other = count == 0 ? 1 : random.nextBoolean() ? count - 1 : random.nextInt(count);
+    return new Call(operation, floats, op, other, root, salt);
+  }
+
+  /** Returns the bits of an element of a rank's input. */
+  int input(int rank, int index) {
+    return bits(value(rank, index));
+  }
+
+  /** Returns the bits of an element of a rank's output. */
+  int output(int rank, int ranks, int index) {
+    return bits(
+        switch (operation) {
+          case ALL_REDUCE, ASYNC_ALL_REDUCE, REDUCE -> fold(ranks, index);
+          case SCAN -> fold(rank + 1, index);
+          case REDUCE_SCATTER -> fold(ranks, rank * count + index);
+          case BROADCAST -> value(root, index);
+          case SCATTER -> value(root, rank * count + index);
+          case ALL_GATHER, GATHER -> value(index / count, index % count);
+          case ALL_TO_ALL -> value(index / count, rank * count + index % count);
+          case SEND_RECEIVE -> value((rank + ranks - 1) % ranks, index);
+          case BARRIER -> throw new IllegalStateException("a barrier has no output");
+        });
+  }
+
+  private int fold(int ranks, int index) {
+    int result = value(0, index);
+    for (int rank = 1; rank < ranks; rank++) {
+      int next = value(rank, index);
+      result =
+          op == ReduceOp.SUM
+              ? result + next
+              : op == ReduceOp.MAX ? Math.max(result, next) : Math.min(result, next);
+    }
+    return result;
+  }
+
+  private int value(int rank, int index) {
+    return ((salt + index + rank * 1_000_003) * 0x9e3779b1) >>> 16;
+  }
+
+  private int bits(int value) {
+    return floats ? Float.floatToRawIntBits((float) value) : value;
+  }
+}

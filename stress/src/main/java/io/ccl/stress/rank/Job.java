@@ -1,0 +1,167 @@
+package io.ccl.stress.rank;
+
+import io.ccl.Ccl;
+import io.ccl.CclException;
+import io.ccl.CclOptions;
+import io.ccl.Communicator;
+import io.ccl.DeviceBuffer;
+import io.ccl.MismatchException;
+import io.ccl.PeerFailedException;
+import io.ccl.ReduceOp;
+import io.ccl.stress.rank.Event.Kind;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's life in one trial: it makes seeded calls until told to stop, and shrinks on failure.
+ */
+final class Job {
+  private static final int CALLS_BETWEEN_VOTES = 8;
+  private static final Duration THREADS_END_WITHIN = Duration.ofSeconds(10);
+
+  private final CclOptions options;
+  private final long seed;
+  private final int mismatchAt;
+  private final Thread thread = Thread.ofPlatform().name("job").daemon().unstarted(this::run);
+  private final List<Communicator> opened = new ArrayList<>();
+  private volatile @Nullable Communicator first;
+  private volatile boolean stopping;
+  private volatile boolean quitting;
+  private volatile int[] members = {};
+  private boolean announced;
+  private long collectives;
+
+  /** This rank disagrees with the others in its collective number {@code mismatchAt}, if any. */
+  Job(CclOptions options, long seed, int mismatchAt) {
+    this.options = options;
+    this.seed = seed;
+    this.mismatchAt = mismatchAt;
+  }
+
+  void start() {
+    thread.start();
+  }
+
+  void obey(String order) {
+    quitting |= !order.equals("stop");
+    switch (order) {
+      case "stop" -> stopping = true;
+      case "interrupt" -> thread.interrupt();
+      case "abort" -> Objects.requireNonNull(first).abort("told to");
+      case "close" -> close(Objects.requireNonNull(first));
+      default -> throw new IllegalArgumentException("no such order: " + order);
+    }
+  }
+
+  private void run() {
+    try {
+      Event.report(Kind.JOINING, "");
+      try {
+        live(Ccl.join(options));
+      } catch (CclException e) {
+        reportFailure(e);
+      } catch (IllegalStateException closed) {
+        if (!quitting) {
+          throw closed;
+        }
+        reportFailure(closed);
+      }
+      opened.reversed().forEach(this::close);
+      Thread.interrupted();
+      Event.report(Kind.CLOSED, lingeringThreads());
+    } catch (RuntimeException | InterruptedException | Error e) {
+      e.printStackTrace();
+      Event.report(Kind.BROKEN, e);
+    }
+  }
+
+  private void live(Communicator joined) {
+    first = joined;
+    Communicator world = joined;
+    while (true) {
+      opened.add(world);
+      try {
+        work(world, joined.rank());
+        Event.report(Kind.FINISHED, Arrays.toString(members));
+        return;
+      } catch (CclException e) {
+        reportFailure(e);
+        if (quitting || e instanceof MismatchException) {
+          return;
+        }
+      }
+      try {
+        world = world.shrink();
+      } catch (CclException e) {
+        Event.report(Kind.EXCLUDED, e);
+        return;
+      }
+    }
+  }
+
+  private void work(Communicator world, int firstRank) {
+    boolean shrunk = opened.size() > 1;
+    members = shrunk ? new int[0] : IntStream.range(0, world.size()).toArray();
+    if (shrunk) {
+      int[] gathered = new int[world.size()];
+      world.allGather(DeviceBuffer.wrap(new int[] {firstRank}), DeviceBuffer.wrap(gathered));
+      members = gathered;
+    }
+    SplittableRandom shared = new SplittableRandom(seed + Arrays.hashCode(members));
+    SplittableRandom own = new SplittableRandom(seed + firstRank + 1);
+    try (Workload workload = new Workload(world, own.nextBoolean())) {
+      do {
+        for (int i = 0; i < CALLS_BETWEEN_VOTES; i++) {
+          Call call = Call.draw(shared, world.size());
+          boolean disagrees =
+              call.operation() != Operation.SEND_RECEIVE && collectives++ == mismatchAt;
+          workload.make(disagrees ? call.disagreeing(own, world.size()) : call);
+        }
+        announce();
+      } while (world.allReduce(stopping ? 1 : 0, ReduceOp.MIN) == 0);
+    }
+  }
+
+  private void announce() {
+    if (!announced) {
+      announced = true;
+      Event.report(Kind.RUNNING, "");
+    }
+  }
+
+  private void close(Communicator world) {
+    try {
+      world.close();
+    } catch (CclException e) {
+      reportFailure(e);
+    }
+  }
+
+  private void reportFailure(RuntimeException e) {
+    int blamed =
+        e instanceof PeerFailedException peer && peer.rank() < members.length
+            ? members[peer.rank()]
+            : -1;
+    Event.report(Kind.FAILED, e.getClass().getSimpleName() + " " + blamed + " " + e.getMessage());
+  }
+
+  /** Returns the threads that the library started and that do not end. */
+  private String lingeringThreads() throws InterruptedException {
+    List<String> names = new ArrayList<>();
+    for (Thread other : Thread.getAllStackTraces().keySet()) {
+      boolean ours = other.equals(thread) || other.getName().equals("main");
+      if (!ours
+          && Objects.equals(other.getThreadGroup(), thread.getThreadGroup())
+          && !other.join(THREADS_END_WITHIN)) {
+        names.add(other.getName());
+      }
+    }
+    return String.join(", ", names);
+  }
+}

@@ -1,0 +1,119 @@
+package io.ccl.stress.rank;
+
+import io.ccl.Ccl;
+import io.ccl.CclOptions;
+import io.ccl.Communicator;
+import io.ccl.ReduceOp;
+import io.ccl.stress.rank.Event.Kind;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.Stream;
+
+/**
+ * A rank that keeps a communicator open on each of several backends, and makes bursts of checked
+ * calls on them. Arguments: seed, rank, ranks, seconds, milliseconds of rest between bursts,
+ * samples, and the backends.
+ */
+public final class SoakRank {
+  private static final int CALLS_IN_A_BURST = 16;
+  private static final int BURSTS_BETWEEN_CHILDREN = 50;
+  private static final int FIRST_PORT = 20_000;
+
+  private final List<Communicator> worlds = new ArrayList<>();
+  private final List<Workload> workloads = new ArrayList<>();
+  private final SplittableRandom random;
+  private long calls;
+
+  private SoakRank(long seed) {
+    random = new SplittableRandom(seed);
+  }
+
+  public static void main(String[] args) throws IOException, InterruptedException {
+    SoakRank soak = new SoakRank(Long.parseLong(args[0]));
+    for (int i = 6; i < args.length; i++) {
+      soak.join(Integer.parseInt(args[1]), Integer.parseInt(args[2]), args[i]);
+    }
+    soak.run(
+        Duration.ofSeconds(Long.parseLong(args[3])),
+        Duration.ofMillis(Long.parseLong(args[4])),
+        Integer.parseInt(args[5]));
+    soak.workloads.forEach(Workload::close);
+    soak.worlds.forEach(Communicator::close);
+    Event.report(Kind.CLOSED, "");
+    System.in.read();
+  }
+
+  private void join(int rank, int ranks, String backend) {
+    String rendezvous = "127.0.0.1:" + (FIRST_PORT + worlds.size());
+    Communicator world =
+        Ccl.join(
+            CclOptions.builder()
+                .rank(rank)
+                .worldSize(ranks)
+                .rendezvous(rendezvous)
+                .backend(backend)
+                .build());
+    worlds.add(world);
+    workloads.add(new Workload(world, rank % 2 == 0));
+  }
+
+  private void run(Duration length, Duration rest, int samples)
+      throws IOException, InterruptedException {
+    long start = System.nanoTime();
+    int sampled = 0;
+    for (int burst = 0; sampled < samples; burst++) {
+      int turn = burst % worlds.size();
+      Communicator world = worlds.get(turn);
+      burst(workloads.get(turn), world.size());
+      if (burst / worlds.size() % BURSTS_BETWEEN_CHILDREN == 0) {
+        try (Communicator child = world.duplicate();
+            Workload workload = new Workload(child, true)) {
+          burst(workload, child.size());
+        }
+      }
+      long elapsed = world.allReduce(System.nanoTime() - start, ReduceOp.MAX);
+      if (elapsed >= length.toNanos() / samples * (sampled + 1)) {
+        Event.report(Kind.SAMPLE, sample(Duration.ofNanos(elapsed)));
+        sampled++;
+      }
+      Thread.sleep(rest);
+    }
+  }
+
+  private void burst(Workload workload, int ranks) {
+    for (int i = 0; i < CALLS_IN_A_BURST; i++) {
+      workload.make(Call.draw(random, ranks));
+      calls++;
+    }
+  }
+
+  /** Returns seconds, calls, KiB of live heap, KiB resident, threads, descriptors and mappings. */
+  private String sample(Duration elapsed) throws IOException {
+    System.gc();
+    long heap = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+    Path self = Path.of("/proc/self");
+    try (Stream<Path> descriptors = Files.list(self.resolve("fd"));
+        Stream<String> status = Files.lines(self.resolve("status"));
+        Stream<String> maps = Files.lines(self.resolve("maps"))) {
+      return "%d %d %d %s %d %d %d"
+          .formatted(
+              elapsed.toSeconds(),
+              calls,
+              heap / 1024,
+              status
+                  .filter(line -> line.startsWith("VmRSS"))
+                  .findAny()
+                  .orElseThrow()
+                  .replaceAll("\\D", ""),
+              ManagementFactory.getThreadMXBean().getThreadCount(),
+              descriptors.count(),
+              maps.filter(line -> line.contains("/dev/shm/")).count());
+    }
+  }
+}

@@ -1,0 +1,76 @@
+package io.ccl.stress.ring;
+
+import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
+import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
+
+import org.openjdk.jcstress.annotations.Actor;
+import org.openjdk.jcstress.annotations.JCStressMeta;
+import org.openjdk.jcstress.annotations.JCStressTest;
+import org.openjdk.jcstress.annotations.Outcome;
+import org.openjdk.jcstress.annotations.State;
+import org.openjdk.jcstress.infra.results.ZI_Result;
+
+/** A writer with no room overwrites nothing until the reader has finished with it. */
+@Outcome(id = "false, 1", expect = ACCEPTABLE, desc = "The writer found no room")
+@Outcome(id = "true, 1", expect = ACCEPTABLE, desc = "The writer came after the reader")
+@Outcome(expect = FORBIDDEN, desc = "The first message was lost or overwritten")
+public final class Reuse {
+  private Reuse() {}
+
+  @JCStressTest
+  @JCStressMeta(Reuse.class)
+  @State
+  public static class Cell {
+    private final Pair pair = Pair.inline();
+    private final int next = pair.lower().fill();
+
+    @Actor
+    public void writer(ZI_Result r) {
+      r.r1 = pair.lower().offer(next);
+    }
+
+    @Actor
+    public void reader(ZI_Result r) {
+      r.r2 = pair.higher().receive();
+    }
+  }
+
+  @JCStressTest
+  @JCStressMeta(Reuse.class)
+  @State
+  public static class Bulk {
+    private final Pair pair = Pair.bulk();
+    private final int next = pair.lower().fill();
+
+    @Actor
+    public void writer(ZI_Result r) {
+      r.r1 = pair.lower().offer(next);
+    }
+
+    @Actor
+    public void reader(ZI_Result r) {
+      r.r2 = pair.higher().receive();
+    }
+  }
+
+  @JCStressTest
+  @JCStressMeta(Reuse.class)
+  @State
+  public static class Loan {
+    private final Pair pair = Pair.loan();
+    private final int lent = pair.lower().fill();
+
+    @Actor
+    public void writer(ZI_Result r) {
+      r.r1 = pair.lower().offer(lent);
+      if (r.r1) {
+        pair.lower().write(lent + 1);
+      }
+    }
+
+    @Actor
+    public void reader(ZI_Result r) {
+      r.r2 = pair.higher().receive();
+    }
+  }
+}
