@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 
 /**
  * The private directory of an embedded driver. Files are unlinked once they are mapped, so a killed
- * process leaves empty directories, and the next driver to start removes them.
+ * process leaves empty directories, and the next driver to start or close removes them.
  */
 final class DriverDirectory {
   static final System.Logger LOG = System.getLogger("io.ccl.backend.aeron");
@@ -40,16 +40,15 @@ final class DriverDirectory {
   }
 
   static DriverDirectory create(Path parent) throws IOException {
-    String ownPrefix = PREFIX + ProcessHandle.current().pid() + "-";
-    Path root = Files.createTempDirectory(parent, ownPrefix);
+    Path root = Files.createTempDirectory(parent, ownPrefix());
     FileChannel owner = null;
     try {
-      sweep(parent, ownPrefix, Files.getOwner(root));
       // Locked before it has its name, so that no sweeper finds it unlocked.
       Path unnamed = root.resolve(OWNER_FILE + ".new");
       owner = FileChannel.open(unnamed, CREATE_NEW, WRITE);
       owner.lock();
       Files.move(unnamed, root.resolve(OWNER_FILE));
+      sweepBeside(root);
       return new DriverDirectory(root, owner);
     } catch (IOException e) {
       delete(root);
@@ -79,7 +78,11 @@ final class DriverDirectory {
 
   void close() {
     try (owner) {
-      delete(root);
+      try {
+        sweepBeside(root);
+      } finally {
+        delete(root);
+      }
     } catch (IOException e) {
       LOG.log(Level.WARNING, "cannot remove " + root, e);
     }
@@ -93,12 +96,18 @@ final class DriverDirectory {
     }
   }
 
-  private static void sweep(Path parent, String ownPrefix, UserPrincipal user) throws IOException {
+  private static String ownPrefix() {
+    return PREFIX + ProcessHandle.current().pid() + "-";
+  }
+
+  private static void sweepBeside(Path root) throws IOException {
+    UserPrincipal user = Files.getOwner(root);
+    Path parent = root.resolveSibling(".");
     try (DirectoryStream<Path> found = Files.newDirectoryStream(parent, PREFIX + "*")) {
       for (Path directory : found) {
         try {
           // Closing a file drops this process's own locks on it, so those are not probed.
-          if (!directory.getFileName().toString().startsWith(ownPrefix)
+          if (!directory.getFileName().toString().startsWith(ownPrefix())
               && Files.isDirectory(directory, NOFOLLOW_LINKS)
               && Files.getOwner(directory, NOFOLLOW_LINKS).equals(user)
               && isAbandoned(directory)) {
