@@ -3,7 +3,9 @@ package io.ccl.backend.aeron;
 import io.ccl.testkit.BackendConformance;
 import io.ccl.testkit.Fixture;
 
-/** Ethernet's packets and the smallest terms, so that frames, windows and terms end all the time. */
+/**
+ * Ethernet's packets and the smallest terms, so that frames, windows and terms end all the time.
+ */
 class NarrowUdpConformanceTest extends BackendConformance {
   @Override
   protected Fixture fixture() {

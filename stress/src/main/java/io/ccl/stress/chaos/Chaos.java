@@ -28,6 +28,9 @@ public final class Chaos implements Callable<Integer> {
   @Option(names = "--faults", description = "How many trials to run.")
   int trials = 60;
 
+  @Option(names = "--seconds", description = "Starts no further trial after this long.")
+  int seconds = Integer.MAX_VALUE;
+
   @Option(names = "--seed", description = "Fixes each trial but for its timing.")
   long seed = 1;
 
@@ -64,18 +67,21 @@ public final class Chaos implements Callable<Integer> {
   @Override
   public Integer call() {
     List<Pairing> deck = deck();
-    if (deck.isEmpty() || trials < 1 || first < 0) {
+    if (deck.isEmpty() || trials < 1 || seconds < 1 || first < 0) {
       System.err.println("chaos: that leaves no trial; loss, outage and partition need a network");
       return 2;
     }
     Hosts hosts = new Hosts();
     Leftovers.clear();
+    long start = System.nanoTime();
+    int done = 0;
     try (Pool pool = new Pool(jvmFlags)) {
-      for (int number = first; number < first + trials; number++) {
+      while (done < trials && System.nanoTime() - start < Duration.ofSeconds(seconds).toNanos()) {
+        int number = first + done++;
         run(number, deck.get(number % deck.size()), hosts, pool);
       }
     }
-    System.out.printf("%d faults, %d findings%n%s%n%s%n", trials, findings, bySetup, byFault);
+    System.out.printf("%d faults, %d findings%n%s%n%s%n", done, findings, bySetup, byFault);
     if (!notices.isEmpty()) {
       Collections.sort(notices);
       System.out.printf(
