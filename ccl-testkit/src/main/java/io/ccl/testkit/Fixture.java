@@ -31,7 +31,7 @@ public final class Fixture {
   private List<String> jvmFlags = List.of();
   private List<Integer> sizes = List.of();
   private List<String> selection = List.of();
-  private Duration deadline = Duration.ofMinutes(2);
+  private Duration deadline = Duration.ofMinutes(1);
 
   private Fixture(CclOptions options) {
     this.options = options;
@@ -115,8 +115,8 @@ public final class Fixture {
   }
 
   /**
-   * Sets how long one step of a rule, such as one try of a property, may take: 2 minutes by
-   * default. Unless the setting {@code timeout} is given, it is half of this.
+   * Sets how long one step of a rule, such as one try of a property, may take: a minute by default.
+   * Unless the setting {@code timeout} is given, it is half of this.
    */
   public Fixture deadline(Duration limit) {
     if (!limit.isPositive()) {

@@ -5,6 +5,7 @@ import io.ccl.testkit.harness.Rule;
 import io.ccl.testkit.natives.NativeRules;
 import io.ccl.testkit.transport.DeliveryRules;
 import io.ccl.testkit.transport.EndingRules;
+import io.ccl.testkit.transport.ShortcutRules;
 import io.ccl.testkit.world.AbortRules;
 import io.ccl.testkit.world.CollectiveRules;
 import io.ccl.testkit.world.DisagreementRules;
@@ -20,6 +21,7 @@ final class Rules {
               DeviceRules.all(),
               DeliveryRules.all(),
               EndingRules.all(),
+              ShortcutRules.all(),
               NativeRules.all(),
               CollectiveRules.all(),
               MessageRules.all(),

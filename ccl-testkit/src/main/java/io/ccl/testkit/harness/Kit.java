@@ -18,11 +18,14 @@ import org.opentest4j.TestAbortedException;
 public final class Kit implements AutoCloseable {
   private static final int GENERATOR_SIZE = 1000;
   private static final Duration MAX_SHRINKING = Duration.ofSeconds(10);
+  private static final Duration SHRINKING_DEADLINE = Duration.ofSeconds(4);
+  private static final int MAX_HANGS = 3;
 
   private final Subject subject;
   private final Profile profile;
-  private final Rigs rigs;
   private final Random random = new Random(0);
+  private Rigs rigs;
+  private int hangs;
 
   public Kit(Subject subject, Profile profile) {
     this.subject = subject;
@@ -36,6 +39,9 @@ public final class Kit implements AutoCloseable {
    * @param closeAfter whether to close the shared ranks as its last step
    */
   public void run(Rule rule, boolean closeAfter) {
+    if (hangs >= MAX_HANGS) {
+      throw new TestAbortedException(MAX_HANGS + " rules have hung, and each takes a deadline");
+    }
     random.setSeed(profile.seed() * 1_000_003 + rule.id().hashCode());
     try {
       try {
@@ -49,6 +55,7 @@ public final class Kit implements AutoCloseable {
       throw skip;
     } catch (RuntimeException | AssertionError failure) {
       rigs.discardAll();
+      hangs += Hang.caused(failure) ? 1 : 0;
       throw new AssertionError(
           "%s breaks rule %s\n%s\nrepeat with -Dtestkit.rules=%s -Dtestkit.seed=%d -Dtestkit.profile=%s"
               .formatted(
@@ -134,21 +141,29 @@ public final class Kit implements AutoCloseable {
     }
   }
 
+  /** A smaller case that hangs, as the loss of a last fragment does, ends the search early. */
   private <T> AssertionError shrink(Shrinkable<T> first, Throwable firstFailure, Consumer<T> test) {
     long end = System.nanoTime() + MAX_SHRINKING.toNanos();
     Shrinkable<T> smallest = first;
     Throwable failure = firstFailure;
-    Iterator<Shrinkable<T>> candidates = smallest.shrink().iterator();
-    while (!Hang.caused(failure) && System.nanoTime() - end < 0 && candidates.hasNext()) {
-      Shrinkable<T> candidate = candidates.next();
-      if (candidate.distance().compareTo(smallest.distance()) < 0) {
-        Throwable again = attempt(test, candidate.value());
-        if (again != null) {
+    boolean hung = Hang.caused(failure);
+    rigs = new Rigs(subject.withDeadlineOfAtMost(SHRINKING_DEADLINE));
+    try {
+      Iterator<Shrinkable<T>> candidates = smallest.shrink().iterator();
+      while (!hung && System.nanoTime() - end < 0 && candidates.hasNext()) {
+        Shrinkable<T> candidate = candidates.next();
+        boolean smaller = candidate.distance().compareTo(smallest.distance()) < 0;
+        Throwable again = smaller ? attempt(test, candidate.value()) : null;
+        hung = again != null && Hang.caused(again);
+        if (again != null && !hung) {
           smallest = candidate;
           failure = again;
           candidates = smallest.shrink().iterator();
         }
       }
+    } finally {
+      rigs.discardAll();
+      rigs = new Rigs(subject);
     }
     return new AssertionError(Crew.describe(failure) + "\ncase: " + smallest.value(), failure);
   }

@@ -28,7 +28,7 @@ public final class Providers {
         if (backend.name().equals(name)) {
           matches.add(backend);
         }
-      } catch (ServiceConfigurationError | LinkageError broken) {
+      } catch (ServiceConfigurationError | LinkageError | RuntimeException broken) {
         seen.add("one that failed to load (" + broken.getMessage() + ")");
       }
     }

@@ -59,6 +59,11 @@ public record Subject(
     return Settings.of(options, properties, System.getenv());
   }
 
+  Subject withDeadlineOfAtMost(Duration limit) {
+    Duration shorter = limit.compareTo(deadline) < 0 ? limit : deadline;
+    return new Subject(options, placement, jvmFlags, sizes, abilities, shorter);
+  }
+
   /** Returns how long a wait inside a step may last, so that it fails first and can say why. */
   public Duration patience() {
     return deadline.dividedBy(2);

@@ -186,6 +186,8 @@ public final class DeliveryRules {
         (bench, transports) -> {
           for (Lane lane : Lane.values()) {
             new Traffic(bench, transports, List.of(Offer.plain(0, 1, lane, 8))).deliver();
+          }
+          for (Lane lane : Lane.values()) {
             long taken = fill(transports, lane, MAX_BUFFERED);
             assertTrue(
                 taken < MAX_BUFFERED,

@@ -55,7 +55,10 @@ public final class MessageRules {
                   world.send(DeviceBuffer.wrap(new int[] {30}), 1, other);
                   world.send(DeviceBuffer.wrap(new int[] {40}), 1, 1);
                   world.send(DeviceBuffer.wrap(new int[] {50}), 1, 2);
-                } else {
+                }
+                // Waiting messages neither hold up a collective nor pass for one.
+                world.barrier();
+                if (world.rank() == 1) {
                   int[] values = {
                     take(world, 2),
                     take(child, 1),
@@ -144,7 +147,7 @@ public final class MessageRules {
                     world.receive(DeviceBuffer.wrap(data), peer, 3);
                     checkAndClear(peer, data, "send and then receive");
                   } catch (CclException refusal) {
-                    Scenes.assertMentions(refusal, "send", "rank");
+                    Scenes.assertMentions(refusal, "sendReceive", "rank");
                   }
                 }));
   }

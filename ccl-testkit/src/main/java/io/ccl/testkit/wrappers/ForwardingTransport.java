@@ -6,11 +6,11 @@ import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
 import java.util.Optional;
 
-/** Passes every call on. Wrappers override what they change. */
-public class ForwardingTransport implements RankTransport {
+/** Passes calls on, but declines the shortcut, which would move bytes behind a wrapper's back. */
+class ForwardingTransport implements RankTransport {
   private final RankTransport inner;
 
-  public ForwardingTransport(RankTransport inner) {
+  ForwardingTransport(RankTransport inner) {
     this.inner = inner;
   }
 

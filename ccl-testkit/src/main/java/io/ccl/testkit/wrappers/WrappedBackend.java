@@ -15,8 +15,7 @@ import java.util.Set;
 import java.util.function.BiFunction;
 
 /** A backend whose transports are wrapped, and which is otherwise unchanged. */
-public record WrappedBackend(
-    Backend inner, BiFunction<RankContext, RankTransport, RankTransport> wrapper)
+record WrappedBackend(Backend inner, BiFunction<RankContext, RankTransport, RankTransport> wrapper)
     implements Backend {
   @Override
   public String name() {

@@ -1,10 +1,12 @@
 package io.ccl.testkit.wrappers;
 
 import io.ccl.CclException;
+import io.ccl.ReduceOp;
 import io.ccl.spi.Backend;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
+import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
@@ -46,6 +48,7 @@ public final class Wrappers {
 
   /** Pretends, for random spells, that nothing can be sent and nothing has arrived. */
   private static final class Delaying extends ForwardingTransport {
+    private final RankTransport inner;
     private final long maxNanos;
     private final SplittableRandom random;
     private long resumeAt = System.nanoTime();
@@ -53,6 +56,7 @@ public final class Wrappers {
 
     Delaying(RankTransport inner, long maxNanos, SplittableRandom random) {
       super(inner);
+      this.inner = inner;
       this.maxNanos = maxNanos;
       this.random = random;
     }
@@ -66,6 +70,20 @@ public final class Wrappers {
     @Override
     public long tryReceive(Lane lane, int peer, FragmentSink sink) {
       return isPaused() ? 0 : moved(super.tryReceive(lane, peer, sink));
+    }
+
+    @Override
+    public Shortcut tryReduceInPlace(
+        int peer,
+        long stamp,
+        RankDevice<?> device,
+        ReduceOp op,
+        HostMemory memory,
+        long offset,
+        long bytes) {
+      return isPaused()
+          ? Shortcut.WAITING
+          : inner.tryReduceInPlace(peer, stamp, device, op, memory, offset, bytes);
     }
 
     @Override

@@ -1,0 +1,157 @@
+package io.ccl.testkit.transport;
+
+import static io.ccl.DataType.INT32;
+import static io.ccl.ReduceOp.SUM;
+import static io.ccl.spi.Lane.COLLECTIVE;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+
+import io.ccl.spi.FragmentSink;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.RankTransport;
+import io.ccl.spi.RankTransport.Shortcut;
+import io.ccl.testkit.calls.Calls;
+import io.ccl.testkit.data.Data;
+import io.ccl.testkit.data.Guarded;
+import io.ccl.testkit.data.Storage;
+import io.ccl.testkit.data.Values;
+import io.ccl.testkit.harness.Bench;
+import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.Rule;
+import io.ccl.testkit.harness.Waits;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Combinators;
+import org.opentest4j.TestAbortedException;
+
+/** The rule for the optional reduction in place between two ranks. */
+public final class ShortcutRules {
+  private ShortcutRules() {}
+
+  /** How rank 1 differs from rank 0. */
+  private enum Oddity {
+    NONE,
+    STORAGE,
+    STAMP,
+    LENGTH,
+    SENDS_AS_USUAL
+  }
+
+  private record Swap(Oddity oddity, long count, int offset, Storage storage) {
+    boolean has(Oddity wanted, int rank) {
+      return oddity == wanted && rank == 1;
+    }
+
+    long count(int rank) {
+      return count + (has(Oddity.LENGTH, rank) ? 2 : 0);
+    }
+  }
+
+  public static List<Rule> all() {
+    return List.of(
+        new Rule(
+            "T19", "Both ranks take the in-place shortcut, or neither does", ShortcutRules::swaps));
+  }
+
+  private static void swaps(Kit kit) {
+    int ranks = kit.ranks(2, 2);
+    for (Oddity oddity : Oddity.values()) {
+      kit.forAll(
+          Combinators.combine(
+                  Calls.sizes(kit.profile().pick(19, 22)),
+                  Calls.upTo(9),
+                  Arbitraries.of(
+                      Storage.ALLOCATED, Storage.ALLOCATED, Storage.ARRAY, Storage.UNALIGNED))
+              .as(
+                  (size, offset, storage) ->
+                      new Swap(oddity, 1 + size.count(Integer.BYTES), offset, storage)),
+          kit.profile().pick(oddity == Oddity.NONE ? 24 : 8, 200),
+          swap -> {
+            Bench bench = kit.rigs().bench(ranks);
+            List<RankTransport> transports = bench.transports();
+            List<Shortcut> ends =
+                bench.crew().map(rank -> swap(bench, transports.get(rank), rank, swap));
+            assertEquals(ends.get(0), ends.get(1), "how it ended on rank 1, beside rank 0");
+            bench.crew().each(rank -> bench.allocations(rank).close());
+          });
+    }
+  }
+
+  private static Shortcut swap(Bench bench, RankTransport transport, int rank, Swap swap) {
+    if (!bench.backend(rank).device(INT32).isHost()) {
+      throw new TestAbortedException("the devices are not host devices");
+    }
+    Data data = new Data(INT32, SUM, Values.EXACT, 2, swap.count);
+    Storage storage = swap.storage.next(swap.has(Oddity.STORAGE, rank) ? 1 : 0);
+    Guarded<Integer> range =
+        new Guarded<>(
+            "data",
+            bench.allocations(rank),
+            storage,
+            INT32,
+            swap.offset + rank,
+            swap.count(rank),
+            i -> data.at(rank, i));
+    HostMemory memory = (HostMemory) range.memory();
+    long stamp = swap.has(Oddity.STAMP, rank) ? 8 : 7;
+    long bytes = swap.count(rank) * Integer.BYTES;
+    AtomicReference<Shortcut> state = new AtomicReference<>(Shortcut.DECLINED);
+    if (!swap.has(Oddity.SENDS_AS_USUAL, rank)) {
+      Waits.until(
+          bench.patience(),
+          () -> {
+            state.set(
+                transport.tryReduceInPlace(
+                    1 - rank,
+                    stamp,
+                    bench.backend(rank).device(INT32),
+                    SUM,
+                    memory,
+                    range.offset(),
+                    bytes));
+            transport.flush(COLLECTIVE);
+            return state.get() != Shortcut.WAITING;
+          },
+          () -> "tryReduceInPlace is still waiting");
+    }
+    if (state.get() == Shortcut.DONE) {
+      assertFalse(
+          swap.oddity != Oddity.NONE && swap.oddity != Oddity.STORAGE,
+          "DONE, though the ranks differ");
+      range.expect(i -> data.fold(2, i));
+      return Shortcut.DONE;
+    }
+    long[] moved = {0, 0};
+    FragmentSink sink =
+        (_, fragment, offset, length) -> {
+          long first = moved[1] / Integer.BYTES;
+          Guarded.compare(
+              "what came from element " + first + " on",
+              INT32,
+              fragment.segment().asSlice(offset, length),
+              i -> data.at(1 - rank, first + i));
+          return length;
+        };
+    long expected = swap.count(1 - rank) * Integer.BYTES;
+    Waits.until(
+        bench.patience(),
+        () -> {
+          moved[0] +=
+              moved[0] < bytes
+                  ? transport.trySend(
+                      COLLECTIVE,
+                      1 - rank,
+                      stamp,
+                      memory,
+                      range.offset() + moved[0],
+                      bytes - moved[0])
+                  : 0;
+          moved[1] += transport.tryReceive(COLLECTIVE, 1 - rank, sink);
+          return transport.flush(COLLECTIVE) && moved[0] == bytes && moved[1] == expected;
+        },
+        () -> "the range did not cross in the usual way after the shortcut was declined");
+    range.expectUnchanged();
+    return Shortcut.DECLINED;
+  }
+}
