@@ -23,7 +23,7 @@ import org.opentest4j.TestAbortedException;
 /** Tests the kit: each broken backend must fail the rule that it breaks. */
 class BrokenBackendsTest {
   private static final List<String> VERDICTS_BY_DEADLINE =
-      List.of("stuck", "did not return", "have grown the process");
+      List.of("stuck", "from rank", "did not return", "have grown the process");
 
   @Test
   void theBackendWithNoFlawPasses() throws Throwable {
@@ -40,7 +40,9 @@ class BrokenBackendsTest {
       String verdict =
           verdict(
               VERDICTS_BY_DEADLINE.contains(flaw.verdict)
-                  ? fixture.deadline(Duration.ofSeconds(2))
+                  ? fixture
+                      .setting("timeout", "1m")
+                      .deadline(Duration.ofSeconds(flaw.rule.equals("L4") ? 4 : 2))
                   : fixture);
       assertTrue(verdict.startsWith("flawed breaks rule " + flaw.rule + ": "), verdict);
       assertTrue(verdict.contains(flaw.verdict), verdict);
@@ -84,6 +86,21 @@ class BrokenBackendsTest {
   }
 
   @Test
+  void aBackendThatAlwaysHangsCostsOnlyAFewDeadlines() {
+    Fixture fixture =
+        fixture(new FlawedBackend(Flaw.BLOCKING_SEND))
+            .only("T1", "T8", "T9", "T10")
+            .deadline(Duration.ofMillis(300));
+    try (Stream<DynamicTest> rules = suite(fixture).rules()) {
+      List<DynamicTest> tests = rules.toList();
+      tests.subList(0, 3).forEach(test -> assertThrows(AssertionError.class, test.getExecutable()));
+      String reason =
+          assertThrows(TestAbortedException.class, tests.get(3).getExecutable()).getMessage();
+      assertTrue(reason.startsWith("3 rules have hung"), reason);
+    }
+  }
+
+  @Test
   void whatIsSkippedSaysWhy() {
     Fixture sound = Fixture.of(new FlawedBackend(null));
     assertEquals("the fixture does not declare withLinkEvidence()", whySkipped(sound.only("T18")));
@@ -108,15 +125,17 @@ class BrokenBackendsTest {
     return assertThrows(TestAbortedException.class, () -> run(fixture)).getMessage();
   }
 
+  private static BackendConformance suite(Fixture fixture) {
+    return new BackendConformance() {
+      @Override
+      protected Fixture fixture() {
+        return fixture;
+      }
+    };
+  }
+
   private static void run(Fixture fixture) throws Throwable {
-    BackendConformance suite =
-        new BackendConformance() {
-          @Override
-          protected Fixture fixture() {
-            return fixture;
-          }
-        };
-    try (Stream<DynamicTest> rules = suite.rules()) {
+    try (Stream<DynamicTest> rules = suite(fixture).rules()) {
       List<DynamicTest> tests = rules.toList();
       assertFalse(tests.isEmpty());
       for (DynamicTest test : tests) {

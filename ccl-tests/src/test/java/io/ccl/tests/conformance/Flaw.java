@@ -36,6 +36,7 @@ enum Flaw {
   LOAN_OUTLIVES_CLOSE("T16", "after it had closed"),
   BROKEN_LINK_THROWS("T17", "has gone"),
   EARLY_EVIDENCE("T18", "before the last byte"),
+  EMPTY_SHORTCUT("T19", "rank"),
 
   ANSWER_DEPENDS_ON_RANK("N1", "beside rank 0"),
   ROTATED_BLOCKS("N2", "but should be"),

@@ -3,14 +3,17 @@ package io.ccl.tests.conformance;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.ccl.CclException;
+import io.ccl.ReduceOp;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.Group;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
+import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport;
 import java.lang.foreign.MemorySegment;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -30,7 +33,8 @@ final class FlawedTransport implements RankTransport {
   private final int rank;
   private final Mesh mesh;
   private final Map<Link, Fragment> heldBack = new HashMap<>();
-  private final Set<Link> lending = ConcurrentHashMap.newKeySet();
+  private final Set<Link> flushedOnce = new HashSet<>();
+  private final Set<Link> lending = new HashSet<>();
   private long fragments;
 
   private record Fragment(long stamp, MemorySegment bytes) {}
@@ -84,7 +88,7 @@ final class FlawedTransport implements RankTransport {
             flaw == Flaw.SPLIT_ELEMENT ? FRAGMENT_BYTES - 4 : FRAGMENT_BYTES);
     MemorySegment range =
         source.segment().asSlice(flaw == Flaw.IGNORED_SOURCE_OFFSET ? 0 : offset, taken);
-    // Sharing one copy keeps a queue that never fills from filling the heap.
+    // The kit floods under the stamp 7, and copies of all that would fill the heap.
     boolean uncopied = flaw == Flaw.UNCOPIED_SOURCE || (flaw == Flaw.UNBOUNDED_QUEUE && stamp == 7);
     MemorySegment payload = uncopied ? range : MemorySegment.ofArray(range.toArray(JAVA_BYTE));
     enqueue(link, new Fragment(flaw == Flaw.SHORT_STAMP ? (int) stamp : stamp, payload));
@@ -94,10 +98,7 @@ final class FlawedTransport implements RankTransport {
   @Override
   public long tryReceive(Lane lane, int peer, FragmentSink sink) {
     checkOpen(peer);
-    if (flaw == Flaw.FLUSH_LIES) {
-      heldBack.forEach((link, fragment) -> mesh.queue(link).add(fragment));
-      heldBack.clear();
-    }
+
     Deque<Fragment> queue = mesh.queue(new Link(peer, rank, lane));
     Fragment next = queue.peek();
     if (next == null) {
@@ -119,6 +120,29 @@ final class FlawedTransport implements RankTransport {
       }
     }
     return consumed;
+  }
+
+  /** What is held back goes out only at the second flush, though the first says that it has. */
+  @Override
+  public boolean flush(Lane lane) {
+    for (Link link : List.copyOf(heldBack.keySet())) {
+      if (link.lane == lane && !flushedOnce.add(link)) {
+        mesh.queue(link).add(heldBack.remove(link));
+      }
+    }
+    return true;
+  }
+
+  @Override
+  public Shortcut tryReduceInPlace(
+      int peer,
+      long stamp,
+      RankDevice<?> device,
+      ReduceOp op,
+      HostMemory memory,
+      long offset,
+      long bytes) {
+    return flaw == Flaw.EMPTY_SHORTCUT ? Shortcut.DONE : Shortcut.DECLINED;
   }
 
   @Override
@@ -153,6 +177,7 @@ final class FlawedTransport implements RankTransport {
   private void enqueue(Link link, Fragment fragment) {
     Deque<Fragment> queue = mesh.queue(link);
     if (flaw == Flaw.FLUSH_LIES) {
+      flushedOnce.remove(link);
       Optional.ofNullable(heldBack.put(link, fragment)).ifPresent(queue::add);
       return;
     }
