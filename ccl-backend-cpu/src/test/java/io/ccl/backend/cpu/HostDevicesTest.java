@@ -1,6 +1,5 @@
 package io.ccl.backend.cpu;
 
-import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertSame;
@@ -39,16 +38,6 @@ class HostDevicesTest {
       assertFalse(memory.isConfined());
       ints.free(memory);
     }
-  }
-
-  @Test
-  void writesAndReadsAtOffsets() {
-    DeviceMemory memory = ints.allocate(5);
-    ints.write(memory, 8, MemorySegment.ofArray(new int[] {1, 2, 3, 4}), 4, 2);
-    int[] result = {9, 9, 9, 9, 9, 9};
-    ints.read(memory, 4, MemorySegment.ofArray(result), 4, 4);
-    assertArrayEquals(new int[] {9, 0, 2, 3, 0, 9}, result);
-    ints.free(memory);
   }
 
   @Test

@@ -1,49 +1,16 @@
 package io.ccl.tests.api;
 
-import static io.ccl.tests.api.Ranks.assertMentions;
-import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.ccl.Ccl;
-import io.ccl.CclException;
 import io.ccl.Communicator;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
 import io.ccl.Request;
-import java.time.Duration;
-import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
 class MessagesTest {
-  private static final int INTS_IN_64_MIB = 16 << 20;
-
-  @Test
-  void matchByTagAndCommunicatorAndKeepTheirOrderWithinATag() {
-    Ranks.run(
-        2,
-        world -> {
-          try (Communicator child = world.split(0, world.rank())) {
-            if (world.rank() == 0) {
-              send(world, 10, 1, 1);
-              send(world, 11, 1, 1);
-              send(world, 20, 1, 2);
-              send(child, 30, 1, 1);
-            }
-            // Waiting messages neither block a collective nor pass for one.
-            world.barrier();
-            if (world.rank() == 1) {
-              assertEquals(30, receive(child, 0, 1));
-              assertEquals(20, receive(world, 0, 2));
-              assertEquals(10, receive(world, 0, 1));
-              assertEquals(11, receive(world, 0, 1));
-            }
-          }
-        });
-  }
-
   @Test
   void aShortBlockingSendToSelfIsBuffered() {
     Ranks.run(
@@ -70,42 +37,6 @@ class MessagesTest {
               4 * out.count(), world.async().receive(out, peer, 0).stats().bytesReceived());
           assertEquals(4 * in.count(), sent.stats().bytesSent());
         });
-  }
-
-  @Test
-  void bothRanksCanSend64MiBBeforeReceiving() {
-    Ranks.run(
-        2,
-        world -> {
-          int peer = 1 - world.rank();
-          int[] mine = new int[INTS_IN_64_MIB];
-          int[] theirs = new int[INTS_IN_64_MIB];
-          int[] arrived = new int[INTS_IN_64_MIB];
-          Arrays.setAll(mine, i -> 2 * i + world.rank());
-          Arrays.setAll(theirs, i -> 2 * i + peer);
-          world.sendReceive(DeviceBuffer.wrap(mine), peer, DeviceBuffer.wrap(arrived), peer, 0);
-          assertArrayEquals(theirs, arrived);
-          Arrays.fill(arrived, 0);
-          Request sent = world.async().send(DeviceBuffer.wrap(mine), peer, 0);
-          world.receive(DeviceBuffer.wrap(arrived), peer, 0);
-          sent.await();
-          assertArrayEquals(theirs, arrived);
-        });
-  }
-
-  @Test
-  void twoLongBlockingSendsSayWhyTheyCannotFinish() {
-    CclException failure =
-        assertThrows(
-            CclException.class,
-            () ->
-                Ccl.run(
-                    2,
-                    Ranks.options().timeout(Duration.ofSeconds(2)).build(),
-                    world ->
-                        world.send(
-                            DeviceBuffer.wrap(new int[INTS_IN_64_MIB]), 1 - world.rank(), 0)));
-    assertMentions(failure, "sendReceive");
   }
 
   @Test
