@@ -1,0 +1,5 @@
+/** A module of their own has the tests see the backend, ccl and the kit as users will. */
+open module com.example.sockets.test {
+  requires com.example.sockets;
+  requires io.ccl.testkit;
+}
