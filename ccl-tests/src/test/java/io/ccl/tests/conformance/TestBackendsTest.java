@@ -30,7 +30,7 @@ class TestBackendsTest {
         CclOptions.builder().backend(slow).algorithm("ring").build(),
         world -> {
           long[] data = new long[100];
-          data[99] = world.rank() + 1;
+          data[99] = world.rank() + 1L;
           world.allReduce(data, ReduceOp.SUM);
           assertEquals(3, data[99]);
           assertEquals(50, world.lastStats().reductionLaunches());
