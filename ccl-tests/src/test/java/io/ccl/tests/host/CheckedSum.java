@@ -1,0 +1,33 @@
+package io.ccl.tests.host;
+
+import io.ccl.Ccl;
+import io.ccl.Communicator;
+import io.ccl.DataType;
+import io.ccl.DeviceBuffer;
+import io.ccl.ReduceOp;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+
+/** A rank that all-reduces as many MiB as its argument says, and checks every element. */
+public final class CheckedSum {
+  private CheckedSum() {}
+
+  public static void main(String[] args) {
+    int count = Integer.parseInt(args[0]) << 18;
+    try (Communicator world = Ccl.join();
+        DeviceBuffer<Integer> data = world.allocate(DataType.INT32, count)) {
+      MemorySegment elements = data.asSegment();
+      int n = world.size();
+      for (int i = 0; i < count; i++) {
+        elements.setAtIndex(ValueLayout.JAVA_INT, i, i * (world.rank() + 1));
+      }
+      world.allReduce(data, ReduceOp.SUM);
+      for (int i = 0; i < count; i++) {
+        if (elements.getAtIndex(ValueLayout.JAVA_INT, i) != i * (n * (n + 1) / 2)) {
+          throw new AssertionError("element " + i + " is wrong");
+        }
+      }
+      System.out.println("right over " + world.lastStats().transport());
+    }
+  }
+}
