@@ -36,7 +36,9 @@ class DeviceBufferTest {
   void otherLengthsAndTypesAreRefused() {
     assertThrows(IllegalArgumentException.class, () -> buffer.write(new int[4]));
     assertThrows(IllegalArgumentException.class, () -> buffer.write(new float[5]));
-    assertThrows(IllegalArgumentException.class, () -> DeviceBuffer.wrap(DataType.INT32, MemorySegment.ofArray(new byte[7])));
+    assertThrows(
+        IllegalArgumentException.class,
+        () -> DeviceBuffer.wrap(DataType.INT32, MemorySegment.ofArray(new byte[7])));
     assertArrayEquals(new int[] {10, 11, 12, 13, 14}, array);
   }
 

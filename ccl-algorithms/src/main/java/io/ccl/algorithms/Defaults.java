@@ -27,7 +27,7 @@ final class Defaults {
   /** Tiles shrink until a rank's scratch is about this, at most. */
   static final long SCRATCH_BYTES = 4 * MIB;
 
-  private static final long MEMORY_TILE = Long.getLong("x.tile", 512 * KIB);
+  private static final long MEMORY_TILE = MIB;
   private static final long NETWORK_TILE = 4 * MIB;
   private static final long DEVICE_TILE = 16 * MIB;
 
@@ -84,6 +84,8 @@ final class Defaults {
     // Where ranks take turns on the cores, each round costs a turn, so fewer rounds win.
     boolean few = n <= FEW_RANKS || (crowded && n <= 4 * FEW_RANKS);
     boolean small = bytes <= MEMORY_SMALL;
+    // Sharing the work between two ranks moves more cache lines than it saves time.
+    boolean rootedOneShot = n == 2 || (few && bytes <= MEMORY_ROOTED_ONE_SHOT / (n - 1));
     return switch (call.collective()) {
       // Between two ranks a one-shot moves no more bytes, and the transport may halve its work.
       case ALL_REDUCE ->
@@ -92,15 +94,8 @@ final class Defaults {
               ? ONE_SHOT
               : !few && small ? RECURSIVE_DOUBLING : DIRECT;
       case BROADCAST -> few ? ONE_SHOT : BINOMIAL_TREE;
-      case REDUCE ->
-          few && bytes <= MEMORY_ROOTED_ONE_SHOT / (n - 1)
-              ? ONE_SHOT
-              : !few && small ? BINOMIAL_TREE : DIRECT;
-      case SCAN -> few && bytes <= MEMORY_ROOTED_ONE_SHOT / (n - 1) ? ONE_SHOT : scan(few, small);
-      case EXCLUSIVE_SCAN ->
-          n == 2 || (few && bytes <= MEMORY_ROOTED_ONE_SHOT / (n - 1))
-              ? ONE_SHOT
-              : scan(few, small);
+      case REDUCE -> rootedOneShot ? ONE_SHOT : !few && small ? BINOMIAL_TREE : DIRECT;
+      case SCAN, EXCLUSIVE_SCAN -> rootedOneShot ? ONE_SHOT : scan(few, small);
       case ALL_GATHER -> !few && bytes <= MEMORY_SMALL / n ? DISSEMINATION : DIRECT;
       case REDUCE_SCATTER -> !few && bytes <= MEMORY_SMALL / n ? RECURSIVE_HALVING : DIRECT;
       case ALL_TO_ALL, GATHER, SCATTER -> DIRECT;

@@ -10,10 +10,12 @@ import org.jspecify.annotations.Nullable;
 public final class Allocation {
   private static final int CLOSED = -1;
   private static final VarHandle PINS;
+  private static final VarHandle HOLD;
 
   static {
     try {
       PINS = MethodHandles.lookup().findVarHandle(Allocation.class, "pins", int.class);
+      HOLD = MethodHandles.lookup().findVarHandle(Allocation.class, "hold", int.class);
     } catch (ReflectiveOperationException e) {
       throw new ExceptionInInitializerError(e);
     }
@@ -22,6 +24,8 @@ public final class Allocation {
   private final DeviceMemory memory;
   private final @Nullable Consumer<Allocation> release;
   private volatile int pins;
+  // A pin for one holder at a time, whose release needs no atomic instruction.
+  private volatile int hold;
 
   private Allocation(DeviceMemory memory, @Nullable Consumer<Allocation> release) {
     this.memory = memory;
@@ -58,9 +62,32 @@ public final class Allocation {
     int _ = (int) PINS.getAndAdd(this, -1);
   }
 
+  /** Pins it more cheaply if no one else has done so, and returns whether it did. */
+  public boolean tryHold() {
+    if (!HOLD.compareAndSet(this, 0, 1)) {
+      return false;
+    }
+    if (isClosed()) {
+      releaseHold();
+      throw closed();
+    }
+    return true;
+  }
+
+  public void releaseHold() {
+    HOLD.setRelease(this, 0);
+  }
+
   /** Returns false, and stays open, if it is pinned. */
-  public boolean tryClose() {
+  public synchronized boolean tryClose() {
+    if (isClosed()) {
+      return true;
+    }
+    if (!tryHold()) {
+      return false;
+    }
     int seen = (int) PINS.compareAndExchange(this, 0, CLOSED);
+    releaseHold();
     if (seen == 0 && release != null) {
       release.accept(this);
     }

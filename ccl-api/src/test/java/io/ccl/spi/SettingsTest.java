@@ -27,12 +27,20 @@ class SettingsTest {
     CclOptions code = CclOptions.builder().timeout(Duration.ofSeconds(1)).build();
     assertEquals(1, Settings.of(code, properties, environment).timeout().toSeconds());
     assertEquals(2, Settings.of(NONE, properties, environment).timeout().toSeconds());
-    assertEquals(3, Settings.of(NONE, Map.of("ccl.timeout", " "), environment).timeout().toSeconds());
+    assertEquals(
+        3, Settings.of(NONE, Map.of("ccl.timeout", " "), environment).timeout().toSeconds());
     assertEquals(300, variable("CCL_TIMEOUT", "").timeout().toSeconds());
   }
 
   @ParameterizedTest
-  @CsvSource({"30, 30000", "' 30 S ', 30000", "2m, 120000", "0.5s, 500", "250MS, 250", "1h, 3600000"})
+  @CsvSource({
+    "30, 30000",
+    "' 30 S ', 30000",
+    "2m, 120000",
+    "0.5s, 500",
+    "250MS, 250",
+    "1h, 3600000"
+  })
   void timesTakeUnits(String text, long millis) {
     assertEquals(millis, variable("CCL_TIMEOUT", text).timeout().toMillis());
   }
@@ -40,8 +48,12 @@ class SettingsTest {
   @ParameterizedTest
   @ValueSource(strings = {"soon", "-1", "0", "1,5", "5 parsecs", "99999999999999h"})
   void aBadTimeNamesTheSettingAndWhatItTakes(String text) {
-    String message = assertThrows(IllegalArgumentException.class, variable("CCL_TIMEOUT", text)::timeout).getMessage();
-    assertTrue(message.contains("CCL_TIMEOUT") && message.contains(text) && message.contains("30s"), message);
+    String message =
+        assertThrows(IllegalArgumentException.class, variable("CCL_TIMEOUT", text)::timeout)
+            .getMessage();
+    assertTrue(
+        message.contains("CCL_TIMEOUT") && message.contains(text) && message.contains("30s"),
+        message);
   }
 
   @Test

@@ -25,12 +25,19 @@ public final class CallLog {
   private static final int WIDTH = 4;
   private static final int LATEST = CAPACITY * WIDTH;
   private static final int LATEST_ENDED = LATEST + 1;
+  private static final int LAST_READING = LATEST + 2;
   private static final long UNTIMED = Long.MIN_VALUE;
+  private static final long RAPID_NANOS = 1_000;
+  private static final long RAPID_RUN = 256;
+  private static final long SAMPLE_PERIOD = 8;
 
-  private final long[] entries = new long[LATEST_ENDED + 1];
+  private final long[] entries = new long[LAST_READING + 1];
   private final @Nullable CallSignature[] signatures = new CallSignature[CAPACITY];
   private long number;
   private long stamp;
+  private long lastTimed;
+  private long nextToTime;
+  private long rapidCalls;
 
   /** The seed is equal on the ranks of a communicator, and differs between communicators. */
   public CallLog(long seed) {
@@ -57,21 +64,41 @@ public final class CallLog {
   }
 
   /**
-   * Notes the start time, unless it has been. The clock costs a good part of a small call, so the
-   * executor reads it while its first message is in flight.
+   * Notes the start time, unless it has been. The clock costs a fifth of a small call, so the
+   * executor asks while its first message is in flight, and a long run of calls that take under a
+   * microsecond reads it only for every eighth. The others get the next reading.
    */
   public void timeStart() {
-    int at = slot(number) * WIDTH + START;
-    if (entries[at] == UNTIMED) {
-      entries[at] = System.nanoTime();
+    if (number >= nextToTime) {
+      readClock();
     }
   }
 
-  /** Ends the call, reading the clock only if it {@code tookLong}. */
+  /** Notes the start time of a call that has to wait, even in such a run. */
+  public void timeStartExactly() {
+    if (number > lastTimed) {
+      readClock();
+    }
+  }
+
+  private void readClock() {
+    long now = System.nanoTime();
+    long calls = number - lastTimed;
+    rapidCalls = now - entries[LAST_READING] < calls * RAPID_NANOS ? rapidCalls + calls : 0;
+    while (lastTimed < number) {
+      entries[slot(++lastTimed) * WIDTH + START] = now;
+    }
+    entries[LAST_READING] = now;
+    nextToTime = number + (rapidCalls > RAPID_RUN ? SAMPLE_PERIOD : 1);
+  }
+
+  /** Ends the call, timing its end only if it {@code tookLong}. */
   public void end(boolean tookLong) {
-    timeStart();
     if (tookLong) {
+      timeStartExactly();
       entries[slot(number) * WIDTH + END] = System.nanoTime();
+    } else {
+      timeStart();
     }
     LONGS.setRelease(entries, LATEST_ENDED, number);
   }
@@ -97,7 +124,9 @@ public final class CallLog {
     if ((long) LONGS.getAcquire(entries, at + NUMBER) != wanted) {
       return Optional.empty();
     }
-    start = start == UNTIMED ? System.nanoTime() : start;
+    if (start == UNTIMED) {
+      start = ended ? entries[LAST_READING] : System.nanoTime();
+    }
     return Optional.of(
         new CallRecord(
             wanted,

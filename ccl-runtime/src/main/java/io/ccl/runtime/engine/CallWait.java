@@ -60,6 +60,7 @@ final class CallWait {
 
   private boolean rest() {
     rested = true;
+    membership.calls().timeStartExactly();
     health.checkWait();
     waitedNanos = backoff.rest();
     if (messages.hasWork() || waitedNanos > UNASKED_PUMP_NANOS) {

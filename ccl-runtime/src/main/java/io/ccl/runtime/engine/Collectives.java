@@ -83,11 +83,19 @@ public final class Collectives implements CallScope {
     }
     Allocation first = null;
     Allocation second = null;
+    Allocation held = null;
     dispatcher.enter();
     try {
       health.checkOpen();
       first = pin(onlyRead, false);
-      second = pin(out, writes);
+      if (out != null) {
+        memory.check(out, writes);
+        if (out.allocation().tryHold()) {
+          held = out.allocation();
+        } else {
+          second = pin(out, writes);
+        }
+      }
       Prepared call =
           prepare(
               collective,
@@ -107,6 +115,9 @@ public final class Collectives implements CallScope {
     } finally {
       unpin(first);
       unpin(second);
+      if (held != null) {
+        held.releaseHold();
+      }
       dispatcher.exit();
     }
   }

@@ -31,7 +31,24 @@ final class PlanCache {
       Counts counts,
       int root,
       boolean inPlace,
-      Prepared prepared) {}
+      Prepared prepared) {
+    boolean matches(
+        Collective collective,
+        DataType<?> type,
+        @Nullable ReduceOp op,
+        long count,
+        long[] counts,
+        int root,
+        boolean inPlace) {
+      return this.count == count
+          && this.collective == collective
+          && this.type == type
+          && this.root == root
+          && this.inPlace == inPlace
+          && (this.op == op || isSameScaledSum(this.op, op))
+          && Arrays.equals(this.counts.values, counts);
+    }
+  }
 
   private static final class Counts {
     final long[] values;
@@ -45,6 +62,7 @@ final class PlanCache {
   private final Scratch staging;
   private final @Nullable Entry[] entries = new Entry[SETS * WAYS];
   private final @Nullable Kernels[] copiers = new Kernels[DataType.values().size()];
+  private int latest;
   private @Nullable Prepared lastExchange;
   private long[] lastSendCounts = EVEN;
   private long[] lastReceiveCounts = EVEN;
@@ -66,6 +84,20 @@ final class PlanCache {
       long[] counts,
       int root,
       boolean inPlace) {
+    Entry entry = entries[latest];
+    return entry != null && entry.matches(collective, type, op, count, counts, root, inPlace)
+        ? entry.prepared
+        : find(collective, type, op, count, counts, root, inPlace);
+  }
+
+  private Prepared find(
+      Collective collective,
+      DataType<?> type,
+      @Nullable ReduceOp op,
+      long count,
+      long[] counts,
+      int root,
+      boolean inPlace) {
     long key =
         count
             + ((long)
@@ -80,14 +112,8 @@ final class PlanCache {
     int first = (int) ((key * 0x9e3779b97f4a7c15L) >>> 56) * WAYS;
     for (int way = first; way < first + WAYS; way++) {
       Entry entry = entries[way];
-      if (entry != null
-          && entry.count == count
-          && entry.collective == collective
-          && entry.type == type
-          && entry.root == root
-          && entry.inPlace == inPlace
-          && (entry.op == op || isSameScaledSum(entry.op, op))
-          && Arrays.equals(entry.counts.values, counts)) {
+      if (entry != null && entry.matches(collective, type, op, count, counts, root, inPlace)) {
+        latest = way;
         return entry.prepared;
       }
     }

@@ -15,6 +15,7 @@ import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
 import io.ccl.spi.RankTransport.Shortcut;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -26,7 +27,7 @@ final class TransportRounds implements FragmentSink {
   /**
    * Two ranks that trade through memory stay this close, so that what is in flight stays cached.
    */
-  private static final long TRADE_WINDOW_BYTES = Long.getLong("x.window", 64 << 10);
+  private static final long TRADE_WINDOW_BYTES = 64 << 10;
 
   private static final long NEVER = Long.MAX_VALUE;
 
@@ -74,6 +75,52 @@ final class TransportRounds implements FragmentSink {
   void run(Round round, Tally tally) {
     Step[] sends = round.sends();
     Step[] receives = round.receives();
+    received = 0;
+    launches = 0;
+    spilledFrom = NEVER;
+    if (sends.length <= 1
+        && receives.length <= 1
+        && (sends.length == 0 || trySendShort(sends[0], tally))) {
+      log.timeStart();
+      if (receives.length == 1) {
+        receiveAlone(receives[0], tally);
+      }
+    } else {
+      runTogether(round, tally);
+    }
+    tally.reductionLaunches += launches;
+  }
+
+  /** Returns whether a short send went at once, as it nearly always does. */
+  private boolean trySendShort(Step step, Tally tally) {
+    long bytes = areas.bytes(step.count());
+    sent[0] = bytes < LONG_BYTES ? send(step, 0, bytes) : 0;
+    tally.bytesSent += sent[0];
+    return sent[0] == bytes;
+  }
+
+  private void receiveAlone(Step step, Tally tally) {
+    long bytes = areas.bytes(step.count());
+    writable = NEVER;
+    wait.reset();
+    while (true) {
+      long taken = receive(step);
+      received += taken;
+      if (received == bytes) {
+        break;
+      }
+      if (taken > 0) {
+        wait.reset();
+      } else if (wait.idle()) {
+        wait.stalled(List.of(step.peer()));
+      }
+    }
+    tally.bytesReceived += bytes;
+  }
+
+  private void runTogether(Round round, Tally tally) {
+    Step[] sends = round.sends();
+    Step[] receives = round.receives();
     boolean trade = isLongTrade(sends, receives);
     boolean sameRange = trade && round.overwritesSend() && areas.isInPlace(sends[0], receives[0]);
     if (sameRange && tryShortcut(round, tally)) {
@@ -82,11 +129,9 @@ final class TransportRounds implements FragmentSink {
     long window = trade && isMemory ? TRADE_WINDOW_BYTES : NEVER;
     int unsent = sends.length;
     int next = 0;
-    received = 0;
-    launches = 0;
-    spilledFrom = NEVER;
-    for (int i = 0; i < sends.length; i++) {
-      sent[i] = 0;
+    // A lone send has been tried already.
+    if (sends.length > 1 || receives.length > 1) {
+      Arrays.fill(sent, 0, sends.length, 0);
     }
     wait.reset();
     while (true) {
@@ -128,7 +173,6 @@ final class TransportRounds implements FragmentSink {
     if (spilledFrom != NEVER) {
       absorbSpill(receives[0]);
     }
-    tally.reductionLaunches += launches;
   }
 
   /** Returns whether the round is a swap of equal, long ranges with one peer. */

@@ -70,6 +70,12 @@ public final class RankMemory {
 
   /** Checks that a call on this thread may use a buffer, and pins it. */
   public void pin(Buffer<?> buffer, boolean written) {
+    check(buffer, written);
+    buffer.allocation().pin();
+  }
+
+  /** Checks that a call on this thread may use a buffer. */
+  public void check(Buffer<?> buffer, boolean written) {
     buffer.checkOpen();
     buffer.checkUsable(written);
     if (!buffer.isHost() && !anyDevice.accepts(buffer.memory())) {
@@ -78,7 +84,6 @@ public final class RankMemory {
               + backendName
               + "): allocate one here and copy the data through the host");
     }
-    buffer.allocation().pin();
   }
 
   public boolean hasReservations() {

@@ -43,29 +43,45 @@ class OneHostTest {
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
   void twoRanksMixKindsOfMemoryAndPlacement(boolean lend) throws Exception {
-    joined(2, (_, options) -> options.setting("shm.lend", Boolean.toString(lend)), world -> {
-      for (int count : new int[] {511, 2049, 70_001, 700_003}) {
-        for (int forms = 0; forms < 9; forms++) {
-          int form = world.rank() == 0 ? forms / 3 : forms % 3;
-          try (DeviceBuffer<Integer> in = form == 0 ? DeviceBuffer.wrap(new int[count]) : world.allocate(DataType.INT32, count);
-              DeviceBuffer<Integer> out = form == 2 ? world.allocate(DataType.INT32, count) : in) {
-            sum(world, in, out);
+    joined(
+        2,
+        (_, options) -> options.setting("shm.lend", Boolean.toString(lend)),
+        world -> {
+          for (int count : new int[] {511, 2049, 70_001, 700_003}) {
+            for (int forms = 0; forms < 9; forms++) {
+              int form = world.rank() == 0 ? forms / 3 : forms % 3;
+              try (DeviceBuffer<Integer> in =
+                      form == 0
+                          ? DeviceBuffer.wrap(new int[count])
+                          : world.allocate(DataType.INT32, count);
+                  DeviceBuffer<Integer> out =
+                      form == 2 ? world.allocate(DataType.INT32, count) : in) {
+                sum(world, in, out);
+              }
+            }
           }
-        }
-      }
-    });
+        });
   }
 
   @Test
   void ranksWithDifferentSettingsAreRefusedAtJoin() {
-    Throwable refusal = assertThrows(ExecutionException.class, () -> joined(2, (rank, options) -> options.reproducible(rank == 1), _ -> {})).getCause();
-    assertTrue(refusal instanceof MismatchException && refusal.getMessage().contains("CCL_REPRODUCIBLE"), refusal::toString);
+    Throwable refusal =
+        assertThrows(
+                ExecutionException.class,
+                () -> joined(2, (rank, options) -> options.reproducible(rank == 1), _ -> {}))
+            .getCause();
+    assertTrue(
+        refusal instanceof MismatchException && refusal.getMessage().contains("CCL_REPRODUCIBLE"),
+        refusal::toString);
   }
 
   @Test
   void aMistypedSettingNamesTheNearest() {
     CclOptions options = CclOptions.builder().setting("timeuot", "3").build();
-    assertTrue(assertThrows(IllegalArgumentException.class, () -> Ccl.join(options)).getMessage().endsWith("timeout"));
+    assertTrue(
+        assertThrows(IllegalArgumentException.class, () -> Ccl.join(options))
+            .getMessage()
+            .endsWith("timeout"));
   }
 
   private static void sumsAreRight(Communicator world) {
@@ -78,7 +94,10 @@ class OneHostTest {
 
   private static void sum(Communicator world, DeviceBuffer<Integer> in, DeviceBuffer<Integer> out) {
     int n = world.size();
-    int[] values = IntStream.range(0, (int) in.count()).map(i -> i * (world.rank() + 1) + world.rank()).toArray();
+    int[] values =
+        IntStream.range(0, (int) in.count())
+            .map(i -> i * (world.rank() + 1) + world.rank())
+            .toArray();
     in.write(values);
     world.allReduce(in, out, ReduceOp.SUM);
     out.read(values);
@@ -88,17 +107,26 @@ class OneHostTest {
   }
 
   /** Runs ranks that join as processes do, over shared memory, each on a virtual thread. */
-  private void joined(int size, BiConsumer<Integer, CclOptions.Builder> settings, Consumer<Communicator> body) throws Exception {
+  private void joined(
+      int size, BiConsumer<Integer, CclOptions.Builder> settings, Consumer<Communicator> body)
+      throws Exception {
     try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
       List<Future<?>> ranks = new ArrayList<>();
       for (int rank = 0; rank < size; rank++) {
-        CclOptions.Builder options = CclOptions.builder().rank(rank).worldSize(size).rendezvous(rendezvous.toString()).timeout(Duration.ofMinutes(1));
+        CclOptions.Builder options =
+            CclOptions.builder()
+                .rank(rank)
+                .worldSize(size)
+                .rendezvous(rendezvous.toString())
+                .timeout(Duration.ofMinutes(1));
         settings.accept(rank, options);
-        ranks.add(threads.submit(() -> {
-          try (Communicator world = Ccl.join(options.build())) {
-            body.accept(world);
-          }
-        }));
+        ranks.add(
+            threads.submit(
+                () -> {
+                  try (Communicator world = Ccl.join(options.build())) {
+                    body.accept(world);
+                  }
+                }));
       }
       for (Future<?> rank : ranks) {
         rank.get();

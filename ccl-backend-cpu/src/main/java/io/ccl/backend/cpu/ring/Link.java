@@ -11,10 +11,10 @@ import org.jspecify.annotations.Nullable;
 /** One rank's end of one lane to one peer. Its try-calls are those of a transport. */
 public final class Link {
   /** The least that two ranks reduce in each other's memory, which costs a second message. */
-  public static final long SHARE_BYTES = Long.getLong("x.share", 8 << 10);
+  public static final long SHARE_BYTES = 8 << 10;
 
   // The result is copied to the peer while it is in the first-level cache.
-  private static final long BLOCK_BYTES = Long.getLong("x.block", 8 << 10);
+  private static final long BLOCK_BYTES = 8 << 10;
   private static final long LINE = 64;
 
   private final boolean lower;

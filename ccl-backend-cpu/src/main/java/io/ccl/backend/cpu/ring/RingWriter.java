@@ -6,8 +6,7 @@ import java.lang.foreign.MemorySegment;
 
 /** The writing end of a {@link Ring}. */
 final class RingWriter {
-  private static final long FRAGMENT_BYTES = Long.getLong("x.fragment", 32 << 10);
-  private static final boolean CLAIM = !Boolean.getBoolean("x.noclaim");
+  private static final long FRAGMENT_BYTES = 32 << 10;
 
   private final MemorySegment link;
   private final Ring ring;
@@ -110,7 +109,7 @@ final class RingWriter {
     bulkEnds[(int) written & (Ring.CELLS - 1)] = bulkWritten;
     written++;
     // Takes a later cell's cache line from the reader now, while this one is on its way.
-    if (CLAIM && written + 1 - finished < Ring.CELLS) {
+    if (written + 1 - finished < Ring.CELLS) {
       ring.set(Ring.cell(written + 1) + Ring.STAMP, 0);
     }
   }

@@ -11,10 +11,8 @@ import io.ccl.spi.Lane;
 record LinkSizes(int bulk) {
   static final LinkSizes SMALLEST = new LinkSizes(8 << 10);
 
-  private static final int LARGEST_BULK = Integer.getInteger("x.ring", 128 << 10);
+  private static final int LARGEST_BULK = 128 << 10;
   private static final int BULK_PER_RANK = 1 << 20;
-  // Below this, copying through slots is quicker than having the peer read the buffer.
-  private static final long LOAN_BYTES = Long.getLong("x.loan", 256 << 10);
 
   static LinkSizes preferred(int ranks) {
     int share = BULK_PER_RANK / Math.max(1, ranks - 1);
@@ -26,8 +24,8 @@ record LinkSizes(int bulk) {
   }
 
   LinkLayout layout(Lane lane) {
-    return new LinkLayout(
-        bulk, lane == Lane.COLLECTIVE ? bulk / 4 : 0, Math.min(LOAN_BYTES, 2L * bulk));
+    // Until it would go round the ring twice, copying is quicker than waiting for a loan to return.
+    return new LinkLayout(bulk, lane == Lane.COLLECTIVE ? bulk / 4 : 0, 2L * bulk);
   }
 
   long pairBytes() {
