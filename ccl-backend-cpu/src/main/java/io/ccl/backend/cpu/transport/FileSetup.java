@@ -48,17 +48,19 @@ final class FileSetup {
 
   private final Group group;
   private final SharedHeap heap;
+  private final boolean mayLend;
   private final Path directory;
   private String problem = "";
 
-  FileSetup(Group group, SharedHeap heap) {
+  FileSetup(Group group, SharedHeap heap, boolean mayLend) {
+    this.mayLend = mayLend;
     this.group = group;
     this.heap = heap;
     this.directory = heap.directory();
   }
 
-  ProcessFabric open(boolean mayLend) {
-    ProcessFabric fabric = mayLend ? attempt(true) : null;
+  ProcessFabric open() {
+    ProcessFabric fabric = attempt(true);
     fabric = fabric == null ? attempt(false) : fabric;
     if (fabric == null) {
       throw new CclException(
@@ -134,13 +136,13 @@ final class FileSetup {
               .map(text -> "a rank " + new String(text, UTF_8))
               .orElse("");
       if (file != null && problem.isEmpty()) {
-        if (nameless) {
+        boolean lends = nameless && mayLend;
+        if (lends) {
           heap.gainReaders();
         }
         List<PeerHeap> heaps =
             cards.stream().map(card -> new PeerHeap(card.pid, card.heapId)).toList();
-        fabric =
-            new ProcessFabric(group.rank(), layout, arena, file, nameless ? heap : null, heaps);
+        fabric = new ProcessFabric(group.rank(), layout, arena, file, lends ? heap : null, heaps);
       }
       return fabric;
     } finally {

@@ -25,7 +25,7 @@ public final class MemoryTransports {
                 .orElse(null);
     Fabric fabric =
         hub == null
-            ? new FileSetup(group, heap).open(mayLend)
+            ? new FileSetup(group, heap, mayLend).open()
             : new ThreadFabric(hub, group.rank());
     return new LinkTransport(fabric, group.size());
   }
