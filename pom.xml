@@ -240,6 +240,25 @@
       <build>
         <plugins>
           <plugin>
+            <artifactId>maven-enforcer-plugin</artifactId>
+            <version>3.5.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>enforce</goal>
+                </goals>
+                <configuration>
+                  <rules>
+                    <requireJavaVersion>
+                      <version>[25,)</version>
+                      <message>The Javadoc plugin reads classes in Maven's own JVM: run JAVA_HOME=$(scripts/find-jdk) mvn -Prelease ...</message>
+                    </requireJavaVersion>
+                  </rules>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
             <artifactId>maven-source-plugin</artifactId>
             <version>3.3.1</version>
             <executions>
@@ -260,8 +279,6 @@
                 <option>-J-XX:TieredStopAtLevel=1</option>
                 <option>-J-XX:+UseSerialGC</option>
               </additionalJOptions>
-              <additionalOptions>--no-fonts</additionalOptions>
-              <disableNoFonts>true</disableNoFonts>
             </configuration>
             <executions>
               <execution>
