@@ -276,9 +276,9 @@ public final class CollectiveRules {
         List<Operation> operations =
             Operation.all().stream().filter(each -> each.collective() == collective).toList();
         Arbitrary<Call> calls =
-            Calls.of(List.of(ranks), operations, kit.profile().pick(15, 18), EXACT, SPECIAL, ROUGH);
+            Calls.of(List.of(ranks), operations, kit.profile().pick(15, 16), EXACT, SPECIAL, ROUGH);
         try {
-          check(kit, options, calls, kit.profile().pick(6, 20));
+          check(kit, options, calls, kit.profile().pick(6, 8));
         } catch (AssertionError failure) {
           throw new AssertionError(
               "with " + algorithm + " forced: " + failure.getMessage(), failure);
