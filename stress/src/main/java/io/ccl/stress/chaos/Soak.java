@@ -19,7 +19,9 @@ import picocli.CommandLine.Option;
 final class Soak implements Callable<Integer> {
   private static final int RANKS = 3;
   private static final int SAMPLES = 10;
-  private static final int WARM_SAMPLE = 2;
+
+  /** Until here, at a low duty cycle, each communicator's cache of plans is still filling. */
+  private static final int WARM_SAMPLE = 5;
 
   /** A heap of fixed size that is touched at once leaves only native memory to move the RSS. */
   private static final List<String> JVM_FLAGS =
@@ -30,7 +32,7 @@ final class Soak implements Callable<Integer> {
           "-XX:+AlwaysPreTouch",
           "-XX:MarkSweepDeadRatio=0");
 
-  /** A column of a rank's sample, and how much it may rise from the third sample to the last. */
+  /** A column of a rank's sample, and how much it may rise once the job is warm. */
   private record Column(String title, long allowance) {}
 
   private static final List<Column> COLUMNS =
@@ -101,9 +103,14 @@ final class Soak implements Callable<Integer> {
 
   private static void checkFlat(List<List<Long>> samples) {
     for (int i = 0; i < COLUMNS.size(); i++) {
-      long growth = samples.getLast().get(i) - samples.get(WARM_SAMPLE).get(i);
+      long growth = floor(samples, SAMPLES - 2, i) - floor(samples, WARM_SAMPLE, i);
       Column column = COLUMNS.get(i);
       Finding.require(growth <= column.allowance, "growth: " + column.title + " rose by " + growth);
     }
+  }
+
+  /** Takes the lower of two samples in a row, since a closed child's Aeron logs linger a while. */
+  private static long floor(List<List<Long>> samples, int first, int column) {
+    return Math.min(samples.get(first).get(column), samples.get(first + 1).get(column));
   }
 }
