@@ -329,7 +329,7 @@
                     <artifactItem>
                       <groupId>com.github.siom79.japicmp</groupId>
                       <artifactId>japicmp</artifactId>
-                      <version>0.27.0</version>
+                      <version>0.26.1</version>
                       <classifier>jar-with-dependencies</classifier>
                       <destFileName>japicmp.jar</destFileName>
                     </artifactItem>
