@@ -108,7 +108,7 @@ final class AeronRankBackend implements RankBackend {
     } catch (RuntimeException | Error e) {
       hub.lock().lock();
       try {
-        inbounds.forEach(Inbound::close);
+        inbounds.forEach(inbound -> hub.persistWith(inbound::tryClose));
       } finally {
         hub.lock().unlock();
       }

@@ -157,7 +157,7 @@ final class AeronTransport implements RankTransport {
           peer -> LANES.stream().anyMatch(lane -> inbounds[GroupIds.index(lane, peer)].isOpen()));
       openOutbounds.forEach(Outbound::close);
       for (Inbound inbound : inbounds) {
-        inbound.close();
+        hub.persistWith(inbound::tryClose);
       }
       hub.settle();
     } finally {

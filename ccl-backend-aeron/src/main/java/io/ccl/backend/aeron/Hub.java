@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +29,7 @@ final class Hub {
   private final Client own;
   private final Map<Path, Client> clientsByDirectory = new HashMap<>();
   private final List<Client> clients = new ArrayList<>();
+  private final List<BooleanSupplier> chores = new ArrayList<>();
   private long pumps;
   private volatile @Nullable Throwable fault;
 
@@ -109,6 +111,13 @@ final class Hub {
         cause);
   }
 
+  /** Tries a chore now, and as the hub settles until it is done. The caller holds the lock. */
+  void persistWith(BooleanSupplier chore) {
+    if (!chore.getAsBoolean()) {
+      chores.add(chore);
+    }
+  }
+
   /** Runs one duty cycle, unless another thread is doing so. */
   void pump() {
     if (lock.tryLock()) {
@@ -136,6 +145,7 @@ final class Hub {
         for (int i = 0; i < clients.size(); i++) {
           clients.get(i).service();
         }
+        chores.removeIf(BooleanSupplier::getAsBoolean);
       } finally {
         release(interrupted);
       }

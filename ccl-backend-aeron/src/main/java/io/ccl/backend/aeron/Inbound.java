@@ -33,7 +33,7 @@ final class Inbound implements ControlledFragmentHandler {
   private int consumed;
   private @Nullable Throwable thrown;
 
-  /** Makes one that never receives, until {@link #subscribe}d. */
+  /** Makes one that receives nothing until {@link #subscribe} is called. */
   Inbound(Client client, Kind kind) {
     this.client = client;
     this.sharesLog = kind == Kind.IPC;
@@ -143,11 +143,24 @@ final class Inbound implements ControlledFragmentHandler {
     return open.isClosed() ? "its Aeron stream fell silent (CCL_HEARTBEAT_TIMEOUT)" : null;
   }
 
-  /** The caller holds the hub's lock. */
-  void close() {
+  /**
+   * Unsubscribes, unless a UDP stream has yet to end: the driver would keep the log of a stream
+   * whose end it missed for the whole heartbeat timeout. The caller holds the hub's lock.
+   *
+   * @return whether it has closed
+   */
+  boolean tryClose() {
+    Image open = image;
+    if (!sharesLog
+        && open != null
+        && !open.isClosed()
+        && open.endOfStreamPosition() == Long.MAX_VALUE) {
+      return false;
+    }
     if (subscription != null) {
       subscription.close();
     }
+    return true;
   }
 
   private void onImage(Image found) {

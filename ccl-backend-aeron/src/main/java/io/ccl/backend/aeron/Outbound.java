@@ -30,10 +30,11 @@ final class Outbound {
   private final Client client;
   private final Address address;
   private final boolean overNetwork;
-  private final long deadlineNanos;
+  private final long patienceNanos;
   private final CountersReader counters;
   private final BufferClaim claim = new BufferClaim();
   private long registrationId = NOT_ASKED;
+  private long askedNanos;
   private @Nullable ExclusivePublication publication;
   private boolean connected;
   private final TermViews terms = new TermViews();
@@ -47,7 +48,7 @@ final class Outbound {
     this.client = reach.client(address.peer());
     this.address = address;
     this.overNetwork = kind == Kind.UDP;
-    this.deadlineNanos = System.nanoTime() + patience.toNanos();
+    this.patienceNanos = patience.toNanos();
     this.counters = client.aeron().countersReader();
   }
 
@@ -108,19 +109,10 @@ final class Outbound {
   /** Returns what shows that the peer does not receive. Once seen, it stays. */
   @Nullable String breakage() {
     if (breakage == null) {
-      ExclusivePublication open = publication;
-      boolean heard = open != null && open.isConnected();
-      if (client.ending() != null) {
-        breakage = client.ending();
-      } else if (connected && !heard) {
-        breakage = "it no longer receives its Aeron stream";
-      } else if (!heard && System.nanoTime() - deadlineNanos > 0) {
-        breakage =
-            "it did not answer on "
-                + address.channel().replaceFirst("\\|.*", "")
-                + " within CCL_HEARTBEAT_TIMEOUT"
-                + (overNetwork ? "; if a firewall is in the way, open CCL_PORT_RANGE for UDP" : "");
-      }
+      breakage = client.ending();
+    }
+    if (breakage == null && connected && publication != null && !publication.isConnected()) {
+      breakage = "it no longer receives its Aeron stream";
     }
     return breakage;
   }
@@ -133,7 +125,7 @@ final class Outbound {
   }
 
   private boolean fitsWindow(ExclusivePublication open, int length) {
-    // Two more headers' worth, for alignment and for padding at the end of a term.
+    // Its header, its alignment, and at most a header of padding at the end of a term.
     return open.position() + length + 3 * HEADER_LENGTH <= counters.getCounterValue(windowCounter);
   }
 
@@ -173,11 +165,19 @@ final class Outbound {
       }
     }
     connected = publication != null && publication.isConnected();
+    if (!connected && breakage == null && System.nanoTime() - askedNanos > patienceNanos) {
+      breakage =
+          "it did not answer on "
+              + address.channel().replaceFirst("\\|.*", "")
+              + " within CCL_HEARTBEAT_TIMEOUT"
+              + (overNetwork ? "; if a firewall is in the way, open CCL_PORT_RANGE for UDP" : "");
+    }
     return connected ? publication : null;
   }
 
   private void register() {
     if (registrationId == NOT_ASKED) {
+      askedNanos = System.nanoTime();
       registrationId =
           client.aeron().asyncAddExclusivePublication(address.channel(), address.stream());
       hub.settle();

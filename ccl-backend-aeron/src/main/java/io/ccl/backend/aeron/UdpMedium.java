@@ -94,7 +94,7 @@ final class UdpMedium implements Medium {
   private String outboundChannel(UdpCard peer, int termBytes) {
     int packetBytes =
         peer.address().equals(address) ? localMtu : Math.min(card.linkMtu(), peer.linkMtu());
-    // No lingering: closing waits for a receipt instead.
+    // It lingers only to announce its end; closing waits for a receipt of the data.
     return "aeron:udp?endpoint="
         + UdpCard.endpoint(peer.address(), peer.dataPort())
         + "|interface="
@@ -103,7 +103,7 @@ final class UdpMedium implements Medium {
         + buffers.sendBytes()
         + "|mtu="
         + peer.datagramBytes(Math.min(packetBytes, buffers.sendBytes()), termBytes)
-        + "|linger=0";
+        + "|linger=500ms";
   }
 
   private int linkMtu(InetAddress local) {

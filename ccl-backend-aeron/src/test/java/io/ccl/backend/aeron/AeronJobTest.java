@@ -3,6 +3,7 @@ package io.ccl.backend.aeron;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -19,12 +20,19 @@ import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -67,6 +75,29 @@ class AeronJobTest {
           Sums.check(world, 10);
           assertDoesNotThrow(() -> Thread.sleep(2500));
           Sums.check(world, 1_000_001);
+        });
+  }
+
+  @ParameterizedTest
+  @EnabledOnOs(OS.LINUX)
+  @ValueSource(strings = {"aeron-ipc", "aeron-udp"})
+  void aClosedCommunicatorsLogsAreFreedWhileTheJobGoesOn(String backend, @TempDir Path shm) {
+    Ccl.run(
+        2,
+        options.backend(backend).shmDir(shm).heartbeatTimeout(Duration.ofHours(1)).build(),
+        world -> {
+          world.barrier();
+          world.barrier();
+          Set<String> worlds = mappedLogs(shm);
+          world.barrier();
+          try (Communicator brief = world.split(0, 0)) {
+            Sums.check(brief, 10);
+            assertNotEquals(worlds, mappedLogs(shm));
+          }
+          while (!worlds.equals(mappedLogs(shm))) {
+            assertDoesNotThrow(() -> Thread.sleep(50));
+          }
+          world.barrier();
         });
   }
 
@@ -124,6 +155,13 @@ class AeronJobTest {
     UdpCard card = new UdpCard(InetAddress.ofLiteral(address), 1, 2, mtu, window);
 
     assertEquals(expected, card.datagramBytes(mtu, 1 << 20));
+  }
+
+  private static Set<String> mappedLogs(Path shm) {
+    return assertDoesNotThrow(() -> Files.readAllLines(Path.of("/proc/self/maps"))).stream()
+        .filter(line -> line.contains(shm.toString()) && line.contains(".logbuffer"))
+        .map(line -> line.substring(line.indexOf('/'), line.indexOf(".logbuffer")))
+        .collect(Collectors.toSet());
   }
 
   private static void assertRefused(CclOptions.Builder job, String explanation) {

@@ -6,6 +6,10 @@ import io.ccl.testkit.Fixture;
 class UdpConformanceTest extends BackendConformance {
   @Override
   protected Fixture fixture() {
-    return Fixture.of("aeron-udp").joined().withLinkEvidence().only("L", "T", "C", "M", "F");
+    return Fixture.of("aeron-udp")
+        .joined()
+        .withLinkEvidence()
+        .withManyHosts()
+        .only("L", "T", "C", "M", "F");
   }
 }

@@ -51,7 +51,8 @@ final class Sockets {
                     + ports.getFirst()
                     + " to "
                     + ports.getLast()
-                    + "; it needs one for each rank on this host, so widen CCL_PORT_RANGE"),
+                    + "; it needs one for each rank on this host, beside the rendezvous, so widen"
+                    + " CCL_PORT_RANGE"),
         refusal);
   }
 

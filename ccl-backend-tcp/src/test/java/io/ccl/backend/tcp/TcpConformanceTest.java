@@ -6,6 +6,10 @@ import io.ccl.testkit.Fixture;
 class TcpConformanceTest extends BackendConformance {
   @Override
   protected Fixture fixture() {
-    return Fixture.of("tcp").joined().withLinkEvidence().only("L", "T", "C", "M", "F");
+    return Fixture.of("tcp")
+        .joined()
+        .withLinkEvidence()
+        .withManyHosts()
+        .only("L", "T", "C", "M", "F");
   }
 }
