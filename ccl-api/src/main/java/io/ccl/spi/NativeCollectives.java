@@ -2,6 +2,7 @@ package io.ccl.spi;
 
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -73,6 +74,20 @@ public interface NativeCollectives extends AutoCloseable {
    */
   default boolean checksCalls() {
     return true;
+  }
+
+  /**
+   * Derives the collectives of this rank's child in a split. All ranks call it together, those that
+   * stay out too, once they are known to agree. If it returns nothing, as it then must on all the
+   * child's ranks, the child is opened by {@link RankBackend#nativeCollectives}. If it throws, the
+   * runtime closes this.
+   *
+   * @param members the child's ranks in order, by their numbers here; none if this rank stays out
+   * @param pause to be run again and again while this waits. It waits a moment, and throws if the
+   *     communicator has failed or the deadline has passed
+   */
+  default Optional<NativeCollectives> split(List<Integer> members, Runnable pause) {
+    return Optional.empty();
   }
 
   /** Returns a backend-specific interface for {@link io.ccl.Communicator#extension}. */

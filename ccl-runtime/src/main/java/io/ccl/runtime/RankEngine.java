@@ -126,6 +126,7 @@ final class RankEngine implements Engine {
     choices[2 * rank()] = color;
     choices[2 * rank() + 1] = key;
     Buffer<Integer> all = Buffer.wrap(DataType.INT32, MemorySegment.ofArray(choices));
+    NativeCollectives derived = null;
     collectives.enter();
     try {
       collectives.begin(SPLIT, SPLIT.fingerprint());
@@ -136,10 +137,14 @@ final class RankEngine implements Engine {
               .boxed()
               .sorted(Comparator.comparingInt(rank -> choices[2 * rank + 1]))
               .toList();
+      derived = collectives.splitNatives(color < 0 ? List.of() : ranks);
       Membership child = color < 0 ? null : membership.split(ranks);
       collectives.end();
-      return child == null ? null : session.open(child);
+      return child == null ? null : session.open(child, derived);
     } catch (RuntimeException | Error e) {
+      if (derived != null) {
+        Cleanup.all(derived::close);
+      }
       throw collectives.failed(e);
     } finally {
       collectives.exit();

@@ -43,7 +43,7 @@ final class Session {
   static RankEngine start(Setup setup, Job job) {
     Connector connector = new Connector(setup, job.context());
     try {
-      return new Session(setup, job, connector).open(job.world());
+      return new Session(setup, job, connector).open(job.world(), null);
     } catch (RuntimeException | Error e) {
       Cleanup.all(() -> new Health(job.world()).fail(e), connector::close, job::close);
       throw e;
@@ -56,7 +56,7 @@ final class Session {
     while (true) {
       Membership tried = survivors;
       try {
-        return connect(tried);
+        return connect(tried, null);
       } catch (PeerFailedException another) {
         try {
           survivors = tried.shrink();
@@ -70,23 +70,29 @@ final class Session {
     }
   }
 
-  /** Opens a communicator. All of its ranks do so together. */
-  RankEngine open(Membership membership) {
+  /**
+   * Opens a communicator. All of its ranks do so together.
+   *
+   * @param derived its native collectives, if they came from its parent's
+   */
+  RankEngine open(Membership membership, @Nullable NativeCollectives derived) {
     try {
-      return connect(membership);
+      return connect(membership, derived);
     } catch (RuntimeException | Error e) {
       membership.leave();
       throw e;
     }
   }
 
-  private RankEngine connect(Membership membership) {
+  private RankEngine connect(Membership membership, @Nullable NativeCollectives derived) {
     RankTransport transport = null;
-    NativeCollectives natives = null;
+    NativeCollectives natives = derived;
     try {
       MemberGroup group = connector.group(membership);
       transport = connector.connect(group);
-      natives = connector.main().nativeCollectives(group).orElse(null);
+      if (natives == null) {
+        natives = connector.main().nativeCollectives(group).orElse(null);
+      }
       List<Integer> hosts =
           IntStream.range(0, membership.size()).map(membership::host).boxed().toList();
       Planner planner =

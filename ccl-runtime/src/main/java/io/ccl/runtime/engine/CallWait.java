@@ -89,6 +89,13 @@ final class CallWait {
     report(peers);
   }
 
+  /** Waits a moment for a backend's own library, which does not say whom it waits for. */
+  void pauseForAll() {
+    if (idle()) {
+      stalledOnAll();
+    }
+  }
+
   /** Reports a stall that cannot be pinned on certain peers. */
   void stalledOnAll() {
     report(

@@ -15,6 +15,7 @@ import io.ccl.runtime.progress.Background;
 import io.ccl.runtime.progress.Dispatcher;
 import io.ccl.runtime.progress.Health;
 import io.ccl.spi.Collective;
+import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankDevice;
 import java.util.ArrayList;
 import java.util.List;
@@ -64,6 +65,13 @@ public final class Collectives implements CallScope {
     this.plans = new PlanCache(wiring, staging);
     this.wait = new CallWait(wiring, health, messages);
     this.runner = new PlanRunner(wiring, health, plans, wait);
+  }
+
+  /** Within a split, returns what {@link NativeCollectives#split} derives, if anything. */
+  public @Nullable NativeCollectives splitNatives(List<Integer> members) {
+    NativeCollectives natives = wiring.natives();
+    wait.reset();
+    return natives == null ? null : natives.split(members, wait::pauseForAll).orElse(null);
   }
 
   /** Runs a call that is one collective. It is the scope's recipe, with fewer stores. */

@@ -104,9 +104,7 @@ final class NativeCalls {
   private void awaitDone() {
     wait.reset();
     while (!natives.isDone()) {
-      if (wait.idle()) {
-        wait.stalledOnAll();
-      }
+      wait.pauseForAll();
     }
   }
 }
