@@ -1,0 +1,50 @@
+package io.ccl.backend.nccl;
+
+import io.ccl.Communicator;
+import io.ccl.DeviceBuffer;
+import io.ccl.ReduceOp;
+import io.ccl.Request;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A communicator's collectives, in the order of a CUDA stream of the caller's. Each sees the work
+ * that was put on the stream before it, and work put there after it returns sees its result.
+ *
+ * <p>A call that NCCL runs returns once it is on the stream, which is after the communicator's
+ * earlier calls have ended and the ranks have been seen to agree. Any other call returns when it is
+ * complete. The request ends when the card has finished, under the usual deadline. If it fails, the
+ * stream's later work runs all the same, on unspecified data: check the request before trusting it.
+ *
+ * <p>These count as calls on the communicator, and other ranks may make the plain ones. Buffers
+ * must be in this rank's device memory, and the stream must not be capturing a graph.
+ */
+public interface StreamCommunicator {
+  /** As {@link Communicator#allReduce(DeviceBuffer, ReduceOp)}. */
+  default <T> Request allReduce(DeviceBuffer<T> data, ReduceOp op) {
+    return allReduce(data, data, op);
+  }
+
+  /** As {@link Communicator#allReduce(DeviceBuffer, DeviceBuffer, ReduceOp)}. */
+  <T> Request allReduce(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op);
+
+  /** As {@link Communicator#broadcast(DeviceBuffer, int)}. */
+  <T> Request broadcast(DeviceBuffer<T> data, int root);
+
+  /** As {@link Communicator#reduce(DeviceBuffer, DeviceBuffer, ReduceOp, int)}. */
+  <T> Request reduce(DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, ReduceOp op, int root);
+
+  /** As {@link Communicator#allGather(DeviceBuffer, DeviceBuffer)}. */
+  <T> Request allGather(DeviceBuffer<T> in, DeviceBuffer<T> out);
+
+  /** As {@link Communicator#reduceScatter(DeviceBuffer, DeviceBuffer, ReduceOp)}. */
+  <T> Request reduceScatter(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op);
+
+  /** As {@link Communicator#allToAll(DeviceBuffer, DeviceBuffer)}. */
+  <T> Request allToAll(DeviceBuffer<T> in, DeviceBuffer<T> out);
+
+  /** As {@link Communicator#gather(DeviceBuffer, DeviceBuffer, int)}. */
+  <T> Request gather(DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, int root);
+
+  /** As {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, int)}. */
+  <T> Request scatter(@Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, int root);
+}

@@ -1,0 +1,89 @@
+package io.ccl.backend.nccl.binding;
+
+import io.ccl.CclException;
+import io.ccl.backend.nccl.cuda.NativeLibrary;
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** Finds NCCL: by setting, on the system's path, in a conda environment or in a pip wheel. */
+public final class NcclFinder {
+  private static final String NAME = "libnccl.so.2";
+  private static final String REMEDY =
+      "Install NCCL 2.18 or later (NVIDIA's libnccl2, conda-forge's nccl, or pip's nvidia-nccl-cu12"
+          + " or -cu13), or set CCL_NCCL_LIBRARY to its "
+          + NAME
+          + ". The backend cuda needs no NCCL";
+
+  private NcclFinder() {}
+
+  /** Returns the library that was chosen, or else the first usable one; or throws with a remedy. */
+  public static Nccl find(Optional<String> chosen, Map<String, String> environment) {
+    if (chosen.isPresent()) {
+      try {
+        return new Nccl(NativeLibrary.at(Path.of(chosen.get()), NAME));
+      } catch (CclException e) {
+        throw new CclException(
+            "CCL_NCCL_LIBRARY names no usable NCCL: " + e.getMessage() + ". " + REMEDY, e);
+      }
+    }
+    List<Supplier<NativeLibrary>> candidates = new ArrayList<>();
+    NativeLibrary.onSystemPath(NAME).ifPresent(library -> candidates.add(() -> library));
+    installed(environment).forEach(file -> candidates.add(() -> NativeLibrary.at(file, NAME)));
+    StringBuilder refused = new StringBuilder();
+    for (Supplier<NativeLibrary> candidate : candidates) {
+      try {
+        return new Nccl(candidate.get());
+      } catch (CclException e) {
+        refused.append(e.getMessage()).append(". ");
+      }
+    }
+    throw new CclException(
+        "no usable NCCL was found on the library path, in a conda environment or in a pip wheel. "
+            + refused
+            + REMEDY);
+  }
+
+  /** Returns the copies in the active environments first, then those of other Pythons. */
+  static List<Path> installed(Map<String, String> environment) {
+    Set<Path> prefixes = new LinkedHashSet<>();
+    for (String variable : List.of("VIRTUAL_ENV", "CONDA_PREFIX")) {
+      prefixes.add(Path.of(environment.getOrDefault(variable, "")));
+    }
+    for (String folder : environment.getOrDefault("PATH", "").split(File.pathSeparator, -1)) {
+      prefixes.add(Path.of(folder).resolve("..").normalize());
+    }
+    prefixes.add(Path.of(environment.getOrDefault("HOME", ""), ".local"));
+    // A relative folder would load code from wherever the program happens to run.
+    return prefixes.stream()
+        .filter(Path::isAbsolute)
+        .flatMap(prefix -> places(prefix.resolve("lib")).stream())
+        .filter(Files::isRegularFile)
+        .toList();
+  }
+
+  private static List<Path> places(Path lib) {
+    List<Path> places = new ArrayList<>(List.of(lib.resolve(NAME)));
+    try (Stream<Path> entries = Files.list(lib)) {
+      entries
+          .filter(entry -> entry.getFileName().toString().startsWith("python3"))
+          .sorted(Comparator.reverseOrder())
+          .flatMap(python -> Stream.of("site-packages", "dist-packages").map(python::resolve))
+          .forEach(packages -> places.add(packages.resolve("nvidia/nccl/lib").resolve(NAME)));
+      return places;
+    } catch (IOException | UncheckedIOException unreadable) {
+      return places;
+    }
+  }
+}

@@ -1,0 +1,210 @@
+package io.ccl.backend.nccl.collectives;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.backend.nccl.binding.Nccl;
+import io.ccl.backend.nccl.binding.NcclAbi;
+import io.ccl.backend.nccl.cuda.StreamOrder;
+import io.ccl.spi.Collective;
+import io.ccl.spi.DeviceMemory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One of NCCL's collectives. A rank cannot know whether another must stage host memory, so all cut
+ * a large call into the same pieces. A piece of a side with several blocks is not contiguous; it
+ * goes as a group of one call per block.
+ */
+final class CollectiveCall implements Operation {
+  // NCCL is fastest on addresses that are multiples of this.
+  private static final long ALIGNMENT = 16;
+
+  private final Channel channel;
+  private final Nccl nccl;
+  private final Reductions reductions;
+  private final int rank;
+  private final int size;
+  private final long pieceBytes;
+  private final Operand in;
+  private final Operand out;
+  private final Runnable issuePiece = this::issuePiece;
+  private final Runnable issueBlocks = this::issueBlocks;
+
+  private Collective collective = Collective.BARRIER;
+  private DataType<?> type = DataType.INT8;
+  private @Nullable ReduceOp op;
+  private int root;
+  private long blockBytes;
+  private long step;
+  private long launched;
+
+  // Of the piece being issued.
+  private long bytes;
+  private long stream;
+  private int operator;
+
+  CollectiveCall(Channel channel, int rank, int size, long pieceBytes) {
+    this.channel = channel;
+    this.nccl = channel.nccl;
+    this.reductions = new Reductions(channel);
+    this.rank = rank;
+    this.size = size;
+    this.pieceBytes = pieceBytes;
+    this.in = new Operand(channel.rank);
+    this.out = new Operand(channel.rank);
+  }
+
+  static boolean isNative(Collective collective, DataType<?> type, @Nullable ReduceOp op) {
+    return switch (collective) {
+      case ALL_REDUCE, REDUCE, REDUCE_SCATTER -> op != null && Reductions.isNative(type, op);
+      case BROADCAST, ALL_GATHER, ALL_TO_ALL, GATHER, SCATTER -> true;
+      default -> false;
+    };
+  }
+
+  void describe(
+      Collective collective, DataType<?> type, @Nullable ReduceOp op, long count, int root) {
+    this.collective = collective;
+    this.type = type;
+    this.op = op;
+    this.root = root;
+    this.blockBytes = count * type.byteSize();
+    this.launched = 0;
+    long share = pieceBytes / Math.max(inputBlocks(), outputBlocks());
+    this.step = blockBytes <= share ? blockBytes : Math.max(1, share / ALIGNMENT) * ALIGNMENT;
+  }
+
+  void bind(
+      @Nullable DeviceMemory input,
+      long inputOffset,
+      @Nullable DeviceMemory output,
+      long outputOffset) {
+    // A broadcast has one range; only the root reads it, and only the others write it.
+    boolean isBroadcast = collective == Collective.BROADCAST;
+    in.set(isBroadcast && rank != root ? null : input, inputOffset, inputBlocks(), blockBytes);
+    out.set(isBroadcast && rank == root ? null : output, outputOffset, outputBlocks(), blockBytes);
+    if (collective == Collective.ALL_TO_ALL) {
+      in.separateFrom(out);
+    }
+  }
+
+  /** Returns the caller's stream, if the whole call can go on it. */
+  @Nullable StreamOrder order() {
+    return isStaged() ? null : in.order() != null ? in.order() : out.order();
+  }
+
+  @Override
+  public boolean hasMore() {
+    return launched < blockBytes;
+  }
+
+  @Override
+  public boolean isStaged() {
+    return in.isStaged() || out.isStaged();
+  }
+
+  @Override
+  public void launch(long stream) {
+    this.stream = stream;
+    bytes = Math.min(step, blockBytes - launched);
+    in.select(launched, bytes, !isStaged());
+    out.select(launched, bytes, !isStaged());
+    launched += bytes;
+    if (isStaged()) {
+      in.load();
+      channel.rank.queue().synchronize();
+    }
+    channel.issue(issuePiece);
+  }
+
+  @Override
+  public void collect() {
+    out.store();
+  }
+
+  @Override
+  public void release() {
+    in.release();
+    out.release();
+  }
+
+  private int inputBlocks() {
+    return switch (collective) {
+      case REDUCE_SCATTER, ALL_TO_ALL, SCATTER -> size;
+      default -> 1;
+    };
+  }
+
+  private int outputBlocks() {
+    return switch (collective) {
+      case ALL_GATHER, ALL_TO_ALL, GATHER -> size;
+      default -> 1;
+    };
+  }
+
+  private void issuePiece() {
+    operator = op == null ? NcclAbi.NONE : reductions.operator(type, op);
+    if (needsGroup()) {
+      nccl.group(issueBlocks);
+      return;
+    }
+    long comm = channel.handle();
+    long from = in.address(0);
+    long to = out.address(0);
+    long count = bytes / type.byteSize();
+    int code = NcclAbi.type(type);
+    switch (collective) {
+      case ALL_REDUCE -> nccl.allReduce(from, to, count, code, operator, comm, stream);
+      case REDUCE -> nccl.reduce(from, to, count, code, operator, root, comm, stream);
+      case REDUCE_SCATTER -> nccl.reduceScatter(from, to, count, code, operator, comm, stream);
+      case BROADCAST -> {
+        long data = rank == root ? from : to;
+        nccl.broadcast(data, data, bytes, root, comm, stream);
+      }
+      case ALL_GATHER -> nccl.allGather(from, to, bytes, comm, stream);
+      case ALL_TO_ALL -> nccl.allToAll(from, to, bytes, comm, stream);
+      case GATHER -> nccl.gather(from, to, bytes, root, comm, stream);
+      case SCATTER -> nccl.scatter(from, to, bytes, root, comm, stream);
+      default -> throw new IllegalArgumentException("NCCL has no " + collective.methodName());
+    }
+  }
+
+  private boolean needsGroup() {
+    boolean cut = bytes < blockBytes;
+    return switch (collective) {
+      case ALL_GATHER, REDUCE_SCATTER -> cut;
+      case ALL_TO_ALL, GATHER, SCATTER -> cut || nccl.version() < NcclAbi.HAS_ALL_TO_ALL;
+      default -> false;
+    };
+  }
+
+  private void issueBlocks() {
+    long comm = channel.handle();
+    for (int peer = 0; peer < size; peer++) {
+      long from = in.address(inputBlocks() == 1 ? 0 : peer);
+      long to = out.address(outputBlocks() == 1 ? 0 : peer);
+      switch (collective) {
+        case ALL_GATHER -> nccl.broadcast(from, to, bytes, peer, comm, stream);
+        case REDUCE_SCATTER -> {
+          long count = bytes / type.byteSize();
+          nccl.reduce(from, to, count, NcclAbi.type(type), operator, peer, comm, stream);
+        }
+        default -> {
+          if (moves(rank, peer)) {
+            nccl.send(from, bytes, peer, comm, stream);
+          }
+          if (moves(peer, rank)) {
+            nccl.receive(to, bytes, peer, comm, stream);
+          }
+        }
+      }
+    }
+  }
+
+  private boolean moves(int source, int destination) {
+    return switch (collective) {
+      case GATHER -> destination == root;
+      case SCATTER -> source == root;
+      default -> true;
+    };
+  }
+}

@@ -1,0 +1,105 @@
+package io.ccl.backend.nccl.collectives;
+
+import io.ccl.spi.DeviceMemory;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * One round of a generic algorithm, as one group of sends and receives. It is never cut into
+ * pieces: ranks need not be in the same round, so waiting between pieces could close a cycle.
+ */
+final class Exchange implements Operation {
+  private final Channel channel;
+  // Kept for reuse; the first `count` are this round's.
+  private final List<Transfer> transfers = new ArrayList<>();
+  private final Runnable issueTransfers = this::issueTransfers;
+  private final Runnable issueGroup;
+  private int count;
+  private boolean staged;
+  private boolean launched;
+  private long stream;
+
+  Exchange(Channel channel) {
+    this.channel = channel;
+    this.issueGroup = () -> channel.nccl.group(issueTransfers);
+  }
+
+  void add(boolean isSend, int peer, DeviceMemory memory, long offset, long bytes) {
+    if (count == transfers.size()) {
+      transfers.add(new Transfer(new Operand(channel.rank)));
+    }
+    Transfer transfer = transfers.get(count++);
+    transfer.isSend = isSend;
+    transfer.peer = peer;
+    transfer.data.set(memory, offset, 1, bytes);
+    transfer.data.select(0, bytes, false);
+    staged |= transfer.data.isStaged();
+  }
+
+  @Override
+  public boolean hasMore() {
+    return !launched;
+  }
+
+  @Override
+  public boolean isStaged() {
+    return staged;
+  }
+
+  @Override
+  public void launch(long stream) {
+    this.stream = stream;
+    launched = true;
+    if (staged) {
+      for (int i = 0; i < count; i++) {
+        if (transfers.get(i).isSend) {
+          transfers.get(i).data.load();
+        }
+      }
+      channel.rank.queue().synchronize();
+    }
+    channel.issue(issueGroup);
+  }
+
+  @Override
+  public void collect() {
+    for (int i = 0; i < count; i++) {
+      if (!transfers.get(i).isSend) {
+        transfers.get(i).data.store();
+      }
+    }
+  }
+
+  @Override
+  public void release() {
+    for (int i = 0; i < count; i++) {
+      transfers.get(i).data.release();
+    }
+    count = 0;
+    staged = false;
+    launched = false;
+  }
+
+  private void issueTransfers() {
+    for (int i = 0; i < count; i++) {
+      Transfer transfer = transfers.get(i);
+      long address = transfer.data.address(0);
+      long bytes = transfer.data.windowBytes();
+      if (transfer.isSend) {
+        channel.nccl.send(address, bytes, transfer.peer, channel.handle(), stream);
+      } else {
+        channel.nccl.receive(address, bytes, transfer.peer, channel.handle(), stream);
+      }
+    }
+  }
+
+  private static final class Transfer {
+    final Operand data;
+    boolean isSend;
+    int peer;
+
+    Transfer(Operand data) {
+      this.data = data;
+    }
+  }
+}

@@ -1,0 +1,260 @@
+package io.ccl.backend.nccl.collectives;
+
+import io.ccl.CclException;
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.backend.nccl.binding.Nccl;
+import io.ccl.backend.nccl.binding.NcclAbi;
+import io.ccl.backend.nccl.cuda.CudaRank;
+import io.ccl.backend.nccl.cuda.CudaStream;
+import io.ccl.backend.nccl.cuda.StreamOrder;
+import io.ccl.spi.Collective;
+import io.ccl.spi.DeviceMemory;
+import io.ccl.spi.Group;
+import io.ccl.spi.NativeCollectives;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One communicator's operations on NCCL, on a stream of their own. Nothing here waits for a peer.
+ */
+public final class NcclCollectives implements NativeCollectives {
+  private static final System.Logger LOG = System.getLogger(NcclCollectives.class.getName());
+  private static final Duration PATIENCE_AFTER_ABORT = Duration.ofSeconds(30);
+  private static final long POLL_NANOS = 200_000;
+  private static final Duration LINGER = Duration.ofSeconds(1);
+
+  private final Channel channel;
+  private final CudaRank rank;
+  private final Agreement agreement;
+  private final CudaStream stream;
+  private final CollectiveCall call;
+  private final Exchange exchange;
+  private final int index;
+  private final List<Integer> hosts;
+  private final boolean spansHosts;
+  private long lastEnd = System.nanoTime() - LINGER.toNanos();
+  private @Nullable Operation current;
+  // Set while the current operation goes on the caller's stream and ours does not yet follow that.
+  private @Nullable StreamOrder order;
+  private boolean closed;
+
+  private NcclCollectives(Channel channel, Agreement agreement, int index, List<Integer> hosts) {
+    this.channel = channel;
+    this.rank = channel.rank;
+    this.agreement = agreement;
+    this.call = new CollectiveCall(channel, index, hosts.size(), agreement.pieceBytes());
+    this.exchange = new Exchange(channel);
+    this.index = index;
+    this.hosts = hosts;
+    this.spansHosts = Set.copyOf(hosts).size() > 1;
+    try {
+      this.stream = CudaStream.create(rank.card());
+    } catch (RuntimeException e) {
+      channel.abort();
+      throw e;
+    }
+  }
+
+  /** Opens a communicator. All ranks of the group call this together. */
+  public static NcclCollectives open(Nccl nccl, CudaRank rank, Agreement agreement, Group group) {
+    byte[] mine = group.rank() == 0 ? nccl.uniqueId() : new byte[NcclAbi.UNIQUE_ID_BYTES];
+    byte[] id = agreement.share(group, mine);
+    Runnable pause =
+        () -> {
+          group.checkAlive();
+          LockSupport.parkNanos(POLL_NANOS);
+        };
+    Channel channel = Channel.open(nccl, rank, id, group.rank(), group.size(), pause);
+    return new NcclCollectives(channel, agreement, group.rank(), hosts(group));
+  }
+
+  /** Returns each rank's host. */
+  public static List<Integer> hosts(Group group) {
+    return IntStream.range(0, group.size()).mapToObj(group::host).toList();
+  }
+
+  @Override
+  public Optional<NativeCollectives> split(List<Integer> members, Runnable pause) {
+    checkIdle();
+    int color = members.isEmpty() ? NcclAbi.NO_COLOR : members.getFirst();
+    int childIndex = members.indexOf(index);
+    List<Integer> childHosts = members.stream().map(hosts::get).toList();
+    return Optional.ofNullable(channel.split(color, childIndex, pause))
+        .map(child -> new NcclCollectives(child, agreement, childIndex, childHosts));
+  }
+
+  @Override
+  public String name() {
+    return "nccl";
+  }
+
+  @Override
+  public boolean accepts(
+      Collective collective, DataType<?> type, @Nullable ReduceOp op, long count) {
+    return CollectiveCall.isNative(collective, type, op);
+  }
+
+  @Override
+  public void start(
+      Collective collective,
+      DataType<?> type,
+      @Nullable ReduceOp op,
+      long count,
+      int root,
+      @Nullable DeviceMemory input,
+      long inputOffset,
+      @Nullable DeviceMemory output,
+      long outputOffset) {
+    checkIdle();
+    call.describe(collective, type, op, count, root);
+    call.bind(input, inputOffset, output, outputOffset);
+    order = call.order();
+    begin(call);
+  }
+
+  @Override
+  public boolean exchanges() {
+    return true;
+  }
+
+  @Override
+  public void addSend(int peer, DeviceMemory source, long offset, long bytes) {
+    checkIdle();
+    exchange.add(true, peer, source, offset, bytes);
+  }
+
+  @Override
+  public void addReceive(int peer, DeviceMemory target, long offset, long bytes) {
+    checkIdle();
+    exchange.add(false, peer, target, offset, bytes);
+  }
+
+  @Override
+  public void startExchange() {
+    checkIdle();
+    begin(exchange);
+  }
+
+  @Override
+  public boolean isDone() {
+    Operation operation = current;
+    if (operation == null) {
+      return true;
+    }
+    if (!channel.isReady()) {
+      return false;
+    }
+    if (operation.hasMore() && !operation.isStaged()) {
+      launch(operation);
+      return false;
+    }
+    followCaller();
+    if (!stream.isIdle()) {
+      return false;
+    }
+    operation.collect();
+    if (operation.hasMore()) {
+      launch(operation);
+      return false;
+    }
+    end();
+    return true;
+  }
+
+  @Override
+  public boolean checksCalls() {
+    return agreement.checksCalls();
+  }
+
+  @Override
+  public void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    if (spansHosts && current == null) {
+      linger();
+    }
+    channel.abort();
+    if (!rank.contextExists()) {
+      current = null;
+      return;
+    }
+    // Scratch memory that a kernel may still write is better lost than reused.
+    if (current == null || awaitStop()) {
+      end();
+      exchange.release();
+    }
+    current = null;
+    stream.destroy();
+  }
+
+  private void checkIdle() {
+    if (closed || current != null) {
+      throw new IllegalStateException(closed ? "NCCL is closed" : "an operation is in flight");
+    }
+  }
+
+  private void begin(Operation operation) {
+    current = operation;
+    rank.allocator().beginPeerWait();
+    launch(operation);
+  }
+
+  private void launch(Operation operation) {
+    operation.launch((order == null ? stream : order.stream()).address());
+  }
+
+  private void followCaller() {
+    if (order != null) {
+      stream.follow(order.stream());
+      order.settle();
+      order = null;
+    }
+  }
+
+  private void end() {
+    Operation operation = current;
+    if (operation != null) {
+      current = null;
+      lastEnd = spansHosts ? System.nanoTime() : 0;
+      rank.allocator().endPeerWait();
+      operation.release();
+    }
+  }
+
+  // A sending kernel ends once NCCL's network thread has its last bytes, and an abort stops that
+  // thread at once. NCCL cannot be asked whether they have left.
+  private void linger() {
+    long deadline = lastEnd + LINGER.toNanos();
+    while (deadline - System.nanoTime() > 0 && !Thread.currentThread().isInterrupted()) {
+      LockSupport.parkNanos(deadline - System.nanoTime());
+    }
+  }
+
+  // An abort only asks the kernels to stop, and may return first if other ranks share the process.
+  private boolean awaitStop() {
+    long deadline = System.nanoTime() + PATIENCE_AFTER_ABORT.toNanos();
+    try {
+      followCaller();
+      while (!stream.isIdle()) {
+        if (System.nanoTime() - deadline > 0) {
+          LOG.log(
+              System.Logger.Level.WARNING,
+              "NCCL's kernel has not stopped since the abort, and may still write the buffers");
+          return false;
+        }
+        LockSupport.parkNanos(POLL_NANOS);
+      }
+    } catch (CclException e) {
+      LOG.log(System.Logger.Level.DEBUG, "the card has failed, so nothing runs on it", e);
+    }
+    return true;
+  }
+}

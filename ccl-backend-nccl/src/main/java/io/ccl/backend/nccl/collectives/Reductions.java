@@ -1,0 +1,71 @@
+package io.ccl.backend.nccl.collectives;
+
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.backend.nccl.binding.NcclAbi;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** Which reductions go to NCCL, and as which of its operators. */
+final class Reductions {
+  private static final int SCALED_SUM = ReduceOp.scaledSum(1).code();
+
+  private final Channel channel;
+  private final MemorySegment scalar = Arena.ofAuto().allocate(JAVA_DOUBLE);
+  private final MemorySegment created = Arena.ofAuto().allocate(JAVA_INT);
+  private boolean holdsOne;
+
+  Reductions(Channel channel) {
+    this.channel = channel;
+  }
+
+  static boolean isNative(DataType<?> type, ReduceOp op) {
+    if (NcclAbi.type(type) == NcclAbi.NONE) {
+      return false;
+    }
+    if (op.code() == SCALED_SUM) {
+      // NCCL takes the factor in the element's type, where a small one would become zero.
+      return type.byteSize() > 2 || widen(type, narrow(type, op)) == (float) op.factor();
+    }
+    boolean dropsNan =
+        type.isFloatingPoint() && (op.equals(ReduceOp.MIN) || op.equals(ReduceOp.MAX));
+    return !dropsNan && NcclAbi.operator(op) != NcclAbi.NONE;
+  }
+
+  /** Returns the {@code ncclRedOp_t}, good until the next call. Call it while issuing. */
+  int operator(DataType<?> type, ReduceOp op) {
+    if (op.code() != SCALED_SUM) {
+      return NcclAbi.operator(op);
+    }
+    if (holdsOne) {
+      holdsOne = false;
+      channel.nccl.destroyOperator(created.get(JAVA_INT, 0), channel.handle());
+    }
+    switch (type.byteSize()) {
+      case 8 -> scalar.set(JAVA_DOUBLE, 0, op.factor());
+      case 4 -> scalar.set(JAVA_FLOAT, 0, (float) op.factor());
+      default -> scalar.set(JAVA_SHORT, 0, narrow(type, op));
+    }
+    channel.nccl.createPreMulSum(
+        created.address(), scalar.address(), NcclAbi.type(type), channel.handle());
+    holdsOne = true;
+    return created.get(JAVA_INT, 0);
+  }
+
+  private static short narrow(DataType<?> type, ReduceOp op) {
+    return type.equals(DataType.FLOAT16)
+        ? DataType.Float16.fromFloat((float) op.factor())
+        : DataType.BFloat16.fromFloat((float) op.factor());
+  }
+
+  private static float widen(DataType<?> type, short bits) {
+    return type.equals(DataType.FLOAT16)
+        ? DataType.Float16.toFloat(bits)
+        : DataType.BFloat16.toFloat(bits);
+  }
+}

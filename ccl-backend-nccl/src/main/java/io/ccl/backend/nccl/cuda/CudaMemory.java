@@ -1,0 +1,96 @@
+package io.ccl.backend.nccl.cuda;
+
+import io.ccl.spi.DeviceMemory;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** A range of a card's memory: ccl's own, or the caller's. */
+public final class CudaMemory implements DeviceMemory {
+  private final Lifetime lifetime;
+  private final long address;
+  private final long byteSize;
+  private final @Nullable StreamOrder order;
+
+  private CudaMemory(Lifetime lifetime, long address, long byteSize, @Nullable StreamOrder order) {
+    this.lifetime = lifetime;
+    this.address = address;
+    this.byteSize = byteSize;
+    this.order = order;
+  }
+
+  /** Describes allocated memory; {@code free} runs when its last user has released it. */
+  static CudaMemory of(Card card, long address, long byteSize, Runnable free) {
+    return new CudaMemory(
+        new Lifetime(card, byteSize == 0 ? 0 : address, free), address, byteSize, null);
+  }
+
+  @Override
+  public long byteSize() {
+    return byteSize;
+  }
+
+  @Override
+  public Object space() {
+    return lifetime.card;
+  }
+
+  @Override
+  public long position() {
+    return address;
+  }
+
+  /** Returns the caller's stream that this call's work belongs on, if there is one. */
+  public @Nullable StreamOrder order() {
+    return order;
+  }
+
+  /** Returns an address for work on one of ccl's own streams, once that work may start. */
+  public long addressWhenReady(long offset) {
+    if (order != null) {
+      order.awaitEarlierWork();
+    }
+    return address + offset;
+  }
+
+  /** Returns a part of this memory for one call, which is one more user until it is released. */
+  CudaMemory orderedView(long offset, long bytes, StreamOrder order) {
+    if (lifetime.users.getAndUpdate(users -> users == 0 ? 0 : users + 1) == 0) {
+      throw new IllegalStateException("the buffer is closed");
+    }
+    return new CudaMemory(lifetime, address + offset, bytes, order);
+  }
+
+  void release() {
+    if (lifetime.users.getAndUpdate(users -> Math.max(0, users - 1)) == 1) {
+      lifetime.free.run();
+    }
+  }
+
+  boolean belongsTo(Card card) {
+    return lifetime.card.equals(card);
+  }
+
+  /** Returns false once the memory is freed, by anyone, or its context is reset or released. */
+  boolean exists() {
+    return lifetime.users.get() > 0
+        && !lifetime.card.isClosed()
+        && (lifetime.id == null || lifetime.id.read() == lifetime.firstId);
+  }
+
+  private static final class Lifetime {
+    final Card card;
+    final Runnable free;
+    final AtomicInteger users = new AtomicInteger(1);
+    // The driver reuses addresses, but never an allocation's id.
+    final @Nullable PointerAttribute id;
+    final long firstId;
+
+    Lifetime(Card card, long address, Runnable free) {
+      this.card = card;
+      this.free = free;
+      this.id =
+          address == 0 ? null : new PointerAttribute(card, PointerAttribute.BUFFER_ID, address);
+      this.firstId = id == null ? 0 : Math.max(0, id.read());
+    }
+  }
+}

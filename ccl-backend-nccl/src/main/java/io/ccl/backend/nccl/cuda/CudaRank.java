@@ -1,0 +1,115 @@
+package io.ccl.backend.nccl.cuda;
+
+import io.ccl.CclException;
+import io.ccl.DataType;
+import io.ccl.backend.nccl.CudaInterop;
+import io.ccl.spi.RankBackend;
+import io.ccl.spi.RankContext;
+import io.ccl.spi.RankDevice;
+import io.ccl.spi.Settings;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's card, with its memory, stream and kernels. */
+public final class CudaRank implements RankBackend {
+  static final String LIBRARY = "cuda.library";
+  private static final String DEVICE = "cuda.device";
+  private static final String POOL = "cuda.pool";
+
+  /** The names of the settings that this package reads. */
+  public static final Set<String> SETTINGS = Set.of(LIBRARY, DEVICE, POOL);
+
+  private static final System.Logger LOG = System.getLogger(CudaRank.class.getName());
+
+  private final Card card;
+  private final Allocator allocator;
+  private final WorkQueue queue;
+  private final List<RankDevice<?>> devices;
+  private final Deque<Runnable> cleanUp = new ArrayDeque<>();
+  // Never freed, so if it is gone, someone has reset the context and all our handles are stale.
+  private @Nullable CudaMemory witness;
+
+  /** Takes the card that the settings name, or else the local rank's, going round if need be. */
+  public CudaRank(Driver driver, RankContext context) {
+    Settings settings = context.settings();
+    int ordinal =
+        settings
+            .integer(DEVICE, 0, driver.cards() - 1)
+            .orElse(context.localRank() % driver.cards());
+    long idleLimit = settings.bytes(POOL, 256L << 20);
+    JCudaLoader.load();
+    this.card = new Card(ordinal);
+    this.allocator = new Allocator(card, idleLimit);
+    try {
+      witness = CudaMemory.of(card, allocator.take(1).address(), 1, () -> {});
+      CudaStream stream = CudaStream.create(card);
+      cleanUp.push(stream::destroy);
+      Kernels kernels = new Kernels(card, stream);
+      kernels.load();
+      cleanUp.push(kernels::unload);
+      this.queue = new WorkQueue(card, allocator, stream, kernels);
+      cleanUp.push(queue::synchronize);
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+    this.devices =
+        DataType.values().stream()
+            .<RankDevice<?>>map(type -> new CudaDevice<>(type, card, allocator, queue))
+            .toList();
+  }
+
+  @Override
+  @SuppressWarnings("unchecked") // Each stands at its type's code.
+  public <T> RankDevice<T> device(DataType<T> type) {
+    return (RankDevice<T>) devices.get(type.code());
+  }
+
+  @Override
+  public <E> Optional<E> extension(Class<E> type) {
+    return type == CudaInterop.class
+        ? Optional.of(type.cast(new Interop(card, queue, this)))
+        : Optional.empty();
+  }
+
+  /** Returns the way into the driver. */
+  public Card card() {
+    return card;
+  }
+
+  /** Returns where its memory comes from. */
+  public Allocator allocator() {
+    return allocator;
+  }
+
+  /** Returns where its copies and kernels go. */
+  public WorkQueue queue() {
+    return queue;
+  }
+
+  /** Returns false once other code has reset the context, after which no handle may be used. */
+  public boolean contextExists() {
+    return witness != null && witness.exists();
+  }
+
+  @Override
+  public synchronized void close() {
+    if (card.isClosed()) {
+      return;
+    }
+    boolean contextExists = contextExists();
+    while (contextExists && !cleanUp.isEmpty()) {
+      try {
+        cleanUp.pop().run();
+      } catch (CclException e) {
+        LOG.log(System.Logger.Level.DEBUG, "the card failed before it was closed", e);
+      }
+    }
+    allocator.close(contextExists);
+    card.close();
+  }
+}

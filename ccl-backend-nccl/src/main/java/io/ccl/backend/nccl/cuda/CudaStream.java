@@ -1,0 +1,109 @@
+package io.ccl.backend.nccl.cuda;
+
+import static jcuda.driver.CUevent_flags.CU_EVENT_DISABLE_TIMING;
+import static jcuda.driver.CUresult.CUDA_ERROR_NOT_READY;
+import static jcuda.driver.CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_NONE;
+import static jcuda.driver.CUstream_flags.CU_STREAM_NON_BLOCKING;
+import static jcuda.driver.JCudaDriver.cuEventCreate;
+import static jcuda.driver.JCudaDriver.cuEventDestroy;
+import static jcuda.driver.JCudaDriver.cuEventRecord;
+import static jcuda.driver.JCudaDriver.cuStreamCreate;
+import static jcuda.driver.JCudaDriver.cuStreamDestroy;
+import static jcuda.driver.JCudaDriver.cuStreamGetCtx;
+import static jcuda.driver.JCudaDriver.cuStreamIsCapturing;
+import static jcuda.driver.JCudaDriver.cuStreamQuery;
+import static jcuda.driver.JCudaDriver.cuStreamSynchronize;
+import static jcuda.driver.JCudaDriver.cuStreamWaitEvent;
+
+import java.util.function.IntSupplier;
+import jcuda.driver.CUcontext;
+import jcuda.driver.CUevent;
+import jcuda.driver.CUstream;
+
+/** A stream in a card's primary context. */
+public final class CudaStream {
+  private static final long PER_THREAD_DEFAULT = 2;
+
+  private final Card card;
+  private final CUstream handle;
+  private final IntSupplier query;
+  private final IntSupplier synchronize;
+
+  private CudaStream(Card card, CUstream handle) {
+    this.card = card;
+    this.handle = handle;
+    this.query = () -> cuStreamQuery(handle);
+    this.synchronize = () -> cuStreamSynchronize(handle);
+  }
+
+  /** Makes a stream that neither waits for the default stream nor holds it up. */
+  public static CudaStream create(Card card) {
+    CUstream handle = new CUstream();
+    card.run("cuStreamCreate", () -> cuStreamCreate(handle, CU_STREAM_NON_BLOCKING));
+    return new CudaStream(card, handle);
+  }
+
+  /** Views a stream of the caller's, which is not to be destroyed. */
+  static CudaStream borrow(Card card, long address) {
+    if (address == PER_THREAD_DEFAULT) {
+      throw new IllegalArgumentException(
+          "the per-thread default stream is another stream on ccl's threads: pass one that you"
+              + " made");
+    }
+    CUstream handle = Handles.aim(new CUstream(), address);
+    CUcontext context = new CUcontext();
+    card.run("cuStreamGetCtx", () -> cuStreamGetCtx(handle, context));
+    if (Handles.address(context) != card.context()) {
+      throw new IllegalArgumentException(
+          "the stream is not in the primary context of this rank's card, " + card.ordinal());
+    }
+    return new CudaStream(card, handle);
+  }
+
+  /** Returns the {@code cudaStream_t}. */
+  public long address() {
+    return Handles.address(handle);
+  }
+
+  /** Returns whether all its work is complete, or throws if some failed. */
+  public boolean isIdle() {
+    int result = card.call(query);
+    if (result == CUDA_ERROR_NOT_READY) {
+      return false;
+    }
+    card.check("cuStreamQuery", result);
+    return true;
+  }
+
+  /** Makes this stream wait for all that is now on another. */
+  public void follow(CudaStream other) {
+    CUevent event = new CUevent();
+    card.run("cuEventCreate", () -> cuEventCreate(event, CU_EVENT_DISABLE_TIMING));
+    try {
+      card.run("cuEventRecord", () -> cuEventRecord(event, other.handle));
+      card.run("cuStreamWaitEvent", () -> cuStreamWaitEvent(handle, event, 0));
+    } finally {
+      card.release("cuEventDestroy", () -> cuEventDestroy(event));
+    }
+  }
+
+  /** Gives back a stream from {@link #create}. */
+  public void destroy() {
+    card.release("cuStreamDestroy", () -> cuStreamDestroy(handle));
+  }
+
+  /** Waits with no deadline, so never for work that depends on a peer. */
+  void synchronize() {
+    card.run("cuStreamSynchronize", synchronize);
+  }
+
+  boolean isCapturing() {
+    int[] status = new int[1];
+    card.run("cuStreamIsCapturing", () -> cuStreamIsCapturing(handle, status));
+    return status[0] != CU_STREAM_CAPTURE_STATUS_NONE;
+  }
+
+  CUstream handle() {
+    return handle;
+  }
+}

@@ -1,0 +1,43 @@
+package io.ccl.backend.nccl.cuda;
+
+import static jcuda.driver.CUresult.CUDA_SUCCESS;
+import static jcuda.driver.JCudaDriver.cuPointerGetAttribute;
+
+import io.ccl.CclException;
+import java.util.function.IntSupplier;
+import jcuda.Pointer;
+import jcuda.driver.CUdeviceptr;
+
+/** One fact about an address, which the driver can be asked again and again. */
+final class PointerAttribute {
+  /** What {@link #read} returns for an address that the driver does not know. */
+  static final long UNKNOWN = -1;
+
+  // From CUpointer_attribute, of which JCuda lacks some.
+  static final int CONTEXT = 1;
+  static final int MEMORY_TYPE = 2;
+  static final int BUFFER_ID = 7;
+  static final int DEVICE_ORDINAL = 9;
+  static final int RANGE_START_ADDR = 11;
+  static final int RANGE_SIZE = 12;
+
+  private final Card card;
+  // Threads that race here all write the same answer. A 32-bit one fills the low half.
+  private final long[] answer = new long[1];
+  private final IntSupplier query;
+
+  PointerAttribute(Card card, int attribute, long address) {
+    this.card = card;
+    Pointer target = Pointer.to(answer);
+    CUdeviceptr pointer = Handles.aim(new CUdeviceptr(), address);
+    this.query = () -> cuPointerGetAttribute(target, attribute, pointer);
+  }
+
+  long read() {
+    try {
+      return !card.isClosed() && card.call(query) == CUDA_SUCCESS ? answer[0] : UNKNOWN;
+    } catch (CclException contextIsGone) {
+      return UNKNOWN;
+    }
+  }
+}

@@ -1,0 +1,125 @@
+package io.ccl.backend.nccl.cuda;
+
+import io.ccl.AsyncCommunicator;
+import io.ccl.DeviceBuffer;
+import io.ccl.ReduceOp;
+import io.ccl.Request;
+import io.ccl.backend.nccl.StreamCommunicator;
+import io.ccl.spi.DeviceBuffers;
+import io.ccl.spi.RankBackend;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Makes ordinary non-blocking calls on views of the buffers that carry a {@link StreamOrder}. */
+final class StreamCalls implements StreamCommunicator {
+  private final RankBackend rank;
+  private final AsyncCommunicator calls;
+  private final CudaStream stream;
+
+  StreamCalls(RankBackend rank, AsyncCommunicator calls, CudaStream stream) {
+    this.rank = rank;
+    this.calls = calls;
+    this.stream = stream;
+  }
+
+  static CudaMemory memoryOf(RankBackend rank, DeviceBuffer<?> buffer) {
+    if (DeviceBuffers.memory(buffer) instanceof CudaMemory memory
+        && rank.device(buffer.type()).accepts(memory)) {
+      return memory;
+    }
+    throw new IllegalArgumentException(
+        buffer + " is not in this rank's device memory: use allocate or CudaInterop.wrap");
+  }
+
+  @Override
+  public <T> Request allReduce(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
+    return enqueue(views -> calls.allReduce(views.of(in), views.of(out), op));
+  }
+
+  @Override
+  public <T> Request broadcast(DeviceBuffer<T> data, int root) {
+    return enqueue(views -> calls.broadcast(views.of(data), root));
+  }
+
+  @Override
+  public <T> Request reduce(
+      DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, ReduceOp op, int root) {
+    return enqueue(views -> calls.reduce(views.of(in), views.ofOptional(out), op, root));
+  }
+
+  @Override
+  public <T> Request allGather(DeviceBuffer<T> in, DeviceBuffer<T> out) {
+    return enqueue(views -> calls.allGather(views.of(in), views.of(out)));
+  }
+
+  @Override
+  public <T> Request reduceScatter(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
+    return enqueue(views -> calls.reduceScatter(views.of(in), views.of(out), op));
+  }
+
+  @Override
+  public <T> Request allToAll(DeviceBuffer<T> in, DeviceBuffer<T> out) {
+    return enqueue(views -> calls.allToAll(views.of(in), views.of(out)));
+  }
+
+  @Override
+  public <T> Request gather(DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, int root) {
+    return enqueue(views -> calls.gather(views.of(in), views.ofOptional(out), root));
+  }
+
+  @Override
+  public <T> Request scatter(@Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, int root) {
+    return enqueue(views -> calls.scatter(views.ofOptional(in), views.of(out), root));
+  }
+
+  private Request enqueue(Function<Views, Request> call) {
+    if (stream.isCapturing()) {
+      throw new IllegalStateException(
+          "the stream is capturing a CUDA graph, which ccl's calls cannot be part of");
+    }
+    Views views = new Views();
+    Request request;
+    try {
+      request = call.apply(views);
+    } catch (RuntimeException e) {
+      views.release();
+      throw e;
+    }
+    var unused = request.toFuture().whenComplete((_, _) -> views.release());
+    try {
+      views.order.awaitSettled();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      request.await(); // Aborts, as any interrupted call does.
+    }
+    if (request.isDone()) {
+      request.await(); // Throws if the call failed before it reached the stream.
+    }
+    return request;
+  }
+
+  /** The views of one call. They keep the memory allocated even if its buffer closes first. */
+  private final class Views {
+    final StreamOrder order = new StreamOrder(stream);
+    private final List<CudaMemory> held = new ArrayList<>(2);
+
+    <T> DeviceBuffer<T> of(DeviceBuffer<T> buffer) {
+      long bytes = buffer.count() * buffer.type().byteSize();
+      CudaMemory view =
+          memoryOf(rank, buffer).orderedView(DeviceBuffers.offset(buffer), bytes, order);
+      held.add(view);
+      return DeviceBuffers.wrap(rank.device(buffer.type()), view, buffer.count());
+    }
+
+    <T> @Nullable DeviceBuffer<T> ofOptional(@Nullable DeviceBuffer<T> buffer) {
+      return buffer == null ? null : of(buffer);
+    }
+
+    void release() {
+      order.settle();
+      held.forEach(CudaMemory::release);
+    }
+  }
+}

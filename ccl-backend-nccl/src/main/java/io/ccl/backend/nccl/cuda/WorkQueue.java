@@ -1,0 +1,123 @@
+package io.ccl.backend.nccl.cuda;
+
+import static jcuda.driver.JCudaDriver.cuMemcpyAsync;
+import static jcuda.driver.JCudaDriver.cuMemsetD8Async;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import java.util.function.IntSupplier;
+import jcuda.driver.CUdeviceptr;
+
+/**
+ * A rank's copies and kernels, from all its threads, in order on one stream. Nothing on that stream
+ * waits for a peer, so waiting for it needs no deadline.
+ */
+public final class WorkQueue {
+  private static final long BOUNCE_BYTES = 1L << 20;
+
+  private final Card card;
+  private final Allocator allocator;
+  private final CudaStream stream;
+  private final Kernels kernels;
+  // Two halves, so that the host works on one while the card works on the other. The caller's own
+  // memory is touched only by Java, which refuses it safely if its arena closes meanwhile.
+  private final MemorySegment bounce;
+  private final CUdeviceptr target = new CUdeviceptr();
+  private final CUdeviceptr source = new CUdeviceptr();
+  private final IntSupplier copy;
+  private long copyBytes;
+  private long half;
+  private volatile boolean pending;
+
+  WorkQueue(Card card, Allocator allocator, CudaStream stream, Kernels kernels) {
+    this.card = card;
+    this.allocator = allocator;
+    this.stream = stream;
+    this.kernels = kernels;
+    this.bounce = allocator.takePinned(2 * BOUNCE_BYTES).segment();
+    this.copy = () -> cuMemcpyAsync(target, source, copyBytes, stream.handle());
+  }
+
+  /** Starts a copy between addresses on the card, or in pinned memory. */
+  public synchronized void copy(long to, long from, long bytes) {
+    if (bytes > 0 && to != from) {
+      Handles.aim(target, to);
+      Handles.aim(source, from);
+      copyBytes = bytes;
+      pending = true;
+      card.run("cuMemcpyAsync", copy);
+    }
+  }
+
+  /** Starts a copy from the host, whose memory may be reused on return. */
+  public synchronized void write(long to, MemorySegment host, long offset, long bytes) {
+    Objects.checkFromIndexSize(offset, bytes, host.byteSize());
+    if (allocator.isPinned(host)) {
+      copy(to, host.address() + offset, bytes);
+      synchronize();
+      return;
+    }
+    for (long done = 0; done < bytes; done += BOUNCE_BYTES) {
+      long length = Math.min(BOUNCE_BYTES, bytes - done);
+      long free = half ^ BOUNCE_BYTES;
+      MemorySegment.copy(host, offset + done, bounce, free, length);
+      synchronize(); // So that only one half is ever in the card's hands.
+      half = free;
+      copy(to + done, bounce.address() + half, length);
+    }
+  }
+
+  /** Copies to the host, and waits until the data has arrived. */
+  public synchronized void read(long from, MemorySegment host, long offset, long bytes) {
+    Objects.checkFromIndexSize(offset, bytes, host.byteSize());
+    if (allocator.isPinned(host) && !host.isReadOnly()) {
+      copy(host.address() + offset, from, bytes);
+      synchronize();
+      return;
+    }
+    copy(bounce.address() + half, from, Math.min(BOUNCE_BYTES, bytes));
+    for (long done = 0; done < bytes; done += BOUNCE_BYTES) {
+      synchronize();
+      long arrived = half;
+      long next = done + BOUNCE_BYTES;
+      half ^= BOUNCE_BYTES;
+      copy(bounce.address() + half, from + next, Math.min(BOUNCE_BYTES, bytes - next));
+      MemorySegment.copy(
+          bounce, arrived, host, offset + done, Math.min(BOUNCE_BYTES, bytes - done));
+    }
+  }
+
+  /** Waits until all work so far is complete. With none, it makes no call to the driver. */
+  public void synchronize() {
+    if (pending) {
+      synchronized (this) {
+        stream.synchronize();
+        pending = false;
+      }
+    }
+  }
+
+  synchronized void zero(long address, long bytes) {
+    Handles.aim(target, address);
+    pending = true;
+    card.run("cuMemsetD8Async", () -> cuMemsetD8Async(target, (byte) 0, bytes, stream.handle()));
+  }
+
+  /** As {@link Kernels#launch}. */
+  synchronized void launch(
+      DataType<?> type,
+      ReduceOp op,
+      int ranks,
+      long to,
+      long first,
+      long rest,
+      int operands,
+      long count) {
+    if (count > 0) {
+      pending = true;
+      kernels.launch(type, op, ranks, to, first, rest, operands, count);
+    }
+  }
+}

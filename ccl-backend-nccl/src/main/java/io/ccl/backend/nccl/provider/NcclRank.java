@@ -1,0 +1,59 @@
+package io.ccl.backend.nccl.provider;
+
+import io.ccl.CclException;
+import io.ccl.DataType;
+import io.ccl.backend.nccl.binding.Nccl;
+import io.ccl.backend.nccl.collectives.Agreement;
+import io.ccl.backend.nccl.collectives.NcclCollectives;
+import io.ccl.backend.nccl.cuda.CudaRank;
+import io.ccl.spi.Group;
+import io.ccl.spi.NativeCollectives;
+import io.ccl.spi.RankBackend;
+import io.ccl.spi.RankDevice;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * The backend {@code nccl}, opened for one rank.
+ *
+ * @param crowded whether this host has more ranks than this process sees cards
+ */
+record NcclRank(Nccl nccl, CudaRank cuda, Agreement agreement, boolean mustEncrypt, boolean crowded)
+    implements RankBackend {
+  @Override
+  public <T> RankDevice<T> device(DataType<T> type) {
+    return cuda.device(type);
+  }
+
+  @Override
+  public Optional<NativeCollectives> nativeCollectives(Group group) {
+    if (mustEncrypt && Set.copyOf(NcclCollectives.hosts(group)).size() > 1) {
+      throw new CclException(
+          "TLS was asked for, but NCCL does not encrypt what it sends between hosts: use the"
+              + " backend cuda, or do without TLS");
+    }
+    try {
+      return Optional.of(NcclCollectives.open(nccl, cuda, agreement, group));
+    } catch (CclException e) {
+      // Its subclasses say that a peer or the deadline was at fault.
+      if (!crowded || e.getClass() != CclException.class) {
+        throw e;
+      }
+      throw new CclException(
+          e.getMessage()
+              + ". This host has more ranks than visible cards; ranks can share one on the backend"
+              + " cuda, or from NCCL 2.30 with NCCL_MULTI_RANK_GPU_ENABLE=1",
+          e);
+    }
+  }
+
+  @Override
+  public <E> Optional<E> extension(Class<E> type) {
+    return cuda.extension(type);
+  }
+
+  @Override
+  public void close() {
+    cuda.close();
+  }
+}

@@ -1,0 +1,34 @@
+/* The state of the stand-in for libcuda. */
+#include "standin.h"
+
+enum { MOST_CARDS = 16 };
+
+struct CUctx_st {
+  int retains, modules, events;
+  unsigned generation; /* A reset makes every older handle stale. */
+  bool faulted;
+};
+extern struct CUctx_st standin_contexts[MOST_CARDS];
+
+/* Each returns how many it found still alive. */
+int standin_drop_memory(int card);
+int standin_drop_streams(int card);
+
+/* Returns the host's view of pinned memory, or NULL. */
+void *standin_pinned(uint64_t address, size_t bytes);
+
+/* Blocks until all the card's streams are idle, as the real frees do. */
+void standin_drain(int card);
+
+#define REQUIRE(condition, error)                              \
+  do {                                                         \
+    if (!(condition)) {                                        \
+      standin_violation("%s needs %s", __func__, #condition);  \
+      return error;                                            \
+    }                                                          \
+  } while (0)
+
+/* Declares `card`, the current one. */
+#define IN_CONTEXT                                                                      \
+  int card = standin_current_card();                                                    \
+  REQUIRE(card >= 0 && standin_contexts[card].retains > 0, CUDA_ERROR_INVALID_CONTEXT)

@@ -1,0 +1,190 @@
+/* The stand-in for libcuda: streams and events. Work runs as late as it legally can. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cuda_state.h"
+
+struct work {
+  struct work *next;
+  standin_step step;
+  void *argument;
+};
+
+/* Never freed, so that a stale handle is reported rather than followed. */
+struct CUstream_st {
+  struct CUstream_st *next;
+  struct work *first, *last;
+  unsigned long enqueued, completed, queried;
+  int card;
+  bool alive, capturing;
+};
+
+struct CUevent_st {
+  CUstream stream;
+  unsigned long position;
+};
+
+static CUstream streams;
+static struct CUstream_st default_streams[MOST_CARDS];
+
+static CUstream lookup(CUstream handle, int card) {
+  if (!handle) {
+    default_streams[card].card = card;
+    return &default_streams[card];
+  }
+  return handle->alive && handle->card == card ? handle : NULL;
+}
+
+#define ON_STREAM(handle)                  \
+  CUstream stream = lookup(handle, card);  \
+  REQUIRE(stream, CUDA_ERROR_INVALID_HANDLE)
+
+static bool advance(CUstream stream, unsigned long position) {
+  while (stream->completed < position) {
+    struct work *work = stream->first;
+    if (!work->step(work->argument)) return false;
+    stream->first = work->next;
+    stream->completed++;
+    free(work);
+  }
+  return true;
+}
+
+static CUresult progress(CUstream stream) {
+  LOCKED;
+  bool idle = advance(stream, stream->enqueued);
+  return standin_contexts[stream->card].faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : idle ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+CUresult standin_enqueue(CUstream handle, int card, standin_step step, void *argument) {
+  LOCKED;
+  ON_STREAM(handle);
+  REQUIRE(!stream->capturing, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  struct work *work = malloc(sizeof *work);
+  *work = (struct work){NULL, step, argument};
+  *(stream->first ? &stream->last->next : &stream->first) = work;
+  stream->last = work;
+  stream->enqueued++;
+  return CUDA_SUCCESS;
+}
+
+static bool all_idle(int card) {
+  LOCKED;
+  bool idle = progress(lookup(NULL, card)) != CUDA_ERROR_NOT_READY;
+  for (CUstream s = streams; s; s = s->next) idle &= s->card != card || progress(s) != CUDA_ERROR_NOT_READY;
+  return idle;
+}
+
+void standin_drain(int card) {
+  while (!all_idle(card)) usleep(50);
+}
+
+int standin_drop_streams(int card) {
+  int alive = 0;
+  for (CUstream *link = &streams; *link;) {
+    CUstream s = *link;
+    if (s->card == card) alive += s->alive, s->alive = false, *link = s->next;
+    else link = &s->next;
+  }
+  default_streams[card] = (struct CUstream_st){0};
+  return alive;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+  LOCKED;
+  IN_CONTEXT;
+  REQUIRE(flags == CU_STREAM_NON_BLOCKING, CUDA_ERROR_NOT_SUPPORTED);
+  *stream = malloc(sizeof **stream);
+  **stream = (struct CUstream_st){.next = streams, .card = card, .alive = true};
+  streams = *stream;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream handle) {
+  LOCKED;
+  IN_CONTEXT;
+  ON_STREAM(handle);
+  stream->alive = false;
+  REQUIRE(!stream->first || standin_contexts[card].faulted, CUDA_ERROR_NOT_READY);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamQuery(CUstream handle) {
+  LOCKED;
+  IN_CONTEXT;
+  ON_STREAM(handle);
+  if (stream->first && stream->queried != stream->enqueued) {
+    stream->queried = stream->enqueued;
+    return CUDA_ERROR_NOT_READY; /* Nothing is done at the first asking. */
+  }
+  return progress(stream);
+}
+
+CUresult cuStreamSynchronize(CUstream handle) {
+  IN_CONTEXT;
+  ON_STREAM(handle);
+  CUresult result;
+  while ((result = progress(stream)) == CUDA_ERROR_NOT_READY) usleep(50);
+  return result;
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+  IN_CONTEXT;
+  REQUIRE(!stream || stream->alive, CUDA_ERROR_INVALID_HANDLE);
+  *context = &standin_contexts[stream ? stream->card : card];
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
+  IN_CONTEXT;
+  ON_STREAM(handle);
+  (void)mode, stream->capturing = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus *status) {
+  IN_CONTEXT;
+  ON_STREAM(handle);
+  *status = stream->capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+  LOCKED;
+  IN_CONTEXT;
+  REQUIRE(flags == CU_EVENT_DISABLE_TIMING, CUDA_ERROR_NOT_SUPPORTED);
+  *event = calloc(1, sizeof **event);
+  standin_contexts[card].events++;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  LOCKED;
+  IN_CONTEXT;
+  free(event);
+  standin_contexts[card].events--;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream handle) {
+  LOCKED;
+  IN_CONTEXT;
+  ON_STREAM(handle);
+  *event = (struct CUevent_st){stream, stream->enqueued};
+  return CUDA_SUCCESS;
+}
+
+static bool await_event(void *argument) {
+  CUevent event = argument;
+  if (!advance(event->stream, event->position)) return false;
+  free(event);
+  return true;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  IN_CONTEXT;
+  REQUIRE(flags == 0 && event->stream, CUDA_ERROR_INVALID_VALUE);
+  CUevent snapshot = malloc(sizeof *snapshot);
+  *snapshot = *event;
+  return standin_enqueue(stream, card, await_event, snapshot);
+}
