@@ -11,7 +11,7 @@
 
   <properties>
     <jcuda.version>12.6.0</jcuda.version>
-    <test.jvm.flags>--enable-native-access=ALL-UNNAMED</test.jvm.flags>
+    <test.jvm.flags>--enable-native-access=ALL-UNNAMED --add-exports=java.base/jdk.internal.misc=ALL-UNNAMED</test.jvm.flags>
   </properties>
 
   <dependencies>
@@ -50,6 +50,18 @@
       <version>${jcuda.version}</version>
       <classifier>linux-x86_64</classifier>
       <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl</groupId>
+      <artifactId>ccl-testkit</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl</groupId>
+      <artifactId>ccl-backend-aeron</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 

@@ -21,6 +21,10 @@ char standin_nccl_failing[64];
 static char last_error[256];
 static __thread ncclComm_t left_in_progress;
 
+__attribute__((constructor)) static void read_environment(void) {
+  if (getenv("STANDIN_NCCL_VERSION")) standin_nccl_version = atol(getenv("STANDIN_NCCL_VERSION"));
+}
+
 ncclResult_t warn(ncclResult_t result, const char *text) {
   snprintf(last_error, sizeof last_error, "%s", text);
   return result;

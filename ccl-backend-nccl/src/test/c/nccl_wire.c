@@ -11,6 +11,7 @@
 
 struct hello {
   int rank, size, card;
+  char host[32];
 };
 
 static int new_socket(void) { return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); }
@@ -38,7 +39,9 @@ void wire_close(ncclComm_t comm) {
 }
 
 bool wire_connect(ncclComm_t comm) {
-  struct hello hello = {comm->rank, comm->size, comm->card};
+  struct hello hello = {comm->rank, comm->size, comm->card, ""};
+  if (getenv("NCCL_HOSTID")) snprintf(hello.host, sizeof hello.host, "%s", getenv("NCCL_HOSTID"));
+  const struct hello mine = hello;
   for (int peer = 0; peer < comm->size; peer++) {
     if (comm->to[peer] >= 0) continue;
     struct sockaddr_un name = address(comm, peer);
@@ -54,7 +57,8 @@ bool wire_connect(ncclComm_t comm) {
     }
     comm->from[hello.rank] = link;
     if (hello.size != comm->size) comm->error = MISUSE(one size on all ranks);
-    if (hello.rank != comm->rank && hello.card == comm->card && !getenv("NCCL_MULTI_RANK_GPU_ENABLE"))
+    bool may_share = getenv("NCCL_MULTI_RANK_GPU_ENABLE") && standin_nccl_version >= NCCL_VERSION(2, 30, 0);
+    if (hello.rank != comm->rank && hello.card == comm->card && !strcmp(hello.host, mine.host) && !may_share)
       comm->error = warn(ncclInvalidUsage, "Multiple Ranks are using the same GPU/Partition.");
   }
   for (int peer = 0; peer < comm->size; peer++)

@@ -14,6 +14,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
 import io.ccl.Ccl;
+import io.ccl.CclException;
 import io.ccl.Communicator;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
@@ -215,6 +216,7 @@ class InteropTest {
       }
       refused(IllegalStateException.class, () -> read(data), "reset");
       refused(BAD, () -> world.allReduce(data, ReduceOp.SUM));
+      refused(CclException.class, () -> world.allocate(INT32, 1), "reset");
     }
   }
 

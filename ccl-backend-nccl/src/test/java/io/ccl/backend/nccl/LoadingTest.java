@@ -50,7 +50,7 @@ class LoadingTest {
       """;
   private static final String MODULES =
       Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator, -1))
-          .filter(entry -> !entry.matches(".*(test-classes|ccl-testkit).*"))
+          .filter(entry -> !entry.matches(".*(test-classes|ccl-testkit|aeron).*"))
           .filter(entry -> entry.matches(".*(ccl-|jcuda|jspecify).*"))
           .collect(Collectors.joining(File.pathSeparator));
 

@@ -15,6 +15,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntSupplier;
 import jcuda.Pointer;
 import jcuda.driver.CUdeviceptr;
+import org.jspecify.annotations.Nullable;
 
 /** One rank's device memory and pinned host memory. */
 public final class Allocator {
@@ -26,6 +27,8 @@ public final class Allocator {
   private final Pool pinned;
   private final Arena pinnedLifetime = Arena.ofShared();
   private final AtomicInteger peerWaits = new AtomicInteger();
+  // Never freed, so if it is gone, someone has reset the context and all our handles are stale.
+  private @Nullable CudaMemory witness;
 
   Allocator(Card card, long idleLimit) {
     this.card = card;
@@ -43,7 +46,16 @@ public final class Allocator {
     peerWaits.decrementAndGet();
   }
 
+  void watchContext() {
+    witness = CudaMemory.of(card, take(1).address(), 1, () -> {});
+  }
+
+  boolean contextExists() {
+    return witness == null || witness.exists();
+  }
+
   Block take(long bytes) {
+    checkContext();
     Block block = device.take(bytes);
     if (block == null) {
       throw new CclException(
@@ -59,6 +71,7 @@ public final class Allocator {
 
   @SuppressWarnings("restricted")
   HostMemory takePinned(long bytes) {
+    checkContext();
     Block block = bytes > MOST_PINNED_BYTES ? null : pinned.take(Math.max(1, bytes));
     if (block == null) {
       throw new CclException(
@@ -86,8 +99,17 @@ public final class Allocator {
     device.close(contextExists);
   }
 
+  private void checkContext() {
+    card.checkOpen();
+    if (!contextExists()) {
+      throw new CclException(
+          "the CUDA context of card %d was reset: close this rank's communicators and join again"
+              .formatted(card.ordinal()));
+    }
+  }
+
   private boolean mayFree() {
-    return peerWaits.get() == 0;
+    return peerWaits.get() == 0 && contextExists();
   }
 
   private long newDevice(long bytes) {

@@ -12,7 +12,6 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** One rank's card, with its memory, stream and kernels. */
 public final class CudaRank implements RankBackend {
@@ -30,8 +29,6 @@ public final class CudaRank implements RankBackend {
   private final WorkQueue queue;
   private final List<RankDevice<?>> devices;
   private final Deque<Runnable> cleanUp = new ArrayDeque<>();
-  // Never freed, so if it is gone, someone has reset the context and all our handles are stale.
-  private @Nullable CudaMemory witness;
 
   /** Takes the card that the settings name, or else the local rank's, going round if need be. */
   public CudaRank(Driver driver, RankContext context) {
@@ -45,7 +42,7 @@ public final class CudaRank implements RankBackend {
     this.card = new Card(ordinal);
     this.allocator = new Allocator(card, idleLimit);
     try {
-      witness = CudaMemory.of(card, allocator.take(1).address(), 1, () -> {});
+      allocator.watchContext();
       CudaStream stream = CudaStream.create(card);
       cleanUp.push(stream::destroy);
       Kernels kernels = new Kernels(card, stream);
@@ -93,7 +90,7 @@ public final class CudaRank implements RankBackend {
 
   /** Returns false once other code has reset the context, after which no handle may be used. */
   public boolean contextExists() {
-    return witness != null && witness.exists();
+    return allocator.contextExists();
   }
 
   @Override

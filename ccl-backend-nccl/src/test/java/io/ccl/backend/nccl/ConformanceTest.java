@@ -1,0 +1,73 @@
+package io.ccl.backend.nccl;
+
+import io.ccl.backend.nccl.standin.StandIns;
+import io.ccl.testkit.BackendConformance;
+import io.ccl.testkit.Fixture;
+import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** The conformance kit on the stand-ins. The devices are the same in all, so they are tried once. */
+@ExtendWith(StandIns.class)
+class ConformanceTest {
+  @Nested
+  class Nccl extends BackendConformance {
+    @Override
+    protected Fixture fixture() {
+      return nccl();
+    }
+  }
+
+  @Nested
+  class OldestNcclInSmallPieces extends BackendConformance {
+    @Override
+    protected Fixture fixture() {
+      StandIns.set("nccl_version", 21801);
+      return nccl().setting("nccl.piece", "1000").ranks(3).only("N");
+    }
+  }
+
+  @Nested
+  class NcclBetweenProcesses extends BackendConformance {
+    @Override
+    protected Fixture fixture() {
+      return nccl().processes("--enable-native-access=ALL-UNNAMED").ranks(2).only("C2");
+    }
+  }
+
+  @Nested
+  class OneCardOverSharedMemory extends BackendConformance {
+    @Override
+    protected Fixture fixture() {
+      return oneCard().joined().ranks(1, 2, 3).only("C", "M");
+    }
+  }
+
+  @Nested
+  class OneCardOverTcp extends BackendConformance {
+    @Override
+    protected Fixture fixture() {
+      return oneCard().setting("transport", "tcp").ranks(3).only("C2", "M1");
+    }
+  }
+
+  @Nested
+  class OneCardOverAeron extends BackendConformance {
+    @Override
+    protected Fixture fixture() {
+      return oneCard().setting("transport", "aeron-udp").ranks(2).only("C2", "M1");
+    }
+  }
+
+  private static Fixture nccl() {
+    return onStandIns("nccl").withNativeCollectives().withInexactNativeArithmetic();
+  }
+
+  private static Fixture oneCard() {
+    return onStandIns("cuda").setting("cuda.device", "0");
+  }
+
+  private static Fixture onStandIns(String backend) {
+    String folder = StandIns.folder().toString();
+    return Fixture.of(backend).setting("cuda.library", folder).setting("nccl.library", folder);
+  }
+}

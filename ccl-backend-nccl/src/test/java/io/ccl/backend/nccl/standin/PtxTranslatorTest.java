@@ -1,0 +1,16 @@
+package io.ccl.backend.nccl.standin;
+
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class PtxTranslatorTest {
+  /** On the host these would give Java's answer, and on a card they need not. */
+  @ParameterizedTest
+  @ValueSource(strings = {"add.f32", "mul.f64", "add.rn.ftz.f32", "div.approx.f32", "min.f32"})
+  void refusesArithmeticThatIsNotExactlyJavas(String opcode) {
+    assertThrows(
+        IllegalArgumentException.class, () -> PtxTranslator.translate(opcode + " %a, %a, %b;"));
+  }
+}
