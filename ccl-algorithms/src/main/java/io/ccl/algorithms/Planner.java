@@ -44,6 +44,12 @@ public final class Planner {
     this.mostTileCount = mostTileCount;
   }
 
+  /** Returns whether the user has forced an algorithm that suits this call. */
+  public boolean isForced(Shape shape) {
+    Algorithm forced = selection.forced();
+    return forced != null && plan(shape).algorithm().equals(forced.label());
+  }
+
   /** Returns this rank's part in a call whose arguments have been checked. */
   public Plan plan(Shape shape) {
     Collective collective = shape.collective();

@@ -47,6 +47,10 @@ public final class Selection {
         "tuning table ".concat(table.fingerprint()));
   }
 
+  @Nullable Algorithm forced() {
+    return forced;
+  }
+
   Folding folding(DataType<?> type, @Nullable ReduceOp op, int ranks) {
     if (op == null) {
       return Folding.ANY_ORDER;

@@ -183,6 +183,7 @@ final class PlanCache {
     ReduceOp op = shape.op();
     return natives != null
         && (op == null || (op.isBuiltIn() && !wiring.reproducible()))
+        && !wiring.planner().isForced(shape)
         && natives.accepts(shape.collective(), shape.type(), op, shape.count());
   }
 
