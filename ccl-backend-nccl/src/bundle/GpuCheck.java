@@ -28,7 +28,8 @@ final class GpuCheck {
   private static final long KIT_SECONDS = 100;
   private static final long BENCH_SECONDS = 40;
   private static final String SMALLEST = "4";
-  private static final String LARGEST = System.getenv().getOrDefault("BUNDLE_MAX_BYTES", "268435456");
+  private static final String LARGEST =
+      System.getenv().getOrDefault("BUNDLE_MAX_BYTES", "268435456");
   private static final String FACTOR = "4";
   private static final Pattern NCCL = Pattern.compile("NCCL 2\\.(\\d+)\\.\\d+ \\((.*)\\)");
 
@@ -47,7 +48,9 @@ final class GpuCheck {
   static void main(String[] arguments) throws IOException, InterruptedException {
     GpuCheck check = new GpuCheck(Path.of(arguments[0]), Path.of(arguments[1]).toAbsolutePath());
     check.run();
-    check.say("%n%s after %d s; logs are in %s", check.failed ? "FAILED" : "Passed", check.seconds(), check.results);
+    check.say(
+        "%n%s after %d s; logs are in %s",
+        check.failed ? "FAILED" : "Passed", check.seconds(), check.results);
     System.exit(check.failed ? 1 : 0);
   }
 
@@ -101,7 +104,9 @@ final class GpuCheck {
     Map<Long, Double> checked = ccl(ranks, true, variables);
     Map<Long, Double> blocking = c(ranks, true, variables);
     say("%nfloat32 all-reduce out of place, %s; microseconds a call, waited for", title);
-    say("%10s %12s %12s %14s %12s  %s", "bytes", "ccl checked", "ccl", "C non-blocking", "C blocking", "ccl beside C non-blocking");
+    say(
+        "%10s %12s %12s %14s %12s  %s",
+        "bytes", "ccl checked", "ccl", "C non-blocking", "C blocking", "ccl beside C non-blocking");
     for (long bytes : unchecked.keySet()) {
       double ours = unchecked.get(bytes);
       double theirs = nonBlocking.getOrDefault(bytes, Double.NaN);
@@ -146,7 +151,8 @@ final class GpuCheck {
     command.addAll(libraries);
     command.addAll(List.of("" + ranks, blocking ? "1" : "0", SMALLEST, LARGEST, FACTOR));
     Map<Long, Double> times = new TreeMap<>();
-    for (String line : step("c-" + ranks + (blocking ? "-blocking" : ""), BENCH_SECONDS, variables, command)) {
+    for (String line :
+        step("c-" + ranks + (blocking ? "-blocking" : ""), BENCH_SECONDS, variables, command)) {
       if (line.matches("\\d+ [\\d.]+")) {
         String[] words = line.split(" ");
         times.put(Long.valueOf(words[0]), Double.valueOf(words[1]));

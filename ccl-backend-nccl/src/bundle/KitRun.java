@@ -40,7 +40,8 @@ final class KitRun extends BackendConformance {
       }
     }
     System.out.printf("%d rules passed, %d skipped, %d failed%n", passed, skipped, failed);
-    Runtime.getRuntime().halt(failed == 0 && passed > 0 ? 0 : 1); // A hung rank must not hold it up.
+    Runtime.getRuntime()
+        .halt(failed == 0 && passed > 0 ? 0 : 1); // A hung rank must not hold it up.
   }
 
   @Override
@@ -49,7 +50,8 @@ final class KitRun extends BackendConformance {
     Fixture fixture =
         switch (configuration) {
           case ONE_RANK -> nccl.ranks(1);
-          case STAGED -> Fixture.of("cuda").setting("cuda.device", "0").ranks(2).only("C", "M", "F");
+          case STAGED ->
+              Fixture.of("cuda").setting("cuda.device", "0").ranks(2).only("C", "M", "F");
           // The kit runs no other rules on processes.
           case PROCESSES ->
               nccl.processes("--enable-native-access=ALL-UNNAMED")

@@ -6,7 +6,9 @@ import io.ccl.testkit.Fixture;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** The conformance kit on the stand-ins. The devices are the same in all, so they are tried once. */
+/**
+ * The conformance kit on the stand-ins. The devices are the same in all, so they are tried once.
+ */
 @ExtendWith(StandIns.class)
 class ConformanceTest {
   @Nested

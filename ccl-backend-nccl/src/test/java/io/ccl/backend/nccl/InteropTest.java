@@ -143,7 +143,7 @@ class InteropTest {
                 options("nccl").build(),
                 world -> {
                   DeviceBuffer<Integer> data = world.allocate(INT32, 5 + world.rank());
-                  Request unused = interop(world).onStream(world, 0).allReduce(data, ReduceOp.SUM);
+                  var _ = interop(world).onStream(world, 0).allReduce(data, ReduceOp.SUM);
                   throw new AssertionError("it returned");
                 }));
     assertEquals(calls, StandIns.get("nccl_calls"));

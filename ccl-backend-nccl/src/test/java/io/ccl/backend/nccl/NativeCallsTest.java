@@ -86,7 +86,7 @@ class NativeCallsTest {
           boolean staged = world.rank() == 0;
           DeviceBuffer<Integer> in = staged ? DeviceBuffer.wrap(mine) : onCard(world, mine);
           DeviceBuffer<Integer> out =
-              staged ? DeviceBuffer.wrap(new int[2 * count]) : world.allocate(INT32, 2 * count);
+              staged ? DeviceBuffer.wrap(new int[2 * count]) : world.allocate(INT32, 2L * count);
           world.barrier();
           long before = StandIns.get("used");
           StandIns.set("peak", before);

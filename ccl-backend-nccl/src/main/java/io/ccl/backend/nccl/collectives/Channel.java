@@ -31,11 +31,7 @@ final class Channel {
   private final MemorySegment handle = Arena.ofAuto().allocate(JAVA_LONG);
   private final MemorySegment state = Arena.ofAuto().allocate(JAVA_INT);
   private @Nullable Runnable calls;
-  private final IntSupplier makeCalls =
-      () -> {
-        Objects.requireNonNull(calls).run();
-        return 0;
-      };
+  private final IntSupplier makeCalls = this::makeCalls;
   // A child that NCCL may still be writing to, which only this one's abort can stop.
   private @Nullable Channel unborn;
 
@@ -87,7 +83,7 @@ final class Channel {
   /** Makes NCCL calls, all on one thread of the system and with the card's context current. */
   void issue(Runnable calls) {
     this.calls = calls;
-    int unused = home == null ? card.call(makeCalls) : card.callOn(home, makeCalls);
+    var _ = home == null ? card.call(makeCalls) : card.callOn(home, makeCalls);
   }
 
   /** Returns whether all that was issued is on its stream, or throws if NCCL has failed. */
@@ -112,6 +108,11 @@ final class Channel {
         unborn.abort();
       }
     }
+  }
+
+  private int makeCalls() {
+    Objects.requireNonNull(calls).run();
+    return 0;
   }
 
   private static void await(BooleanSupplier condition, Runnable pause) {

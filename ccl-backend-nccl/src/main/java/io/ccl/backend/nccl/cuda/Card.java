@@ -32,8 +32,8 @@ public final class Card {
   private final CUdevice device = new CUdevice();
   private final CUcontext context = new CUcontext();
   private final CUcontext discarded = new CUcontext();
-  private final IntSupplier push = () -> cuCtxPushCurrent(context);
-  private final IntSupplier pop = () -> cuCtxPopCurrent(discarded);
+  private final IntSupplier push = this::push;
+  private final IntSupplier pop = this::pop;
   private final ExecutorService platformThreads =
       Executors.newCachedThreadPool(Thread.ofPlatform().name("ccl-cuda").daemon().factory());
   private volatile boolean closed;
@@ -92,7 +92,7 @@ public final class Card {
   void check(String function, int result) {
     if (result != CUDA_SUCCESS) {
       String[] text = {"no description"};
-      int unused = result(() -> cuGetErrorString(result, text));
+      var _ = result(() -> cuGetErrorString(result, text));
       throw new CclException(
           "%s failed on card %d: %s (%s)"
               .formatted(function, ordinal, text[0], CUresult.stringFor(result)));
@@ -116,7 +116,15 @@ public final class Card {
   void close() {
     closed = true;
     platformThreads.shutdown();
-    int unused = result(() -> cuDevicePrimaryCtxRelease(device));
+    var _ = result(() -> cuDevicePrimaryCtxRelease(device));
+  }
+
+  private int push() {
+    return cuCtxPushCurrent(context);
+  }
+
+  private int pop() {
+    return cuCtxPopCurrent(discarded);
   }
 
   // An application that uses JCuda too may have switched its exceptions on, for the whole JVM.

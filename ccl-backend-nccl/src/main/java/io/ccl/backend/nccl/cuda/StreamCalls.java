@@ -87,7 +87,7 @@ final class StreamCalls implements StreamCommunicator {
       views.release();
       throw e;
     }
-    var unused = request.toFuture().whenComplete((_, _) -> views.release());
+    var _ = request.toFuture().whenComplete((_, _) -> views.release());
     try {
       views.order.awaitSettled();
     } catch (InterruptedException e) {

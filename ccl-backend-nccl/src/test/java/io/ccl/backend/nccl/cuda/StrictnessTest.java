@@ -87,7 +87,8 @@ class StrictnessTest {
     breaksARule(() -> inContext(() -> nccl.allGather(memory, memory + 4, 8, comm, 0)));
     breaksARule(() -> inContext(() -> nccl.allToAll(memory, memory, 8, comm, 0)));
 
-    inContext(() ->
+    inContext(
+        () ->
             nccl.group(
                 () -> {
                   nccl.send(memory, 8, 0, comm, 0);
@@ -106,7 +107,7 @@ class StrictnessTest {
   }
 
   private void inContext(Runnable call) {
-    int unused =
+    var _ =
         rank.card()
             .call(
                 () -> {
