@@ -30,6 +30,7 @@
     <module>ccl-tests</module>
     <module>benchmarks/kernels</module>
     <module>stress</module>
+    <module>examples</module>
   </modules>
 
   <properties>
@@ -37,6 +38,7 @@
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <maven.compiler.release>25</maven.compiler.release>
     <junit.version>5.14.5</junit.version>
+    <spark.version>4.3.0</spark.version>
     <jqwik.version>1.9.3</jqwik.version>
     <!-- A module adds to these two rather than repeating a plugin's configuration. -->
     <javac.lint>-Xlint:all,-module,-requires-automatic,-requires-transitive-automatic,-processing,-try</javac.lint>

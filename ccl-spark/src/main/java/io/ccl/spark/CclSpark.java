@@ -1,0 +1,125 @@
+package io.ccl.spark;
+
+import io.ccl.CclException;
+import io.ccl.CclOptions;
+import java.io.Serializable;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.util.TaskCompletionListener;
+import org.apache.spark.util.TaskFailureListener;
+import org.jspecify.annotations.Nullable;
+import scala.Function1;
+
+/**
+ * Turns an RDD's partitions into ranks, which run at the same time as a barrier stage.
+ *
+ * {@snippet :
+ * List<Long> totals = CclSpark.run(numbers, (world, rows) -> {
+ *   long sum = 0;
+ *   while (rows.hasNext()) {
+ *     sum += rows.next();
+ *   }
+ *   return world.allReduce(sum, ReduceOp.SUM);
+ * });
+ * }
+ *
+ * <p>The cluster needs a task slot for each partition. The ranks meet through Spark, with a token
+ * made on the driver, and those on one host share memory. Cancelling the job ends their waits. Any
+ * number of jobs may run at once.
+ *
+ * <p>Only the settings that have a text form reach the executors. Options that hold a backend
+ * instance or an {@code SSLContext}, or that set the rank, the world size or the rendezvous, are
+ * refused with an {@link IllegalArgumentException}.
+ */
+public final class CclSpark {
+  private CclSpark() {}
+
+  /** As {@link #run(JavaRDD, CclOptions, RankFunction)}, with default options. */
+  public static <T, R extends @Nullable Object> List<R> run(
+      JavaRDD<T> rdd, RankFunction<T, R> body) {
+    return run(rdd, CclOptions.builder().build(), body);
+  }
+
+  /**
+   * Runs the body once per partition, and returns the results in rank order. The first rank that
+   * throws ends the job, as does an interrupt. Nothing is retried, and the context stays usable.
+   *
+   * @throws CclException whose cause is that rank's own exception, or else Spark's
+   */
+  public static <T, R extends @Nullable Object> List<R> run(
+      JavaRDD<T> rdd, CclOptions options, RankFunction<T, R> body) {
+    Objects.requireNonNull(body, "body");
+    StageSettings settings = new StageSettings(options);
+    return Collector.collect(
+        asBarrier(rdd).mapPartitions(rows -> List.of(attempt(settings, body, rows)).iterator()));
+  }
+
+  /** As {@link #mapPartitions(JavaRDD, CclOptions, RankFunction)}, with default options. */
+  public static <T, R> JavaRDD<R> mapPartitions(JavaRDD<T> rdd, RankFunction<T, Iterator<R>> body) {
+    return mapPartitions(rdd, CclOptions.builder().build(), body);
+  }
+
+  /**
+   * Returns an RDD of the rows that the body returns for each partition. The communicator is open
+   * until the task ends, so the returned iterator may use it.
+   *
+   * <p>Failures are Spark's to handle. If a shuffle follows, it retries the whole stage, whose
+   * ranks meet afresh. Otherwise the action fails, with the rank's exception in its message.
+   */
+  public static <T, R> JavaRDD<R> mapPartitions(
+      JavaRDD<T> rdd, CclOptions options, RankFunction<T, Iterator<R>> body) {
+    Objects.requireNonNull(body, "body");
+    StageSettings settings = new StageSettings(options);
+    return asBarrier(rdd).mapPartitions(rows -> body.apply(joinForTask(settings).world(), rows));
+  }
+
+  private static <T, R extends @Nullable Object> Outcome<R> attempt(
+      StageSettings settings, RankFunction<T, R> body, Iterator<T> rows) throws Exception {
+    BarrierTaskContext task = BarrierTaskContext.get();
+    try (TaskRank rank = new TaskRank(task, settings)) {
+      try {
+        return Outcome.success(body.apply(rank.world(), rows));
+      } catch (Exception | Error e) {
+        rank.abort(e);
+        throw e;
+      }
+    } catch (Exception | LinkageError | AssertionError | StackOverflowError e) {
+      // Spark must see these: the second tells it to compute a lost shuffle file again.
+      if (task.isInterrupted() || e.getClass().getSimpleName().equals("FetchFailedException")) {
+        throw e;
+      }
+      // Returned, since Spark reduces a barrier task's exception to text.
+      return Outcome.failure(e);
+    }
+  }
+
+  private static TaskRank joinForTask(StageSettings settings) {
+    BarrierTaskContext task = BarrierTaskContext.get();
+    TaskRank rank = new TaskRank(task, settings);
+    task.addTaskFailureListener(
+        (TaskFailureListener)
+            (_, failure) -> {
+              rank.abort(failure);
+              if (Outcome.blamesPeer(failure)) {
+                rank.letPeerReportFirst();
+              }
+            });
+    task.addTaskCompletionListener((TaskCompletionListener) _ -> rank.close());
+    return rank;
+  }
+
+  /** One barrier step makes its whole stage a barrier stage, the Java API's steps included. */
+  private static <T> JavaRDD<T> asBarrier(JavaRDD<T> rdd) {
+    return rdd.wrapRDD(rdd.rdd().barrier().mapPartitions(new Identity<>(), true, rdd.classTag()));
+  }
+
+  private record Identity<V>() implements Function1<V, V>, Serializable {
+    @Override
+    public V apply(V value) {
+      return value;
+    }
+  }
+}

@@ -1,0 +1,97 @@
+package io.ccl.spark;
+
+import io.ccl.CclException;
+import java.io.Serializable;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.stream.IntStream;
+import org.apache.spark.FutureAction;
+import org.apache.spark.api.java.JavaRDD;
+import org.jspecify.annotations.Nullable;
+import scala.Function1;
+import scala.collection.Iterator;
+import scala.concurrent.ExecutionContext;
+import scala.jdk.javaapi.CollectionConverters;
+import scala.runtime.BoxedUnit;
+
+/** Runs a job from the driver, until all ranks have a result or one has an exception of its own. */
+final class Collector<R extends @Nullable Object> {
+  private final Map<Integer, Outcome<R>> outcomes = new ConcurrentSkipListMap<>();
+  private final CountDownLatch decided = new CountDownLatch(1);
+  private volatile @Nullable Throwable jobFailure;
+
+  private Collector() {}
+
+  /** Takes an RDD with one outcome in each partition. */
+  static <R extends @Nullable Object> List<R> collect(JavaRDD<Outcome<R>> rdd) {
+    Collector<R> collector = new Collector<>();
+    FutureAction<?> job = collector.submit(rdd);
+    try {
+      collector.decided.await();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new CclException("interrupted while waiting for the ranks; their job is cancelled", e);
+    } finally {
+      if (!job.isCompleted()) {
+        job.cancel();
+      }
+    }
+    return collector.results();
+  }
+
+  private FutureAction<?> submit(JavaRDD<Outcome<R>> rdd) {
+    List<Object> partitions =
+        IntStream.range(0, rdd.getNumPartitions()).<Object>mapToObj(i -> i).toList();
+    FutureAction<BoxedUnit> job =
+        rdd.context()
+            .submitJob(
+                rdd.rdd(),
+                new First<Outcome<R>>(),
+                CollectionConverters.asScala(partitions).toSeq(),
+                this::take,
+                () -> BoxedUnit.UNIT);
+    job.onComplete(
+        end -> {
+          jobFailure = end.isFailure() ? end.failed().get() : null;
+          decided.countDown();
+          return BoxedUnit.UNIT;
+        },
+        ExecutionContext.fromExecutor(Runnable::run));
+    return job;
+  }
+
+  private BoxedUnit take(Object rank, Outcome<R> outcome) {
+    outcomes.put((Integer) rank, outcome);
+    if (outcome.failed() && !outcome.blamesPeer()) {
+      decided.countDown();
+    }
+    return BoxedUnit.UNIT;
+  }
+
+  private List<R> results() {
+    Optional<Map.Entry<Integer, Outcome<R>>> first =
+        outcomes.entrySet().stream()
+            .filter(entry -> entry.getValue().failed())
+            .min(Comparator.comparing(entry -> entry.getValue().blamesPeer()));
+    Throwable ofJob = jobFailure;
+    if (first.isPresent() && (ofJob == null || !first.get().getValue().blamesPeer())) {
+      Throwable cause = first.get().getValue().exception();
+      throw new CclException("rank " + first.get().getKey() + " threw " + cause, cause);
+    }
+    if (ofJob != null) {
+      throw new CclException("the ranks' Spark job failed: " + ofJob.getMessage(), ofJob);
+    }
+    return outcomes.values().stream().<R>map(Outcome::value).toList();
+  }
+
+  private record First<V>() implements Function1<Iterator<V>, V>, Serializable {
+    @Override
+    public V apply(Iterator<V> values) {
+      return values.next();
+    }
+  }
+}

@@ -1,0 +1,88 @@
+package io.ccl.spark;
+
+import io.ccl.Ccl;
+import io.ccl.CclException;
+import io.ccl.CclOptions;
+import io.ccl.CclTimeoutException;
+import io.ccl.Communicator;
+import io.ccl.spi.Settings;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.apache.spark.BarrierTaskContext;
+
+/** A barrier task as a rank, from joining to closing. Use it on the task's thread. */
+final class TaskRank implements AutoCloseable {
+  private static final Duration PEER_REPORT_TIME = Duration.ofSeconds(3);
+
+  private final KillWatch watch;
+  private final Communicator world;
+
+  TaskRank(BarrierTaskContext task, StageSettings settings) {
+    CclOptions.Builder options = settings.toBuilder();
+    Map<String, String> properties = Map.of("ccl.timeout", System.getProperty("ccl.timeout", ""));
+    Duration timeout = Settings.of(options.build(), properties, System.getenv()).timeout();
+    options
+        .rank(task.partitionId())
+        .worldSize(task.numPartitions())
+        .rendezvous(own -> allGather(task, own, timeout));
+    watch = new KillWatch(task);
+    try {
+      world = Ccl.join(options.build());
+    } catch (RuntimeException | Error e) {
+      watch.close();
+      throw e;
+    }
+    watch.abortOnKill(world);
+  }
+
+  Communicator world() {
+    return world;
+  }
+
+  /** Tells the other ranks why this one stops. */
+  void abort(Throwable failure) {
+    world.abort("its Spark task threw " + failure);
+  }
+
+  /** Spark shows only a stage's first failure, and then kills the other tasks. */
+  void letPeerReportFirst() {
+    watch.awaitKill(PEER_REPORT_TIME);
+  }
+
+  @Override
+  public void close() {
+    try (watch) {
+      world.close();
+    }
+  }
+
+  /** Spark's wait takes no deadline of ours, so another thread does it. */
+  private static List<byte[]> allGather(BarrierTaskContext task, byte[] own, Duration timeout) {
+    FutureTask<String[]> all =
+        new FutureTask<>(() -> task.allGather(Base64.getEncoder().encodeToString(own)));
+    Thread.ofVirtual().name("ccl-spark-rendezvous").start(all);
+    try {
+      return Arrays.stream(all.get(timeout.toNanos(), TimeUnit.NANOSECONDS))
+          .map(Base64.getDecoder()::decode)
+          .toList();
+    } catch (TimeoutException e) {
+      throw new CclTimeoutException(
+          List.of(), // Spark does not say which tasks are missing.
+          ("rank %d waited %d s (CCL_TIMEOUT) for the other tasks of its Spark stage; a task never"
+                  + " joins if its result is cached, so cache all partitions or none")
+              .formatted(task.partitionId(), timeout.toSeconds()));
+    } catch (ExecutionException e) {
+      throw new CclException("the tasks cannot meet through Spark: " + e.getCause(), e.getCause());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new CclException("interrupted while meeting the other tasks through Spark", e);
+    }
+  }
+}
