@@ -507,6 +507,7 @@ public final class Communicator implements AutoCloseable {
    * @throws MismatchException if ranks disagreed and no call has reported it
    * @throws CclTimeoutException if a wait ran out and no call has reported it; a peer's death alone
    *     does not make it throw
+   * @throws PeerFailedException if a rank left without making a call in which this one only sent
    * @throws IllegalStateException if it is called from a {@link ShardStep}
    */
   @Override

@@ -91,11 +91,22 @@ public final class Buffer<T> implements DeviceBuffer<T> {
 
   @SuppressWarnings("ReferenceEquality")
   public boolean overlap(Buffer<?> other) {
-    if (memory.space() != other.memory.space() || count == 0 || other.count == 0) {
+    if (count == 0
+        || other.count == 0
+        || (memory.space() != other.memory.space() && !sharesHiddenArray(other))) {
       return false;
     }
     long distance = distanceFrom(other);
     return distance < other.bytes() && -distance < bytes();
+  }
+
+  // A read-only segment does not reveal its array, and so stands for its own space.
+  private boolean sharesHiddenArray(Buffer<?> other) {
+    return (memory.space() instanceof MemorySegment
+            || other.memory.space() instanceof MemorySegment)
+        && segment != null
+        && other.segment != null
+        && segment.asOverlappingSlice(other.segment).isPresent();
   }
 
   /** Returns whether any two overlap, in O(n log n). */

@@ -209,7 +209,7 @@ final class RankEngine implements Engine {
   /** Closes without waiting for peers to catch up, since nobody is left to hear of a mismatch. */
   void leaveAtExit() {
     if (closing.compareAndSet(false, true)) {
-      if (dispatcher.hasCaller() || dispatcher.hasPending()) {
+      if (dispatcher.hasCaller() || dispatcher.hasQueued()) {
         health.abort("its process exited during a call");
       }
       if (!dispatcher.awaitNoCaller(EXIT_PATIENCE_NANOS / 10)) {
@@ -250,17 +250,21 @@ final class RankEngine implements Engine {
         backoff.reset();
       } else if (mailroom.hasErrands()) {
         health.checkWait();
-        backoff.pause();
+        if (backoff.pause() > patienceNanos && !confirm) {
+          health.abort("its process exited with a message unfinished");
+        }
       }
     } while (mailroom.hasErrands());
     // A mismatch must come out first: a peer that never receives would keep the drain waiting.
     if (confirm && !health.hasFailed() && !collectives.isAgreementProved()) {
-      membership.confirmCalls();
+      health.confirmCalls();
     }
     backoff.reset();
-    while (!health.hasFailed() && !wiring.transport().drain()) {
+    while (!health.hasFailed() && (mailroom.hasBacklog() || !wiring.transport().drain())) {
       health.checkWait();
-      mailroom.pump();
+      if (mailroom.pump()) {
+        backoff.reset();
+      }
       if (backoff.pause() > patienceNanos) {
         List<Integer> others =
             IntStream.range(0, size())

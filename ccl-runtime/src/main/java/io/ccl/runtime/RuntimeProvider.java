@@ -17,7 +17,7 @@ public final class RuntimeProvider implements CclRuntime {
     Map<String, String> environment = System.getenv();
     Setup setup = new Setup(options, environment);
     RankEngine world = Session.start(setup, Jobs.join(options, setup.settings, environment));
-    if (world.size() > 1) {
+    if (world.size() > 1 && setup.exitHook) {
       world.session().leaveOnExit();
     }
     return world;

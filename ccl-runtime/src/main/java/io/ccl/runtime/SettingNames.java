@@ -31,7 +31,8 @@ final class SettingNames {
           "tls",
           "shm.dir",
           "trace.dir",
-          "reproducible");
+          "reproducible",
+          "exit.hook");
   private static final int MAX_TYPOS = 2;
 
   private final Set<String> known = new TreeSet<>(CORE);

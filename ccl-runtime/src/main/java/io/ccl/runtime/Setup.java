@@ -24,6 +24,7 @@ final class Setup {
   final Settings settings;
   final Selection selection;
   final boolean reproducible;
+  final boolean exitHook;
   final String backendName;
   final Backend backend;
   final Optional<String> transportName;
@@ -36,6 +37,7 @@ final class Setup {
     new SettingNames(backends).check(options, properties, environment);
     settings = Settings.of(options, properties, environment);
     reproducible = settings.flag("reproducible", false);
+    exitHook = settings.flag("exit.hook", true);
     selection =
         Selection.of(
             settings.text("algorithm").orElse(""),

@@ -98,7 +98,13 @@ final class Member implements Membership {
           } else if (cause instanceof CclTimeoutException late && !roll.isLeaving()) {
             roll.fail(new Cause(Cause.Kind.TIMEOUT, RankSets.of(late.missingRanks()), text), cause);
           } else {
-            roll.abort(cause, "failed: " + text);
+            // Peers put this rank's name in front.
+            String own = "rank " + roll.rank + " ";
+            roll.abort(
+                cause,
+                text.startsWith(own + "aborted")
+                    ? text.substring(own.length())
+                    : "failed: " + text);
           }
           return Objects.requireNonNullElse(roll.failure(), cause);
         });
@@ -149,10 +155,11 @@ final class Member implements Membership {
   }
 
   @Override
-  public void confirmCalls() {
+  public boolean confirmCalls() {
     while (!locked(waits::confirmForAMoment)) {
       stalled(waits.confirmation());
     }
+    return !locked(waits::hasAnyLeftTooSoon);
   }
 
   @Override

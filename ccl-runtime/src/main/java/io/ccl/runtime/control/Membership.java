@@ -74,8 +74,10 @@ public interface Membership {
   /**
    * Waits until the other members are known to agree on all calls so far, or sets {@link #failure}.
    * The engine skips it when the last call has proved as much.
+   *
+   * @return false if a member has left without making them all
    */
-  void confirmCalls();
+  boolean confirmCalls();
 
   /**
    * Says goodbye without waiting for an answer, after all that this rank sent is safe. Peers may

@@ -163,6 +163,11 @@ final class Waits {
         true, "", List.of(), false, now - Objects.requireNonNullElse(confirmingSince, now));
   }
 
+  boolean hasAnyLeftTooSoon() {
+    Goodbye earliest = roll.earliestGoodbye();
+    return earliest != null && latest(earliest) < roll.log.latest();
+  }
+
   private boolean isConfirmed() {
     return roll.size == 1 || agreedUpTo >= roll.log.latest() || hasEnded();
   }

@@ -43,7 +43,8 @@ final class Correspondent implements Inbox.Reader {
   Correspondent(int peer, Office office, Outbox.Wire wire, Consumer<Errand> onTaken) {
     this.peer = peer;
     this.office = office;
-    this.outbox = new Outbox(wire, office.bytes, office.credit, onTaken);
+    // The extra half covers credit that the peer has earned and not yet sent back.
+    this.outbox = new Outbox(wire, office.bytes, office.credit + office.credit / 2, onTaken);
     this.inbox = new Inbox(this, office.bytes);
   }
 

@@ -58,6 +58,7 @@ public final class Mailroom implements Background {
   private @Nullable RuntimeException stoppedBy;
   private @Nullable HostMemory loopbackStage;
   private boolean closing;
+  private boolean backlog;
   private int polled;
   private int pumps;
   private long traffic;
@@ -116,7 +117,7 @@ public final class Mailroom implements Background {
   private boolean move() {
     long before = traffic;
     admitPosted();
-    boolean backlog = false;
+    backlog = false;
     for (int peer = 0; peer < correspondents.length; peer++) {
       push(peer);
       if (peer != membership.rank()) {
@@ -149,13 +150,26 @@ public final class Mailroom implements Background {
       traffic++;
       active.add(errand);
       if (errand.sending) {
-        with(errand.send().destination()).outbox.post(errand);
+        admitSend(errand);
       }
       Arrival arrival = errand.receiving ? matching.post(errand) : null;
       if (arrival != null) {
         with(arrival.source()).deliver(arrival, errand);
         finishFilled();
       }
+    }
+  }
+
+  private void admitSend(Errand errand) {
+    int peer = errand.send().destination();
+    Outbox outbox = with(peer).outbox;
+    if (outbox.lacksCreditFor(errand) && peer != membership.rank()) {
+      pull(peer);
+    }
+    if (outbox.post(errand)) {
+      // A caller that sees its send complete may exit, so the transport gets it first if it will.
+      push(peer);
+      sent(errand);
     }
   }
 
@@ -267,6 +281,10 @@ public final class Mailroom implements Background {
     for (Errand errand : active) {
       int peer = errand.awaitedPeer();
       long seen = peer == Engine.ANY_SOURCE ? traffic : with(peer).traffic;
+      if (errand.receiving && !errand.matched && !errand.blocking) {
+        // A receive that was posted ahead is no stall while the rank gets on with other calls.
+        seen = traffic + membership.calls().latest();
+      }
       if (seen != errand.seenTraffic) {
         errand.seenTraffic = seen;
         errand.linkLooksBroken = false;
@@ -330,6 +348,11 @@ public final class Mailroom implements Background {
   /** Returns whether a caller's transfer is unfinished. */
   public boolean hasErrands() {
     return hasPosted || !active.isEmpty();
+  }
+
+  /** Returns whether frames still wait for the transport to take them. */
+  public boolean hasBacklog() {
+    return backlog;
   }
 
   /** Fails all transfers, present and future. The transport is closed by now. */

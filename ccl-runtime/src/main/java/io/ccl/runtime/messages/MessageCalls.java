@@ -7,6 +7,8 @@ import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.progress.Completion;
 import io.ccl.runtime.progress.Dispatcher;
 import io.ccl.runtime.progress.Health;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -44,6 +46,9 @@ public final class MessageCalls implements Messages {
       pin(writes(transfer), true, pinned);
       // No other thread may touch a confined segment, so this one keeps the turn throughout.
       boolean keepsTurn = pinned.stream().anyMatch(RankMemory::isConfined);
+      if (keepsTurn && dispatcher.hasQueued() && !dispatcher.isMyTurn()) {
+        return finishOnCopies(transfer);
+      }
       if (keepsTurn) {
         dispatcher.enter();
       }
@@ -57,6 +62,44 @@ public final class MessageCalls implements Messages {
     } finally {
       pinned.forEach(buffer -> buffer.allocation().unpin());
     }
+  }
+
+  /** Taking the turn would mean waiting for the queued collectives, which a message must not. */
+  private Delivery finishOnCopies(Transfer transfer) {
+    try (Arena arena = Arena.ofShared()) {
+      Send send = transfer.send();
+      Receive receive = transfer.receive();
+      List<Buffer<?>> received = copies(writes(transfer), arena);
+      Delivery delivery =
+          finish(
+              new Transfer(
+                  send == null
+                      ? null
+                      : new Send(
+                          send.type(), copies(send.parts(), arena), send.destination(), send.tag()),
+                  receive == null
+                      ? null
+                      : new Receive(
+                          receive.type(),
+                          received,
+                          receive.fit(),
+                          receive.source(),
+                          receive.tag())));
+      for (int i = 0; i < received.size(); i++) {
+        writes(transfer).get(i).write(received.get(i).asSegment());
+      }
+      return delivery;
+    }
+  }
+
+  private static List<Buffer<?>> copies(List<? extends Buffer<?>> parts, Arena arena) {
+    List<Buffer<?>> copies = new ArrayList<>();
+    for (Buffer<?> part : parts) {
+      MemorySegment copy = arena.allocate(part.bytes());
+      part.read(copy);
+      copies.add(Buffer.wrap(part.type(), copy));
+    }
+    return copies;
   }
 
   private Delivery finish(Transfer transfer) {

@@ -18,7 +18,9 @@ final class Outbox {
     long trySend(DeviceMemory source, long offset, long bytes);
   }
 
-  private record Item(Frame frame, @Nullable Errand payload) {}
+  /** An encoded frame, and the long message that follows it, if one does. */
+  private record Item(
+      HostMemory encoded, long bytes, @Nullable Errand errand, @Nullable Cursor data) {}
 
   private final Wire wire;
   private final Kernels bytes;
@@ -27,13 +29,11 @@ final class Outbox {
   private final Map<Long, Errand> offers = new HashMap<>();
   private long credit;
   private long lastId;
-
-  // The first item, once it has been encoded.
-  private long[] words = new long[Frame.WORDS];
-  private HostMemory encoded = HostMemory.of(MemorySegment.ofArray(words));
-  private long encodedBytes;
   private long takenBytes;
-  private @Nullable Cursor data;
+
+  // Serves every frame that finds the queue empty, as nearly all do.
+  private long[] spareWords = new long[Frame.WORDS];
+  private HostMemory spare = HostMemory.of(MemorySegment.ofArray(spareWords));
 
   Outbox(Wire wire, Kernels bytes, long credit, Consumer<Errand> onTaken) {
     this.wire = wire;
@@ -46,9 +46,14 @@ final class Outbox {
     return items.isEmpty();
   }
 
-  void post(Errand errand) {
+  boolean lacksCreditFor(Errand errand) {
+    return Frame.creditCost(errand.sendBytes()) > credit;
+  }
+
+  /** Queues a send, and returns whether it was copied, so that its buffers are free. */
+  boolean post(Errand errand) {
     long length = errand.sendBytes();
-    boolean eager = length <= Frame.MAX_EAGER_BYTES && Frame.creditCost(length) <= credit;
+    boolean eager = length <= Frame.MAX_EAGER_BYTES && !lacksCreditFor(errand);
     if (eager) {
       credit -= Frame.creditCost(length);
     } else {
@@ -63,12 +68,18 @@ final class Outbox {
             errand.send().tag(),
             errand.sendCount(),
             errand.offerId);
-    items.add(new Item(frame, eager ? errand : null));
+    long frameBytes = Frame.BYTES + (eager ? length : 0);
+    HostMemory encoded = encode(frame, frameBytes);
+    if (eager) {
+      new Cursor(errand.send().parts(), length).drainTo(encoded, Frame.BYTES, bytes);
+    }
+    items.add(new Item(encoded, frameBytes, null, null));
     errand.completion.tally().algorithm = eager ? "eager" : "rendezvous";
+    return eager;
   }
 
   void post(Frame control) {
-    items.add(new Item(control, null));
+    items.add(new Item(encode(control, Frame.BYTES), Frame.BYTES, null, null));
   }
 
   void addCredit(long amount) {
@@ -86,25 +97,30 @@ final class Outbox {
       throw new IllegalStateException("a peer accepted a message that was not offered");
     }
     errand.offerId = 0;
-    items.add(new Item(Frame.control(Frame.Kind.DATA, 0, id), errand));
+    HostMemory header = encode(Frame.control(Frame.Kind.DATA, 0, id), Frame.BYTES);
+    items.add(
+        new Item(
+            header, Frame.BYTES, errand, new Cursor(errand.send().parts(), errand.sendBytes())));
   }
 
   /** Sends what the wire will take, and returns how many bytes that was. */
   long push() {
     long moved = 0;
     for (Item item = items.peek(); item != null; item = items.peek()) {
-      if (encodedBytes == 0) {
-        encode(item);
-      }
+      Cursor data = item.data;
       long taken;
-      if (takenBytes < encodedBytes) {
-        taken = wire.trySend(encoded, takenBytes, encodedBytes - takenBytes);
+      if (takenBytes < item.bytes) {
+        taken = wire.trySend(item.encoded, takenBytes, item.bytes - takenBytes);
         takenBytes += taken;
       } else if (data != null && data.remaining() > 0) {
         taken = wire.trySend(data.memory(), data.offset(), data.run());
         data.advance(taken);
       } else {
-        finish(item);
+        items.remove();
+        takenBytes = 0;
+        if (item.errand != null) {
+          onTaken.accept(item.errand);
+        }
         continue;
       }
       if (taken == 0) {
@@ -115,29 +131,18 @@ final class Outbox {
     return moved;
   }
 
-  private void encode(Item item) {
-    Errand errand = item.payload;
-    Cursor payload = errand == null ? null : new Cursor(errand.send().parts(), errand.sendBytes());
-    encodedBytes = Frame.BYTES;
-    if (payload != null && item.frame.kind() == Frame.Kind.EAGER) {
-      encodedBytes += payload.remaining();
-      if (encoded.byteSize() < encodedBytes) {
-        words = new long[(int) Math.ceilDiv(encodedBytes, Long.BYTES)];
-        encoded = HostMemory.of(MemorySegment.ofArray(words));
+  private HostMemory encode(Frame frame, long frameBytes) {
+    long[] words = spareWords;
+    HostMemory memory = spare;
+    if (!items.isEmpty() || spare.byteSize() < frameBytes) {
+      words = new long[(int) Math.ceilDiv(frameBytes, Long.BYTES)];
+      memory = HostMemory.of(MemorySegment.ofArray(words));
+      if (items.isEmpty()) {
+        spareWords = words;
+        spare = memory;
       }
-      payload.drainTo(encoded, Frame.BYTES, bytes);
     }
-    item.frame.encode(words);
-    data = payload;
-  }
-
-  private void finish(Item item) {
-    items.remove();
-    encodedBytes = 0;
-    takenBytes = 0;
-    data = null;
-    if (item.payload != null) {
-      onTaken.accept(item.payload);
-    }
+    frame.encode(words);
+    return memory;
   }
 }

@@ -70,8 +70,9 @@ public final class Dispatcher {
     return turn.isHeldByCaller() || waiters.get() > 0;
   }
 
-  public boolean hasPending() {
-    return pending.get() > 0;
+  /** Returns whether a non-blocking collective is unfinished. */
+  public boolean hasQueued() {
+    return unfinished.get() > 0;
   }
 
   /**
@@ -147,6 +148,9 @@ public final class Dispatcher {
         throw new IllegalStateException(
             "another thread is in a call on this communicator: give each thread its own, from"
                 + " duplicate()");
+      }
+      if (afterCaller && turn.isHeldByCaller()) {
+        health.abort("another thread closed the communicator during a call");
       }
       interrupted |= takeInterrupt();
       backoff.pause();

@@ -15,6 +15,7 @@ public final class Health {
   private final Membership membership;
   private volatile boolean closed;
   private volatile boolean reported;
+  private boolean unmatchedCall;
 
   public Health(Membership membership) {
     this.membership = membership;
@@ -86,12 +87,21 @@ public final class Health {
     };
   }
 
+  /**
+   * Waits until the other ranks are known to have made this rank's calls, or the communicator
+   * fails.
+   */
+  public void confirmCalls() {
+    unmatchedCall = !membership.confirmCalls();
+  }
+
   /** Returns a failure that casts doubt on this rank's own calls and that no caller has seen. */
   public @Nullable CclException unreportedDoubt() {
     CclException failure = membership.failure();
-    return !reported
-            && (failure instanceof MismatchException || failure instanceof CclTimeoutException)
-        ? report(failure)
-        : null;
+    boolean doubt =
+        failure instanceof MismatchException
+            || failure instanceof CclTimeoutException
+            || unmatchedCall;
+    return failure != null && doubt && !reported ? report(failure) : null;
   }
 }

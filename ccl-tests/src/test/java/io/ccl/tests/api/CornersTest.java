@@ -1,0 +1,138 @@
+package io.ccl.tests.api;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import io.ccl.Ccl;
+import io.ccl.CclException;
+import io.ccl.Communicator;
+import io.ccl.DataType;
+import io.ccl.DeviceBuffer;
+import io.ccl.ReduceOp;
+import io.ccl.Request;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/** Correct programs that lean on the edge of a promise. */
+class CornersTest {
+  @Test
+  void aReadOnlyViewOfTheOutputIsSeenToOverlapIt() {
+    int block = 200_000;
+    Ranks.run(
+        2,
+        world -> {
+          int[] data = IntStream.range(0, 2 * block).map(i -> 2 * i + world.rank()).toArray();
+          DeviceBuffer<Integer> view =
+              DeviceBuffer.wrap(DataType.INT32, MemorySegment.ofArray(data).asReadOnly());
+          DeviceBuffer<Integer> out = DeviceBuffer.wrap(data);
+          assertThrows(
+              IllegalArgumentException.class,
+              () -> world.allToAll(view.slice(0, 4), out.slice(1, 4)));
+          world.allToAll(view, out);
+          assertArrayEquals(
+              IntStream.range(0, 2 * block)
+                  .map(i -> 2 * (world.rank() * block + i % block) + i / block)
+                  .toArray(),
+              data);
+        });
+  }
+
+  @Test
+  void aRootLearnsAtCloseThatNobodyJoinedItsBroadcast() {
+    CclException failure =
+        assertThrows(
+            CclException.class,
+            () ->
+                Ranks.run(
+                    2,
+                    world -> {
+                      if (world.rank() == 0) {
+                        world.broadcast(new int[1], 0);
+                      }
+                    }));
+    Ranks.assertMentions(failure, "rank 1", "broadcast");
+  }
+
+  @Test
+  void shortMessagesAreBufferedBatchAfterBatch() {
+    Ranks.run(
+        2,
+        world -> {
+          int peer = 1 - world.rank();
+          int[] data = new int[16 << 10];
+          for (int batch = 0; batch < 4; batch++) {
+            for (int i = 0; i < 12; i++) {
+              data[0] = 100 * world.rank() + i;
+              world.send(DeviceBuffer.wrap(data), peer, batch);
+            }
+            for (int i = 0; i < 12; i++) {
+              world.receive(DeviceBuffer.wrap(data), peer, batch);
+              assertEquals(100 * peer + i, data[0]);
+            }
+            world.barrier();
+          }
+        });
+  }
+
+  @Test
+  void shortSendsDoNotWaitForAReceiverThatIsElsewhere() {
+    Ranks.run(
+        2,
+        world -> {
+          try (Communicator other = world.duplicate()) {
+            int[] one = new int[1];
+            for (one[0] = 0; world.rank() == 0 && one[0] < 500; one[0]++) {
+              world.send(DeviceBuffer.wrap(one), 1, 0);
+            }
+            other.barrier();
+            for (int i = 0; world.rank() == 1 && i < 500; i++) {
+              world.receive(DeviceBuffer.wrap(one), 0, 0);
+              assertEquals(i, one[0]);
+            }
+          }
+        });
+  }
+
+  @Test
+  void aConfinedMessageWaitsForNoCollective() {
+    Ranks.run(
+        2,
+        world -> {
+          int[] sum = {world.rank() + 1};
+          int[] own = {70 + world.rank()};
+          try (Arena arena = Arena.ofConfined()) {
+            DeviceBuffer<Integer> in = DeviceBuffer.wrap(DataType.INT32, arena.allocate(4));
+            DeviceBuffer<Integer> out = DeviceBuffer.wrap(DataType.INT32, arena.allocate(4));
+            in.write(own);
+            Request early = world.rank() == 0 ? world.async().allReduce(sum, ReduceOp.SUM) : null;
+            world.sendReceive(in, 1 - world.rank(), out, 1 - world.rank(), 0);
+            (early == null ? world.async().allReduce(sum, ReduceOp.SUM) : early).await();
+            out.read(own);
+          }
+          assertEquals(71 - world.rank(), own[0]);
+          assertEquals(3, sum[0]);
+        });
+  }
+
+  @Test
+  void aReceivePostedAheadOutlastsTheTimeoutWhileOtherCallsGoOn() {
+    Ccl.run(
+        2,
+        Ranks.options().timeout(Duration.ofSeconds(2)).build(),
+        world -> {
+          int[] stop = {0};
+          Request posted = world.async().receive(DeviceBuffer.wrap(stop), 1 - world.rank(), 9);
+          for (int step = 0; step < 30; step++) {
+            Ranks.pause(100);
+            world.barrier();
+          }
+          world.send(DeviceBuffer.wrap(new int[] {world.rank() + 1}), 1 - world.rank(), 9);
+          posted.await();
+          assertEquals(2 - world.rank(), stop[0]);
+        });
+  }
+}
