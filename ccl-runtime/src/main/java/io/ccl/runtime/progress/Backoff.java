@@ -44,7 +44,7 @@ public final class Backoff {
       Thread.yield();
       spinLimit = System.nanoTime() - now > CONTENDED_YIELD_NANOS ? 0 : SPINS;
     } else {
-      LockSupport.parkNanos(Math.min(waited / 32, LONGEST_PARK_NANOS));
+      LockSupport.parkNanos(Math.min(waited / 128, LONGEST_PARK_NANOS));
     }
     return waited;
   }
