@@ -35,8 +35,10 @@ def all_rows(sizes: tuple[int, int, int]) -> list[Row]:
     def mpi(job: Job, libraries: tuple[str, ...] = (OPEN_MPI, MPICH)) -> dict[str, Job]:
         return {library: replace(job, library=library, flags=()) for library in libraries}
 
+    rewritten = replace(base, rewrite=True)
     rows = [
         Row("all_reduce", "all-reduce, allocated buffers", base, mpi(base), {GLOO: replace(base, library=GLOO)}),
+        Row("rewritten", "all-reduce, allocated buffers written before each call", rewritten, mpi(rewritten)),
         Row("array", "all-reduce, float[]", ccl("--memory", "array"), mpi(base)),
         Row("native", "all-reduce, the caller's segment", ccl("--memory", "native"), mpi(base)),
     ]

@@ -33,6 +33,7 @@ class Job:
     ranks: int = 2
     flags: tuple[str, ...] = ()  # for ccl bench
     tcp: bool = False  # for Open MPI
+    rewrite: bool = False  # whether an in-place all-reduce's input is written before each call
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class Mpi:
             flags += ["--mca", "pml", "ob1", "--mca", "btl"]
             flags += ["self,tcp", "--mca", "btl_tcp_if_include", "127.0.0.0/8"] if job.tcp else ["self,vader"]
         program = [str(self.program), job.operation, *map(str, job.sizes), *method]
+        program += ["rewrite"] if job.rewrite else []
         return parse(output([self.launcher, *flags, "-np", str(job.ranks), *program]))
 
 
@@ -149,6 +151,7 @@ class Ccl:
                 + ["--batches", method[0], "--batch-ms", method[1], "--no-percentiles", "--json", file.name]
                 + ["--placement", "in-place" if in_place else "out-of-place", "-c", str(int(job not in self.checked))]
                 + (["--pin"] if self.pin and job.ranks <= cpus() else [])
+                + (["--rewrite-inputs"] if job.rewrite else [])
                 + [*job.flags, *self.flags]
             )
             rows = json.load(file)["rows"]

@@ -1,5 +1,5 @@
 /* Times one MPI collective on float32 over a range of sizes, by the method of `ccl bench`.
- * usage: mpi_bench OPERATION MIN_BYTES MAX_BYTES FACTOR BATCHES BATCH_MS
+ * usage: mpi_bench OPERATION MIN_BYTES MAX_BYTES FACTOR BATCHES BATCH_MS [rewrite]
  * Prints "bytes microseconds": the median over batches of the slowest rank's mean time per call.
  * "bytes" is the larger of a rank's send and receive buffers, as in nccl-tests.
  * The operation memcpy is a plain copy, to run on one rank. */
@@ -15,7 +15,7 @@ static const char *const NAMES[] = {"all_reduce", "broadcast", "reduce",  "all_g
 enum { LINE_BYTES = 64, PAGE_BYTES = 4096, PERIOD = 1021, CHUNK = 8 * PERIOD, MAX_CALLS = 1 << 24 };
 static const double WARM_BATCH_SECONDS = 0.005, WARM_SECONDS = 0.02;
 
-static int operation, rank, world, refill_period;
+static int operation, rank, world, refill_period, rewriting;
 static float *in, *out, values[CHUNK];
 
 static void call(int n) {
@@ -44,7 +44,7 @@ static void fill(long count) {
 /* Changes the input as ccl's Loop.java does, and for the reasons given there. */
 static double seconds_per_call(int n, int calls) {
   long inputs = operation == ALL_GATHER ? n / world : operation == BROADCAST && rank != 0 ? 0 : n;
-  long touched = operation == ALL_REDUCE || operation == MEMCPY ? 0 : inputs * (long)sizeof *in;
+  long touched = (operation == ALL_REDUCE && !rewriting) || operation == MEMCPY ? 0 : inputs * (long)sizeof *in;
   int until_refill = refill_period;
   fill(inputs);
   MPI_Barrier(MPI_COMM_WORLD);
@@ -96,10 +96,12 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &world);
+  rewriting = argc == 8 && !strcmp(argv[7], "rewrite");
+  argc -= rewriting;
   while (argc == 7 && operation < OPERATIONS && strcmp(argv[1], NAMES[operation])) operation++;
   if (argc != 7 || operation == OPERATIONS || atol(argv[2]) < 4 || atol(argv[3]) / 4 > INT_MAX ||
       atoi(argv[4]) < 2 || atoi(argv[5]) < 1 || atoi(argv[6]) < 1) {
-    if (rank == 0) fprintf(stderr, "usage: mpi_bench OPERATION MIN_BYTES MAX_BYTES FACTOR BATCHES BATCH_MS\n");
+    if (rank == 0) fprintf(stderr, "usage: mpi_bench OPERATION MIN_BYTES MAX_BYTES FACTOR BATCHES BATCH_MS [rewrite]\n");
     MPI_Finalize();
     return 2;
   }

@@ -79,6 +79,11 @@ final class BenchOptions {
       description = "Do not change inputs between calls, as in nccl-tests.")
   boolean constantInputs;
 
+  @Option(
+      names = "--rewrite-inputs",
+      description = "Write inputs before each call even if the call itself changes them.")
+  boolean rewriteInputs;
+
   @Option(names = "--no-percentiles", description = "Skip the pass that gives p50 and p99.")
   boolean noPercentiles;
 

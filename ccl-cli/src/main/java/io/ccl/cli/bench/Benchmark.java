@@ -65,7 +65,8 @@ final class Benchmark {
         world.backend(),
         world.lastStats().transport(),
         Choices.label(options.memory()),
-        !options.constantInputs,
+        !options.constantInputs || options.rewriteInputs,
+        options.rewriteInputs,
         options.usedJvm,
         options.method.batches,
         Version.current(),
@@ -87,7 +88,8 @@ final class Benchmark {
           (placement, bytes) ->
               new Loop(
                   new Case<>(world, workload, placement, bytes, first, second),
-                  !options.constantInputs);
+                  !options.constantInputs,
+                  options.rewriteInputs);
       List<Loop> warm = new ArrayList<>();
       for (long bytes : warmUpSizes(sizes)) {
         placements.forEach(placement -> warm.add(loops.apply(placement, bytes)));

@@ -29,7 +29,7 @@ final class Loop {
   private int untilRefill;
   private int changes;
 
-  Loop(Case<?> call, boolean changing) {
+  Loop(Case<?> call, boolean changing, boolean rewriting) {
     this.call = call;
     DataType<?> type = call.in.type();
     int rank = call.world.rank();
@@ -44,7 +44,8 @@ final class Loop {
     boolean writes = call.in.isHost() && call.operation.hasInput(rank, call.root);
     boolean inPlace = call.placement == Placement.IN_PLACE;
     this.input = writes ? call.in.asSegment() : MemorySegment.NULL;
-    this.touches = writes && changing && !(inPlace && call.operation.overwritesInput());
+    boolean changesItself = inPlace && call.operation.overwritesInput();
+    this.touches = writes && (rewriting || (changing && !changesItself));
     // The byte is an element's lowest. A factor must stay exactly 1, so it is stored as it was.
     this.touchBase = !product ? 0 : type.isFloatingPoint() ? (int) Elements.encode(type, 1) : 1;
     this.touchMask = product ? 0 : 0x7f;

@@ -21,6 +21,7 @@ record Results(String format, int version, Setup setup, List<Row> rows) {
       String transport,
       String memory,
       boolean changingInputs,
+      boolean rewrittenInputs,
       boolean usedJvm,
       int batches,
       String ccl,

@@ -100,7 +100,7 @@ public final class TuneRank implements Callable<Integer> {
               new Case<>(world, workload, operation.usualPlacement(), bytes, first, second);
           if ((call.count > 0 || operation == Operation.BARRIER)
               && takes(call, algorithm, stopwatch)) {
-            loops.add(new Loop(call, true));
+            loops.add(new Loop(call, true, false));
           }
         }
         stopwatch.warmUp(loops.subList(0, Math.min(1, loops.size())));

@@ -55,7 +55,8 @@ class BenchTest {
   @Test
   void thePageStandsAloneKeepsNamesAsTextAndShowsWrongResults() {
     String name = "<script>x</script>";
-    Setup setup = new Setup("scan", 2, name, name, "array", true, false, 9, "1", "25", name, 2);
+    Setup setup =
+        new Setup("scan", 2, name, name, "array", true, false, false, 9, "1", "25", name, 2);
     Figures figures = new Figures(1.5, 0, 0, 3L, null, null, 0, 1, 0, name);
     Results results =
         new Results(setup, List.of(new Row(8, 2, "float32", "sum", null, null, figures)));

@@ -24,7 +24,7 @@ class LoopTest {
         world -> {
           var workload = new Workload<>(operation, DataType.FLOAT32, ReduceOp.SUM, 0);
           Case<Float> call = OracleTest.newCase(world, workload, operation.usualPlacement(), 100);
-          Loop loop = new Loop(call, true);
+          Loop loop = new Loop(call, true, false);
           loop.reset();
           for (int i = 0; i < 5; i++) {
             byte[] before = call.in.asSegment().toArray(ValueLayout.JAVA_BYTE);
@@ -48,7 +48,7 @@ class LoopTest {
             for (ReduceOp op : List.of(ReduceOp.SUM, ReduceOp.PRODUCT)) {
               Workload<?> workload = new Workload<>(operation, type, op, 0);
               Case<?> call = OracleTest.newCase(world, workload, Placement.IN_PLACE, 8);
-              Loop loop = new Loop(call, true);
+              Loop loop = new Loop(call, true, false);
               loop.reset();
               for (int i = 0; i < 8 * 130; i++) {
                 loop.repeat(i % 8 == 0 ? 1 : 0);
