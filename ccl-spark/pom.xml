@@ -10,6 +10,8 @@
   <description>ccl inside a Spark barrier stage</description>
 
   <properties>
+    <!-- Spark's jars are no valid modules, so Javadoc reads them from the class path. -->
+    <legacyMode>true</legacyMode>
     <!-- Spark's jars name class-path entries and annotations that they do not bring. -->
     <javac.lint>-Xlint:all,-processing,-try,-path,-classfile</javac.lint>
     <!-- Kryo needs these packages, which spark-submit would open. -->

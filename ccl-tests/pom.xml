@@ -10,6 +10,7 @@
   <description>Tests of the modules together, with real processes; not published</description>
 
   <properties>
+    <maven.install.skip>true</maven.install.skip>
     <!-- With no main sources, the class path names a folder that does not exist. -->
     <javac.lint>-Xlint:all,-processing,-try,-path</javac.lint>
   </properties>
