@@ -316,8 +316,8 @@ public final class AsyncCommunicator {
         engine.messages().start(transfers.receive(parts, Fit.EXACT, source, tag)), Received::new);
   }
 
-  /** Starts {@link Communicator#receive(DataType, int, long)}. */
-  public <T> ValueRequest<Message<T>> receive(DataType<T> type, int source, long tag) {
+  /** Starts {@link Communicator#receiveVariable}. */
+  public <T> ValueRequest<Message<T>> receiveVariable(DataType<T> type, int source, long tag) {
     return new ValueRequest<>(
         engine.messages().start(transfers.receiveNew(type, source, tag)), Message<T>::new);
   }

@@ -66,7 +66,7 @@ public final class CclOptions {
     return Optional.ofNullable(allGather);
   }
 
-  /** Collects options. Each method gives its setting's name. */
+  /** Collects options. Each method gives its setting's name. The last call for a setting wins. */
   public static final class Builder {
     private final Map<String, String> settings = new HashMap<>();
     private @Nullable Backend backend;
@@ -87,7 +87,6 @@ public final class CclOptions {
 
     /** Sets {@code rendezvous}: {@code host:port} where rank 0 listens, or a shared directory. */
     public Builder rendezvous(String place) {
-      allGather = null;
       return setting("rendezvous", place);
     }
 
@@ -113,7 +112,6 @@ public final class CclOptions {
 
     /** Sets {@code backend}. One that is asked for is never replaced by another. */
     public Builder backend(String name) {
-      backend = null;
       return setting("backend", name);
     }
 
@@ -199,7 +197,13 @@ public final class CclOptions {
 
     /** Sets any setting by name, such as a backend's own {@code aeron.dir}. */
     public Builder setting(String name, String value) {
-      settings.put(name.strip().toLowerCase(Locale.ROOT), Objects.requireNonNull(value, name));
+      String key = name.strip().toLowerCase(Locale.ROOT);
+      settings.put(key, Objects.requireNonNull(value, name));
+      if (key.equals("backend")) {
+        backend = null;
+      } else if (key.equals("rendezvous")) {
+        allGather = null;
+      }
       return this;
     }
 

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * <p><b>Failure.</b> Bad arguments get the JDK's usual exceptions before anything is sent, and
  * leave the communicator usable. Ranks that disagree get a {@link MismatchException}; one that only
  * sends may learn of it at its next call or at {@link #close}. Every wait has a deadline. After a
- * {@link CclException} the communicator stays failed and has stopped touching the caller's buffers,
+ * {@link CclException} from a call that communicates, the communicator stays failed and has stopped touching the caller's buffers,
  * and the outputs of unfinished calls are undefined.
  *
  * <p><b>Threads.</b> Calls run in the order made, from one thread at a time. {@link #allocate},
@@ -344,8 +344,7 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
-   * Gives rank i the next {@code counts[i]} elements of the root's {@code in}, as the result's only
-   * block that may hold anything. Other ranks' {@code in} and {@code counts} are ignored.
+   * Gives rank i the next {@code counts[i]} elements of the root's {@code in}, as the result's {@code block(root)}, which is all of its data. Other ranks' {@code in} and {@code counts} are ignored.
    */
   public <T> Blocks<T> scatterVariable(
       DataType<T> type, @Nullable DeviceBuffer<T> in, long @Nullable [] counts, int root) {
@@ -401,7 +400,7 @@ public final class Communicator implements AutoCloseable {
   }
 
   /** Receives a message of any length into a buffer that is allocated for it. */
-  public <T> Message<T> receive(DataType<T> type, int source, long tag) {
+  public <T> Message<T> receiveVariable(DataType<T> type, int source, long tag) {
     return new Message<>(engine.messages().run(transfers.receiveNew(type, source, tag)));
   }
 
@@ -415,8 +414,7 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
-   * Sends {@code in} and receives {@code out} at once, so that ranks can swap messages of any
-   * length. The buffers must not overlap.
+   * Sends {@code in} and receives {@code out} at once, so that ranks can swap long messages without deadlock. The message must have the length of {@code out}, and the buffers must not overlap.
    */
   public Received sendReceive(
       DeviceBuffer<?> in, int destination, DeviceBuffer<?> out, int source, long tag) {
@@ -484,6 +482,7 @@ public final class Communicator implements AutoCloseable {
    * peer, and works from any thread and after a failure.
    *
    * @return the file
+   * @throws CclException if it cannot be written; the communicator is unaffected
    */
   public Path dumpTrace(Path directory) {
     return engine.dumpTrace(directory);

@@ -10,11 +10,11 @@ import java.nio.ByteBuffer;
  * error feedback of its own. It never sees a NaN or an infinity: those travel beside the payload,
  * and it sees zero in their place.
  *
- * <p>A compressor is immutable, and may be shared between ranks and threads.
+ * <p>A compressor is immutable, and may be shared between ranks and threads. Only ccl implements {@link Values}, {@link Block} and {@link Sum}, and later releases may add methods to those.
  */
 public interface Compressor {
   /** The elements in every block but the last, so that an index within a block fits 16 bits. */
-  int BLOCK_COUNT = 1 << 16;
+  int BLOCK_ELEMENTS = 1 << 16;
 
   /** Sends every value in the data's own type. */
   static Compressor none() {
@@ -101,14 +101,14 @@ public interface Compressor {
 
     /** Returns the number of blocks. */
     default long blocks() {
-      return Math.ceilDiv(count(), BLOCK_COUNT);
+      return Math.ceilDiv(count(), BLOCK_ELEMENTS);
     }
 
     /** Returns a block, which is valid until the next is asked for. */
     Block block(long index);
   }
 
-  /** Up to {@link #BLOCK_COUNT} finite values, which are floats unless the type is FLOAT64. */
+  /** Up to {@link #BLOCK_ELEMENTS} finite values, which are floats unless the type is FLOAT64. */
   interface Block {
     /** Returns the number of elements. */
     int count();

@@ -69,7 +69,7 @@ public final class ReduceOp {
     return new ReduceOp(code, name, combiner, 1, true, null, null);
   }
 
-  /** Returns the constants, each at the index of its {@link #code}. Later releases may add more. */
+  /** Returns the constants. Later releases may add more. */
   public static List<ReduceOp> values() {
     return VALUES;
   }
@@ -145,13 +145,16 @@ public final class ReduceOp {
 
   /**
    * Returns a small number that is this operator's in every release, for tables. All scaled sums
-   * share one, as do all users' operators.
+   * share one, as do all users' operators. Those of later constants need not follow today's.
    */
   public int code() {
     return code;
   }
 
-  /** Returns the name, such as {@code SUM}, with whatever else ranks must agree on. */
+  /**
+   * Returns a constant's name, such as {@code SUM}. For any other operator it is text, in no fixed
+   * format, that holds all that ranks must agree on.
+   */
   public String name() {
     return name;
   }

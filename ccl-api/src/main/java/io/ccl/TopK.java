@@ -30,7 +30,7 @@ record TopK(double ratio, String name) implements Compressor {
     private static final int NARROW_DIGIT = 8;
 
     private final long[] histogram = new long[1 << WIDE_DIGIT];
-    private final long[] keys = new long[BLOCK_COUNT];
+    private final long[] keys = new long[BLOCK_ELEMENTS];
     // The digits found so far, the bits below them, and how many keys that match are to be sent.
     private long prefix;
     private int unknownBits;

@@ -23,6 +23,10 @@ public final class Buffer<T> implements DeviceBuffer<T> {
   private final long count;
   private final boolean isSlice;
   private final @Nullable MemorySegment segment;
+  // Copied from the segment, whose methods are virtual calls once a JVM has seen several kinds.
+  private final MemorySegment.@Nullable Scope scope;
+  private final boolean readOnly;
+  private final boolean confined;
 
   /** The device may be null for host memory only. */
   public Buffer(
@@ -45,6 +49,9 @@ public final class Buffer<T> implements DeviceBuffer<T> {
     this.count = count;
     this.isSlice = isSlice;
     this.segment = memory instanceof HostMemory host ? host.segment() : null;
+    this.scope = segment == null ? null : segment.scope();
+    this.readOnly = segment != null && segment.isReadOnly();
+    this.confined = memory instanceof HostMemory host && host.isConfined();
   }
 
   public static <T> Buffer<T> wrap(DataType<T> type, MemorySegment segment) {
@@ -135,8 +142,14 @@ public final class Buffer<T> implements DeviceBuffer<T> {
 
   /** Refuses, before anything is sent, what would otherwise fail in the middle of a call. */
   public void checkUsable(boolean written) {
-    if (memory instanceof HostMemory host) {
-      host.checkAccess(written);
+    if (written && readOnly) {
+      throw new IllegalArgumentException("the call writes a buffer that wraps a read-only segment");
+    }
+    if (scope != null && !scope.isAlive()) {
+      throw new IllegalStateException("the buffer wraps a segment whose arena is closed");
+    }
+    if (confined && segment != null && !segment.isAccessibleBy(Thread.currentThread())) {
+      throw new WrongThreadException("the buffer wraps a segment confined to another thread");
     }
   }
 

@@ -17,6 +17,15 @@ public interface Backend {
     return Optional.empty();
   }
 
+  /**
+   * Returns whether, if {@link Settings#tls} is set, this backend's own transport and collectives
+   * encrypt all that they send beyond the host, or else throw. The runtime refuses that setting
+   * with a backend that does not say so.
+   */
+  default boolean supportsTls() {
+    return false;
+  }
+
   /** Returns the names of this backend's own settings, such as {@code aeron.dir}. */
   default Set<String> settingNames() {
     return Set.of();

@@ -19,8 +19,6 @@ public final class HostMemory implements DeviceMemory {
   private final long position;
   private final long byteSize;
   private final boolean confined;
-  private final boolean readOnly;
-  private final MemorySegment.Scope scope;
 
   private HostMemory(MemorySegment segment, @Nullable Object attachment) {
     this.segment = segment;
@@ -29,8 +27,6 @@ public final class HostMemory implements DeviceMemory {
     this.position = segment.address();
     this.byteSize = segment.byteSize();
     this.confined = !segment.isAccessibleBy(STRANGER);
-    this.readOnly = segment.isReadOnly();
-    this.scope = segment.scope();
   }
 
   /** Wraps a segment without copying. */
@@ -56,25 +52,6 @@ public final class HostMemory implements DeviceMemory {
   /** Returns whether only one thread may touch the bytes. */
   public boolean isConfined() {
     return confined;
-  }
-
-  /**
-   * Throws what an access from this thread would.
-   *
-   * @throws IllegalArgumentException if it is to be written but is read-only
-   * @throws IllegalStateException if its arena is closed
-   * @throws WrongThreadException if it is confined to another thread
-   */
-  public void checkAccess(boolean written) {
-    if (written && readOnly) {
-      throw new IllegalArgumentException("the call writes a buffer that wraps a read-only segment");
-    }
-    if (!scope.isAlive()) {
-      throw new IllegalStateException("the buffer wraps a segment whose arena is closed");
-    }
-    if (confined && !segment.isAccessibleBy(Thread.currentThread())) {
-      throw new WrongThreadException("the buffer wraps a segment confined to another thread");
-    }
   }
 
   @Override

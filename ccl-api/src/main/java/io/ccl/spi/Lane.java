@@ -1,6 +1,6 @@
 package io.ccl.spi;
 
-/** The independent streams between two ranks. A full lane never holds up the other. */
+/** The independent streams between two ranks: always these two. A full one never holds up the other. */
 public enum Lane {
   /** Collectives. */
   COLLECTIVE,

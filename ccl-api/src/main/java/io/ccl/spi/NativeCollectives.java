@@ -20,7 +20,7 @@ public interface NativeCollectives extends AutoCloseable {
   /**
    * Returns whether {@link #start} takes such a call. The answer depends on the arguments and on
    * what is equal on all ranks, and nothing else. The runtime asks about neither an empty call, a
-   * user's operator, nor a reduction in reproducible mode.
+   * user's operator, nor a reduction in reproducible mode. Answer false for whatever is unknown, since later releases add constants.
    *
    * @param count the elements in one block
    */

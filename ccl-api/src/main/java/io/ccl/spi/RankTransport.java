@@ -14,7 +14,7 @@ import java.util.Optional;
  * io.ccl.CclException} only for a fault of this rank.
  */
 public interface RankTransport extends AutoCloseable {
-  /** Bytes are split only at multiples of this, the widest element, from the start of an offer. */
+  /** Bytes are split only at multiples of this, from the start of an offer. It never changes. */
   int GRANULE = 8;
 
   /** Returns a short name for statistics, such as {@code tcp}. */

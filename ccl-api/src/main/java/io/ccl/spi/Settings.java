@@ -1,5 +1,6 @@
 package io.ccl.spi;
 
+import java.util.HashMap;
 import io.ccl.CclOptions;
 import java.math.BigDecimal;
 import java.time.Duration;
@@ -33,6 +34,15 @@ public final class Settings {
     this.options = options;
     this.properties = Map.copyOf(properties);
     this.environment = Map.copyOf(environment);
+  }
+
+  /** Returns the settings that these options give, with this JVM's properties and environment. */
+  public static Settings of(CclOptions options) {
+    Map<String, String> properties = new HashMap<>();
+    for (String key : System.getProperties().stringPropertyNames()) {
+      properties.put(key, System.getProperty(key, ""));
+    }
+    return of(options, properties, System.getenv());
   }
 
   /** Returns the settings that these three sources give, in this order of precedence. */

@@ -1,5 +1,7 @@
 package io.ccl.runtime;
 
+import io.ccl.spi.Backend;
+import io.ccl.CclException;
 import io.ccl.runtime.control.Membership;
 import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankContext;
@@ -58,9 +60,15 @@ final class Connector {
   private synchronized RankBackend open(String name, String setting) {
     return opened.computeIfAbsent(
         name,
-        _ ->
-            (name.equals(setup.backendName) ? setup.backend : setup.backend(name, setting))
-                .open(context));
+        _ -> open(name.equals(setup.backendName) ? setup.backend : setup.backend(name, setting)));
+  }
+
+  private RankBackend open(Backend backend) {
+    if (setup.settings.tls() && !backend.supportsTls()) {
+      throw new CclException(
+          "TLS was asked for, but the backend " + backend.name() + " does not support it; use the tcp backend, or unset CCL_TLS");
+    }
+    return backend.open(context);
   }
 
   synchronized void close() {

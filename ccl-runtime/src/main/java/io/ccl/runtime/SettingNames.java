@@ -13,24 +13,13 @@ import java.util.TreeSet;
 final class SettingNames {
   private static final Set<String> CORE =
       Set.of(
-          "rank",
-          "world.size",
-          "rendezvous",
-          "token",
-          "allow.unauthenticated",
           "backend",
           "transport",
           "network",
           "algorithm",
           "tuning.file",
-          "timeout",
-          "heartbeat.timeout",
-          "stall.warning",
-          "interface",
-          "port.range",
           "tls",
           "shm.dir",
-          "trace.dir",
           "reproducible",
           "exit.hook");
   private static final int MAX_TYPOS = 2;

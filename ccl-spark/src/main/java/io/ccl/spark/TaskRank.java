@@ -26,8 +26,7 @@ final class TaskRank implements AutoCloseable {
 
   TaskRank(BarrierTaskContext task, StageSettings settings) {
     CclOptions.Builder options = settings.toBuilder();
-    Map<String, String> properties = Map.of("ccl.timeout", System.getProperty("ccl.timeout", ""));
-    Duration timeout = Settings.of(options.build(), properties, System.getenv()).timeout();
+    Duration timeout = Settings.of(options.build()).timeout();
     options
         .rank(task.partitionId())
         .worldSize(task.numPartitions())

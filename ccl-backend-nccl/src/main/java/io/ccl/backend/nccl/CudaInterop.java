@@ -12,6 +12,8 @@ import io.ccl.DeviceBuffer;
  * <p>ccl works in the card's primary context, as the CUDA runtime and the usual frameworks do, and
  * leaves each thread's current context as it found it. Its own streams do not wait for yours:
  * finish your work on a buffer before a call, or make the call through {@link #onStream}.
+ *
+ * <p>Only ccl implements it, and later releases may add methods.
  */
 public interface CudaInterop {
   /** Returns the ordinal of this rank's card. */

@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>These count as calls on the communicator, and other ranks may make the plain ones. Buffers
  * must be in this rank's device memory, and the stream must not be capturing a graph.
+ *
+ * <p>Only ccl implements it, and later releases may add methods.
  */
 public interface StreamCommunicator {
   /** As {@link Communicator#allReduce(DeviceBuffer, ReduceOp)}. */

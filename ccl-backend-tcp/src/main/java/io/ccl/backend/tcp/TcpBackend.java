@@ -29,7 +29,12 @@ public final class TcpBackend implements Backend {
   }
 
   @Override
-  public RankBackend open(RankContext context) {
+ public boolean supportsTls() {
+ return true;
+}
+
+@Override
+ public RankBackend open(RankContext context) {
     return new TcpRankBackend(context);
   }
 }

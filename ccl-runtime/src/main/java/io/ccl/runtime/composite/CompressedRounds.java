@@ -1,6 +1,6 @@
 package io.ccl.runtime.composite;
 
-import static io.ccl.Compressor.BLOCK_COUNT;
+import static io.ccl.Compressor.BLOCK_ELEMENTS;
 
 import io.ccl.CclException;
 import io.ccl.Compressor.Codec;
@@ -169,7 +169,7 @@ final class CompressedRounds {
 
   /** Returns the elements in the round's blocks before this one. */
   private long elementsBefore(TiledValues values, int block) {
-    return Math.min((long) block * BLOCK_COUNT, values.count() - firstBlock * BLOCK_COUNT);
+    return Math.min((long) block * BLOCK_ELEMENTS, values.count() - firstBlock * BLOCK_ELEMENTS);
   }
 
   private static CclException malformed(int peer, String why, @Nullable Throwable cause) {

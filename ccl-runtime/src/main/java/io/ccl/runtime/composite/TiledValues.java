@@ -1,6 +1,6 @@
 package io.ccl.runtime.composite;
 
-import static io.ccl.Compressor.BLOCK_COUNT;
+import static io.ccl.Compressor.BLOCK_ELEMENTS;
 
 import io.ccl.Compressor;
 import io.ccl.DataType;
@@ -37,7 +37,7 @@ final class TiledValues implements Compressor.Values {
     cursor = 0;
     cursorOffset = 0;
     if (tile.capacity < countOf(0)) {
-      tile = Tile.of(type, Math.min(BLOCK_COUNT, 2 * countOf(0)));
+      tile = Tile.of(type, Math.min(BLOCK_ELEMENTS, 2 * countOf(0)));
     }
   }
 
@@ -69,7 +69,7 @@ final class TiledValues implements Compressor.Values {
   }
 
   int countOf(long block) {
-    return (int) Math.min(BLOCK_COUNT, count() - block * BLOCK_COUNT);
+    return (int) Math.min(BLOCK_ELEMENTS, count() - block * BLOCK_ELEMENTS);
   }
 
   /** Puts a block's frame, and keeps the rest in the residual. */
@@ -77,7 +77,7 @@ final class TiledValues implements Compressor.Values {
     Frames.encode(tile, load(block), codec, frame);
     tile.stageResidual();
     scope.copy(
-        Objects.requireNonNull(residual), block * BLOCK_COUNT, tile.residual(), 0, tile.count);
+        Objects.requireNonNull(residual), block * BLOCK_ELEMENTS, tile.residual(), 0, tile.count);
   }
 
   /** Returns zeros to add a block's frames to. */
@@ -89,14 +89,14 @@ final class TiledValues implements Compressor.Values {
 
   /** Copies the start of a buffer over the data, from a block on. */
   void store(long block, Buffer<?> source, long count) {
-    copy(block * BLOCK_COUNT, source, count, true);
+    copy(block * BLOCK_ELEMENTS, source, count, true);
   }
 
   private boolean load(long block) {
     tile.count = countOf(block);
-    copy(block * BLOCK_COUNT, tile.data(), tile.count, false);
+    copy(block * BLOCK_ELEMENTS, tile.data(), tile.count, false);
     scope.copy(
-        tile.residual(), 0, Objects.requireNonNull(residual), block * BLOCK_COUNT, tile.count);
+        tile.residual(), 0, Objects.requireNonNull(residual), block * BLOCK_ELEMENTS, tile.count);
     return tile.addResidual();
   }
 

@@ -236,13 +236,13 @@ public final class Collectives implements CallScope {
       int root) {
     long whole = count * size();
     boolean inPlace =
-        meet(
+        Sides.meet(
             in,
             inOffset,
-            hasLongInput(collective) ? whole : count,
+            Sides.hasLongInput(collective) ? whole : count,
             out,
             outOffset,
-            hasLongOutput(collective) ? whole : count);
+            Sides.hasLongOutput(collective) ? whole : count);
     runPart(
         prepare(collective, in, out, count, PlanCache.EVEN, op, root, inPlace),
         in,
@@ -267,13 +267,13 @@ public final class Collectives implements CallScope {
     }
     long own = counts[rank()];
     boolean inPlace =
-        meet(
+        Sides.meet(
             in,
             inOffset,
-            hasLongInput(collective) ? whole : own,
+            Sides.hasLongInput(collective) ? whole : own,
             out,
             outOffset,
-            hasLongOutput(collective) ? whole : own);
+            Sides.hasLongOutput(collective) ? whole : own);
     runPart(
         prepare(collective, in, out, 0, counts, op, root, inPlace), in, inOffset, out, outOffset);
   }
@@ -287,32 +287,6 @@ public final class Collectives implements CallScope {
       Prepared part, @Nullable Buffer<?> in, long inIndex, @Nullable Buffer<?> out, long outIndex) {
     stamp = Stamps.mix(stamp, part.fingerprint());
     execute(part, in, inIndex, out, outIndex);
-  }
-
-  private static boolean hasLongInput(Collective collective) {
-    return collective == Collective.REDUCE_SCATTER
-        || collective == Collective.SCATTER
-        || collective == Collective.ALL_TO_ALL;
-  }
-
-  private static boolean hasLongOutput(Collective collective) {
-    return collective == Collective.ALL_GATHER
-        || collective == Collective.GATHER
-        || collective == Collective.ALL_TO_ALL;
-  }
-
-  private static boolean meet(
-      @Nullable Buffer<?> in,
-      long inIndex,
-      long inCount,
-      @Nullable Buffer<?> out,
-      long outIndex,
-      long outCount) {
-    if (in == null || out == null || inCount == 0 || outCount == 0 || !in.overlap(out)) {
-      return false;
-    }
-    long distance = in.distanceFrom(out) / in.type().byteSize() + inIndex - outIndex;
-    return distance < outCount && -distance < inCount;
   }
 
   @Override

@@ -15,12 +15,14 @@ final class NativeCalls {
   private static final long ALIGNMENT = 16;
 
   private final NativeCollectives natives;
+private final int size;
   private final Areas areas;
   private final CallWait wait;
   private final Scratch spill;
 
-  NativeCalls(NativeCollectives natives, Areas areas, CallWait wait, Scratch spill) {
+  NativeCalls(NativeCollectives natives, int size, Areas areas, CallWait wait, Scratch spill) {
     this.natives = natives;
+this.size = size;
     this.areas = areas;
     this.wait = wait;
     this.spill = spill;
@@ -53,8 +55,9 @@ final class NativeCalls {
     // The library's own traffic is unknown, so these are what went into it and came out.
     tally.name("native", natives.name());
     tally.steps++;
-    tally.bytesSent += in == null ? 0 : shape.count() << call.widthShift();
-    tally.bytesReceived += out == null ? 0 : shape.count() << call.widthShift();
+    long block = shape.count() << call.widthShift();
+    tally.bytesSent += in == null ? 0 : block * (Sides.hasLongInput(shape.collective()) ? size : 1);
+    tally.bytesReceived += out == null ? 0 : block * (Sides.hasLongOutput(shape.collective()) ? size : 1);
   }
 
   void runRound(Round round, Kernels kernels, Tally tally) {

@@ -53,10 +53,7 @@ public record Subject(
   }
 
   public Settings settings() {
-    Map<String, String> properties =
-        System.getProperties().stringPropertyNames().stream()
-            .collect(Collectors.toMap(key -> key, key -> System.getProperty(key, "")));
-    return Settings.of(options, properties, System.getenv());
+    return Settings.of(options);
   }
 
   Subject withDeadlineOfAtMost(Duration limit) {

@@ -94,7 +94,7 @@ public final class MessageRules {
               Set<Integer> sources = new TreeSet<>();
               for (int i = 1; i < world.size(); i++) {
                 try (Message<Integer> message =
-                        world.receive(DataType.INT32, Communicator.ANY_SOURCE, 1);
+                        world.receiveVariable(DataType.INT32, Communicator.ANY_SOURCE, 1);
                     DeviceBuffer<Integer> room = world.allocate(DataType.INT32, 5)) {
                   int source = message.source();
                   sources.add(source);

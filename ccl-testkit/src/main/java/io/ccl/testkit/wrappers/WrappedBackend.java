@@ -38,7 +38,12 @@ record WrappedBackend(Backend inner, BiFunction<RankContext, RankTransport, Rank
   }
 
   @Override
-  public RankBackend open(RankContext context) {
+ public boolean supportsTls() {
+ return inner.supportsTls();
+}
+
+@Override
+ public RankBackend open(RankContext context) {
     RankBackend opened = inner.open(context);
     return new RankBackend() {
       @Override

@@ -1,5 +1,7 @@
 package io.ccl.tests.api;
 
+import io.ccl.CclOptions;
+import io.ccl.CclException;
 import static io.ccl.ReduceOp.AVG;
 import static io.ccl.ReduceOp.MIN;
 import static io.ccl.ReduceOp.SUM;
@@ -138,6 +140,13 @@ class BadArgumentsTest {
           illegal("int64", "allReduceWithLocation", four, other, MIN);
           illegal("int64", "scatterVariable", DataType.INT64, four, HALVES, 0);
         });
+  }
+
+  @Test
+  void tlsWithABackendThatKnowsNothingOfIt() {
+    CclOptions options = Ranks.options().backend(new OpaqueBackend()).tls(true).build();
+    CclException refusal = assertThrows(CclException.class, () -> Ccl.run(2, options, Communicator::barrier));
+    assertTrue(refusal.getMessage().contains("does not support it"), refusal.getMessage());
   }
 
   @Test

@@ -44,7 +44,7 @@ final class CompressionTrials {
         dense
             ? new Model(Compressor.bfloat16(), values -> rounded(DataType.BFLOAT16, values))
             : new Model(Compressor.topK(0.01), values -> Numbers.topK(values, 0.01));
-    exact(draw, DataType.FLOAT32, 17 * Compressor.BLOCK_COUNT + 5, model);
+    exact(draw, DataType.FLOAT32, 17 * Compressor.BLOCK_ELEMENTS + 5, model);
   }
 
   private static <T> void exact(Draw draw, DataType<T> type, int count, Model model) {

@@ -61,8 +61,8 @@ final class MessageTrials {
       if (key.tag == TAGS.getFirst()) {
         try (Message<T> message =
             draw.result(
-                () -> world.receive(type, Communicator.ANY_SOURCE, key.tag),
-                () -> world.async().receive(type, Communicator.ANY_SOURCE, key.tag))) {
+                () -> world.receiveVariable(type, Communicator.ANY_SOURCE, key.tag),
+                () -> world.async().receiveVariable(type, Communicator.ANY_SOURCE, key.tag))) {
           expect(due.get(new Key(message.source(), message.tag())).remove(), message.data());
         }
       } else {

@@ -37,7 +37,12 @@ public final class CudaBackend implements Backend {
   }
 
   @Override
-  public RankBackend open(RankContext context) {
+ public boolean supportsTls() {
+ return true; // It has no transport of its own.
+}
+
+@Override
+ public RankBackend open(RankContext context) {
     return new CudaRank(Driver.load(context.settings()), context);
   }
 
