@@ -1,5 +1,6 @@
 package io.ccl.spi;
 
+import org.jspecify.annotations.Nullable;
 import io.ccl.ReduceOp;
 import java.util.Optional;
 
@@ -42,9 +43,9 @@ public interface RankTransport extends AutoCloseable {
    */
   long tryReceive(Lane lane, int peer, FragmentSink sink);
 
-  /** How {@link #tryReduceInPlace} stands. */
+  /** How {@link #tryReduceInPlace} or {@link #tryReceiveWithHelp} stands. */
   enum Shortcut {
-    /** Nothing has changed: the runtime sends and receives the range as usual. */
+    /** Nothing has changed: the runtime moves the range in the usual way. */
     DECLINED,
     /** The runtime calls again with the same arguments, and nothing else on this link and lane. */
     WAITING,
@@ -69,6 +70,29 @@ public interface RankTransport extends AutoCloseable {
       ReduceOp op,
       HostMemory memory,
       long offset,
+      long bytes) {
+    return Shortcut.DECLINED;
+  }
+
+  /**
+   * An optional shortcut for a long receive on the collective lane, while this rank has nothing
+   * else to do. A transport whose peer can reach this rank's memory may have the peer, which only
+   * calls {@link #trySend}, deliver part of its offer itself. It must decline unless the next bytes
+   * are a whole offer of this stamp and length, and must not wait for help that has not begun.
+   *
+   * @param device a host device, to reduce with
+   * @param op null to copy what arrives to the target; or a built-in operator that is its own
+   *     combiner, to store there what arrives combined with the operand
+   * @param operand the target's own range, or one apart from it
+   */
+  default Shortcut tryReceiveWithHelp(int peer,
+      long stamp,
+      RankDevice<?> device,
+      @Nullable ReduceOp op,
+      HostMemory target,
+      long targetOffset,
+      HostMemory operand,
+      long operandOffset,
       long bytes) {
     return Shortcut.DECLINED;
   }

@@ -1,5 +1,6 @@
 package io.ccl.runtime;
 
+import org.jspecify.annotations.Nullable;
 import io.ccl.ReduceOp;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
@@ -63,6 +64,20 @@ final class TwoLevelTransport implements RankTransport {
     return near == REMOTE
         ? Shortcut.DECLINED
         : local.tryReduceInPlace(near, stamp, device, op, memory, offset, bytes);
+  }
+
+  @Override
+  public Shortcut tryReceiveWithHelp(int peer,
+      long stamp,
+      RankDevice<?> device,
+      @Nullable ReduceOp op,
+      HostMemory target,
+      long targetOffset,
+      HostMemory operand,
+      long operandOffset,
+      long bytes) {
+    int near = localRanks[peer];
+    return near == REMOTE ? Shortcut.DECLINED : local.tryReceiveWithHelp(near, stamp, device, op, target, targetOffset, operand, operandOffset, bytes);
   }
 
   @Override

@@ -1,6 +1,5 @@
 package io.ccl.runtime.engine;
 
-import io.ccl.ReduceOp;
 import io.ccl.algorithms.schedule.Round;
 import io.ccl.algorithms.schedule.Step;
 import io.ccl.internal.Tally;
@@ -13,7 +12,6 @@ import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
-import io.ccl.spi.RankTransport.Shortcut;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -29,6 +27,9 @@ final class TransportRounds implements FragmentSink {
    */
   private static final long TRADE_WINDOW_BYTES = 64 << 10;
 
+  /** No transport gains by asking the sender for help with less. */
+  private static final long HELP_BYTES = 16 << 10;
+
   private static final long NEVER = Long.MAX_VALUE;
 
   private final Membership membership;
@@ -38,7 +39,8 @@ final class TransportRounds implements FragmentSink {
   private final LaneSender sender;
   private final Areas areas;
   private final CallWait wait;
-  private final Scratch spill;
+  private final Shortcuts shortcuts;
+ private final Scratch spill;
   private final long[] sent;
 
   // The receive in progress, for the sink.
@@ -60,7 +62,8 @@ final class TransportRounds implements FragmentSink {
     this.sender = new LaneSender(transport, Lane.COLLECTIVE, wiring.memory(), membership.size());
     this.areas = areas;
     this.wait = wait;
-    this.spill = spill;
+    this.shortcuts = new Shortcuts(wiring, areas, wait);
+ this.spill = spill;
     this.sent = new long[membership.size()];
   }
 
@@ -99,8 +102,12 @@ final class TransportRounds implements FragmentSink {
     return sent[0] == bytes;
   }
 
-  private void receiveAlone(Step step, Tally tally) {
+  @SuppressWarnings("NullAway") // The kernels are bound.
+    private void receiveAlone(Step step, Tally tally) {
     long bytes = areas.bytes(step.count());
+    if (bytes >= HELP_BYTES && shortcuts.receiveWithHelp(step, kernels, stamp, tally)) {
+      return;
+    }
     writable = NEVER;
     wait.reset();
     while (true) {
@@ -118,12 +125,13 @@ final class TransportRounds implements FragmentSink {
     tally.bytesReceived += bytes;
   }
 
-  private void runTogether(Round round, Tally tally) {
+  @SuppressWarnings("NullAway") // The kernels are bound.
+ private void runTogether(Round round, Tally tally) {
     Step[] sends = round.sends();
     Step[] receives = round.receives();
     boolean trade = isLongTrade(sends, receives);
     boolean sameRange = trade && round.overwritesSend() && areas.isInPlace(sends[0], receives[0]);
-    if (sameRange && tryShortcut(round, tally)) {
+    if (sameRange && shortcuts.reduceInPlace(receives[0], kernels, stamp, tally)) {
       return;
     }
     long window = trade && isMemory ? TRADE_WINDOW_BYTES : NEVER;
@@ -182,36 +190,6 @@ final class TransportRounds implements FragmentSink {
         && areas.bytes(sends[0].count()) >= LONG_BYTES
         && sends[0].peer() == receives[0].peer()
         && sends[0].count() == receives[0].count();
-  }
-
-  @SuppressWarnings("NullAway") // The kernels are bound.
-  private boolean tryShortcut(Round round, Tally tally) {
-    Step step = round.receives()[0];
-    ReduceOp op = kernels.hostCombiner();
-    if (op == null || !(areas.memory(step.target()) instanceof HostMemory memory)) {
-      return false;
-    }
-    long offset = areas.offset(step.target(), step.targetOffset());
-    long bytes = areas.bytes(step.count());
-    wait.reset();
-    while (true) {
-      Shortcut state =
-          transport.tryReduceInPlace(
-              step.peer(), stamp, kernels.device(), op, memory, offset, bytes);
-      if (state == Shortcut.DECLINED) {
-        return false;
-      }
-      log.timeStart();
-      if (state == Shortcut.DONE) {
-        tally.bytesSent += bytes;
-        tally.bytesReceived += bytes;
-        tally.reductionLaunches++;
-        return true;
-      }
-      if (wait.idle()) {
-        wait.stalled(List.of(step.peer()));
-      }
-    }
   }
 
   private long send(Step step, long skip, long bytes) {

@@ -1,5 +1,6 @@
 package io.ccl.testkit.wrappers;
 
+import org.jspecify.annotations.Nullable;
 import io.ccl.CclException;
 import io.ccl.ReduceOp;
 import io.ccl.spi.Backend;
@@ -87,6 +88,19 @@ public final class Wrappers {
     }
 
     @Override
+  public Shortcut tryReceiveWithHelp(int peer,
+      long stamp,
+      RankDevice<?> device,
+      @Nullable ReduceOp op,
+      HostMemory target,
+      long targetOffset,
+      HostMemory operand,
+      long operandOffset,
+      long bytes) {
+    return isPaused() ? Shortcut.WAITING : inner.tryReceiveWithHelp(peer, stamp, device, op, target, targetOffset, operand, operandOffset, bytes);
+  }
+
+  @Override
     public void close() {
       closed = true;
       super.close();

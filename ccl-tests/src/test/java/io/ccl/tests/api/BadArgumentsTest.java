@@ -69,7 +69,7 @@ class BadArgumentsTest {
             illegal("root", "broadcastBytes", new byte[1], rank);
             illegal("destination", "send", four, rank, 0L);
             illegal("source", "receive", four, rank, 0L);
-            illegal("source", "receive", DataType.INT8, rank, 0L);
+            illegal("source", "receiveVariable", DataType.INT8, rank, 0L);
             illegal("source", "sendReceive", four, 1, other, rank, 0L);
           }
           assertThrows(IllegalArgumentException.class, () -> world.split(-1, 0));

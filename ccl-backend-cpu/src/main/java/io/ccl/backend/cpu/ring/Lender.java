@@ -17,11 +17,19 @@ public interface Lender {
         }
 
         @Override
+        public long lendAlso(HostMemory memory) {
+          return NO_TICKET;
+        }
+
+        @Override
         public void takeBack(BooleanSupplier beingWritten) {}
       };
 
   /** Returns what {@link Borrower#borrow} finds the memory by. */
   long lend(HostMemory memory);
+
+  /** Adds memory that the peer only reads to the loan that is out, once at most. */
+  long lendAlso(HostMemory memory);
 
   /** Ends a loan that the peer has finished with. */
   default void returned() {}

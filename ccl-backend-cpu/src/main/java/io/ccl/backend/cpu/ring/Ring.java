@@ -11,6 +11,7 @@ import java.nio.ByteOrder;
  *
  * <pre>
  *    0  cells that the reader has finished with             written by the reader
+ *    8  the reader's request for help with a loan            see HelpedReceive
  *  128  whether the writer has taken back its loan          written by the writer
  *  256  whether the reader is writing into that loan        written by the reader
  *  384  32 cells of 128 bytes, used in turn                 written by the writer
@@ -30,7 +31,8 @@ final class Ring {
   static final int STAMP = 8;
   static final int PAYLOAD = 16;
   static final int INLINE_BYTES = 112;
-  static final int LOAN_OFFSET = 24;
+  static final int LOAN_TICKET = 16;
+ static final int LOAN_OFFSET = 24;
   static final int LOAN_LENGTH = 32;
 
   // Kinds of cell, by where the payload is.
@@ -92,6 +94,15 @@ final class Ring {
 
   static long padded(long length) {
     return (length + LINE - 1) & -LINE;
+  }
+
+  /** Returns where two ranks divide a range. */
+  static long half(long length) {
+    return (length / 2) & -LINE;
+  }
+
+  boolean compareAndSet(int offset, long expected, long value) {
+    return LONGS.compareAndSet(words, offset, expected, value);
   }
 
   long get(int offset) {

@@ -20,6 +20,8 @@ final class RingReader {
   private final Borrower borrower;
   private long finished;
   private long bulkRead;
+ private long reported;
+ private long bulkReported;
   // How much of the current cell the sink has had.
   private long consumed;
   private @Nullable String breakage;
@@ -57,6 +59,7 @@ final class RingReader {
       } else if (kind == Ring.SLOT) {
         slots.put(Ring.slot(header));
       }
+      finishCell();
     }
     return taken;
   }
@@ -64,10 +67,10 @@ final class RingReader {
   private long tryReceiveLent(int kind, FragmentSink sink) {
     if (kind == Ring.SHARE) {
       // This rank sent its own side plainly, on seeing which the peer does too.
-      finishCell();
+      finishLoan();
       return tryReceive(sink);
     }
-    HostMemory lent = borrow();
+    HostMemory lent = borrow(field(Ring.LOAN_TICKET));
     if (lent == null) {
       return 0;
     }
@@ -81,17 +84,31 @@ final class RingReader {
               field(Ring.LOAN_OFFSET) + consumed,
               Math.min(length - consumed, LOAN_FRAGMENT_BYTES));
     } catch (IllegalStateException freed) {
-      if (!isBroken()) {
+      if (isLoanStanding()) {
         throw freed;
       }
     }
-    // What was read counts only if the loan still stood after the last byte.
-    VarHandle.loadLoadFence();
-    if (isBroken()) {
+    if (!isLoanStanding()) {
       return 0;
     }
-    advance(taken, length);
+    if (advance(taken, length)) {
+      finishLoan();
+    }
     return taken;
+  }
+
+  /** What was read of a loan counts only if this holds after the last byte. */
+  boolean isLoanStanding() {
+    VarHandle.loadLoadFence();
+    return !isBroken();
+  }
+
+  /** Returns whether the cell that has arrived lends this much under this stamp, all unread. */
+  boolean isNext(int kind, long stamp, long length) {
+    return nextKind() == kind
+        && consumed == 0
+        && field(Ring.STAMP) == stamp
+        && field(Ring.LOAN_LENGTH) == length;
   }
 
   int nextKind() {
@@ -104,10 +121,10 @@ final class RingReader {
     return ring.get(Ring.cell(finished) + offset);
   }
 
-  /** Returns the memory that the cell lends, or null if the link is broken. */
-  @Nullable HostMemory borrow() {
+  /** Returns memory that the peer lends, or null if the link is broken. */
+  @Nullable HostMemory borrow(long ticket) {
     try {
-      return isBroken() ? null : borrower.borrow(field(Ring.PAYLOAD));
+      return isBroken() ? null : borrower.borrow(ticket);
     } catch (IOException e) {
       breakage = "the memory that it lent cannot be opened (" + e + ")";
       return null;
@@ -136,12 +153,27 @@ final class RingReader {
       return false;
     }
     consumed = 0;
-    finishCell();
     return true;
   }
 
-  void finishCell() {
-    ring.setRelease(Ring.FINISHED, ++finished);
+  /** Moves on from a cell whose writer may be waiting to hear of it. */
+  void finishLoan() {
+    finished++;
+    report();
+  }
+
+  // Each report may cost both ends a cache miss. A writer that is short of room has more than a
+  // report's worth still unread, so it always gets one.
+  private void finishCell() {
+    if (++finished - reported >= Ring.CELLS / 4 || bulkRead - bulkReported >= ring.bulkBytes / 8) {
+      report();
+    }
+  }
+
+  private void report() {
+    reported = finished;
+    bulkReported = bulkRead;
+    ring.setRelease(Ring.FINISHED, finished);
   }
 
   @Nullable String breakage() {

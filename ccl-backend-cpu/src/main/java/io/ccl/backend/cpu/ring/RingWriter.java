@@ -49,9 +49,6 @@ final class RingWriter {
   }
 
   private long trySendLong(long stamp, HostMemory source, long offset, long length) {
-    if (onLoan) {
-      return tryEndLoan() ? length : 0;
-    }
     if (!hasCell() || (length >= loanBytes && tryLend(Ring.LOAN, stamp, source, offset, length))) {
       return 0;
     }
@@ -75,15 +72,29 @@ final class RingWriter {
 
   /** Posts a LOAN or a SHARE in a cell that is free, if the memory can be lent. */
   boolean tryLend(int kind, long stamp, HostMemory source, long offset, long length) {
-    long ticket = lender.lend(source);
-    onLoan = ticket != Lender.NO_TICKET;
+    long ticket = lendUnannounced(source);
     if (onLoan) {
       int cell = Ring.cell(written);
-      ring.set(cell + Ring.PAYLOAD, ticket);
+      ring.set(cell + Ring.LOAN_TICKET, ticket);
       ring.set(cell + Ring.LOAN_OFFSET, offset);
       ring.set(cell + Ring.LOAN_LENGTH, length);
       publish(stamp, kind, 0, 0);
     }
+    return onLoan;
+  }
+
+  /** Starts a loan that no cell tells of, if the memory can be lent, and returns its ticket. */
+  long lendUnannounced(HostMemory memory) {
+    long ticket = lender.lend(memory);
+    onLoan = ticket != Lender.NO_TICKET;
+    return ticket;
+  }
+
+  long addToLoan(HostMemory memory) {
+    return lender.lendAlso(memory);
+  }
+
+  boolean isOnLoan() {
     return onLoan;
   }
 

@@ -57,6 +57,19 @@ final class LinkTransport implements RankTransport {
     return link(Lane.COLLECTIVE, peer).tryReduceInPlace(stamp, device, op, memory, offset, bytes);
   }
 
+  @Override
+  public Shortcut tryReceiveWithHelp(int peer,
+      long stamp,
+      RankDevice<?> device,
+      @Nullable ReduceOp op,
+      HostMemory target,
+      long targetOffset,
+      HostMemory operand,
+      long operandOffset,
+      long bytes) {
+    return link(Lane.COLLECTIVE, peer).tryReceiveWithHelp(stamp, device, op, target, targetOffset, operand, operandOffset, bytes);
+  }
+
   private Link link(Lane lane, int peer) {
     Link link = links[peer * LANES + lane.ordinal()];
     if (link == null) {

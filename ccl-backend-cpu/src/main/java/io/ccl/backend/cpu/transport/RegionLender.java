@@ -18,6 +18,7 @@ final class RegionLender implements Lender {
   private final SharedHeap heap;
   private final long peerPid;
   private @Nullable Region lent;
+ private @Nullable Region alsoLent;
 
   RegionLender(SharedHeap heap, long peerPid) {
     this.heap = heap;
@@ -26,13 +27,23 @@ final class RegionLender implements Lender {
 
   @Override
   public long lend(HostMemory memory) {
-    if (memory.attachment() instanceof Region region && region.heap() == heap) {
-      if (lent != region) {
-        lent = region;
-      }
-      return region.ticket;
+    Region region = regionOf(memory);
+    if (lent != region) {
+      lent = region;
     }
-    return NO_TICKET;
+    alsoLent = null;
+    return region == null ? NO_TICKET : region.ticket;
+  }
+
+  @Override
+  public long lendAlso(HostMemory memory) {
+    Region region = regionOf(memory);
+    alsoLent = region;
+    return region == null ? NO_TICKET : region.ticket;
+  }
+
+  private @Nullable Region regionOf(HostMemory memory) {
+    return memory.attachment() instanceof Region region && region.heap() == heap ? region : null;
   }
 
   @Override
@@ -42,6 +53,7 @@ final class RegionLender implements Lender {
       return;
     }
     region.maybeBorrowed = true;
+ if (alsoLent != null) { alsoLent.maybeBorrowed = true; }
     long start = System.nanoTime();
     while (beingWritten.getAsBoolean() && isPeerAlive()) {
       if (System.nanoTime() - start > PATIENCE_NANOS) {

@@ -46,6 +46,8 @@ final class ThreadFabric implements Fabric {
 
   private static final class Loan implements Lender, Borrower {
     private volatile @Nullable HostMemory lent;
+ // Published by the request that carries its ticket.
+ private @Nullable HostMemory alsoLent;
 
     @Override
     public long lend(HostMemory memory) {
@@ -57,7 +59,17 @@ final class ThreadFabric implements Fabric {
     }
 
     @Override
+    public long lendAlso(HostMemory memory) {
+      if (memory.isConfined()) {
+        return NO_TICKET;
+      }
+      alsoLent = memory;
+      return 1;
+    }
+
+    @Override
     public void returned() {
+      alsoLent = null;
       lent = null;
     }
 
@@ -67,12 +79,12 @@ final class ThreadFabric implements Fabric {
       while (beingWritten.getAsBoolean()) {
         LockSupport.parkNanos(10_000);
       }
-      lent = null;
+      returned();
     }
 
     @Override
     public HostMemory borrow(long ticket) throws IOException {
-      HostMemory memory = lent;
+      HostMemory memory = ticket == 0 ? lent : alsoLent;
       if (memory == null) {
         throw new IOException("taken back");
       }

@@ -1,0 +1,177 @@
+package io.ccl.backend.cpu.ring;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.backend.cpu.kernel.Arithmetic;
+import io.ccl.backend.cpu.kernel.Copies;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.RankTransport.Shortcut;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Puts a lender's idle core to work. The reader of a loan lends its target in return, asks for the
+ * second half to be delivered there, and does the first. Whichever end claims the second half first
+ * does it, so the reader never waits for a lender that is busy or has no core.
+ */
+final class HelpedReceive {
+  // The request, in the ring of the loan, on the line that the lender polls.
+  private static final int STATE = Ring.FINISHED + 8;
+  private static final int TYPE = STATE + 8;
+  private static final int OPERATOR = TYPE + 8;
+  private static final int TARGET_TICKET = OPERATOR + 8;
+  private static final int TARGET_OFFSET = TARGET_TICKET + 8;
+  private static final int OPERAND_TICKET = TARGET_OFFSET + 8;
+  private static final int OPERAND_OFFSET = OPERAND_TICKET + 8;
+
+  private static final long UNASKED = 0;
+  private static final long ASKED = 1;
+  private static final long CLAIMED = 2;
+  private static final long DELIVERED = 3;
+  private static final long COPY = -1;
+
+  private final RingWriter writer;
+  private final Ring outward;
+  private final RingReader reader;
+  private final Ring inward;
+  private boolean started;
+
+  HelpedReceive(RingWriter writer, Ring outward, RingReader reader, Ring inward) {
+    this.writer = writer;
+    this.outward = outward;
+    this.reader = reader;
+    this.inward = inward;
+  }
+
+  /** The reader's part. The operand counts only with an operator. */
+  Shortcut advance(
+      long stamp,
+      DataType<?> type,
+      @Nullable ReduceOp op,
+      HostMemory target,
+      long to,
+      HostMemory operand,
+      long operandAt,
+      long bytes) {
+    if (!started) {
+      if (reader.nextKind() == RingReader.NOTHING) {
+        return Shortcut.WAITING;
+      }
+      if (!reader.isNext(Ring.LOAN, stamp, bytes) || !tryAsk(type, op, target, to, operand, operandAt)) {
+        return Shortcut.DECLINED;
+      }
+      started = true;
+      long half = Ring.half(bytes);
+      take(type, op, target, to, operand, operandAt, 0, half);
+      if (inward.compareAndSet(STATE, ASKED, DELIVERED)) {
+        take(type, op, target, to, operand, operandAt, half, bytes - half);
+      }
+    }
+    if (reader.breakage() != null || inward.getAcquire(STATE) != DELIVERED) {
+      return Shortcut.WAITING;
+    }
+    started = false;
+    inward.set(STATE, UNASKED);
+    writer.endLoan();
+    reader.finishLoan();
+    return Shortcut.DONE;
+  }
+
+  private boolean tryAsk(
+      DataType<?> type,
+      @Nullable ReduceOp op,
+      HostMemory target,
+      long to,
+      HostMemory operand,
+      long operandAt) {
+    long targetTicket = writer.lendUnannounced(target);
+    if (targetTicket == Lender.NO_TICKET) {
+      return false;
+    }
+    long operandTicket = op == null ? targetTicket : writer.addToLoan(operand);
+    if (operandTicket == Lender.NO_TICKET) {
+      writer.endLoan();
+      return false;
+    }
+    inward.set(TYPE, type.code());
+    inward.set(OPERATOR, op == null ? COPY : op.code());
+    inward.set(TARGET_TICKET, targetTicket);
+    inward.set(TARGET_OFFSET, to);
+    inward.set(OPERAND_TICKET, operandTicket);
+    inward.set(OPERAND_OFFSET, operandAt);
+    inward.setRelease(STATE, ASKED);
+    return true;
+  }
+
+  /** Reads a part of the loan. The link is broken afterwards if the loan did not stand. */
+  private void take(
+      DataType<?> type,
+      @Nullable ReduceOp op,
+      HostMemory target,
+      long to,
+      HostMemory operand,
+      long operandAt,
+      long skip,
+      long bytes) {
+    HostMemory source = reader.borrow(reader.field(Ring.LOAN_TICKET));
+    if (source == null) {
+      return;
+    }
+    long from = reader.field(Ring.LOAN_OFFSET);
+    try {
+      deliver(type, op, target, to + skip, operand, operandAt + skip, source, from + skip, bytes);
+    } catch (IllegalStateException freed) {
+      if (reader.isLoanStanding()) {
+        throw freed;
+      }
+    }
+    var _ = reader.isLoanStanding();
+  }
+
+  /** The lender's part, for the range that is on loan. */
+  void giveIfAsked(HostMemory source, long from, long bytes) {
+    if (outward.getAcquire(STATE) != ASKED || !outward.compareAndSet(STATE, ASKED, CLAIMED)) {
+      return;
+    }
+    reader.beginWriting();
+    try {
+      HostMemory target = reader.borrow(outward.get(TARGET_TICKET));
+      HostMemory operand = reader.borrow(outward.get(OPERAND_TICKET));
+      if (target == null || operand == null) {
+        return;
+      }
+      long operator = outward.get(OPERATOR);
+      long half = Ring.half(bytes);
+      deliver(
+          DataType.values().get((int) outward.get(TYPE)),
+          operator == COPY ? null : ReduceOp.values().get((int) operator),
+          target,
+          outward.get(TARGET_OFFSET) + half,
+          operand,
+          outward.get(OPERAND_OFFSET) + half,
+          source,
+          from + half,
+          bytes - half);
+    } finally {
+      reader.endWriting();
+    }
+    outward.setRelease(STATE, DELIVERED);
+  }
+
+  private static void deliver(
+      DataType<?> type,
+      @Nullable ReduceOp op,
+      HostMemory target,
+      long to,
+      HostMemory operand,
+      long operandAt,
+      HostMemory source,
+      long from,
+      long bytes) {
+    if (op == null) {
+      Copies.copy(target.segment(), to, source.segment(), from, bytes);
+    } else {
+      Arithmetic.of(type)
+          .reduce(op, target.segment(), to, operand.segment(), operandAt, source.segment(), from, bytes);
+    }
+  }
+}

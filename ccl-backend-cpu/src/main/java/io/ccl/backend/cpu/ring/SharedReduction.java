@@ -1,0 +1,85 @@
+package io.ccl.backend.cpu.ring;
+
+import io.ccl.ReduceOp;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.RankDevice;
+import io.ccl.spi.RankTransport.Shortcut;
+
+/**
+ * Two ranks reduce in place, in each other's memory. Each offers its range in a SHARE cell. If both
+ * do, each reduces one half and writes it to both, so that a cache line of the peer's is fetched
+ * once for reading and writing.
+ */
+final class SharedReduction {
+  // The result is copied to the peer while it is in the first-level cache.
+  private static final long BLOCK_BYTES = 8 << 10;
+
+  private final RingWriter writer;
+  private final RingReader reader;
+  private final boolean lower;
+  private boolean offered;
+  private boolean ownHalfDone;
+
+  SharedReduction(RingWriter writer, RingReader reader, boolean lower) {
+    this.writer = writer;
+    this.reader = reader;
+    this.lower = lower;
+  }
+
+  Shortcut advance(
+      long stamp, RankDevice<?> device, ReduceOp op, HostMemory memory, long offset, long bytes) {
+    if (!offered) {
+      if (bytes < Link.SHARE_BYTES) {
+        return Shortcut.DECLINED;
+      }
+      if (!writer.hasCell()) {
+        return Shortcut.WAITING;
+      }
+      if (!writer.tryLend(Ring.SHARE, stamp, memory, offset, bytes)) {
+        return Shortcut.DECLINED;
+      }
+      offered = true;
+    }
+    if (!ownHalfDone) {
+      if (reader.nextKind() == RingReader.NOTHING) {
+        return Shortcut.WAITING;
+      }
+      if (!reader.isNext(Ring.SHARE, stamp, bytes)) {
+        offered = false;
+        writer.endLoan();
+        return Shortcut.DECLINED;
+      }
+      ownHalfDone = tryReduceHalf(device, op, memory, offset, bytes);
+    }
+    if (!ownHalfDone || !writer.tryEndLoan()) {
+      return Shortcut.WAITING;
+    }
+    offered = false;
+    ownHalfDone = false;
+    return Shortcut.DONE;
+  }
+
+  private boolean tryReduceHalf(
+      RankDevice<?> device, ReduceOp op, HostMemory own, long ownAt, long bytes) {
+    reader.beginWriting();
+    try {
+      HostMemory peers = reader.borrow(reader.field(Ring.LOAN_TICKET));
+      if (peers == null) {
+        return false;
+      }
+      long peersAt = reader.field(Ring.LOAN_OFFSET);
+      long middle = Ring.half(bytes);
+      long end = lower ? middle : bytes;
+      int widthShift = Integer.numberOfTrailingZeros(device.type().byteSize());
+      for (long at = lower ? 0 : middle; at < end; at += BLOCK_BYTES) {
+        long count = Math.min(BLOCK_BYTES, end - at) >> widthShift;
+        device.reduce(op, own, ownAt + at, own, ownAt + at, peers, peersAt + at, count);
+        device.copy(peers, peersAt + at, own, ownAt + at, count);
+      }
+    } finally {
+      reader.endWriting();
+    }
+    reader.finishLoan();
+    return true;
+  }
+}

@@ -1,0 +1,86 @@
+package io.ccl.runtime.engine;
+
+import io.ccl.ReduceOp;
+import io.ccl.algorithms.schedule.Step;
+import io.ccl.internal.Tally;
+import io.ccl.runtime.calls.CallLog;
+import io.ccl.runtime.memory.Kernels;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.RankTransport;
+import io.ccl.spi.RankTransport.Shortcut;
+import java.util.List;
+
+/** Offers a transport the steps that it may do in its own way. Each returns whether it did. */
+final class Shortcuts {
+  private final RankTransport transport;
+  private final CallLog log;
+  private final Areas areas;
+  private final CallWait wait;
+
+  Shortcuts(Wiring wiring, Areas areas, CallWait wait) {
+    this.transport = wiring.transport();
+    this.log = wiring.membership().calls();
+    this.areas = areas;
+    this.wait = wait;
+  }
+
+  /** Takes a receive that reduces into the range that this rank sends to the same peer. */
+  boolean reduceInPlace(Step step, Kernels kernels, long stamp, Tally tally) {
+    ReduceOp op = kernels.hostCombiner();
+    if (op == null || !(areas.memory(step.target()) instanceof HostMemory memory)) {
+      return false;
+    }
+    long offset = areas.offset(step.target(), step.targetOffset());
+    long bytes = areas.bytes(step.count());
+    Shortcut state;
+    wait.reset();
+    do {
+      state =
+          transport.tryReduceInPlace(
+              step.peer(), stamp, kernels.device(), op, memory, offset, bytes);
+    } while (waited(state, step));
+    if (state == Shortcut.DONE) {
+      tally.bytesSent += bytes;
+      tally.bytesReceived += bytes;
+      tally.reductionLaunches++;
+    }
+    return state == Shortcut.DONE;
+  }
+
+  /** Takes a receive that is all of its round. */
+  boolean receiveWithHelp(Step step, Kernels kernels, long stamp, Tally tally) {
+    boolean reduces = step.kind() != Step.Kind.RECEIVE;
+    ReduceOp op = reduces ? kernels.hostCombiner() : null;
+    if ((reduces ? op == null : !kernels.device().isHost())
+        || !(areas.memory(step.target()) instanceof HostMemory target)
+        || !((reduces ? areas.memory(step.source()) : target) instanceof HostMemory operand)) {
+      return false;
+    }
+    long to = areas.offset(step.target(), step.targetOffset());
+    long operandAt = reduces ? areas.offset(step.source(), step.sourceOffset()) : to;
+    long bytes = areas.bytes(step.count());
+    Shortcut state;
+    wait.reset();
+    do {
+      state =
+          transport.tryReceiveWithHelp(
+              step.peer(), stamp, kernels.device(), op, target, to, operand, operandAt, bytes);
+    } while (waited(state, step));
+    if (state == Shortcut.DONE) {
+      tally.bytesReceived += bytes;
+      tally.reductionLaunches += reduces ? 1 : 0;
+    }
+    return state == Shortcut.DONE;
+  }
+
+  private boolean waited(Shortcut state, Step step) {
+    if (state != Shortcut.WAITING) {
+      return false;
+    }
+    log.timeStart();
+    if (wait.idle()) {
+      wait.stalled(List.of(step.peer()));
+    }
+    return true;
+  }
+}
