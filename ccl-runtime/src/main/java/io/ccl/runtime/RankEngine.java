@@ -231,6 +231,8 @@ final class RankEngine implements Engine {
       health.markClosed();
       if (!health.hasFailed()) {
         finishTraffic(confirm, patienceNanos);
+      } else if (confirm) {
+        confirmCalls();
       }
     } catch (RuntimeException e) {
       health.fail(e);
@@ -256,9 +258,9 @@ final class RankEngine implements Engine {
       }
     } while (mailroom.hasErrands());
     // A mismatch must come out first: a peer that never receives would keep the drain waiting.
-    if (confirm && !health.hasFailed() && !collectives.isAgreementProved()) {
-      health.confirmCalls();
-    }
+    if (confirm) {
+ confirmCalls();
+}
     backoff.reset();
     while (!health.hasFailed() && (mailroom.hasBacklog() || !wiring.transport().drain())) {
       health.checkWait();
@@ -282,6 +284,22 @@ final class RankEngine implements Engine {
                 + " ms");
       }
     }
+  }
+
+  private void confirmCalls() {
+    if (!collectives.isAgreementProved()) {
+      health.confirmCalls(this::pushMessagesForAMoment);
+    }
+  }
+
+  // A peer may need this rank's messages before it comes to the call.
+  private void pushMessagesForAMoment() {
+    Backoff backoff = new Backoff();
+    do {
+      if (mailroom.pump()) {
+        backoff.reset();
+      }
+    } while (mailroom.hasWork() && backoff.pause() < Health.STALL_TICK_NANOS);
   }
 
   /** Leaves nothing, here or on a peer, touching the callers' buffers. The thread has the turn. */

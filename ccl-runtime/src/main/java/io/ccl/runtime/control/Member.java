@@ -155,8 +155,9 @@ final class Member implements Membership {
   }
 
   @Override
-  public boolean confirmCalls() {
+  public boolean confirmCalls(Runnable meanwhile) {
     while (!locked(waits::confirmForAMoment)) {
+      meanwhile.run();
       stalled(waits.confirmation());
     }
     return !locked(waits::hasAnyLeftTooSoon);

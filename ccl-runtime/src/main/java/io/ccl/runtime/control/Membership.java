@@ -75,9 +75,10 @@ public interface Membership {
    * Waits until the other members are known to agree on all calls so far, or sets {@link #failure}.
    * The engine skips it when the last call has proved as much.
    *
+   * @param meanwhile runs every few moments of the wait
    * @return false if a member has left without making them all
    */
-  boolean confirmCalls();
+  boolean confirmCalls(Runnable meanwhile);
 
   /**
    * Says goodbye without waiting for an answer, after all that this rank sent is safe. Peers may

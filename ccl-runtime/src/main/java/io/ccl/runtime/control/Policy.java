@@ -28,6 +28,11 @@ record Policy(long timeoutNanos, long silenceNanos, long warningNanos, Optional<
         traces);
   }
 
+  /** Returns how long a shrink waits for a rank that is alive, before leaving it out. */
+  long shrinkPatienceNanos() {
+    return Math.max(timeoutNanos, Duration.ofSeconds(1).toNanos());
+  }
+
   private static long nanos(Duration time) {
     return Math.min(time.toNanos(), LONGEST_NANOS);
   }

@@ -42,7 +42,8 @@ final class Shrink {
   private BitSet inherited = new BitSet();
   private int inheritedFrom = -1;
   private @Nullable BitSet proposal;
-  private boolean impatient;
+  private long waitedNanos;
+ private long ledAt = System.nanoTime();
   private long summonedAt = System.nanoTime() - REPEAT;
 
   Shrink(Roll roll) {
@@ -51,15 +52,15 @@ final class Shrink {
 
   /** Returns the survivors, who include this rank. */
   BitSet agree() {
-    long timeout = roll.job.policy.timeoutNanos();
     // A silent leader and then a silent follower may each take the heartbeat's time to show.
-    long limit = timeout + 3 * roll.job.policy.silenceNanos();
+    long limit = 2 * roll.job.policy.shrinkPatienceNanos() + 3 * roll.job.policy.silenceNanos();
     long startedAt = System.nanoTime();
     long sentAt = startedAt - REPEAT;
     outnumbered = null;
     while (roll.survivors().isEmpty()) {
       long now = System.nanoTime();
       int leader = leader();
+      startedAt = leader == followed ? startedAt : now;
       if (outnumbered != null) {
         throw new CclException(outnumbered, roll.failure());
       }
@@ -72,7 +73,7 @@ final class Shrink {
       }
       if (leader != followed || now - sentAt >= REPEAT) {
         sentAt = now;
-        follow(leader, now - startedAt > timeout);
+        follow(leader);
       }
       if (!roll.await(REPEAT)) {
         throw new CclException("rank " + roll.rank + " was interrupted while shrinking");
@@ -92,12 +93,9 @@ final class Shrink {
       roll.send(from, new Note.Propose(proposal));
     }
     followers.set(from);
-    if (proposal == null) {
-      impatient |= follow.impatient();
-      if (!follow.accepted().isEmpty() && follow.proposer() > inheritedFrom) {
+    if (proposal == null && !follow.accepted().isEmpty() && follow.proposer() > inheritedFrom) {
         inherited = follow.accepted();
         inheritedFrom = follow.proposer();
-      }
     }
     lead();
   }
@@ -128,7 +126,7 @@ final class Shrink {
     }
     BitSet present = (BitSet) followers.clone();
     followers.stream().filter(roll::isGone).forEach(present::clear);
-    if (proposal == null && !impatient && summonMissing()) {
+    if (proposal == null && isStillPatient() && summonMissing()) {
       return;
     }
     BitSet unheard = unheard(present);
@@ -136,7 +134,7 @@ final class Shrink {
       tell(present, new Note.Outnumbered(explain(present, unheard)));
       if (proposal == null) {
         followers.clear();
-        impatient = false;
+        waitedNanos = 0;
       }
     } else if (proposal == null) {
       proposal = inherited.isEmpty() ? present : inherited;
@@ -149,9 +147,17 @@ final class Shrink {
     }
   }
 
-  private void follow(int leader, boolean waitedEnough) {
+  /** Followers call often, so a long gap was before this rank led, or was a pause of its own. */
+  private boolean isStillPatient() {
+    long now = System.nanoTime();
+    waitedNanos += Math.min(now - ledAt, 3 * REPEAT);
+    ledAt = now;
+    return waitedNanos <= roll.job.policy.shrinkPatienceNanos() + 3 * REPEAT;
+  }
+
+  private void follow(int leader) {
     followed = leader;
-    roll.send(leader, new Note.Follow(accepted, acceptedFrom, waitedEnough));
+    roll.send(leader, new Note.Follow(accepted, acceptedFrom));
     Loss ofPredecessor = leader == 0 ? null : roll.loss(leader - 1);
     if (ofPredecessor != null && !ofPredecessor.isCertain()) {
       for (int next = leader; next < Math.min(roll.size, leader + MOST_LEADERS_WATCHED); next++) {

@@ -58,6 +58,11 @@ final class Errand {
     return sendCount() * send().type().byteSize();
   }
 
+  /** Returns whether the peer has yet to make the matching call. */
+  boolean awaitsMatch() {
+    return receiving ? !matched : offerId != 0;
+  }
+
   /** Returns the rank that it now waits for, or {@code ANY_SOURCE}. */
   int awaitedPeer() {
     if (!receiving) {

@@ -281,11 +281,12 @@ public final class Mailroom implements Background {
     for (Errand errand : active) {
       int peer = errand.awaitedPeer();
       long seen = peer == Engine.ANY_SOURCE ? traffic : with(peer).traffic;
-      if (errand.receiving && !errand.matched && !errand.blocking) {
-        // A receive that was posted ahead is no stall while the rank gets on with other calls.
+      boolean postedAhead = !errand.blocking && !closing && errand.awaitsMatch();
+      if (postedAhead) {
+        // It is no stall while the rank gets on with other calls, or before anyone waits for it.
         seen = traffic + membership.calls().latest();
       }
-      if (seen != errand.seenTraffic) {
+      if (seen != errand.seenTraffic || (postedAhead && !errand.completion.isWatched())) {
         errand.seenTraffic = seen;
         errand.linkLooksBroken = false;
         errand.quietSinceNanos = now;

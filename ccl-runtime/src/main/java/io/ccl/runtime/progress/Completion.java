@@ -16,6 +16,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   private final Runnable releaseBuffers;
   private final Tally tally = new Tally();
   private final CompletableFuture<V> outcome = new CompletableFuture<>();
+ private volatile boolean watched;
 
   Completion(Dispatcher dispatcher, boolean queued, Runnable releaseBuffers) {
     this.dispatcher = dispatcher;
@@ -59,8 +60,14 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
     };
   }
 
+  /** Returns whether anyone has awaited it, polled it or taken its future. */
+  public boolean isWatched() {
+    return watched;
+  }
+
   @Override
   public boolean awaitEnd(long nanos) {
+    watched = true;
     try {
       outcome.get(nanos, TimeUnit.NANOSECONDS);
     } catch (InterruptedException e) {
@@ -74,7 +81,11 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
 
   @Override
   public boolean isDone() {
-    return outcome.isDone();
+    boolean done = outcome.isDone();
+    if (!done && !watched) {
+      watched = true;
+    }
+    return done;
   }
 
   @Override

@@ -91,8 +91,8 @@ public final class Health {
    * Waits until the other ranks are known to have made this rank's calls, or the communicator
    * fails.
    */
-  public void confirmCalls() {
-    unmatchedCall = !membership.confirmCalls();
+  public void confirmCalls(Runnable meanwhile) {
+    unmatchedCall = !membership.confirmCalls(meanwhile);
   }
 
   /** Returns a failure that casts doubt on this rank's own calls and that no caller has seen. */

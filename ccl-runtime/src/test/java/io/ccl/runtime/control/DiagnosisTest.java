@@ -74,7 +74,7 @@ class DiagnosisTest {
     try (Ranks ranks = Ranks.start(plane, 2)) {
       call(ranks.world(0), new CallSignature("reduce", "INT32", "MAX", 4, 1, ""));
       call(ranks.world(1), new CallSignature("reduce", "FLOAT32", "MIN", 4, 1, ""));
-      ranks.world(1).confirmCalls();
+      ranks.world(1).confirmCalls(() -> {});
       assertEquals(
           "call 1, reduce: type is INT32 on rank 0 but FLOAT32 on rank 1;"
               + " operator is MAX on rank 0 but MIN on rank 1",
@@ -91,7 +91,7 @@ class DiagnosisTest {
       Future<Long> confirmed =
           Ranks.fork(
               () -> {
-                ranks.world(1).confirmCalls();
+                ranks.world(1).confirmCalls(() -> {});
                 return ranks.world(2).calls().latest();
               });
       Thread.sleep(150);

@@ -62,7 +62,7 @@ class WireTest {
             new Note.Standing(List.of(new Note.Place(ranks, 9, true, "rests"))),
             new Note.Agreed(8),
             new Note.Overdue(-1),
-            new Note.Follow(ranks, 2, true),
+            new Note.Follow(ranks, 2),
             new Note.Summon(),
             new Note.Propose(ranks),
             new Note.Accept(),

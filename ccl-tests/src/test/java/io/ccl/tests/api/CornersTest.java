@@ -1,5 +1,8 @@
 package io.ccl.tests.api;
 
+import io.ccl.CclTimeoutException;
+import io.ccl.PeerFailedException;
+import java.util.concurrent.CountDownLatch;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -115,6 +118,90 @@ class CornersTest {
           }
           assertEquals(71 - world.rank(), own[0]);
           assertEquals(3, sum[0]);
+        });
+  }
+
+  @Test
+  void closeMovesMessagesThatAPeerNeedsBeforeItsLastCall() {
+    Ranks.run(
+        2,
+        world -> {
+          int[] data = new int[16 << 10];
+          Ranks.pause(300L * world.rank());
+          for (int i = 0; i < 12; i++) {
+            if (world.rank() == 0) {
+              data[0] = i;
+              world.send(DeviceBuffer.wrap(data), 1, 0);
+            } else {
+              world.receive(DeviceBuffer.wrap(data), 0, 0);
+              assertEquals(i, data[0]);
+            }
+          }
+          int[] word = {7 - world.rank()};
+          world.broadcast(word, 0);
+          assertEquals(7, word[0]);
+        });
+  }
+
+  @Test
+  void aRootLearnsAtCloseOfAMissedBroadcastThoughAnotherRankFailedFirst() {
+    CountDownLatch sent = new CountDownLatch(1);
+    CountDownLatch failed = new CountDownLatch(1);
+    Ranks.run(
+        3,
+        world -> {
+          if (world.rank() == 0) {
+            world.broadcast(new int[1], 0);
+            sent.countDown();
+            Ranks.until(() -> failed.getCount() == 0);
+            Ranks.assertMentions(assertThrows(PeerFailedException.class, world::close), "rank 1");
+          } else if (world.rank() == 1) {
+            Ranks.until(() -> sent.getCount() == 0);
+          } else {
+            world.broadcast(new int[1], 0);
+            assertThrows(PeerFailedException.class, world::barrier);
+            failed.countDown();
+          }
+        });
+  }
+
+  @Test
+  void messagesThatNobodyWaitsForYetOutlastTheTimeout() {
+    Ccl.run(
+        2,
+        Ranks.options().timeout(Duration.ofSeconds(2)).build(),
+        world -> {
+          int peer = 1 - world.rank();
+          int[] sent = IntStream.range(0, 1 << 18).map(i -> i + world.rank()).toArray();
+          int[] received = new int[sent.length];
+          int[] word = {0};
+          Request sending = world.async().send(DeviceBuffer.wrap(sent), peer, 1);
+          Request receiving = world.async().receive(DeviceBuffer.wrap(word), peer, 2);
+          Ranks.pause(3500);
+          world.send(DeviceBuffer.wrap(new int[] {5 + peer}), peer, 2);
+          world.receive(DeviceBuffer.wrap(received), peer, 1);
+          Request.awaitAll(sending, receiving);
+          assertEquals(5 + world.rank(), word[0]);
+          assertArrayEquals(IntStream.range(0, sent.length).map(i -> i + peer).toArray(), received);
+        });
+  }
+
+  @Test
+  void aReceiveThatIsPolledHasADeadline() {
+    CountDownLatch ended = new CountDownLatch(1);
+    Ccl.run(
+        2,
+        Ranks.options().timeout(Duration.ofSeconds(2)).build(),
+        world -> {
+          if (world.rank() == 0) {
+            Request request = world.async().receive(DeviceBuffer.wrap(new int[1]), 1, 0);
+            Ranks.until(request::isDone);
+            assertThrows(CclTimeoutException.class, request::await);
+            ended.countDown();
+          } else {
+            Ranks.until(() -> ended.getCount() == 0);
+            world.abort();
+          }
         });
   }
 

@@ -186,6 +186,65 @@ class DeathTest {
   }
 
   @Test
+  void aMajorityShrinksAfterWaitingOutAPausedLeader() throws Exception {
+    try (MixedJob job = new MixedJob(directory, 3).set("heartbeat.timeout", "7s")) {
+      job.start(0, "idle");
+      job.awaitOutput(0, "starting");
+      job.set("timeout", "3s");
+      List<Future<Object>> survivors = new ArrayList<>();
+      CountDownLatch paused = new CountDownLatch(1);
+      for (int rank = 1; rank < 3; rank++) {
+        survivors.add(shrinkAfter(paused, job, rank, 2, rank - 1));
+      }
+      job.awaitOutput(0, "joined");
+      job.signal(0, "STOP");
+      paused.countDown();
+      for (Future<Object> survivor : survivors) {
+        survivor.get();
+      }
+    }
+  }
+
+  @Test
+  void aRankLeftOutOfAShrinkFormsNoWorldOnceTheOthersHaveEnded() throws Exception {
+    try (MixedJob job = new MixedJob(directory, 4).set("timeout", "4s")) {
+      Process leader = job.start(0, "idle");
+      Process sleeper = job.start(3, "shrink-on-failure");
+      job.awaitOutput(0, "starting");
+      job.awaitOutput(3, "starting");
+      List<Future<Object>> survivors = new ArrayList<>();
+      CountDownLatch killed = new CountDownLatch(1);
+      for (int rank = 1; rank < 3; rank++) {
+        survivors.add(shrinkAfter(killed, job, rank, 2, rank - 1));
+      }
+      job.awaitOutput(0, "joined");
+      job.awaitOutput(3, "joined");
+      job.signal(3, "STOP");
+      leader.destroyForcibly().waitFor();
+      killed.countDown();
+      for (Future<Object> survivor : survivors) {
+        survivor.get();
+      }
+      job.signal(3, "CONT");
+      assertEquals(1, sleeper.waitFor());
+      job.awaitOutput(3, "that is no majority");
+    }
+  }
+
+  private static Future<Object> shrinkAfter(
+      CountDownLatch harm, MixedJob job, int rank, int newSize, int newRank) {
+    return MixedJob.fork(
+        () -> {
+          try (Communicator world = job.join(rank)) {
+            Worker.checkSum(world);
+            harm.await();
+            assertShrinksTo(newSize, newRank, world);
+            return null;
+          }
+        });
+  }
+
+  @Test
   void aTimeoutNamesAPausedRankAndLeavesTraces() throws Exception {
     Path traces = directory.resolve("traces");
     try (MixedJob job = new MixedJob(directory, 2).set("trace.dir", traces.toString())) {

@@ -1,5 +1,6 @@
 package io.ccl.tests.control;
 
+import io.ccl.CclException;
 import io.ccl.Ccl;
 import io.ccl.Communicator;
 import io.ccl.PeerFailedException;
@@ -29,7 +30,7 @@ public final class Worker {
           while (true) {
             checkSum(world);
           }
-        } catch (PeerFailedException e) {
+        } catch (CclException e) {
           try (Communicator rest = world.shrink()) {
             checkSum(rest);
             System.out.println("shrunk to " + rest.size());

@@ -28,7 +28,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A running rank never ends a stream without a frame that says why. So a stream that just ends,
  * or a port that refuses, proves that the process is gone. A reset may come from a firewall, and is
- * checked by a new call. Silence proves nothing.
+ * checked by a new call. Silence proves nothing. Nor does a closed port once this rank may have been
+ * left behind, since its owner may have gone on and finished, until that rank is heard from again.
  */
 public final class SocketPlane implements Plane, Switchboard.Handler {
   private static final byte NOTE = 0;
@@ -51,7 +52,8 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   private final List<InetSocketAddress> addresses;
   private final byte[] key;
   private final long silenceNanos;
-  private final long beatNanos;
+  private final long riskyPauseNanos;
+ private final long beatNanos;
   private final Switchboard switchboard;
   private final Thread thread;
   private @Nullable Listener listener;
@@ -61,22 +63,27 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   private long turnAt = System.nanoTime();
   private long beatAt = turnAt;
   private long doubtUntil = turnAt;
-  private boolean closing;
+  private boolean mayBeLeftBehind;
+ private boolean closing;
   private long closingAt;
 
-  /** Takes over the socket that this rank's address names. */
+  /**
+   * Takes over the socket that this rank's address names.
+   *
+   * @param patienceNanos how long the others wait for this rank before they may go on without it
+   */
   public SocketPlane(
       int rank,
       List<InetSocketAddress> addresses,
       ServerSocketChannel socket,
       byte[] key,
-      long silenceNanos)
-      throws IOException {
+      long silenceNanos, long patienceNanos) throws IOException {
     this.rank = rank;
     this.addresses = addresses;
     this.key = key;
     this.silenceNanos = silenceNanos;
-    this.beatNanos = Math.clamp(silenceNanos / 20, MILLISECONDS.toNanos(1), SECONDS.toNanos(3));
+    this.riskyPauseNanos = Math.min(silenceNanos, patienceNanos);
+ this.beatNanos = Math.clamp(riskyPauseNanos / 20, MILLISECONDS.toNanos(1), SECONDS.toNanos(3));
     this.switchboard = new Switchboard(rank);
     switchboard.listen(socket, key);
     this.thread = Thread.ofPlatform().name("ccl-control-" + rank).daemon().unstarted(this::serve);
@@ -196,6 +203,7 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   public void received(Link link, byte[] payload) throws ProtocolException {
     Contact contact = contact(link.peer());
     contact.heardAt = System.nanoTime();
+    contact.doubted &= contact.heardAt - doubtUntil < 0;
     if (contact.lost || closing) {
       return;
     }
@@ -296,9 +304,11 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
         contact.brokeAt = now;
       }
     }
-    if (gap > silenceNanos - beatNanos) {
-      // The others may have gone on without this rank, and even finished.
-      doubtUntil = now + silenceNanos;
+    if (gap > riskyPauseNanos - beatNanos) {
+      // What arrives at first was sent during the pause.
+      doubtUntil = now + riskyPauseNanos;
+      mayBeLeftBehind = true;
+      contacts.values().forEach(contact -> contact.doubted = true);
     }
   }
 
@@ -351,8 +361,7 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   private void died(Contact contact, String evidence) {
     if (contact.evidence == null) {
       contact.evidence =
-          System.nanoTime() - doubtUntil < 0
-              ? silent("went away while this rank was paused")
+          contact.doubted ? silent("went away while this rank was paused or out of touch")
               : new Loss(Loss.Kind.DIED, "died: " + evidence);
     }
   }
@@ -360,6 +369,10 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   private void lose(Contact contact, Loss loss) {
     contact.lost = true;
     contact.held.clear();
+    if (!loss.isCertain()) {
+      mayBeLeftBehind = true;
+      contacts.values().forEach(other -> other.doubted |= other.links.isEmpty() && other.breakage == null);
+    }
     if (!closing) {
       monitor.later(() -> listener().lost(contact.rank, loss));
     }
@@ -381,7 +394,8 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
     if (contact == null) {
       long now = System.nanoTime();
       contact = new Contact(other, now, other < rank ? now : now + LOWER_RANK_DELAY);
-      contacts.put(other, contact);
+      contact.doubted = mayBeLeftBehind;
+ contacts.put(other, contact);
     }
     return contact;
   }

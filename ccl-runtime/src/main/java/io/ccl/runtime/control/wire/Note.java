@@ -72,9 +72,8 @@ public sealed interface Note {
    *
    * @param accepted the latest proposal that it accepted, or else empty
    * @param proposer the leader who made that proposal
-   * @param impatient whether it has waited long enough for those who have not come
    */
-  record Follow(BitSet accepted, int proposer, boolean impatient) implements Note {}
+  record Follow(BitSet accepted, int proposer) implements Note {}
 
   /** A leader asks after a member that has not come, which answers only if it has moved on. */
   record Summon() implements Note {}

@@ -64,7 +64,7 @@ public final class Notes {
       case Gathered it -> writeParts(it.parts(), out.tag(GATHERED).int64(it.gather()));
       case Overdue it -> out.tag(OVERDUE).int64(it.gather());
       case Follow it ->
-          out.tag(FOLLOW).ranks(it.accepted()).int32(it.proposer()).flag(it.impatient());
+          out.tag(FOLLOW).ranks(it.accepted()).int32(it.proposer());
       case Summon _ -> out.tag(SUMMON);
       case Propose it -> out.tag(PROPOSE).ranks(it.survivors());
       case Accept _ -> out.tag(ACCEPT);
@@ -88,7 +88,7 @@ public final class Notes {
       case OFFER -> new Offer(in.int64(), in.bytes(Group.MAX_GATHER_BYTES));
       case GATHERED -> new Gathered(in.int64(), readParts(in));
       case OVERDUE -> new Overdue(in.int64());
-      case FOLLOW -> new Follow(in.ranks(), in.rank(), in.flag());
+      case FOLLOW -> new Follow(in.ranks(), in.rank());
       case SUMMON -> new Summon();
       case PROPOSE -> new Propose(in.ranks());
       case ACCEPT -> new Accept();
