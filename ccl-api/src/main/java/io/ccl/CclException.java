@@ -3,7 +3,8 @@ package io.ccl;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A failure of communication or of its surroundings. After one from a call that communicates, the communicator stays failed.
+ * A failure of communication or of its surroundings. After one from a call that communicates, the
+ * communicator stays failed.
  */
 public class CclException extends RuntimeException {
   private static final long serialVersionUID = 1;

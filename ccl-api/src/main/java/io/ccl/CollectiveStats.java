@@ -2,7 +2,10 @@ package io.ccl;
 
 import io.ccl.internal.Tally;
 
-/** What one call did on this rank. Byte counts are of payload, without framing. For the algorithm {@code native}, whose traffic ccl cannot see, they are the lengths of the input and the output. */
+/**
+ * What one call did on this rank. Byte counts are of payload, without framing. For the algorithm
+ * {@code native}, whose traffic ccl cannot see, they are the lengths of the input and the output.
+ */
 public final class CollectiveStats {
   private final String algorithm;
   private final String transport;

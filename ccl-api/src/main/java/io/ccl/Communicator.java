@@ -26,8 +26,8 @@ import org.jspecify.annotations.Nullable;
  * <p><b>Failure.</b> Bad arguments get the JDK's usual exceptions before anything is sent, and
  * leave the communicator usable. Ranks that disagree get a {@link MismatchException}; one that only
  * sends may learn of it at its next call or at {@link #close}. Every wait has a deadline. After a
- * {@link CclException} from a call that communicates, the communicator stays failed and has stopped touching the caller's buffers,
- * and the outputs of unfinished calls are undefined.
+ * {@link CclException} from a call that communicates, the communicator stays failed and has stopped
+ * touching the caller's buffers, and the outputs of unfinished calls are undefined.
  *
  * <p><b>Threads.</b> Calls run in the order made, from one thread at a time. {@link #allocate},
  * {@link #abort} and {@link #close} may come from any thread. An interrupt during a wait aborts.
@@ -344,7 +344,9 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
-   * Gives rank i the next {@code counts[i]} elements of the root's {@code in}, as the result's {@code block(root)}, which is all of its data. Other ranks' {@code in} and {@code counts} are ignored.
+   * Gives rank i the next {@code counts[i]} elements of the root's {@code in}, as the result's
+   * {@code block(root)}, which is all of its data. Other ranks' {@code in} and {@code counts} are
+   * ignored.
    */
   public <T> Blocks<T> scatterVariable(
       DataType<T> type, @Nullable DeviceBuffer<T> in, long @Nullable [] counts, int root) {
@@ -414,7 +416,8 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
-   * Sends {@code in} and receives {@code out} at once, so that ranks can swap long messages without deadlock. The message must have the length of {@code out}, and the buffers must not overlap.
+   * Sends {@code in} and receives {@code out} at once, so that ranks can swap long messages without
+   * deadlock. The message must have the length of {@code out}, and the buffers must not overlap.
    */
   public Received sendReceive(
       DeviceBuffer<?> in, int destination, DeviceBuffer<?> out, int source, long tag) {

@@ -10,7 +10,8 @@ import java.nio.ByteBuffer;
  * error feedback of its own. It never sees a NaN or an infinity: those travel beside the payload,
  * and it sees zero in their place.
  *
- * <p>A compressor is immutable, and may be shared between ranks and threads. Only ccl implements {@link Values}, {@link Block} and {@link Sum}, and later releases may add methods to those.
+ * <p>A compressor is immutable, and may be shared between ranks and threads. Only ccl implements
+ * {@link Values}, {@link Block} and {@link Sum}, and later releases may add methods to those.
  */
 public interface Compressor {
   /** The elements in every block but the last, so that an index within a block fits 16 bits. */

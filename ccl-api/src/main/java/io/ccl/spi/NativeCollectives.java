@@ -20,7 +20,8 @@ public interface NativeCollectives extends AutoCloseable {
   /**
    * Returns whether {@link #start} takes such a call. The answer depends on the arguments and on
    * what is equal on all ranks, and nothing else. The runtime asks about neither an empty call, a
-   * user's operator, nor a reduction in reproducible mode. Answer false for whatever is unknown, since later releases add constants.
+   * user's operator, nor a reduction in reproducible mode. Answer false for whatever is unknown,
+   * since later releases add constants.
    *
    * @param count the elements in one block
    */
@@ -41,7 +42,10 @@ public interface NativeCollectives extends AutoCloseable {
       @Nullable DeviceMemory output,
       long outputOffset);
 
-  /** Returns whether the rounds of generic algorithms go through {@link #startExchange}. */
+  /**
+   * Returns whether the rounds of generic algorithms, and long messages between blocking calls, go
+   * through {@link #startExchange}. Only the ranks that send or receive in an exchange start it.
+   */
   default boolean exchanges() {
     return false;
   }

@@ -1,8 +1,8 @@
 package io.ccl.spi;
 
-import org.jspecify.annotations.Nullable;
 import io.ccl.ReduceOp;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reliable, ordered bytes between the ranks of one communicator, per peer and {@link Lane}.
@@ -85,7 +85,8 @@ public interface RankTransport extends AutoCloseable {
    *     combiner, to store there what arrives combined with the operand
    * @param operand the target's own range, or one apart from it
    */
-  default Shortcut tryReceiveWithHelp(int peer,
+  default Shortcut tryReceiveWithHelp(
+      int peer,
       long stamp,
       RankDevice<?> device,
       @Nullable ReduceOp op,

@@ -1,9 +1,9 @@
 package io.ccl.spi;
 
-import java.util.HashMap;
 import io.ccl.CclOptions;
 import java.math.BigDecimal;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;

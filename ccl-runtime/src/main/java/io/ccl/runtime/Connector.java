@@ -1,8 +1,8 @@
 package io.ccl.runtime;
 
-import io.ccl.spi.Backend;
 import io.ccl.CclException;
 import io.ccl.runtime.control.Membership;
+import io.ccl.spi.Backend;
 import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankContext;
 import io.ccl.spi.RankTransport;
@@ -66,7 +66,9 @@ final class Connector {
   private RankBackend open(Backend backend) {
     if (setup.settings.tls() && !backend.supportsTls()) {
       throw new CclException(
-          "TLS was asked for, but the backend " + backend.name() + " does not support it; use the tcp backend, or unset CCL_TLS");
+          "TLS was asked for, but the backend "
+              + backend.name()
+              + " does not support it; use the tcp backend, or unset CCL_TLS");
     }
     return backend.open(context);
   }

@@ -58,10 +58,21 @@ final class RankEngine implements Engine {
     this.membership = wiring.membership();
     this.health = new Health(membership);
     this.mailroom =
-        new Mailroom(membership, wiring.transport(), wiring.memory(), health, this::stopTraffic);
+        new Mailroom(
+            membership,
+            wiring.transport(),
+            wiring.natives(),
+            wiring.memory(),
+            health,
+            this::hasCollective,
+            this::stopTraffic);
     this.dispatcher = new Dispatcher(health, mailroom, "ccl-progress-" + membership.rank());
     this.collectives = new Collectives(wiring, health, dispatcher, mailroom, this::stopTraffic);
     this.messages = new MessageCalls(mailroom, wiring.memory(), dispatcher, health);
+  }
+
+  private boolean hasCollective() {
+    return dispatcher.isInCall() || dispatcher.hasQueued();
   }
 
   Session session() {
@@ -259,8 +270,8 @@ final class RankEngine implements Engine {
     } while (mailroom.hasErrands());
     // A mismatch must come out first: a peer that never receives would keep the drain waiting.
     if (confirm) {
- confirmCalls();
-}
+      confirmCalls();
+    }
     backoff.reset();
     while (!health.hasFailed() && (mailroom.hasBacklog() || !wiring.transport().drain())) {
       health.checkWait();

@@ -1,6 +1,5 @@
 package io.ccl.runtime;
 
-import org.jspecify.annotations.Nullable;
 import io.ccl.ReduceOp;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
@@ -9,6 +8,7 @@ import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport;
 import java.util.Arrays;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Reaches the ranks of this host through one transport, and all others through another. */
 final class TwoLevelTransport implements RankTransport {
@@ -67,7 +67,8 @@ final class TwoLevelTransport implements RankTransport {
   }
 
   @Override
-  public Shortcut tryReceiveWithHelp(int peer,
+  public Shortcut tryReceiveWithHelp(
+      int peer,
       long stamp,
       RankDevice<?> device,
       @Nullable ReduceOp op,
@@ -77,7 +78,10 @@ final class TwoLevelTransport implements RankTransport {
       long operandOffset,
       long bytes) {
     int near = localRanks[peer];
-    return near == REMOTE ? Shortcut.DECLINED : local.tryReceiveWithHelp(near, stamp, device, op, target, targetOffset, operand, operandOffset, bytes);
+    return near == REMOTE
+        ? Shortcut.DECLINED
+        : local.tryReceiveWithHelp(
+            near, stamp, device, op, target, targetOffset, operand, operandOffset, bytes);
   }
 
   @Override

@@ -5,6 +5,7 @@ import io.ccl.testkit.harness.Rule;
 import io.ccl.testkit.natives.NativeRules;
 import io.ccl.testkit.transport.DeliveryRules;
 import io.ccl.testkit.transport.EndingRules;
+import io.ccl.testkit.transport.HelpRules;
 import io.ccl.testkit.transport.ShortcutRules;
 import io.ccl.testkit.world.AbortRules;
 import io.ccl.testkit.world.CollectiveRules;
@@ -22,6 +23,7 @@ final class Rules {
               DeliveryRules.all(),
               EndingRules.all(),
               ShortcutRules.all(),
+              HelpRules.all(),
               NativeRules.all(),
               CollectiveRules.all(),
               MessageRules.all(),

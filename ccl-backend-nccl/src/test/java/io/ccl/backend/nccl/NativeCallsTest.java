@@ -61,6 +61,36 @@ class NativeCallsTest {
   }
 
   @Test
+  void longMessagesGoFromCardToCard() {
+    int count = 30_001;
+    Ccl.run(
+        3,
+        options("nccl").build(),
+        world -> {
+          int source = (world.rank() + 2) % 3;
+          DeviceBuffer<Integer> mine = onCard(world, input(world.rank(), count));
+          DeviceBuffer<Integer> got = world.allocate(INT32, count);
+          int[] found = new int[count];
+          for (int step = 0; step < 10; step++) {
+            got.write(new int[count]);
+            if (step % 2 == 0) {
+              world.sendReceive(mine, (world.rank() + 1) % 3, got, source, step);
+            } else if (world.rank() == 0) {
+              world.send(mine, 1, step);
+              world.receive(got, Communicator.ANY_SOURCE, step);
+            } else {
+              world.receive(got, source, step);
+              world.send(mine, (world.rank() + 1) % 3, step);
+            }
+            assertEquals("nccl", world.lastStats().transport());
+            got.read(found);
+            assertArrayEquals(input(source, count), found);
+            assertEquals(3, world.allReduce(world.rank(), ReduceOp.SUM));
+          }
+        });
+  }
+
+  @Test
   void reproducibleModeRoundsSixteenBitSumsOnce() {
     Ccl.run(
         5,

@@ -29,12 +29,12 @@ public final class TcpBackend implements Backend {
   }
 
   @Override
- public boolean supportsTls() {
- return true;
-}
+  public boolean supportsTls() {
+    return true;
+  }
 
-@Override
- public RankBackend open(RankContext context) {
+  @Override
+  public RankBackend open(RankContext context) {
     return new TcpRankBackend(context);
   }
 }

@@ -65,7 +65,13 @@ public final class Jobs {
     try {
       byte[] key = Keys.derive(seat.key(), "control", new byte[0]);
       SocketPlane plane =
-          new SocketPlane(launch.rank(), addresses, seat.socket(), key, policy.silenceNanos(), policy.shrinkPatienceNanos());
+          new SocketPlane(
+              launch.rank(),
+              addresses,
+              seat.socket(),
+              key,
+              policy.silenceNanos(),
+              policy.shrinkPatienceNanos());
       Cast cast = new Cast(seat.roster(), seat.key());
       return RankJob.start(launch.rank(), cast, plane, policy, settings);
     } catch (IOException e) {

@@ -43,7 +43,7 @@ final class Shrink {
   private int inheritedFrom = -1;
   private @Nullable BitSet proposal;
   private long waitedNanos;
- private long ledAt = System.nanoTime();
+  private long ledAt = System.nanoTime();
   private long summonedAt = System.nanoTime() - REPEAT;
 
   Shrink(Roll roll) {
@@ -94,8 +94,8 @@ final class Shrink {
     }
     followers.set(from);
     if (proposal == null && !follow.accepted().isEmpty() && follow.proposer() > inheritedFrom) {
-        inherited = follow.accepted();
-        inheritedFrom = follow.proposer();
+      inherited = follow.accepted();
+      inheritedFrom = follow.proposer();
     }
     lead();
   }

@@ -73,6 +73,16 @@ final class CallWait {
     return waitedNanos >= nextTickNanos;
   }
 
+  /** Waits for a message of another thread's to let go of the library. It has its own deadline. */
+  void awaitLibrary() {
+    backoff.reset();
+    while (messages.holdsLibrary()) {
+      health.checkWait();
+      backoff.pause();
+      messages.pump();
+    }
+  }
+
   /** Reports a stall on peers whose links this rank needs. */
   void stalled(List<Integer> peers) {
     for (int peer : peers) {

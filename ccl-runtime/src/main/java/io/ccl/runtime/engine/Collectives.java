@@ -218,6 +218,7 @@ public final class Collectives implements CallScope {
     dispatcher.setInCall(true);
     if (messages.hasWork()) {
       messages.pump();
+      wait.awaitLibrary();
     }
     health.checkAlive();
     agreementProved = false;

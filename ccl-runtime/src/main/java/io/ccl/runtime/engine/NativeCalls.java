@@ -15,14 +15,14 @@ final class NativeCalls {
   private static final long ALIGNMENT = 16;
 
   private final NativeCollectives natives;
-private final int size;
+  private final int size;
   private final Areas areas;
   private final CallWait wait;
   private final Scratch spill;
 
   NativeCalls(NativeCollectives natives, int size, Areas areas, CallWait wait, Scratch spill) {
     this.natives = natives;
-this.size = size;
+    this.size = size;
     this.areas = areas;
     this.wait = wait;
     this.spill = spill;
@@ -57,7 +57,8 @@ this.size = size;
     tally.steps++;
     long block = shape.count() << call.widthShift();
     tally.bytesSent += in == null ? 0 : block * (Sides.hasLongInput(shape.collective()) ? size : 1);
-    tally.bytesReceived += out == null ? 0 : block * (Sides.hasLongOutput(shape.collective()) ? size : 1);
+    tally.bytesReceived +=
+        out == null ? 0 : block * (Sides.hasLongOutput(shape.collective()) ? size : 1);
   }
 
   void runRound(Round round, Kernels kernels, Tally tally) {

@@ -36,7 +36,9 @@ final class PlanRunner {
     this.spill = new Scratch(wiring.memory());
     this.transportRounds = new TransportRounds(wiring, areas, wait, spill);
     this.nativeCalls =
-        wiring.natives() == null ? null : new NativeCalls(wiring.natives(), size, areas, wait, spill);
+        wiring.natives() == null
+            ? null
+            : new NativeCalls(wiring.natives(), size, areas, wait, spill);
   }
 
   /** Offsets are in bytes. */

@@ -34,5 +34,4 @@ final class Sides {
     long distance = in.distanceFrom(out) / in.type().byteSize() + inIndex - outIndex;
     return distance < outCount && -distance < inCount;
   }
-
 }

@@ -40,7 +40,7 @@ final class TransportRounds implements FragmentSink {
   private final Areas areas;
   private final CallWait wait;
   private final Shortcuts shortcuts;
- private final Scratch spill;
+  private final Scratch spill;
   private final long[] sent;
 
   // The receive in progress, for the sink.
@@ -63,7 +63,7 @@ final class TransportRounds implements FragmentSink {
     this.areas = areas;
     this.wait = wait;
     this.shortcuts = new Shortcuts(wiring, areas, wait);
- this.spill = spill;
+    this.spill = spill;
     this.sent = new long[membership.size()];
   }
 
@@ -103,7 +103,7 @@ final class TransportRounds implements FragmentSink {
   }
 
   @SuppressWarnings("NullAway") // The kernels are bound.
-    private void receiveAlone(Step step, Tally tally) {
+  private void receiveAlone(Step step, Tally tally) {
     long bytes = areas.bytes(step.count());
     if (bytes >= HELP_BYTES && shortcuts.receiveWithHelp(step, kernels, stamp, tally)) {
       return;
@@ -126,7 +126,7 @@ final class TransportRounds implements FragmentSink {
   }
 
   @SuppressWarnings("NullAway") // The kernels are bound.
- private void runTogether(Round round, Tally tally) {
+  private void runTogether(Round round, Tally tally) {
     Step[] sends = round.sends();
     Step[] receives = round.receives();
     boolean trade = isLongTrade(sends, receives);

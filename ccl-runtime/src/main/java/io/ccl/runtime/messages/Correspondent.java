@@ -25,15 +25,16 @@ final class Correspondent implements Inbox.Reader {
       RankMemory memory,
       Kernels bytes,
       Matching matching,
+      @Nullable DirectTransfers direct,
       Consumer<Errand> onReceived) {}
 
+  final int peer;
   final Outbox outbox;
   final Inbox inbox;
 
   /** Bytes moved either way, which tells a slow peer from a stalled one. */
   long traffic;
 
-  private final int peer;
   private final Office office;
   private final Map<Long, Payload> accepted = new HashMap<>();
   private long creditOwed;
@@ -55,19 +56,46 @@ final class Correspondent implements Inbox.Reader {
         return readEager(frame);
       }
       case DATA -> {
+        if (office.direct != null) {
+          office.direct.readAnswer(this, frame);
+        }
         Payload payload = accepted.remove(frame.id());
         if (payload == null) {
           throw new IllegalStateException("rank " + peer + " sent a message that was not accepted");
         }
         return payload;
       }
-      case OFFER -> arrived(new Arrival(peer, frame, null));
+      case OFFER, DIRECT_OFFER -> arrived(new Arrival(peer, frame, null));
       case ACCEPT -> outbox.accepted(frame.id());
       case CREDIT -> outbox.addCredit(frame.count());
       case DECLINE -> readDecline(frame);
       case STUCK -> readStuck(frame);
+      case ASK -> direct().readAsk(this, frame.id());
+      case GO, LATER -> direct().readAnswer(this, frame);
+      case RECEIPT -> direct().readReceipt();
     }
     return null;
+  }
+
+  private DirectTransfers direct() {
+    if (office.direct == null) {
+      throw new IllegalStateException("rank " + peer + " has a library that this rank lacks");
+    }
+    return office.direct;
+  }
+
+  /** Queues a send, and returns whether it was copied, so that its buffers are free. */
+  boolean send(Errand errand) {
+    return outbox.post(
+        errand,
+        office.direct != null
+            && peer != office.rank
+            && DirectTransfers.suits(errand, errand.sendData()));
+  }
+
+  /** Drops an accepted message whose data came another way. */
+  void forget(long id) {
+    accepted.remove(id);
   }
 
   private Payload readEager(Frame frame) {
@@ -99,8 +127,14 @@ final class Correspondent implements Inbox.Reader {
     Payload payload = match(errand, arrival.frame());
     Buffer<?> held = arrival.payload();
     if (held == null) {
-      accepted.put(arrival.frame().id(), payload);
-      outbox.post(Frame.control(Frame.Kind.ACCEPT, 0, arrival.frame().id()));
+      Frame offer = arrival.frame();
+      accepted.put(offer.id(), payload);
+      if (offer.kind() == Frame.Kind.DIRECT_OFFER
+          && DirectTransfers.suits(errand, payload.target())) {
+        direct().receive(this, offer.id(), errand, payload);
+      } else {
+        outbox.post(Frame.control(Frame.Kind.ACCEPT, 0, offer.id()));
+      }
     } else {
       payload.target().fillFrom(held.memory(), 0, held.bytes(), office.bytes);
       repay(arrival.frame());

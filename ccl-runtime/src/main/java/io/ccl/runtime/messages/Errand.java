@@ -26,6 +26,9 @@ final class Errand {
 
   @Nullable Delivery delivery;
 
+  /** The library that carried its data, if the transport did not. */
+  @Nullable String carrier;
+
   /**
    * The traffic seen with its peers when it was last checked, and since when that has not changed.
    */
@@ -56,6 +59,10 @@ final class Errand {
 
   long sendBytes() {
     return sendCount() * send().type().byteSize();
+  }
+
+  Cursor sendData() {
+    return new Cursor(send().parts(), sendBytes());
   }
 
   /** Returns whether the peer has yet to make the matching call. */

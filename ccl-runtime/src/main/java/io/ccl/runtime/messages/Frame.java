@@ -12,7 +12,8 @@ package io.ccl.runtime.messages;
  * </pre>
  *
  * A short message goes at once as EAGER, against credit that the receiver gives back as it consumes
- * them, which bounds unexpected messages. Any other goes as OFFER, ACCEPT, DATA.
+ * them, which bounds unexpected messages. Any other goes as OFFER, ACCEPT, DATA, or as {@link
+ * DirectTransfers} describes.
  */
 record Frame(Kind kind, int typeCode, boolean blocking, long tag, long count, long id) {
   static final int WORDS = 4;
@@ -31,7 +32,14 @@ record Frame(Kind kind, int typeCode, boolean blocking, long tag, long count, lo
     /** The receiver is closing, and will never accept this offer. */
     DECLINE,
     /** The sender cannot accept this offer, because it is blocked in a send of its own. */
-    STUCK
+    STUCK,
+    /** An offer that may be answered by ASK as well as by ACCEPT. */
+    DIRECT_OFFER,
+    ASK,
+    GO,
+    LATER,
+    /** The receiver's exchange has ended. */
+    RECEIPT
   }
 
   static Frame control(Kind kind, long count, long id) {

@@ -18,6 +18,7 @@ import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
+import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankTransport;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -28,6 +29,7 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +48,7 @@ public final class Mailroom implements Background {
   private final Runnable stopTraffic;
   private final LaneSender sender;
   private final Matching matching = new Matching();
+  private final @Nullable DirectTransfers direct;
   private final Correspondent.Office office;
   private final @Nullable Correspondent[] correspondents;
   private final Queue<Errand> posted = new ConcurrentLinkedQueue<>();
@@ -64,12 +67,18 @@ public final class Mailroom implements Background {
   private long traffic;
   private long lastCheckNanos = System.nanoTime();
 
-  /** {@code stopTraffic} runs when a message fails, and must lead to {@link #stop}. */
+  /**
+   * Makes one whose {@code stopTraffic} runs when a message fails, and must lead to {@link #stop}.
+   *
+   * @param hasCollective whether a collective is running or queued
+   */
   public Mailroom(
       Membership membership,
       RankTransport transport,
+      @Nullable NativeCollectives natives,
       RankMemory memory,
       Health health,
+      BooleanSupplier hasCollective,
       Runnable stopTraffic) {
     this.membership = membership;
     this.transport = transport;
@@ -79,6 +88,10 @@ public final class Mailroom implements Background {
     this.correspondents = new Correspondent[membership.size()];
     // Copies never stage, so this scratch stays empty.
     Kernels bytes = Kernels.of(memory.device(DataType.UINT8), null, new Scratch(memory));
+    this.direct =
+        natives != null && natives.exchanges()
+            ? new DirectTransfers(natives, bytes.device(), hasCollective, unflushed::add)
+            : null;
     this.office =
         new Correspondent.Office(
             membership.rank(),
@@ -86,6 +99,7 @@ public final class Mailroom implements Background {
             memory,
             bytes,
             matching,
+            direct,
             filled::add);
   }
 
@@ -97,6 +111,11 @@ public final class Mailroom implements Background {
   @Override
   public boolean hasWork() {
     return hasPosted || busy;
+  }
+
+  @Override
+  public boolean holdsLibrary() {
+    return direct != null && direct.holdsLibrary();
   }
 
   @Override
@@ -117,6 +136,10 @@ public final class Mailroom implements Background {
   private boolean move() {
     long before = traffic;
     admitPosted();
+    if (direct != null) {
+      direct.advance();
+      finishFilled();
+    }
     backlog = false;
     for (int peer = 0; peer < correspondents.length; peer++) {
       push(peer);
@@ -162,11 +185,10 @@ public final class Mailroom implements Background {
 
   private void admitSend(Errand errand) {
     int peer = errand.send().destination();
-    Outbox outbox = with(peer).outbox;
-    if (outbox.lacksCreditFor(errand) && peer != membership.rank()) {
+    if (with(peer).outbox.lacksCreditFor(errand) && peer != membership.rank()) {
       pull(peer);
     }
-    if (outbox.post(errand)) {
+    if (with(peer).send(errand)) {
       // A caller that sees its send complete may exit, so the transport gets it first if it will.
       push(peer);
       sent(errand);
@@ -260,7 +282,7 @@ public final class Mailroom implements Background {
     traffic++;
     active.remove(errand);
     Tally tally = errand.completion.tally();
-    tally.transport = transport.name();
+    tally.transport = errand.carrier == null ? transport.name() : errand.carrier;
     tally.steps = 1;
     Delivery delivery = errand.delivery;
     if (delivery == null) {
@@ -363,6 +385,9 @@ public final class Mailroom implements Background {
       active.forEach(errand -> errand.fail(cause));
       active.clear();
       matching.clear();
+      if (direct != null) {
+        direct.clear();
+      }
       sender.free();
       busy = false;
     }

@@ -51,7 +51,7 @@ final class Outbox {
   }
 
   /** Queues a send, and returns whether it was copied, so that its buffers are free. */
-  boolean post(Errand errand) {
+  boolean post(Errand errand, boolean direct) {
     long length = errand.sendBytes();
     boolean eager = length <= Frame.MAX_EAGER_BYTES && !lacksCreditFor(errand);
     if (eager) {
@@ -62,7 +62,7 @@ final class Outbox {
     }
     Frame frame =
         new Frame(
-            eager ? Frame.Kind.EAGER : Frame.Kind.OFFER,
+            eager ? Frame.Kind.EAGER : direct ? Frame.Kind.DIRECT_OFFER : Frame.Kind.OFFER,
             errand.send().type().code(),
             errand.blocking,
             errand.send().tag(),
@@ -71,7 +71,7 @@ final class Outbox {
     long frameBytes = Frame.BYTES + (eager ? length : 0);
     HostMemory encoded = encode(frame, frameBytes);
     if (eager) {
-      new Cursor(errand.send().parts(), length).drainTo(encoded, Frame.BYTES, bytes);
+      errand.sendData().drainTo(encoded, Frame.BYTES, bytes);
     }
     items.add(new Item(encoded, frameBytes, null, null));
     errand.completion.tally().algorithm = eager ? "eager" : "rendezvous";
@@ -91,16 +91,19 @@ final class Outbox {
     return offers.get(id);
   }
 
-  void accepted(long id) {
+  Errand takeOffer(long id) {
     Errand errand = offers.remove(id);
     if (errand == null) {
       throw new IllegalStateException("a peer accepted a message that was not offered");
     }
     errand.offerId = 0;
+    return errand;
+  }
+
+  void accepted(long id) {
+    Errand errand = takeOffer(id);
     HostMemory header = encode(Frame.control(Frame.Kind.DATA, 0, id), Frame.BYTES);
-    items.add(
-        new Item(
-            header, Frame.BYTES, errand, new Cursor(errand.send().parts(), errand.sendBytes())));
+    items.add(new Item(header, Frame.BYTES, errand, errand.sendData()));
   }
 
   /** Sends what the wire will take, and returns how many bytes that was. */

@@ -7,4 +7,7 @@ public interface Background {
 
   /** Does what can be done without waiting, and returns whether anything moved. It never throws. */
   boolean pump();
+
+  /** Returns whether it has to be pumped before the backend's own collectives may be used. */
+  boolean holdsLibrary();
 }

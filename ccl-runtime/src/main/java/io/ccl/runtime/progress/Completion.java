@@ -16,7 +16,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   private final Runnable releaseBuffers;
   private final Tally tally = new Tally();
   private final CompletableFuture<V> outcome = new CompletableFuture<>();
- private volatile boolean watched;
+  private volatile boolean watched;
 
   Completion(Dispatcher dispatcher, boolean queued, Runnable releaseBuffers) {
     this.dispatcher = dispatcher;

@@ -5,9 +5,7 @@ import io.ccl.spi.Backend;
 import io.ccl.spi.Settings;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /**
  * The backend under test, and how to run it.

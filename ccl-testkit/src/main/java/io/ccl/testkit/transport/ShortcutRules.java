@@ -6,7 +6,6 @@ import static io.ccl.spi.Lane.COLLECTIVE;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
-import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankTransport;
 import io.ccl.spi.RankTransport.Shortcut;
@@ -122,33 +121,24 @@ public final class ShortcutRules {
       range.expect(i -> data.fold(2, i));
       return Shortcut.DONE;
     }
-    long[] moved = {0, 0};
-    FragmentSink sink =
-        (_, fragment, offset, length) -> {
-          long first = moved[1] / Integer.BYTES;
-          Guarded.compare(
-              "what came from element " + first + " on",
-              INT32,
-              fragment.segment().asSlice(offset, length),
-              i -> data.at(1 - rank, first + i));
-          return length;
-        };
+    long[] sent = {0};
+    CheckingSink sink = new CheckingSink(data, 1 - rank);
     long expected = swap.count(1 - rank) * Integer.BYTES;
     Waits.until(
         bench.patience(),
         () -> {
-          moved[0] +=
-              moved[0] < bytes
+          sent[0] +=
+              sent[0] < bytes
                   ? transport.trySend(
                       COLLECTIVE,
                       1 - rank,
                       stamp,
                       memory,
-                      range.offset() + moved[0],
-                      bytes - moved[0])
+                      range.offset() + sent[0],
+                      bytes - sent[0])
                   : 0;
-          moved[1] += transport.tryReceive(COLLECTIVE, 1 - rank, sink);
-          return transport.flush(COLLECTIVE) && moved[0] == bytes && moved[1] == expected;
+          transport.tryReceive(COLLECTIVE, 1 - rank, sink);
+          return transport.flush(COLLECTIVE) && sent[0] == bytes && sink.received() == expected;
         },
         () -> "the range did not cross in the usual way after the shortcut was declined");
     range.expectUnchanged();

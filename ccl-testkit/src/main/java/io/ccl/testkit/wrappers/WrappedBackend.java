@@ -38,12 +38,12 @@ record WrappedBackend(Backend inner, BiFunction<RankContext, RankTransport, Rank
   }
 
   @Override
- public boolean supportsTls() {
- return inner.supportsTls();
-}
+  public boolean supportsTls() {
+    return inner.supportsTls();
+  }
 
-@Override
- public RankBackend open(RankContext context) {
+  @Override
+  public RankBackend open(RankContext context) {
     RankBackend opened = inner.open(context);
     return new RankBackend() {
       @Override

@@ -1,6 +1,5 @@
 package io.ccl.testkit.wrappers;
 
-import org.jspecify.annotations.Nullable;
 import io.ccl.CclException;
 import io.ccl.ReduceOp;
 import io.ccl.spi.Backend;
@@ -11,6 +10,7 @@ import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** Makes any backend's transport as awkward as the contract allows. */
 public final class Wrappers {
@@ -88,19 +88,23 @@ public final class Wrappers {
     }
 
     @Override
-  public Shortcut tryReceiveWithHelp(int peer,
-      long stamp,
-      RankDevice<?> device,
-      @Nullable ReduceOp op,
-      HostMemory target,
-      long targetOffset,
-      HostMemory operand,
-      long operandOffset,
-      long bytes) {
-    return isPaused() ? Shortcut.WAITING : inner.tryReceiveWithHelp(peer, stamp, device, op, target, targetOffset, operand, operandOffset, bytes);
-  }
+    public Shortcut tryReceiveWithHelp(
+        int peer,
+        long stamp,
+        RankDevice<?> device,
+        @Nullable ReduceOp op,
+        HostMemory target,
+        long targetOffset,
+        HostMemory operand,
+        long operandOffset,
+        long bytes) {
+      return isPaused()
+          ? Shortcut.WAITING
+          : inner.tryReceiveWithHelp(
+              peer, stamp, device, op, target, targetOffset, operand, operandOffset, bytes);
+    }
 
-  @Override
+    @Override
     public void close() {
       closed = true;
       super.close();

@@ -1,7 +1,5 @@
 package io.ccl.tests.api;
 
-import io.ccl.CclOptions;
-import io.ccl.CclException;
 import static io.ccl.ReduceOp.AVG;
 import static io.ccl.ReduceOp.MIN;
 import static io.ccl.ReduceOp.SUM;
@@ -15,6 +13,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ccl.AsyncCommunicator;
 import io.ccl.Ccl;
+import io.ccl.CclException;
+import io.ccl.CclOptions;
 import io.ccl.Communicator;
 import io.ccl.Compressor;
 import io.ccl.DataType;
@@ -22,6 +22,7 @@ import io.ccl.DeviceBuffer;
 import io.ccl.GradientReducer;
 import io.ccl.ReduceOp;
 import io.ccl.ShardStep;
+import io.ccl.tests.conformance.OpaqueBackend;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.InvocationTargetException;
@@ -145,7 +146,8 @@ class BadArgumentsTest {
   @Test
   void tlsWithABackendThatKnowsNothingOfIt() {
     CclOptions options = Ranks.options().backend(new OpaqueBackend()).tls(true).build();
-    CclException refusal = assertThrows(CclException.class, () -> Ccl.run(2, options, Communicator::barrier));
+    CclException refusal =
+        assertThrows(CclException.class, () -> Ccl.run(2, options, Communicator::barrier));
     assertTrue(refusal.getMessage().contains("does not support it"), refusal.getMessage());
   }
 

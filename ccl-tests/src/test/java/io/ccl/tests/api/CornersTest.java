@@ -1,22 +1,22 @@
 package io.ccl.tests.api;
 
-import io.ccl.CclTimeoutException;
-import io.ccl.PeerFailedException;
-import java.util.concurrent.CountDownLatch;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.ccl.Ccl;
 import io.ccl.CclException;
+import io.ccl.CclTimeoutException;
 import io.ccl.Communicator;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
+import io.ccl.PeerFailedException;
 import io.ccl.ReduceOp;
 import io.ccl.Request;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 

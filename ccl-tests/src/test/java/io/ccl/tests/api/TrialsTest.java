@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.ccl.Ccl;
 import io.ccl.CclOptions;
 import io.ccl.Communicator;
+import io.ccl.tests.conformance.OpaqueBackend;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

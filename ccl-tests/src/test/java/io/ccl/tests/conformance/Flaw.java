@@ -37,6 +37,7 @@ enum Flaw {
   BROKEN_LINK_THROWS("T17", "has gone"),
   EARLY_EVIDENCE("T18", "before the last byte"),
   EMPTY_SHORTCUT("T19", "rank"),
+  EMPTY_HELP("T20", "target["),
 
   ANSWER_DEPENDS_ON_RANK("N1", "beside rank 0"),
   ROTATED_BLOCKS("N2", "but should be"),

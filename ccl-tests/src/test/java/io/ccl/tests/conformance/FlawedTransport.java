@@ -146,6 +146,20 @@ final class FlawedTransport implements RankTransport {
   }
 
   @Override
+  public Shortcut tryReceiveWithHelp(
+      int peer,
+      long stamp,
+      RankDevice<?> device,
+      ReduceOp op,
+      HostMemory target,
+      long targetOffset,
+      HostMemory operand,
+      long operandOffset,
+      long bytes) {
+    return flaw == Flaw.EMPTY_HELP ? Shortcut.DONE : Shortcut.DECLINED;
+  }
+
+  @Override
   public Optional<String> evidence(int peer) {
     boolean gone = mesh.closed.contains(peer);
     for (Lane lane : Lane.values()) {

@@ -12,8 +12,13 @@ import java.util.Optional;
 import java.util.function.BiFunction;
 
 /** Devices that behave as a GPU's do, over the runtime's own transport. */
-record OpaqueBackend(String name, BiFunction<Card, Group, NativeCollectives> natives)
+public record OpaqueBackend(String name, BiFunction<Card, Group, NativeCollectives> natives)
     implements Backend {
+  /** Makes one with no collectives of its own. */
+  public OpaqueBackend() {
+    this("opaque", (_, _) -> null);
+  }
+
   @Override
   public RankBackend open(RankContext context) {
     Card card = new Card();

@@ -66,7 +66,8 @@ class RankTestTest {
 
   @Test
   void aHangEndsAtTheDeadlineWithEachRanksPlace() {
-    Consumer<Communicator> deadlock = world -> world.receiveVariable(DataType.INT8, 1 - world.rank(), 7);
+    Consumer<Communicator> deadlock =
+        world -> world.receiveVariable(DataType.INT8, 1 - world.rank(), 7);
     AssertionError late =
         assertThrows(
             AssertionError.class,

@@ -1,7 +1,7 @@
 package io.ccl.tests.control;
 
-import io.ccl.CclException;
 import io.ccl.Ccl;
+import io.ccl.CclException;
 import io.ccl.Communicator;
 import io.ccl.PeerFailedException;
 import io.ccl.ReduceOp;

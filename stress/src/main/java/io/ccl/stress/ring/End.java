@@ -79,6 +79,11 @@ final class End implements Lender, FragmentSink {
     return link.tryReduceInPlace(1, LONGS, ReduceOp.SUM, buffer, 0, buffer.byteSize());
   }
 
+  /** Adds what the peer offers as message k to the buffer. */
+  Shortcut trySumWithHelp(int k) {
+    return link.tryReceiveWithHelp(k, LONGS, ReduceOp.SUM, buffer, 0, buffer, 0, buffer.byteSize());
+  }
+
   void close() {
     link.close();
   }
@@ -94,6 +99,11 @@ final class End implements Lender, FragmentSink {
 
   @Override
   public long lend(HostMemory memory) {
+    return 0;
+  }
+
+  @Override
+  public long lendAlso(HostMemory memory) {
     return 0;
   }
 

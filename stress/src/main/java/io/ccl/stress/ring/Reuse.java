@@ -32,6 +32,10 @@ public final class Reuse {
     @Actor
     public void reader(ZI_Result r) {
       r.r2 = pair.higher().receive();
+      // A reader reports its progress every eighth cell.
+      for (int k = 2; k <= 8; k++) {
+        r.r2 = pair.higher().receive() == k ? r.r2 : End.TORN;
+      }
     }
   }
 

@@ -38,12 +38,12 @@ public final class CpuBackend implements Backend {
   }
 
   @Override
- public boolean supportsTls() {
- return true; // Nothing leaves the host.
-}
+  public boolean supportsTls() {
+    return true; // Nothing leaves the host.
+  }
 
-@Override
- public RankBackend open(RankContext context) {
+  @Override
+  public RankBackend open(RankContext context) {
     return new CpuRank(directory(context.settings()), context.settings().flag(LEND, true));
   }
 

@@ -56,7 +56,8 @@ final class HelpedReceive {
       if (reader.nextKind() == RingReader.NOTHING) {
         return Shortcut.WAITING;
       }
-      if (!reader.isNext(Ring.LOAN, stamp, bytes) || !tryAsk(type, op, target, to, operand, operandAt)) {
+      if (!reader.isNext(Ring.LOAN, stamp, bytes)
+          || !tryAsk(type, op, target, to, operand, operandAt)) {
         return Shortcut.DECLINED;
       }
       started = true;
@@ -171,7 +172,15 @@ final class HelpedReceive {
       Copies.copy(target.segment(), to, source.segment(), from, bytes);
     } else {
       Arithmetic.of(type)
-          .reduce(op, target.segment(), to, operand.segment(), operandAt, source.segment(), from, bytes);
+          .reduce(
+              op,
+              target.segment(),
+              to,
+              operand.segment(),
+              operandAt,
+              source.segment(),
+              from,
+              bytes);
     }
   }
 }

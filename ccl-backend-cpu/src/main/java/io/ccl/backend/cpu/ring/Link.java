@@ -56,7 +56,8 @@ public final class Link {
       HostMemory operand,
       long operandOffset,
       long bytes) {
-    return help.advance(stamp, device.type(), op, target, targetOffset, operand, operandOffset, bytes);
+    return help.advance(
+        stamp, device.type(), op, target, targetOffset, operand, operandOffset, bytes);
   }
 
   /** Returns whether something has arrived and not been read. */

@@ -32,7 +32,7 @@ final class Ring {
   static final int PAYLOAD = 16;
   static final int INLINE_BYTES = 112;
   static final int LOAN_TICKET = 16;
- static final int LOAN_OFFSET = 24;
+  static final int LOAN_OFFSET = 24;
   static final int LOAN_LENGTH = 32;
 
   // Kinds of cell, by where the payload is.

@@ -20,8 +20,8 @@ final class RingReader {
   private final Borrower borrower;
   private long finished;
   private long bulkRead;
- private long reported;
- private long bulkReported;
+  private long reported;
+  private long bulkReported;
   // How much of the current cell the sink has had.
   private long consumed;
   private @Nullable String breakage;

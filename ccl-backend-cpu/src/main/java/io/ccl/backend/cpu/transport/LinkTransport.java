@@ -58,7 +58,8 @@ final class LinkTransport implements RankTransport {
   }
 
   @Override
-  public Shortcut tryReceiveWithHelp(int peer,
+  public Shortcut tryReceiveWithHelp(
+      int peer,
       long stamp,
       RankDevice<?> device,
       @Nullable ReduceOp op,
@@ -67,7 +68,8 @@ final class LinkTransport implements RankTransport {
       HostMemory operand,
       long operandOffset,
       long bytes) {
-    return link(Lane.COLLECTIVE, peer).tryReceiveWithHelp(stamp, device, op, target, targetOffset, operand, operandOffset, bytes);
+    return link(Lane.COLLECTIVE, peer)
+        .tryReceiveWithHelp(stamp, device, op, target, targetOffset, operand, operandOffset, bytes);
   }
 
   private Link link(Lane lane, int peer) {

@@ -18,7 +18,7 @@ final class RegionLender implements Lender {
   private final SharedHeap heap;
   private final long peerPid;
   private @Nullable Region lent;
- private @Nullable Region alsoLent;
+  private @Nullable Region alsoLent;
 
   RegionLender(SharedHeap heap, long peerPid) {
     this.heap = heap;
@@ -53,7 +53,9 @@ final class RegionLender implements Lender {
       return;
     }
     region.maybeBorrowed = true;
- if (alsoLent != null) { alsoLent.maybeBorrowed = true; }
+    if (alsoLent != null) {
+      alsoLent.maybeBorrowed = true;
+    }
     long start = System.nanoTime();
     while (beingWritten.getAsBoolean() && isPeerAlive()) {
       if (System.nanoTime() - start > PATIENCE_NANOS) {

@@ -46,8 +46,8 @@ final class ThreadFabric implements Fabric {
 
   private static final class Loan implements Lender, Borrower {
     private volatile @Nullable HostMemory lent;
- // Published by the request that carries its ticket.
- private @Nullable HostMemory alsoLent;
+    // Published by the request that carries its ticket.
+    private @Nullable HostMemory alsoLent;
 
     @Override
     public long lend(HostMemory memory) {

@@ -37,12 +37,12 @@ public final class CudaBackend implements Backend {
   }
 
   @Override
- public boolean supportsTls() {
- return true; // It has no transport of its own.
-}
+  public boolean supportsTls() {
+    return true; // It has no transport of its own.
+  }
 
-@Override
- public RankBackend open(RankContext context) {
+  @Override
+  public RankBackend open(RankContext context) {
     return new CudaRank(Driver.load(context.settings()), context);
   }
 

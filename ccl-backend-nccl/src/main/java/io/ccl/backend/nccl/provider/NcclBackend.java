@@ -49,12 +49,12 @@ public final class NcclBackend implements Backend {
   }
 
   @Override
- public boolean supportsTls() {
- return true; // It refuses a group that spans hosts.
-}
+  public boolean supportsTls() {
+    return true; // It refuses a group that spans hosts.
+  }
 
-@Override
- public RankBackend open(RankContext context) {
+  @Override
+  public RankBackend open(RankContext context) {
     Driver driver = Driver.load(context.settings());
     // Before JCuda, which would bind the process to a C++ library that may be too old for NCCL.
     Nccl nccl = load(context.settings());

@@ -29,8 +29,8 @@ final class Contact {
   boolean lost;
   boolean expelled;
 
- /** Whether it may have gone on without this rank, so that its end would prove no death. */
- boolean doubted;
+  /** Whether it may have gone on without this rank, so that its end would prove no death. */
+  boolean doubted;
 
   Contact(int rank, long now, long callAt) {
     this.rank = rank;

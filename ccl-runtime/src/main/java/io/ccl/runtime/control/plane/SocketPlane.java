@@ -28,8 +28,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A running rank never ends a stream without a frame that says why. So a stream that just ends,
  * or a port that refuses, proves that the process is gone. A reset may come from a firewall, and is
- * checked by a new call. Silence proves nothing. Nor does a closed port once this rank may have been
- * left behind, since its owner may have gone on and finished, until that rank is heard from again.
+ * checked by a new call. Silence proves nothing. Nor does a closed port once this rank may have
+ * been left behind, since its owner may have gone on and finished, until that rank is heard from
+ * again.
  */
 public final class SocketPlane implements Plane, Switchboard.Handler {
   private static final byte NOTE = 0;
@@ -53,7 +54,7 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   private final byte[] key;
   private final long silenceNanos;
   private final long riskyPauseNanos;
- private final long beatNanos;
+  private final long beatNanos;
   private final Switchboard switchboard;
   private final Thread thread;
   private @Nullable Listener listener;
@@ -64,7 +65,7 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   private long beatAt = turnAt;
   private long doubtUntil = turnAt;
   private boolean mayBeLeftBehind;
- private boolean closing;
+  private boolean closing;
   private long closingAt;
 
   /**
@@ -77,13 +78,15 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
       List<InetSocketAddress> addresses,
       ServerSocketChannel socket,
       byte[] key,
-      long silenceNanos, long patienceNanos) throws IOException {
+      long silenceNanos,
+      long patienceNanos)
+      throws IOException {
     this.rank = rank;
     this.addresses = addresses;
     this.key = key;
     this.silenceNanos = silenceNanos;
     this.riskyPauseNanos = Math.min(silenceNanos, patienceNanos);
- this.beatNanos = Math.clamp(riskyPauseNanos / 20, MILLISECONDS.toNanos(1), SECONDS.toNanos(3));
+    this.beatNanos = Math.clamp(riskyPauseNanos / 20, MILLISECONDS.toNanos(1), SECONDS.toNanos(3));
     this.switchboard = new Switchboard(rank);
     switchboard.listen(socket, key);
     this.thread = Thread.ofPlatform().name("ccl-control-" + rank).daemon().unstarted(this::serve);
@@ -361,7 +364,8 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   private void died(Contact contact, String evidence) {
     if (contact.evidence == null) {
       contact.evidence =
-          contact.doubted ? silent("went away while this rank was paused or out of touch")
+          contact.doubted
+              ? silent("went away while this rank was paused or out of touch")
               : new Loss(Loss.Kind.DIED, "died: " + evidence);
     }
   }
@@ -371,7 +375,9 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
     contact.held.clear();
     if (!loss.isCertain()) {
       mayBeLeftBehind = true;
-      contacts.values().forEach(other -> other.doubted |= other.links.isEmpty() && other.breakage == null);
+      contacts
+          .values()
+          .forEach(other -> other.doubted |= other.links.isEmpty() && other.breakage == null);
     }
     if (!closing) {
       monitor.later(() -> listener().lost(contact.rank, loss));
@@ -395,7 +401,7 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
       long now = System.nanoTime();
       contact = new Contact(other, now, other < rank ? now : now + LOWER_RANK_DELAY);
       contact.doubted = mayBeLeftBehind;
- contacts.put(other, contact);
+      contacts.put(other, contact);
     }
     return contact;
   }

@@ -63,8 +63,7 @@ public final class Notes {
       case Offer it -> out.tag(OFFER).int64(it.gather()).bytes(it.part());
       case Gathered it -> writeParts(it.parts(), out.tag(GATHERED).int64(it.gather()));
       case Overdue it -> out.tag(OVERDUE).int64(it.gather());
-      case Follow it ->
-          out.tag(FOLLOW).ranks(it.accepted()).int32(it.proposer());
+      case Follow it -> out.tag(FOLLOW).ranks(it.accepted()).int32(it.proposer());
       case Summon _ -> out.tag(SUMMON);
       case Propose it -> out.tag(PROPOSE).ranks(it.survivors());
       case Accept _ -> out.tag(ACCEPT);

@@ -1,0 +1,37 @@
+package io.ccl.testkit.transport;
+
+import static io.ccl.DataType.INT32;
+
+import io.ccl.spi.FragmentSink;
+import io.ccl.spi.HostMemory;
+import io.ccl.testkit.data.Data;
+import io.ccl.testkit.data.Guarded;
+
+/** Checks that fragments carry one rank's int32 data, from its start on. */
+final class CheckingSink implements FragmentSink {
+  private final Data data;
+  private final int sender;
+  private long received;
+
+  CheckingSink(Data data, int sender) {
+    this.data = data;
+    this.sender = sender;
+  }
+
+  @Override
+  public long accept(long stamp, HostMemory memory, long offset, long bytes) {
+    long first = received / Integer.BYTES;
+    Guarded.compare(
+        "what came from element " + first + " on",
+        INT32,
+        memory.segment().asSlice(offset, bytes),
+        i -> data.at(sender, first + i));
+    received += bytes;
+    return bytes;
+  }
+
+  /** Returns the bytes so far. */
+  long received() {
+    return received;
+  }
+}
