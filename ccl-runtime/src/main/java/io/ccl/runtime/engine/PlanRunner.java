@@ -72,7 +72,13 @@ final class PlanRunner {
           outOffset,
           call.widthShift());
       transportRounds.bind(call.kernels(), stamp);
-      runTiles(call, plan, library, call.isBarrier() ? counted(plan, tally) : tally);
+      Round sole = call.soleRound();
+      if (sole != null && library == null) {
+        tally.steps++;
+        transportRounds.run(sole, tally);
+      } else {
+        runTiles(call, plan, library, call.isBarrier() ? counted(plan, tally) : tally);
+      }
       areas.unbind();
       transportRounds.flush();
     }

@@ -2,6 +2,8 @@ package io.ccl.runtime.engine;
 
 import io.ccl.algorithms.Shape;
 import io.ccl.algorithms.schedule.Plan;
+import io.ccl.algorithms.schedule.Round;
+import io.ccl.algorithms.schedule.Schedule;
 import io.ccl.runtime.calls.CallSignature;
 import io.ccl.runtime.memory.Kernels;
 import org.jspecify.annotations.Nullable;
@@ -13,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param isBarrier whether the plan carries no data, and so stays on the host
  * @param widthShift the logarithm of an element's bytes
  * @param provesAgreement whether this rank hears from all ranks in it
+ * @param soleRound the plan's round, if it has only one, with no scratch and no local step
  */
 record Prepared(
     Shape shape,
@@ -22,4 +25,40 @@ record Prepared(
     Kernels kernels,
     boolean isBarrier,
     int widthShift,
-    boolean provesAgreement) {}
+    boolean provesAgreement,
+    @Nullable Round soleRound) {
+  Prepared(
+      Shape shape,
+      CallSignature signature,
+      long fingerprint,
+      @Nullable Plan plan,
+      Kernels kernels,
+      boolean isBarrier,
+      int widthShift,
+      boolean provesAgreement) {
+    this(
+        shape,
+        signature,
+        fingerprint,
+        plan,
+        kernels,
+        isBarrier,
+        widthShift,
+        provesAgreement,
+        plan == null ? null : soleRound(plan));
+  }
+
+  private static @Nullable Round soleRound(Plan plan) {
+    Schedule first = plan.schedules()[0];
+    if (plan.schedules().length > 1
+        || plan.repeats()[0] != 1
+        || first.scratchCount() > 0
+        || first.rounds().length != 1) {
+      return null;
+    }
+    Round round = first.rounds()[0];
+    return round.locals().length == 0 && round.sends().length + round.receives().length > 0
+        ? round
+        : null;
+  }
+}

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Puts a lender's idle core to work. The reader of a loan lends its target in return, asks for the
- * second half to be delivered there, and does the first. Whichever end claims the second half first
+ * second part to be delivered there, and does the first. Whichever end claims the second part first
  * does it, so the reader never waits for a lender that is busy or has no core.
  */
 final class HelpedReceive {
@@ -28,6 +28,7 @@ final class HelpedReceive {
   private static final long CLAIMED = 2;
   private static final long DELIVERED = 3;
   private static final long COPY = -1;
+  private static final long CACHED_BYTES = 512 << 10;
 
   private final RingWriter writer;
   private final Ring outward;
@@ -61,10 +62,10 @@ final class HelpedReceive {
         return Shortcut.DECLINED;
       }
       started = true;
-      long half = Ring.half(bytes);
-      take(type, op, target, to, operand, operandAt, 0, half);
+      long own = readersPart(op == null, bytes);
+      take(type, op, target, to, operand, operandAt, 0, own);
       if (inward.compareAndSet(STATE, ASKED, DELIVERED)) {
-        take(type, op, target, to, operand, operandAt, half, bytes - half);
+        take(type, op, target, to, operand, operandAt, own, bytes - own);
       }
     }
     if (reader.breakage() != null || inward.getAcquire(STATE) != DELIVERED) {
@@ -141,21 +142,26 @@ final class HelpedReceive {
         return;
       }
       long operator = outward.get(OPERATOR);
-      long half = Ring.half(bytes);
+      long skip = readersPart(operator == COPY, bytes);
       deliver(
           DataType.values().get((int) outward.get(TYPE)),
           operator == COPY ? null : ReduceOp.values().get((int) operator),
           target,
-          outward.get(TARGET_OFFSET) + half,
+          outward.get(TARGET_OFFSET) + skip,
           operand,
-          outward.get(OPERAND_OFFSET) + half,
+          outward.get(OPERAND_OFFSET) + skip,
           source,
-          from + half,
-          bytes - half);
+          from + skip,
+          bytes - skip);
     } finally {
       reader.endWriting();
     }
     outward.setRelease(STATE, DELIVERED);
+  }
+
+  // The lender copies faster while its own cache holds the source. A reduction reads both sides.
+  private static long readersPart(boolean copies, long bytes) {
+    return Ring.half(copies && bytes <= CACHED_BYTES ? bytes / 2 : bytes);
   }
 
   private static void deliver(

@@ -49,7 +49,10 @@ final class RingWriter {
   }
 
   private long trySendLong(long stamp, HostMemory source, long offset, long length) {
-    if (!hasCell() || (length >= loanBytes && tryLend(Ring.LOAN, stamp, source, offset, length))) {
+    // With all slots at the peer, data is going one way, and a loan lets the two cores share it.
+    boolean oneWay = slots.slotBytes > 0 && slots.isEmpty();
+    boolean lends = length >= (oneWay ? loanBytes / 8 : loanBytes);
+    if (!hasCell() || (lends && tryLend(Ring.LOAN, stamp, source, offset, length))) {
       return 0;
     }
     if (!slots.isEmpty()) {
