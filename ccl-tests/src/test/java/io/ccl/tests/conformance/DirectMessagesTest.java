@@ -45,7 +45,7 @@ class DirectMessagesTest {
             int at = cycle.indexOf(world.rank());
             int source = cycle.get((at + size - 1) % size);
             in.write(values(world.rank(), step));
-            LockSupport.parkNanos(own.nextInt(3) * own.nextInt(300_000));
+            LockSupport.parkNanos(own.nextLong(3) * own.nextLong(300_000));
             world.sendReceive(in, cycle.get((at + 1) % size), out, source, step);
             assertEquals(LIBRARY, world.lastStats().transport());
             assertHolds(source, step, out);

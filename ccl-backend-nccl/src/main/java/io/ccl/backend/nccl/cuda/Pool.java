@@ -28,6 +28,7 @@ final class Pool {
   private final Set<Block> all = new HashSet<>();
   private final List<Block> idle = new ArrayList<>();
   private long idleBytes;
+  private int freesUnderWay;
   private boolean closed;
 
   /**
@@ -76,6 +77,7 @@ final class Pool {
   /** Frees every block, in use or not; or forgets them, if their context has taken them along. */
   synchronized void close(boolean contextExists) {
     closed = true;
+    awaitFrees();
     if (contextExists) {
       all.forEach(block -> free.accept(block.address()));
     }
@@ -100,7 +102,31 @@ final class Pool {
 
   private void trim(long limit) {
     for (Block block = evict(limit); block != null; block = evict(limit)) {
-      free.accept(block.address());
+      try {
+        free.accept(block.address());
+      } finally {
+        freed();
+      }
+    }
+  }
+
+  private synchronized void freed() {
+    freesUnderWay--;
+    notifyAll();
+  }
+
+  // The context may be released next, and a late free could then hit another's memory.
+  private synchronized void awaitFrees() {
+    boolean interrupted = false;
+    while (freesUnderWay > 0) {
+      try {
+        wait();
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
     }
   }
 
@@ -113,6 +139,7 @@ final class Pool {
     Block block = idle.getLast().bytes() > limit ? idle.removeLast() : idle.removeFirst();
     idleBytes -= block.bytes();
     all.remove(block);
+    freesUnderWay++;
     return block;
   }
 }

@@ -1,15 +1,18 @@
 package io.ccl.backend.nccl.cuda;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ccl.backend.nccl.cuda.Pool.Block;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Semaphore;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.LongRange;
@@ -24,6 +27,29 @@ class PoolTest {
   void aBlockFitsAndWastesLittle(@ForAll @LongRange(min = 1, max = 1L << 40) long bytes) {
     long waste = pool(Long.MAX_VALUE / 2, 0).take(bytes).bytes() - bytes;
     assertTrue(waste >= 0 && waste <= Math.max(512, Math.min(bytes / 8, 2 << 20)), "" + waste);
+  }
+
+  @Test
+  void closeWaitsForAFreeOnAnotherThread() throws InterruptedException {
+    Semaphore entered = new Semaphore(0);
+    Semaphore mayEnd = new Semaphore(0);
+    Pool slow =
+        new Pool(
+            _ -> 4096,
+            _ -> {
+              entered.release();
+              mayEnd.acquireUninterruptibly();
+            },
+            () -> true,
+            0);
+    Thread giver = Thread.ofPlatform().start(() -> slow.give(slow.take(1)));
+    entered.acquire();
+    Thread closer = Thread.ofPlatform().start(() -> slow.close(true));
+    boolean closedEarly = closer.join(Duration.ofMillis(200));
+    mayEnd.release();
+    giver.join();
+    closer.join();
+    assertFalse(closedEarly);
   }
 
   @Test
