@@ -102,7 +102,11 @@ final class DirectTransfers {
 
   /** Starts and ends exchanges. */
   void advance() {
-    if (!started && asked == null && holdsLibrary()) {
+    // The GO leaves first, since staging what is ahead of it might have to wait for the device.
+    if (!started
+        && asked == null
+        && holdsLibrary()
+        && (outward == null || outward.to.outbox.isEmpty())) {
       start();
     }
     if (running && library.isDone()) {

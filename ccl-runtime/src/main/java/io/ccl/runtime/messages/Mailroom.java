@@ -22,9 +22,10 @@ import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankTransport;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
@@ -299,7 +300,7 @@ public final class Mailroom implements Background {
       return;
     }
     lastCheckNanos = now;
-    Set<Integer> reported = new HashSet<>();
+    Map<Integer, Errand> longestStalled = new LinkedHashMap<>();
     for (Errand errand : active) {
       int peer = errand.awaitedPeer();
       long seen = peer == Engine.ANY_SOURCE ? traffic : with(peer).traffic;
@@ -316,10 +317,14 @@ public final class Mailroom implements Background {
         if (errand.blocking && peer != Engine.ANY_SOURCE) {
           with(peer).checkDeadlock(errand);
         }
-        if (reported.add(peer)) {
-          report(errand, peer, now - errand.quietSinceNanos);
-        }
+        longestStalled.merge(
+            peer,
+            errand,
+            (one, other) -> other.quietSinceNanos - one.quietSinceNanos < 0 ? other : one);
       }
+    }
+    for (Map.Entry<Integer, Errand> stall : longestStalled.entrySet()) {
+      report(stall.getValue(), stall.getKey(), now - stall.getValue().quietSinceNanos);
     }
     health.checkAlive();
   }

@@ -363,8 +363,9 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
 
   private void died(Contact contact, String evidence) {
     if (contact.evidence == null) {
+      boolean wasOutOfTouch = System.nanoTime() - contact.heardAt > riskyPauseNanos - beatNanos;
       contact.evidence =
-          contact.doubted
+          contact.doubted || wasOutOfTouch
               ? silent("went away while this rank was paused or out of touch")
               : new Loss(Loss.Kind.DIED, "died: " + evidence);
     }
