@@ -44,7 +44,7 @@ final class TuningTable {
         continue;
       }
       try {
-        String[] fields = line.split("\\s+", -1);
+        String[] fields = line.split("[\\s\\h]+", -1);
         if (begun) {
           rows.add(row(fields));
         } else {
@@ -65,7 +65,11 @@ final class TuningTable {
   private static void checkHeader(String[] fields) {
     if (fields.length != 2 || !fields[0].equals(MAGIC)) {
       throw new IllegalArgumentException(
-          "a table begins with \"" + MAGIC + " " + VERSION + "\"; `ccl tune` writes one");
+          "a table is in UTF-8 and begins with \""
+              + MAGIC
+              + " "
+              + VERSION
+              + "\"; `ccl tune` writes one");
     }
     if (!fields[1].equals(VERSION)) {
       throw new IllegalArgumentException(

@@ -97,7 +97,7 @@ class SelectionTest {
       textBlock =
           """
           '# nothing'                                        | is empty
-          all_reduce 2 * ring                                | line 1 of the tuning table: a table begins
+          all_reduce 2 * ring                                | line 1 of the tuning table: a table is in UTF-8 and begins
           ccl-tuning 2                                       | reads version 1
           ccl-tuning 1;;all_reduce 2 ring                    | line 3 of the tuning table: a row has 4
           ccl-tuning 1;shuffle 2 * ring                      | no collective is called "shuffle"

@@ -16,6 +16,8 @@ class MistakesTest {
           run                                       | name a program
           run --bakend tcp Main                     | did you mean --backend?
           run --backend tpc Main                    | no backend "tpc"; choose from
+          run -Dccl.timeout=3s Main                 | did you mean -J-Dccl.timeout=3s?
+          run -J-DCCL_SHM_DIR=x Main                | the property is -J-Dccl.shm.dir
           run -np 0 Main                            | -np is 0
           run -np two Main                          | 'two' is not an int
           run -np 20000 Main                        | at most 16384 ranks

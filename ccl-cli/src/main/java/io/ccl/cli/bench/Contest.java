@@ -65,7 +65,10 @@ final class Contest {
     return text.toString();
   }
 
-  /** Each winner reigns up to the geometric mean of its last size and its successor's first. */
+  /**
+   * Each winner reigns up to the geometric mean of its last size and its successor's first, and the
+   * last up to twice the largest size that was timed.
+   */
   String table(int ranks, String about) {
     StringBuilder text = new StringBuilder("ccl-tuning 1\n# " + Text.line(about) + "\n");
     text.append(Text.format(ROW, "# collective", "ranks", "max-bytes", "algorithm"));
@@ -76,8 +79,10 @@ final class Contest {
                     (bytes, heat) -> {
                       Map.Entry<Long, Heat> next = sizes.higherEntry(bytes);
                       if (next == null || !next.getValue().winner().equals(heat.winner())) {
-                        Object most =
-                            next == null ? "*" : (long) Math.sqrt((double) bytes * next.getKey());
+                        long most =
+                            next == null
+                                ? 2 * bytes
+                                : (long) Math.sqrt((double) bytes * next.getKey());
                         text.append(
                             Text.format(ROW, Choices.label(operation), ranks, most, heat.winner()));
                       }

@@ -28,6 +28,6 @@ public final class DoctorCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     options.launch("cpu").validate();
     List<String> args = Commands.arguments(spec);
-    return Program.builtIn(Doctor.class, args).runAlone(options.jvmFlags);
+    return Program.builtIn(Doctor.class, List.of(), args).runAlone(options.jvmFlags);
   }
 }

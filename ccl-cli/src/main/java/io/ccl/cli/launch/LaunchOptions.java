@@ -6,6 +6,7 @@ import io.ccl.spi.Settings;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -23,7 +24,9 @@ public final class LaunchOptions {
   @Option(
       names = "--backend",
       paramLabel = "NAME",
-      description = "cpu, tcp, aeron-ipc, aeron-udp or nccl (default: CCL_BACKEND, or automatic).")
+      description =
+          "cpu, tcp, aeron-ipc, aeron-udp, cuda, nccl or your own (default: CCL_BACKEND, or"
+              + " automatic).")
   @Nullable String backend;
 
   @Option(
@@ -31,6 +34,14 @@ public final class LaunchOptions {
       paramLabel = "FLAG",
       description = "A flag for each rank's JVM, such as -J-Xmx4g. May be repeated.")
   List<String> jvmFlags = new ArrayList<>();
+
+  @Option(
+      names = {"-cp", "-classpath", "--class-path"},
+      paramLabel = "PATH",
+      description =
+          "A class path with your program or backend (for a program, the default is CLASSPATH, or"
+              + " the current directory).")
+  @Nullable String classPath;
 
   @Option(names = "--pin", description = "Give each rank its own share of this node's CPUs.")
   boolean pin;
@@ -65,6 +76,11 @@ public final class LaunchOptions {
   /** Returns the ranks on this node. */
   public int localRanks() {
     return localRanks;
+  }
+
+  /** Returns the class path, if one was given. */
+  public @Nullable String classPath() {
+    return classPath;
   }
 
   /** Returns the ranks on all nodes. */
@@ -112,6 +128,13 @@ public final class LaunchOptions {
         "--node-rank is " + nodeRank + ", but must be from 0 to --nnodes - 1 = " + (nodes - 1));
     for (String flag : jvmFlags) {
       Refusal.unless(!flag.isBlank(), "-J needs a JVM flag, as in -J-Xmx4g");
+      if (flag.startsWith("-DCCL_")) {
+        String variable = flag.substring(2).split("=", 2)[0];
+        throw new Refusal(
+            variable
+                + " is a variable; the property is -J-D"
+                + variable.toLowerCase(Locale.ROOT).replace('_', '.'));
+      }
     }
     if (nodes > 1) {
       Settings settings = settings();

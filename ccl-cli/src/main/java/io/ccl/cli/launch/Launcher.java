@@ -25,10 +25,16 @@ public final class Launcher implements AutoCloseable {
   private @Nullable Attempt current;
   private boolean interrupted;
 
-  /** Checks the options and settings, and makes the job's directories. */
-  public Launcher(LaunchOptions options) throws IOException {
+  /**
+   * Checks the options and settings, and makes the job's directories.
+   *
+   * @param foreignBackend whether ranks have a backend, whose name and settings only they can judge
+   */
+  public Launcher(LaunchOptions options, boolean foreignBackend) throws IOException {
     options.validate();
-    SettingsCheck.run(options);
+    if (!foreignBackend) {
+      SettingsCheck.run(options);
+    }
     this.options = options;
     this.settings = options.settings();
     int ranks = options.localRanks;
@@ -50,8 +56,10 @@ public final class Launcher implements AutoCloseable {
   /** Runs a class of this command line on every rank, and returns the job's exit status. */
   public static int runBuiltIn(LaunchOptions options, Class<?> mainClass, List<String> args)
       throws IOException, InterruptedException {
-    try (Launcher launcher = new Launcher(options)) {
-      return launcher.run(Program.builtIn(mainClass, args), Policy.BUILT_IN);
+    List<Path> extra = UserPaths.expand(options.classPath == null ? "" : options.classPath);
+    try (Launcher launcher =
+        new Launcher(options, UserPaths.haveForeignBackend(extra, List.of()))) {
+      return launcher.run(Program.builtIn(mainClass, extra, args), Policy.BUILT_IN);
     }
   }
 

@@ -48,8 +48,10 @@ public record Program(List<String> flags, List<String> main) {
   }
 
   /** Returns a program that is a class of this command line. */
-  public static Program builtIn(Class<?> mainClass, List<String> args) {
-    return onClassPath(Libraries.all(), List.of(), mainClass.getName(), args);
+  public static Program builtIn(Class<?> mainClass, List<Path> extraClassPath, List<String> args) {
+    List<Path> classPath = Libraries.all();
+    classPath.addAll(extraClassPath);
+    return onClassPath(classPath, List.of(), mainClass.getName(), args);
   }
 
   /** Runs it once, as no rank, in the launcher's own environment, and returns its exit status. */

@@ -2,15 +2,13 @@ package io.ccl.cli.run;
 
 import io.ccl.cli.launch.Libraries;
 import io.ccl.cli.launch.Program;
+import io.ccl.cli.launch.UserPaths;
 import io.ccl.cli.support.Refusal;
 import java.io.IOException;
 import java.lang.module.FindException;
 import java.lang.module.ModuleFinder;
 import java.lang.module.ModuleReader;
 import java.lang.module.ModuleReference;
-import java.net.URL;
-import java.net.URLClassLoader;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -33,9 +31,9 @@ final class Programs {
   Program mainClass(String name) throws IOException {
     Refusal.unless(!name.endsWith(".jar"), "put -jar before " + name);
     String path = classPath(".");
-    List<Path> entries = expand(path);
+    List<Path> entries = UserPaths.expand(path);
     Refusal.unless(
-        hasClass(entries, name),
+        UserPaths.hasClass(entries, name),
         "there is no class "
             + name
             + " on the class path \""
@@ -46,7 +44,7 @@ final class Programs {
 
   Program source(Path file, Path classes) throws IOException {
     Refusal.unless(Files.isRegularFile(file), "there is no file " + file);
-    List<Path> path = withCcl(expand(classPath("")));
+    List<Path> path = withCcl(UserPaths.expand(classPath("")));
     SourceCompiler.Compiled compiled = SourceCompiler.compile(file, path, classes);
     path.addFirst(classes);
     path.add(compiled.sourceRoot()); // For resources.
@@ -61,9 +59,10 @@ final class Programs {
     if (main == null) {
       throw new Refusal(file + " names no Main-Class; use -cp " + file + " MainClass");
     }
-    List<Path> entries = expand(givenClassPath == null ? "" : givenClassPath);
+    List<Path> entries = UserPaths.expand(givenClassPath == null ? "" : givenClassPath);
     entries.addFirst(file);
-    Refusal.unless(hasClass(entries, main.strip()), file + " lacks its Main-Class, " + main);
+    Refusal.unless(
+        UserPaths.hasClass(entries, main.strip()), file + " lacks its Main-Class, " + main);
     List<String> flags = new ArrayList<>();
     addPackages(flags, "--add-exports", manifest.getValue("Add-Exports"));
     addPackages(flags, "--add-opens", manifest.getValue("Add-Opens"));
@@ -88,11 +87,21 @@ final class Programs {
     }
     try (ModuleReader reader = module.open()) {
       Refusal.unless(
-          reader.find(classFile(main)).isPresent(),
+          reader.find(UserPaths.classFile(main)).isPresent(),
           "there is no class " + main + " in module " + parts[0] + "; give its full name");
     }
     List<String> flags = givenClassPath == null ? List.of() : List.of("-cp", givenClassPath);
     return Program.onModulePath(withCcl(entries), flags, target, args);
+  }
+
+  /** Returns whether the program may bring a backend that the launcher knows nothing of. */
+  boolean bringsBackend(List<String> jar, @Nullable String modulePath) throws IOException {
+    List<Path> entries = UserPaths.expand(classPath("."));
+    if (!jar.isEmpty()) {
+      entries.add(Path.of(jar.getFirst()));
+    }
+    return UserPaths.haveForeignBackend(
+        entries, Libraries.split(modulePath == null ? "" : modulePath));
   }
 
   private String classPath(String fallback) {
@@ -106,39 +115,6 @@ final class Programs {
     List<Path> all = new ArrayList<>(entries);
     all.addAll(Libraries.forPrograms());
     return all;
-  }
-
-  /** Replaces each {@code folder/*} by the jars in it. */
-  private static List<Path> expand(String classPath) throws IOException {
-    List<Path> entries = new ArrayList<>();
-    for (Path entry : Libraries.split(classPath)) {
-      Path folder = entry.resolveSibling(".");
-      if (!entry.endsWith("*") || !Files.isDirectory(folder)) {
-        entries.add(entry);
-        continue;
-      }
-      List<Path> jars = new ArrayList<>();
-      try (DirectoryStream<Path> found = Files.newDirectoryStream(folder, "*.{jar,JAR}")) {
-        found.forEach(jars::add);
-      }
-      jars.sort(null);
-      entries.addAll(jars);
-    }
-    return entries;
-  }
-
-  private static boolean hasClass(List<Path> classPath, String name) throws IOException {
-    URL[] urls = new URL[classPath.size()];
-    for (int i = 0; i < urls.length; i++) {
-      urls[i] = classPath.get(i).toUri().toURL();
-    }
-    try (URLClassLoader loader = new URLClassLoader(urls, null)) {
-      return loader.findResource(classFile(name)) != null;
-    }
-  }
-
-  private static String classFile(String name) {
-    return name.replace('.', '/') + ".class";
   }
 
   private static Attributes manifest(Path file) {

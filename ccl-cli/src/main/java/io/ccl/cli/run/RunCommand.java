@@ -35,12 +35,6 @@ public final class RunCommand implements Callable<Integer> {
   @Mixin private LaunchOptions launch = new LaunchOptions(1);
 
   @Option(
-      names = {"-cp", "-classpath", "--class-path"},
-      paramLabel = "PATH",
-      description = "The program's class path (default: CLASSPATH, or the current directory).")
-  private @Nullable String classPath;
-
-  @Option(
       names = {"-p", "--module-path"},
       paramLabel = "PATH",
       description = "The program's module path, for -m.")
@@ -86,8 +80,11 @@ public final class RunCommand implements Callable<Integer> {
     Refusal.unless(
         (modulePath == null) == module.isEmpty(), "-p PATH and -m MODULE go together, -p first");
     String name = target.getFirst();
-    Programs programs = new Programs(classPath, target.subList(1, target.size()));
-    try (Launcher launcher = new Launcher(launch)) {
+    if (launch.localRanks() == 1 && target.contains("-np")) {
+      System.err.println("ccl: starting one rank; an -np after the program is the program's own");
+    }
+    Programs programs = new Programs(launch.classPath(), target.subList(1, target.size()));
+    try (Launcher launcher = new Launcher(launch, programs.bringsBackend(jar, modulePath))) {
       Program program;
       if (modulePath != null) {
         program = programs.module(modulePath, name);

@@ -55,8 +55,12 @@ public final class Commands {
             + "; choose from "
             + String.join(", ", commands);
       }
+      String word = unmatched.getUnmatched().getFirst();
+      if (word.startsWith("-D") || word.startsWith("-X")) {
+        near = List.of("-J" + word);
+      }
       return (unmatched.isUnknownOption() ? "unknown option " : "unexpected argument ")
-          + unmatched.getUnmatched().getFirst()
+          + word
           + (near.isEmpty() ? "; " + help : "; did you mean " + String.join(" or ", near) + "?");
     }
     return message(mistake) + "; " + help;

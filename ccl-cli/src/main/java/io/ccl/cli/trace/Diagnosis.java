@@ -47,6 +47,7 @@ final class Diagnosis {
         .forEach((why, who) -> lines.add("  " + ranks(who) + " failed with " + why));
     lines.add(
         disagreement()
+            .or(this::reportedMismatch)
             .or(this::absence)
             .or(this::slowness)
             .orElse("No disagreement and no straggler."));
@@ -87,6 +88,13 @@ final class Diagnosis {
         new StringJoiner(" but ", "First disagreement: call " + number + " is ", ".");
     versions.forEach((call, who) -> text.add(call + " on " + ranks(who)));
     return text.toString();
+  }
+
+  private Optional<String> reportedMismatch() {
+    return group(Dump::failure).keySet().stream()
+        .filter(failure -> failure.startsWith("MismatchException"))
+        .findFirst()
+        .map(_ -> "The ranks disagreed, as the MismatchException above says.");
   }
 
   /** Names the ranks that the others wait for: those furthest behind, and those with no dump. */

@@ -28,7 +28,7 @@ class TuneTest {
       contest.record(Operation.ALL_REDUCE, sizes[i], "ring", 9, false);
     }
     Path table = Files.writeString(home.resolve("table"), contest.table(2, "a\ncomment"));
-    assertEquals(List.of("all_reduce 2 256 ring", "all_reduce 2 * direct"), rows(table));
+    assertEquals(List.of("all_reduce 2 256 ring", "all_reduce 2 32768 direct"), rows(table));
     assertEquals("ring", algorithm(table, 64));
     assertEquals("direct", algorithm(table, 65));
   }
@@ -38,7 +38,7 @@ class TuneTest {
     String command = "tune all_reduce -b 64 -e 64 --rounds 1 -J-XX:TieredStopAtLevel=1";
     new Cli(home).run((Object[]) command.split(" ", -1)).expect(0);
     Path table = home.resolve("ccl-tuning.txt");
-    assertEquals(List.of("all_reduce 2 * " + algorithm(table, 16)), rows(table));
+    assertEquals(List.of("all_reduce 2 128 " + algorithm(table, 16)), rows(table));
   }
 
   @Test

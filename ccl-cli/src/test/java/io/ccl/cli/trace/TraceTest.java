@@ -66,6 +66,13 @@ class TraceTest {
   }
 
   @Test
+  void aMismatchOutweighsMissingDumps() throws Exception {
+    write(
+        dump(1, 1, false, 1).replace("null", "{\"type\":\"MismatchException\",\"message\":\"m\"}"));
+    assertHas(trace(), "The ranks disagreed");
+  }
+
+  @Test
   void aSlowRankIsTheOneThatNeverWaits() throws Exception {
     write(dump(0, 1, true, 90, 80), dump(1, 1, true, 95, 85), dump(2, 1, true, 90, 70));
     assertHas(trace(), "No disagreement and no straggler.");
