@@ -15,11 +15,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** Starts a rank's driver when its first communicator opens, and opens transports on it. */
 final class AeronRankBackend implements RankBackend {
   private record Running(Hub hub, Medium medium, Caretaker caretaker) {}
+
+  private static final long SURVEY_AGAIN_NANOS = 50_000_000;
 
   private final HostDevices devices = new HostDevices();
   private final Kind kind;
@@ -50,8 +53,7 @@ final class AeronRankBackend implements RankBackend {
       }
     }
     // Before any rank starts a driver, so that all see the space that there was to share.
-    List<Survey> surveys = group.allGather(survey().encode()).stream().map(Survey::decode).toList();
-    int termBytes = Budget.termBytes(kind, surveys, group::host);
+    int termBytes = agreeOnTermBytes(group);
     GroupIds ids = new GroupIds(group.secret());
     try {
       return open(start(group, ids), group, ids, termBytes);
@@ -68,6 +70,23 @@ final class AeronRankBackend implements RankBackend {
       running.medium().close();
       running.hub().close();
       running = null;
+    }
+  }
+
+  /** Waits for room that closed communicators still hold. All ranks see the same surveys. */
+  private int agreeOnTermBytes(Group group) {
+    while (true) {
+      List<Survey> surveys =
+          group.allGather(survey().encode()).stream().map(Survey::decode).toList();
+      try {
+        return Budget.termBytes(kind, surveys, group::host);
+      } catch (CclException noRoom) {
+        if (surveys.stream().noneMatch(Survey::freesSoon)) {
+          throw noRoom;
+        }
+      }
+      LockSupport.parkNanos(SURVEY_AGAIN_NANOS);
+      group.checkAlive();
     }
   }
 
@@ -121,6 +140,7 @@ final class AeronRankBackend implements RankBackend {
     try {
       return new Survey(
           running == null && settings.externalDriver().isEmpty(),
+          running != null && running.hub().mayHoldClosedLogs(),
           settings.termBytes(),
           Files.getFileStore(directory).getUsableSpace(),
           directory.toString());

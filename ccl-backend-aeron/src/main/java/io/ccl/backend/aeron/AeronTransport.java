@@ -156,6 +156,7 @@ final class AeronTransport implements RankTransport {
       reach.close(
           peer -> LANES.stream().anyMatch(lane -> inbounds[GroupIds.index(lane, peer)].isOpen()));
       openOutbounds.forEach(Outbound::close);
+      hub.noteClosedLogs();
       for (Inbound inbound : inbounds) {
         hub.persistWith(inbound::tryClose);
       }

@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class Hub {
   private static final int MAX_SETTLING_PUMPS = 4096;
   private static final long EXTERNAL_DRIVER_MILLIS = 10_000;
+  private static final long LOGS_LINGER_NANOS = 10_000_000_000L;
 
   private final ReentrantLock lock = new ReentrantLock();
   private final AeronSettings settings;
@@ -32,6 +33,7 @@ final class Hub {
   private final List<BooleanSupplier> chores = new ArrayList<>();
   private long pumps;
   private volatile @Nullable Throwable fault;
+  private volatile long closedLogsEndNanos = System.nanoTime();
 
   Hub(AeronSettings settings) {
     this.settings = settings;
@@ -93,6 +95,15 @@ final class Hub {
     if (driver != null) {
       driver.directory().unlinkCommandFiles();
     }
+  }
+
+  /** Notes that a transport has closed. The driver frees its logs some time later. */
+  void noteClosedLogs() {
+    closedLogsEndNanos = System.nanoTime() + LOGS_LINGER_NANOS;
+  }
+
+  boolean mayHoldClosedLogs() {
+    return closedLogsEndNanos - System.nanoTime() > 0;
   }
 
   /** Returns the last failure to make a log, which leaves some stream unable to open. */

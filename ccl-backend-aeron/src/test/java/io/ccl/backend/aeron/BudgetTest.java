@@ -53,6 +53,6 @@ class BudgetTest {
   }
 
   private static List<Survey> ranks(int count, int termBytes, long freeBytes) {
-    return Collections.nCopies(count, new Survey(true, termBytes, freeBytes, "/shm"));
+    return Collections.nCopies(count, new Survey(true, false, termBytes, freeBytes, "/shm"));
   }
 }

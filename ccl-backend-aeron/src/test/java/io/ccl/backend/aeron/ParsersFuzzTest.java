@@ -48,7 +48,7 @@ public final class ParsersFuzzTest {
     for (byte[] sound :
         List.of(
             NOTE.encode(IDS),
-            new Survey(true, 1 << 16, 1L << 33, "/some/where").encode(),
+            new Survey(true, false, 1 << 16, 1L << 33, "/some/where").encode(),
             new UdpCard(InetAddress.getLoopbackAddress(), 1, 2, 1500, 1 << 20).encode())) {
       for (int round = 0; round < 300; round++) {
         byte[] input = Arrays.copyOf(sound, round % 2 == 0 ? sound.length : 1 + random.nextInt(70));
