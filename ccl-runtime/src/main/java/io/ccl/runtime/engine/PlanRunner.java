@@ -75,7 +75,7 @@ final class PlanRunner {
       Round sole = call.soleRound();
       if (sole != null && library == null) {
         tally.steps++;
-        transportRounds.run(sole, tally);
+        transportRounds.run(sole, sole.locals().length > 0, tally);
       } else {
         runTiles(call, plan, library, call.isBarrier() ? counted(plan, tally) : tally);
       }
@@ -116,7 +116,7 @@ final class PlanRunner {
     if (round.sends().length + round.receives().length > 0) {
       tally.steps++;
       if (library == null) {
-        transportRounds.run(round, tally);
+        transportRounds.run(round, false, tally);
       } else {
         library.runRound(round, kernels, tally);
       }

@@ -1,9 +1,11 @@
 package io.ccl.runtime.engine;
 
 import io.ccl.algorithms.Shape;
+import io.ccl.algorithms.schedule.Area;
 import io.ccl.algorithms.schedule.Plan;
 import io.ccl.algorithms.schedule.Round;
 import io.ccl.algorithms.schedule.Schedule;
+import io.ccl.algorithms.schedule.Step;
 import io.ccl.runtime.calls.CallSignature;
 import io.ccl.runtime.memory.Kernels;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  * @param isBarrier whether the plan carries no data, and so stays on the host
  * @param widthShift the logarithm of an element's bytes
  * @param provesAgreement whether this rank hears from all ranks in it
- * @param soleRound the plan's round, if it has only one, with no scratch and no local step
+ * @param soleRound the plan's round, if it has only one, with no scratch, and no local step but a
+ *     copy that need not wait for the transfers
  */
 record Prepared(
     Shape shape,
@@ -45,10 +48,10 @@ record Prepared(
         isBarrier,
         widthShift,
         provesAgreement,
-        plan == null ? null : soleRound(plan));
+        plan == null ? null : soleRound(shape, plan));
   }
 
-  private static @Nullable Round soleRound(Plan plan) {
+  private static @Nullable Round soleRound(Shape shape, Plan plan) {
     Schedule first = plan.schedules()[0];
     if (plan.schedules().length > 1
         || plan.repeats()[0] != 1
@@ -57,8 +60,16 @@ record Prepared(
       return null;
     }
     Round round = first.rounds()[0];
-    return round.locals().length == 0 && round.sends().length + round.receives().length > 0
-        ? round
-        : null;
+    boolean moves = round.sends().length + round.receives().length > 0;
+    return moves && (round.locals().length == 0 || copiesOwnBlock(shape, round)) ? round : null;
+  }
+
+  /** Out of place, these collectives write each element of the output once, and never read it. */
+  private static boolean copiesOwnBlock(Shape shape, Round round) {
+    return shape.op() == null
+        && !shape.inPlace()
+        && round.locals().length == 1
+        && round.locals()[0].kind() == Step.Kind.COPY
+        && round.locals()[0].source() == Area.INPUT;
   }
 }

@@ -75,7 +75,8 @@ final class TransportRounds implements FragmentSink {
     stamp = newStamp;
   }
 
-  void run(Round round, Tally tally) {
+  /** If {@code copies}, it also runs the round's one local step, while the data is on its way. */
+  void run(Round round, boolean copies, Tally tally) {
     Step[] sends = round.sends();
     Step[] receives = round.receives();
     received = 0;
@@ -85,13 +86,21 @@ final class TransportRounds implements FragmentSink {
         && receives.length <= 1
         && (sends.length == 0 || trySendShort(sends[0], tally))) {
       log.timeStart();
+      if (copies) {
+        copy(round);
+      }
       if (receives.length == 1) {
         receiveAlone(receives[0], tally);
       }
     } else {
-      runTogether(round, tally);
+      runTogether(round, copies, tally);
     }
     tally.reductionLaunches += launches;
+  }
+
+  @SuppressWarnings("NullAway") // The kernels are bound.
+  private void copy(Round round) {
+    areas.runLocal(round.locals()[0], kernels, sent.length);
   }
 
   /** Returns whether a short send went at once, as it nearly always does. */
@@ -126,7 +135,8 @@ final class TransportRounds implements FragmentSink {
   }
 
   @SuppressWarnings("NullAway") // The kernels are bound.
-  private void runTogether(Round round, Tally tally) {
+  private void runTogether(Round round, boolean copies, Tally tally) {
+    boolean uncopied = copies;
     Step[] sends = round.sends();
     Step[] receives = round.receives();
     boolean trade = isLongTrade(sends, receives);
@@ -155,6 +165,10 @@ final class TransportRounds implements FragmentSink {
         }
       }
       log.timeStart();
+      if (uncopied) {
+        copy(round);
+        uncopied = false;
+      }
       if (next < receives.length) {
         writable = unsent == 0 || !round.overwritesSend() ? NEVER : sameRange ? sent[0] : 0;
         long taken = receive(receives[next]);

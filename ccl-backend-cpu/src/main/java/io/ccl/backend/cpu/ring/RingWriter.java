@@ -7,6 +7,7 @@ import java.lang.foreign.MemorySegment;
 /** The writing end of a {@link Ring}. */
 final class RingWriter {
   private static final long FRAGMENT_BYTES = 32 << 10;
+  private static final int ONE_WAY_FRAGMENTS = 8;
 
   private final MemorySegment link;
   private final Ring ring;
@@ -20,6 +21,7 @@ final class RingWriter {
   private long finished;
   private long bulkWritten;
   private long bulkFreed;
+  private long sentWithoutSlot;
   private boolean onLoan;
 
   RingWriter(MemorySegment link, LinkLayout layout, Ring ring, SwapSlots slots, Lender lender) {
@@ -49,13 +51,14 @@ final class RingWriter {
   }
 
   private long trySendLong(long stamp, HostMemory source, long offset, long length) {
-    // With all slots at the peer, data is going one way, and a loan lets the two cores share it.
-    boolean oneWay = slots.slotBytes > 0 && slots.isEmpty();
+    // When slots stop coming back, data is going one way, and a loan lets the two cores share it.
+    boolean oneWay = slots.slotBytes > 0 && slots.isEmpty() && sentWithoutSlot >= ONE_WAY_FRAGMENTS;
     boolean lends = length >= (oneWay ? loanBytes / 8 : loanBytes);
     if (!hasCell() || (lends && tryLend(Ring.LOAN, stamp, source, offset, length))) {
       return 0;
     }
     if (!slots.isEmpty()) {
+      sentWithoutSlot = 0;
       int slot = slots.take();
       long fragment = Math.min(length, slots.slotBytes);
       Copies.copy(link, slots.offset(slot), source.segment(), offset, fragment);
@@ -69,6 +72,7 @@ final class RingWriter {
     }
     Copies.copy(link, start + ring.start + Ring.BULK_START, source.segment(), offset, fragment);
     bulkWritten += Ring.padded(fragment);
+    sentWithoutSlot++;
     publish(stamp, Ring.BULK, 0, fragment);
     return fragment;
   }
