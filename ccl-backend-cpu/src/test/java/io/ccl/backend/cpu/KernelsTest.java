@@ -71,6 +71,31 @@ class KernelsTest {
     }
   }
 
+  /** The first run of each kind is done in two passes, and the second in one. */
+  @ParameterizedTest
+  @FieldSource("SUBJECTS")
+  void leavesAResultInBothOperands(Subject subject) {
+    for (int[] kinds : new int[][] {{0, 0}, {5, 5}, {0, 1}}) {
+      for (ReduceOp op : List.of(ReduceOp.SUM, ReduceOp.MIN)) {
+        for (int count : new int[] {9_001 / subject.size, 17_003 / subject.size}) {
+          Run own = sample(subject, KINDS.get(kinds[0]), count);
+          Run other = sample(subject, KINDS.get(kinds[1]), count);
+          Run a = own.snapshot();
+          Run b = other.snapshot();
+          subject.arithmetic.reduceIntoBoth(
+              op,
+              own.memory.segment(),
+              own.offset,
+              other.memory.segment(),
+              other.offset,
+              (long) count * subject.size);
+          own.expect(op, a, i -> subject.oracle.fold(op, 2, a.get(i), b.get(i)));
+          other.expect(op, b, own::get);
+        }
+      }
+    }
+  }
+
   @ParameterizedTest
   @FieldSource("SUBJECTS")
   void foldsInOrderAndRoundsOnce(Subject subject) {
@@ -224,6 +249,7 @@ class KernelsTest {
     final DataType<?> type;
     final int size;
     final boolean vectors;
+    final Arithmetic arithmetic;
     final RankDevice<?> device;
     final KernelOracle oracle;
 
@@ -231,8 +257,8 @@ class KernelsTest {
       this.type = type;
       this.size = type.byteSize();
       this.vectors = vectors;
-      this.device =
-          new HostDevice<>(type, HostDevices.nativeAllocator(), Arithmetic.forced(type, vectors));
+      this.arithmetic = Arithmetic.forced(type, vectors);
+      this.device = new HostDevice<>(type, HostDevices.nativeAllocator(), arithmetic);
       this.oracle = new KernelOracle(type);
     }
 

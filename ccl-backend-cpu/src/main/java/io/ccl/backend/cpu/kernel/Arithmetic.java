@@ -76,6 +76,22 @@ public final class Arithmetic {
     }
   }
 
+  /** Reduces two ranges that lie apart, and leaves the result in both. */
+  public void reduceIntoBoth(
+      ReduceOp op, MemorySegment own, long ownAt, MemorySegment other, long otherAt, long bytes) {
+    Kernel mirroring =
+        SegmentKinds.of(own) == SegmentKinds.of(other)
+            ? kernels.mirroring(op, KernelTable.slot(op, own, own, other))
+            : null;
+    long done =
+        mirroring == null ? 0 : mirroring.reduce(own, ownAt, own, ownAt, other, otherAt, bytes);
+    for (; done < bytes; done += FOLD_BLOCK_BYTES) {
+      long length = Math.min(FOLD_BLOCK_BYTES, bytes - done);
+      reduce(op, own, ownAt + done, own, ownAt + done, other, otherAt + done, length);
+      Copies.copy(other, otherAt + done, own, ownAt + done, length);
+    }
+  }
+
   /** See {@link io.ccl.spi.RankDevice#finish}. */
   public void finish(ReduceOp op, MemorySegment memory, long offset, long bytes, int ranks) {
     foldInOnePass(op, memory, offset, memory, offset, 1, bytes, ranks);

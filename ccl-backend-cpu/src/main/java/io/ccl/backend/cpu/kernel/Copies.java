@@ -30,7 +30,7 @@ public abstract class Copies {
     if (clone == null) {
       Class<? extends MemorySegment> source = SegmentKinds.type(slot % KINDS);
       Variant variant =
-          new Variant(ReduceOp.SUM, false, SegmentKinds.type(slot / KINDS), source, source);
+          new Variant(ReduceOp.SUM, false, false, SegmentKinds.type(slot / KINDS), source, source);
       clone = (Copies) variant.instantiate("CopyKernel");
       CLONES[slot] = clone;
     }

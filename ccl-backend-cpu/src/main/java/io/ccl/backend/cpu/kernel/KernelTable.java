@@ -27,6 +27,7 @@ final class KernelTable {
   private final @Nullable Kernel[] mediumRuns = new Kernel[SLOTS];
   private final @Nullable Kernel[] longRuns = new Kernel[SLOTS];
   private final @Nullable Kernel[] beforeVectors = new Kernel[SLOTS];
+  private final @Nullable Kernel[] mirroring = new Kernel[SLOTS];
   private long bytesBeforeVectors;
 
   /** Makes one that gives scalar kernels until they have done {@code bytesBeforeVectors}. */
@@ -56,6 +57,15 @@ final class KernelTable {
     return kernel != null ? kernel : choose(kernels, op, slot, bytes);
   }
 
+  /** Returns a vector kernel that mirrors, if long runs of this slot are on vectors by now. */
+  @Nullable Kernel mirroring(ReduceOp op, int slot) {
+    Kernel kernel = mirroring[slot];
+    if (kernel != null || longRuns[slot] == null || !mayUseVectors || hasOtherKind(op, slot)) {
+      return kernel;
+    }
+    return Vectors.Hardware.SUITABLE ? link(mirroring, "Vector", op, slot) : null;
+  }
+
   private synchronized Kernel choose(
       @Nullable Kernel[] kernels, ReduceOp op, int slot, long bytes) {
     if (!mayUseVectors || hasOtherKind(op, slot)) {
@@ -70,7 +80,7 @@ final class KernelTable {
   }
 
   private static boolean hasOtherKind(ReduceOp op, int slot) {
-    Variant variant = variant(op, false, slot);
+    Variant variant = variant(op, false, false, slot);
     return variant.target() == MemorySegment.class
         || variant.left() == MemorySegment.class
         || variant.right() == MemorySegment.class;
@@ -81,17 +91,21 @@ final class KernelTable {
       @Nullable Kernel[] kernels, String suffix, ReduceOp op, int slot) {
     Kernel kernel = kernels[slot];
     if (kernel == null) {
-      boolean forLongRuns = kernels == longRuns || kernels == beforeVectors;
-      kernel = (Kernel) variant(op, forLongRuns, slot).instantiate(template.concat(suffix));
+      boolean forLongRuns = kernels != shortRuns && kernels != mediumRuns;
+      kernel =
+          (Kernel)
+              variant(op, forLongRuns, kernels == mirroring, slot)
+                  .instantiate(template.concat(suffix));
       kernels[slot] = kernel;
     }
     return kernel;
   }
 
-  private static Variant variant(ReduceOp op, boolean longRuns, int slot) {
+  private static Variant variant(ReduceOp op, boolean longRuns, boolean mirrors, int slot) {
     return new Variant(
         op,
         longRuns,
+        mirrors,
         SegmentKinds.type(slot / KINDS / KINDS % KINDS),
         SegmentKinds.type(slot / KINDS % KINDS),
         SegmentKinds.type(slot % KINDS));

@@ -9,10 +9,15 @@ import java.lang.constant.ConstantDescs;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 
-/** The constants of one clone of a kernel. A clone with one source finds its class in left. */
+/**
+ * The constants of one clone of a kernel. A clone with one source finds its class in left.
+ *
+ * @param mirrors whether a vector kernel's reduce also stores its result over the right operand
+ */
 record Variant(
     ReduceOp op,
     boolean longRuns,
+    boolean mirrors,
     Class<? extends MemorySegment> target,
     Class<? extends MemorySegment> left,
     Class<? extends MemorySegment> right) {

@@ -1,6 +1,7 @@
 package io.ccl.backend.cpu.ring;
 
 import io.ccl.ReduceOp;
+import io.ccl.backend.cpu.kernel.Arithmetic;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport.Shortcut;
@@ -11,8 +12,6 @@ import io.ccl.spi.RankTransport.Shortcut;
  * once for reading and writing.
  */
 final class SharedReduction {
-  // The result is copied to the peer while it is in the first-level cache.
-  private static final long BLOCK_BYTES = 8 << 10;
 
   private final RingWriter writer;
   private final RingReader reader;
@@ -69,13 +68,15 @@ final class SharedReduction {
       }
       long peersAt = reader.field(Ring.LOAN_OFFSET);
       long middle = Ring.half(bytes);
-      long end = lower ? middle : bytes;
-      int widthShift = Integer.numberOfTrailingZeros(device.type().byteSize());
-      for (long at = lower ? 0 : middle; at < end; at += BLOCK_BYTES) {
-        long count = Math.min(BLOCK_BYTES, end - at) >> widthShift;
-        device.reduce(op, own, ownAt + at, own, ownAt + at, peers, peersAt + at, count);
-        device.copy(peers, peersAt + at, own, ownAt + at, count);
-      }
+      long skip = lower ? 0 : middle;
+      Arithmetic.of(device.type())
+          .reduceIntoBoth(
+              op,
+              own.segment(),
+              ownAt + skip,
+              peers.segment(),
+              peersAt + skip,
+              lower ? middle : bytes - middle);
     } finally {
       reader.endWriting();
     }
