@@ -5,7 +5,6 @@ import io.ccl.spi.HostMemory;
 import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankDevice;
 import java.util.ArrayDeque;
-import java.util.Objects;
 import java.util.Queue;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -132,7 +131,7 @@ final class DirectTransfers {
 
   private void askIfFree() {
     while (!holdsLibrary() && !unasked.isEmpty()) {
-      Inward message = Objects.requireNonNull(unasked.poll());
+      Inward message = unasked.remove();
       asked = isLibraryWanted.getAsBoolean() ? null : message;
       message.from.outbox.post(
           Frame.control(asked == null ? Frame.Kind.ACCEPT : Frame.Kind.ASK, 0, message.id));

@@ -130,7 +130,7 @@ public final class HelpRules {
       assertTrue(reduces || use == Use.COPY, "DONE, though the offer is another");
       target.expect(i -> reduces ? data.fold(2, i) : data.at(1, i));
     } else {
-      receiveAsUsual(bench, transport, 1, data, delivery.bytes());
+      receiveAsUsual(bench, transport, data, delivery.bytes());
       target.expectUnchanged();
     }
     if (use == Use.REDUCE) {
@@ -138,13 +138,12 @@ public final class HelpRules {
     }
   }
 
-  private static void receiveAsUsual(
-      Bench bench, RankTransport transport, int peer, Data data, long bytes) {
-    CheckingSink sink = new CheckingSink(data, peer);
+  private static void receiveAsUsual(Bench bench, RankTransport transport, Data data, long bytes) {
+    CheckingSink sink = new CheckingSink(data, 1);
     Waits.until(
         bench.patience(),
         () -> {
-          transport.tryReceive(COLLECTIVE, peer, sink);
+          transport.tryReceive(COLLECTIVE, 1, sink);
           return sink.received() == bytes;
         },
         () -> "the offer did not arrive in the usual way after help was declined");

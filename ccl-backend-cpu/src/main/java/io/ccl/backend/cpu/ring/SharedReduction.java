@@ -12,7 +12,6 @@ import io.ccl.spi.RankTransport.Shortcut;
  * once for reading and writing.
  */
 final class SharedReduction {
-
   private final RingWriter writer;
   private final RingReader reader;
   private final boolean lower;
