@@ -22,8 +22,9 @@ import org.jspecify.annotations.Nullable;
  * <p>A pending call keeps its buffers. Closing one, passing what it writes to another call, or
  * passing what it reads to a call that writes it, is an {@link IllegalStateException}; so is having
  * more than 65,536 calls pending. A buffer over a confined segment is an {@link
- * IllegalArgumentException}, since the background thread may not touch it. Lists, counts and the
- * arrays of the {@code Bytes} calls are copied, and may be changed at once.
+ * IllegalArgumentException}, since the background thread may not touch it. If an arena is closed
+ * under a pending call, the communicator fails. Lists, counts and the arrays of the {@code Bytes}
+ * calls are copied, and may be changed at once.
  */
 public final class AsyncCommunicator {
   private final Engine engine;

@@ -496,7 +496,10 @@ public final class Communicator implements AutoCloseable {
     abort("no reason given");
   }
 
-  /** Fails the communicator on all ranks, which are told the reason. Calls in progress throw. */
+  /**
+   * Fails the communicator on all ranks, which are told the reason. Calls in progress throw, a
+   * {@link #shrink} too.
+   */
   public void abort(String reason) {
     engine.abort(Objects.requireNonNull(reason, "reason"));
   }

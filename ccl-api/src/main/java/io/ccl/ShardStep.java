@@ -9,8 +9,13 @@ package io.ccl;
 public interface ShardStep<T> {
   /**
    * Is called once on every rank, even with an empty shard. What it leaves in the shard goes to all
-   * ranks. It may make blocking calls on the communicator, if it does so on all ranks. If it
-   * throws, all ranks get a {@link CclException} that quotes it, and the communicator stays failed.
+   * ranks. If it throws, all ranks get a {@link CclException} that quotes it, and the communicator
+   * stays failed.
+   *
+   * <p>It may make blocking collectives on the communicator, if it does so on all ranks; starting a
+   * non-blocking one is an {@link IllegalStateException}. It may pass the shard to other
+   * communicators. The communicator's requests move only while the step awaits or polls them, so it
+   * must not wait for their futures.
    *
    * @param shard this rank's slice of the data, already reduced
    * @param offset where the shard starts in the data, in elements

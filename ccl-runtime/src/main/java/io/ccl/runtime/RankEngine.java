@@ -15,6 +15,7 @@ import io.ccl.runtime.composite.CompositeCalls;
 import io.ccl.runtime.control.Membership;
 import io.ccl.runtime.engine.Collectives;
 import io.ccl.runtime.engine.Wiring;
+import io.ccl.runtime.memory.Reservation;
 import io.ccl.runtime.messages.Mailroom;
 import io.ccl.runtime.messages.MessageCalls;
 import io.ccl.runtime.progress.Backoff;
@@ -123,7 +124,13 @@ final class RankEngine implements Engine {
   public <V extends @Nullable Object> Pending<V> submit(
       Supplier<V> call, List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes) {
     health.checkOpen();
-    return dispatcher.submit(call, wiring.memory().reserve(reads, writes));
+    Reservation reservation = wiring.memory().reserve(reads, writes);
+    return dispatcher.submit(
+        () -> {
+          reservation.runHere();
+          return call.get();
+        },
+        reservation::release);
   }
 
   @Override
@@ -138,6 +145,7 @@ final class RankEngine implements Engine {
     choices[2 * rank() + 1] = key;
     Buffer<Integer> all = Buffer.wrap(DataType.INT32, MemorySegment.ofArray(choices));
     NativeCollectives derived = null;
+    Membership unopened = null;
     collectives.enter();
     try {
       collectives.begin(SPLIT, SPLIT.fingerprint());
@@ -150,14 +158,27 @@ final class RankEngine implements Engine {
               .toList();
       derived = collectives.splitNatives(color < 0 ? List.of() : ranks);
       Membership child = color < 0 ? null : membership.split(ranks);
+      unopened = child;
+      if (child != null) {
+        // A rank that the parent's failure kept from making the child cannot fail it, so the ranks
+        // first meet where that failure ends the wait.
+        membership.allGather(ranks, new byte[0]);
+      }
       collectives.end();
+      unopened = null;
       return child == null ? null : session.open(child, derived);
     } catch (RuntimeException | Error e) {
       if (derived != null) {
         Cleanup.all(derived::close);
       }
-      throw collectives.failed(e);
+      RuntimeException failure = collectives.failed(e);
+      if (unopened != null) {
+        new Health(unopened).fail(failure);
+        unopened.leave();
+      }
+      throw failure;
     } finally {
+      membership.releaseOffspring();
       collectives.exit();
     }
   }
@@ -173,6 +194,7 @@ final class RankEngine implements Engine {
       stopTraffic();
       return session.openSurvivors(membership);
     } finally {
+      membership.releaseOffspring();
       dispatcher.exit();
     }
   }
@@ -197,9 +219,7 @@ final class RankEngine implements Engine {
 
   @Override
   public void abort(String reason) {
-    if (!health.isClosed()) {
-      health.abort(reason);
-    }
+    health.abort(reason);
   }
 
   @Override

@@ -29,6 +29,7 @@ final class Member implements Membership {
 
   private @Nullable Survey survey;
   private @Nullable Member successor;
+  private @Nullable Member offspring;
 
   Member(Roll roll) {
     this.roll = roll;
@@ -150,6 +151,30 @@ final class Member implements Membership {
   }
 
   @Override
+  public void abort(CclException cause) {
+    job.enter();
+    try {
+      fail(cause);
+      shrink.abandon(cause);
+      if (offspring != null) {
+        offspring.abort(cause);
+      }
+    } finally {
+      job.exit();
+    }
+  }
+
+  @Override
+  public void releaseOffspring() {
+    job.enter();
+    try {
+      offspring = null;
+    } finally {
+      job.exit();
+    }
+  }
+
+  @Override
   public Path dumpTrace(Path directory) {
     return Traces.write(roll, roll.failure(), directory);
   }
@@ -205,7 +230,7 @@ final class Member implements Membership {
       case Note.Accept _ -> shrink.acceptedBy(from);
       case Note.Decided it -> roll.decide(it.survivors());
       case Note.Outnumbered it -> shrink.received(from, it);
-      case Note.Summon _ -> {}
+      case Note.Summon _ -> roll.tellFailure(from);
     }
   }
 
@@ -294,7 +319,8 @@ final class Member implements Membership {
       jobRanks[i] = roll.jobRank(ranks.get(i));
       id = Stamps.mix(id, jobRanks[i]);
     }
-    return job.open(id, jobRanks, index);
+    offspring = job.open(id, jobRanks, index);
+    return offspring;
   }
 
   private <V> V locked(Supplier<V> action) {

@@ -68,6 +68,15 @@ public interface Membership {
   /** Agrees with the other survivors on who they are. This membership has failed by then. */
   Membership shrink();
 
+  /**
+   * As {@link #fail}, and in the same step ends a shrink that is under way and fails the child or
+   * successor that is being opened.
+   */
+  void abort(CclException cause);
+
+  /** Marks the end of such an opening, after which the new membership fails on its own. */
+  void releaseOffspring();
+
   /** Writes the log, and the failure if any, to a new file in the directory. */
   Path dumpTrace(Path directory);
 

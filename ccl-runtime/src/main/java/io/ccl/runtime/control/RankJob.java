@@ -38,6 +38,7 @@ final class RankJob implements Job, Plane.Listener {
   final Plane plane;
   final Policy policy;
   final Events events = Events.of(this);
+  boolean hasSeenFailure;
   private final RankContext context;
   private final Condition changed;
   private final SequencedMap<Long, Member> members = new LinkedHashMap<>();
@@ -93,6 +94,7 @@ final class RankJob implements Job, Plane.Listener {
   @Override
   public void close() {
     boolean interrupted = Thread.interrupted();
+    boolean patient = false;
     enter();
     try {
       if (closed) {
@@ -104,6 +106,7 @@ final class RankJob implements Job, Plane.Listener {
       List.copyOf(members.values()).forEach(Member::leave);
       awaitNone(member -> member.roll.isUnheard(), AWAIT_ACKNOWLEDGEMENT);
       awaitNone(member -> !member.roll.isOver(), AWAIT_OTHERS);
+      patient = !hasSeenFailure && !interrupted;
     } catch (InterruptedException e) {
       interrupted = true;
     } finally {
@@ -113,7 +116,7 @@ final class RankJob implements Job, Plane.Listener {
       }
     }
     events.close();
-    plane.close();
+    plane.close(patient);
   }
 
   @Override

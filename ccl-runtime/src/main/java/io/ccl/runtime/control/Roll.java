@@ -44,6 +44,10 @@ final class Roll {
   private final @Nullable Map<Integer, Integer> ranksByJobRank;
   private final BitSet left = new BitSet();
   private int coordinator;
+
+  /** Goodbyes of members that took this rank for the coordinator before it knew itself to be. */
+  private final List<Goodbye> unrelayed = new ArrayList<>();
+
   private @Nullable Goodbye earliestGoodbye;
   private @Nullable Report lastReport;
   private BitSet survivors = new BitSet();
@@ -171,6 +175,7 @@ final class Roll {
   CclException fail(Cause first, @Nullable CclException own) {
     if (cause == null) {
       cause = first;
+      job.hasSeenFailure = true;
       announceFailure(first);
       publish(own == null ? first.toException() : own);
     }
@@ -190,6 +195,12 @@ final class Roll {
       // This rank's other communicators then name it too, and a shrink need not wait for it.
       String what = first.text().replace(name(culprit) + " ", "");
       job.lost(jobRanks[culprit], new Loss(died ? Loss.Kind.DIED : Loss.Kind.SILENT, what));
+    }
+  }
+
+  void tellFailure(int member) {
+    if (cause != null) {
+      send(member, new Failed(cause));
     }
   }
 
@@ -226,6 +237,8 @@ final class Roll {
     }
     if (coordinator == rank) {
       tellAll(goodbye);
+    } else if (from != coordinator) {
+      unrelayed.add(goodbye);
     }
     left.set(goodbye.rank());
     if (earliestGoodbye == null || goodbye.last().latest() < earliestGoodbye.last().latest()) {
@@ -291,6 +304,13 @@ final class Roll {
       return;
     }
     coordinator = left.nextClearBit(0);
+    if (coordinator == rank) {
+      for (Goodbye goodbye : unrelayed) {
+        tellAll(goodbye);
+        send(goodbye.rank(), goodbye);
+      }
+      unrelayed.clear();
+    }
     if (cause != null) {
       announceFailure(cause);
     }

@@ -35,6 +35,7 @@ final class Shrink {
   private int acceptedFrom;
   private int followed = -1;
   private @Nullable String outnumbered;
+  private @Nullable CclException abandoned;
 
   // As a leader.
   private final BitSet followers = new BitSet();
@@ -57,12 +58,16 @@ final class Shrink {
     long startedAt = System.nanoTime();
     long sentAt = startedAt - REPEAT;
     outnumbered = null;
+    abandoned = null;
     while (roll.survivors().isEmpty()) {
       long now = System.nanoTime();
       int leader = leader();
       startedAt = leader == followed ? startedAt : now;
       if (outnumbered != null) {
         throw new CclException(outnumbered, roll.failure());
+      }
+      if (abandoned != null) {
+        throw abandoned;
       }
       if (roll.isLeaving()) {
         throw new CclException("the communicator was closed while it was shrinking");
@@ -88,7 +93,17 @@ final class Shrink {
     return roll.survivors();
   }
 
+  /** Ends an {@link #agree} that is waiting. A later one starts afresh. */
+  void abandon(CclException cause) {
+    abandoned = cause;
+    roll.job.wake();
+  }
+
   void received(int from, Note.Follow follow) {
+    if (leader() != roll.rank) {
+      // The follower knows the earlier leaders to be gone, and this rank may never have asked.
+      roll.send(leader(), new Note.Summon());
+    }
     if (proposal != null && !followers.get(from)) {
       roll.send(from, new Note.Propose(proposal));
     }

@@ -125,6 +125,10 @@ final class Waits {
     roll.watch(peer);
     long deadline = System.nanoTime() + AWAIT_FIRST_CAUSE;
     while (!hasEnded() && !roll.hasLeft(peer) && deadline - System.nanoTime() > 0) {
+      // A paused coordinator cannot say that the peer failed in another's wake, but the peer can.
+      if (deadline - System.nanoTime() < AWAIT_FIRST_CAUSE / 2) {
+        roll.send(peer, new Note.Summon());
+      }
       roll.await(TICK);
     }
     Loss loss = roll.loss(peer);

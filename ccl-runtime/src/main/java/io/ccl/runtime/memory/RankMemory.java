@@ -95,18 +95,14 @@ public final class RankMemory {
     reservations.checkFree(buffer, written);
   }
 
-  /** Pins and reserves buffers for a pending call, all or none, and returns what undoes that. */
-  public Runnable reserve(List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes) {
+  /** Pins and reserves buffers for a pending call, all or none. */
+  public Reservation reserve(List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes) {
     List<Buffer<?>> pinned = new ArrayList<>(reads.size() + writes.size());
     Runnable unpin = () -> pinned.forEach(buffer -> buffer.allocation().unpin());
     try {
       pinForAnyThread(reads, false, pinned);
       pinForAnyThread(writes, true, pinned);
-      Runnable unreserve = reservations.reserve(reads, writes);
-      return () -> {
-        unreserve.run();
-        unpin.run();
-      };
+      return reservations.reserve(reads, writes, unpin);
     } catch (RuntimeException e) {
       unpin.run();
       throw e;

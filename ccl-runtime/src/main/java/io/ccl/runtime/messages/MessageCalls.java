@@ -30,7 +30,7 @@ public final class MessageCalls implements Messages {
   public Pending<Delivery> start(Transfer transfer) {
     health.checkOpen();
     Completion<Delivery> completion =
-        dispatcher.newCompletion(false, memory.reserve(reads(transfer), writes(transfer)));
+        dispatcher.newCompletion(false, memory.reserve(reads(transfer), writes(transfer))::release);
     mailroom.post(new Errand(transfer, false, completion));
     dispatcher.wake();
     return completion;

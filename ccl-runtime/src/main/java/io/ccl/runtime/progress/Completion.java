@@ -46,7 +46,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
 
   @Override
   public V await() {
-    if (!isDone()) {
+    if (!hasEnded()) {
       dispatcher.helpUntilDone(this);
     }
     if (!outcome.isCompletedExceptionally()) {
@@ -68,6 +68,9 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   @Override
   public boolean awaitEnd(long nanos) {
     watched = true;
+    if (dispatcher.isInStep()) {
+      return pollFor(nanos);
+    }
     try {
       outcome.get(nanos, TimeUnit.NANOSECONDS);
     } catch (InterruptedException e) {
@@ -79,8 +82,25 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
     return isDone();
   }
 
+  private boolean pollFor(long nanos) {
+    long start = System.nanoTime();
+    Backoff backoff = new Backoff();
+    while (!isDone() && System.nanoTime() - start < nanos) {
+      if (Thread.currentThread().isInterrupted()) {
+        dispatcher.helpUntilDone(this);
+      }
+      backoff.pause();
+    }
+    return hasEnded();
+  }
+
   @Override
   public boolean isDone() {
+    while (!hasEnded() && dispatcher.isInStep() && dispatcher.helpInStep(this)) {}
+    return hasEnded();
+  }
+
+  boolean hasEnded() {
     boolean done = outcome.isDone();
     if (!done && !watched) {
       watched = true;
@@ -92,7 +112,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   public CompletableFuture<V> toFuture() {
     // A dependant may block, or call the communicator, so it gets a thread of its own.
     return outcome.handleAsync(
-        (_, _) -> await(), isDone() ? Runnable::run : Thread::startVirtualThread);
+        (_, _) -> await(), hasEnded() ? Runnable::run : Thread::startVirtualThread);
   }
 
   @Override

@@ -65,9 +65,9 @@ public final class Dispatcher {
     return turn.isMine();
   }
 
-  /** Returns whether another thread is in a blocking call, or awaits a request. */
+  /** Returns whether another thread is in a blocking call, or awaits an unfinished request. */
   public boolean hasCaller() {
-    return turn.isHeldByCaller() || waiters.get() > 0;
+    return turn.isHeldByCaller() || (waiters.get() > 0 && pending.get() > 0);
   }
 
   /** Returns whether a non-blocking collective is unfinished. */
@@ -185,6 +185,13 @@ public final class Dispatcher {
   /** Queues a blocking call. */
   public <V extends @Nullable Object> Completion<V> submit(
       Supplier<V> call, Runnable releaseBuffers) {
+    if (turn.isMine()) {
+      // Its place among the calls that the program queues meanwhile would differ by rank.
+      releaseBuffers.run();
+      throw new IllegalStateException(
+          "a non-blocking collective cannot start inside a call of the same communicator: use the"
+              + " blocking form");
+    }
     Completion<V> completion = newCompletion(true, releaseBuffers);
     unfinished.incrementAndGet();
     queue.add(() -> run(call, completion));
@@ -196,12 +203,20 @@ public final class Dispatcher {
     Tally outer = queuedTally;
     queuedTally = completion.tally();
     try {
-      completion.complete(call.get());
+      V result;
+      try {
+        result = call.get();
+      } finally {
+        queuedTally = outer;
+        unfinished.decrementAndGet();
+      }
+      completion.complete(result);
     } catch (RuntimeException | Error e) {
+      // Even a refusal is a failure by now, or the next call would meet the peers' for this one.
+      if (!health.isClosed()) {
+        health.fail(e);
+      }
       completion.fail(e);
-    } finally {
-      queuedTally = outer;
-      unfinished.decrementAndGet();
     }
   }
 
@@ -221,7 +236,7 @@ public final class Dispatcher {
     boolean interrupted = false;
     waiters.incrementAndGet();
     try {
-      while (!completion.isDone()) {
+      while (!completion.hasEnded()) {
         interrupted |= takeInterrupt();
         if (nested || turn.tryTakeAsHelper()) {
           boolean moved = help(completion.isQueued(), nested);
@@ -245,6 +260,16 @@ public final class Dispatcher {
         wake();
       }
     }
+  }
+
+  /** Returns whether this thread is in a step of a call, when no other can work on requests. */
+  boolean isInStep() {
+    return turn.isMine() && !inCall;
+  }
+
+  /** Works towards a completion for a moment, on a thread that {@link #isInStep}. */
+  boolean helpInStep(Completion<?> completion) {
+    return help(completion.isQueued(), true);
   }
 
   private boolean help(boolean withQueue, boolean nested) {

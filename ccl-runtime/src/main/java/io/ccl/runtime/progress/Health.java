@@ -59,11 +59,9 @@ public final class Health {
     abort("its thread was interrupted");
   }
 
-  /** Fails the communicator on purpose. */
+  /** Fails the communicator on purpose, and any that another thread is making of it. */
   public void abort(String reason) {
-    if (!hasFailed()) {
-      membership.fail(new CclException("rank " + membership.rank() + " aborted: " + reason));
-    }
+    membership.abort(new CclException("rank " + membership.rank() + " aborted: " + reason));
     reported = true;
   }
 

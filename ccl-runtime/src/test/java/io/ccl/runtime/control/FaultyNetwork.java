@@ -184,6 +184,6 @@ final class FaultyNetwork implements AutoCloseable {
     public void unshare(long communicator) {}
 
     @Override
-    public void close() {}
+    public void close(boolean patient) {}
   }
 }

@@ -19,8 +19,10 @@ import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
 import io.ccl.PeerFailedException;
 import io.ccl.runtime.control.Ranks.Plane;
+import io.ccl.runtime.control.wire.Note;
 import io.ccl.spi.Group;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
@@ -170,6 +172,22 @@ class MembershipTest {
       ranks.jobs.get(3).close();
       assertSays("rank 3 (", failure(ranks.world(4)));
       assertSays("without closing", failure(ranks.world(2)));
+    }
+  }
+
+  @Test
+  void aGoodbyeThatReachesTheSuccessorEarlyIsPassedOn() throws Exception {
+    try (Ranks ranks = Ranks.start(Plane.THREADS, 4)) {
+      Roll sender = ((Member) ranks.world(2)).roll;
+      sender.job.enter();
+      try {
+        sender.send(1, new Note.Goodbye(2, sender.report(0, ""), null, new BitSet()));
+      } finally {
+        sender.job.exit();
+      }
+      ranks.finish(0);
+      Ranks.await(() -> ranks.world(3).hasLeft(2));
+      assertNull(ranks.world(3).failure());
     }
   }
 

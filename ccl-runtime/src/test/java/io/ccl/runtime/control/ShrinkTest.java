@@ -52,6 +52,16 @@ class ShrinkTest {
   }
 
   @Test
+  void aLeaderThatNeverComesFindsOutThatItLeads() throws Exception {
+    try (Ranks ranks = Ranks.start(Plane.THREADS, 5, "timeout", "1s", "heartbeat.timeout", "2s")) {
+      // Rank 2 watches only rank 0, and so hears nothing of rank 1.
+      ranks.jobs.get(0).close();
+      ranks.jobs.get(1).close();
+      assertEquals(List.of(3, 4), each(2, i -> members(ranks.world(i + 3).shrink(), i + 3)).get(0));
+    }
+  }
+
+  @Test
   void halfIsNoMajority() throws Exception {
     try (Ranks ranks = Ranks.start(Plane.THREADS, 2, "timeout", "100ms")) {
       assertSays("no majority", assertThrows(CclException.class, ranks.world(1)::shrink));

@@ -10,11 +10,13 @@ import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.ccl.AsyncCommunicator;
+import io.ccl.CclException;
 import io.ccl.Communicator;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
 import io.ccl.GradientReducer;
 import io.ccl.MismatchException;
+import io.ccl.PeerFailedException;
 import io.ccl.Request;
 import io.ccl.ValueRequest;
 import java.lang.foreign.Arena;
@@ -172,6 +174,35 @@ class AsyncTest {
               MismatchException.class,
               assertThrows(CompletionException.class, second.toFuture()::join).getCause());
           data.close();
+        });
+  }
+
+  @Test
+  void aCallWhoseArenaHasClosedIsNotPassedOver() {
+    AtomicBoolean closed = new AtomicBoolean();
+    Ranks.run(
+        2,
+        world -> {
+          if (world.rank() == 1) {
+            until(closed::get);
+            assertThrows(
+                PeerFailedException.class,
+                () -> {
+                  world.barrier();
+                  world.allReduce(new int[1], SUM);
+                });
+            return;
+          }
+          world.async().barrier();
+          Request doomed;
+          try (Arena arena = Arena.ofShared()) {
+            doomed =
+                world.async().allReduce(DeviceBuffer.wrap(DataType.INT32, arena.allocate(4)), SUM);
+          }
+          Request next = world.async().allReduce(new int[1], SUM);
+          closed.set(true);
+          assertMentions(assertThrows(IllegalStateException.class, doomed::await), "arena");
+          assertMentions(assertThrows(CclException.class, next::await), "arena");
         });
   }
 

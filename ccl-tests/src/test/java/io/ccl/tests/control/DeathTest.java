@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
 import io.ccl.Communicator;
+import io.ccl.DeviceBuffer;
 import io.ccl.PeerFailedException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -80,6 +81,77 @@ class DeathTest {
       victim.destroyForcibly();
       assertEquals(2, survivor.get().rank());
     }
+  }
+
+  @Test
+  void norIsItBlamedWhileRankZeroIsPaused() throws Exception {
+    try (MixedJob job = new MixedJob(directory, 4).set("backend", "tcp")) {
+      job.start(0, "idle");
+      Process victim = job.start(3, "idle");
+      CountDownLatch joined = new CountDownLatch(2);
+      CountDownLatch failed = new CountDownLatch(2);
+      List<Future<PeerFailedException>> chain = new ArrayList<>();
+      for (int rank = 1; rank < 3; rank++) {
+        chain.add(
+            job.run(
+                rank,
+                world -> {
+                  joined.countDown();
+                  try {
+                    return assertThrows(
+                        PeerFailedException.class,
+                        () -> world.receive(DeviceBuffer.wrap(new int[1]), world.rank() + 1, 0));
+                  } finally {
+                    failed.countDown();
+                  }
+                }));
+      }
+      joined.await();
+      job.awaitOutput(0, "joined");
+      job.signal(0, "STOP");
+      victim.destroyForcibly();
+      failed.await();
+      job.signal(0, "CONT");
+      for (Future<PeerFailedException> link : chain) {
+        assertEquals(3, link.get().rank());
+      }
+    }
+  }
+
+  @Test
+  void aSuccessorThatIsPausedStillGetsTheGoodbyeOfALaterRank() throws Exception {
+    try (MixedJob job = new MixedJob(directory, 4)) {
+      job.start(1, "idle");
+      CountDownLatch paused = new CountDownLatch(1);
+      Future<Object> first = closeAfter(job, 0, () -> paused.await(60, TimeUnit.SECONDS));
+      Future<Object> second = closeAfter(job, 2, first::get);
+      try (Communicator last = job.join(3)) {
+        Worker.checkSum(last);
+        job.awaitOutput(1, "joined");
+        job.signal(1, "STOP");
+        paused.countDown();
+        first.get();
+        // Longer than a closing rank waits for one that it cannot reach.
+        Thread.sleep(9_000);
+        job.signal(1, "CONT");
+        second.get();
+        assertSays(
+            "closed its communicator while rank 3 was waiting",
+            assertThrows(
+                PeerFailedException.class,
+                () -> last.receive(DeviceBuffer.wrap(new int[1]), 2, 0)));
+      }
+    }
+  }
+
+  private static Future<Object> closeAfter(MixedJob job, int rank, Callable<Object> event) {
+    return MixedJob.fork(
+        () -> {
+          try (Communicator world = job.join(rank)) {
+            Worker.checkSum(world);
+            return event.call();
+          }
+        });
   }
 
   @Test

@@ -53,6 +53,11 @@ final class Contact {
     return !lost && evidence == null && call == null && links.isEmpty();
   }
 
+  /** Returns whether its host has taken a call that its process has yet to answer. */
+  boolean isRinging() {
+    return call != null && call.isConnected();
+  }
+
   /** Returns whether something is yet to be handed to the operating system. */
   boolean hasUnsent() {
     return !lost && (!held.isEmpty() || (!links.isEmpty() && links.getFirst().hasUnsent()));

@@ -42,6 +42,10 @@ public interface Plane {
   /** Forgets a communicator's shared objects. */
   void unshare(long communicator);
 
-  /** Delivers what has been sent, as far as a short wait allows, and releases everything. */
-  void close();
+  /**
+   * Delivers what has been sent, as far as a short wait allows, and releases everything.
+   *
+   * @param patient whether to wait out a paused rank, to which a lost goodbye would be a death
+   */
+  void close(boolean patient);
 }

@@ -66,6 +66,7 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   private long doubtUntil = turnAt;
   private boolean mayBeLeftBehind;
   private boolean closing;
+  private boolean closesPatiently;
   private long closingAt;
 
   /**
@@ -87,7 +88,7 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
     this.silenceNanos = silenceNanos;
     this.riskyPauseNanos = Math.min(silenceNanos, patienceNanos);
     this.beatNanos = Math.clamp(riskyPauseNanos / 20, MILLISECONDS.toNanos(1), SECONDS.toNanos(3));
-    this.switchboard = new Switchboard(rank);
+    this.switchboard = new Switchboard(rank, true);
     switchboard.listen(socket, key);
     this.thread = Thread.ofPlatform().name("ccl-control-" + rank).daemon().unstarted(this::serve);
   }
@@ -151,11 +152,12 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   public void unshare(long communicator) {}
 
   @Override
-  public void close() {
+  public void close(boolean patient) {
     monitor.enter();
     try {
       if (!closing) {
         closing = true;
+        closesPatiently = patient;
         closingAt = System.nanoTime();
         contacts.values().forEach(contact -> contact.links.forEach(SocketPlane::sayClosing));
         switchboard.wake();
@@ -198,6 +200,7 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
       link.send(new byte[] {EXPELLED});
     }
     if (closing) {
+      closingAt = System.nanoTime();
       sayClosing(link);
     }
   }
@@ -388,7 +391,8 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   private boolean isDoneClosing(long now) {
     for (Contact contact : contacts.values()) {
       boolean unanswered = !contact.lost && !contact.links.isEmpty();
-      if ((contact.hasUnsent() && now - closingAt < AWAIT_UNSENT)
+      boolean awaited = now - closingAt < AWAIT_UNSENT || (closesPatiently && contact.isRinging());
+      if ((contact.hasUnsent() && awaited)
           || (unanswered && now - closingAt < AWAIT_REPLY_TO_CLOSING)) {
         return false;
       }

@@ -97,7 +97,7 @@ public final class ThreadPlane implements Plane {
   }
 
   @Override
-  public void close() {
+  public void close(boolean patient) {
     monitor.enter();
     try {
       closed = true;

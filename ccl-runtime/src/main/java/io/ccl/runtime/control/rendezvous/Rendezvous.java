@@ -18,7 +18,7 @@ public final class Rendezvous {
     Seat seat = new Seat(launch.rank(), launch.size(), Card.ofThisProcess(settings), settings);
     Venue venue = venue(launch, options, seat);
     boolean joined = false;
-    try (Switchboard switchboard = new Switchboard(seat.rank);
+    try (Switchboard switchboard = new Switchboard(seat.rank, false);
         venue) {
       if (seat.rank == 0) {
         new Reception(seat, venue, switchboard).run();

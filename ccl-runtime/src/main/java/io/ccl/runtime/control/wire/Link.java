@@ -49,6 +49,10 @@ public final class Link {
     return session.isOpen();
   }
 
+  public boolean isConnected() {
+    return channel.isConnected();
+  }
+
   /** Returns this end's address. */
   public InetSocketAddress localAddress() {
     return new InetSocketAddress(channel.socket().getLocalAddress(), 0);

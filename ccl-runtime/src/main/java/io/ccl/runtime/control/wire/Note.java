@@ -75,7 +75,7 @@ public sealed interface Note {
    */
   record Follow(BitSet accepted, int proposer) implements Note {}
 
-  /** A leader asks after a member that has not come, which answers only if it has moved on. */
+  /** Asks after a member that is awaited, which answers only if it has failed or moved on. */
   record Summon() implements Note {}
 
   record Propose(BitSet survivors) implements Note {}

@@ -41,11 +41,19 @@ public final class Switchboard implements AutoCloseable {
   private final SequencedSet<Link> answering = new LinkedHashSet<>();
   private final SequencedSet<Link> calling = new LinkedHashSet<>();
   private final int rank;
+  private final boolean patient;
   private @Nullable ServerSocketChannel listener;
   private byte[] listenerKey = {};
 
-  public Switchboard(int rank) throws IOException {
+  /**
+   * Makes one that has no listener yet.
+   *
+   * @param patient whether a call that has connected is left to ring. If it were given up, a
+   *     process paused in mid-handshake would open the link on waking, and then find it broken.
+   */
+  public Switchboard(int rank, boolean patient) throws IOException {
     this.rank = rank;
+    this.patient = patient;
   }
 
   /** Returns a socket that listens on exactly this address and port. */
@@ -130,6 +138,9 @@ public final class Switchboard implements AutoCloseable {
       }
     }
     expire(answering, MOST_HANDSHAKES_ANSWERED, handler);
+    if (patient) {
+      calling.removeIf(Link::isConnected);
+    }
     expire(calling, Integer.MAX_VALUE, handler);
   }
 

@@ -1,0 +1,86 @@
+package io.ccl.tests.api;
+
+import static io.ccl.ReduceOp.SUM;
+import static io.ccl.tests.api.Ranks.assertMentions;
+import static io.ccl.tests.api.Ranks.until;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import io.ccl.CclException;
+import io.ccl.CclTimeoutException;
+import io.ccl.Communicator;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Failures and aborts that come while one communicator is being made of another. */
+class OffspringTest {
+  @Test
+  void anAbortAtAnyMomentOfASplitLeavesNobodyWaiting() {
+    for (int round = 0; round < 60; round++) {
+      long delayNanos = 37_000L * round;
+      Ranks.run(
+          4,
+          world -> {
+            if (world.rank() == 3) {
+              Thread.startVirtualThread(
+                  () -> {
+                    LockSupport.parkNanos(delayNanos);
+                    world.abort("enough");
+                  });
+            }
+            CclException failure =
+                assertThrows(
+                    CclException.class,
+                    () -> {
+                      while (true) {
+                        try (Communicator pair = world.split(world.rank() / 2, 0)) {
+                          assertEquals(2, pair.allReduce(1, SUM));
+                        }
+                      }
+                    });
+            assertFalse(failure instanceof CclTimeoutException, failure::toString);
+            assertMentions(failure, "enough");
+            // Nobody leaves, which would end the others' waits.
+            try (Communicator again = world.shrink()) {
+              assertEquals(4, again.size());
+            }
+          });
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void anotherThreadEndsAShrinkThatWaits(boolean closes) {
+    AtomicBoolean ended = new AtomicBoolean();
+    Ranks.run(
+        2,
+        world -> {
+          if (world.rank() == 1) {
+            Thread shrinker = Thread.currentThread();
+            Thread.startVirtualThread(
+                () -> {
+                  until(() -> isAgreeing(shrinker));
+                  if (closes) {
+                    world.close();
+                  } else {
+                    world.abort("enough");
+                  }
+                });
+            assertMentions(
+                assertThrows(CclException.class, world::shrink), closes ? "closed" : "enough");
+            ended.set(true);
+          }
+          until(ended::get);
+        });
+  }
+
+  private static boolean isAgreeing(Thread thread) {
+    return Arrays.stream(thread.getStackTrace())
+        .anyMatch(frame -> frame.getMethodName().equals("agree"));
+  }
+}

@@ -1,0 +1,85 @@
+package io.ccl.tests.api;
+
+import static io.ccl.ReduceOp.SUM;
+import static io.ccl.tests.api.Ranks.assertMentions;
+import static io.ccl.tests.api.Ranks.until;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.ccl.Communicator;
+import io.ccl.DeviceBuffer;
+import io.ccl.Request;
+import io.ccl.ShardStep;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/** What the step of a sharded all-reduce may do while it holds the communicator. */
+class ShardStepTest {
+  @Test
+  void aBackgroundStepPassesItsShardToAnotherCommunicator() {
+    Ranks.run(
+        4,
+        world -> {
+          try (Communicator row = world.split(world.rank() / 2, 0);
+              Communicator column = world.split(world.rank() % 2, 0)) {
+            int[] data = IntStream.range(0, 7).map(i -> i << world.rank()).toArray();
+            row.async()
+                .allReduceSharded(
+                    DeviceBuffer.wrap(data), SUM, (shard, _) -> column.allReduce(shard, SUM))
+                .await();
+            assertArrayEquals(IntStream.range(0, 7).map(i -> 15 * i).toArray(), data);
+          }
+        });
+  }
+
+  @Test
+  void aStepIsRefusedANonBlockingCollective() {
+    Ranks.run(
+        2,
+        world -> {
+          int[] norm = {1 + world.rank()};
+          ShardStep<Integer> step =
+              (_, _) -> {
+                assertMentions(
+                    assertThrows(
+                        IllegalStateException.class, () -> world.async().allReduce(norm, SUM)),
+                    "blocking form");
+                world.allReduce(norm, SUM);
+              };
+          Request sharded =
+              world.async().allReduceSharded(DeviceBuffer.wrap(new int[2]), SUM, step);
+          assertEquals(30, world.async().allReduce(10 + 10 * world.rank(), SUM).result());
+          sharded.await();
+          assertEquals(3, norm[0]);
+        });
+  }
+
+  @Test
+  void aStepMovesTheMessagesThatItPolls() {
+    Ranks.run(
+        2,
+        world -> {
+          int peer = 1 - world.rank();
+          int[] sent = IntStream.range(0, 1 << 18).map(i -> i + world.rank()).toArray();
+          int[] received = new int[sent.length];
+          world.allReduceSharded(
+              DeviceBuffer.wrap(new int[2]),
+              SUM,
+              (_, _) -> {
+                Request swap =
+                    world
+                        .async()
+                        .sendReceive(
+                            DeviceBuffer.wrap(sent), peer, DeviceBuffer.wrap(received), peer, 0);
+                if (world.rank() == 0) {
+                  until(swap::isDone);
+                } else {
+                  assertTrue(swap.await(Ranks.DEADLINE));
+                }
+              });
+          assertArrayEquals(IntStream.range(0, sent.length).map(i -> i + peer).toArray(), received);
+        });
+  }
+}
