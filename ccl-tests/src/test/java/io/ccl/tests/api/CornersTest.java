@@ -2,6 +2,7 @@ package io.ccl.tests.api;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.ccl.Ccl;
@@ -17,6 +18,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -41,6 +43,37 @@ class CornersTest {
                   .map(i -> 2 * (world.rank() * block + i % block) + i / block)
                   .toArray(),
               data);
+        });
+  }
+
+  @Test
+  void aCallThatFailsOutlastsAThreadThatIsReadingItsBuffer() {
+    AtomicBoolean reading = new AtomicBoolean();
+    Ranks.run(
+        2,
+        world -> {
+          ReduceOp slow =
+              ReduceOp.ofIntegers(
+                      "slow",
+                      (a, b) -> {
+                        if (a + b == 7) {
+                          reading.set(true);
+                          world.abort("enough");
+                          Ranks.pause(300);
+                          reading.set(false);
+                        }
+                        return a + b;
+                      })
+                  .commutative();
+          int[] data = new int[1 << 18];
+          data[0] = 3 + world.rank();
+          assertThrows(
+              CclException.class,
+              () -> {
+                world.reduce(DeviceBuffer.wrap(data), slow, 0);
+                world.barrier();
+              });
+          assertFalse(reading.get());
         });
   }
 

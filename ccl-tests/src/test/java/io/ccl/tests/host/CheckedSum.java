@@ -8,7 +8,7 @@ import io.ccl.ReduceOp;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
-/** A rank that all-reduces as many MiB as its argument says, and checks every element. */
+/** A rank that all-reduces as many MiB as its first argument says, and checks every element. */
 public final class CheckedSum {
   private CheckedSum() {}
 
@@ -27,7 +27,20 @@ public final class CheckedSum {
           throw new AssertionError("element " + i + " is wrong");
         }
       }
+      if (args.length > 1) {
+        crowd(world, Integer.parseInt(args[1]));
+      }
       System.out.println("right over " + world.lastStats().transport());
+    }
+  }
+
+  /** Allocates small buffers that could fill shared memory, and then needs room for a child. */
+  private static void crowd(Communicator world, int buffers) {
+    for (int i = 0; i < buffers; i++) {
+      world.allocate(DataType.INT8, 256 << 10);
+    }
+    try (Communicator child = world.duplicate()) {
+      child.barrier();
     }
   }
 }

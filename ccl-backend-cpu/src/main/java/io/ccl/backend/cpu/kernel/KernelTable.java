@@ -18,7 +18,7 @@ final class KernelTable {
 
   private static final int LONG_BYTES = 256;
   private static final int KINDS = SegmentKinds.COUNT;
-  private static final int SLOTS = (ReduceOp.values().size() + 1) * KINDS * KINDS * KINDS;
+  private static final int SLOTS = (highestCode() + 1) * KINDS * KINDS * KINDS;
 
   private final String template;
   private final boolean mayUseVectors;
@@ -37,6 +37,14 @@ final class KernelTable {
     this.template = name.toString();
     this.mayUseVectors = mayUseVectors;
     this.bytesBeforeVectors = bytesBeforeVectors;
+  }
+
+  private static int highestCode() {
+    int highest = ReduceOp.scaledSum(1).code();
+    for (ReduceOp op : ReduceOp.values()) {
+      highest = Math.max(highest, op.code());
+    }
+    return highest;
   }
 
   static int slot(ReduceOp op, MemorySegment target, MemorySegment left, MemorySegment right) {

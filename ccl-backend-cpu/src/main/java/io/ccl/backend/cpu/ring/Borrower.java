@@ -8,4 +8,7 @@ import java.io.IOException;
 public interface Borrower {
   /** Returns lent memory, or throws if its owner has gone or taken it back. */
   HostMemory borrow(long ticket) throws IOException;
+
+  /** Is told that nothing borrowed so far is in use any more. */
+  default void release() {}
 }

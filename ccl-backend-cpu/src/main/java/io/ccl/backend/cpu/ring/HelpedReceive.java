@@ -95,7 +95,7 @@ final class HelpedReceive {
       return false;
     }
     inward.set(TYPE, type.code());
-    inward.set(OPERATOR, op == null ? COPY : op.code());
+    inward.set(OPERATOR, op == null ? COPY : ReduceOp.values().indexOf(op));
     inward.set(TARGET_TICKET, targetTicket);
     inward.set(TARGET_OFFSET, to);
     inward.set(OPERAND_TICKET, operandTicket);
@@ -125,6 +125,8 @@ final class HelpedReceive {
       if (reader.isLoanStanding()) {
         throw freed;
       }
+    } finally {
+      reader.release();
     }
     var _ = reader.isLoanStanding();
   }

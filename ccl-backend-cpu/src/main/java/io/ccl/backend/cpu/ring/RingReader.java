@@ -87,6 +87,8 @@ final class RingReader {
       if (isLoanStanding()) {
         throw freed;
       }
+    } finally {
+      release();
     }
     if (!isLoanStanding()) {
       return 0;
@@ -121,7 +123,7 @@ final class RingReader {
     return ring.get(Ring.cell(finished) + offset);
   }
 
-  /** Returns memory that the peer lends, or null if the link is broken. */
+  /** Returns memory that the peer lends, until {@link #release}, or null if the link is broken. */
   @Nullable HostMemory borrow(long ticket) {
     try {
       return isBroken() ? null : borrower.borrow(ticket);
@@ -131,12 +133,18 @@ final class RingReader {
     }
   }
 
+  /** Ends the use of what was borrowed. */
+  void release() {
+    borrower.release();
+  }
+
   /** Tells the lender, who must wait for it before taking its memory back. */
   void beginWriting() {
     ring.setVolatile(Ring.WRITING, 1);
   }
 
   void endWriting() {
+    release();
     ring.setRelease(Ring.WRITING, 0);
   }
 

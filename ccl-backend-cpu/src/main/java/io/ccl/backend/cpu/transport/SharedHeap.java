@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 public final class SharedHeap {
   // Each holds a file descriptor.
   private static final int MAX_REGIONS = 1024;
+  private static final long MOST_BYTES_KEPT_FOR_LINKS = 256 << 20;
 
   /** One buffer's file. */
   final class Region {
@@ -87,7 +88,7 @@ public final class SharedHeap {
     if (!hasReaders
         || bytes < Link.SHARE_BYTES
         || descriptors.size() >= MAX_REGIONS
-        || bytes > SharedFile.freeBytes(directory) / 2) {
+        || bytes > spareBytes() / 2) {
       return null;
     }
     int serial = serials.incrementAndGet();
@@ -109,6 +110,12 @@ public final class SharedHeap {
       }
       return null;
     }
+  }
+
+  // A buffer can be private instead, but the links of a later communicator cannot.
+  private long spareBytes() {
+    long kept = Math.min(directory.toFile().getTotalSpace() / 4, MOST_BYTES_KEPT_FOR_LINKS);
+    return SharedFile.freeBytes(directory) - kept;
   }
 
   /** Frees memory if it is this heap's, and returns whether it was. */

@@ -48,6 +48,7 @@ final class ThreadFabric implements Fabric {
     private volatile @Nullable HostMemory lent;
     // Published by the request that carries its ticket.
     private @Nullable HostMemory alsoLent;
+    private volatile boolean borrowed;
 
     @Override
     public long lend(HostMemory memory) {
@@ -75,8 +76,10 @@ final class ThreadFabric implements Fabric {
 
     @Override
     public void takeBack(BooleanSupplier beingWritten) {
-      // The writer is a thread of this process, in a kernel of bounded length.
-      while (beingWritten.getAsBoolean()) {
+      // Even a reader is waited for, since the caller may go on to unmap memory that no arena
+      // guards. It is a thread of this process, in a kernel of bounded length.
+      lent = null;
+      while (borrowed) {
         LockSupport.parkNanos(10_000);
       }
       returned();
@@ -84,11 +87,19 @@ final class ThreadFabric implements Fabric {
 
     @Override
     public HostMemory borrow(long ticket) throws IOException {
-      HostMemory memory = ticket == 0 ? lent : alsoLent;
+      borrowed = true;
+      HostMemory first = lent;
+      HostMemory memory = ticket == 0 || first == null ? first : alsoLent;
       if (memory == null) {
+        borrowed = false;
         throw new IOException("taken back");
       }
       return memory;
+    }
+
+    @Override
+    public void release() {
+      borrowed = false;
     }
   }
 
