@@ -31,6 +31,12 @@ final class Defaults {
   private static final long NETWORK_TILE = 4 * MIB;
   private static final long DEVICE_TILE = 16 * MIB;
 
+  /**
+   * For data that is only copied, once, so that nothing is gained by keeping a tile in the cache.
+   * From 2.5 MiB the JVM's copy writes past the cache, without first reading the target.
+   */
+  private static final long STREAMED_TILE = 16 * MIB;
+
   /** A tile that is cut into shards grows until each is this long, if scratch allows. */
   private static final long MEMORY_SHARD = 32 * KIB;
 
@@ -53,12 +59,12 @@ final class Defaults {
 
   private Defaults() {}
 
-  static long tileBytes(Topology topology, int hosts, int shards) {
+  static long tileBytes(Topology topology, int hosts, int shards, boolean copiesOnce) {
     if (!topology.hostDevice()) {
       return Math.max(DEVICE_TILE, shards * NETWORK_SHARD);
     }
     return topology.memory() && hosts == 1
-        ? Math.max(MEMORY_TILE, shards * MEMORY_SHARD)
+        ? Math.max(copiesOnce ? STREAMED_TILE : MEMORY_TILE, shards * MEMORY_SHARD)
         : Math.max(NETWORK_TILE, shards * NETWORK_SHARD);
   }
 

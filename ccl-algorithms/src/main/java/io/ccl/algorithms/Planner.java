@@ -65,7 +65,12 @@ public final class Planner {
             op != null && op.combiner() != op,
             bytes <= Defaults.NETWORK_SMALL);
     Algorithm algorithm = selection.choose(call, topology, bytes);
-    long tileCount = tileCount(algorithm.shards(call), algorithm.scratchTiles(call), shape.type());
+    long tileCount =
+        tileCount(
+            algorithm.shards(call),
+            algorithm.scratchTiles(call),
+            algorithm.copiesOnce(call),
+            shape.type());
     return tiled(algorithm, call, blocks, blocks, aliasing(shape, blocks), tileCount);
   }
 
@@ -80,7 +85,7 @@ public final class Planner {
         new Blocks(sendCounts),
         new Blocks(receiveCounts),
         new Aliasing(false, 0),
-        tileCount(1, 0, type));
+        tileCount(1, 0, true, type));
   }
 
   private Plan tiled(
@@ -111,8 +116,8 @@ public final class Planner {
     return new Plan(algorithm.label(), tileCount, schedules.toArray(new Schedule[0]), repeats);
   }
 
-  private long tileCount(int shards, long scratchTiles, DataType<?> type) {
-    long bytes = Defaults.tileBytes(topology, placement.hosts(), shards);
+  private long tileCount(int shards, long scratchTiles, boolean copiesOnce, DataType<?> type) {
+    long bytes = Defaults.tileBytes(topology, placement.hosts(), shards, copiesOnce);
     if (scratchTiles > 0) {
       bytes = Math.min(bytes, Defaults.SCRATCH_BYTES / scratchTiles);
     }

@@ -92,6 +92,15 @@ public enum Algorithm {
     };
   }
 
+  /** Returns whether the data goes straight to where it belongs, with no arithmetic. */
+  public boolean copiesOnce(Call call) {
+    return switch (call.collective()) {
+      case BROADCAST -> this == ONE_SHOT;
+      case ALL_GATHER, ALL_TO_ALL, GATHER, SCATTER -> this == DIRECT || this == LOCAL;
+      default -> false;
+    };
+  }
+
   /** Returns about how many tiles of scratch the neediest rank takes, whether in place or not. */
   public long scratchTiles(Call call) {
     Collective collective = call.collective();
