@@ -61,6 +61,18 @@ class NativeCallsTest {
   }
 
   @Test
+  void aLoneRankScalesWithOurOwnKernels() {
+    Ccl.run(
+        1,
+        options("nccl").build(),
+        world -> {
+          assertRoute(true, world, FLOAT32, ReduceOp.SUM);
+          assertRoute(false, world, FLOAT32, ReduceOp.AVG);
+          assertRoute(false, world, FLOAT32, ReduceOp.scaledSum(0.5));
+        });
+  }
+
+  @Test
   void longMessagesGoFromCardToCard() {
     int count = 30_001;
     Ccl.run(

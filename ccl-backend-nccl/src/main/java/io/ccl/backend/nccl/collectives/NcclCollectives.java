@@ -97,7 +97,9 @@ public final class NcclCollectives implements NativeCollectives {
   @Override
   public boolean accepts(
       Collective collective, DataType<?> type, @Nullable ReduceOp op, long count) {
-    return CollectiveCall.isNative(collective, type, op);
+    // NCCL 2.19 to 2.29 can skip the last few elements when it scales for a lone rank.
+    boolean scalesAlone = hosts.size() == 1 && op != null && Reductions.scales(op);
+    return !scalesAlone && CollectiveCall.isNative(collective, type, op);
   }
 
   @Override

@@ -37,6 +37,10 @@ final class Reductions {
     return !dropsNan && NcclAbi.operator(op) != NcclAbi.NONE;
   }
 
+  static boolean scales(ReduceOp op) {
+    return op.code() == SCALED_SUM || op.equals(ReduceOp.AVG);
+  }
+
   /** Returns the {@code ncclRedOp_t}, good until the next call. Call it while issuing. */
   int operator(DataType<?> type, ReduceOp op) {
     if (op.code() != SCALED_SUM) {
