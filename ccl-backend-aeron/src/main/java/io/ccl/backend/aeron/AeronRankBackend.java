@@ -127,7 +127,7 @@ final class AeronRankBackend implements RankBackend {
     } catch (RuntimeException | Error e) {
       hub.lock().lock();
       try {
-        inbounds.forEach(inbound -> hub.persistWith(inbound::tryClose));
+        inbounds.forEach(hub::closeOnceEnded);
       } finally {
         hub.lock().unlock();
       }

@@ -158,7 +158,7 @@ final class AeronTransport implements RankTransport {
       openOutbounds.forEach(Outbound::close);
       hub.noteClosedLogs();
       for (Inbound inbound : inbounds) {
-        hub.persistWith(inbound::tryClose);
+        hub.closeOnceEnded(inbound);
       }
       hub.settle();
     } finally {

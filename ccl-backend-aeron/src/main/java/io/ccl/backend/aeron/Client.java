@@ -4,10 +4,13 @@ import io.aeron.Aeron;
 import io.aeron.CncFileDescriptor;
 import io.aeron.RethrowingErrorHandler;
 import io.ccl.CclException;
+import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.agrona.concurrent.Agent;
 import org.agrona.concurrent.AgentTerminationException;
@@ -24,6 +27,7 @@ final class Client {
   private final Aeron aeron;
   private final Agent conductor;
   private final LongConsumer logUnlinker;
+  private final Consumer<Throwable> onUnmappedLog;
   private String lastError = "its media driver has gone";
   private volatile @Nullable String ending;
 
@@ -31,8 +35,14 @@ final class Client {
    * Connects.
    *
    * @param logUnlinker takes the registration id of a log that all of its users have mapped
+   * @param onUnmappedLog takes the failure to map a log, whose stream then never opens
    */
-  Client(Path directory, Duration silence, LongConsumer logUnlinker) {
+  Client(
+      Path directory,
+      Duration silence,
+      LongConsumer logUnlinker,
+      Consumer<Throwable> onUnmappedLog) {
+    this.onUnmappedLog = onUnmappedLog;
     this.logUnlinker = logUnlinker;
     // Aeron would wait for the file to appear.
     if (!Files.isRegularFile(directory.resolve(CncFileDescriptor.CNC_FILE))) {
@@ -94,6 +104,10 @@ final class Client {
 
   private void onError(Throwable error) {
     lastError = String.valueOf(error.getMessage());
+    // A log that is gone belonged to a stream that has closed.
+    if (error.getCause() instanceof IOException cause && !(cause instanceof NoSuchFileException)) {
+      onUnmappedLog.accept(cause);
+    }
     DriverDirectory.LOG.log(Level.DEBUG, "an Aeron client reports", error);
   }
 }

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,10 +47,10 @@ final class Hub {
       if (embedded == null) {
         this.directory = settings.externalDriver().orElseThrow();
         requireRunning(directory);
-        this.own = new Client(directory, settings.silence(), _ -> {});
+        this.own = connect(directory, _ -> {});
       } else {
         this.directory = embedded.directory().path();
-        this.own = new Client(directory, settings.silence(), embedded.directory()::unlinkLog);
+        this.own = connect(directory, embedded.directory()::unlinkLog);
       }
     } catch (RuntimeException e) {
       if (embedded != null) {
@@ -80,7 +81,7 @@ final class Hub {
     try {
       Client client = clientsByDirectory.get(driverDirectory);
       if (client == null) {
-        client = new Client(driverDirectory, settings.silence(), _ -> {});
+        client = connect(driverDirectory, _ -> {});
         clientsByDirectory.put(driverDirectory, client);
         clients.add(client);
       }
@@ -106,7 +107,7 @@ final class Hub {
     return closedLogsEndNanos - System.nanoTime() > 0;
   }
 
-  /** Returns the last failure to make a log, which leaves some stream unable to open. */
+  /** Returns the last failure to make or map a log, which leaves some stream unable to open. */
   @Nullable Throwable fault() {
     return fault;
   }
@@ -122,8 +123,10 @@ final class Hub {
         cause);
   }
 
-  /** Tries a chore now, and as the hub settles until it is done. The caller holds the lock. */
-  void persistWith(BooleanSupplier chore) {
+  /** Closes a stream now, or as the hub settles. The caller holds the lock. */
+  void closeOnceEnded(Inbound inbound) {
+    long deadlineNanos = System.nanoTime() + settings.silence().toNanos();
+    BooleanSupplier chore = () -> inbound.tryClose(deadlineNanos);
     if (!chore.getAsBoolean()) {
       chores.add(chore);
     }
@@ -179,6 +182,10 @@ final class Hub {
       }
       release(interrupted);
     }
+  }
+
+  private Client connect(Path driverDirectory, LongConsumer logUnlinker) {
+    return new Client(driverDirectory, settings.silence(), logUnlinker, error -> fault = error);
   }
 
   private boolean invokeDriver() {

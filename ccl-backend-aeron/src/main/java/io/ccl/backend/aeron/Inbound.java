@@ -147,11 +147,13 @@ final class Inbound implements ControlledFragmentHandler {
    * Unsubscribes, unless a UDP stream has yet to end: the driver would keep the log of a stream
    * whose end it missed for the whole heartbeat timeout. The caller holds the hub's lock.
    *
+   * @param deadlineNanos when to stop waiting: a dead peer's stream with unread frames never ends
    * @return whether it has closed
    */
-  boolean tryClose() {
+  boolean tryClose(long deadlineNanos) {
     Image open = image;
     if (!sharesLog
+        && System.nanoTime() - deadlineNanos < 0
         && open != null
         && !open.isClosed()
         && open.endOfStreamPosition() == Long.MAX_VALUE) {
