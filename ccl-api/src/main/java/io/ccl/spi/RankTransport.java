@@ -109,6 +109,14 @@ public interface RankTransport extends AutoCloseable {
   }
 
   /**
+   * As {@link #flush(Lane)}, for one peer's bytes. Override it if a peer that does not receive can
+   * keep that false, so that messages to other peers still end.
+   */
+  default boolean flush(Lane lane, int peer) {
+    return flush(lane);
+  }
+
+  /**
    * Works towards closing. The runtime calls it until it returns true before an orderly close.
    *
    * @return whether all bytes taken will arrive, or their peer has gone, even if this process ends

@@ -91,6 +91,12 @@ final class TwoLevelTransport implements RankTransport {
   }
 
   @Override
+  public boolean flush(Lane lane, int peer) {
+    int near = localRanks[peer];
+    return near == REMOTE ? network.flush(lane, peer) : local.flush(lane, near);
+  }
+
+  @Override
   public boolean drain() {
     boolean drained = local.drain();
     return network.drain() && drained;

@@ -1,6 +1,7 @@
 package io.ccl.backend.tcp;
 
 import java.io.IOException;
+import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.nio.channels.SelectionKey;
@@ -66,7 +67,9 @@ final class Call extends Handshake {
   boolean failed(Exception failure, long nowNanos) {
     // A callee that is crowded by strangers hangs up on its oldest callers.
     boolean dropped = stage == Stage.AWAITING_CHALLENGE || stage == Stage.AWAITING_VERDICT;
-    if (dropped
+    // Running out of descriptors or ports does not show that the peer has gone.
+    boolean stillOwed = hello.asksForReceipt() && !(failure instanceof ConnectException);
+    if ((dropped || stillOwed)
         && !(failure instanceof ProtocolException)
         && nowNanos - startNanos < patience.toNanos()) {
       hangUp();

@@ -68,6 +68,12 @@ final class TcpTransport implements RankTransport {
     return flushed;
   }
 
+  @Override
+  public boolean flush(Lane lane, int peer) {
+    Link link = link(lane, peer);
+    return link == null || link.flush();
+  }
+
   /**
    * Asks each peer's switchboard for a receipt. The kernel's having the bytes is not enough: it
    * discards them if the socket is closed with unread input, or the container ends.

@@ -109,6 +109,22 @@ class ConnectionsTest {
   }
 
   @Test
+  void aReceiptThatCannotBeAskedForIsNoReceipt() {
+    // Dialling this fails on the rank's own side, as it does when descriptors run out.
+    InetSocketAddress unusable = InetSocketAddress.createUnresolved("localhost", 1);
+    TcpTransport sender = ranks.transport(board0, 0, Ranks.keys(2), unusable);
+    send(ranks.transport(board1, 1, Ranks.keys(2), board0.address()), 0, 1);
+    send(sender, 1, 2);
+
+    long until = System.nanoTime() + 100_000_000;
+    await(
+        () -> {
+          assertFalse(sender.drain());
+          return System.nanoTime() - until > 0;
+        });
+  }
+
+  @Test
   void junkIsDroppedAndTheRanksConnectAnyway() throws IOException {
     byte[] junk = new byte[Hello.BYTES + Keys.TAG_BYTES];
     new Random(1).nextBytes(junk);

@@ -150,9 +150,8 @@ public final class Mailroom implements Background {
       backlog |= push(peer);
     }
     boolean flushed = transport.flush(Lane.MESSAGE);
-    if (flushed && !unflushed.isEmpty()) {
-      unflushed.forEach(this::sent);
-      unflushed.clear();
+    if (!unflushed.isEmpty()) {
+      finishSends(flushed);
     }
     if (!active.isEmpty() && ++pumps % PUMPS_PER_CLOCK_READING == 0) {
       checkStalls();
@@ -162,6 +161,22 @@ public final class Mailroom implements Background {
       busy = stillBusy;
     }
     return traffic != before;
+  }
+
+  private void finishSends(boolean allFlushed) {
+    int kept = 0;
+    for (int i = 0; i < unflushed.size(); i++) {
+      Errand errand = unflushed.get(i);
+      int peer = errand.send().destination();
+      if (allFlushed || peer == membership.rank() || transport.flush(Lane.MESSAGE, peer)) {
+        sent(errand);
+      } else {
+        unflushed.set(kept++, errand);
+      }
+    }
+    while (unflushed.size() > kept) {
+      unflushed.removeLast();
+    }
   }
 
   private void admitPosted() {

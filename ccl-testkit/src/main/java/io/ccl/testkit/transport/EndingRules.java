@@ -63,7 +63,9 @@ public final class EndingRules {
               .crew()
               .alone(
                   () -> {
-                    sendAll(traffic, () -> traffic.flush(0));
+                    sendAll(
+                        traffic,
+                        () -> offers.size() % 2 == 0 ? traffic.flush(0) : traffic.flushEachPeer(0));
                     traffic.until(() -> traffic.receive(1));
                   });
         });

@@ -76,6 +76,15 @@ final class Traffic {
     return done;
   }
 
+  /** As {@link #flush}, but asks for one peer at a time. */
+  boolean flushEachPeer(int rank) {
+    boolean done = true;
+    for (Flow flow : flows) {
+      done &= flow.from != rank || transports.get(rank).flush(flow.lane, flow.to);
+    }
+    return done;
+  }
+
   long bytesReceived() {
     return flows.stream().mapToLong(Flow::bytesReceived).sum();
   }
