@@ -14,8 +14,9 @@ public interface ShardStep<T> {
    *
    * <p>It may make blocking collectives on the communicator, if it does so on all ranks; starting a
    * non-blocking one is an {@link IllegalStateException}. It may pass the shard to other
-   * communicators. The communicator's requests move only while the step awaits or polls them, so it
-   * must not wait for their futures.
+   * communicators, and fails if such a call is still pending when it returns. The communicator's
+   * messages move only while the step awaits or polls them, so it must not wait for their futures,
+   * nor for a collective that was queued after this one.
    *
    * @param shard this rank's slice of the data, already reduced
    * @param offset where the shard starts in the data, in elements

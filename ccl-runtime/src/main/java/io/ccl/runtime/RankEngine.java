@@ -188,7 +188,8 @@ final class RankEngine implements Engine {
     health.checkOpen();
     refuseInsideCall("shrink");
     health.abort("it called shrink");
-    dispatcher.enterAfterCaller();
+    membership.allowShrink();
+    dispatcher.enterAfterCaller(() -> {});
     try {
       health.checkOpen();
       stopTraffic();
@@ -257,7 +258,8 @@ final class RankEngine implements Engine {
   }
 
   private void leave(boolean confirm, long patienceNanos) {
-    dispatcher.enterAfterCaller();
+    dispatcher.enterAfterCaller(
+        () -> health.abort("another thread closed the communicator during a call"));
     try {
       health.markClosed();
       if (!health.hasFailed()) {

@@ -37,6 +37,7 @@ final class ShardedAllReduce {
       scope.end();
       try {
         step.apply(data.slice(offset, Composites.shardCount(count, rank, size)), offset);
+        scope.checkGivenBack(data);
       } catch (Throwable e) {
         // A failure within a numbered call reaches the peers, which are waiting for this shard.
         try {

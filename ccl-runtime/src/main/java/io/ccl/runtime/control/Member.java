@@ -165,6 +165,16 @@ final class Member implements Membership {
   }
 
   @Override
+  public void allowShrink() {
+    job.enter();
+    try {
+      shrink.resume();
+    } finally {
+      job.exit();
+    }
+  }
+
+  @Override
   public void releaseOffspring() {
     job.enter();
     try {

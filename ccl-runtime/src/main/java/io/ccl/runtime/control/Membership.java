@@ -74,6 +74,9 @@ public interface Membership {
    */
   void abort(CclException cause);
 
+  /** Keeps the aborts so far from ending the next shrink. */
+  void allowShrink();
+
   /** Marks the end of such an opening, after which the new membership fails on its own. */
   void releaseOffspring();
 

@@ -58,7 +58,6 @@ final class Shrink {
     long startedAt = System.nanoTime();
     long sentAt = startedAt - REPEAT;
     outnumbered = null;
-    abandoned = null;
     while (roll.survivors().isEmpty()) {
       long now = System.nanoTime();
       int leader = leader();
@@ -93,10 +92,14 @@ final class Shrink {
     return roll.survivors();
   }
 
-  /** Ends an {@link #agree} that is waiting. A later one starts afresh. */
+  /** Ends an {@link #agree} that is waiting or about to start, until {@link #resume}. */
   void abandon(CclException cause) {
     abandoned = cause;
     roll.job.wake();
+  }
+
+  void resume() {
+    abandoned = null;
   }
 
   void received(int from, Note.Follow follow) {

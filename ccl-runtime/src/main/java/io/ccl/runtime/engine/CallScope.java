@@ -35,6 +35,9 @@ public interface CallScope {
    */
   void checkFree(Buffer<?> buffer, boolean written);
 
+  /** Refuses a buffer on which the user's code, run within this call, has left a call pending. */
+  void checkGivenBack(Buffer<?> buffer);
+
   /** Takes the communicator, after the calls made before this one. Nests outside begin and end. */
   void enter();
 

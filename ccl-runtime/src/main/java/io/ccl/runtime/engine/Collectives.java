@@ -201,6 +201,13 @@ public final class Collectives implements CallScope {
   }
 
   @Override
+  public void checkGivenBack(Buffer<?> buffer) {
+    if (memory.hasReservations()) {
+      memory.checkFree(buffer, true);
+    }
+  }
+
+  @Override
   public void enter() {
     health.checkOpen();
     dispatcher.enter();

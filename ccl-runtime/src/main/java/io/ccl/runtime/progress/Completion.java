@@ -96,7 +96,8 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
 
   @Override
   public boolean isDone() {
-    while (!hasEnded() && dispatcher.isInStep() && dispatcher.helpInStep(this)) {}
+    // What is queued by now differs by rank, so only messages may move.
+    while (!queued && !hasEnded() && dispatcher.isInStep() && dispatcher.moveMessagesInStep()) {}
     return hasEnded();
   }
 

@@ -100,7 +100,7 @@ public final class Dispatcher {
   /** Takes the turn for a blocking call, once the queued ones have ended. */
   public void enter() {
     if (unfinished.get() != 0 || !turn.tryTakeAsCaller()) {
-      enterSlowly(false);
+      enterSlowly(null);
     }
     if (++depth == 1 && queuedTally == null) {
       blockingTally.clear();
@@ -109,9 +109,11 @@ public final class Dispatcher {
 
   /**
    * As {@link #enter}, but waits for another caller, who has been aborted, rather than refusing.
+   *
+   * @param meanwhile runs again and again while that caller has the turn
    */
-  public void enterAfterCaller() {
-    enterSlowly(true);
+  public void enterAfterCaller(Runnable meanwhile) {
+    enterSlowly(meanwhile);
     depth++;
   }
 
@@ -124,33 +126,33 @@ public final class Dispatcher {
     }
   }
 
-  private void enterSlowly(boolean afterCaller) {
+  private void enterSlowly(@Nullable Runnable whileHeld) {
     if (turn.isMine()) {
       refuseCallback();
       if (queuedTally != null) {
         return;
       }
     } else {
-      waitForTurn(afterCaller);
+      waitForTurn(whileHeld);
       turn.becomeCaller();
     }
     while (runNext()) {}
   }
 
-  private void waitForTurn(boolean afterCaller) {
+  private void waitForTurn(@Nullable Runnable whileHeld) {
     Backoff backoff = new Backoff();
     boolean interrupted = false;
     waiters.incrementAndGet();
     while (!turn.tryTakeAsHelper()) {
-      if (!afterCaller && turn.isHeldByCaller()) {
+      if (whileHeld == null && turn.isHeldByCaller()) {
         waiters.decrementAndGet();
         health.checkOpen();
         throw new IllegalStateException(
             "another thread is in a call on this communicator: give each thread its own, from"
                 + " duplicate()");
       }
-      if (afterCaller && turn.isHeldByCaller()) {
-        health.abort("another thread closed the communicator during a call");
+      if (whileHeld != null && turn.isHeldByCaller()) {
+        whileHeld.run();
       }
       interrupted |= takeInterrupt();
       backoff.pause();
@@ -267,9 +269,9 @@ public final class Dispatcher {
     return turn.isMine() && !inCall;
   }
 
-  /** Works towards a completion for a moment, on a thread that {@link #isInStep}. */
-  boolean helpInStep(Completion<?> completion) {
-    return help(completion.isQueued(), true);
+  /** Returns whether any moved. The thread {@link #isInStep}. */
+  boolean moveMessagesInStep() {
+    return help(false, true);
   }
 
   private boolean help(boolean withQueue, boolean nested) {

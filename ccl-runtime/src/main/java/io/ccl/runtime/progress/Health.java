@@ -56,7 +56,10 @@ public final class Health {
   }
 
   void abortInterrupted() {
-    abort("its thread was interrupted");
+    // A call that has failed ends anyway, and an abort would end another thread's shrink too.
+    if (!hasFailed()) {
+      abort("its thread was interrupted");
+    }
   }
 
   /** Fails the communicator on purpose, and any that another thread is making of it. */

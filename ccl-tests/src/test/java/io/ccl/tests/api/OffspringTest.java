@@ -10,6 +10,9 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
 import io.ccl.Communicator;
+import io.ccl.DeviceBuffer;
+import io.ccl.Request;
+import io.ccl.ShardStep;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
@@ -64,7 +67,7 @@ class OffspringTest {
             Thread shrinker = Thread.currentThread();
             Thread.startVirtualThread(
                 () -> {
-                  until(() -> isAgreeing(shrinker));
+                  until(() -> isIn(shrinker, "agree"));
                   if (closes) {
                     world.close();
                   } else {
@@ -79,8 +82,36 @@ class OffspringTest {
         });
   }
 
-  private static boolean isAgreeing(Thread thread) {
+  @Test
+  void anAbortEndsAShrinkThatStillWaitsForAnEarlierCall() {
+    AtomicBoolean ended = new AtomicBoolean();
+    Ranks.run(
+        2,
+        world -> {
+          Thread shrinker = Thread.currentThread();
+          AtomicBoolean inStep = new AtomicBoolean();
+          ShardStep<Integer> step =
+              (_, _) -> {
+                inStep.set(true);
+                if (world.rank() == 1) {
+                  until(() -> isIn(shrinker, "waitForTurn"));
+                  world.abort("enough");
+                }
+              };
+          Request earlier =
+              world.async().allReduceSharded(DeviceBuffer.wrap(new int[2]), SUM, step);
+          if (world.rank() == 1) {
+            until(inStep::get);
+            assertMentions(assertThrows(CclException.class, world::shrink), "enough");
+            ended.set(true);
+          }
+          until(ended::get);
+          assertThrows(CclException.class, earlier::await);
+        });
+  }
+
+  private static boolean isIn(Thread thread, String method) {
     return Arrays.stream(thread.getStackTrace())
-        .anyMatch(frame -> frame.getMethodName().equals("agree"));
+        .anyMatch(frame -> frame.getMethodName().equals(method));
   }
 }

@@ -5,15 +5,20 @@ import static io.ccl.tests.api.Ranks.assertMentions;
 import static io.ccl.tests.api.Ranks.until;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.ccl.CclException;
 import io.ccl.Communicator;
 import io.ccl.DeviceBuffer;
 import io.ccl.Request;
 import io.ccl.ShardStep;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the step of a sharded all-reduce may do while it holds the communicator. */
 class ShardStepTest {
@@ -53,6 +58,59 @@ class ShardStepTest {
           assertEquals(30, world.async().allReduce(10 + 10 * world.rank(), SUM).result());
           sharded.await();
           assertEquals(3, norm[0]);
+        });
+  }
+
+  @Test
+  void pollingInAStepDoesNotRunLaterCollectivesEarly() {
+    Ranks.run(
+        2,
+        world -> {
+          int[] norm = {1 + world.rank()};
+          int[] later = {10 + 10 * world.rank()};
+          CompletableFuture<Request> queued = new CompletableFuture<>();
+          ShardStep<Integer> step =
+              (_, _) -> {
+                if (world.rank() == 0) {
+                  assertFalse(queued.join().isDone());
+                }
+                world.allReduce(norm, SUM);
+              };
+          Request sharded =
+              world.async().allReduceSharded(DeviceBuffer.wrap(new int[2]), SUM, step);
+          queued.complete(world.async().allReduce(later, SUM));
+          Request.awaitAll(sharded, queued.join());
+          assertEquals(3, norm[0]);
+          assertEquals(30, later[0]);
+        });
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aStepThatLeavesACallPendingOnItsShardFails(boolean inBackground) {
+    Ranks.run(
+        2,
+        world -> {
+          int peer = 1 - world.rank();
+          try (Communicator other = world.duplicate()) {
+            DeviceBuffer<Integer> data = DeviceBuffer.wrap(new int[2]);
+            ShardStep<Integer> step =
+                (shard, _) -> {
+                  var _ = other.async().receive(shard, peer, 0);
+                };
+            CclException failure =
+                assertThrows(
+                    CclException.class,
+                    () -> {
+                      if (inBackground) {
+                        world.async().allReduceSharded(data, SUM, step).await();
+                      } else {
+                        world.allReduceSharded(data, SUM, step);
+                      }
+                    });
+            assertMentions(failure, "await its request");
+            other.abort("the message never comes");
+          }
         });
   }
 
