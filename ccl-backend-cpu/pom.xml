@@ -4,7 +4,7 @@
   <parent>
     <groupId>io.ccl</groupId>
     <artifactId>ccl-parent</artifactId>
-    <version>1.0.0</version>
+    <version>1.1.0</version>
   </parent>
   <artifactId>ccl-backend-cpu</artifactId>
   <description>Host devices, and transports between threads and over shared memory</description>

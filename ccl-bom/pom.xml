@@ -4,7 +4,7 @@
   <!-- It has no parent, so that importing it sets the versions of ccl's modules and nothing else. -->
   <groupId>io.ccl</groupId>
   <artifactId>ccl-bom</artifactId>
-  <version>1.0.0</version>
+  <version>1.1.0</version>
   <packaging>pom</packaging>
   <description>The versions of ccl's modules</description>
 

@@ -4,7 +4,7 @@
   <parent>
     <groupId>io.ccl</groupId>
     <artifactId>ccl-parent</artifactId>
-    <version>1.0.0</version>
+    <version>1.1.0</version>
   </parent>
   <artifactId>ccl-runtime</artifactId>
   <description>Runs schedules on any backend: progress, messages, rendezvous and failure policy</description>

@@ -9,7 +9,7 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>25</maven.compiler.release>
-    <ccl.version>1.0.0</ccl.version>
+    <ccl.version>1.1.0</ccl.version>
   </properties>
 
   <dependencies>

@@ -15,7 +15,7 @@
     <dependency>
       <groupId>io.ccl</groupId>
       <artifactId>ccl-backend-cpu</artifactId>
-      <version>1.0.0</version>
+      <version>1.1.0</version>
     </dependency>
   </dependencies>
 
