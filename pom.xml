@@ -237,6 +237,40 @@
       </build>
     </profile>
     <profile>
+      <!-- Stores a module's version and a hash of its sources, which ranks compare as they join. -->
+      <id>build-id</id>
+      <activation>
+        <file>
+          <exists>src/main/java/module-info.java</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-antrun-plugin</artifactId>
+            <version>3.2.0</version>
+            <executions>
+              <execution>
+                <id>build-id</id>
+                <phase>process-resources</phase>
+                <goals>
+                  <goal>run</goal>
+                </goals>
+                <configuration>
+                  <target>
+                    <checksum algorithm="SHA-256" totalproperty="sources.hash" forceoverwrite="true" todir="${project.build.directory}/checksums">
+                      <fileset dir="src/main"/>
+                    </checksum>
+                    <concat destfile="${project.build.outputDirectory}/META-INF/ccl/${project.artifactId}.build">${project.version}+${sources.hash}</concat>
+                  </target>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
       <!-- -Prelease adds jars of sources and Javadoc. -->
       <id>release</id>
       <build>

@@ -12,6 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -445,12 +446,21 @@ public final class Communicator implements AutoCloseable {
       throw new IllegalArgumentException(
           "color is " + color + ", but must be 0 or more, or NO_COLOR");
     }
-    return Optional.ofNullable(engine.split(color, key)).map(Communicator::new);
+    return Optional.ofNullable(engine.split(color, key, "split")).map(Communicator::new);
   }
 
   /** Makes a communicator of the same ranks whose traffic is separate. All ranks call it. */
   public Communicator duplicate() {
-    return split(0, rank());
+    return duplicateFor("duplicate");
+  }
+
+  /** As {@link #duplicate}, for a method that errors and traces should name instead. */
+  Communicator duplicateFor(String method) {
+    return new Communicator(Objects.requireNonNull(engine.split(0, rank(), method)));
+  }
+
+  void labelCalls(LongFunction<String> labels) {
+    engine.labelCalls(labels);
   }
 
   /**

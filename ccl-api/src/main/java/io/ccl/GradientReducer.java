@@ -59,6 +59,11 @@ public final class GradientReducer implements AutoCloseable {
       end = first;
     }
     marked = new int[buckets.size()];
+    int each = buckets.size();
+    communicator.labelCalls(
+        call ->
+            ("step " + (call / each + 1) + " of the GradientReducer")
+                + (", bucket " + (call % each + 1) + " of " + each));
   }
 
   /**
@@ -198,7 +203,7 @@ public final class GradientReducer implements AutoCloseable {
         residual.checkOpen();
       }
       gradients.asList().forEach(Buffer::checkOpen);
-      Communicator own = parent.duplicate();
+      Communicator own = parent.duplicateFor("GradientReducer.build");
       try {
         // Each bucket's call is checked too, but two of one size could pass for each other.
         agree(own, _ -> "the number of gradients", gradients.size());
@@ -208,7 +213,7 @@ public final class GradientReducer implements AutoCloseable {
             index -> "the length of gradient " + index,
             gradients.asList().stream().mapToLong(Buffer::count).toArray());
         return new GradientReducer(own, this);
-      } catch (RuntimeException | Error e) {
+      } catch (Throwable e) {
         try (own) {
           throw e;
         }

@@ -31,6 +31,6 @@ public final class ValueRequest<V extends @Nullable Object> extends Request {
 
   /** As {@link #toFuture}, with the result. */
   public CompletableFuture<V> resultFuture() {
-    return toFuture().thenApply(_ -> result());
+    return future(result);
   }
 }

@@ -6,6 +6,7 @@ import io.ccl.spi.Collective;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -47,8 +48,15 @@ public interface Engine {
   /** Returns the point-to-point side. */
   Messages messages();
 
-  /** Returns null for a negative colour. */
-  @Nullable Engine split(int color, int key);
+  /**
+   * Returns null for a negative colour.
+   *
+   * @param method what the user called, such as {@code duplicate}, for errors and traces
+   */
+  @Nullable Engine split(int color, int key, String method);
+
+  /** Gives later calls a label for errors and warnings. The function counts those calls from 0. */
+  void labelCalls(LongFunction<String> labels);
 
   Engine shrink();
 

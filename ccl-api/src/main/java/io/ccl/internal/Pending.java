@@ -1,6 +1,7 @@
 package io.ccl.internal;
 
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A call that was started and may not have ended. */
@@ -13,8 +14,11 @@ public interface Pending<V extends @Nullable Object> {
 
   boolean isDone();
 
-  /** Returns a new future, which is completed on a thread that ccl does not need. */
-  CompletableFuture<V> toFuture();
+  /**
+   * Returns a new future. Once the call has ended, a thread that ccl does not need completes it
+   * with what {@code result} returns or throws.
+   */
+  <R extends @Nullable Object> CompletableFuture<R> toFuture(Supplier<R> result);
 
   /** Returns what the call did, once it is done. */
   Tally tally();

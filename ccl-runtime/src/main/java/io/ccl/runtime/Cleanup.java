@@ -1,17 +1,22 @@
 package io.ccl.runtime;
 
+import io.ccl.runtime.control.wire.Patience;
+
 /** Releases things so that one step's failure skips no other, and hides no earlier failure. */
 final class Cleanup {
   private Cleanup() {}
 
-  static void all(Runnable... steps) {
+  /** Runs each step, and returns whether all succeeded. It never throws. */
+  static boolean all(Runnable... steps) {
+    boolean succeeded = true;
     for (Runnable step : steps) {
       try {
         step.run();
-      } catch (RuntimeException e) {
-        System.getLogger("io.ccl")
-            .log(System.Logger.Level.WARNING, "A resource could not be released", e);
+      } catch (Throwable e) {
+        succeeded = false;
+        Patience.warn("A resource could not be released", e);
       }
     }
+    return succeeded;
   }
 }

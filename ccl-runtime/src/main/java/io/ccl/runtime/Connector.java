@@ -51,7 +51,7 @@ final class Connector {
       MemberGroup neighbours = group.neighbours();
       return new TwoLevelTransport(
           open(Backends.LOCAL, "transport").connect(neighbours), neighbours, network, group.size());
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       network.close();
       throw e;
     }

@@ -29,6 +29,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -37,8 +38,9 @@ import org.jspecify.annotations.Nullable;
  * One rank of one communicator: assembles its parts, and owns their life from opening to closing.
  */
 final class RankEngine implements Engine {
-  private static final CallSignature SPLIT =
-      CallSignature.of("split", null, null, CallSignature.NONE, CallSignature.NONE, "");
+  /** One rank's duplicate matches another's split, so they have one fingerprint. */
+  private static final long SPLIT = splitSignature("split").fingerprint();
+
   private static final long EXIT_PATIENCE_NANOS = 10_000_000_000L;
 
   private final Session session;
@@ -50,6 +52,10 @@ final class RankEngine implements Engine {
   private final Collectives collectives;
   private final Messages messages;
   private final AtomicBoolean closing = new AtomicBoolean();
+
+  /** Made in advance, so that a call can fail while the heap is full. */
+  private final Runnable[] trafficStops;
+
   private @Nullable Composites composites;
   private boolean trafficStopped;
 
@@ -70,6 +76,19 @@ final class RankEngine implements Engine {
     this.dispatcher = new Dispatcher(health, mailroom, "ccl-progress-" + membership.rank());
     this.collectives = new Collectives(wiring, health, dispatcher, mailroom, this::stopTraffic);
     this.messages = new MessageCalls(mailroom, wiring.memory(), dispatcher, health);
+    NativeCollectives natives = wiring.natives();
+    this.trafficStops =
+        new Runnable[] {
+          natives == null ? () -> {} : natives::close,
+          wiring.transport()::close,
+          wiring.memory().device(DataType.UINT8)::synchronize
+        };
+    // The first use of a class allocates, and so must not be left to a failure.
+    Cleanup.all();
+  }
+
+  private static CallSignature splitSignature(String method) {
+    return CallSignature.of(method, null, null, CallSignature.NONE, CallSignature.NONE, "");
   }
 
   private boolean hasCollective() {
@@ -139,7 +158,7 @@ final class RankEngine implements Engine {
   }
 
   @Override
-  public @Nullable Engine split(int color, int key) {
+  public @Nullable Engine split(int color, int key, String method) {
     int[] choices = new int[2 * size()];
     choices[2 * rank()] = color;
     choices[2 * rank() + 1] = key;
@@ -148,7 +167,7 @@ final class RankEngine implements Engine {
     Membership unopened = null;
     collectives.enter();
     try {
-      collectives.begin(SPLIT, SPLIT.fingerprint());
+      collectives.begin(splitSignature(method), SPLIT);
       collectives.run(Collective.ALL_GATHER, all, 2L * rank(), all, 0, 2, null, 0);
       List<Integer> ranks =
           IntStream.range(0, size())
@@ -167,20 +186,28 @@ final class RankEngine implements Engine {
       collectives.end();
       unopened = null;
       return child == null ? null : session.open(child, derived);
-    } catch (RuntimeException | Error e) {
-      if (derived != null) {
-        Cleanup.all(derived::close);
+    } catch (Throwable e) {
+      try {
+        if (unopened != null) {
+          unopened.fail(health.fail(e));
+          unopened.leave();
+        }
+        if (derived != null) {
+          Cleanup.all(derived::close);
+        }
+      } catch (OutOfMemoryError another) {
+        // The call must still be failed, and with its first cause.
       }
-      RuntimeException failure = collectives.failed(e);
-      if (unopened != null) {
-        new Health(unopened).fail(failure);
-        unopened.leave();
-      }
-      throw failure;
+      throw collectives.failed(e);
     } finally {
       membership.releaseOffspring();
       collectives.exit();
     }
+  }
+
+  @Override
+  public void labelCalls(LongFunction<String> labels) {
+    membership.labelCalls(labels);
   }
 
   @Override
@@ -221,16 +248,24 @@ final class RankEngine implements Engine {
   @Override
   public void abort(String reason) {
     health.abort(reason);
+    membership.awaitTraces();
   }
 
   @Override
   public void close() {
     refuseInsideCall("close");
     if (closing.compareAndSet(false, true)) {
-      if (dispatcher.hasCaller()) {
-        health.abort("another thread closed the communicator during a call");
+      try {
+        if (dispatcher.hasCaller()) {
+          health.abort("another thread closed the communicator during a call");
+        }
+        leave(true, session.timeout().toNanos());
+      } catch (Error e) {
+        // The peers stop waiting for this rank, and a later close can finish the work.
+        health.fail(e);
+        closing.set(false);
+        throw e;
       }
-      leave(true, session.timeout().toNanos());
       CclException doubt = health.unreportedDoubt();
       if (doubt != null) {
         throw doubt;
@@ -241,8 +276,9 @@ final class RankEngine implements Engine {
   /** Closes without waiting for peers to catch up, since nobody is left to hear of a mismatch. */
   void leaveAtExit() {
     if (closing.compareAndSet(false, true)) {
+      health.markExiting();
       if (dispatcher.hasCaller() || dispatcher.hasQueued()) {
-        health.abort("its process exited during a call");
+        health.abort("its process exited during a call: the JVM is shutting down");
       }
       if (!dispatcher.awaitNoCaller(EXIT_PATIENCE_NANOS / 10)) {
         return;
@@ -259,7 +295,11 @@ final class RankEngine implements Engine {
 
   private void leave(boolean confirm, long patienceNanos) {
     dispatcher.enterAfterCaller(
-        () -> health.abort("another thread closed the communicator during a call"));
+        () ->
+            health.abort(
+                confirm
+                    ? "another thread closed the communicator during a call"
+                    : "its process exited during a call: the JVM is shutting down"));
     try {
       health.markClosed();
       if (!health.hasFailed()) {
@@ -267,14 +307,22 @@ final class RankEngine implements Engine {
       } else if (confirm) {
         confirmCalls();
       }
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       health.fail(e);
-    } finally {
-      // The goodbye goes first, or a peer would take the closing of its link for a death.
-      Cleanup.all(membership::leave, this::stopTraffic, dispatcher::stop, collectives::free);
-      dispatcher.exit();
-      session.closed(this);
     }
+    try {
+      // The goodbye goes first, or a peer would take the closing of its link for a death.
+      membership.leave();
+    } finally {
+      try {
+        stopTraffic();
+        dispatcher.stop();
+        Cleanup.all(mailroom::free, collectives::free);
+      } finally {
+        dispatcher.exit();
+      }
+    }
+    session.closed(this);
   }
 
   private void finishTraffic(boolean confirm, long patienceNanos) {
@@ -286,7 +334,7 @@ final class RankEngine implements Engine {
       } else if (mailroom.hasErrands()) {
         health.checkWait();
         if (backoff.pause() > patienceNanos && !confirm) {
-          health.abort("its process exited with a message unfinished");
+          health.abort("its process exited with a message unfinished: the JVM is shutting down");
         }
       }
     } while (mailroom.hasErrands());
@@ -337,16 +385,9 @@ final class RankEngine implements Engine {
 
   /** Leaves nothing, here or on a peer, touching the callers' buffers. The thread has the turn. */
   private void stopTraffic() {
-    if (!trafficStopped) {
-      trafficStopped = true;
-      NativeCollectives natives = wiring.natives();
-      Cleanup.all(
-          natives == null ? () -> {} : natives::close,
-          wiring.transport()::close,
-          wiring.memory().device(DataType.UINT8)::synchronize);
-    }
+    // Closing twice does no harm, and finishes what a full heap cut short.
+    trafficStopped = trafficStopped || Cleanup.all(trafficStops);
     CclException failure = membership.failure();
-    mailroom.stop(
-        failure == null ? new IllegalStateException("the communicator is closed") : failure);
+    mailroom.stop(failure == null ? health.closedException() : failure);
   }
 }

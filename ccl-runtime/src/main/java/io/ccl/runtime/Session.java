@@ -44,8 +44,9 @@ final class Session {
     Connector connector = new Connector(setup, job.context());
     try {
       return new Session(setup, job, connector).open(job.world(), null);
-    } catch (RuntimeException | Error e) {
-      Cleanup.all(() -> new Health(job.world()).fail(e), connector::close, job::close);
+    } catch (Throwable e) {
+      job.world().fail(e);
+      Cleanup.all(connector::close, job::close);
       throw e;
     }
   }
@@ -63,7 +64,7 @@ final class Session {
         } finally {
           tried.leave();
         }
-      } catch (RuntimeException | Error e) {
+      } catch (Throwable e) {
         tried.leave();
         throw e;
       }
@@ -78,7 +79,7 @@ final class Session {
   RankEngine open(Membership membership, @Nullable NativeCollectives derived) {
     try {
       return connect(membership, derived);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       membership.leave();
       throw e;
     }
@@ -108,14 +109,14 @@ final class Session {
         engines.add(engine);
       }
       return engine;
-    } catch (RuntimeException | Error e) {
-      Health health = new Health(membership);
-      CclException first = health.fail(e);
+    } catch (Throwable e) {
+      CclException first = membership.fail(e);
       Cleanup.all(
           natives == null ? () -> {} : natives::close,
           transport == null ? () -> {} : transport::close);
-      if (e instanceof CclException) {
-        throw health.report(first);
+      // A backend written in Kotlin or Scala can throw a checked exception.
+      if (e instanceof CclException || !(e instanceof RuntimeException || e instanceof Error)) {
+        throw new Health(membership).report(first);
       }
       throw e;
     }

@@ -7,14 +7,15 @@ import io.ccl.runtime.control.Job;
 import io.ccl.runtime.control.Jobs;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
 /** Runs a job's ranks as threads of this JVM. */
 final class ThreadRun {
   private final Setup setup;
   private final Consumer<Engine> body;
-  private final List<Throwable> failures = new CopyOnWriteArrayList<>();
+
+  /** It has room for a failure of each rank, so that recording one cannot itself fail. */
+  private final ArrayList<Throwable> failures = new ArrayList<>();
 
   ThreadRun(Setup setup, Consumer<Engine> body) {
     this.setup = setup;
@@ -22,13 +23,14 @@ final class ThreadRun {
   }
 
   void run(int ranks) {
-    List<Thread> threads = new ArrayList<>();
+    failures.ensureCapacity(2 * ranks);
+    List<Thread> threads = new ArrayList<>(ranks);
     for (Job job : Jobs.ofThreads(ranks, setup.settings)) {
       try {
         threads.add(
             Thread.ofPlatform().name("ccl-rank-" + job.context().rank()).start(() -> runRank(job)));
       } catch (OutOfMemoryError noThread) {
-        failures.add(noThread);
+        record(noThread);
         job.abort("its thread could not start");
         job.close();
       }
@@ -44,22 +46,34 @@ final class ThreadRun {
     try {
       world = Session.start(setup, job);
     } catch (Throwable e) {
-      failures.add(e);
+      fail(job, e);
       return;
     }
     try {
       body.accept(world);
     } catch (Throwable e) {
-      failures.add(e);
-      job.abort(e.toString());
+      fail(job, e);
     }
-    for (RankEngine engine : world.session().engines()) {
-      try {
-        engine.close();
-      } catch (Throwable e) {
-        failures.add(e);
+    try {
+      for (RankEngine engine : world.session().engines()) {
+        try {
+          engine.close();
+        } catch (RuntimeException e) {
+          record(e);
+        }
       }
+    } catch (Throwable e) {
+      fail(job, e);
     }
+  }
+
+  private void fail(Job job, Throwable cause) {
+    record(cause);
+    job.abort(cause);
+  }
+
+  private synchronized void record(Throwable failure) {
+    failures.add(failure);
   }
 
   private static void joinAll(List<Thread> threads) {

@@ -51,7 +51,7 @@ public final class CompositeCalls implements Composites {
     scope.enter();
     try {
       uneven.run(collective, in, out, counts, op, root);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       throw scope.failed(e);
     } finally {
       scope.exit();
@@ -65,7 +65,7 @@ public final class CompositeCalls implements Composites {
     scope.enter();
     try {
       uneven.allToAll(in, sendCounts, out, receiveCounts);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       throw scope.failed(e);
     } finally {
       scope.exit();
@@ -112,7 +112,7 @@ public final class CompositeCalls implements Composites {
     scope.enter();
     try {
       return scalar.run(type, bits, op);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       throw scope.failed(e);
     } finally {
       scope.exit();
@@ -126,7 +126,7 @@ public final class CompositeCalls implements Composites {
     scope.enter();
     try {
       locating.run(values, locations, op);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       throw scope.failed(e);
     } finally {
       scope.exit();
@@ -139,7 +139,7 @@ public final class CompositeCalls implements Composites {
     scope.enter();
     try {
       bucketed.run(buffers, op);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       throw scope.failed(e);
     } finally {
       scope.exit();
@@ -152,7 +152,7 @@ public final class CompositeCalls implements Composites {
     scope.enter();
     try {
       sharded.run(data, op, step);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       throw scope.failed(e);
     } finally {
       scope.exit();
@@ -167,7 +167,7 @@ public final class CompositeCalls implements Composites {
     scope.enter();
     try {
       compressed.run(data, op, compressor, residual);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       throw scope.failed(e);
     } finally {
       scope.exit();
@@ -190,7 +190,7 @@ public final class CompositeCalls implements Composites {
     scope.enter();
     try {
       return call.get();
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       RuntimeException failure = scope.failed(e);
       uneven.discardResult();
       throw failure;

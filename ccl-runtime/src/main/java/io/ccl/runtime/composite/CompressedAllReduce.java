@@ -31,7 +31,7 @@ final class CompressedAllReduce {
       scope.use(data.get(i), true);
     }
     scope.use(residual, true);
-    signatures.begin("allReduceCompressed", data, op, compressor.name());
+    signatures.begin("allReduceCompressed", data, op, nameOf(compressor));
     if (data.total() == 0) {
       // With nothing to send, ranks must still find out whether they agree on that.
       scope.run(Collective.BARRIER, null, 0, null, 0, 0, null, 0);
@@ -50,6 +50,15 @@ final class CompressedAllReduce {
       }
     }
     scope.end();
+  }
+
+  /** What a user's compressor throws fails the call on all ranks, even before the call begins. */
+  private String nameOf(Compressor compressor) {
+    try {
+      return Objects.requireNonNull(compressor.name(), "the compressor's name");
+    } catch (RuntimeException e) {
+      throw scope.abandon(e);
+    }
   }
 
   private TiledValues values(DataType<?> type) {

@@ -18,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 
 /** All-gathers on the control plane. The first rank of a list collects the parts for the rest. */
 final class Gathers {
@@ -150,6 +151,10 @@ final class Gathers {
   }
 
   private void throwIfEnded() {
+    Optional<String> shortage = roll.job.plane.lastingShortage();
+    if (shortage.isPresent()) {
+      roll.abort(new CclException("rank " + roll.rank + " " + shortage.get()), shortage.get());
+    }
     CclException failure = roll.failure();
     if (failure != null) {
       throw failure;

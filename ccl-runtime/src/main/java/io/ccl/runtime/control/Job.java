@@ -12,6 +12,9 @@ public interface Job extends AutoCloseable {
   /** Fails all of this rank's communicators, on all their ranks, because its program threw. */
   void abort(String reason);
 
+  /** As {@link #abort(String)}, with what was thrown as the reason. It allocates nothing. */
+  void abort(Throwable thrown);
+
   /**
    * Releases threads and sockets, once what was to be told to the others is on its way. Memberships
    * that have not been left count as aborted. A second call does nothing.

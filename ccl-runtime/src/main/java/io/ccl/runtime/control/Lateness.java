@@ -43,9 +43,12 @@ record Lateness(String subject, BitSet ranks, String account) {
       }
     }
     if (standing.isEmpty() && roll.coordinator() != roll.rank) {
-      details.add(roll.name(roll.coordinator()) + " " + Wording.doing(null, false));
+      details.add(roll.name(roll.coordinator()) + " " + Wording.doing(null, false, roll.names));
     }
-    String subject = stall.inCollective() ? Wording.latestCall(roll.log) : stall.description();
+    String subject =
+        stall.inCollective()
+            ? roll.names.latestCall(roll.log)
+            : stall.description() + roll.names.where();
     return new Lateness(subject, late, RankSets.words(late) + details);
   }
 }

@@ -2,18 +2,18 @@ package io.ccl.runtime.control;
 
 import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
-import io.ccl.MismatchException;
 import io.ccl.PeerFailedException;
 import io.ccl.runtime.calls.CallLog;
 import io.ccl.runtime.calls.Stamps;
 import io.ccl.runtime.control.wire.Cause;
 import io.ccl.runtime.control.wire.Note;
+import io.ccl.runtime.control.wire.Patience;
 import io.ccl.runtime.control.wire.RankSets;
 import java.nio.file.Path;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
+import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -90,30 +90,40 @@ final class Member implements Membership {
   }
 
   @Override
-  public CclException fail(CclException cause) {
-    String text = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
+  public CclException fail(Throwable cause) {
+    job.enter();
+    try {
+      return roll.failOwn(cause);
+    } finally {
+      job.exit();
+    }
+  }
+
+  @Override
+  public CclException blame(int peer, String what) {
     return locked(
-        () -> {
-          if (cause instanceof MismatchException && !roll.isLeaving()) {
-            roll.fail(Cause.of(Cause.Kind.MISMATCH, text), cause);
-          } else if (cause instanceof CclTimeoutException late && !roll.isLeaving()) {
-            roll.fail(new Cause(Cause.Kind.TIMEOUT, RankSets.of(late.missingRanks()), text), cause);
-          } else {
-            // Peers put this rank's name in front.
-            String own = "rank " + roll.rank + " ";
-            roll.abort(
-                cause,
-                text.startsWith(own + "aborted")
-                    ? text.substring(own.length())
-                    : "failed: " + text);
-          }
-          return Objects.requireNonNullElse(roll.failure(), cause);
-        });
+        () -> roll.fail(Cause.blaming(Cause.Kind.PEER, peer, roll.name(peer) + " " + what)));
+  }
+
+  @Override
+  public void awaitTraces() {
+    job.traces.await();
+  }
+
+  @Override
+  public void labelCalls(LongFunction<String> labels) {
+    job.enter();
+    try {
+      roll.names.labelCallsAfter(roll.log.latest(), labels);
+    } finally {
+      job.exit();
+    }
   }
 
   @Override
   public void stalled(Stall stall) {
     Optional<Warning> warning = locked(() -> waits.stalled(stall));
+    locked(job.blocked::takeNews).ifPresent(Patience::warn);
     if (warning.isPresent()) {
       warning.get().log();
       job.events.stalled(warning.get());
@@ -142,7 +152,7 @@ final class Member implements Membership {
 
   @Override
   public Membership split(List<Integer> ranks) {
-    return locked(() -> child(roll.log.latest(), ranks));
+    return locked(() -> child(roll.log.latest(), ranks, roll.names.ofChild(roll.log)));
   }
 
   @Override
@@ -241,6 +251,7 @@ final class Member implements Membership {
       case Note.Decided it -> roll.decide(it.survivors());
       case Note.Outnumbered it -> shrink.received(from, it);
       case Note.Summon _ -> roll.tellFailure(from);
+      case Note.Blocked _, Note.Deadlock _ -> throw new IllegalStateException("a note for the job");
     }
   }
 
@@ -288,7 +299,8 @@ final class Member implements Membership {
         broken.leave();
       }
       return next;
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
+      next.fail(e);
       next.leave();
       throw e;
     }
@@ -313,12 +325,12 @@ final class Member implements Membership {
     if (successor == null) {
       String text = roll.name(roll.rank) + " is shrinking the communicator";
       roll.fail(Cause.blaming(Cause.Kind.PEER, roll.rank, text));
-      successor = child(SHRINK, RankSets.list(shrink.agree()));
+      successor = child(SHRINK, RankSets.list(shrink.agree()), roll.names.ofSuccessor());
     }
     return successor;
   }
 
-  private Member child(long occasion, List<Integer> ranks) {
+  private Member child(long occasion, List<Integer> ranks, CallNames names) {
     int index = ranks.indexOf(roll.rank);
     if (index < 0) {
       throw new IllegalArgumentException("rank " + roll.rank + " is not among " + ranks);
@@ -329,7 +341,7 @@ final class Member implements Membership {
       jobRanks[i] = roll.jobRank(ranks.get(i));
       id = Stamps.mix(id, jobRanks[i]);
     }
-    offspring = job.open(id, jobRanks, index);
+    offspring = job.open(id, jobRanks, index, names);
     return offspring;
   }
 

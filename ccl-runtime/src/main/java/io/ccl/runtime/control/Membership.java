@@ -5,6 +5,7 @@ import io.ccl.runtime.calls.CallLog;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -40,9 +41,19 @@ public interface Membership {
 
   /**
    * Fails the communicator on all members, unless it has failed, and returns the first failure.
-   * Peers get a mismatch or a timeout as such, and anything else as this rank's failure.
+   * Peers get a mismatch or a timeout as such, and anything else as this rank's failure. It never
+   * throws, even if the heap is full.
    */
-  CclException fail(CclException cause);
+  CclException fail(Throwable cause);
+
+  /** Fails the communicator, blaming a peer for what these words say that it did. */
+  CclException blame(int peer, String what);
+
+  /** Waits, for a few seconds at most, until the traces of this rank's failures are written. */
+  void awaitTraces();
+
+  /** Gives later calls a label for errors and warnings. The function counts those calls from 0. */
+  void labelCalls(LongFunction<String> labels);
 
   /**
    * Is told of a stall, about every 50 ms while it lasts, and does not block. It looks for

@@ -5,11 +5,13 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.ccl.CclException;
 import io.ccl.runtime.control.plane.Loss;
+import io.ccl.runtime.control.plane.Monitor;
 import io.ccl.runtime.control.plane.Plane;
 import io.ccl.runtime.control.wire.Note;
 import io.ccl.spi.RankContext;
 import io.ccl.spi.Settings;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -38,6 +40,13 @@ final class RankJob implements Job, Plane.Listener {
   final Plane plane;
   final Policy policy;
   final Events events = Events.of(this);
+  final BlockedCalls blocked = new BlockedCalls(this);
+  final FailureTraces traces = new FailureTraces(this);
+
+  /** Stands for a failure until there is memory to describe it. */
+  final CclException heapFull =
+      new CclException("a call failed, and the Java heap is too full to say more: raise -Xmx");
+
   boolean hasSeenFailure;
   private final RankContext context;
   private final Condition changed;
@@ -45,6 +54,9 @@ final class RankJob implements Job, Plane.Listener {
   private final SequencedMap<Long, List<Early>> early = new LinkedHashMap<>();
   private final SequencedMap<Long, Note.Goodbye> departed = new LinkedHashMap<>();
   private final Map<Integer, Loss> losses = new HashMap<>();
+  private final BitSet lossesHandled = new BitSet();
+  private final Monitor.Task abortTask = new Monitor.Task(this::abortForThrown);
+  private @Nullable Throwable thrown;
   private @Nullable Member world;
   private @Nullable CclException ending;
   private boolean closed;
@@ -62,7 +74,7 @@ final class RankJob implements Job, Plane.Listener {
     RankJob job = new RankJob(rank, cast, plane, policy, settings);
     job.enter();
     try {
-      job.world = job.open(cast.jobId(), cast.allRanks(), rank);
+      job.world = job.open(cast.jobId(), cast.allRanks(), rank, CallNames.ofWorld());
       plane.start(job);
     } finally {
       job.exit();
@@ -92,6 +104,23 @@ final class RankJob implements Job, Plane.Listener {
   }
 
   @Override
+  public void abort(Throwable cause) {
+    enter();
+    try {
+      thrown = thrown == null ? cause : thrown;
+      plane.monitor().later(abortTask);
+    } finally {
+      exit();
+    }
+  }
+
+  private void abortForThrown() {
+    Throwable cause = Objects.requireNonNull(thrown);
+    String reason = Wording.describe(cause);
+    end(new CclException(reason, cause), "aborted: " + reason);
+  }
+
+  @Override
   public void close() {
     boolean interrupted = Thread.interrupted();
     boolean patient = false;
@@ -109,18 +138,33 @@ final class RankJob implements Job, Plane.Listener {
       patient = !hasSeenFailure && !interrupted;
     } catch (InterruptedException e) {
       interrupted = true;
+    } catch (VirtualMachineError e) {
+      // Closing the plane still tells the peers that this rank has left.
+      plane.monitor().outOfMemory();
     } finally {
       exit();
       if (interrupted) {
         Thread.currentThread().interrupt();
       }
     }
-    events.close();
-    plane.close(patient);
+    try {
+      plane.close(patient);
+    } finally {
+      events.close();
+      traces.await();
+    }
   }
 
   @Override
   public void received(int from, long communicator, Note note) {
+    switch (note) {
+      case Note.Blocked it -> blocked.received(from, it);
+      case Note.Deadlock it -> blocked.received(it);
+      default -> route(from, communicator, note);
+    }
+  }
+
+  private void route(int from, long communicator, Note note) {
     Member member = members.get(communicator);
     Note.Goodbye goodbye = member == null ? departed.get(communicator) : null;
     if (member != null) {
@@ -141,23 +185,23 @@ final class RankJob implements Job, Plane.Listener {
 
   @Override
   public void lost(int other, Loss loss) {
-    if (other == rank || losses.putIfAbsent(other, loss) != null) {
+    if (other == rank || lossesHandled.get(other)) {
       return;
     }
-    if (!loss.isCertain()) {
+    if (!losses.computeIfAbsent(other, _ -> loss).isCertain()) {
       plane.expel(other);
     }
     for (Member member : List.copyOf(members.values())) {
       member.lost(other);
       retireIfOver(member);
     }
+    lossesHandled.set(other);
     wake();
   }
 
   @Override
   public void broke(Throwable cause) {
-    String what = "lost its control connections: " + cause;
-    end(new CclException("rank " + rank + " " + what, cause), what);
+    abort(cause);
   }
 
   /** Returns the communicators that are open here. */
@@ -170,8 +214,8 @@ final class RankJob implements Job, Plane.Listener {
   }
 
   /** Opens the membership of these ranks of the job, of which this is the one at {@code index}. */
-  Member open(long id, int[] jobRanks, int index) {
-    Member member = new Member(new Roll(this, id, jobRanks, index));
+  Member open(long id, int[] jobRanks, int index, CallNames names) {
+    Member member = new Member(new Roll(this, id, jobRanks, index, names));
     members.put(id, member);
     for (Early each : Objects.requireNonNullElse(early.remove(id), List.<Early>of())) {
       member.received(each.from, each.note);

@@ -1,15 +1,19 @@
 package io.ccl.runtime.control;
 
 import io.ccl.CclException;
+import io.ccl.CclTimeoutException;
+import io.ccl.MismatchException;
 import io.ccl.runtime.calls.CallLog;
 import io.ccl.runtime.calls.CallRecord;
 import io.ccl.runtime.control.plane.Loss;
+import io.ccl.runtime.control.plane.Monitor;
 import io.ccl.runtime.control.wire.Cause;
 import io.ccl.runtime.control.wire.Decoder;
 import io.ccl.runtime.control.wire.Note;
 import io.ccl.runtime.control.wire.Note.Failed;
 import io.ccl.runtime.control.wire.Note.Goodbye;
 import io.ccl.runtime.control.wire.Note.Report;
+import io.ccl.runtime.control.wire.RankSets;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -36,6 +40,7 @@ final class Roll {
   final int rank;
   final int size;
   final CallLog log;
+  final CallNames names;
 
   /** The last call that JFR has been told of. */
   long recorded;
@@ -58,7 +63,16 @@ final class Roll {
 
   private volatile @Nullable CclException failure;
 
-  Roll(RankJob job, long id, int[] jobRanks, int rank) {
+  // Steps that ran out of memory, and that the retry task takes again.
+  private final Monitor.Task retry = new Monitor.Task(this::finishSteps);
+  private @Nullable Throwable unrecorded;
+  private boolean unannounced;
+
+  /** Whether a change of coordinator was cut short, and is due again when its loss is retried. */
+  private boolean handoverUnfinished;
+
+  Roll(RankJob job, long id, int[] jobRanks, int rank, CallNames names) {
+    this.names = names;
     this.job = job;
     this.id = id;
     this.jobRanks = jobRanks;
@@ -171,15 +185,86 @@ final class Roll {
     }
   }
 
+  /**
+   * Fails with what a call of this rank threw, and returns the first failure. It cannot itself
+   * fail: if the heap is full, calls get a ready-made exception, and the peers are told later.
+   */
+  CclException failOwn(Throwable thrown) {
+    if (thrown instanceof OutOfMemoryError) {
+      job.plane.monitor().outOfMemory();
+    }
+    try {
+      CclException own = record(unrecorded == null ? thrown : unrecorded);
+      return failure == null ? own : failure;
+    } catch (VirtualMachineError e) {
+      if (cause == null && unrecorded == null && !isLeaving()) {
+        unrecorded = thrown;
+        failure = job.heapFull;
+        retryLater();
+        job.wake();
+      }
+      return failure == null ? job.heapFull : failure;
+    }
+  }
+
+  /** Peers get a mismatch or a timeout as such, and anything else as this rank's failure. */
+  private CclException record(Throwable thrown) {
+    CclException own =
+        thrown instanceof CclException known
+            ? known
+            : new CclException(
+                "a call failed on rank " + rank + ": " + Wording.describe(thrown), thrown);
+    String text = Objects.requireNonNullElse(own.getMessage(), own.getClass().getName());
+    String self = "rank " + rank + " ";
+    if (own instanceof MismatchException && !isLeaving()) {
+      fail(Cause.of(Cause.Kind.MISMATCH, text), own);
+    } else if (own instanceof CclTimeoutException late && !isLeaving()) {
+      fail(new Cause(Cause.Kind.TIMEOUT, RankSets.of(late.missingRanks()), text), own);
+    } else {
+      // Peers put this rank's name in front.
+      String brief = Decoder.printable(text);
+      abort(
+          own,
+          brief.startsWith(self + "aborted") ? brief.substring(self.length()) : "failed: " + brief);
+    }
+    return own;
+  }
+
   /** Fails here at once, and elsewhere unless an earlier failure reaches the coordinator first. */
   CclException fail(Cause first, @Nullable CclException own) {
     if (cause == null) {
+      CclException exception = own == null ? first.toException() : own;
       cause = first;
+      unrecorded = null;
+      unannounced = true;
       job.hasSeenFailure = true;
-      announceFailure(first);
-      publish(own == null ? first.toException() : own);
+      job.wake();
+      if (!isLeaving()) {
+        failure = exception;
+        job.traces.writeInBackground(this, exception);
+      }
+      try {
+        finishSteps();
+      } catch (VirtualMachineError e) {
+        retryLater();
+      }
     }
-    return Objects.requireNonNullElseGet(failure, first::toException);
+    return failure == null ? first.toException() : failure;
+  }
+
+  private void retryLater() {
+    job.plane.monitor().later(retry);
+    job.plane.monitor().outOfMemory();
+  }
+
+  private void finishSteps() {
+    if (unrecorded != null) {
+      record(unrecorded);
+    }
+    if (unannounced && cause != null) {
+      announceFailure(cause);
+      unannounced = false;
+    }
   }
 
   CclException fail(Cause first) {
@@ -214,13 +299,14 @@ final class Roll {
     if (isLeaving()) {
       return;
     }
+    finishSteps();
     Report last = report(log.latest() - CALLS_IN_GOODBYE + 1, "");
     if (!last.calls().isEmpty() && !last.calls().getLast().ended()) {
-      String what = "left in the middle of " + Wording.call(last.calls().getLast());
+      String what = "left in the middle of " + names.call(last.calls().getLast());
       abort(new CclException("rank " + rank + " " + what), what);
     }
+    send(coordinator, new Goodbye(rank, last, cause, survivors));
     lastReport = last;
-    send(coordinator, goodbye());
   }
 
   Goodbye goodbye() {
@@ -276,11 +362,13 @@ final class Roll {
     if (loss == null || failureIsKnown) {
       return;
     }
-    if (member == coordinator && left.get(member)) {
+    if (handoverUnfinished || (member == coordinator && left.get(member))) {
       succeedCoordinator();
     } else if (member == coordinator) {
+      Cause first = causeOfLoss(member, loss);
+      CclException exception = first.toException();
       failureIsKnown = true;
-      fail(causeOfLoss(member, loss));
+      fail(first, exception);
     } else if (!left.get(member) && coordinator == rank) {
       fail(causeOfLoss(member, loss));
     } else if (!left.get(member) && loss.kind() != Loss.Kind.CLOSED) {
@@ -303,6 +391,7 @@ final class Roll {
     if (left.get(rank)) {
       return;
     }
+    handoverUnfinished = true;
     coordinator = left.nextClearBit(0);
     if (coordinator == rank) {
       for (Goodbye goodbye : unrelayed) {
@@ -317,6 +406,7 @@ final class Roll {
     if (isLeaving()) {
       send(coordinator, goodbye());
     }
+    handoverUnfinished = false;
     review();
   }
 
@@ -335,14 +425,5 @@ final class Roll {
         send(member, note);
       }
     }
-  }
-
-  /** The trace comes first, because the process may exit as soon as it sees the failure. */
-  private void publish(CclException first) {
-    if (!isLeaving()) {
-      job.policy.traces().ifPresent(directory -> Traces.writeOrWarn(this, first, directory));
-      failure = first;
-    }
-    job.wake();
   }
 }

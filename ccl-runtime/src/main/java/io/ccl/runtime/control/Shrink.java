@@ -9,6 +9,7 @@ import io.ccl.runtime.control.wire.Note;
 import io.ccl.runtime.control.wire.Patience;
 import io.ccl.runtime.control.wire.RankSets;
 import java.util.BitSet;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -71,6 +72,10 @@ final class Shrink {
       if (roll.isLeaving()) {
         throw new CclException("the communicator was closed while it was shrinking");
       }
+      Optional<String> shortage = roll.job.plane.lastingShortage();
+      if (shortage.isPresent()) {
+        throw new CclException("cannot shrink: rank " + roll.rank + " " + shortage.get());
+      }
       if (now - startedAt > limit) {
         String text = "shrink waited " + Patience.words(limit) + " for " + roll.name(leader);
         throw Cause.blaming(Cause.Kind.TIMEOUT, leader, text).toException();
@@ -107,7 +112,7 @@ final class Shrink {
       // The follower knows the earlier leaders to be gone, and this rank may never have asked.
       roll.send(leader(), new Note.Summon());
     }
-    if (proposal != null && !followers.get(from)) {
+    if (proposal != null && !acceptors.get(from)) {
       roll.send(from, new Note.Propose(proposal));
     }
     followers.set(from);

@@ -110,9 +110,9 @@ final class Survey {
     pollFrom = NONE;
     for (int member = 0; member < roll.size; member++) {
       if (!unanswered.get(member) && !roll.isGone(member) && !(differed && hasTestified(member))) {
+        roll.send(member, poll);
         unanswered.set(member);
         polledAt[member] = lastPollAt;
-        roll.send(member, poll);
       }
     }
   }
@@ -120,7 +120,8 @@ final class Survey {
   private void conclude() {
     if (firstDifference != NONE) {
       if (System.nanoTime() - differedAt > AWAIT_LATECOMERS || allHaveTestified()) {
-        roll.fail(Cause.of(Cause.Kind.MISMATCH, Wording.mismatch(firstDifference, reports)));
+        roll.fail(
+            Cause.of(Cause.Kind.MISMATCH, Wording.mismatch(firstDifference, reports, roll.names)));
       }
       return;
     }
@@ -179,7 +180,7 @@ final class Survey {
       boolean left = roll.hasLeft(member);
       boolean answering = left || !unanswered.get(member);
       long latest = report != null ? report.latest() : left ? Long.MAX_VALUE : 0;
-      String doing = left ? "has left" : Wording.doing(report, answering);
+      String doing = left ? "has left" : Wording.doing(report, answering, roll.names);
       places
           .computeIfAbsent(doing, _ -> new Place(new BitSet(), latest, answering, doing))
           .ranks()

@@ -4,7 +4,6 @@ import io.ccl.CclException;
 import io.ccl.runtime.calls.CallRecord;
 import io.ccl.runtime.calls.CallSignature;
 import io.ccl.runtime.control.rendezvous.Roster;
-import io.ccl.runtime.control.wire.Patience;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -38,15 +37,6 @@ final class Traces {
       }
     } catch (IOException e) {
       throw new CclException("cannot write a trace in " + directory + ": " + e, e);
-    }
-  }
-
-  /** A trace that cannot be written must not hide the failure that it is about. */
-  static void writeOrWarn(Roll roll, CclException failure, Path directory) {
-    try {
-      write(roll, failure, directory);
-    } catch (CclException e) {
-      Patience.warn(e.getMessage() + "; check CCL_TRACE_DIR");
     }
   }
 

@@ -7,7 +7,6 @@ import io.ccl.CclException;
 import io.ccl.runtime.calls.CallRecord;
 import io.ccl.runtime.control.plane.Loss;
 import io.ccl.runtime.control.wire.Cause;
-import io.ccl.runtime.control.wire.Decoder;
 import io.ccl.runtime.control.wire.Note;
 import io.ccl.runtime.control.wire.Note.Goodbye;
 import io.ccl.runtime.control.wire.Note.Place;
@@ -47,8 +46,7 @@ final class Waits {
   private long standingAt = createdAt;
   private long agreedUpTo;
   private @Nullable Long confirmingSince;
-  private String awaitedMessage = "";
-  private long awaitedMessageAt = createdAt;
+
   private int gonePeer = -1;
   private long gonePeerAt = createdAt;
 
@@ -58,8 +56,7 @@ final class Waits {
   }
 
   Note.Report report(long from) {
-    boolean waiting = System.nanoTime() - awaitedMessageAt < ASK_EVERY;
-    return roll.report(from, waiting ? awaitedMessage : "");
+    return roll.report(from, roll.job.blocked.describeApartFrom(roll));
   }
 
   void received(Note.Standing received) {
@@ -77,21 +74,20 @@ final class Waits {
       return Optional.empty();
     }
     long now = System.nanoTime();
-    if (!stall.inCollective()) {
-      awaitedMessage = stall.description();
-      awaitedMessageAt = now;
+    if (stall.awaited()) {
+      roll.job.blocked.stalled(roll, stall);
     }
     checkWhoIsGone(stall, now);
-    boolean warned = hasWarned && now - warnedAt <= stall.nanos();
+    boolean warned = hasWarned && now - warnedAt <= stall.quietNanos();
     long due = Math.min(warned ? Long.MAX_VALUE : policy.warningNanos(), policy.timeoutNanos());
-    if (stall.nanos() >= due - ASK_AHEAD) {
+    if (stall.awaited() && stall.nanos() >= due - ASK_AHEAD) {
       ask(Wish.STANDING, TICK);
-    } else if (stall.nanos() >= ASK_EVERY) {
+    } else if (stall.quietNanos() >= ASK_EVERY) {
       ask(Wish.NOTHING, ASK_EVERY);
     }
     boolean informed =
-        !standing.isEmpty() && now - standingAt <= Math.min(stall.nanos(), AWAIT_STANDING);
-    if (hasEnded() || stall.nanos() < due + (informed ? 0 : AWAIT_STANDING)) {
+        !standing.isEmpty() && now - standingAt <= Math.min(stall.quietNanos(), AWAIT_STANDING);
+    if (hasEnded() || !stall.awaited() || stall.nanos() < due + (informed ? 0 : AWAIT_STANDING)) {
       return Optional.empty();
     }
     Lateness late = Lateness.of(roll, stall, informed ? standing : List.of());
@@ -99,7 +95,8 @@ final class Waits {
     if (stall.nanos() >= policy.timeoutNanos()) {
       String time = Patience.words(policy.timeoutNanos()) + " (CCL_TIMEOUT)";
       String text = late.subject() + ": " + waiter + time + " for " + late.account();
-      roll.fail(new Cause(Cause.Kind.TIMEOUT, late.ranks(), text));
+      String deadlock = roll.job.blocked.deadlock().map(words -> ". " + words).orElse("");
+      roll.fail(new Cause(Cause.Kind.TIMEOUT, late.ranks(), text + deadlock));
       return Optional.empty();
     }
     hasWarned = true;
@@ -116,7 +113,7 @@ final class Waits {
     return roll.fail(
         Cause.of(
             Cause.Kind.MISMATCH,
-            (Wording.latestCall(roll.log) + ": rank " + roll.rank + " got data from ")
+            (roll.names.latestCall(roll.log) + ": rank " + roll.rank + " got data from ")
                 + (roll.name(peer) + " that belongs to another call. Their logs could not show")
                 + " where they part; compare the ranks' traces with ccl trace"));
   }
@@ -143,7 +140,7 @@ final class Waits {
       return roll.fail(roll.causeOfLoss(peer, loss));
     }
     String text = roll.name(peer) + " is out of reach of rank " + roll.rank + ": " + evidence;
-    return roll.fail(Cause.blaming(Cause.Kind.PEER, peer, Decoder.printable(text)));
+    return roll.fail(Cause.blaming(Cause.Kind.PEER, peer, text));
   }
 
   /** Waits a moment for word that all agree, and returns whether the wait is over. */
@@ -228,7 +225,7 @@ final class Waits {
       gonePeer = peer;
       gonePeerAt = now;
     }
-    if (now - gonePeerAt > stall.nanos()) {
+    if (now - gonePeerAt > stall.quietNanos()) {
       gonePeerAt = now;
     }
     return now - gonePeerAt >= nanos;
@@ -245,13 +242,13 @@ final class Waits {
 
   private Cause leftTooSoon(Goodbye goodbye) {
     List<CallRecord> calls = goodbye.last().calls();
-    String next = roll.log.find(latest(goodbye) + 1).map(Wording::call).orElse("more calls");
+    String next = roll.log.find(latest(goodbye) + 1).map(roll.names::call).orElse("more calls");
     return Cause.blaming(
         Cause.Kind.PEER,
         goodbye.rank(),
         (roll.name(goodbye.rank()) + " closed its communicator ")
-            + (calls.isEmpty() ? "before any call" : "after " + Wording.call(calls.getLast()))
-            + (", but rank " + roll.rank + " went on to " + next));
+            + (calls.isEmpty() ? "before any call" : "after " + roll.names.call(calls.getLast()))
+            + (", but rank " + roll.rank + " went on to " + next + roll.names.where()));
   }
 
   private Cause leftWhileAwaited(int peer, String awaited) {
@@ -259,7 +256,7 @@ final class Waits {
         Cause.Kind.PEER,
         peer,
         (roll.name(peer) + " closed its communicator while rank " + roll.rank)
-            + (" was waiting for it: " + awaited));
+            + (" was waiting for it: " + awaited + roll.names.where()));
   }
 
   private static long latest(Goodbye goodbye) {

@@ -1,6 +1,5 @@
 package io.ccl.runtime.control;
 
-import io.ccl.runtime.calls.CallLog;
 import io.ccl.runtime.calls.CallRecord;
 import io.ccl.runtime.calls.CallSignature;
 import io.ccl.runtime.control.wire.Note.Report;
@@ -23,21 +22,19 @@ final class Wording {
 
   private Wording() {}
 
-  /** Returns words such as {@code call 41, allReduce}. */
-  static String latestCall(CallLog log) {
-    long number = log.latest();
-    return "call "
-        + number
-        + log.find(number).map(c -> ", " + c.signature().operation()).orElse("");
-  }
-
-  /** Returns words such as {@code call 41, allReduce(1000 FLOAT32, SUM)}. */
-  static String call(CallRecord call) {
-    return "call " + call.number() + ", " + signature(call.signature());
+  /** Returns {@code toString}, or the name of the class if a user's override of it throws. */
+  static String describe(Throwable cause) {
+    try {
+      return String.valueOf(cause.toString());
+    } catch (OutOfMemoryError e) {
+      throw e;
+    } catch (Throwable e) {
+      return cause.getClass().getName();
+    }
   }
 
   /** Returns what a member is doing, to follow its name. */
-  static String doing(@Nullable Report report, boolean answering) {
+  static String doing(@Nullable Report report, boolean answering, CallNames names) {
     String silent = "does not answer (it is paused, swapping or cut off)";
     if (report == null || (!answering && report.calls().isEmpty())) {
       return silent;
@@ -48,13 +45,13 @@ final class Wording {
     }
     CallRecord last = report.calls().getLast();
     if (!answering) {
-      return silent + ", and was last seen at " + call(last);
+      return silent + ", and was last seen at " + names.call(last);
     }
-    return (last.ended() ? "last made " : "is in ") + call(last) + waiting;
+    return (last.ended() ? "last made " : "is in ") + names.call(last) + waiting;
   }
 
   /** Returns how the members differ in a call, by the reports that they gave. */
-  static String mismatch(long number, @Nullable Report[] reports) {
+  static String mismatch(long number, @Nullable Report[] reports, CallNames names) {
     Map<Integer, CallRecord> calls = new TreeMap<>();
     BitSet behind = new BitSet();
     for (int rank = 0; rank < reports.length; rank++) {
@@ -68,7 +65,9 @@ final class Wording {
         }
       }
     }
-    String rest = behind.isEmpty() ? "" : " (not yet called by " + RankSets.words(behind) + ")";
+    String rest =
+        (behind.isEmpty() ? "" : " (not yet called by " + RankSets.words(behind) + ")")
+            + (names.where().isEmpty() ? "" : "," + names.label(number) + names.where());
     Map<String, BitSet> operations = group(calls, call -> call.signature().operation());
     if (operations.size() != 1) {
       String each = contrast(group(calls, call -> signature(call.signature())));
@@ -100,7 +99,7 @@ final class Wording {
         new Field("detail", CallSignature::detail));
   }
 
-  private static String signature(CallSignature call) {
+  static String signature(CallSignature call) {
     List<String> parts = new ArrayList<>();
     parts.add((number(call.count()) + " " + call.type()).strip());
     parts.add(call.op());

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  *   scope.begin(signature, fingerprint);
  *   scope.run(...);
  *   scope.end();
- * } catch (RuntimeException | Error e) {
+ * } catch (Throwable e) {
  *   throw scope.failed(e);
  * } finally {
  *   scope.exit();
@@ -92,10 +92,14 @@ public interface CallScope {
   void end();
 
   /**
-   * Returns what to throw. Between begin and end it first fails the communicator on all ranks,
-   * which a {@code MismatchException} reaches as such; otherwise the communicator stays usable.
+   * Returns what to throw. It first fails the communicator on all ranks, which a {@code
+   * MismatchException} reaches as such. Only an unchecked exception outside begin and end, which
+   * refuses an argument, leaves the communicator usable.
    */
   RuntimeException failed(Throwable cause);
+
+  /** As {@link #failed}, but fails the communicator even outside begin and end. */
+  RuntimeException abandon(Throwable cause);
 
   /** Releases the buffers and the communicator. */
   void exit();

@@ -4,6 +4,7 @@ import io.ccl.runtime.control.Membership;
 import io.ccl.runtime.control.Stall;
 import io.ccl.runtime.progress.Background;
 import io.ccl.runtime.progress.Backoff;
+import io.ccl.runtime.progress.Dispatcher;
 import io.ccl.runtime.progress.Health;
 import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
@@ -21,14 +22,20 @@ final class CallWait {
   private final Membership membership;
   private final RankTransport transport;
   private final Health health;
+  private final Dispatcher dispatcher;
   private final Background messages;
   private final Backoff backoff = new Backoff();
   private long nextTickNanos;
-  private long waitedNanos;
+  private long quietNanos;
+
+  // The quiet time up to the last report, and how much of that the program spent waiting.
+  private long reportedNanos;
+  private long awaitedNanos;
   private boolean rested;
   private int suspect = NOBODY;
 
-  CallWait(Wiring wiring, Health health, Background messages) {
+  CallWait(Wiring wiring, Health health, Dispatcher dispatcher, Background messages) {
+    this.dispatcher = dispatcher;
     this.membership = wiring.membership();
     this.transport = wiring.transport();
     this.health = health;
@@ -62,15 +69,15 @@ final class CallWait {
     rested = true;
     membership.calls().timeStartExactly();
     health.checkWait();
-    waitedNanos = backoff.rest();
-    if (messages.hasWork() || waitedNanos > UNASKED_PUMP_NANOS) {
+    quietNanos = backoff.rest();
+    if (messages.hasWork() || quietNanos > UNASKED_PUMP_NANOS) {
       while (messages.pump()) {
         health.checkWait();
       }
       // A pump that fails has closed the transport.
       health.checkAlive();
     }
-    return waitedNanos >= nextTickNanos;
+    return quietNanos >= nextTickNanos;
   }
 
   /** Waits for a message of another thread's to let go of the library. It has its own deadline. */
@@ -116,8 +123,16 @@ final class CallWait {
   }
 
   private void report(List<Integer> peers) {
-    nextTickNanos = waitedNanos + Health.STALL_TICK_NANOS;
-    membership.stalled(new Stall(true, "", peers, false, waitedNanos));
+    if (nextTickNanos == Health.STALL_TICK_NANOS) {
+      // The first report since reset(), which is on the path of every call and so does no more.
+      reportedNanos = 0;
+      awaitedNanos = 0;
+    }
+    long awaited = dispatcher.takeWaited(Math.max(0, quietNanos - reportedNanos));
+    awaitedNanos += awaited;
+    reportedNanos = quietNanos;
+    nextTickNanos = quietNanos + Health.STALL_TICK_NANOS;
+    membership.stalled(new Stall(true, "", peers, false, quietNanos, awaitedNanos, awaited > 0));
     health.checkAlive();
   }
 }

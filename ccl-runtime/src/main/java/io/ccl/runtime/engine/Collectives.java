@@ -63,7 +63,7 @@ public final class Collectives implements CallScope {
     this.stopTraffic = stopTraffic;
     this.staging = new Scratch(memory);
     this.plans = new PlanCache(wiring, staging);
-    this.wait = new CallWait(wiring, health, messages);
+    this.wait = new CallWait(wiring, health, dispatcher, messages);
     this.runner = new PlanRunner(wiring, health, plans, wait);
   }
 
@@ -118,7 +118,7 @@ public final class Collectives implements CallScope {
       execute(call, in, 0, out, 0);
       Tally tally = dispatcher.tally();
       end(tally.bytesSent + tally.bytesReceived >= TIMED_BYTES);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       throw failed(e);
     } finally {
       unpin(first);
@@ -169,7 +169,7 @@ public final class Collectives implements CallScope {
     int shift = call.widthShift();
     runner.run(
         call,
-        stamp,
+        stamp ^ call.planHash(),
         in == null ? null : in.memory(),
         in == null ? 0 : in.offset() + (inIndex << shift),
         out == null ? null : out.memory(),
@@ -211,7 +211,13 @@ public final class Collectives implements CallScope {
   public void enter() {
     health.checkOpen();
     dispatcher.enter();
-    pinned.add(null);
+    try {
+      pinned.add(null);
+    } catch (OutOfMemoryError e) {
+      health.fail(e);
+      dispatcher.exit();
+      throw e;
+    }
   }
 
   @Override
@@ -341,7 +347,8 @@ public final class Collectives implements CallScope {
 
   @Override
   public RuntimeException failed(Throwable cause) {
-    if (dispatcher.isInCall()) {
+    // Before the call begins, an unchecked exception refuses an argument and changes nothing.
+    if (dispatcher.isInCall() || !(cause instanceof RuntimeException)) {
       dispatcher.setInCall(false);
       CclException first = health.fail(cause);
       stopTraffic.run();
@@ -353,9 +360,13 @@ public final class Collectives implements CallScope {
     if (cause instanceof Error error) {
       throw error;
     }
-    return cause instanceof RuntimeException unchecked
-        ? unchecked
-        : new CclException(cause.toString(), cause);
+    return (RuntimeException) cause;
+  }
+
+  @Override
+  public RuntimeException abandon(Throwable cause) {
+    dispatcher.setInCall(true);
+    return failed(cause);
   }
 
   @Override

@@ -7,6 +7,7 @@ import io.ccl.algorithms.schedule.Round;
 import io.ccl.algorithms.schedule.Schedule;
 import io.ccl.algorithms.schedule.Step;
 import io.ccl.runtime.calls.CallSignature;
+import io.ccl.runtime.calls.Stamps;
 import io.ccl.runtime.memory.Kernels;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param isBarrier whether the plan carries no data, and so stays on the host
  * @param widthShift the logarithm of an element's bytes
  * @param provesAgreement whether this rank hears from all ranks in it
+ * @param planHash of the algorithm and the tile size. It goes into each fragment's stamp, so that
+ *     ranks which planned the call differently can never use each other's data
  * @param soleRound the plan's round, if it has only one, with no scratch, and no local step but a
  *     copy that need not wait for the transfers
  */
@@ -29,6 +32,7 @@ record Prepared(
     boolean isBarrier,
     int widthShift,
     boolean provesAgreement,
+    long planHash,
     @Nullable Round soleRound) {
   Prepared(
       Shape shape,
@@ -48,6 +52,7 @@ record Prepared(
         isBarrier,
         widthShift,
         provesAgreement,
+        plan == null ? 0 : Stamps.mix(plan.tileCount(), plan.algorithm()),
         plan == null ? null : soleRound(shape, plan));
   }
 

@@ -4,6 +4,7 @@ import io.ccl.ReduceOp;
 import io.ccl.algorithms.schedule.Step;
 import io.ccl.internal.Tally;
 import io.ccl.runtime.calls.CallLog;
+import io.ccl.runtime.control.Membership;
 import io.ccl.runtime.memory.Kernels;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankTransport;
@@ -12,12 +13,14 @@ import java.util.List;
 
 /** Offers a transport the steps that it may do in its own way. Each returns whether it did. */
 final class Shortcuts {
+  private final Membership membership;
   private final RankTransport transport;
   private final CallLog log;
   private final Areas areas;
   private final CallWait wait;
 
   Shortcuts(Wiring wiring, Areas areas, CallWait wait) {
+    this.membership = wiring.membership();
     this.transport = wiring.transport();
     this.log = wiring.membership().calls();
     this.areas = areas;
@@ -35,9 +38,13 @@ final class Shortcuts {
     Shortcut state;
     wait.reset();
     do {
-      state =
-          transport.tryReduceInPlace(
-              step.peer(), stamp, kernels.device(), op, memory, offset, bytes);
+      try {
+        state =
+            transport.tryReduceInPlace(
+                step.peer(), stamp, kernels.device(), op, memory, offset, bytes);
+      } catch (IllegalStateException e) {
+        throw explain(e, step, memory, memory);
+      }
     } while (waited(state, step));
     if (state == Shortcut.DONE) {
       tally.bytesSent += bytes;
@@ -62,15 +69,29 @@ final class Shortcuts {
     Shortcut state;
     wait.reset();
     do {
-      state =
-          transport.tryReceiveWithHelp(
-              step.peer(), stamp, kernels.device(), op, target, to, operand, operandAt, bytes);
+      try {
+        state =
+            transport.tryReceiveWithHelp(
+                step.peer(), stamp, kernels.device(), op, target, to, operand, operandAt, bytes);
+      } catch (IllegalStateException e) {
+        throw explain(e, step, target, operand);
+      }
     } while (waited(state, step));
     if (state == Shortcut.DONE) {
       tally.bytesReceived += bytes;
       tally.reductionLaunches += reduces ? 1 : 0;
     }
     return state == Shortcut.DONE;
+  }
+
+  /** A shortcut hides the peer's memory, so only the JDK's message tells that some was closed. */
+  private RuntimeException explain(
+      IllegalStateException e, Step step, HostMemory own, HostMemory otherOwn) {
+    boolean peersMemory =
+        "Already closed".equals(e.getMessage())
+            && !ClosedArenas.isClosed(own)
+            && !ClosedArenas.isClosed(otherOwn);
+    return peersMemory ? ClosedArenas.blame(membership, step.peer()) : e;
   }
 
   private boolean waited(Shortcut state, Step step) {

@@ -52,6 +52,7 @@ final class TransportRounds implements FragmentSink {
   private long writable;
   private long spilledFrom;
   private boolean wrongStamp;
+  private boolean lentMemoryClosed;
   private long launches;
 
   TransportRounds(Wiring wiring, Areas areas, CallWait wait, Scratch spill) {
@@ -220,7 +221,12 @@ final class TransportRounds implements FragmentSink {
     if (receiving != step) {
       receiving = step;
     }
-    long taken = transport.tryReceive(Lane.COLLECTIVE, step.peer(), this);
+    long taken;
+    try {
+      taken = transport.tryReceive(Lane.COLLECTIVE, step.peer(), this);
+    } catch (IllegalStateException e) {
+      throw lentMemoryClosed ? ClosedArenas.blame(membership, step.peer()) : e;
+    }
     if (wrongStamp) {
       throw membership.wrongStamp(step.peer());
     }
@@ -236,6 +242,16 @@ final class TransportRounds implements FragmentSink {
       wrongStamp = true;
       return 0;
     }
+    try {
+      return absorb(step, expected, memory, offset, bytes);
+    } catch (IllegalStateException e) {
+      lentMemoryClosed = ClosedArenas.isClosed(memory);
+      throw e;
+    }
+  }
+
+  @SuppressWarnings("NullAway") // The kernels are bound.
+  private long absorb(Step step, long expected, HostMemory memory, long offset, long bytes) {
     if (received >= writable || spilledFrom != NEVER) {
       // Waiting for the send instead could deadlock, since the peer may be waiting likewise.
       spilledFrom = Math.min(spilledFrom, received);

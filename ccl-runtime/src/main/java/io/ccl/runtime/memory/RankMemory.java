@@ -98,14 +98,21 @@ public final class RankMemory {
   /** Pins and reserves buffers for a pending call, all or none. */
   public Reservation reserve(List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes) {
     List<Buffer<?>> pinned = new ArrayList<>(reads.size() + writes.size());
-    Runnable unpin = () -> pinned.forEach(buffer -> buffer.allocation().unpin());
+    Runnable unpin = () -> unpin(pinned);
     try {
       pinForAnyThread(reads, false, pinned);
       pinForAnyThread(writes, true, pinned);
       return reservations.reserve(reads, writes, unpin);
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       unpin.run();
       throw e;
+    }
+  }
+
+  /** It allocates nothing, so that a call can end while the heap is full. */
+  public static void unpin(List<Buffer<?>> pinned) {
+    for (int i = 0; i < pinned.size(); i++) {
+      pinned.get(i).allocation().unpin();
     }
   }
 

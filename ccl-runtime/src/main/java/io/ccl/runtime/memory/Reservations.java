@@ -2,24 +2,15 @@ package io.ccl.runtime.memory;
 
 import io.ccl.internal.Buffer;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.NavigableSet;
-import java.util.TreeSet;
-import org.jspecify.annotations.Nullable;
 
 /** The ranges that pending calls read or write, so that a conflict is an exception and no race. */
 final class Reservations {
-  private record Range(
-      Object space, long start, long end, boolean written, long id, @Nullable Reservation owner) {}
+  /** The ranges of one memory space. */
+  private record Space(IntervalTree read, IntervalTree written) {}
 
-  /** The ranges of one memory space, by their start. */
-  private static final class Space {
-    final NavigableSet<Range> ranges =
-        new TreeSet<>(Comparator.comparingLong(Range::start).thenComparingLong(Range::id));
-    long longest;
-  }
+  private record Range(Object key, Space space, IntervalTree tree, IntervalTree.Node node) {}
 
   private final IdentityHashMap<Object, Space> spaces = new IdentityHashMap<>();
   private long nextId;
@@ -35,17 +26,13 @@ final class Reservations {
       return;
     }
     long start = start(buffer);
-    Range from = new Range(space, start - space.longest, 0, false, -1, null);
-    Range to = new Range(space, start + buffer.bytes(), 0, false, -1, null);
-    for (Range held : space.ranges.subSet(from, to)) {
-      if (held.end > start
-          && (written || held.written)
-          && (held.owner == null || !held.owner.isRunningHere())) {
-        throw new IllegalStateException(
-            "a pending call is "
-                + (held.written ? "writing" : "reading")
-                + " this buffer: await its request first");
-      }
+    long end = start + buffer.bytes();
+    boolean beingWritten = space.written.overlaps(start, end);
+    if (beingWritten || (written && space.read.overlaps(start, end))) {
+      throw new IllegalStateException(
+          "a pending call is "
+              + (beingWritten ? "writing" : "reading")
+              + " this buffer: await its request first");
     }
   }
 
@@ -60,8 +47,13 @@ final class Reservations {
               release(held);
               unpin.run();
             });
-    reads.forEach(buffer -> add(buffer, false, owner, held));
-    writes.forEach(buffer -> add(buffer, true, owner, held));
+    try {
+      reads.forEach(buffer -> add(buffer, false, owner, held));
+      writes.forEach(buffer -> add(buffer, true, owner, held));
+    } catch (OutOfMemoryError e) {
+      release(held);
+      throw e;
+    }
     empty = spaces.isEmpty();
     return owner;
   }
@@ -69,21 +61,23 @@ final class Reservations {
   private void add(Buffer<?> buffer, boolean written, Reservation owner, List<Range> held) {
     if (buffer.count() > 0) {
       long start = start(buffer);
-      Range range =
-          new Range(
-              buffer.memory().space(), start, start + buffer.bytes(), written, nextId++, owner);
-      Space space = spaces.computeIfAbsent(range.space, _ -> new Space());
-      space.ranges.add(range);
-      space.longest = Math.max(space.longest, buffer.bytes());
-      held.add(range);
+      Object key = buffer.memory().space();
+      Space space =
+          spaces.computeIfAbsent(key, _ -> new Space(new IntervalTree(), new IntervalTree()));
+      IntervalTree.Node node =
+          new IntervalTree.Node(start, start + buffer.bytes(), nextId++, owner);
+      held.add(new Range(key, space, written ? space.written : space.read, node));
+      held.getLast().tree.add(node);
     }
   }
 
+  /** It allocates nothing, so that a call can end while the heap is full. */
   private synchronized void release(List<Range> held) {
-    for (Range range : held) {
-      Space space = spaces.get(range.space);
-      if (space != null && space.ranges.remove(range) && space.ranges.isEmpty()) {
-        spaces.remove(range.space);
+    for (int i = 0; i < held.size(); i++) {
+      Range range = held.get(i);
+      range.tree.remove(range.node);
+      if (range.space.read.isEmpty() && range.space.written.isEmpty()) {
+        spaces.remove(range.key, range.space);
       }
     }
     empty = spaces.isEmpty();

@@ -10,6 +10,8 @@ import io.ccl.runtime.memory.Kernels;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.messages.Inbox.Payload;
 import io.ccl.runtime.messages.Matching.Arrival;
+import io.ccl.spi.HostMemory;
+import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -65,7 +67,7 @@ final class Correspondent implements Inbox.Reader {
         }
         return payload;
       }
-      case OFFER, DIRECT_OFFER -> arrived(new Arrival(peer, frame, null));
+      case OFFER, DIRECT_OFFER -> arrived(new Arrival(peer, frame, null, 0));
       case ACCEPT -> outbox.accepted(frame.id());
       case CREDIT -> outbox.addCredit(frame.count());
       case DECLINE -> readDecline(frame);
@@ -107,15 +109,15 @@ final class Correspondent implements Inbox.Reader {
       repay(frame);
       return match(errand, frame);
     }
-    Buffer<?> room = Inbox.holdingRoom(bytes(frame));
-    return Inbox.into(room, () -> arrived(new Arrival(peer, frame, room)));
+    byte[] room = new byte[(int) bytes(frame)];
+    return Inbox.into(room, () -> arrived(new Arrival(peer, frame, room, 0)));
   }
 
   private void arrived(Arrival arrival) {
     Errand errand = office.matching.takeReceive(peer, arrival.frame().tag());
     if (errand != null) {
       deliver(arrival, errand);
-    } else if (declining && arrival.payload() == null) {
+    } else if (declining && arrival.data() == null) {
       decline(arrival);
     } else {
       office.matching.keep(arrival);
@@ -125,7 +127,7 @@ final class Correspondent implements Inbox.Reader {
   /** Gives a message from this peer to the receive that it matches. */
   void deliver(Arrival arrival, Errand errand) {
     Payload payload = match(errand, arrival.frame());
-    Buffer<?> held = arrival.payload();
+    byte[] held = arrival.data();
     if (held == null) {
       Frame offer = arrival.frame();
       accepted.put(offer.id(), payload);
@@ -136,7 +138,8 @@ final class Correspondent implements Inbox.Reader {
         outbox.post(Frame.control(Frame.Kind.ACCEPT, 0, offer.id()));
       }
     } else {
-      payload.target().fillFrom(held.memory(), 0, held.bytes(), office.bytes);
+      HostMemory source = HostMemory.of(MemorySegment.ofArray(held));
+      payload.target().fillFrom(source, arrival.offset(), bytes(arrival.frame()), office.bytes);
       repay(arrival.frame());
       payload.onArrival().run();
     }
@@ -224,8 +227,8 @@ final class Correspondent implements Inbox.Reader {
               + blocked.describe()
               + ", which is itself, and has sent no such message");
     }
-    for (Arrival offer : office.matching.offers()) {
-      if (offer.source() == peer && offer.frame().blocking()) {
+    for (Arrival offer : office.matching.blockingOffers()) {
+      if (offer.source() == peer) {
         if (unmatchedReceive) {
           // All that the peer sent before its offer has been tried.
           throw deadlock(blocked, offer.frame());
@@ -240,7 +243,7 @@ final class Correspondent implements Inbox.Reader {
 
   private void readStuck(Frame frame) {
     Errand blocked = outbox.offer(frame.id());
-    for (Arrival offer : office.matching.offers()) {
+    for (Arrival offer : office.matching.blockingOffers()) {
       if (blocked != null && offer.source() == peer && offer.frame().id() == frame.count()) {
         throw deadlock(blocked, offer.frame());
       }
@@ -250,8 +253,8 @@ final class Correspondent implements Inbox.Reader {
   private MismatchException deadlock(Errand own, Frame offer) {
     return new MismatchException(
         ("deadlock: rank %d is blocked in a %s, and rank %d in a send of %d %s with tag %d. A send"
-             + " that is too long to buffer waits for its receive: use sendReceive or async(), or"
-             + " receive in the order sent")
+             + " that is too long to buffer, or finds the buffer full, waits for its receive: use"
+             + " sendReceive or async(), or receive in the order sent")
             .formatted(office.rank, own.describe(), peer, offer.count(), type(offer), offer.tag()));
   }
 

@@ -6,6 +6,7 @@ import io.ccl.internal.Messages.Delivery;
 import io.ccl.internal.Messages.Receive;
 import io.ccl.internal.Messages.Send;
 import io.ccl.internal.Messages.Transfer;
+import io.ccl.runtime.control.wire.Patience;
 import io.ccl.runtime.progress.Completion;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +36,15 @@ final class Errand {
   long seenTraffic = -1;
 
   long quietSinceNanos;
+
+  /** How much of that time the program has spent waiting for it. */
+  long awaitedNanos;
+
   boolean linkLooksBroken;
+
+  // Its neighbours in the ActiveErrands.
+  @Nullable Errand previous;
+  @Nullable Errand next;
 
   Errand(Transfer transfer, boolean blocking, Completion<Delivery> completion) {
     this.transfer = transfer;
@@ -80,8 +89,12 @@ final class Errand {
 
   void fail(Throwable cause) {
     Buffer<?> allocated = delivery == null ? null : delivery.allocated();
-    if (allocated != null) {
-      allocated.close();
+    try {
+      if (allocated != null) {
+        allocated.close();
+      }
+    } catch (Throwable e) {
+      Patience.warn("A received buffer could not be freed", e);
     }
     completion.fail(cause);
   }

@@ -7,7 +7,8 @@ package io.ccl.runtime.messages;
  *  0  kind, flags and type code
  *  8  tag
  * 16  count in elements; for CREDIT, bytes; for STUCK, the id of the sender's own blocked send
- * 24  id of a long message, numbered by its sender
+ * 24  id of a long message, numbered by its sender; for EAGER, how many more messages with this
+ *     header follow, each as its payload alone
  * 32  payload, for EAGER (in the same offer) and DATA (in offers of its own)
  * </pre>
  *
@@ -17,6 +18,7 @@ package io.ccl.runtime.messages;
  */
 record Frame(Kind kind, int typeCode, boolean blocking, long tag, long count, long id) {
   static final int WORDS = 4;
+  static final int ID_OFFSET = 3 * Long.BYTES;
   static final int BYTES = WORDS * Long.BYTES;
   static final int MAX_EAGER_BYTES = 64 << 10;
   static final long STAMP = 0x63636c2d6d736731L;
@@ -67,9 +69,18 @@ record Frame(Kind kind, int typeCode, boolean blocking, long tag, long count, lo
     words[3] = id;
   }
 
-  /** Returns what an eager message costs in credit, with an allowance for its bookkeeping. */
+  /** Returns what an eager message costs in credit. An empty one must not be free. */
   static long creditCost(long bytes) {
-    return bytes + 128;
+    return Math.max(1, bytes);
+  }
+
+  /** Returns whether both are eager messages that differ in their payload alone. */
+  boolean isEagerLike(Frame other) {
+    return kind == Kind.EAGER
+        && other.kind == Kind.EAGER
+        && tag == other.tag
+        && count == other.count
+        && typeCode == other.typeCode;
   }
 
   /** Returns the credit that each rank starts with towards each other. */

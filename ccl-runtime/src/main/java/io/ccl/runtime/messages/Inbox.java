@@ -27,18 +27,19 @@ final class Inbox implements FragmentSink {
   private long headerBytes;
   private @Nullable Payload payload;
 
+  // The latest frame, and how many more messages share its header.
+  private Frame frame = Frame.control(Frame.Kind.CREDIT, 0, 0);
+  private long repeats;
+
   Inbox(Reader reader, Kernels bytes) {
     this.reader = reader;
     this.bytes = bytes;
   }
 
-  /** Returns room on the heap for an eager message that no receive has asked for. */
-  static Buffer<?> holdingRoom(long length) {
-    return Buffer.wrap(DataType.UINT8, MemorySegment.ofArray(new byte[(int) length]));
-  }
-
-  static Payload into(Buffer<?> room, Runnable onArrival) {
-    return new Payload(new Cursor(List.of(room), room.bytes()), onArrival);
+  /** Returns the payload of an eager message that no receive has asked for. */
+  static Payload into(byte[] room, Runnable onArrival) {
+    Buffer<?> buffer = Buffer.wrap(DataType.UINT8, MemorySegment.ofArray(room));
+    return new Payload(new Cursor(List.of(buffer), room.length), onArrival);
   }
 
   @Override
@@ -54,17 +55,18 @@ final class Inbox implements FragmentSink {
         headerBytes += step;
         if (headerBytes == Frame.BYTES) {
           headerBytes = 0;
-          payload = reader.read(Frame.decode(words));
+          frame = Frame.decode(words);
+          repeats = frame.kind() == Frame.Kind.EAGER ? frame.id() : 0;
+          payload = reader.read(frame);
         }
       } else {
         step = Math.min(length - done, payload.target.remaining());
         payload.target.fillFrom(memory, offset + done, step, bytes);
       }
       done += step;
-      Payload current = payload;
-      if (current != null && current.target.remaining() == 0) {
-        payload = null;
-        current.onArrival.run();
+      while (payload != null && payload.target.remaining() == 0) {
+        payload.onArrival.run();
+        payload = repeats-- > 0 ? reader.read(frame) : null;
       }
     }
     return length;

@@ -2,11 +2,10 @@ package io.ccl.runtime.messages;
 
 import io.ccl.CclException;
 import io.ccl.DataType;
-import io.ccl.internal.Engine;
 import io.ccl.internal.Messages.Delivery;
 import io.ccl.internal.Tally;
 import io.ccl.runtime.control.Membership;
-import io.ccl.runtime.control.Stall;
+import io.ccl.runtime.engine.ClosedArenas;
 import io.ccl.runtime.memory.Kernels;
 import io.ccl.runtime.memory.LaneSender;
 import io.ccl.runtime.memory.RankMemory;
@@ -22,16 +21,10 @@ import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankTransport;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Queue;
-import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,12 +41,13 @@ public final class Mailroom implements Background {
   private final Health health;
   private final Runnable stopTraffic;
   private final LaneSender sender;
-  private final Matching matching = new Matching();
+  private final Matching matching;
+  private final MessageStalls stalls;
   private final @Nullable DirectTransfers direct;
   private final Correspondent.Office office;
   private final @Nullable Correspondent[] correspondents;
   private final Queue<Errand> posted = new ConcurrentLinkedQueue<>();
-  private final Set<Errand> active = new LinkedHashSet<>();
+  private final ActiveErrands active = new ActiveErrands();
   private final List<Errand> unflushed = new ArrayList<>();
   private final List<Errand> filled = new ArrayList<>();
   private final FragmentSink firstContact = this::acceptFromPolled;
@@ -66,7 +60,7 @@ public final class Mailroom implements Background {
   private int polled;
   private int pumps;
   private long traffic;
-  private long lastCheckNanos = System.nanoTime();
+  private boolean lentMemoryClosed;
 
   /**
    * Makes one whose {@code stopTraffic} runs when a message fails, and must lead to {@link #stop}.
@@ -86,6 +80,8 @@ public final class Mailroom implements Background {
     this.health = health;
     this.stopTraffic = stopTraffic;
     this.sender = new LaneSender(transport, Lane.MESSAGE, memory, membership.size());
+    this.matching = new Matching(membership.size());
+    this.stalls = new MessageStalls(membership, transport, this::with);
     this.correspondents = new Correspondent[membership.size()];
     // Copies never stage, so this scratch stays empty.
     Kernels bytes = Kernels.of(memory.device(DataType.UINT8), null, new Scratch(memory));
@@ -125,7 +121,7 @@ public final class Mailroom implements Background {
       try {
         health.checkAlive();
         return move();
-      } catch (RuntimeException | Error e) {
+      } catch (Throwable e) {
         health.fail(e);
         stopTraffic.run();
       }
@@ -154,7 +150,8 @@ public final class Mailroom implements Background {
       finishSends(flushed);
     }
     if (!active.isEmpty() && ++pumps % PUMPS_PER_CLOCK_READING == 0) {
-      checkStalls();
+      stalls.check(active, traffic, closing);
+      health.checkAlive();
     }
     boolean stillBusy = backlog || !flushed || !active.isEmpty();
     if (busy != stillBusy) {
@@ -188,6 +185,13 @@ public final class Mailroom implements Background {
     for (Errand errand = posted.poll(); errand != null; errand = posted.poll()) {
       traffic++;
       active.add(errand);
+      if (closing) {
+        // It raced with close, which would otherwise wait for it.
+        IllegalStateException refusal = health.closedException();
+        active.remove(errand);
+        errand.fail(refusal);
+        continue;
+      }
       if (errand.sending) {
         admitSend(errand);
       }
@@ -225,7 +229,12 @@ public final class Mailroom implements Background {
   private void pull(int peer) {
     polled = peer;
     for (int i = 0; i < FRAGMENTS_PER_PUMP; i++) {
-      long moved = transport.tryReceive(Lane.MESSAGE, peer, firstContact);
+      long moved;
+      try {
+        moved = transport.tryReceive(Lane.MESSAGE, peer, firstContact);
+      } catch (IllegalStateException e) {
+        throw lentMemoryClosed ? ClosedArenas.blame(membership, peer) : e;
+      }
       if (moved == 0) {
         // The sink may have read bytes that their owner took back meanwhile.
         filled.clear();
@@ -237,7 +246,12 @@ public final class Mailroom implements Background {
   }
 
   private long acceptFromPolled(long stamp, HostMemory memory, long offset, long bytes) {
-    return with(polled).inbox.accept(stamp, memory, offset, bytes);
+    try {
+      return with(polled).inbox.accept(stamp, memory, offset, bytes);
+    } catch (IllegalStateException e) {
+      lentMemoryClosed = ClosedArenas.isClosed(memory);
+      throw e;
+    }
   }
 
   private void count(Correspondent correspondent, long bytes) {
@@ -296,7 +310,6 @@ public final class Mailroom implements Background {
       return;
     }
     traffic++;
-    active.remove(errand);
     Tally tally = errand.completion.tally();
     tally.transport = errand.carrier == null ? transport.name() : errand.carrier;
     tally.steps = 1;
@@ -306,64 +319,8 @@ public final class Mailroom implements Background {
     } else {
       tally.bytesReceived = delivery.count() * errand.receive().type().byteSize();
     }
+    active.remove(errand);
     errand.completion.complete(delivery);
-  }
-
-  private void checkStalls() {
-    long now = System.nanoTime();
-    if (now - lastCheckNanos < Health.STALL_TICK_NANOS / 2) {
-      return;
-    }
-    lastCheckNanos = now;
-    Map<Integer, Errand> longestStalled = new LinkedHashMap<>();
-    for (Errand errand : active) {
-      int peer = errand.awaitedPeer();
-      long seen = peer == Engine.ANY_SOURCE ? traffic : with(peer).traffic;
-      boolean postedAhead = !errand.blocking && !closing && errand.awaitsMatch();
-      if (postedAhead) {
-        // It is no stall while the rank gets on with other calls, or before anyone waits for it.
-        seen = traffic + membership.calls().latest();
-      }
-      if (seen != errand.seenTraffic || (postedAhead && !errand.completion.isWatched())) {
-        errand.seenTraffic = seen;
-        errand.linkLooksBroken = false;
-        errand.quietSinceNanos = now;
-      } else if (now - errand.quietSinceNanos >= Health.STALL_TICK_NANOS) {
-        if (errand.blocking && peer != Engine.ANY_SOURCE) {
-          with(peer).checkDeadlock(errand);
-        }
-        longestStalled.merge(
-            peer,
-            errand,
-            (one, other) -> other.quietSinceNanos - one.quietSinceNanos < 0 ? other : one);
-      }
-    }
-    for (Map.Entry<Integer, Errand> stall : longestStalled.entrySet()) {
-      report(stall.getValue(), stall.getKey(), now - stall.getValue().quietSinceNanos);
-    }
-    health.checkAlive();
-  }
-
-  private void report(Errand errand, int peer, long nanos) {
-    boolean any = peer == Engine.ANY_SOURCE;
-    Optional<String> evidence =
-        any || peer == membership.rank() ? Optional.empty() : transport.evidence(peer);
-    if (evidence.isPresent() && !membership.hasLeft(peer)) {
-      // The peer may have finished and closed since the last try, so it takes two sightings.
-      if (errand.linkLooksBroken) {
-        throw membership.linkBroken(peer, evidence.get());
-      }
-      errand.linkLooksBroken = true;
-    }
-    // A rank that is not blocked may yet send to itself.
-    List<Integer> peers =
-        any
-            ? IntStream.range(0, membership.size())
-                .filter(rank -> !errand.blocking || rank != membership.rank())
-                .boxed()
-                .toList()
-            : List.of(peer);
-    membership.stalled(new Stall(false, errand.describe(), peers, any, nanos));
   }
 
   /** Gives up what can no longer be matched, so that pumping comes to an end. */
@@ -374,10 +331,11 @@ public final class Mailroom implements Background {
       if (errand.sending) {
         health.abort("it closed the communicator during a sendReceive");
       } else {
-        active.remove(errand);
-        errand.fail(
+        CclException unmatched =
             new CclException(
-                "the communicator was closed before a message came for the " + errand.describe()));
+                "the communicator was closed before a message came for the " + errand.describe());
+        active.remove(errand);
+        errand.fail(unmatched);
       }
     }
     for (Correspondent correspondent : correspondents) {
@@ -398,20 +356,25 @@ public final class Mailroom implements Background {
     return backlog;
   }
 
-  /** Fails all transfers, present and future. The transport is closed by now. */
+  /**
+   * Fails all transfers, present and future, without allocating. The transport is closed by now.
+   */
   public void stop(RuntimeException cause) {
     if (stoppedBy == null) {
       stoppedBy = cause;
-      active.forEach(errand -> errand.fail(cause));
-      active.clear();
+      busy = false;
       matching.clear();
       if (direct != null) {
         direct.clear();
       }
-      sender.free();
-      busy = false;
+      active.failAll(cause);
     }
     failPosted();
+  }
+
+  /** Frees staging memory, once it is stopped. */
+  public void free() {
+    sender.free();
   }
 
   private void failPosted() {

@@ -1,86 +1,203 @@
 package io.ccl.runtime.messages;
 
-import io.ccl.internal.Buffer;
 import io.ccl.internal.Engine;
+import io.ccl.runtime.calls.Stamps;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.Iterator;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Receives that wait for a message, and messages that wait for a receive: by tag, oldest first. */
+/**
+ * Receives that wait for a message, and messages that wait for a receive. Each source and tag has
+ * its own queue, so the cost of a match does not grow with how many wait. Sequence numbers pick the
+ * oldest where a receive takes any source.
+ */
 final class Matching {
-  /**
-   * A message that no receive has taken.
-   *
-   * @param payload null if it is only offered
-   */
-  record Arrival(int source, Frame frame, @Nullable Buffer<?> payload) {}
+  /** The most payload that a {@link Run} of several messages holds. */
+  private static final int RUN_BYTES = 4096;
 
-  private final Map<Long, ArrayDeque<Errand>> receives = new HashMap<>();
-  private final Map<Long, ArrayDeque<Arrival>> arrivals = new HashMap<>();
+  /**
+   * A message that no receive had asked for when it came.
+   *
+   * @param data holds its payload at {@code offset}; null if the message is only offered
+   */
+  @SuppressWarnings("ArrayRecordComponent") // Only offers are compared, and they have none.
+  record Arrival(int source, Frame frame, byte @Nullable [] data, int offset) {}
+
+  /** A record's own methods are linked at their first use, which would delay the first message. */
+  private record Key(int source, long tag) {
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Key key && key.source == source && key.tag == tag;
+    }
+
+    @Override
+    public int hashCode() {
+      return Long.hashCode(Stamps.mix(tag, source));
+    }
+  }
+
+  private record Posted(Errand errand, long sequence) {}
+
+  /**
+   * Unmatched messages that came one straight after another, and differ in their payload alone. A
+   * flood of tiny messages then takes little more memory than its payload.
+   */
+  private static final class Run {
+    final Frame frame;
+    final long sequence;
+    final int bytesEach;
+    byte @Nullable [] data;
+    int messages = 1;
+    int taken;
+
+    /** The next run of its queue. The last points to the first, so a queue needs only its last. */
+    Run next = this;
+
+    Run(Arrival first, long sequence) {
+      this.frame = first.frame;
+      this.sequence = sequence;
+      this.data = first.data;
+      this.bytesEach = data == null ? 0 : data.length;
+    }
+
+    boolean tryAppend(Arrival arrival) {
+      int end = (messages + 1) * bytesEach;
+      if (data == null
+          || arrival.data == null
+          || !frame.isEagerLike(arrival.frame)
+          || Math.max(end, messages) > RUN_BYTES) {
+        return false;
+      }
+      if (data.length < end) {
+        data = Arrays.copyOf(data, Math.min(2 * end, RUN_BYTES));
+      }
+      System.arraycopy(arrival.data, 0, data, end - bytesEach, bytesEach);
+      messages++;
+      return true;
+    }
+  }
+
+  private final int size;
+  private final Map<Key, ArrayDeque<Posted>> receives = new HashMap<>();
+  private final Map<Key, Run> lastRuns = new HashMap<>();
+  private final Set<Arrival> offers = new LinkedHashSet<>();
+  private final Set<Arrival> blockingOffers = new LinkedHashSet<>();
+  private long sequence;
+
+  Matching(int size) {
+    this.size = size;
+  }
 
   /** Returns the message for a receive, or keeps the receive and returns null. */
   @Nullable Arrival post(Errand errand) {
-    long tag = errand.receive().tag();
-    Arrival arrival = take(arrivals, tag, it -> admits(errand, it.source));
-    if (arrival == null) {
-      receives.computeIfAbsent(tag, _ -> new ArrayDeque<>(2)).add(errand);
+    Key wanted = new Key(errand.receive().source(), errand.receive().tag());
+    Key key = wanted.source == Engine.ANY_SOURCE ? oldestSource(wanted.tag) : wanted;
+    Run last = key == null ? null : lastRuns.get(key);
+    if (key == null || last == null) {
+      receives
+          .computeIfAbsent(wanted, _ -> new ArrayDeque<>(2))
+          .add(new Posted(errand, ++sequence));
+      return null;
+    }
+    Run first = last.next;
+    Arrival arrival =
+        new Arrival(key.source, first.frame, first.data, first.taken * first.bytesEach);
+    if (++first.taken == first.messages) {
+      last.next = first.next;
+      if (first.sequence == last.sequence) {
+        lastRuns.remove(key);
+      }
+    }
+    if (arrival.data == null) {
+      offers.remove(arrival);
+      blockingOffers.remove(arrival);
     }
     return arrival;
   }
 
+  private @Nullable Key oldestSource(long tag) {
+    Key oldest = null;
+    long lowest = Long.MAX_VALUE;
+    for (int source = 0; source < size && !lastRuns.isEmpty(); source++) {
+      Key key = new Key(source, tag);
+      Run last = lastRuns.get(key);
+      if (last != null && last.next.sequence < lowest) {
+        oldest = key;
+        lowest = last.next.sequence;
+      }
+    }
+    return oldest;
+  }
+
+  /** Removes and returns the oldest receive that takes this message, if there is one. */
   @Nullable Errand takeReceive(int source, long tag) {
-    return take(receives, tag, errand -> admits(errand, source));
+    Key exact = new Key(source, tag);
+    Key any = new Key(Engine.ANY_SOURCE, tag);
+    ArrayDeque<Posted> ofSource = receives.get(exact);
+    ArrayDeque<Posted> ofAny = receives.get(any);
+    boolean takesAny =
+        ofSource == null
+            || (ofAny != null && ofAny.getFirst().sequence < ofSource.getFirst().sequence);
+    ArrayDeque<Posted> queue = takesAny ? ofAny : ofSource;
+    if (queue == null) {
+      return null;
+    }
+    if (queue.size() == 1) {
+      receives.remove(takesAny ? any : exact);
+    }
+    return queue.removeFirst().errand;
   }
 
+  /** Keeps a message, whose payload must be all of its array. */
   void keep(Arrival arrival) {
-    arrivals.computeIfAbsent(arrival.frame.tag(), _ -> new ArrayDeque<>(2)).add(arrival);
+    Key key = new Key(arrival.source, arrival.frame.tag());
+    Run last = lastRuns.get(key);
+    if (last != null && last.sequence == sequence && last.tryAppend(arrival)) {
+      return;
+    }
+    Run run = new Run(arrival, ++sequence);
+    if (last != null) {
+      run.next = last.next;
+      last.next = run;
+    }
+    lastRuns.put(key, run);
+    if (arrival.data == null) {
+      offers.add(arrival);
+      if (arrival.frame.blocking()) {
+        blockingOffers.add(arrival);
+      }
+    }
   }
 
-  /** Returns the long messages whose senders are waiting. */
-  List<Arrival> offers() {
-    return arrivals.values().stream()
-        .flatMap(Collection::stream)
-        .filter(it -> it.payload == null)
-        .toList();
+  /** Returns the messages whose senders are waiting for a receive. */
+  Collection<Arrival> offers() {
+    return offers;
+  }
+
+  /** Returns those of the {@link #offers} that come from a blocking send. */
+  Collection<Arrival> blockingOffers() {
+    return blockingOffers;
   }
 
   /** Removes and returns the receives that nothing has matched. */
   List<Errand> takeReceives() {
-    List<Errand> all = receives.values().stream().flatMap(Collection::stream).toList();
+    List<Errand> all = new ArrayList<>();
+    receives.values().forEach(queue -> queue.forEach(posted -> all.add(posted.errand)));
     receives.clear();
     return all;
   }
 
   void clear() {
     receives.clear();
-    arrivals.clear();
-  }
-
-  private static boolean admits(Errand errand, int source) {
-    return errand.receive().source() == source || errand.receive().source() == Engine.ANY_SOURCE;
-  }
-
-  private static <V> @Nullable V take(
-      Map<Long, ArrayDeque<V>> byTag, long tag, Predicate<V> wanted) {
-    ArrayDeque<V> waiting = byTag.get(tag);
-    if (waiting == null) {
-      return null;
-    }
-    for (Iterator<V> each = waiting.iterator(); each.hasNext(); ) {
-      V candidate = each.next();
-      if (wanted.test(candidate)) {
-        each.remove();
-        if (waiting.isEmpty()) {
-          byTag.remove(tag);
-        }
-        return candidate;
-      }
-    }
-    return null;
+    lastRuns.clear();
+    offers.clear();
+    blockingOffers.clear();
   }
 }

@@ -31,8 +31,8 @@ public final class MessageCalls implements Messages {
     health.checkOpen();
     Completion<Delivery> completion =
         dispatcher.newCompletion(false, memory.reserve(reads(transfer), writes(transfer))::release);
-    mailroom.post(new Errand(transfer, false, completion));
-    dispatcher.wake();
+    post(transfer, false, completion);
+    dispatcher.started(completion);
     return completion;
   }
 
@@ -40,7 +40,7 @@ public final class MessageCalls implements Messages {
   public Delivery run(Transfer transfer) {
     health.checkOpen();
     dispatcher.refuseCallback();
-    List<Buffer<?>> pinned = new ArrayList<>(2);
+    List<Buffer<?>> pinned = new ArrayList<>(reads(transfer).size() + writes(transfer).size());
     try {
       pin(reads(transfer), false, pinned);
       pin(writes(transfer), true, pinned);
@@ -60,7 +60,7 @@ public final class MessageCalls implements Messages {
         }
       }
     } finally {
-      pinned.forEach(buffer -> buffer.allocation().unpin());
+      RankMemory.unpin(pinned);
     }
   }
 
@@ -104,10 +104,20 @@ public final class MessageCalls implements Messages {
 
   private Delivery finish(Transfer transfer) {
     Completion<Delivery> completion = dispatcher.newCompletion(false, () -> {});
-    mailroom.post(new Errand(transfer, true, completion));
+    post(transfer, true, completion);
     Delivery delivery = completion.await();
     dispatcher.blockingTally().set(completion.tally());
     return delivery;
+  }
+
+  private void post(Transfer transfer, boolean blocking, Completion<Delivery> completion) {
+    try {
+      mailroom.post(new Errand(transfer, blocking, completion));
+    } catch (OutOfMemoryError e) {
+      health.fail(e);
+      completion.fail(e);
+      throw e;
+    }
   }
 
   private void pin(List<? extends Buffer<?>> buffers, boolean written, List<Buffer<?>> pinned) {

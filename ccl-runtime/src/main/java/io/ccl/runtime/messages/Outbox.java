@@ -4,10 +4,10 @@ import io.ccl.runtime.memory.Kernels;
 import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.HostMemory;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Queue;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,22 +18,37 @@ final class Outbox {
     long trySend(DeviceMemory source, long offset, long bytes);
   }
 
-  /** An encoded frame, and the long message that follows it, if one does. */
-  private record Item(
-      HostMemory encoded, long bytes, @Nullable Errand errand, @Nullable Cursor data) {}
+  /** Frames that have to wait share blocks of this size, so that each costs little memory. */
+  private static final int BLOCK_BYTES = 2048;
+
+  /** Encoded frames, and the long message that follows the last of them, if one does. */
+  private static final class Item {
+    final HostMemory encoded;
+    long bytes;
+    @Nullable Frame lastFrame;
+    long lastFrameAt;
+    @Nullable Errand errand;
+    @Nullable Cursor data;
+
+    Item(HostMemory encoded) {
+      this.encoded = encoded;
+    }
+  }
 
   private final Wire wire;
   private final Kernels bytes;
   private final Consumer<Errand> onTaken;
-  private final Queue<Item> items = new ArrayDeque<>();
+  private final ArrayDeque<Item> items = new ArrayDeque<>();
   private final Map<Long, Errand> offers = new HashMap<>();
   private long credit;
   private long lastId;
   private long takenBytes;
 
   // Serves every frame that finds the queue empty, as nearly all do.
-  private long[] spareWords = new long[Frame.WORDS];
-  private HostMemory spare = HostMemory.of(MemorySegment.ofArray(spareWords));
+  private HostMemory spare = allocate(Frame.BYTES);
+
+  private final long[] words = new long[Frame.WORDS];
+  private final MemorySegment header = MemorySegment.ofArray(words);
 
   Outbox(Wire wire, Kernels bytes, long credit, Consumer<Errand> onTaken) {
     this.wire = wire;
@@ -68,18 +83,16 @@ final class Outbox {
             errand.send().tag(),
             errand.sendCount(),
             errand.offerId);
-    long frameBytes = Frame.BYTES + (eager ? length : 0);
-    HostMemory encoded = encode(frame, frameBytes);
+    Item item = append(frame, eager ? length : 0);
     if (eager) {
-      errand.sendData().drainTo(encoded, Frame.BYTES, bytes);
+      errand.sendData().drainTo(item.encoded, item.bytes - length, bytes);
     }
-    items.add(new Item(encoded, frameBytes, null, null));
     errand.completion.tally().algorithm = eager ? "eager" : "rendezvous";
     return eager;
   }
 
   void post(Frame control) {
-    items.add(new Item(encode(control, Frame.BYTES), Frame.BYTES, null, null));
+    append(control, 0);
   }
 
   void addCredit(long amount) {
@@ -102,8 +115,9 @@ final class Outbox {
 
   void accepted(long id) {
     Errand errand = takeOffer(id);
-    HostMemory header = encode(Frame.control(Frame.Kind.DATA, 0, id), Frame.BYTES);
-    items.add(new Item(header, Frame.BYTES, errand, errand.sendData()));
+    Item item = append(Frame.control(Frame.Kind.DATA, 0, id), 0);
+    item.errand = errand;
+    item.data = errand.sendData();
   }
 
   /** Sends what the wire will take, and returns how many bytes that was. */
@@ -134,18 +148,40 @@ final class Outbox {
     return moved;
   }
 
-  private HostMemory encode(Frame frame, long frameBytes) {
-    long[] words = spareWords;
-    HostMemory memory = spare;
-    if (!items.isEmpty() || spare.byteSize() < frameBytes) {
-      words = new long[(int) Math.ceilDiv(frameBytes, Long.BYTES)];
-      memory = HostMemory.of(MemorySegment.ofArray(words));
-      if (items.isEmpty()) {
-        spareWords = words;
-        spare = memory;
+  /** Queues a frame, and leaves room for its payload at the end of the item that it returns. */
+  private Item append(Frame frame, long payloadBytes) {
+    Item item = itemWithRoom(Frame.BYTES + payloadBytes);
+    MemorySegment segment = item.encoded.segment();
+    if (item.lastFrame != null && item.lastFrame.isEagerLike(frame)) {
+      long at = item.lastFrameAt + Frame.ID_OFFSET;
+      long repeats = segment.get(ValueLayout.JAVA_LONG_UNALIGNED, at);
+      segment.set(ValueLayout.JAVA_LONG_UNALIGNED, at, repeats + 1);
+    } else {
+      frame.encode(words);
+      MemorySegment.copy(header, 0, segment, item.bytes, Frame.BYTES);
+      item.lastFrame = frame;
+      item.lastFrameAt = item.bytes;
+      item.bytes += Frame.BYTES;
+    }
+    item.bytes += payloadBytes;
+    return item;
+  }
+
+  private Item itemWithRoom(long length) {
+    if (items.isEmpty()) {
+      spare = spare.byteSize() < length ? allocate(length) : spare;
+      items.add(new Item(spare));
+    } else {
+      Item last = items.getLast();
+      // The first item has been offered to the transport, and must be offered again unchanged.
+      if (items.size() == 1 || last.data != null || last.encoded.byteSize() - last.bytes < length) {
+        items.add(new Item(allocate(Math.max(length, BLOCK_BYTES))));
       }
     }
-    frame.encode(words);
-    return memory;
+    return items.getLast();
+  }
+
+  private static HostMemory allocate(long length) {
+    return HostMemory.of(MemorySegment.ofArray(new long[(int) Math.ceilDiv(length, Long.BYTES)]));
   }
 }

@@ -4,39 +4,58 @@ import io.ccl.CclException;
 import io.ccl.internal.Pending;
 import io.ccl.internal.Tally;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The outcome of a non-blocking call, or of a message. */
+/**
+ * The outcome of a non-blocking call, or of a message. Ending it allocates nothing and runs no code
+ * of the user's, so it cannot fail.
+ */
 public final class Completion<V extends @Nullable Object> implements Pending<V> {
+  private static final long AWAIT_MEMORY_NANOS = 50_000_000;
+
   private final Dispatcher dispatcher;
   private final boolean queued;
+  private final WaitClock clock;
   private final Runnable releaseBuffers;
   private final Tally tally = new Tally();
-  private final CompletableFuture<V> outcome = new CompletableFuture<>();
-  private volatile boolean watched;
+  private final CountDownLatch ended = new CountDownLatch(1);
 
-  Completion(Dispatcher dispatcher, boolean queued, Runnable releaseBuffers) {
+  // Published by the latch.
+  private @Nullable V value;
+  private @Nullable Throwable failure;
+
+  Completion(Dispatcher dispatcher, boolean queued, WaitClock clock, Runnable releaseBuffers) {
     this.dispatcher = dispatcher;
     this.queued = queued;
+    this.clock = clock;
     this.releaseBuffers = releaseBuffers;
   }
 
-  public void complete(V value) {
-    end();
-    outcome.complete(value);
+  public void complete(V result) {
+    end(result, null);
   }
 
+  /** Does nothing if it has ended. */
   public void fail(Throwable cause) {
-    end();
-    outcome.completeExceptionally(cause);
+    end(null, cause);
   }
 
-  private void end() {
-    releaseBuffers.run();
-    dispatcher.ended();
+  private void end(@Nullable V result, @Nullable Throwable cause) {
+    if (!hasEnded()) {
+      value = result;
+      failure = cause;
+      try {
+        releaseBuffers.run();
+      } finally {
+        dispatcher.ended();
+        ended.countDown();
+      }
+    }
   }
 
   /** Returns whether it is a collective in the queue, rather than a message. */
@@ -44,76 +63,115 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
     return queued;
   }
 
+  public WaitClock clock() {
+    return clock;
+  }
+
   @Override
+  @SuppressWarnings("NullAway") // The value is null only if the call returned null.
   public V await() {
     if (!hasEnded()) {
       dispatcher.helpUntilDone(this);
     }
-    if (!outcome.isCompletedExceptionally()) {
-      return outcome.resultNow();
+    if (failure == null) {
+      return value;
     }
-    throw switch (outcome.exceptionNow()) {
-      case CclException failure -> dispatcher.health().report(failure);
+    throw switch (failure) {
+      case CclException known -> dispatcher.health().report(known);
       case RuntimeException other -> other;
       case Error error -> throw error;
-      case Throwable checked -> new CclException("a call failed: " + checked, checked);
+      case Throwable checked -> dispatcher.health().report(dispatcher.health().fail(checked));
     };
-  }
-
-  /** Returns whether anyone has awaited it, polled it or taken its future. */
-  public boolean isWatched() {
-    return watched;
   }
 
   @Override
   public boolean awaitEnd(long nanos) {
-    watched = true;
-    if (dispatcher.isInStep()) {
-      return pollFor(nanos);
-    }
+    clock.beginWait();
     try {
-      outcome.get(nanos, TimeUnit.NANOSECONDS);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      dispatcher.helpUntilDone(this);
-    } catch (ExecutionException | TimeoutException e) {
-      // Both are told by isDone.
+      if (dispatcher.isInStep()) {
+        pollFor(nanos);
+      } else {
+        sleepUntilEnd(nanos);
+      }
+      if (Thread.currentThread().isInterrupted() && !hasEnded()) {
+        dispatcher.helpUntilDone(this);
+      }
+    } finally {
+      clock.endWait();
     }
     return isDone();
   }
 
-  private boolean pollFor(long nanos) {
+  /** Returns at the end of the call or of the time, or with the thread's interrupt set. */
+  void sleepUntilEnd(long nanos) {
+    try {
+      boolean _ = ended.await(nanos, TimeUnit.NANOSECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void pollFor(long nanos) {
     long start = System.nanoTime();
     Backoff backoff = new Backoff();
-    while (!isDone() && System.nanoTime() - start < nanos) {
-      if (Thread.currentThread().isInterrupted()) {
-        dispatcher.helpUntilDone(this);
-      }
+    while (!isDone()
+        && System.nanoTime() - start < nanos
+        && !Thread.currentThread().isInterrupted()) {
       backoff.pause();
     }
-    return hasEnded();
   }
 
   @Override
   public boolean isDone() {
     // What is queued by now differs by rank, so only messages may move.
     while (!queued && !hasEnded() && dispatcher.isInStep() && dispatcher.moveMessagesInStep()) {}
-    return hasEnded();
+    if (hasEnded()) {
+      return true;
+    }
+    clock.poll();
+    return false;
   }
 
   boolean hasEnded() {
-    boolean done = outcome.isDone();
-    if (!done && !watched) {
-      watched = true;
-    }
-    return done;
+    return ended.getCount() == 0;
   }
 
   @Override
-  public CompletableFuture<V> toFuture() {
-    // A dependant may block, or call the communicator, so it gets a thread of its own.
-    return outcome.handleAsync(
-        (_, _) -> await(), hasEnded() ? Runnable::run : Thread::startVirtualThread);
+  public <R extends @Nullable Object> CompletableFuture<R> toFuture(Supplier<R> result) {
+    CompletableFuture<R> future = new CompletableFuture<>();
+    if (hasEnded()) {
+      settle(future, result);
+    } else {
+      // A dependant may block, or call the communicator, so it gets a thread of its own.
+      Thread.startVirtualThread(() -> settleAtEnd(future, result));
+    }
+    return future;
+  }
+
+  private <R extends @Nullable Object> void settleAtEnd(
+      CompletableFuture<R> future, Supplier<R> result) {
+    clock.beginWait();
+    while (!hasEnded()) {
+      Thread.interrupted();
+      sleepUntilEnd(Long.MAX_VALUE);
+    }
+    clock.endWait();
+    while (!future.isDone()) {
+      try {
+        settle(future, result);
+      } catch (OutOfMemoryError e) {
+        LockSupport.parkNanos(AWAIT_MEMORY_NANOS);
+      }
+    }
+  }
+
+  private static <R extends @Nullable Object> void settle(
+      CompletableFuture<R> future, Supplier<R> result) {
+    try {
+      future.complete(result.get());
+    } catch (Throwable e) {
+      future.completeExceptionally(new CompletionException(e));
+    }
   }
 
   @Override

@@ -27,6 +27,10 @@ public final class Dispatcher {
   private final AtomicInteger pending = new AtomicInteger();
   private final AtomicInteger waiters = new AtomicInteger();
   private final Tally blockingTally = new Tally();
+
+  /** Shared by the queued collectives, since a wait for one is a wait for those before it. */
+  private final WaitClock queueClock = new WaitClock();
+
   private volatile @Nullable Thread progressThread;
   private volatile boolean stopped;
 
@@ -68,6 +72,15 @@ public final class Dispatcher {
   /** Returns whether another thread is in a blocking call, or awaits an unfinished request. */
   public boolean hasCaller() {
     return turn.isHeldByCaller() || (waiters.get() > 0 && pending.get() > 0);
+  }
+
+  /**
+   * Returns how much of the time since the last such call the program spent waiting for the
+   * collective that this thread runs.
+   */
+  public long takeWaited(long elapsedNanos) {
+    long waited = queueClock.takeWaited(elapsedNanos);
+    return turn.isHeldByCaller() ? elapsedNanos : waited;
   }
 
   /** Returns whether a non-blocking collective is unfinished. */
@@ -143,22 +156,26 @@ public final class Dispatcher {
     Backoff backoff = new Backoff();
     boolean interrupted = false;
     waiters.incrementAndGet();
-    while (!turn.tryTakeAsHelper()) {
-      if (whileHeld == null && turn.isHeldByCaller()) {
-        waiters.decrementAndGet();
-        health.checkOpen();
-        throw new IllegalStateException(
-            "another thread is in a call on this communicator: give each thread its own, from"
-                + " duplicate()");
+    queueClock.beginWait();
+    try {
+      while (!turn.tryTakeAsHelper()) {
+        if (turn.isHeldByCaller()) {
+          if (whileHeld == null) {
+            health.checkOpen();
+            throw new IllegalStateException(
+                "another thread is in a call on this communicator: give each thread its own, from"
+                    + " duplicate()");
+          }
+          whileHeld.run();
+        }
+        interrupted |= takeInterrupt();
+        backoff.pause();
       }
-      if (whileHeld != null && turn.isHeldByCaller()) {
-        whileHeld.run();
-      }
-      interrupted |= takeInterrupt();
-      backoff.pause();
+    } finally {
+      queueClock.endWait();
+      waiters.decrementAndGet();
+      restoreInterrupt(interrupted);
     }
-    waiters.decrementAndGet();
-    restoreInterrupt(interrupted);
   }
 
   /** Refuses a call that user code makes from within another. */
@@ -168,16 +185,21 @@ public final class Dispatcher {
     }
   }
 
-  /** Counts a new pending call, or refuses it. {@code releaseBuffers} runs in either case. */
+  /** Counts a new pending call. If it refuses the call, it runs {@code releaseBuffers} at once. */
   public <V extends @Nullable Object> Completion<V> newCompletion(
       boolean queued, Runnable releaseBuffers) {
-    if (pending.incrementAndGet() > MAX_PENDING) {
+    try {
+      if (pending.incrementAndGet() > MAX_PENDING) {
+        throw new IllegalStateException(
+            MAX_PENDING
+                + " calls are pending, which is the limit: await some before starting more");
+      }
+      return new Completion<>(this, queued, queued ? queueClock : new WaitClock(), releaseBuffers);
+    } catch (Throwable e) {
       ended();
       releaseBuffers.run();
-      throw new IllegalStateException(
-          MAX_PENDING + " calls are pending, which is the limit: await some before starting more");
+      throw e;
     }
-    return new Completion<>(this, queued, releaseBuffers);
   }
 
   void ended() {
@@ -196,9 +218,24 @@ public final class Dispatcher {
     }
     Completion<V> completion = newCompletion(true, releaseBuffers);
     unfinished.incrementAndGet();
-    queue.add(() -> run(call, completion));
-    wake();
+    try {
+      queue.add(() -> run(call, completion));
+    } catch (Throwable e) {
+      unfinished.decrementAndGet();
+      health.fail(e);
+      completion.fail(e);
+      throw e;
+    }
+    started(completion);
     return completion;
+  }
+
+  /** Makes sure that a call which has just been queued or posted comes to an end. */
+  public void started(Completion<?> completion) {
+    // With no progress thread, because closing has stopped it, the call fails here.
+    if (!wake()) {
+      helpUntilDone(completion);
+    }
   }
 
   private <V extends @Nullable Object> void run(Supplier<V> call, Completion<V> completion) {
@@ -213,12 +250,15 @@ public final class Dispatcher {
         unfinished.decrementAndGet();
       }
       completion.complete(result);
-    } catch (RuntimeException | Error e) {
-      // Even a refusal is a failure by now, or the next call would meet the peers' for this one.
-      if (!health.isClosed()) {
-        health.fail(e);
+    } catch (Throwable e) {
+      try {
+        // Even a refusal is a failure by now, or the next call would meet the peers' for this one.
+        if (!health.isClosed()) {
+          health.fail(e);
+        }
+      } finally {
+        completion.fail(e);
       }
-      completion.fail(e);
     }
   }
 
@@ -230,32 +270,40 @@ public final class Dispatcher {
     return next != null;
   }
 
-  /** Works towards a completion on this thread whenever the turn is free. */
+  /**
+   * Works towards a completion on this thread whenever the turn is free. Even if the heap is full
+   * it returns only once the call has ended, since the caller may reuse the buffers then.
+   */
   void helpUntilDone(Completion<?> completion) {
     boolean nested = turn.isMine();
     refuseCallback();
-    Backoff backoff = new Backoff();
+    Backoff backoff = null;
     boolean interrupted = false;
     waiters.incrementAndGet();
+    completion.clock().beginWait();
     try {
       while (!completion.hasEnded()) {
-        interrupted |= takeInterrupt();
-        if (nested || turn.tryTakeAsHelper()) {
-          boolean moved = help(completion.isQueued(), nested);
+        try {
+          interrupted |= takeInterrupt();
+          boolean hasTurn = nested || turn.tryTakeAsHelper();
+          boolean moved = hasTurn && help(completion.isQueued(), nested);
+          backoff = backoff == null ? new Backoff() : backoff;
           if (moved) {
             backoff.reset();
           } else if (nested && completion.isQueued()) {
             throw new IllegalStateException("a call's step awaits the request of that very call");
+          } else if (!hasTurn && completion.isQueued()) {
+            completion.sleepUntilEnd(RECHECK_NANOS);
           } else {
             backoff.pause();
           }
-        } else if (completion.isQueued()) {
-          completion.awaitEnd(RECHECK_NANOS);
-        } else {
-          backoff.pause();
+        } catch (OutOfMemoryError e) {
+          health.fail(e);
+          LockSupport.parkNanos(RECHECK_NANOS);
         }
       }
     } finally {
+      completion.clock().endWait();
       waiters.decrementAndGet();
       restoreInterrupt(interrupted);
       if (!queue.isEmpty() || background.hasWork()) {
@@ -288,7 +336,11 @@ public final class Dispatcher {
   private boolean takeInterrupt() {
     boolean interrupted = Thread.interrupted();
     if (interrupted) {
-      health.abortInterrupted();
+      try {
+        health.abortInterrupted();
+      } catch (OutOfMemoryError e) {
+        health.fail(e);
+      }
     }
     return interrupted;
   }
@@ -299,31 +351,43 @@ public final class Dispatcher {
     }
   }
 
-  /** Has the progress thread look for work, starting it if need be. */
-  public void wake() {
+  /** Has the progress thread look for work, starting it if need be. Returns whether it runs. */
+  private boolean wake() {
     Thread thread = progressThread;
-    LockSupport.unpark(thread == null ? startProgressThread() : thread);
+    try {
+      LockSupport.unpark(thread == null ? startProgressThread() : thread);
+    } catch (OutOfMemoryError noThread) {
+      health.fail(noThread);
+      return false;
+    }
+    return !stopped;
   }
 
   private synchronized @Nullable Thread startProgressThread() {
     if (progressThread == null && !stopped) {
-      progressThread = Thread.ofPlatform().daemon().name(threadName).start(this::progress);
+      Backoff backoff = new Backoff();
+      progressThread = Thread.ofPlatform().daemon().name(threadName).start(() -> progress(backoff));
     }
     return progressThread;
   }
 
-  private void progress() {
-    Backoff backoff = new Backoff();
+  /** Runs until {@link #stop}. Whatever goes wrong fails the communicator, and so its requests. */
+  private void progress(Backoff backoff) {
     while (!stopped) {
-      takeInterrupt();
-      // A waiter moves messages itself, and wakes this thread when it leaves.
-      if (queue.isEmpty() && (waiters.get() > 0 || !background.hasWork())) {
-        LockSupport.park(this);
-        backoff.reset();
-      } else if (turn.tryTakeAsHelper() && help(true, false)) {
-        backoff.reset();
-      } else {
-        backoff.rest();
+      try {
+        takeInterrupt();
+        // A waiter moves messages itself, and wakes this thread when it leaves.
+        if (queue.isEmpty() && (waiters.get() > 0 || !background.hasWork())) {
+          LockSupport.park(this);
+          backoff.reset();
+        } else if (turn.tryTakeAsHelper() && help(true, false)) {
+          backoff.reset();
+        } else {
+          backoff.rest();
+        }
+      } catch (Throwable e) {
+        health.fail(e);
+        LockSupport.parkNanos(RECHECK_NANOS);
       }
     }
   }
@@ -345,7 +409,8 @@ public final class Dispatcher {
       }
     }
     restoreInterrupt(interrupted);
-    // A call that raced with closing fails as closed.
+    // A call that raced with closing fails as closed: here, or in started() if it comes later.
     while (runNext()) {}
+    background.pump();
   }
 }

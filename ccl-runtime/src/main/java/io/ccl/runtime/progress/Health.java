@@ -14,6 +14,7 @@ public final class Health {
 
   private final Membership membership;
   private volatile boolean closed;
+  private volatile boolean exiting;
   private volatile boolean reported;
   private boolean unmatchedCall;
 
@@ -23,8 +24,22 @@ public final class Health {
 
   public void checkOpen() {
     if (closed) {
-      throw new IllegalStateException("the communicator is closed");
+      throw closedException();
     }
+  }
+
+  /** Returns the refusal of a call that comes after, or races with, closing. */
+  public IllegalStateException closedException() {
+    return new IllegalStateException(
+        exiting
+            ? "the communicator is closed, because the JVM is shutting down. Set"
+                + " CCL_EXIT_HOOK=false if a shutdown hook uses it or waits for a step to end"
+            : "the communicator is closed");
+  }
+
+  /** Notes that ccl's shutdown hook is about to close the communicator. */
+  public void markExiting() {
+    exiting = true;
   }
 
   public boolean isClosed() {
@@ -68,17 +83,18 @@ public final class Health {
     reported = true;
   }
 
-  /** Fails the communicator, unless it has failed already, and returns the first failure. */
+  /**
+   * Fails the communicator, unless it has failed already, and returns the first failure. It never
+   * throws, even if the heap is full.
+   */
   public CclException fail(Throwable cause) {
-    return membership.fail(
-        cause instanceof CclException known
-            ? known
-            : new CclException("a call failed on rank " + membership.rank() + ": " + cause, cause));
+    return membership.fail(cause);
   }
 
   /** Returns a failure anew, with the stack of the caller that is about to get it. */
   public CclException report(CclException failure) {
     reported = true;
+    membership.awaitTraces();
     String message = String.valueOf(failure.getMessage());
     return switch (failure) {
       case MismatchException _ -> new MismatchException(message);

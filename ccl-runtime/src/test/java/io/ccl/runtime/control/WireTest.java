@@ -18,6 +18,7 @@ import java.net.ProtocolException;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Map;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import net.jqwik.api.EdgeCasesMode;
@@ -67,6 +68,8 @@ class WireTest {
             new Note.Propose(ranks),
             new Note.Accept(),
             new Note.Decided(ranks),
+            new Note.Blocked(List.of(new Note.Wait(5, 6, ranks, true, "here")), Map.of(5L, 4L)),
+            new Note.Deadlock("there"),
             new Note.Outnumbered("few"))) {
       byte[] bytes = Notes.write(note, new Encoder()).toBytes();
       assertEquals(note, Notes.read(new Decoder(bytes)));

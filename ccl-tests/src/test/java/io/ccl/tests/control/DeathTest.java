@@ -208,6 +208,16 @@ class DeathTest {
     }
   }
 
+  @Test
+  void aCallThatComesTooLateIsToldThatTheJvmIsShuttingDown() throws Exception {
+    try (MixedJob job = new MixedJob(directory, 2)) {
+      Process process = job.start(0, "call-from-hook");
+      job.run(1, Communicator::rank).get();
+      process.waitFor();
+      assertTrue(job.output(0).contains("closed, because the JVM is shutting down"), job.output(0));
+    }
+  }
+
   @ParameterizedTest
   @ValueSource(ints = {0, 1})
   void aPauseShorterThanTheHeartbeatTimeoutIsSurvived(int paused) throws Exception {

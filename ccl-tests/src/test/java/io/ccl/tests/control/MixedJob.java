@@ -20,6 +20,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** A job in which the ranks that come to harm are processes, and those that watch are threads. */
 final class MixedJob implements AutoCloseable {
@@ -39,20 +40,41 @@ final class MixedJob implements AutoCloseable {
   }
 
   Process start(int rank, String... args) throws IOException {
+    return start(rank, List.of(), List.of("-XX:+UseSerialGC"), classPath(), Worker.class, args);
+  }
+
+  static List<String> classPath() {
     String path =
         System.getProperty("java.class.path")
             + File.pathSeparator
             + System.getProperty("jdk.module.path", "");
-    List<String> command = new ArrayList<>();
+    return Stream.of(path.split(File.pathSeparator)).filter(entry -> !entry.isEmpty()).toList();
+  }
+
+  /** Starts a rank. {@code wrapper} is a command that runs the words after it. */
+  Process start(
+      int rank,
+      List<String> wrapper,
+      List<String> jvmFlags,
+      List<String> classPath,
+      Class<?> main,
+      String... args)
+      throws IOException {
+    List<String> command = new ArrayList<>(wrapper);
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"));
-    command.addAll(List.of("-Dccl.rank=" + rank, "-cp", path, Worker.class.getName()));
+    command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Dccl.rank=" + rank));
+    command.addAll(jvmFlags);
+    command.addAll(List.of("-cp", String.join(File.pathSeparator, classPath), main.getName()));
     command.addAll(List.of(args));
     ProcessBuilder builder = new ProcessBuilder(command);
     settings.forEach((name, value) -> builder.environment().put(Settings.variable(name), value));
     Process process = builder.redirectErrorStream(true).redirectOutput(log(rank).toFile()).start();
     processes.put(rank, process);
     return process;
+  }
+
+  String output(int rank) throws IOException {
+    return Files.readString(log(rank));
   }
 
   /** Joins as a thread, makes the call that a worker makes first, and runs the body. */
@@ -73,7 +95,7 @@ final class MixedJob implements AutoCloseable {
   }
 
   void awaitOutput(int rank, String words) throws Exception {
-    await(() -> Files.readString(log(rank)).contains(words));
+    await(() -> output(rank).contains(words));
   }
 
   void signal(int rank, String signal) throws Exception {

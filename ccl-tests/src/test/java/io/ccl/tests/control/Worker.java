@@ -3,8 +3,10 @@ package io.ccl.tests.control;
 import io.ccl.Ccl;
 import io.ccl.CclException;
 import io.ccl.Communicator;
+import io.ccl.DataType;
 import io.ccl.PeerFailedException;
 import io.ccl.ReduceOp;
+import java.util.concurrent.locks.LockSupport;
 
 /** A rank that is a process of its own. Its argument says what it does once it has joined. */
 public final class Worker {
@@ -37,6 +39,8 @@ public final class Worker {
           }
         }
       }
+      case "call-from-hook" ->
+          Runtime.getRuntime().addShutdownHook(new Thread(() -> callUntilRefused(world)));
       case "idle" -> System.in.read();
       case "shrink" -> world.shrink();
       case "rounds" -> {
@@ -47,6 +51,17 @@ public final class Worker {
         world.close();
       }
       default -> throw new IllegalArgumentException(args[0]);
+    }
+  }
+
+  private static void callUntilRefused(Communicator world) {
+    try {
+      while (true) {
+        world.allocate(DataType.INT8, 1).close();
+        LockSupport.parkNanos(1_000_000);
+      }
+    } catch (IllegalStateException e) {
+      System.out.println("refused: " + e.getMessage());
     }
   }
 

@@ -8,24 +8,29 @@ import org.jspecify.annotations.Nullable;
 /** What a {@link SocketPlane} has and knows of another rank. Times are by {@code nanoTime}. */
 final class Contact {
   final int rank;
+  final NoteStream notes = new NoteStream();
 
-  /** The open links: two if both ranks called at once. Notes go out on the first. */
+  /** The open links: two if both ranks called at once. */
   final List<Link> links = new ArrayList<>(1);
-
-  /** Frames that wait for a link. */
-  final List<byte[]> held = new ArrayList<>();
 
   @Nullable Link call;
   long callAt;
   long heardAt;
 
-  /** What the end of a link showed. It is reported once the other links have been read out. */
+  /** That it has closed or died. This is reported once its links have been read to their end. */
   @Nullable Loss evidence;
 
-  /** Why a link broke, while a new call is finding out whether the process is still there. */
+  long evidenceAt;
+
+  /** Why a link ended, until a new one opens. */
   @Nullable String breakage;
 
-  long brokeAt;
+  /** Since when its port has refused calls. */
+  @Nullable Long refusedAt;
+
+  /** How many links to it have opened since this rank began to close. */
+  int goodbyes;
+
   boolean lost;
   boolean expelled;
 
@@ -38,19 +43,12 @@ final class Contact {
     this.callAt = callAt;
   }
 
-  void send(byte[] frame) {
-    if (lost || evidence != null || breakage != null) {
-      return;
-    }
-    if (links.isEmpty()) {
-      held.add(frame);
-    } else {
-      links.getFirst().send(frame);
-    }
+  boolean isGone() {
+    return lost || evidence != null;
   }
 
   boolean needsCall() {
-    return !lost && evidence == null && call == null && links.isEmpty();
+    return !isGone() && call == null && (links.isEmpty() || breakage != null);
   }
 
   /** Returns whether its host has taken a call that its process has yet to answer. */
@@ -60,6 +58,20 @@ final class Contact {
 
   /** Returns whether something is yet to be handed to the operating system. */
   boolean hasUnsent() {
-    return !lost && (!held.isEmpty() || (!links.isEmpty() && links.getFirst().hasUnsent()));
+    return !isGone() && notes.hasUnsent();
+  }
+
+  void setEvidence(Loss loss) {
+    if (evidence == null) {
+      evidence = loss;
+      evidenceAt = System.nanoTime();
+    }
+  }
+
+  /** Forgets a link that has ended, and arranges for a new call. */
+  void broke(Link link, String why) {
+    notes.ended(link);
+    links.remove(link);
+    breakage = why;
   }
 }

@@ -19,7 +19,7 @@ public interface Plane {
      */
     void lost(int rank, Loss loss);
 
-    /** The plane itself has stopped working. */
+    /** The plane has met an error that it cannot recover from. This must not allocate. */
     void broke(Throwable cause);
   }
 
@@ -35,6 +35,11 @@ public interface Plane {
 
   /** Stops listening to a rank that may still be running, and tells it so if it can be reached. */
   void expel(int rank);
+
+  /** Returns why this rank has been unable to open connections for seconds, if it has. */
+  default Optional<String> lastingShortage() {
+    return Optional.empty();
+  }
 
   /** Returns the object that a communicator has under a key, if ranks are threads of one run. */
   <V> Optional<V> shared(long communicator, Object key, Class<V> type, Supplier<V> factory);

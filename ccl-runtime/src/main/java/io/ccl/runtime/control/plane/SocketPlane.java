@@ -1,5 +1,10 @@
 package io.ccl.runtime.control.plane;
 
+import static io.ccl.runtime.control.plane.NoteStream.CLOSING;
+import static io.ccl.runtime.control.plane.NoteStream.EXPELLED;
+import static io.ccl.runtime.control.plane.NoteStream.HEARTBEAT;
+import static io.ccl.runtime.control.plane.NoteStream.NOTE;
+import static io.ccl.runtime.control.plane.NoteStream.RESUME;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -12,6 +17,7 @@ import io.ccl.runtime.control.wire.Patience;
 import io.ccl.runtime.control.wire.Switchboard;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.nio.channels.ServerSocketChannel;
@@ -20,33 +26,36 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The plane of processes: TCP links, made on demand, and one thread that serves them.
  *
- * <p>A running rank never ends a stream without a frame that says why. So a stream that just ends,
- * or a port that refuses, proves that the process is gone. A reset may come from a firewall, and is
- * checked by a new call. Silence proves nothing. Nor does a closed port once this rank may have
- * been left behind, since its owner may have gone on and finished, until that rank is heard from
- * again.
+ * <p>A link that ends without a goodbye proves nothing, since a proxy or a firewall may have ended
+ * it. The rank calls again, and a {@link NoteStream} repeats what was lost. Only a port that
+ * refuses the call proves that the process is gone. Even that proves nothing once the others may
+ * have shrunk without this rank, because the port's owner may have gone on and finished; it counts
+ * again when that rank is next heard from.
  */
 public final class SocketPlane implements Plane, Switchboard.Handler {
-  private static final byte NOTE = 0;
-  private static final byte HEARTBEAT = 1;
-  private static final byte CLOSING = 2;
-  private static final byte EXPELLED = 3;
-
   /** The higher of two ranks that watch each other calls first, which spares a second link. */
   private static final long LOWER_RANK_DELAY = MILLISECONDS.toNanos(250);
 
-  private static final long CALL_AGAIN = MILLISECONDS.toNanos(50);
-  private static final long CHECK_BREAKAGE = MILLISECONDS.toNanos(700);
+  /** How long another host must go on refusing calls, since a proxy that restarts does so too. */
+  private static final long CONFIRM_REFUSAL = MILLISECONDS.toNanos(400);
+
+  private static final long CALL_AGAIN = MILLISECONDS.toNanos(20);
+  private static final long AWAIT_END_OF_LINKS = MILLISECONDS.toNanos(300);
   private static final long AWAIT_REPLY_TO_CLOSING = SECONDS.toNanos(1);
   private static final long AWAIT_UNSENT = SECONDS.toNanos(5);
 
-  private final Monitor monitor = new Monitor();
+  /** On how many new links a closing rank repeats its last notes, if none is acknowledged. */
+  private static final int MOST_GOODBYES = 3;
+
+  private final HeapReserve reserve = new HeapReserve();
+  private final Monitor monitor = new Monitor(this::outOfMemory);
   private final Map<Integer, Contact> contacts = new HashMap<>();
   private final Map<Link, Contact> calls = new HashMap<>();
   private final int rank;
@@ -62,12 +71,16 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   private long lastCommunicator;
   private byte[] lastFrame = {};
   private long turnAt = System.nanoTime();
-  private long beatAt = turnAt;
+  private long beatAt;
   private long doubtUntil = turnAt;
   private boolean mayBeLeftBehind;
-  private boolean closing;
+
+  /** Whether an error struck in the middle of work on a link, which may hold half a frame. */
+  private boolean linksAreSuspect;
+
+  private volatile boolean closing;
   private boolean closesPatiently;
-  private long closingAt;
+  private volatile long closingAt;
 
   /**
    * Takes over the socket that this rank's address names.
@@ -88,6 +101,7 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
     this.silenceNanos = silenceNanos;
     this.riskyPauseNanos = Math.min(silenceNanos, patienceNanos);
     this.beatNanos = Math.clamp(riskyPauseNanos / 20, MILLISECONDS.toNanos(1), SECONDS.toNanos(3));
+    this.beatAt = turnAt - beatNanos;
     this.switchboard = new Switchboard(rank, true);
     switchboard.listen(socket, key);
     this.thread = Thread.ofPlatform().name("ccl-control-" + rank).daemon().unstarted(this::serve);
@@ -116,11 +130,14 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
         lastCommunicator = communicator;
       }
       Contact contact = contact(to);
-      if (contact.needsCall() && contact.held.isEmpty()) {
+      if (contact.needsCall() && !contact.notes.hasUnacknowledged()) {
         contact.callAt = System.nanoTime();
         switchboard.wake();
       }
-      contact.send(lastFrame);
+      if (!contact.isGone()) {
+        byte[] frame = lastFrame;
+        write(() -> contact.notes.send(frame));
+      }
     }
   }
 
@@ -138,9 +155,14 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
     contact.lost = true;
     if (!contact.expelled) {
       contact.expelled = true;
-      contact.held.clear();
-      contact.links.forEach(link -> link.send(new byte[] {EXPELLED}));
+      contact.notes.clear();
+      write(() -> contact.links.forEach(link -> link.send(new byte[] {EXPELLED})));
     }
+  }
+
+  @Override
+  public Optional<String> lastingShortage() {
+    return switchboard.lastingShortage();
   }
 
   @Override
@@ -156,11 +178,11 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
     monitor.enter();
     try {
       if (!closing) {
+        closingAt = System.nanoTime();
         closing = true;
         closesPatiently = patient;
-        closingAt = System.nanoTime();
-        contacts.values().forEach(contact -> contact.links.forEach(SocketPlane::sayClosing));
         switchboard.wake();
+        write(() -> contacts.values().forEach(each -> each.links.forEach(SocketPlane::sayClosing)));
       }
     } finally {
       monitor.exit();
@@ -193,35 +215,58 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
     }
     Contact contact = contact(link.peer());
     contact.heardAt = System.nanoTime();
+    contact.breakage = null;
+    contact.refusedAt = null;
     contact.links.add(link);
-    contact.held.forEach(link::send);
-    contact.held.clear();
+    // A rank that is closing may have called only to learn that its last notes have arrived.
+    contact.notes.sendHeartbeat(link);
+    if (!contact.lost) {
+      contact.notes.resumeOn(link);
+    }
     if (contact.expelled) {
       link.send(new byte[] {EXPELLED});
     }
     if (closing) {
       closingAt = System.nanoTime();
       sayClosing(link);
+      if (++contact.goodbyes == MOST_GOODBYES) {
+        contact.notes.clear();
+      }
     }
   }
 
   @Override
-  public void received(Link link, byte[] payload) throws ProtocolException {
+  public void received(Link link, byte[] payload) {
     Contact contact = contact(link.peer());
     contact.heardAt = System.nanoTime();
     contact.doubted &= contact.heardAt - doubtUntil < 0;
-    if (contact.lost || closing) {
-      return;
+    try {
+      if (!contact.lost) {
+        read(contact, link, payload);
+      }
+    } catch (ProtocolException e) {
+      // Its MAC was right, so a new link would only bring the same frame again.
+      lose(contact, silent("is cut off: it broke the control protocol (" + e.getMessage() + ")"));
     }
+  }
+
+  private void read(Contact contact, Link link, byte[] payload) throws ProtocolException {
     Decoder in = new Decoder(payload);
     switch (in.tag()) {
       case NOTE -> {
         long communicator = in.int64();
         Note note = in.whole(Notes.read(in));
-        monitor.later(() -> listener().received(contact.rank, communicator, note));
+        contact.notes.received(
+            link,
+            payload.length,
+            () -> tell(() -> listener().received(contact.rank, communicator, note)));
       }
-      case HEARTBEAT -> {}
-      case CLOSING -> contact.evidence = Loss.CLOSED;
+      case HEARTBEAT -> contact.notes.acknowledged(in.int64());
+      case RESUME -> contact.notes.resumed(link, in.int64());
+      case CLOSING -> {
+        contact.setEvidence(Loss.CLOSED);
+        contact.notes.sendHeartbeat(link);
+      }
       case EXPELLED ->
           lose(contact, silent("went on without this rank, which was paused or cut off"));
       default -> throw new ProtocolException("a frame is of an unknown kind");
@@ -237,58 +282,119 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
       return;
     }
     Contact contact = link.hasOpened() ? contacts.get(link.peer()) : null;
-    if (contact == null || !contact.links.remove(link)) {
-      return;
-    }
-    if (cause == null) {
-      died(contact, "its connection closed without a goodbye");
-    } else if (contact.breakage == null) {
-      contact.breakage = String.valueOf(cause.getMessage());
-      contact.brokeAt = System.nanoTime();
-      contact.callAt = contact.brokeAt;
+    if (contact != null && contact.links.contains(link)) {
+      contact.broke(link, cause == null ? "it was closed" : String.valueOf(cause.getMessage()));
+      if (!contact.isGone() && !contact.links.isEmpty()) {
+        contact.notes.resumeOn(contact.links.getLast());
+      }
     }
   }
 
+  /**
+   * Runs until the plane is closed. No error ends it, or the peers would take the rank for dead.
+   */
   private void serve() {
-    try {
-      for (long pause = 0; pause >= 0; pause = turn()) {
+    while (true) {
+      try {
+        // Nothing of ccl's interrupts this thread, and a set flag would end every select at once.
+        Thread.interrupted();
+        long pause = turn();
+        if (pause < 0) {
+          break;
+        }
         switchboard.await(pause);
-      }
-    } catch (IOException | RuntimeException | Error e) {
-      monitor.enter();
-      try {
-        listener().broke(e);
-        contacts.values().forEach(contact -> contact.links.forEach(SocketPlane::sayClosing));
-      } finally {
-        monitor.exit();
-      }
-    } finally {
-      monitor.enter();
-      try {
-        closing = true;
-        switchboard.close();
-      } finally {
-        monitor.exit();
+      } catch (Throwable e) {
+        recoverFrom(e);
+        if (closing && System.nanoTime() - closingAt > AWAIT_UNSENT) {
+          break;
+        }
+        LockSupport.parkNanos(Monitor.RETRY_NANOS);
       }
     }
+    monitor.enter();
+    try {
+      reserve.release();
+      switchboard.close();
+    } finally {
+      monitor.exit();
+    }
+  }
+
+  /** Waits out a full heap, and fails the rank's communicators for anything else. */
+  private void recoverFrom(Throwable cause) {
+    monitor.enter();
+    try {
+      try {
+        linksAreSuspect = true;
+        reserve.release();
+        if (!(cause instanceof VirtualMachineError)) {
+          listener().broke(cause);
+        }
+      } finally {
+        monitor.exit();
+      }
+    } catch (Throwable another) {
+      // A queued task threw. The next turn goes on with the rest.
+    }
+  }
+
+  private void outOfMemory() {
+    reserve.release();
+    if (!Thread.currentThread().equals(thread)) {
+      switchboard.wake();
+    }
+  }
+
+  /** Writes to links. If that is cut short, the plane's thread replaces them. */
+  private void write(Runnable writes) {
+    try {
+      writes.run();
+    } catch (VirtualMachineError e) {
+      linksAreSuspect = true;
+      outOfMemory();
+      throw e;
+    }
+  }
+
+  private void replaceLinks() {
+    switchboard.resetLinks();
+    calls.clear();
+    for (Contact contact : contacts.values()) {
+      contact.call = null;
+      while (!contact.links.isEmpty()) {
+        contact.broke(contact.links.getLast(), "this rank ran out of memory");
+      }
+    }
+    linksAreSuspect = false;
   }
 
   /** Serves sockets and timers, and returns the time until the next timer, or -1 at the end. */
-  private long turn() throws IOException {
+  private long turn() {
     monitor.enter();
     try {
       allowForOwnPause();
+      if (linksAreSuspect) {
+        replaceLinks();
+      }
       switchboard.dispatch(this);
       monitor.deliver();
       long now = System.nanoTime();
       boolean beat = now - beatAt >= beatNanos;
-      beatAt = beat ? now : beatAt;
+      if (beat) {
+        beatAt = now;
+        reserve.refill();
+      }
       long pause = beatAt + beatNanos - now;
       for (Contact contact : contacts.values()) {
-        if (beat && !contact.lost && !contact.links.isEmpty() && !contact.hasUnsent()) {
-          contact.send(new byte[] {HEARTBEAT});
+        for (Link link : contact.links) {
+          if (beat && !contact.isGone() && !link.hasUnsent()) {
+            contact.notes.sendHeartbeat(link);
+          }
         }
         pause = Math.min(pause, tend(contact, now));
+      }
+      if (!monitor.deliver() || linksAreSuspect) {
+        pause = Math.min(pause, Monitor.RETRY_NANOS);
       }
       if (closing) {
         return isDoneClosing(now) ? -1 : Math.min(pause, CALL_AGAIN);
@@ -307,7 +413,7 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
     if (gap > 2 * beatNanos) {
       for (Contact contact : contacts.values()) {
         contact.heardAt += Math.min(gap, now - contact.heardAt);
-        contact.brokeAt = now;
+        contact.evidenceAt = now;
       }
     }
     if (gap > riskyPauseNanos - beatNanos) {
@@ -323,29 +429,36 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
     if (contact.lost) {
       return Long.MAX_VALUE;
     }
-    if (contact.evidence != null && contact.links.isEmpty()) {
-      lose(contact, contact.evidence);
-    } else if (contact.evidence == null
-        && contact.breakage != null
-        && now - contact.brokeAt > CHECK_BREAKAGE) {
-      lose(contact, silent("is cut off: its connection broke (" + contact.breakage + ")"));
-    } else if (now - contact.heardAt - beatNanos > silenceNanos) {
-      lose(
-          contact,
-          silent(
-              "has been silent for "
-                  + Patience.words(silenceNanos)
-                  + " (CCL_HEARTBEAT_TIMEOUT): its host is down or cut off, or it is paused"));
-    } else if (contact.needsCall() && (!closing || !contact.held.isEmpty())) {
-      if (now - contact.callAt >= 0) {
-        call(contact);
+    if (contact.evidence != null) {
+      if (contact.links.isEmpty() || now - contact.evidenceAt > AWAIT_END_OF_LINKS) {
+        lose(contact, contact.evidence);
       }
-      return contact.call != null ? CALL_AGAIN : Math.max(0, contact.callAt - now);
+      return CALL_AGAIN;
     }
-    return contact.breakage != null ? CALL_AGAIN : Long.MAX_VALUE;
+    if (now - contact.heardAt - beatNanos > silenceNanos) {
+      lose(contact, silent(explainSilence(contact)));
+    } else if (contact.needsCall() && (!closing || contact.notes.hasUnacknowledged())) {
+      if (now - contact.callAt >= 0) {
+        call(contact, now);
+      }
+      return Math.max(0, contact.callAt - now);
+    }
+    return Long.MAX_VALUE;
   }
 
-  private void call(Contact contact) {
+  private String explainSilence(Contact contact) {
+    String why =
+        contact.breakage == null
+            ? "its host is down or cut off, or it is paused"
+            : "it is cut off: its connection broke ("
+                + contact.breakage
+                + ") and could not be made again";
+    return ("has been silent for " + Patience.words(silenceNanos) + " (CCL_HEARTBEAT_TIMEOUT): ")
+        + lastingShortage().map(shortage -> "job rank " + rank + " " + shortage).orElse(why);
+  }
+
+  private void call(Contact contact, long now) {
+    contact.callAt = now + CALL_AGAIN;
     try {
       contact.call = switchboard.call(addresses.get(contact.rank), key);
       calls.put(contact.call, contact);
@@ -355,36 +468,43 @@ public final class SocketPlane implements Plane, Switchboard.Handler {
   }
 
   private void callFailed(Contact contact, @Nullable IOException cause) {
-    contact.callAt = System.nanoTime() + CALL_AGAIN;
     // A call is given up long before the system would time it out, so this is a refusal.
-    if (cause instanceof ConnectException) {
-      died(contact, "its port is closed");
-    } else if (cause instanceof ProtocolException) {
-      died(contact, "another program has its port");
+    boolean refused = cause instanceof ConnectException;
+    if (refused || cause instanceof ProtocolException) {
+      long now = System.nanoTime();
+      contact.refusedAt = Objects.requireNonNullElse(contact.refusedAt, now);
+      InetAddress host = addresses.get(contact.rank).getAddress();
+      if (closing
+          || host.equals(addresses.get(rank).getAddress())
+          || now - contact.refusedAt >= Math.min(CONFIRM_REFUSAL, riskyPauseNanos / 4)) {
+        died(contact, refused ? "its port is closed" : "another program has its port");
+      }
     }
   }
 
   private void died(Contact contact, String evidence) {
-    if (contact.evidence == null) {
-      boolean wasOutOfTouch = System.nanoTime() - contact.heardAt > riskyPauseNanos - beatNanos;
-      contact.evidence =
-          contact.doubted || wasOutOfTouch
-              ? silent("went away while this rank was paused or out of touch")
-              : new Loss(Loss.Kind.DIED, "died: " + evidence);
-    }
+    boolean wasOutOfTouch = System.nanoTime() - contact.heardAt > riskyPauseNanos - beatNanos;
+    contact.setEvidence(
+        contact.doubted || wasOutOfTouch
+            ? silent("went away while this rank was paused or out of touch")
+            : new Loss(Loss.Kind.DIED, "died: " + evidence));
   }
 
   private void lose(Contact contact, Loss loss) {
-    contact.lost = true;
-    contact.held.clear();
     if (!loss.isCertain()) {
       mayBeLeftBehind = true;
       contacts
           .values()
           .forEach(other -> other.doubted |= other.links.isEmpty() && other.breakage == null);
     }
+    tell(() -> listener().lost(contact.rank, loss));
+    contact.lost = true;
+    contact.notes.clear();
+  }
+
+  private void tell(Runnable delivery) {
     if (!closing) {
-      monitor.later(() -> listener().lost(contact.rank, loss));
+      monitor.later(delivery);
     }
   }
 

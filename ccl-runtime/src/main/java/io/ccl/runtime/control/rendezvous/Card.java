@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeSet;
 
 /**
@@ -18,8 +19,15 @@ import java.util.TreeSet;
  *
  * @param network equal for processes that have one loopback: one kernel and network namespace
  * @param host equal for processes that count as one host, and so can share memory
+ * @param build the text of its {@link Build}
  */
-public record Card(String network, String host, String hostName, long pid) {
+public record Card(String network, String host, String hostName, long pid, String build) {
+  /**
+   * The build travels in the field of the host, before this mark. Release 1.0.0 can then still read
+   * a card, and so be told why it is refused.
+   */
+  private static final String BUILD_MARK = "\u00a6";
+
   /** Returns this process's card, without asking DNS. */
   static Card ofThisProcess(Settings settings) {
     String network = networkIdentity();
@@ -27,11 +35,20 @@ public record Card(String network, String host, String hostName, long pid) {
         network,
         settings.text("host.id").orElseGet(() -> network + "/" + sharedMemoryIdentity()),
         thisHostName(),
-        ProcessHandle.current().pid());
+        ProcessHandle.current().pid(),
+        Build.ofThisProcess().text());
   }
 
   static Card read(Decoder in) throws ProtocolException {
-    return new Card(in.text(), in.text(), in.text(), in.int64());
+    String network = in.text();
+    String host = in.text();
+    int mark = host.indexOf(BUILD_MARK);
+    return new Card(
+        network,
+        host.substring(mark + 1),
+        in.text(),
+        in.int64(),
+        host.substring(0, Math.max(0, mark)));
   }
 
   public static String thisHostName() {
@@ -51,8 +68,20 @@ public record Card(String network, String host, String hostName, long pid) {
     return whereabouts(hostName, pid);
   }
 
+  /** Returns why this rank 0 cannot be in a job with another rank, if their builds differ. */
+  Optional<String> buildConflict(int rank, Card other) {
+    return new Build(build)
+        .conflict(
+            "rank 0 (" + whereabouts() + ")",
+            new Build(other.build),
+            "rank " + rank + " (" + other.whereabouts() + ")");
+  }
+
   Encoder write(Encoder out) {
-    return out.text(network).text(host).text(hostName).int64(pid);
+    return out.text(network)
+        .text(build.isEmpty() && !host.contains(BUILD_MARK) ? host : build + BUILD_MARK + host)
+        .text(hostName)
+        .int64(pid);
   }
 
   private static String networkIdentity() {

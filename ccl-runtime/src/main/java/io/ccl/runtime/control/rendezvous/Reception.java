@@ -23,6 +23,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -119,8 +120,11 @@ final class Reception implements Switchboard.Handler {
     int rank = link.peer();
     heardFrom.set(rank);
     Arrival earlier = arrivals.get(rank);
+    Optional<String> otherBuild = seat.card.buildConflict(rank, claim.card());
     if (stop != null) {
       tellToStop(link, stop);
+    } else if (otherBuild.isPresent()) {
+      refuse(otherBuild.get());
     } else if (claim.size() != seat.size || rank >= seat.size) {
       refuse(
           "the world size is "
@@ -204,6 +208,9 @@ final class Reception implements Switchboard.Handler {
       stop(Cause.blaming(Cause.Kind.PEER, 0, text));
       throw new CclException(text);
     }
+    switchboard
+        .lastingShortage()
+        .ifPresent(shortage -> refuse("rank 0 (" + seat.card.whereabouts() + ") " + shortage));
     if (stop == null && System.nanoTime() - startedAt > seat.timeoutNanos) {
       stop(timeout());
     }

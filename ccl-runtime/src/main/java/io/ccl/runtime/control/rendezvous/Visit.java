@@ -18,6 +18,7 @@ import java.nio.file.FileSystemException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The side of a join of every rank but 0. */
@@ -64,6 +65,10 @@ final class Visit implements Switchboard.Handler {
       if (Thread.currentThread().isInterrupted()) {
         throw withdraw("was interrupted while joining");
       }
+      Optional<String> shortage = switchboard.lastingShortage();
+      if (shortage.isPresent()) {
+        throw withdraw(shortage.get());
+      }
       seat.warnIfLate(waited, venue, this::awaited);
       if (waited > seat.timeoutNanos) {
         giveUp(waited);
@@ -94,6 +99,13 @@ final class Visit implements Switchboard.Handler {
     Step step = Step.parse(payload);
     if (step instanceof Step.Welcome(Card card)) {
       rankZero = card;
+      // Only a rank 0 of release 1.0.0 admits another build.
+      card.buildConflict(seat.rank, seat.card)
+          .ifPresent(
+              conflict -> {
+                from.send(new Step.Stop(Cause.of(Cause.Kind.REFUSAL, conflict)).toBytes());
+                failure = new CclException(conflict);
+              });
     } else if (step instanceof Step.Listen listen && !seat.isListening()) {
       listen(from, listen);
     } else if (step instanceof Step.Formed(Roster roster)

@@ -27,6 +27,11 @@ public record Cause(Kind kind, BitSet ranks, String text) {
     REFUSAL
   }
 
+  public Cause {
+    // Threads pass it on without encoding it.
+    text = Decoder.printable(text);
+  }
+
   public static Cause blaming(Kind kind, int culprit, String text) {
     BitSet ranks = new BitSet();
     ranks.set(culprit);

@@ -15,9 +15,12 @@ public final class Decoder {
     this.in = ByteBuffer.wrap(message);
   }
 
-  /** Returns text with its control characters replaced, so that it cannot forge a line of a log. */
+  /**
+   * Returns text as other ranks get it: cut to the limit, and with its control characters replaced
+   * so that it cannot forge a line of a log.
+   */
   public static String printable(String text) {
-    char[] chars = text.toCharArray();
+    char[] chars = text.substring(0, Math.min(text.length(), Encoder.MAX_TEXT_CHARS)).toCharArray();
     for (int i = 0; i < chars.length; i++) {
       if (Character.isISOControl(chars[i])) {
         chars[i] = Character.isWhitespace(chars[i]) ? ' ' : '?';

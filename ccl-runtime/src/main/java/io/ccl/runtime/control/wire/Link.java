@@ -76,7 +76,7 @@ public final class Link {
     return !unsent.isEmpty();
   }
 
-  /** Closes with a reset, which unlike the end of the stream is never taken for a death. */
+  /** Closes at once, and drops what the system has yet to send. */
   public void reset() {
     try {
       channel.setOption(StandardSocketOptions.SO_LINGER, 0);

@@ -3,6 +3,7 @@ package io.ccl.runtime.control.wire;
 import io.ccl.runtime.calls.CallRecord;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,7 +42,7 @@ public sealed interface Note {
   /**
    * A member's calls from a number on, and in any case its latest.
    *
-   * @param waiting the message that it is stalled on, or else empty
+   * @param waiting what it is stalled on, other than a collective of this communicator, or empty
    */
   record Report(long from, List<CallRecord> calls, String waiting) implements Note {
     public long latest() {
@@ -86,4 +87,24 @@ public sealed interface Note {
 
   /** The leader's followers are too few to be sure that no others go on. */
   record Outnumbered(String explanation) implements Note {}
+
+  /**
+   * What a rank has long been waiting for, in all of its communicators. It is about the whole job,
+   * and numbers ranks as the job does.
+   *
+   * @param latestCalls the number of its latest collective, by the id of each open communicator
+   */
+  record Blocked(List<Wait> waits, Map<Long, Long> latestCalls) implements Note {}
+
+  /**
+   * One wait of a {@link Blocked} rank.
+   *
+   * @param call the number of a collective, or 0 for a message
+   * @param peers for a message, the ranks that it waits for
+   * @param anyOf whether one of the peers would do
+   */
+  record Wait(long communicator, long call, BitSet peers, boolean anyOf, String words) {}
+
+  /** The answer to a {@link Blocked} rank that is in a cycle of waits, or waits for one. */
+  record Deadlock(String account) implements Note {}
 }

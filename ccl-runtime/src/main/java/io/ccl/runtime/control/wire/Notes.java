@@ -7,6 +7,8 @@ import io.ccl.runtime.calls.CallSignature;
 import io.ccl.runtime.control.wire.Note.Accept;
 import io.ccl.runtime.control.wire.Note.Agreed;
 import io.ccl.runtime.control.wire.Note.Ask;
+import io.ccl.runtime.control.wire.Note.Blocked;
+import io.ccl.runtime.control.wire.Note.Deadlock;
 import io.ccl.runtime.control.wire.Note.Decided;
 import io.ccl.runtime.control.wire.Note.Failed;
 import io.ccl.runtime.control.wire.Note.Follow;
@@ -22,11 +24,14 @@ import io.ccl.runtime.control.wire.Note.Propose;
 import io.ccl.runtime.control.wire.Note.Report;
 import io.ccl.runtime.control.wire.Note.Standing;
 import io.ccl.runtime.control.wire.Note.Summon;
+import io.ccl.runtime.control.wire.Note.Wait;
 import io.ccl.runtime.control.wire.Note.Wish;
 import io.ccl.spi.Group;
 import java.net.ProtocolException;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 
 /** Notes as bytes. The times of calls stay behind, as they mean nothing on another clock. */
 public final class Notes {
@@ -47,6 +52,8 @@ public final class Notes {
   private static final int DECIDED = 15;
   private static final int OUTNUMBERED = 16;
   private static final int MISSED = 17;
+  private static final int BLOCKED = 18;
+  private static final int DEADLOCK = 19;
 
   private Notes() {}
 
@@ -69,6 +76,8 @@ public final class Notes {
       case Accept _ -> out.tag(ACCEPT);
       case Decided it -> out.tag(DECIDED).ranks(it.survivors());
       case Outnumbered it -> out.tag(OUTNUMBERED).text(it.explanation());
+      case Blocked it -> writeBlocked(it, out.tag(BLOCKED));
+      case Deadlock it -> out.tag(DEADLOCK).text(it.account());
     };
   }
 
@@ -93,6 +102,8 @@ public final class Notes {
       case ACCEPT -> new Accept();
       case DECIDED -> new Decided(in.ranks());
       case OUTNUMBERED -> new Outnumbered(in.text());
+      case BLOCKED -> readBlocked(in);
+      case DEADLOCK -> new Deadlock(in.text());
       default -> throw new ProtocolException("a message is of the unknown kind " + tag);
     };
   }
@@ -159,5 +170,28 @@ public final class Notes {
       parts.add(in.bytes(Group.MAX_GATHER_BYTES));
     }
     return parts;
+  }
+
+  private static Encoder writeBlocked(Blocked blocked, Encoder out) {
+    out.int32(blocked.waits().size());
+    for (Wait wait : blocked.waits()) {
+      out.int64(wait.communicator()).int64(wait.call()).ranks(wait.peers());
+      out.flag(wait.anyOf()).text(wait.words());
+    }
+    out.int32(blocked.latestCalls().size());
+    blocked.latestCalls().forEach((communicator, call) -> out.int64(communicator).int64(call));
+    return out;
+  }
+
+  private static Blocked readBlocked(Decoder in) throws ProtocolException {
+    List<Wait> waits = new ArrayList<>();
+    for (int left = in.upTo(Integer.MAX_VALUE); left > 0; left--) {
+      waits.add(new Wait(in.int64(), in.int64(), in.ranks(), in.flag(), in.text()));
+    }
+    Map<Long, Long> latestCalls = new LinkedHashMap<>();
+    for (int left = in.upTo(Integer.MAX_VALUE); left > 0; left--) {
+      latestCalls.put(in.int64(), in.int64());
+    }
+    return new Blocked(waits, latestCalls);
   }
 }

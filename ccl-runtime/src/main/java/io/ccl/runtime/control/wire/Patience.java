@@ -2,6 +2,7 @@ package io.ccl.runtime.control.wire;
 
 import io.ccl.spi.Settings;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** How long a wait goes unremarked, and how it is then reported. */
 public final class Patience {
@@ -12,7 +13,16 @@ public final class Patience {
   }
 
   public static void warn(String message) {
-    System.getLogger("io.ccl").log(System.Logger.Level.WARNING, message);
+    warn(message, null);
+  }
+
+  /** Logs a warning. It never throws, since a broken logger must not fail a healthy job. */
+  public static void warn(String message, @Nullable Throwable cause) {
+    try {
+      System.getLogger("io.ccl").log(System.Logger.Level.WARNING, message, cause);
+    } catch (Throwable cannotLog) {
+      // A handler threw, or the logger needed memory or a file that it could not get.
+    }
   }
 
   /** Returns words such as {@code 250 ms}, {@code 1.5 s} or {@code 300 s}. */

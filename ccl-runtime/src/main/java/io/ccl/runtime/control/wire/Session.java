@@ -21,7 +21,10 @@ import org.jspecify.annotations.Nullable;
  * Proofs and the two frame keys are derived from both greetings. A MAC covers the frame's number.
  */
 public final class Session {
-  /** Changes with anything that ranks send each other, on the control plane or off it. */
+  /**
+   * The version of this handshake and of the first messages of a join. Those compare the ranks'
+   * builds, so nothing that comes later needs a version.
+   */
   public static final int VERSION = 1;
 
   public static final int MAX_FRAME_BYTES = 16 << 20;

@@ -15,6 +15,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.SequencedSet;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +26,7 @@ public final class Switchboard implements AutoCloseable {
   private static final int MOST_HANDSHAKES_ANSWERED = 512;
   private static final int BACKLOG = 4096;
   private static final int ACCEPTS_PER_TURN = 64;
+  private static final long ACCEPT_AGAIN_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
   /** What happens on links. It is called from {@link #dispatch} only. */
   public interface Handler {
@@ -40,10 +42,14 @@ public final class Switchboard implements AutoCloseable {
   private final Selector selector = Selector.open();
   private final SequencedSet<Link> answering = new LinkedHashSet<>();
   private final SequencedSet<Link> calling = new LinkedHashSet<>();
+  private final DescriptorShortage shortage = new DescriptorShortage();
   private final int rank;
   private final boolean patient;
   private @Nullable ServerSocketChannel listener;
   private byte[] listenerKey = {};
+
+  /** Whether the last accept failed. The listener would stay ready, so it is polled instead. */
+  private boolean acceptFailed;
 
   /**
    * Makes one that has no listener yet.
@@ -85,6 +91,7 @@ public final class Switchboard implements AutoCloseable {
   public void listen(ServerSocketChannel channel, byte[] key) throws IOException {
     listener = channel;
     listenerKey = key;
+    acceptFailed = false;
     channel.configureBlocking(false).register(selector, SelectionKey.OP_ACCEPT);
   }
 
@@ -97,7 +104,13 @@ public final class Switchboard implements AutoCloseable {
   }
 
   public Link call(InetSocketAddress address, byte[] key) throws IOException {
-    SocketChannel channel = SocketChannel.open();
+    SocketChannel channel;
+    try {
+      channel = SocketChannel.open();
+    } catch (IOException e) {
+      shortage.record(e);
+      throw e;
+    }
     try {
       Link link = new Link(channel, selector, true, rank, key);
       // Else a call that happens to get a rendezvous port of this host would keep rank 0 off it.
@@ -108,7 +121,26 @@ public final class Switchboard implements AutoCloseable {
     } catch (IOException | RuntimeException e) {
       closeQuietly(channel);
       throw e instanceof IOException known ? known : new IOException(e.toString(), e);
+    } catch (Error e) {
+      closeQuietly(channel);
+      throw e;
     }
+  }
+
+  /** Returns words to follow the rank's name, if it has lacked file descriptors for seconds. */
+  public Optional<String> lastingShortage() {
+    return shortage.lasting();
+  }
+
+  /** Resets all links, without telling the handler. */
+  public void resetLinks() {
+    for (SelectionKey key : List.copyOf(selector.keys())) {
+      if (key.attachment() instanceof Link link) {
+        link.reset();
+      }
+    }
+    answering.clear();
+    calling.clear();
   }
 
   /** Waits until a socket is ready, a wake-up, an interrupt or the end of the time. */
@@ -117,7 +149,8 @@ public final class Switchboard implements AutoCloseable {
       selector.selectNow();
     } else {
       boolean handshakes = !answering.isEmpty() || !calling.isEmpty();
-      selector.select(1 + (handshakes ? Math.min(nanos, HANDSHAKE_NANOS / 10) : nanos) / 1_000_000);
+      long most = acceptFailed ? ACCEPT_AGAIN_NANOS : handshakes ? HANDSHAKE_NANOS / 10 : nanos;
+      selector.select(1 + Math.min(nanos, most) / 1_000_000);
     }
   }
 
@@ -127,7 +160,7 @@ public final class Switchboard implements AutoCloseable {
   }
 
   /** Serves the sockets that {@link #await} found ready. */
-  public void dispatch(Handler handler) throws IOException {
+  public void dispatch(Handler handler) {
     List<SelectionKey> ready = List.copyOf(selector.selectedKeys());
     selector.selectedKeys().clear();
     for (SelectionKey key : ready) {
@@ -136,6 +169,9 @@ public final class Switchboard implements AutoCloseable {
       } else if (key.isValid()) {
         accept();
       }
+    }
+    if (acceptFailed) {
+      accept();
     }
     expire(answering, MOST_HANDSHAKES_ANSWERED, handler);
     if (patient) {
@@ -155,9 +191,9 @@ public final class Switchboard implements AutoCloseable {
     closeQuietly(selector);
   }
 
-  private void accept() throws IOException {
+  private void accept() {
     for (int i = 0; i < ACCEPTS_PER_TURN && listener != null; i++) {
-      SocketChannel channel = listener.accept();
+      SocketChannel channel = tryAccept(listener);
       if (channel == null) {
         return;
       }
@@ -165,8 +201,25 @@ public final class Switchboard implements AutoCloseable {
         answering.add(new Link(channel, selector, false, rank, listenerKey));
       } catch (IOException goneAlready) {
         closeQuietly(channel);
+      } catch (Error e) {
+        closeQuietly(channel);
+        throw e;
       }
     }
+  }
+
+  private @Nullable SocketChannel tryAccept(ServerSocketChannel socket) {
+    SocketChannel channel = null;
+    try {
+      channel = socket.accept();
+      acceptFailed = false;
+    } catch (IOException e) {
+      // The caller stays in the backlog meanwhile.
+      shortage.record(e);
+      acceptFailed = true;
+    }
+    socket.keyFor(selector).interestOps(acceptFailed ? 0 : SelectionKey.OP_ACCEPT);
+    return channel;
   }
 
   private void advance(Link link, Handler handler) {

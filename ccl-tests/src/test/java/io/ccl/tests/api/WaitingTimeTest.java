@@ -1,0 +1,125 @@
+package io.ccl.tests.api;
+
+import static io.ccl.tests.api.Ranks.assertMentions;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import io.ccl.Ccl;
+import io.ccl.CclTimeoutException;
+import io.ccl.Communicator;
+import io.ccl.DeviceBuffer;
+import io.ccl.PeerFailedException;
+import io.ccl.ReduceOp;
+import io.ccl.Request;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Only time that the program spends waiting for a request counts toward the timeout. */
+class WaitingTimeTest {
+  private static final Duration TIMEOUT = Duration.ofSeconds(1);
+
+  @ParameterizedTest
+  @CsvSource({
+    "receive, 0",
+    "receive, 1",
+    "receive, 15",
+    "longSend, 1",
+    "allReduce, 0",
+    "allReduce, 15"
+  })
+  void computingAfterAPollIsNoWait(String call, int polls) {
+    CountDownLatch computed = new CountDownLatch(1);
+    run(
+        world -> {
+          int[] data = new int[call.equals("longSend") ? 100_000 : 1];
+          data[0] = 3 + world.rank();
+          if (world.rank() == 1) {
+            Ranks.until(() -> computed.getCount() == 0);
+            start(world, call, data).await();
+          } else {
+            Request request = start(world, call, data);
+            for (int tenth = 0; tenth < 15; tenth++) {
+              assertFalse(tenth < polls && request.isDone());
+              Ranks.pause(100);
+            }
+            computed.countDown();
+            request.await();
+          }
+          assertEquals(Map.of("receive", 4, "longSend", 3, "allReduce", 7).get(call), data[0]);
+        });
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "receive, timedAwait",
+    "receive, future",
+    "allReduce, timedAwait",
+    "allReduce, future",
+    "allReduce, poll",
+    "allReduce, await"
+  })
+  void everyWayOfWaitingHasADeadline(String call, String way) {
+    CountDownLatch ended = new CountDownLatch(1);
+    run(
+        world -> {
+          if (world.rank() == 1) {
+            Ranks.until(() -> ended.getCount() == 0);
+            world.abort();
+            return;
+          }
+          try {
+            Request request = start(world, call, new int[1]);
+            assertThrows(CclTimeoutException.class, () -> waitFor(request, way));
+          } finally {
+            ended.countDown();
+          }
+        });
+  }
+
+  @Test
+  void aRarePollFindsOutThatThePeerHasClosed() {
+    run(
+        world -> {
+          if (world.rank() == 0) {
+            Request request = start(world, "receive", new int[1]);
+            while (!request.isDone()) {
+              Ranks.pause(150);
+            }
+            assertMentions(
+                assertThrows(PeerFailedException.class, request::await), "closed its communicator");
+          }
+        });
+  }
+
+  private static void waitFor(Request request, String way) {
+    switch (way) {
+      case "timedAwait" -> Ranks.until(() -> request.await(Duration.ofMillis(200)));
+      case "future" -> Ranks.until(request.toFuture()::isDone);
+      case "poll" -> Ranks.until(request::isDone);
+      default -> {}
+    }
+    request.await();
+  }
+
+  /** Starts rank 0's call, or the one that matches it on rank 1. */
+  private static Request start(Communicator world, String call, int[] values) {
+    DeviceBuffer<Integer> data = DeviceBuffer.wrap(values);
+    if (call.equals("allReduce")) {
+      return world.async().allReduce(data, ReduceOp.SUM);
+    }
+    int peer = 1 - world.rank();
+    return call.equals("receive") == (world.rank() == 0)
+        ? world.async().receive(data, peer, 0)
+        : world.async().send(data, peer, 0);
+  }
+
+  private static void run(Consumer<Communicator> body) {
+    Ccl.run(2, Ranks.options().timeout(TIMEOUT).build(), body);
+  }
+}

@@ -1,0 +1,111 @@
+package io.ccl.tests.control;
+
+import io.ccl.Ccl;
+import io.ccl.CclException;
+import io.ccl.Communicator;
+import io.ccl.DeviceBuffer;
+import io.ccl.ReduceOp;
+import io.ccl.Request;
+import java.io.Closeable;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.locks.LockSupport;
+
+/** Rank 1 of a {@link ShortageTest}: a process that uses up its own heap or file descriptors. */
+public final class StarvedRank {
+  private static Object[] hog;
+
+  private StarvedRank() {}
+
+  public static void main(String[] args) throws Exception {
+    Communicator world = Ccl.join();
+    Worker.checkSum(world);
+    try {
+      switch (args[0]) {
+        case "heap-between-calls" -> withFullHeap();
+        case "heap-while-pending" -> awaitWithFullHeap(world, args[1]);
+        case "descriptors" -> splitWithoutDescriptors(world, Integer.parseInt(args[1]));
+        default -> throw new IllegalArgumentException(args[0]);
+      }
+      Worker.checkSum(world);
+      System.out.println("finished");
+    } catch (CclException | OutOfMemoryError e) {
+      System.out.println("failed: " + e);
+    }
+    // The test's own rank must get the news from a process that is still running.
+    System.in.read();
+  }
+
+  private static void awaitWithFullHeap(Communicator world, String call) throws Exception {
+    DeviceBuffer<Integer> data = DeviceBuffer.wrap(new int[70_000]);
+    Request request =
+        call.equals("receive")
+            ? world.async().receive(data, 0, 0)
+            : world.async().allReduce(data, ReduceOp.MAX);
+    Future<Void> future = request.toFuture();
+    withFullHeap();
+    System.out.println("the heap is free");
+    try {
+      future.get();
+    } catch (ExecutionException e) {
+      request.await();
+      throw new AssertionError("the future failed, and the request did not", e);
+    }
+  }
+
+  /** Keeps the heap full for 2 s, and takes whatever anyone frees meanwhile. */
+  private static void withFullHeap() {
+    long start = System.nanoTime();
+    LockSupport.parkNanos(1);
+    do {
+      for (int length = 1 << 16; length > 0; length /= 16) {
+        try {
+          while (true) {
+            Object[] more = new Object[length];
+            more[0] = hog;
+            hog = more;
+          }
+        } catch (OutOfMemoryError full) {
+          // Smaller pieces may still fit.
+        }
+      }
+      LockSupport.parkNanos(50_000_000);
+    } while (System.nanoTime() - start < 2_000_000_000);
+    hog = null;
+  }
+
+  /** The child's ranks have no control connection to each other yet, so one must be opened. */
+  private static void splitWithoutDescriptors(Communicator world, int millis) throws Exception {
+    world.duplicate().close();
+    List<Closeable> files = new CopyOnWriteArrayList<>();
+    Thread releaser =
+        Thread.ofPlatform()
+            .daemon()
+            .unstarted(
+                () -> {
+                  LockSupport.parkNanos(millis * 1_000_000L);
+                  for (Closeable file : files) {
+                    try {
+                      file.close();
+                    } catch (IOException e) {
+                      throw new UncheckedIOException(e);
+                    }
+                  }
+                });
+    try {
+      while (true) {
+        files.add(new FileInputStream("/dev/null"));
+      }
+    } catch (IOException full) {
+      releaser.start();
+    }
+    try (Communicator child = world.split(0, world.rank() == 0 ? 9 : world.rank())) {
+      Worker.checkSum(child);
+    }
+  }
+}
