@@ -2,6 +2,13 @@ package io.ccl;
 
 import io.ccl.internal.Buffer;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.DoubleBuffer;
+import java.nio.FloatBuffer;
+import java.nio.IntBuffer;
+import java.nio.LongBuffer;
+import java.nio.ShortBuffer;
 
 /**
  * A typed, bounds-checked run of elements, on the host or on a device. Counts and offsets are in
@@ -48,9 +55,73 @@ public sealed interface DeviceBuffer<T> extends AutoCloseable permits Buffer {
     return wrap(DataType.INT8, MemorySegment.ofArray(array));
   }
 
-  /** Wraps any segment without copying. The caller keeps it alive while it is in use. */
+  /**
+   * Wraps any segment without copying. The caller keeps it alive while it is in use.
+   *
+   * <p>Its elements must be in {@linkplain ByteOrder#nativeOrder native byte order}. A segment has
+   * no order to check, so pass an NIO buffer itself rather than {@link MemorySegment#ofBuffer}.
+   */
   static <T> DeviceBuffer<T> wrap(DataType<T> type, MemorySegment segment) {
     return Buffer.wrap(type, segment);
+  }
+
+  /**
+   * Wraps the bytes from an NIO buffer's position to its limit, without copying. It may be direct,
+   * mapped or on the heap, and need not be aligned. A read-only one serves only as an input.
+   *
+   * <p>The position and limit are not changed, and changing them later has no effect. The result
+   * keeps the NIO buffer's memory from being collected, and closing it does not free that memory.
+   *
+   * @throws IllegalArgumentException if the order is not {@linkplain ByteOrder#nativeOrder native},
+   *     whatever the type, or the bytes are no whole number of elements
+   */
+  static <T> DeviceBuffer<T> wrap(DataType<T> type, ByteBuffer buffer) {
+    return Buffer.wrap(type, buffer, buffer.order());
+  }
+
+  /**
+   * Wraps an NIO buffer without copying, as {@link #wrap(DataType, ByteBuffer)} does.
+   *
+   * @throws IllegalArgumentException if it is a view of a byte buffer whose order was not native
+   */
+  static DeviceBuffer<Float> wrap(FloatBuffer buffer) {
+    return Buffer.wrap(DataType.FLOAT32, buffer, buffer.order());
+  }
+
+  /**
+   * Wraps an NIO buffer without copying, as {@link #wrap(DataType, ByteBuffer)} does.
+   *
+   * @throws IllegalArgumentException if it is a view of a byte buffer whose order was not native
+   */
+  static DeviceBuffer<Double> wrap(DoubleBuffer buffer) {
+    return Buffer.wrap(DataType.FLOAT64, buffer, buffer.order());
+  }
+
+  /**
+   * Wraps an NIO buffer without copying, as {@link #wrap(DataType, ByteBuffer)} does.
+   *
+   * @throws IllegalArgumentException if it is a view of a byte buffer whose order was not native
+   */
+  static DeviceBuffer<Integer> wrap(IntBuffer buffer) {
+    return Buffer.wrap(DataType.INT32, buffer, buffer.order());
+  }
+
+  /**
+   * Wraps an NIO buffer without copying, as {@link #wrap(DataType, ByteBuffer)} does.
+   *
+   * @throws IllegalArgumentException if it is a view of a byte buffer whose order was not native
+   */
+  static DeviceBuffer<Long> wrap(LongBuffer buffer) {
+    return Buffer.wrap(DataType.INT64, buffer, buffer.order());
+  }
+
+  /**
+   * Wraps an NIO buffer without copying, as {@link #wrap(DataType, ByteBuffer)} does.
+   *
+   * @throws IllegalArgumentException if it is a view of a byte buffer whose order was not native
+   */
+  static DeviceBuffer<Short> wrap(ShortBuffer buffer) {
+    return Buffer.wrap(DataType.INT16, buffer, buffer.order());
   }
 
   /** Returns the element type. */

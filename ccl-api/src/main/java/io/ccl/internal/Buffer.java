@@ -6,6 +6,8 @@ import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankDevice;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
@@ -57,6 +59,22 @@ public final class Buffer<T> implements DeviceBuffer<T> {
   public static <T> Buffer<T> wrap(DataType<T> type, MemorySegment segment) {
     return new Buffer<>(
         type, Allocation.borrowed(HostMemory.of(segment)), null, elements(type, segment));
+  }
+
+  /** The segment keeps a direct buffer reachable, and so its memory allocated. */
+  public static <T> Buffer<T> wrap(DataType<T> type, java.nio.Buffer buffer, ByteOrder order) {
+    if (!order.equals(ByteOrder.nativeOrder())) {
+      throw new IllegalArgumentException(
+          "the NIO buffer is "
+              + order
+              + ", but this machine is "
+              + ByteOrder.nativeOrder()
+              + ": call order(ByteOrder.nativeOrder()) on the ByteBuffer before "
+              + (buffer instanceof ByteBuffer ? "" : "making this view of it and ")
+              + "putting values in, and again after slice(), duplicate() or asReadOnlyBuffer(),"
+              + " which reset the order");
+    }
+    return wrap(type, MemorySegment.ofBuffer(buffer));
   }
 
   /** Views an argument, refusing null by its name. */
@@ -143,7 +161,8 @@ public final class Buffer<T> implements DeviceBuffer<T> {
   /** Refuses, before anything is sent, what would otherwise fail in the middle of a call. */
   public void checkUsable(boolean written) {
     if (written && readOnly) {
-      throw new IllegalArgumentException("the call writes a buffer that wraps a read-only segment");
+      throw new IllegalArgumentException(
+          "the call writes a buffer that wraps a read-only segment or NIO buffer");
     }
     if (scope != null && !scope.isAlive()) {
       throw new IllegalStateException("the buffer wraps a segment whose arena is closed");
@@ -257,7 +276,7 @@ public final class Buffer<T> implements DeviceBuffer<T> {
   private static long elements(DataType<?> type, MemorySegment segment) {
     if (segment.byteSize() % type.byteSize() != 0) {
       throw new IllegalArgumentException(
-          "a segment of "
+          "a range of "
               + segment.byteSize()
               + " bytes is no whole number of "
               + type
