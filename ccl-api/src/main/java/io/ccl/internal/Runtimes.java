@@ -5,6 +5,8 @@ import java.util.ServiceLoader;
 
 /** Finds the runtime. */
 public final class Runtimes {
+  private static final String PROVIDER = "io.ccl.runtime.RuntimeProvider";
+
   private Runtimes() {}
 
   public static CclRuntime get() {
@@ -15,12 +17,21 @@ public final class Runtimes {
     if (api.isNamed() && api.getLayer().findModule("io.ccl.runtime").isEmpty()) {
       api.addExports(Runtimes.class.getPackageName(), loader.getUnnamedModule());
     }
-    return ServiceLoader.load(CclRuntime.class, loader)
-        .findFirst()
-        .orElseThrow(
-            () ->
-                new CclException(
-                    "ccl's runtime is missing: add a backend, such as io.ccl:ccl-backend-cpu, with"
-                        + " its dependencies"));
+    return ServiceLoader.load(CclRuntime.class, loader).findFirst().orElseGet(() -> byName(loader));
+  }
+
+  /** For a fat jar that has the runtime's classes without its service file. */
+  private static CclRuntime byName(ClassLoader loader) {
+    try {
+      return Class.forName(PROVIDER, true, loader)
+          .asSubclass(CclRuntime.class)
+          .getConstructor()
+          .newInstance();
+    } catch (ReflectiveOperationException e) {
+      throw new CclException(
+          "ccl's runtime is missing: add a backend, such as io.ccl:ccl-backend-cpu, with its"
+              + " dependencies. A fat jar must keep their classes and META-INF/services",
+          e);
+    }
   }
 }

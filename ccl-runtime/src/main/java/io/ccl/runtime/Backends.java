@@ -25,6 +25,20 @@ final class Backends {
   // A broken services file can fail forever at the same place.
   private static final int MAX_PROBLEMS = 32;
 
+  /** Looked for by name too, since a fat jar keeps only one service file unless told to merge. */
+  private static final List<String> OWN_CLASSES =
+      List.of(
+          "io.ccl.backend.cpu.provider.CpuBackend",
+          "io.ccl.backend.tcp.TcpBackend",
+          "io.ccl.backend.aeron.AeronIpcBackend",
+          "io.ccl.backend.aeron.AeronUdpBackend",
+          "io.ccl.backend.nccl.provider.CudaBackend",
+          "io.ccl.backend.nccl.provider.NcclBackend");
+
+  private static final String FAT_JAR_HINT =
+      ". In a fat jar, a backend that is not ccl's own is found only if the files in"
+          + " META-INF/services were merged";
+
   private final Map<String, List<Backend>> byName = new TreeMap<>();
   private final List<String> problems = new ArrayList<>();
 
@@ -41,26 +55,57 @@ final class Backends {
   }
 
   private void load(ClassLoader loader, Set<Class<?>> seen) {
+    loadListed(loader, seen);
+    for (String name : OWN_CLASSES) {
+      loadUnlisted(name, loader, seen);
+    }
+  }
+
+  private void loadListed(ClassLoader loader, Set<Class<?>> seen) {
     Iterator<Backend> providers = ServiceLoader.load(Backend.class, loader).iterator();
     while (problems.size() < MAX_PROBLEMS) {
       try {
         if (!providers.hasNext()) {
           return;
         }
-        Backend backend = providers.next();
-        if (seen.add(backend.getClass())) {
-          byName.computeIfAbsent(normal(backend.name()), _ -> new ArrayList<>()).add(backend);
-        }
+        add(providers.next(), seen);
       } catch (ServiceConfigurationError | LinkageError | RuntimeException e) {
-        String problem =
-            e.getCause() == null ? e.toString() : e.getMessage() + " (" + e.getCause() + ")";
-        if (!problems.contains(problem)) {
-          System.getLogger("io.ccl")
-              .log(System.Logger.Level.WARNING, "A backend failed to load: " + problem);
-        }
-        problems.add(problem);
+        report(e.getCause() == null ? e.toString() : e.getMessage() + " (" + e.getCause() + ")");
       }
     }
+  }
+
+  private void loadUnlisted(String name, ClassLoader loader, Set<Class<?>> seen) {
+    try {
+      Class<?> type = Class.forName(name, false, loader);
+      // A named module declares its own providers. A class that implements another loader's copy of
+      // the SPI is of no use here.
+      if (!seen.contains(type)
+          && !type.getModule().isNamed()
+          && Backend.class.isAssignableFrom(type)) {
+        add(type.asSubclass(Backend.class).getConstructor().newInstance(), seen);
+      }
+    } catch (ClassNotFoundException absent) {
+      // The program does not have this backend.
+    } catch (ReflectiveOperationException | LinkageError e) {
+      if (problems.stream().noneMatch(problem -> problem.contains(name))) {
+        report(name + " (" + (e.getCause() == null ? e : e.getCause()) + ")");
+      }
+    }
+  }
+
+  private void add(Backend backend, Set<Class<?>> seen) {
+    if (seen.add(backend.getClass())) {
+      byName.computeIfAbsent(normal(backend.name()), _ -> new ArrayList<>()).add(backend);
+    }
+  }
+
+  private void report(String problem) {
+    if (!problems.contains(problem)) {
+      System.getLogger("io.ccl")
+          .log(System.Logger.Level.WARNING, "A backend failed to load: " + problem);
+    }
+    problems.add(problem);
   }
 
   static String normal(String name) {
@@ -88,7 +133,7 @@ final class Backends {
               ? "a backend on the path, and there is none: add io.ccl:ccl-backend-cpu"
               : "one of the backends on the path: " + String.join(", ", byName.keySet());
       String failed =
-          problems.isEmpty() ? "" : ". A backend failed to load: " + problems.getFirst();
+          problems.isEmpty() ? FAT_JAR_HINT : ". A backend failed to load: " + problems.getFirst();
       throw settings.text(setting).isPresent()
           ? settings.invalid(setting, takes + failed)
           : new CclException(
