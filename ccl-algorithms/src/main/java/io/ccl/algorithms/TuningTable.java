@@ -1,11 +1,14 @@
 package io.ccl.algorithms;
 
+import io.ccl.CclOptions;
 import io.ccl.algorithms.patterns.Algorithm;
 import io.ccl.algorithms.patterns.Call;
 import io.ccl.spi.Collective;
+import io.ccl.spi.Settings;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.StringJoiner;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -37,14 +40,14 @@ final class TuningTable {
           "the tuning table has " + text.length() + " characters; the limit is " + MOST_CHARACTERS);
     }
     boolean begun = false;
-    String[] lines = text.replace("\ufeff", "").split("\\R", -1);
+    String[] lines = plain(text).split("\\R", -1);
     for (int i = 0; i < lines.length; i++) {
       String line = lines[i].split("#", 2)[0].strip();
       if (line.isEmpty()) {
         continue;
       }
       try {
-        String[] fields = line.split("[\\s\\h]+", -1);
+        String[] fields = fields(line);
         if (begun) {
           rows.add(row(fields));
         } else {
@@ -62,8 +65,21 @@ final class TuningTable {
     return new TuningTable(rows);
   }
 
+  /** Undoes what editors and web pages do: invisible marks, and other spaces and dashes. */
+  private static String plain(String text) {
+    return text.replaceAll("\\p{Cf}", "").replaceAll("\\h", " ").replaceAll("[\\p{Pd}\u2212]", "-");
+  }
+
+  /** Splits at spaces, other than those in a range such as "2 - 8" or a size such as "4 KiB". */
+  private static String[] fields(String line) {
+    return line.replaceAll("\\s+", " ")
+        .replaceAll("(?<=[0-9]) - (?=[0-9])", "-")
+        .replaceAll("(?i)(?<=[0-9]) (?=(?:b|[kmg](?:i?b)?) )", "")
+        .split(" ", -1);
+  }
+
   private static void checkHeader(String[] fields) {
-    if (fields.length != 2 || !fields[0].equals(MAGIC)) {
+    if (fields.length != 2 || !fields[0].replace('_', '-').equalsIgnoreCase(MAGIC)) {
       throw new IllegalArgumentException(
           "a table is in UTF-8 and begins with \""
               + MAGIC
@@ -95,10 +111,10 @@ final class TuningTable {
         throw new IllegalArgumentException(rule + Names.quote(fields[1]));
       }
     }
-    long maxBytes = fields[2].equals(ANY) ? Long.MAX_VALUE : number(fields[2]);
+    long maxBytes = fields[2].equals(ANY) ? Long.MAX_VALUE : size(fields[2]);
     if (maxBytes < 0) {
       throw new IllegalArgumentException(
-          "max-bytes takes a whole number or *, not " + Names.quote(fields[2]));
+          "max-bytes takes a size such as 4096 or 4KiB, or *, not " + Names.quote(fields[2]));
     }
     return new Row(collective, minRanks, maxRanks, maxBytes, algorithm(collective, fields[3]));
   }
@@ -106,6 +122,19 @@ final class TuningTable {
   /** Returns the number, or -1 if it is none. */
   private static long number(String text) {
     return text.matches("[0-9]{1,18}") ? Long.parseLong(text) : -1;
+  }
+
+  /** Returns the bytes, or -1. Without a unit a point is refused, since 4.096 may mean 4096. */
+  private static long size(String text) {
+    if (!text.matches("(?i)[0-9.]{1,18}[kmg](i?b)?")) {
+      return number(text.replaceFirst("[bB]$", ""));
+    }
+    try {
+      CclOptions options = CclOptions.builder().setting("size", text).build();
+      return Settings.of(options, Map.of(), Map.of()).bytes("size", -1);
+    } catch (IllegalArgumentException unreadable) {
+      return -1;
+    }
   }
 
   private static Algorithm algorithm(Collective collective, String name) {

@@ -105,6 +105,9 @@ class SelectionTest {
           ccl-tuning 1;scan 8-2 * direct                     | ranks takes
           ccl-tuning 1;scan 2 -1 direct                      | max-bytes takes
           ccl-tuning 1;scan 2 99999999999999999999 direct    | max-bytes takes
+          ccl-tuning 1;scan 2 4.096 direct                   | such as 4096 or 4KiB, or *, not "4.096"
+          ccl-tuning 1;scan 2 4,096 direct                   | max-bytes takes
+          ccl-tuning 1;scan 2 99999999999G direct            | max-bytes takes
           ccl-tuning 1;scan 2 * ring                         | scan has no ring algorithm; use direct
           ccl-tuning 1;scan 2 * local                        | no algorithm is called "local"
           """)

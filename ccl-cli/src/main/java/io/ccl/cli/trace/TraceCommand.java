@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -50,7 +51,7 @@ public final class TraceCommand implements Callable<Integer> {
         merged.add(reader.read(in.readNBytes(DumpReader.MAX_BYTES + 1)));
       } catch (Refusal | IOException e) {
         String why = e instanceof Refusal ? e.getMessage() : "cannot be read: " + e;
-        spec.commandLine().getErr().println("ccl: " + Text.line(file + " " + why));
+        warn(file + " " + why);
         status = ExitCode.USAGE;
       }
     }
@@ -73,9 +74,7 @@ public final class TraceCommand implements Callable<Integer> {
       Refusal.unless(Files.exists(path), "there is no file or directory " + path);
       if (Files.isDirectory(path)) {
         int before = files.size();
-        try (DirectoryStream<Path> found = Files.newDirectoryStream(path, "ccl-trace-*.json")) {
-          found.forEach(files::add);
-        }
+        files.addAll(dumpsIn(path));
         Refusal.unless(
             files.size() > before,
             path + " holds no ccl-trace-*.json; ranks write them to CCL_TRACE_DIR when they fail");
@@ -90,5 +89,30 @@ public final class TraceCommand implements Callable<Integer> {
     }
     files.sort(null);
     return files;
+  }
+
+  /** Copying can change a name's letter case, or add to it. */
+  private List<Path> dumpsIn(Path directory) throws IOException {
+    List<Path> dumps = new ArrayList<>();
+    try (DirectoryStream<Path> entries = Files.newDirectoryStream(directory)) {
+      for (Path entry : entries) {
+        String name = String.valueOf(entry.getFileName()).toLowerCase(Locale.ROOT);
+        // Hidden files are the metadata of macOS, or the work files of editors and rsync.
+        // A .part file is a dump that a rank is still writing.
+        if (!name.contains("ccl-trace-") || name.startsWith(".") || name.endsWith(".part")) {
+          continue;
+        }
+        if (name.endsWith(".json")) {
+          dumps.add(entry);
+        } else {
+          warn(entry + " is skipped, since its name does not end in .json; unpack or rename it");
+        }
+      }
+    }
+    return dumps;
+  }
+
+  private void warn(String message) {
+    spec.commandLine().getErr().println("ccl: " + Text.line(message));
   }
 }

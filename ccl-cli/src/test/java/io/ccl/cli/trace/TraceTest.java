@@ -66,6 +66,19 @@ class TraceTest {
   }
 
   @Test
+  void aRenamedDumpIsReadOrNamed() throws Exception {
+    Files.writeString(folder.resolve("ccl-trace-a.json"), dump(0, 1, true, 1));
+    Files.writeString(folder.resolve("CCL-TRACE-B.JSON"), dump(1, 1, true, 1));
+    Files.writeString(folder.resolve("node2-ccl-trace-c (1).Json"), dump(2, 1, true, 1));
+    Files.writeString(folder.resolve("._ccl-trace-a.json"), "metadata");
+    Files.writeString(folder.resolve("ccl-trace-d.json.gz"), "packed");
+    Cli.Outcome outcome = Cli.here("trace", folder).expect(0);
+    assertHas(outcome.out(), "ranks 0-2: ");
+    assertHas(outcome.err(), "ccl-trace-d.json.gz is skipped");
+    assertEquals(1, outcome.err().lines().count());
+  }
+
+  @Test
   void aMismatchOutweighsMissingDumps() throws Exception {
     write(
         dump(1, 1, false, 1).replace("null", "{\"type\":\"MismatchException\",\"message\":\"m\"}"));
