@@ -94,6 +94,9 @@ public final class Health {
   /** Returns a failure anew, with the stack of the caller that is about to get it. */
   public CclException report(CclException failure) {
     reported = true;
+    if (failure instanceof PeerFailedException) {
+      PeerFailureMarker.create();
+    }
     membership.awaitTraces();
     String message = String.valueOf(failure.getMessage());
     return switch (failure) {
