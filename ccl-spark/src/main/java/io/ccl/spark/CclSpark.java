@@ -82,13 +82,16 @@ public final class CclSpark {
     try (TaskRank rank = new TaskRank(task, settings)) {
       try {
         return Outcome.success(body.apply(rank.world(), rows));
-      } catch (Exception | Error e) {
+      } catch (Throwable e) {
         rank.abort(e);
         throw e;
       }
-    } catch (Exception | LinkageError | AssertionError | StackOverflowError e) {
-      // Spark must see these: the second tells it to compute a lost shuffle file again.
-      if (task.isInterrupted() || e.getClass().getSimpleName().equals("FetchFailedException")) {
+    } catch (Throwable e) {
+      // Spark must see these: it replaces an executor whose JVM is out of memory or broken, and
+      // computes a lost shuffle file again.
+      if (task.isInterrupted()
+          || (e instanceof VirtualMachineError && !(e instanceof StackOverflowError))
+          || e.getClass().getSimpleName().equals("FetchFailedException")) {
         throw e;
       }
       // Returned, since Spark reduces a barrier task's exception to text.

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.apache.spark.FutureAction;
 import org.apache.spark.api.java.JavaRDD;
@@ -20,9 +21,10 @@ import scala.runtime.BoxedUnit;
 
 /** Runs a job from the driver, until all ranks have a result or one has an exception of its own. */
 final class Collector<R extends @Nullable Object> {
+  private static final long POLL_SECONDS = 1;
+
   private final Map<Integer, Outcome<R>> outcomes = new ConcurrentSkipListMap<>();
   private final CountDownLatch decided = new CountDownLatch(1);
-  private volatile @Nullable Throwable jobFailure;
 
   private Collector() {}
 
@@ -31,7 +33,12 @@ final class Collector<R extends @Nullable Object> {
     Collector<R> collector = new Collector<>();
     FutureAction<?> job = collector.submit(rdd);
     try {
-      collector.decided.await();
+      // The callback that counts down runs on a thread of Spark's, where it may fail to allocate.
+      while (!collector.decided.await(POLL_SECONDS, TimeUnit.SECONDS)) {
+        if (job.isCompleted()) {
+          break;
+        }
+      }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new CclException("interrupted while waiting for the ranks; their job is cancelled", e);
@@ -40,7 +47,7 @@ final class Collector<R extends @Nullable Object> {
         job.cancel();
       }
     }
-    return collector.results();
+    return collector.results(failureOf(job));
   }
 
   private FutureAction<?> submit(JavaRDD<Outcome<R>> rdd) {
@@ -55,8 +62,7 @@ final class Collector<R extends @Nullable Object> {
                 this::take,
                 () -> BoxedUnit.UNIT);
     job.onComplete(
-        end -> {
-          jobFailure = end.isFailure() ? end.failed().get() : null;
+        _ -> {
           decided.countDown();
           return BoxedUnit.UNIT;
         },
@@ -72,15 +78,21 @@ final class Collector<R extends @Nullable Object> {
     return BoxedUnit.UNIT;
   }
 
-  private List<R> results() {
+  private static @Nullable Throwable failureOf(FutureAction<?> job) {
+    return job.isCompleted() && job.value().get().isFailure()
+        ? job.value().get().failed().get()
+        : null;
+  }
+
+  private List<R> results(@Nullable Throwable ofJob) {
     Optional<Map.Entry<Integer, Outcome<R>>> first =
         outcomes.entrySet().stream()
             .filter(entry -> entry.getValue().failed())
             .min(Comparator.comparing(entry -> entry.getValue().blamesPeer()));
-    Throwable ofJob = jobFailure;
     if (first.isPresent() && (ofJob == null || !first.get().getValue().blamesPeer())) {
       Throwable cause = first.get().getValue().exception();
-      throw new CclException("rank " + first.get().getKey() + " threw " + cause, cause);
+      throw new CclException(
+          "rank " + first.get().getKey() + " threw " + Outcome.describe(cause), cause);
     }
     if (ofJob != null) {
       throw new CclException("the ranks' Spark job failed: " + ofJob.getMessage(), ofJob);

@@ -1,11 +1,9 @@
 package io.ccl.spark;
 
-import io.ccl.Communicator;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.apache.spark.TaskContext;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Ends a task's waits when Spark kills it, which by default only sets a flag. It aborts the world,
@@ -19,15 +17,15 @@ final class KillWatch implements AutoCloseable {
   private final Thread taskThread = Thread.currentThread();
   private final CountDownLatch killed = new CountDownLatch(1);
   private final CountDownLatch closed = new CountDownLatch(1);
-  private volatile @Nullable Communicator world;
+  private volatile Runnable abort = () -> {};
 
   KillWatch(TaskContext task) {
     this.task = task;
     Thread.ofPlatform().name("ccl-spark-watch").daemon().start(this::watch);
   }
 
-  void abortOnKill(Communicator communicator) {
-    world = communicator;
+  void onKill(Runnable abortWorld) {
+    abort = abortWorld;
   }
 
   void awaitKill(Duration limit) {
@@ -46,12 +44,13 @@ final class KillWatch implements AutoCloseable {
         return;
       }
     }
-    killed.countDown();
-    Communicator joined = world;
-    if (joined != null) {
-      joined.abort("Spark killed its task");
+    try {
+      killed.countDown();
+      abort.run();
+      await(closed, MILLIS_BEFORE_INTERRUPT);
+    } catch (Throwable abortFailed) {
+      // The interrupt aborts too. Spark ends an executor on any uncaught exception.
     }
-    await(closed, MILLIS_BEFORE_INTERRUPT);
     synchronized (this) {
       if (closed.getCount() > 0) {
         taskThread.interrupt();

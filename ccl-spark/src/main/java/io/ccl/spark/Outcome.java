@@ -26,12 +26,14 @@ final class Outcome<R extends @Nullable Object> implements Serializable {
 
   private final byte @Nullable [] exception;
   private final byte @Nullable [] standIn;
+  private final boolean failed;
   private final boolean blamesPeer;
 
   private Outcome(@Nullable R value, @Nullable Throwable failure) {
     this.value = value;
     this.exception = failure == null ? null : tryToSerialise(failure);
     this.standIn = failure == null ? null : tryToSerialise(standIn(failure));
+    this.failed = failure != null;
     this.blamesPeer = failure != null && blamesPeer(failure);
   }
 
@@ -50,12 +52,21 @@ final class Outcome<R extends @Nullable Object> implements Serializable {
         .anyMatch(PeerFailedException.class::isInstance);
   }
 
+  /** Returns an exception's words, or its class if the user's code that makes them throws. */
+  static String describe(Throwable failure) {
+    try {
+      return failure.toString();
+    } catch (Throwable unprintable) {
+      return failure.getClass().getName();
+    }
+  }
+
   boolean blamesPeer() {
     return blamesPeer;
   }
 
   boolean failed() {
-    return standIn != null;
+    return failed;
   }
 
   @SuppressWarnings("NullAway") // After a success, it is null only if R allows that.
@@ -67,13 +78,13 @@ final class Outcome<R extends @Nullable Object> implements Serializable {
   Throwable exception() {
     try {
       return deserialise(exception == null ? standIn : exception);
-    } catch (Exception unknownOnTheDriver) {
+    } catch (Throwable unknownOnTheDriver) {
       return deserialise(standIn);
     }
   }
 
   private static Throwable standIn(Throwable failure) {
-    CclException standIn = new CclException(failure.toString());
+    CclException standIn = new CclException(describe(failure));
     standIn.setStackTrace(failure.getStackTrace());
     return standIn;
   }
@@ -84,7 +95,7 @@ final class Outcome<R extends @Nullable Object> implements Serializable {
       byte[] bytes = new byte[buffer.remaining()];
       buffer.get(bytes);
       return bytes;
-    } catch (Exception notSerialisable) {
+    } catch (Throwable notSerialisable) {
       return null;
     }
   }

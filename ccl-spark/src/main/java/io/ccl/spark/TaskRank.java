@@ -33,11 +33,11 @@ final class TaskRank implements AutoCloseable {
     watch = new KillWatch(task);
     try {
       world = Ccl.join(options.build());
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       watch.close();
       throw e;
     }
-    watch.abortOnKill(world);
+    watch.onKill(() -> world.abort("Spark killed its task"));
   }
 
   Communicator world() {
@@ -46,7 +46,12 @@ final class TaskRank implements AutoCloseable {
 
   /** Tells the other ranks why this one stops. */
   void abort(Throwable failure) {
-    world.abort("its Spark task threw " + failure);
+    String reason = "its Spark task threw an exception";
+    try {
+      reason = "its Spark task threw " + Outcome.describe(failure);
+    } finally {
+      world.abort(reason); // Even if there is no memory for the words.
+    }
   }
 
   /** Spark shows only a stage's first failure, and then kills the other tasks. */

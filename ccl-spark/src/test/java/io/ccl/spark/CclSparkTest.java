@@ -177,6 +177,24 @@ class CclSparkTest {
   }
 
   @Test
+  void anyThrowableIsTheCause() {
+    for (Throwable thrown :
+        List.of(new Throwable("as Scala can"), new Error(), new Unprintable())) {
+      RankFunction<Long, Long> body =
+          (world, rows) -> {
+            if (world.rank() == 1) {
+              CclSparkTest.<RuntimeException>throwUnchecked(thrown);
+            }
+            return total().apply(world, rows);
+          };
+      CclException failure =
+          assertThrows(CclException.class, () -> CclSpark.run(numbers(2, 2), body));
+      assertEquals(thrown.getClass(), failure.getCause().getClass());
+      assertTrue(failure.getMessage().startsWith("rank 1 threw "), failure.getMessage());
+    }
+  }
+
+  @Test
   void aFailedTransformationShowsTheOriginalException() {
     JavaRDD<Long> failing =
         CclSpark.mapPartitions(
@@ -307,6 +325,19 @@ class CclSparkTest {
 
   private static List<Long> column(List<long[]> rows, int index) {
     return rows.stream().map(row -> row[index]).toList();
+  }
+
+  @SuppressWarnings("unchecked")
+  private static <E extends Throwable> void throwUnchecked(Throwable thrown) throws E {
+    throw (E) thrown;
+  }
+
+  @SuppressWarnings("serial")
+  private static final class Unprintable extends RuntimeException {
+    @Override
+    public String getMessage() {
+      throw new IllegalStateException("no words");
+    }
   }
 
   @SuppressWarnings({"serial", "UnusedVariable"})
