@@ -14,7 +14,10 @@ import picocli.CommandLine.Spec;
     description = "Time a collective over a range of sizes, and check its results.",
     sortOptions = false,
     abbreviateSynopsis = true,
-    footer = "%nA time is the median over batches of the slowest rank's mean time per call.")
+    footer =
+        "%nA time is the median over batches of the slowest rank's mean time per call; nccl-tests"
+            + " averages over ranks, as -a 1 does. Its other flags, such as -g 1, are taken or say"
+            + " what to use.")
 public final class BenchCommand implements Callable<Integer> {
   @Mixin private BenchOptions options = new BenchOptions();
 

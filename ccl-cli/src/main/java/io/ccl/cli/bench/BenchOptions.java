@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
@@ -51,8 +52,8 @@ final class BenchOptions {
   @Option(
       names = {"-r", "--root"},
       paramLabel = "RANK",
-      description = "The root (default: 0).")
-  int root;
+      description = "The root, or all (default: 0).")
+  String root = "0";
 
   @Option(
       names = {"-c", "--check"},
@@ -61,6 +62,7 @@ final class BenchOptions {
   int checks = 1;
 
   @Mixin Method method = new Method();
+  @Mixin NcclTestsFlags ncclTests = new NcclTestsFlags();
 
   @Option(
       names = "--memory",
@@ -117,16 +119,17 @@ final class BenchOptions {
     return possible;
   }
 
-  /** Returns each pair of the types and operators asked for that makes sense. */
+  /** Returns each combination of the types, operators and roots asked for that makes sense. */
   List<Workload<?>> workloads() {
     Operation kind = operation();
     List<ReduceOp> operators =
         several("operator", ops, ReduceOp.values(), Map.of("prod", ReduceOp.PRODUCT));
+    List<Integer> roots = roots();
     List<Workload<?>> workloads = new ArrayList<>();
     for (DataType<?> type : several("type", types, DataType.values(), TYPE_ALIASES)) {
       for (ReduceOp op : kind.reduces() ? operators : List.of(ReduceOp.SUM)) {
         if (kind.accepts(op, type)) {
-          workloads.add(new Workload<>(kind, type, op, root));
+          roots.forEach(each -> workloads.add(new Workload<>(kind, type, op, each)));
         }
       }
     }
@@ -137,14 +140,26 @@ final class BenchOptions {
   void validate() {
     launch.validate();
     method.validate();
+    ncclTests.validate(launch);
     var _ = List.of(workloads(), sizes(), placements(), memory());
-    int ranks = launch.worldSize();
-    Refusal.unless(root >= 0 && root < ranks, "-r is " + root + ", but takes 0 to " + (ranks - 1));
     Refusal.unless(checks >= 0, "-c is " + checks + ", but must be 0 or more");
     if (launch.firstRank() == 0) {
       OutputFiles.checkWritable("--json", json);
       OutputFiles.checkWritable("--html", html);
     }
+  }
+
+  /** In nccl-tests, -1 is every root too. */
+  private List<Integer> roots() {
+    int ranks = launch.worldSize();
+    String asked = root.strip();
+    if (asked.equalsIgnoreCase("all") || asked.equals("-1")) {
+      return IntStream.range(0, operation().isRooted() ? ranks : 1).boxed().toList();
+    }
+    Refusal.unless(
+        asked.matches("\\+?[0-9]{1,9}") && Integer.parseInt(asked) < ranks,
+        "-r is " + root + ", but takes 0 to " + (ranks - 1) + ", or all");
+    return List.of(Integer.parseInt(asked));
   }
 
   private static <V> List<V> several(

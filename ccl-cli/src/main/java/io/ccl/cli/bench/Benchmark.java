@@ -69,6 +69,7 @@ final class Benchmark {
         options.rewriteInputs,
         options.usedJvm,
         options.method.batches,
+        options.method.average(),
         Version.current(),
         Runtime.version().toString(),
         System.getProperty("os.name") + " " + System.getProperty("os.arch"),

@@ -28,7 +28,7 @@ final class HtmlReport {
       %2$s</style>
       <h1>%1$s</h1>
       <p>%3$s. %4$s</p>
-      %5$s<p class="note">A time is the median over %6$d batches of the slowest rank's mean time
+      %5$s<p class="note">A time is the median over %6$d batches of %8$s mean time
       per call, %7$s. p50 and p99 are of single calls, in place where that was measured. Bus
       bandwidth is as nccl-tests defines it.</p>
       </html>
@@ -49,7 +49,8 @@ final class HtmlReport {
         verdict(results),
         sections,
         results.setup().batches(),
-        results.setup().changingInputs() ? "with the change of its input" : "on constant inputs");
+        results.setup().changingInputs() ? "with the change of its input" : "on constant inputs",
+        results.setup().average().whose);
   }
 
   private static String verdict(Results results) {
@@ -65,7 +66,9 @@ final class HtmlReport {
   private static String heading(Row row) {
     return row.count() == 0 && row.type().equals("none")
         ? "No data"
-        : row.type() + (row.op() == null ? "" : " " + row.op());
+        : row.type()
+            + (row.op() == null ? "" : " " + row.op())
+            + (row.root() == null ? "" : ", root " + row.root());
   }
 
   private static String section(String heading, List<Row> rows) {

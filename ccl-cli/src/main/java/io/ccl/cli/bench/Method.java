@@ -31,7 +31,20 @@ final class Method {
       description = "The length of a batch (default: ${DEFAULT-VALUE}).")
   int batchMillis = 20;
 
+  @Option(
+      names = {"-a", "--average"},
+      paramLabel = "N",
+      description =
+          "The time to report: 0 rank 0's, 1 the mean over ranks, 2 the fastest rank's, 3 the"
+              + " slowest rank's (default: ${DEFAULT-VALUE}).")
+  int average = 3;
+
+  Average average() {
+    return Average.numbered(average);
+  }
+
   void validate() {
+    var _ = average();
     Refusal.unless(calls >= 1 || calls == AUTOMATIC, "-n is " + calls + ", but must be 1 or more");
     Refusal.unless(warmUpCalls >= AUTOMATIC, "-w is " + warmUpCalls + ", but must be 0 or more");
     Refusal.unless(

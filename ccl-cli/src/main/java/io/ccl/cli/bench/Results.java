@@ -24,6 +24,7 @@ record Results(String format, int version, Setup setup, List<Row> rows) {
       boolean rewrittenInputs,
       boolean usedJvm,
       int batches,
+      Average average,
       String ccl,
       String java,
       String system,

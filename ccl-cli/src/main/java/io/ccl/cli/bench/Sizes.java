@@ -13,6 +13,9 @@ import picocli.CommandLine.Option;
 final class Sizes {
   private static final long DEFAULT_FIRST = 8;
 
+  /** As in nccl-tests, where a factor of 1 asks for a fixed step. */
+  private static final long DEFAULT_STEP = 1 << 20;
+
   private static final long LIMIT = 1L << 40;
   private static final int MAX_SIZES = 10_000;
 
@@ -31,7 +34,8 @@ final class Sizes {
   @Option(
       names = {"-f", "--stepfactor"},
       paramLabel = "N",
-      description = "The factor between sizes (default: ${DEFAULT-VALUE}).")
+      description =
+          "The factor between sizes, or 1 for steps of -i or 1M (default: ${DEFAULT-VALUE}).")
   int factor = 8;
 
   @Option(
@@ -49,10 +53,10 @@ final class Sizes {
     long from = first == null ? DEFAULT_FIRST : bytes("-b", first);
     long to = bytes("-e", last);
     from = first == null ? Math.min(from, to) : from;
-    long increment = step == null ? 0 : bytes("-i", step);
+    long increment = step != null ? bytes("-i", step) : factor == 1 ? DEFAULT_STEP : 0;
     Refusal.unless(from <= to, "-b " + first + " is more than -e " + last);
     Refusal.unless(
-        factor >= 2 && factor <= 1 << 20, "-f is " + factor + ", but takes 2 to 1048576");
+        factor >= 1 && factor <= 1 << 20, "-f is " + factor + ", but takes 1 to 1048576");
     Refusal.unless(step == null || increment > 0, "-i must be more than 0");
     List<Long> sizes = new ArrayList<>();
     for (long size = from; size <= to; ) {

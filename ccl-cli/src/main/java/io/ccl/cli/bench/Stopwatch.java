@@ -18,7 +18,7 @@ final class Stopwatch {
   /**
    * A timed loop.
    *
-   * @param seconds the median over batches of the slowest rank's mean time per call
+   * @param seconds the median over batches of the mean time per call, on the ranks of {@code -a}
    * @param garbage the median over batches of the most bytes that a rank allocated per call
    */
   record Timing(double seconds, double garbage, int callsPerBatch, String algorithm) {}
@@ -26,7 +26,13 @@ final class Stopwatch {
   /** Percentiles of the slowest rank's time for single calls, in seconds. */
   record Spread(double p50, double p99, int samples) {}
 
-  private record Batch(double secondsPerCall, double garbage, boolean compiling, double clock) {}
+  /** All but {@code ownSecondsPerCall} are the greatest over all ranks. */
+  private record Batch(
+      double secondsPerCall,
+      double garbage,
+      boolean compiling,
+      double clock,
+      double ownSecondsPerCall) {}
 
   private static final int MAX_SAMPLES = 20_000;
   private static final int SAMPLING_RETRIES = 10;
@@ -84,13 +90,15 @@ final class Stopwatch {
     if (calls == Method.AUTOMATIC) {
       calls = Math.clamp((long) (method.batchMillis / 1e3 / estimate), 1, MAX_CALLS);
     }
+    Average average = method.average();
     double[] seconds = new double[method.batches];
     double[] garbage = new double[method.batches];
     for (int i = 0; i < seconds.length; i++) {
       Batch batch = batch(loop, calls, false);
-      seconds[i] = batch.secondsPerCall();
+      seconds[i] = average.share(world.rank(), batch.ownSecondsPerCall());
       garbage[i] = batch.garbage();
     }
+    combine(average.op, seconds);
     return new Timing(percentile(seconds, 50), percentile(garbage, 50), calls, algorithm);
   }
 
@@ -157,13 +165,14 @@ final class Stopwatch {
     allocated = threads.getCurrentThreadAllocatedBytes() - allocated;
     boolean collective = loop.call().operation != Operation.SEND_RECEIVE;
     algorithm = collective ? world.lastStats().algorithm() : "-";
+    double seconds = (end - start + 1) / 1e9 / calls;
     double[] worst =
         combine(
             ReduceOp.MAX,
-            (end - start + 1) / 1e9 / calls,
+            seconds,
             (double) allocated / calls,
             watchJit && jit.wasActive() ? 1 : 0,
             (end - born) / 1e9);
-    return new Batch(worst[0], worst[1], worst[2] > 0, worst[3]);
+    return new Batch(worst[0], worst[1], worst[2] > 0, worst[3], seconds);
   }
 }

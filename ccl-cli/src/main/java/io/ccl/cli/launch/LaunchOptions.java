@@ -8,7 +8,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Stack;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.IParameterConsumer;
+import picocli.CommandLine.Model.ArgSpec;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 
 /** The flags of every command that starts ranks. */
@@ -32,6 +36,7 @@ public final class LaunchOptions {
   @Option(
       names = "-J",
       paramLabel = "FLAG",
+      parameterConsumer = JvmFlag.class,
       description = "A flag for each rank's JVM, such as -J-Xmx4g. May be repeated.")
   List<String> jvmFlags = new ArrayList<>();
 
@@ -81,6 +86,11 @@ public final class LaunchOptions {
   /** Returns the class path, if one was given. */
   public @Nullable String classPath() {
     return classPath;
+  }
+
+  /** Returns the user's flags for each rank's JVM. */
+  public List<String> jvmFlags() {
+    return List.copyOf(jvmFlags);
   }
 
   /** Returns the ranks on all nodes. */
@@ -146,6 +156,17 @@ public final class LaunchOptions {
           settings.text("token").isPresent() || settings.flag("allow.unauthenticated", false),
           "--nnodes needs the same secret in CCL_TOKEN on every node; make one with"
               + " openssl rand -hex 32");
+    }
+  }
+
+  /** picocli would refuse a JVM flag that starts like an option of ours, such as -agentlib. */
+  static final class JvmFlag implements IParameterConsumer {
+    @Override
+    @SuppressWarnings("JdkObsolete") // picocli's signature.
+    public void consumeParameters(Stack<String> args, ArgSpec option, CommandSpec command) {
+      List<String> flags = new ArrayList<>(option.<List<String>>getValue());
+      flags.add(args.isEmpty() ? "" : args.pop());
+      option.setValue(flags);
     }
   }
 }

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.ccl.Ccl;
 import io.ccl.cli.Cli;
 import io.ccl.cli.bench.Results.Figures;
 import io.ccl.cli.bench.Results.Row;
@@ -14,6 +15,7 @@ import io.ccl.cli.bench.Results.Setup;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -53,10 +55,43 @@ class BenchTest {
   }
 
   @Test
+  void aCommandLineOfNcclTestsRuns() throws Exception {
+    String command =
+        "bench broadcast -b 8 -e 2M -f 1 -g 1 -t 1 -m 1 -a 1 -r all -n 2 -w 1 -c 1 -z 0 -G 0 -p 0"
+            + " --batches 1 --json r.json --html r.html -J-ea -J-XX:TieredStopAtLevel=1";
+    new Cli(home).run((Object[]) command.split(" ", -1)).expect(0);
+    JsonNode json = new ObjectMapper().readTree(home.resolve("r.json").toFile());
+    assertEquals(
+        List.of("0 8", "0 1048584", "1 8", "1 1048584"),
+        json.get("rows")
+            .valueStream()
+            .map(row -> row.get("root") + " " + row.get("bytes"))
+            .toList());
+    assertEquals("AVG", json.get("setup").get("average").asText());
+    assertHas(Files.readString(home.resolve("r.html")), "root 0</h2>", "root 1</h2>", "all ranks'");
+  }
+
+  @Test
+  void averagesAreNumberedAsInNcclTests() {
+    Ccl.run(
+        3,
+        world -> {
+          double own = List.of(4.0, 1.0, 10.0).get(world.rank());
+          List<Double> reported =
+              IntStream.range(0, 4)
+                  .mapToObj(Average::numbered)
+                  .map(average -> world.allReduce(average.share(world.rank(), own), average.op))
+                  .toList();
+          assertEquals(List.of(4.0, 5.0, 1.0, 10.0), reported);
+        });
+  }
+
+  @Test
   void thePageStandsAloneKeepsNamesAsTextAndShowsWrongResults() {
     String name = "<script>x</script>";
     Setup setup =
-        new Setup("scan", 2, name, name, "array", true, false, false, 9, "1", "25", name, 2);
+        new Setup(
+            "scan", 2, name, name, "array", true, false, false, 9, Average.MAX, "1", "25", name, 2);
     Figures figures = new Figures(1.5, 0, 0, 3L, null, null, 0, 1, 0, name);
     Results results =
         new Results(setup, List.of(new Row(8, 2, "float32", "sum", null, null, figures)));

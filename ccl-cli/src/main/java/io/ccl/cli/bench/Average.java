@@ -1,0 +1,35 @@
+package io.ccl.cli.bench;
+
+import io.ccl.ReduceOp;
+import io.ccl.cli.support.Refusal;
+
+/** How the ranks' times become one, in the order that nccl-tests' {@code -a} numbers them. */
+enum Average {
+  RANK0("rank 0's", ReduceOp.MAX),
+  AVG("all ranks'", ReduceOp.AVG),
+  MIN("the fastest rank's", ReduceOp.MIN),
+  MAX("the slowest rank's", ReduceOp.MAX);
+
+  /** Goes before "mean time per call". */
+  final String whose;
+
+  @SuppressWarnings("ImmutableEnumChecker") // The built-in operators are immutable.
+  final ReduceOp op;
+
+  Average(String whose, ReduceOp op) {
+    this.whose = whose;
+    this.op = op;
+  }
+
+  static Average numbered(int number) {
+    Refusal.unless(
+        number >= 0 && number < values().length,
+        "-a is " + number + ", but takes 0 (rank 0), 1 (mean), 2 (fastest) or 3 (slowest)");
+    return values()[number];
+  }
+
+  /** Returns what a rank contributes to the reduction by {@link #op}. */
+  double share(int rank, double seconds) {
+    return this == RANK0 && rank != 0 ? 0 : seconds;
+  }
+}
