@@ -41,7 +41,7 @@ public final class Main implements Runnable, CommandLine.IVersionProvider {
 
   /** Runs a command and exits with its status. */
   public static void main(String[] args) {
-    System.exit(commandLine(args).execute(args));
+    Commands.exit(commandLine(args).execute(args));
   }
 
   static CommandLine commandLine(String... args) {

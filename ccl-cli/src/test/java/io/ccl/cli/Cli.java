@@ -50,6 +50,9 @@ public final class Cli {
 
     @Override
     public void close() {
+      if (process.info().command().orElse("").endsWith("bash")) {
+        process.children().forEach(ProcessHandle::destroyForcibly);
+      }
       process.destroyForcibly();
     }
   }
@@ -57,6 +60,7 @@ public final class Cli {
   private final Path home;
   private final Path scratch;
   private final Map<String, String> environment = new HashMap<>();
+  private List<String> shell = List.of();
 
   public Cli(Path home) throws IOException {
     this.home = home;
@@ -87,8 +91,14 @@ public final class Cli {
     return running.await();
   }
 
+  /** Runs later commands as {@code "$@"} in a bash script, which can pipe and redirect them. */
+  public Cli inShell(String script) {
+    shell = List.of("bash", "-o", "pipefail", "-c", script, "bash");
+    return this;
+  }
+
   public Running start(Object... args) throws IOException {
-    List<String> command = new ArrayList<>();
+    List<String> command = new ArrayList<>(shell);
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"));
     command.addAll(List.of("-cp", productClassPath(), Main.class.getName()));

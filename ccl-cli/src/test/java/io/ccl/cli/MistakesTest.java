@@ -23,6 +23,7 @@ class MistakesTest {
           run -np 20000 Main                        | at most 16384 ranks
           run -np 2000 --pin Main                   | --pin needs
           run --max-restarts -1 Main                | --max-restarts is -1
+          run --grace soon Main                     | --grace is "soon"
           run --nnodes 2 Main                       | needs --node-rank
           run --nnodes 2 --node-rank 2 Main         | --node-rank is 2
           run --nnodes 2 --node-rank 1 Main         | needs --rendezvous
@@ -40,7 +41,16 @@ class MistakesTest {
           bench reduce -r 2                         | -r is 2
           bench all_reduce -b 1M -e 1K              | -b 1M is more than -e 1K
           bench all_reduce -e lots                  | takes a size
-          bench all_reduce -f 1                     | -f is 1
+          bench all_reduce -f 0                     | -f is 0
+          bench reduce -r any                       | takes 0 to 1, or all
+          bench all_reduce -g 8                     | use -np 8
+          bench all_reduce -t 2 --ngpus 3           | use -np 6
+          bench all_reduce -m 20                    | use -n
+          bench all_reduce -a 4                     | 1 (mean)
+          bench all_reduce -G 1                     | CUDA graphs
+          bench all_reduce -T 60                    | use -J-Dccl.timeout
+          bench all_reduce -J out.json              | use --json
+          bench all_reduce -Dccl.timeout=3s         | use -J-D
           bench all_reduce -i 1                     | over 10000 sizes
           bench all_reduce -n 0                     | -n is 0
           bench all_reduce --memory heap            | allocated, native, array

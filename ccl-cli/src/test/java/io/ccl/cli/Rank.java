@@ -40,6 +40,25 @@ public final class Rank {
           System.out.println(sum(world));
         }
       }
+      case "slow-exit" -> failAndEndSlowly(rank, args[1]);
+      case "checkpoint" -> {
+        onShutdown(Long.parseLong(args[1]));
+        System.out.println("ready");
+        Thread.sleep(Long.MAX_VALUE);
+      }
+      case "prompt" -> {
+        System.out.print("name? ");
+        System.out.flush();
+        System.out.println("got " + (char) System.in.read());
+      }
+      case "long-lines" -> {
+        try (Communicator world = Ccl.join()) {
+          world.barrier();
+          for (int i = 0; i < 20; i++) {
+            (rank == 0 ? System.err : System.out).println(Integer.toString(rank).repeat(200_000));
+          }
+        }
+      }
       case "survive" -> survive(rank);
       case "sleep" -> {
         try (Communicator world = Ccl.join()) {
@@ -49,6 +68,52 @@ public final class Rank {
         }
       }
       default -> throw new IllegalArgumentException(args[0]);
+    }
+  }
+
+  /** Rank 1 fails first but ends last. Rank 0 lets the exception that tells it so through. */
+  private static void failAndEndSlowly(int rank, String how) {
+    ProcessHandle other;
+    try (Communicator world = Ccl.join()) {
+      long pid = ProcessHandle.current().pid();
+      other = ProcessHandle.of(world.allReduce(pid, ReduceOp.SUM) - pid).orElseThrow();
+      world.barrier();
+      if (rank == 0) {
+        world.barrier();
+      } else if (!how.equals("cleanup")) {
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> outlive(other)));
+        if (how.equals("exception")) {
+          throw new IllegalStateException("rank 1's own");
+        }
+        System.exit(3);
+      }
+    }
+    outlive(other);
+    System.exit(3);
+  }
+
+  private static void outlive(ProcessHandle other) {
+    while (other.isAlive()) {
+      pause(10);
+    }
+    pause(300);
+  }
+
+  private static void onShutdown(long millis) {
+    Runtime.getRuntime()
+        .addShutdownHook(
+            new Thread(
+                () -> {
+                  pause(millis);
+                  System.out.println("saved");
+                }));
+  }
+
+  private static void pause(long millis) {
+    try {
+      Thread.sleep(millis);
+    } catch (InterruptedException e) {
+      throw new IllegalStateException(e);
     }
   }
 

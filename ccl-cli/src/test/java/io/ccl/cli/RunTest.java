@@ -194,7 +194,7 @@ class RunTest {
         .expectRefusal("CCL_TOKEN");
   }
 
-  private static Object[] run(String flags, String... args) {
+  static Object[] run(String flags, String... args) {
     return Stream.of(
             List.of("run", "-J-XX:TieredStopAtLevel=1"),
             List.of(flags.split(" ", -1)),

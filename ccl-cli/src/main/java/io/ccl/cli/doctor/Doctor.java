@@ -26,7 +26,7 @@ public final class Doctor implements Callable<Integer> {
 
   /** Takes the arguments of {@code ccl doctor}. */
   public static void main(String[] args) {
-    System.exit(Commands.configure(new CommandLine(new Doctor())).execute(args));
+    Commands.exit(Commands.configure(new CommandLine(new Doctor())).execute(args));
   }
 
   @Override

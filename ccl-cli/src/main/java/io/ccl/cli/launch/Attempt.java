@@ -2,87 +2,158 @@ package io.ccl.cli.launch;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.ccl.cli.support.Text;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
+import org.jspecify.annotations.Nullable;
 
 /** One start of this node's ranks, watched until all have ended. */
 final class Attempt {
   /** How long the other ranks have to report a failure. */
-  static final Duration GRACE = Duration.ofSeconds(5);
+  static final Duration REPORT_TIME = Duration.ofSeconds(5);
 
-  /** How long a rank's shutdown hooks may take. */
-  static final Duration SHUTDOWN = Duration.ofSeconds(2);
+  private static final Duration KILL_TIME = Duration.ofSeconds(2);
+  private static final Duration POLL = Duration.ofMillis(250);
+  private static final int TERMINATED = 128 + 15;
+  private static final int KILLED = 128 + 9;
 
-  private record Rank(int number, Process process) {}
+  /** The runtime makes the marker when it throws a {@code PeerFailedException} in that process. */
+  private record Rank(int number, Process process, Path peerFailureMarker) {
+    @Override
+    public String toString() {
+      return "rank " + number + " (pid " + process.pid() + ")";
+    }
+  }
 
   private final Guard guard;
-  private final Console out;
-  private final Console err;
+  private final Output output;
+  private final Policy policy;
   private final List<Rank> ranks = new CopyOnWriteArrayList<>();
   private final List<Relay> relays = new CopyOnWriteArrayList<>();
   private final BlockingQueue<Rank> ended = new LinkedBlockingQueue<>();
+  private final Queue<Rank> killed = new ConcurrentLinkedQueue<>();
   private volatile boolean stopped;
 
-  Attempt(Guard guard, Console out, Console err) {
+  Attempt(Guard guard, Output output, Policy policy) {
     this.guard = guard;
-    this.out = out;
-    this.err = err;
+    this.output = output;
+    this.policy = policy;
   }
 
-  synchronized void start(int number, ProcessBuilder builder) throws IOException {
+  synchronized void start(int number, ProcessBuilder builder, Path peerFailureMarker)
+      throws IOException {
     if (stopped) {
       return;
     }
     Process process = builder.start();
     process.getOutputStream().close();
-    Rank rank = new Rank(number, process);
+    Rank rank = new Rank(number, process, peerFailureMarker);
     ranks.add(rank);
-    relays.add(Relay.start(number, process.getInputStream(), out));
-    relays.add(Relay.start(number, process.getErrorStream(), err));
+    String prefix = "[" + number + "] ";
+    relays.add(output.relayOutput(process.getInputStream(), policy.prefixed() ? prefix : ""));
+    relays.add(output.relayErrors(process.getErrorStream(), prefix));
     // The handle's future, unlike the process's own, does not wait for a thread that is reading.
     var _ = process.toHandle().onExit().thenRun(() -> ended.add(rank));
   }
 
   /** Returns the status of the first rank to fail, or 0 if none did or that is tolerated. */
-  int await(boolean keepGoing) throws IOException, InterruptedException {
-    int firstFailure = 0;
-    String cause = "";
+  int await() throws IOException, InterruptedException {
+    List<Rank> running = new ArrayList<>(ranks);
+    List<Rank> failed = new ArrayList<>();
     boolean anySucceeded = false;
+    boolean cancelled = false;
     long stopAt = 0;
-    for (int left = ranks.size(); left > 0; left--) {
-      boolean doomed = firstFailure != 0 && !keepGoing;
-      Rank rank = doomed ? ended.poll(stopAt - System.nanoTime(), NANOSECONDS) : ended.take();
-      if (rank == null) {
+    while (!running.isEmpty()) {
+      if (!failed.isEmpty() && !policy.keepGoing() && !stopped && System.nanoTime() - stopAt > 0) {
         stop();
-        rank = ended.take();
+      }
+      Rank rank = pollEnded(running);
+      if (rank == null) {
+        continue;
       }
       int status = rank.process().waitFor();
       guard.forget(rank.process());
       anySucceeded |= status == 0;
-      if (status != 0 && keepGoing && !stopped) {
-        err.say(describe(rank, status));
+      if (status != 0 && failed.isEmpty()) {
+        failed.add(rank);
+        cancelled = stopped;
+        stopAt = System.nanoTime() + REPORT_TIME.toNanos();
+      } else if (status != 0 && !(stopped && (status == TERMINATED || status == KILLED))) {
+        failed.add(rank);
       }
-      if (status != 0 && firstFailure == 0) {
-        firstFailure = status;
-        cause = stopped ? "" : describe(rank, status);
-        stopAt = System.nanoTime() + GRACE.toNanos();
+      if (status != 0 && policy.keepGoing() && !stopped) {
+        output.say(describe(rank));
       }
     }
     finishOutput();
-    if (!keepGoing && !cause.isEmpty()) {
-      err.say(cause);
+    if (failed.isEmpty() || (policy.keepGoing() && anySucceeded)) {
+      return 0;
     }
-    return keepGoing && anySucceeded ? 0 : firstFailure;
+    Rank cause = firstToFail(failed);
+    if (!policy.keepGoing() && !cancelled) {
+      output.say(describe(cause));
+    }
+    return cause.process().exitValue();
   }
 
-  /** Asks the ranks and their children to end, and then makes them. Any thread may call it. */
+  /**
+   * Asks the ranks and their children to end, and kills them after the grace period. Any thread may
+   * call it. It writes nothing, since whoever reads the output may have stopped.
+   */
   synchronized void stop() throws IOException, InterruptedException {
     stopped = true;
+    List<ProcessHandle> processes = liveProcesses();
+    processes.forEach(ProcessHandle::destroy);
+    long start = System.nanoTime();
+    for (Rank rank : ranks) {
+      rank.process().waitFor(policy.grace().toNanos() - (System.nanoTime() - start), NANOSECONDS);
+    }
+    ranks.stream().filter(rank -> rank.process().isAlive()).forEach(killed::add);
+    processes.addAll(liveProcesses());
+    processes.forEach(ProcessHandle::destroyForcibly);
+    for (Rank rank : ranks) {
+      rank.process().waitFor(KILL_TIME);
+      guard.forget(rank.process());
+    }
+  }
+
+  /** Names the ranks that had to be killed, and passes on the last of the output. */
+  void finishOutput() throws InterruptedException {
+    // The JVM may halt once either caller returns, so neither may return before all is said.
+    synchronized (killed) {
+      for (Rank rank; (rank = killed.poll()) != null; ) {
+        output.say(
+            rank
+                + " was killed, since it had not ended "
+                + Text.seconds(policy.grace())
+                + " after SIGTERM; raise --grace if its shutdown hooks need longer");
+      }
+    }
+    for (Relay relay : relays) {
+      relay.finish();
+    }
+  }
+
+  /** Removes and returns a rank that has ended, if one does soon. */
+  private @Nullable Rank pollEnded(List<Rank> running) throws InterruptedException {
+    Rank rank = ended.poll(POLL.toNanos(), NANOSECONDS);
+    if (rank == null) {
+      // The queue gives the order, but the thread that fills it can fail to start or to allocate.
+      rank = running.stream().filter(each -> !each.process().isAlive()).findFirst().orElse(null);
+    }
+    return rank != null && running.remove(rank) ? rank : null;
+  }
+
+  private List<ProcessHandle> liveProcesses() {
     List<ProcessHandle> processes = new ArrayList<>();
     for (Rank rank : ranks) {
       if (rank.process().isAlive()) {
@@ -90,32 +161,20 @@ final class Attempt {
         processes.addAll(rank.process().descendants().toList());
       }
     }
-    processes.forEach(ProcessHandle::destroy);
-    long deadline = System.nanoTime() + SHUTDOWN.toNanos();
-    for (Rank rank : ranks) {
-      rank.process().waitFor(deadline - System.nanoTime(), NANOSECONDS);
-    }
-    processes.forEach(ProcessHandle::destroyForcibly);
-    for (Rank rank : ranks) {
-      rank.process().waitFor(SHUTDOWN);
-      guard.forget(rank.process());
-    }
+    return processes;
   }
 
-  void finishOutput() throws InterruptedException {
-    for (Relay relay : relays) {
-      relay.finish();
-    }
+  /** Takes ranks in the order in which they ended, and passes over those that saw a peer fail. */
+  private static Rank firstToFail(List<Rank> failed) {
+    return failed.stream()
+        .filter(rank -> !Files.exists(rank.peerFailureMarker()))
+        .findFirst()
+        .orElse(failed.getFirst());
   }
 
-  private static String describe(Rank rank, int status) {
+  private static String describe(Rank rank) {
+    int status = rank.process().exitValue();
     String signal = status > 128 && status <= 128 + 64 ? " (signal " + (status - 128) + ")" : "";
-    return "rank "
-        + rank.number()
-        + " (pid "
-        + rank.process().pid()
-        + ") failed with status "
-        + status
-        + signal;
+    return rank + " failed with status " + status + signal;
   }
 }

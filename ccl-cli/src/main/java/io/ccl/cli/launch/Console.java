@@ -3,58 +3,147 @@ package io.ccl.cli.launch;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
-import java.io.PrintStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.WritableByteChannel;
+import java.time.Duration;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** One of the launcher's output streams, which ranks share a line at a time. */
+/**
+ * One of the launcher's output streams, which ranks share a line at a time. While one writer's line
+ * is unfinished, the others wait. The wait is bounded, since that rank may be waiting for them.
+ */
 final class Console {
-  static final int LAUNCHER = -1;
-  private static final int NOBODY = -2;
+  /** How long others wait for an unfinished line before they end it. */
+  private static final Duration PATIENCE = Duration.ofSeconds(2);
 
-  private final PrintStream stream;
-  private final boolean prefixed;
+  /** A piece of this size shows that a long line is still arriving, and restarts the wait. */
+  private static final int LONG_PIECE_BYTES = 4096;
+
+  private static final Duration FULL_PAUSE = Duration.ofMillis(1);
+
+  private final WritableByteChannel channel;
+  private final Consumer<IOException> onFailure;
+  private final ReentrantLock lock = new ReentrantLock(true);
+  private final Condition lineEnded = lock.newCondition();
   private final ByteArrayOutputStream batch = new ByteArrayOutputStream();
-  private int lineOwner = NOBODY;
+  private @Nullable Writer lineOwner;
   private boolean afterReturn;
+  private boolean redrawn;
+  private long longPieces;
+  private boolean failed;
 
-  Console(PrintStream stream, boolean prefixed) {
-    this.stream = stream;
-    this.prefixed = prefixed;
+  /** The first write that fails is passed to {@code onFailure}, and all after it are dropped. */
+  Console(WritableByteChannel channel, Consumer<IOException> onFailure) {
+    this.channel = channel;
+    this.onFailure = onFailure;
   }
 
-  /** Writes a rank's bytes unchanged. A carriage return starts a line too, for progress bars. */
-  synchronized void write(int rank, byte[] bytes, int from, int to) {
-    if (from == to) {
-      return;
+  /** Returns a source of lines, each of which gets the prefix. */
+  Writer writer(String prefix) {
+    return new Writer(prefix.getBytes(UTF_8));
+  }
+
+  /** One stream of one rank, or the launcher's own messages. */
+  final class Writer {
+    private final byte[] prefix;
+
+    private Writer(byte[] prefix) {
+      this.prefix = prefix;
     }
-    byte[] prefix = (prefixed && rank != LAUNCHER ? "[" + rank + "] " : "").getBytes(UTF_8);
+
+    /** Writes bytes unchanged. A carriage return starts a line too, for progress bars. */
+    void write(byte[] bytes, int from, int to) {
+      if (from == to) {
+        return;
+      }
+      IOException failure;
+      lock.lock();
+      try {
+        awaitTurn(this);
+        failure = failed ? null : send(decorate(this, bytes, from, to));
+        if (isFree()) {
+          lineEnded.signalAll();
+        } else if (to - from >= LONG_PIECE_BYTES) {
+          longPieces++;
+        }
+      } finally {
+        lock.unlock();
+      }
+      if (failure != null) {
+        onFailure.accept(failure);
+      }
+    }
+
+    /** Ends a line that this writer left unfinished. */
+    void finish() {
+      boolean unfinished;
+      lock.lock();
+      try {
+        unfinished = equals(lineOwner);
+      } finally {
+        lock.unlock();
+      }
+      if (unfinished) {
+        write(new byte[] {'\n'}, 0, 1);
+      }
+    }
+  }
+
+  /** Nobody waits for a progress bar, which is drawn again anyway. */
+  private boolean isFree() {
+    return lineOwner == null || redrawn || failed;
+  }
+
+  private void awaitTurn(Writer writer) {
+    long left = PATIENCE.toNanos();
+    while (!isFree() && !writer.equals(lineOwner) && left > 0) {
+      long before = longPieces;
+      try {
+        left = lineEnded.awaitNanos(left);
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+        return;
+      }
+      left = longPieces == before ? left : PATIENCE.toNanos();
+    }
+  }
+
+  private ByteBuffer decorate(Writer writer, byte[] bytes, int from, int to) {
     batch.reset();
-    if (lineOwner != NOBODY && lineOwner != rank) {
+    if (lineOwner != null && !writer.equals(lineOwner)) {
       batch.write('\n');
-      lineOwner = NOBODY;
+      lineOwner = null;
+      redrawn = false;
     }
     for (int i = from; i < to; i++) {
       byte next = bytes[i];
-      if (next != '\r' && (lineOwner == NOBODY || (afterReturn && next != '\n'))) {
-        batch.writeBytes(prefix);
+      if (next != '\r' && (lineOwner == null || (afterReturn && next != '\n'))) {
+        batch.writeBytes(writer.prefix);
       }
       batch.write(next);
       afterReturn = next == '\r';
-      lineOwner = next == '\n' ? NOBODY : rank;
+      redrawn = next != '\n' && (redrawn || afterReturn);
+      lineOwner = next == '\n' ? null : writer;
     }
-    stream.writeBytes(batch.toByteArray());
-    stream.flush();
+    return ByteBuffer.wrap(batch.toByteArray());
   }
 
-  /** Ends a line that this rank left unfinished. */
-  synchronized void finish(int rank) {
-    if (lineOwner == rank) {
-      write(rank, new byte[] {'\n'}, 0, 1);
+  private @Nullable IOException send(ByteBuffer bytes) {
+    try {
+      while (bytes.hasRemaining()) {
+        if (channel.write(bytes) == 0) {
+          LockSupport.parkNanos(FULL_PAUSE.toNanos()); // The parent made the pipe non-blocking.
+        }
+      }
+      return null;
+    } catch (IOException e) {
+      failed = true;
+      return e;
     }
-  }
-
-  /** Writes a line of the launcher's own. */
-  void say(String message) {
-    byte[] line = ("ccl: " + message + "\n").getBytes(UTF_8);
-    write(LAUNCHER, line, 0, line.length);
   }
 }

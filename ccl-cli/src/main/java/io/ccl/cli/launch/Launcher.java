@@ -6,6 +6,7 @@ import java.io.InputStream;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HexFormat;
@@ -15,12 +16,19 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts a job's ranks on this node, and leaves no process or file behind however it ends. */
 public final class Launcher implements AutoCloseable {
+  /** Asks a rank's runtime to make a file when it sees another rank fail. */
+  private static final String MARKER_FLAG = "-Dio.ccl.launcher.peerFailureMarker=";
+
+  /** How long the last output may take after a signal, since its reader may have stopped. */
+  private static final Duration LAST_OUTPUT_TIME = Duration.ofSeconds(5);
+
   private final LaunchOptions options;
   private final Settings settings;
   private final List<List<String>> pins;
   private final Path directory;
   private final @Nullable Path sharedMemory;
   private final Guard guard;
+  private final Output output = new Output();
   private final Thread onSignal = new Thread(this::interrupt, "ccl-shutdown");
   private @Nullable Attempt current;
   private boolean interrupted;
@@ -70,22 +78,20 @@ public final class Launcher implements AutoCloseable {
 
   /** Runs the program on every rank of this node, and returns the job's exit status. */
   public int run(Program program, Policy policy) throws IOException, InterruptedException {
-    Console out = new Console(System.out, policy.prefixed());
-    Console err = new Console(System.err, true);
     for (int restarts = 0; ; restarts++) {
-      Attempt attempt = new Attempt(guard, out, err);
+      Attempt attempt = new Attempt(guard, output, policy);
       if (!begin(attempt)) {
         return 1;
       }
       startRanks(attempt, program, restarts);
-      int status = attempt.await(policy.keepGoing());
+      int status = attempt.await();
       if (status == 0 || restarts == policy.maxRestarts() || wasInterrupted()) {
-        return status;
+        return output.status(status);
       }
-      err.say("restart " + (restarts + 1) + " of " + policy.maxRestarts());
+      output.say("restart " + (restarts + 1) + " of " + policy.maxRestarts());
       if (options.nodes > 1) {
         // New ranks must not meet old ones that other launchers have yet to stop.
-        Thread.sleep(Attempt.GRACE.plus(Attempt.SHUTDOWN).plusSeconds(1));
+        Thread.sleep(Attempt.REPORT_TIME.plus(policy.grace()).plusSeconds(1));
       }
     }
   }
@@ -126,10 +132,13 @@ public final class Launcher implements AutoCloseable {
       int rank = options.firstRank() + local;
       List<String> command = new ArrayList<>(guard.enrolment());
       command.addAll(pins.get(local));
-      command.addAll(program.command(flags));
+      Path marker = directory.resolve("peer-failure-" + restarts + "-" + rank);
+      List<String> ownFlags = new ArrayList<>(flags);
+      ownFlags.addFirst(MARKER_FLAG + marker);
+      command.addAll(program.command(ownFlags));
       environment.put("CCL_RANK", Integer.toString(rank));
       builder.command(command).redirectInput(rank == 0 ? Redirect.INHERIT : Redirect.PIPE);
-      attempt.start(rank, builder);
+      attempt.start(rank, builder, marker);
     }
   }
 
@@ -153,12 +162,18 @@ public final class Launcher implements AutoCloseable {
     try (guard) {
       if (attempt != null) {
         attempt.stop();
-        // Bounded, since whoever reads our output may have stopped.
-        Thread.ofPlatform().daemon().start(() -> finishOutput(attempt)).join(Attempt.SHUTDOWN);
+        if (!endsWithin(LAST_OUTPUT_TIME, () -> finishOutput(attempt))) {
+          String loss = "ccl: the ranks' last output was not passed on in time, and may be lost";
+          var _ = endsWithin(Duration.ofSeconds(1), () -> System.err.println(loss));
+        }
       }
     } catch (IOException | InterruptedException e) {
       System.err.println("ccl: while stopping the ranks: " + e);
     }
+  }
+
+  private static boolean endsWithin(Duration limit, Runnable task) throws InterruptedException {
+    return Thread.ofPlatform().daemon().name("ccl-last-output").start(task).join(limit);
   }
 
   private static void finishOutput(Attempt attempt) {

@@ -58,10 +58,11 @@ public record Program(List<String> flags, List<String> main) {
   public int runAlone(List<String> userFlags) throws IOException, InterruptedException {
     Process process =
         new ProcessBuilder(command(userFlags)).inheritIO().redirectError(Redirect.PIPE).start();
-    Relay errors = Relay.start(0, process.getErrorStream(), new Console(System.err, false));
+    Output output = new Output();
+    Relay errors = output.relayErrors(process.getErrorStream(), "");
     int status = process.waitFor();
     errors.finish();
-    return status;
+    return output.status(status);
   }
 
   /** Returns the whole command, on the JDK that runs the launcher. */

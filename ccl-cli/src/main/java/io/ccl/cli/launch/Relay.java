@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.function.Consumer;
 
 /** Copies one output stream of one rank to a console, in whole lines and bounded memory. */
 final class Relay implements Runnable {
@@ -16,48 +17,44 @@ final class Relay implements Runnable {
   private static final Duration PROMPT_DELAY = Duration.ofMillis(200);
   private static final Duration SILENCE = Duration.ofSeconds(2);
 
-  private final int rank;
   private final InputStream source;
-  private final Console console;
+  private final Console.Writer writer;
+  private final Consumer<Throwable> onFailure;
   private final Thread thread;
   private final byte[] held = new byte[64 * 1024];
   private int length;
+  private long heldSince;
   private volatile long reads;
   private volatile boolean reading;
 
-  private Relay(int rank, InputStream source, Console console) {
-    this.rank = rank;
+  private Relay(InputStream source, Console.Writer writer, Consumer<Throwable> onFailure) {
     this.source = source;
-    this.console = console;
+    this.writer = writer;
+    this.onFailure = onFailure;
     this.thread = Thread.ofPlatform().daemon().name("ccl-relay").unstarted(this);
   }
 
-  static Relay start(int rank, InputStream source, Console console) {
-    Relay relay = new Relay(rank, source, console);
+  /** Whatever ends the copying early is passed to {@code onFailure}. */
+  static Relay start(InputStream source, Console.Writer writer, Consumer<Throwable> onFailure) {
+    Relay relay = new Relay(source, writer, onFailure);
     relay.thread.start();
     return relay;
   }
 
   @Override
-  @SuppressWarnings("NonAtomicVolatileUpdate") // One writer.
   public void run() {
+    // Closing the source keeps the rank from waiting for room in a pipe that nobody reads.
     try (source) {
-      while (true) {
-        reading = true;
-        int count = source.read(held, length, held.length - length);
+      try {
+        copy();
+      } finally {
         reading = false;
-        reads++;
-        if (count < 0) {
-          break;
-        }
-        length += count;
-        passLines();
+        pass(length);
+        writer.finish();
       }
-    } catch (IOException | InterruptedException closed) {
-      // Killing a rank closes its streams; what it had written is still passed on.
+    } catch (Throwable e) {
+      onFailure.accept(e);
     }
-    pass(length);
-    console.finish(rank);
   }
 
   /** Waits for the end of a rank's output, unless a child that it left behind holds the pipe. */
@@ -68,45 +65,61 @@ final class Relay implements Runnable {
     } while (!thread.join(SILENCE) && (!reading || reads != before));
   }
 
-  private void passLines() throws IOException, InterruptedException {
+  @SuppressWarnings("NonAtomicVolatileUpdate") // One writer.
+  private void copy() throws IOException, InterruptedException {
+    while (true) {
+      reading = true;
+      int count = source.read(held, length, held.length - length);
+      reading = false;
+      reads++;
+      if (count < 0) {
+        return;
+      }
+      boolean wasEmpty = length == 0;
+      length += count;
+      int end = endOfLastLine();
+      pass(end == 0 && length == held.length ? length : end);
+      if (wasEmpty || end > 0) {
+        heldSince = System.nanoTime();
+      }
+      if (length > 0 && isOverdue()) {
+        pass(length);
+      }
+    }
+  }
+
+  private int endOfLastLine() {
     int end = length;
     while (end > 0 && held[end - 1] != '\n' && held[end - 1] != '\r') {
       end--;
     }
-    pass(end == 0 && length == held.length ? length : end);
-    if (length > 0 && isPrompt()) {
-      pass(length);
-    }
+    return end;
   }
 
-  /** Returns whether the unfinished line is all that a person at a terminal will get for now. */
-  private boolean isPrompt() throws IOException, InterruptedException {
-    if (source.available() > 0 || !isTerminal()) {
-      return false;
-    }
-    for (long waited = 0; waited < PROMPT_DELAY.toMillis() && source.available() == 0; waited++) {
+  /** Waits for more of an unfinished line, and returns whether to show it as it is, as a prompt. */
+  private boolean isOverdue() throws IOException, InterruptedException {
+    while (source.available() == 0) {
+      if (System.nanoTime() - heldSince > PROMPT_DELAY.toNanos()) {
+        return true;
+      }
       Thread.sleep(1);
     }
-    return source.available() == 0;
-  }
-
-  @SuppressWarnings("SystemConsoleNull") // JDK 25 returns null again.
-  private static boolean isTerminal() {
-    java.io.Console terminal = System.console();
-    return terminal != null && terminal.isTerminal();
+    return false;
   }
 
   private void pass(int end) {
+    int rest = length - end;
+    length = 0; // So that nothing is written twice if a write throws.
     int from = 0;
     for (int line = 0; line + NOISE.length <= end; line++) {
       if ((line == 0 || held[line - 1] == '\n')
           && Arrays.equals(held, line, line + NOISE.length, NOISE, 0, NOISE.length)) {
-        console.write(rank, held, from, line);
+        writer.write(held, from, line);
         from = line + NOISE.length;
       }
     }
-    console.write(rank, held, from, end);
-    length -= end;
+    writer.write(held, from, end);
+    length = rest;
     System.arraycopy(held, end, held, 0, length);
   }
 }

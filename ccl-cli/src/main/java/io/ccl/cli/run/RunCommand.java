@@ -1,14 +1,18 @@
 package io.ccl.cli.run;
 
+import io.ccl.CclOptions;
 import io.ccl.cli.launch.LaunchOptions;
 import io.ccl.cli.launch.Launcher;
 import io.ccl.cli.launch.Policy;
 import io.ccl.cli.launch.Program;
 import io.ccl.cli.support.Refusal;
+import io.ccl.spi.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Stack;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -65,6 +69,12 @@ public final class RunCommand implements Callable<Integer> {
       description = "Start all ranks again after a failure, up to N times (default: 0).")
   private int maxRestarts;
 
+  @Option(
+      names = "--grace",
+      paramLabel = "TIME",
+      description = "The time that ranks get between SIGTERM and SIGKILL (default: 30s).")
+  private @Nullable String grace;
+
   @Option(names = "--no-prefix", description = "Do not put the rank before lines of output.")
   private boolean noPrefix;
 
@@ -75,6 +85,7 @@ public final class RunCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     Refusal.unless(
         maxRestarts >= 0, "--max-restarts is " + maxRestarts + ", but must be 0 or more");
+    Policy policy = new Policy(keepGoing, maxRestarts, !noPrefix, grace());
     List<String> target = !jar.isEmpty() ? jar : !module.isEmpty() ? module : words;
     Refusal.unless(!target.isEmpty(), "name a program, as in: ccl run -np 4 Program.java");
     Refusal.unless(
@@ -95,7 +106,25 @@ public final class RunCommand implements Callable<Integer> {
       } else {
         program = programs.mainClass(name);
       }
-      return launcher.run(program, new Policy(keepGoing, maxRestarts, !noPrefix));
+      return launcher.run(program, policy);
+    }
+  }
+
+  /** Times are spelled as in settings. */
+  private Duration grace() {
+    if (grace == null) {
+      return Policy.DEFAULT_GRACE;
+    }
+    if (grace.strip().matches("0+(ms|s|m|h)?")) {
+      return Duration.ZERO;
+    }
+    String mistake = "--grace is \"" + grace + "\", but takes a time such as 0, 30, 500ms or 2m";
+    Refusal.unless(!grace.isBlank(), mistake);
+    try {
+      CclOptions options = CclOptions.builder().setting("grace", grace).build();
+      return Settings.of(options, Map.of(), Map.of()).duration("grace", Policy.DEFAULT_GRACE);
+    } catch (IllegalArgumentException unreadable) {
+      throw new Refusal(mistake);
     }
   }
 

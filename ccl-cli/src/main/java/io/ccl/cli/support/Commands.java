@@ -35,6 +35,15 @@ public final class Commands {
                 });
   }
 
+  /** Ends the process with a command's status, which is not 0 if what it printed was lost. */
+  public static void exit(int status) {
+    boolean lost = System.out.checkError() && !StandardStream.OUTPUT.isPipe();
+    if (lost) {
+      System.err.println("ccl: cannot write standard output; check that its disk is not full");
+    }
+    System.exit(lost && status == ExitCode.OK ? ExitCode.SOFTWARE : status);
+  }
+
   /** Returns the words after a subcommand's name, for another process to read again. */
   public static List<String> arguments(CommandSpec subcommand) {
     List<String> all = subcommand.root().commandLine().getParseResult().originalArgs();

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.math.BigDecimal;
+import java.time.Duration;
 import java.util.Locale;
 import java.util.Objects;
 
@@ -25,6 +27,11 @@ public final class Text {
     int unit = bytes < 1024 ? 0 : (63 - Long.numberOfLeadingZeros(bytes)) / 10;
     String number = format("%.1f", bytes / Math.pow(1024, unit));
     return number.replace(".0", "") + " " + BINARY_UNITS[unit];
+  }
+
+  /** Returns a time such as {@code 30 s} or {@code 0.5 s}. */
+  public static String seconds(Duration time) {
+    return BigDecimal.valueOf(time.toMillis(), 3).stripTrailingZeros().toPlainString() + " s";
   }
 
   /** Returns outside text as one line that cannot steer a terminal. */

@@ -5,15 +5,18 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
-import java.io.PrintStream;
+import java.io.InputStream;
+import java.nio.channels.Channels;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class OutputTest {
   private final ByteArrayOutputStream seen = new ByteArrayOutputStream();
-  private final Console console = new Console(new PrintStream(seen), true);
+  private final List<Throwable> failures = new CopyOnWriteArrayList<>();
+  private final Console console = new Console(Channels.newChannel(seen), failures::add);
 
   @Test
   void linesThatArriveInPiecesAreNeverMixed() throws Exception {
@@ -43,6 +46,37 @@ class OutputTest {
         seen.toString(ISO_8859_1));
   }
 
+  @Test
+  void aLineThatIsNeverFinishedDelaysOthersButDoesNotStopThem() throws Exception {
+    Console.Writer asking = console.writer("[0] ");
+    asking.write("name? ".getBytes(ISO_8859_1), 0, 6);
+    relay(1, "other\n", 100).finish();
+    asking.write("ok\n".getBytes(ISO_8859_1), 0, 3);
+    assertEquals("[0] name? \n[1] other\n[0] ok\n", seen.toString(ISO_8859_1));
+  }
+
+  @Test
+  void aRelayThatFailsPassesOnWhatItHasAndReportsTheRest() throws Exception {
+    Error failure = new OutOfMemoryError("simulated");
+    List<String> events = new CopyOnWriteArrayList<>();
+    InputStream failing =
+        new ByteArrayInputStream("whole\npart".getBytes(ISO_8859_1)) {
+          @Override
+          public synchronized int available() {
+            throw failure;
+          }
+
+          @Override
+          public void close() {
+            events.add("closed");
+          }
+        };
+    Relay.start(failing, console.writer("[0] "), failures::add).finish();
+    assertEquals("[0] whole\n[0] part\n", seen.toString(ISO_8859_1));
+    assertEquals(List.of(failure), failures);
+    assertEquals(List.of("closed"), events);
+  }
+
   private Relay relay(int rank, String text, int bytesARead) {
     ByteArrayInputStream source =
         new ByteArrayInputStream(text.getBytes(ISO_8859_1)) {
@@ -51,6 +85,6 @@ class OutputTest {
             return super.read(into, from, Math.min(length, bytesARead));
           }
         };
-    return Relay.start(rank, source, console);
+    return Relay.start(source, console.writer("[" + rank + "] "), failures::add);
   }
 }
