@@ -16,6 +16,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class LaunchersTest {
   private static final String TORCHRUN = "RANK=1 WORLD_SIZE=4 MASTER_PORT=29500 ";
+  private static final String POD = "RANK=0 WORLD_SIZE=1 MASTER_ADDR=a MASTER_PORT=23456 ";
   private static final String SRUN = "SLURM_PROCID=5 SLURM_STEP_NUM_TASKS=8 ";
 
   @ParameterizedTest
@@ -32,6 +33,19 @@ class LaunchersTest {
         SRUN + "CCL_RANK=0 CCL_WORLD_SIZE=2 | 0 | 2",
         SRUN + "CCL_WORLD_SIZE=1 | 0 | 1",
         "SLURM_PROCID=0 SLURM_NTASKS=8 | 0 | 1",
+        POD + "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 | 1 | 2",
+        POD + "PMI_RANK=1 PMI_SIZE=2 | 1 | 2",
+        POD + SRUN + "| 5 | 8",
+        POD + "JOB_COMPLETION_INDEX=3 CCL_WORLD_SIZE=4 | 3 | 4",
+        POD + "| 0 | 1",
+        "PMI_PORT=a:1 PMI_ID=2 CCL_WORLD_SIZE=3 | 2 | 3",
+        "PMI_PORT=a:1 PMI_ID=2 CCL_WORLD_SIZE=1 | 0 | 1",
+        "PRTE_LAUNCHED=1 PMIX_RANK=2 CCL_WORLD_SIZE=3 | 2 | 3",
+        "PRTE_LAUNCHED=1 PMIX_RANK=2 OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=3 | 2 | 3",
+        "PMIX_RANK=0 PMI_RANK=0 PMI_SIZE=1 | 0 | 1",
+        SRUN + "PMIX_RANK=5 | 5 | 8",
+        SRUN + "SLURM_PTY_PORT=4000 | 5 | 8",
+        "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=4 SLURM_PTY_PORT=4000 | 0 | 1",
         "RANK=3 | 0 | 1",
         "JOB_COMPLETION_INDEX=3 | 0 | 1",
         "JOB_COMPLETION_INDEX=3 CCL_WORLD_SIZE=4 | 3 | 4"
@@ -66,6 +80,9 @@ class LaunchersTest {
         "CCL_RANK=0 CCL_WORLD_SIZE=16385 | from 1 to 16384",
         "PMI_RANK=x PMI_SIZE=2 | PMI_RANK is \"x\"",
         "JOB_COMPLETION_INDEX=0 CCL_RENDEZVOUS=a:1 | Set CCL_WORLD_SIZE",
+        "PMI_PORT=a:1 PMI_ID=0 MPI_LOCALNRANKS=1 | (PMI_ID=0) gives a rank, but not the number",
+        "PRTE_LAUNCHED=1 PMIX_RANK=0 | set CCL_WORLD_SIZE",
+        "PMIX_RANK=1 | (PMIX_RANK=1)",
         "CCL_STALL_WARNING=soon | CCL_STALL_WARNING",
         "OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_LOCAL_SIZE=1 |"
             + " CCL_RENDEZVOUS"
@@ -94,11 +111,11 @@ class LaunchersTest {
         });
   }
 
-  private static Launch launch(String variables) {
+  static Launch launch(String variables) {
     return Launch.of(Ranks.settings(Ranks.options().build(), parse(variables)), parse(variables));
   }
 
-  private static Map<String, String> parse(String variables) {
+  static Map<String, String> parse(String variables) {
     Map<String, String> environment = new HashMap<>();
     for (String each : variables.split(" ", -1)) {
       environment.put(each.substring(0, each.indexOf('=')), each.substring(each.indexOf('=') + 1));

@@ -23,6 +23,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -140,6 +141,15 @@ final class DirectoryVenue implements Venue {
     posted = null;
   }
 
+  boolean hasNotice() {
+    return Files.exists(noticeFile);
+  }
+
+  /** Returns what rank 0 has written, once it has opened the venue. */
+  Notice posted() {
+    return Objects.requireNonNull(posted);
+  }
+
   private void clearStaleNotice() throws IOException {
     try {
       Notice old = read();
@@ -178,13 +188,13 @@ final class DirectoryVenue implements Venue {
             + " CCL_RANK");
   }
 
-  private Notice read() throws IOException {
+  Notice read() throws IOException {
     try (InputStream in = Files.newInputStream(noticeFile)) {
       return Notice.parse(in.readNBytes(MOST_NOTICE_BYTES));
     }
   }
 
-  private void post(Notice notice, boolean replace) throws IOException {
+  void post(Notice notice, boolean replace) throws IOException {
     Path draft = directory.resolve(".ccl-" + HexFormat.of().formatHex(Keys.random(), 0, 8));
     if (directory.getFileSystem().supportedFileAttributeViews().contains("posix")) {
       Set<PosixFilePermission> ownerOnly = PosixFilePermissions.fromString("rw-------");

@@ -1,147 +1,105 @@
 package io.ccl.runtime.control.rendezvous;
 
-import io.ccl.internal.CclRuntime;
 import io.ccl.runtime.calls.Stamps;
-import io.ccl.runtime.control.wire.Decoder;
+import io.ccl.runtime.control.rendezvous.Launcher.Daemon;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.function.Supplier;
 
-/** Reads the variables of the launchers that ccl knows. */
+/** Reads the variables of the launcher that started this process. */
 final class Launchers {
-  /** Slurm's steps get ports below those that Linux hands to outgoing connections. */
-  private static final int FIRST_SLURM_PORT = 20000;
+  private final Variables variables;
+  private final Supplier<List<Ancestor>> ancestors;
 
-  private static final int SLURM_PORTS = 9000;
-
-  private final Map<String, String> environment;
-
-  Launchers(Map<String, String> environment) {
-    this.environment = environment;
+  Launchers(Map<String, String> environment, Supplier<List<Ancestor>> ancestors) {
+    this.variables = new Variables(environment);
+    this.ancestors = ancestors;
   }
 
-  /** Launchers nest, as torchrun or mpirun within Slurm or a pod, and the innermost counts. */
-  Optional<Launch> detect() {
-    if (has("RANK") && has("WORLD_SIZE") && has("MASTER_ADDR")) {
-      return Optional.of(torchrun());
+  /**
+   * Returns what the innermost launcher says.
+   *
+   * @param givenSize CCL_WORLD_SIZE, which some launchers need
+   */
+  Optional<Launch> detect(Optional<Integer> givenSize) {
+    Nesting nesting = new Nesting(variables, ancestors);
+    Optional<Launcher> innermost = nesting.innermost();
+    if (innermost.isEmpty()) {
+      return variables.has("JOB_COMPLETION_INDEX")
+          ? Optional.of(Launch.plain("Kubernetes", variables.rank("JOB_COMPLETION_INDEX")))
+          : Optional.empty();
     }
-    if (has("OMPI_COMM_WORLD_RANK")) {
-      return Optional.of(openMpi());
+    Launcher launcher = innermost.get();
+    int size =
+        launcher.sizeVariable.isEmpty()
+            ? givenSize.orElseThrow(() -> noSize(launcher))
+            : variables.size(launcher.sizeVariable);
+    return Optional.of(
+        new Launch(
+            launcher.title,
+            variables.rank(launcher.rankVariable),
+            size,
+            localJob(launcher, Integer.toString(size)),
+            defaultRendezvous(launcher),
+            nesting.doubt(launcher)));
+  }
+
+  private Optional<String> localJob(Launcher launcher, String size) {
+    return switch (launcher) {
+      case TORCHRUN ->
+          variables.is("LOCAL_WORLD_SIZE", size)
+              ? name("torchrun", masterPort() + variables.text("TORCHELASTIC_RUN_ID"))
+              : Optional.empty();
+      case OPEN_MPI -> {
+        String job = variables.text("PMIX_NAMESPACE") + variables.text("PMIX_SERVER_TMPDIR");
+        yield variables.is("OMPI_COMM_WORLD_LOCAL_SIZE", size)
+            ? name("openmpi", job.isEmpty() ? pidOf(Daemon.OPEN_MPI) : job)
+            : Optional.empty();
+      }
+      case MPICH, MPICH_PMI_PORT ->
+          variables.is("MPI_LOCALNRANKS", size)
+              ? name("mpich", pidOf(Daemon.HYDRA))
+              : Optional.empty();
+      case SLURM ->
+          variables.is("SLURM_STEP_NUM_NODES", "1")
+              ? name("slurm", SlurmStep.of(variables).id())
+              : Optional.empty();
+      case PRRTE, OTHER_PMI, OTHER_PMIX -> Optional.empty();
+    };
+  }
+
+  private Optional<DefaultRendezvous> defaultRendezvous(Launcher launcher) {
+    if (launcher == Launcher.TORCHRUN) {
+      return Optional.of(new DefaultRendezvous.Master(variables.text("MASTER_ADDR"), masterPort()));
     }
-    // srun sets PMI_RANK too, and a batch script has SLURM_PROCID without being part of a step.
-    boolean step = has("SLURM_PROCID") && has("SLURM_STEP_NUM_TASKS");
-    if (has("PMI_RANK") && (has("MPI_LOCALNRANKS") || !step)) {
-      return Optional.of(mpich());
-    }
-    if (step) {
-      return Optional.of(slurm());
-    }
-    if (has("JOB_COMPLETION_INDEX")) {
-      return Optional.of(Launch.plain("Kubernetes", rank("JOB_COMPLETION_INDEX")));
-    }
-    return Optional.empty();
+    return launcher == Launcher.SLURM && variables.has("SLURM_STEP_NODELIST")
+        ? Optional.of(SlurmStep.of(variables))
+        : Optional.empty();
   }
 
-  /** Returns the first host of a list such as {@code gpu[03-05,09],cpu7}. */
-  static String firstHost(String nodeList) {
-    Matcher ranges = Pattern.compile("\\[([0-9]+)[0-9,-]*]").matcher(nodeList);
-    return ranges.replaceAll("$1").split(",", -1)[0];
-  }
-
-  private Launch torchrun() {
-    int size = size("WORLD_SIZE");
-    // torchrun's own store holds MASTER_PORT.
-    int port = number("MASTER_PORT", 1, Addresses.LAST_PORT);
-    String host = text("MASTER_ADDR");
-    String bracketed = host.contains(":") && !host.startsWith("[") ? "[" + host + "]" : host;
-    return new Launch(
-        "torchrun",
-        rank("RANK"),
-        size,
-        localJob("LOCAL_WORLD_SIZE", size, "torchrun", port + text("TORCHELASTIC_RUN_ID")),
-        Optional.of(bracketed + ":" + (port == Addresses.LAST_PORT ? port - 1 : port + 1)));
-  }
-
-  private Launch openMpi() {
-    int size = size("OMPI_COMM_WORLD_SIZE");
-    String job = text("PMIX_NAMESPACE") + text("PMIX_SERVER_TMPDIR");
-    return new Launch(
-        "Open MPI",
-        rank("OMPI_COMM_WORLD_RANK"),
-        size,
-        localJob("OMPI_COMM_WORLD_LOCAL_SIZE", size, "openmpi", job.isEmpty() ? parent("") : job),
-        Optional.empty());
-  }
-
-  private Launch mpich() {
-    int size = size("PMI_SIZE");
-    return new Launch(
-        "MPICH",
-        rank("PMI_RANK"),
-        size,
-        localJob("MPI_LOCALNRANKS", size, "mpich", parent("hydra_pmi_proxy")),
-        Optional.empty());
-  }
-
-  private Launch slurm() {
-    int size = size("SLURM_STEP_NUM_TASKS");
-    String step = text("SLURM_JOB_ID") + "." + text("SLURM_STEP_ID");
-    int port = FIRST_SLURM_PORT + Math.floorMod(Stamps.mix(0, step), SLURM_PORTS);
-    return new Launch(
-        "Slurm",
-        rank("SLURM_PROCID"),
-        size,
-        text("SLURM_STEP_NUM_NODES").equals("1") ? name("slurm", step) : Optional.empty(),
-        has("SLURM_STEP_NODELIST")
-            ? Optional.of(firstHost(text("SLURM_STEP_NODELIST")) + ":" + port)
-            : Optional.empty());
-  }
-
-  private Optional<String> localJob(String localSize, int size, String launcher, String job) {
-    return text(localSize).equals(Integer.toString(size)) ? name(launcher, job) : Optional.empty();
+  private int masterPort() {
+    return variables.number("MASTER_PORT", 1, Addresses.LAST_PORT);
   }
 
   private static Optional<String> name(String launcher, String job) {
     return Optional.of(launcher + "-" + Long.toHexString(Stamps.mix(0, job)));
   }
 
-  /** Returns the id of the nearest ancestor that runs this program, or else of the parent. */
-  private static String parent(String program) {
-    Optional<ProcessHandle> parent = ProcessHandle.current().parent();
-    for (Optional<ProcessHandle> each = parent; each.isPresent(); each = each.get().parent()) {
-      if (each.get().info().command().orElse("").endsWith(program)) {
-        return Long.toString(each.get().pid());
+  /** Returns the id of the nearest such daemon, or else of the parent. */
+  private String pidOf(Daemon daemon) {
+    List<Ancestor> above = ancestors.get();
+    for (Ancestor ancestor : above) {
+      if (ancestor.daemon() == daemon) {
+        return Long.toString(ancestor.pid());
       }
     }
-    return Long.toString(parent.map(ProcessHandle::pid).orElse(0L));
+    return above.isEmpty() ? "0" : Long.toString(above.getFirst().pid());
   }
 
-  private int rank(String variable) {
-    return number(variable, 0, CclRuntime.MAX_RANKS - 1);
-  }
-
-  private int size(String variable) {
-    return number(variable, 1, CclRuntime.MAX_RANKS);
-  }
-
-  private int number(String variable, int least, int most) {
-    String text = text(variable);
-    int value = text.matches("[0-9]{1,9}") ? Integer.parseInt(text) : -1;
-    if (value < least || value > most) {
-      throw new IllegalArgumentException(
-          ("the launcher's " + variable + " is \"" + Decoder.printable(text) + "\"")
-              + (", but ccl takes a whole number from " + least + " to " + most)
-              + "; CCL_RANK and CCL_WORLD_SIZE together override a launcher");
-    }
-    return value;
-  }
-
-  private boolean has(String variable) {
-    return !text(variable).isEmpty();
-  }
-
-  private String text(String variable) {
-    return environment.getOrDefault(variable, "").strip();
+  private IllegalArgumentException noSize(Launcher launcher) {
+    return new IllegalArgumentException(
+        (launcher.words(variables) + " gives a rank, but not the number of ranks; set")
+            + " CCL_WORLD_SIZE to that number, or to 1 to run this process alone");
   }
 }

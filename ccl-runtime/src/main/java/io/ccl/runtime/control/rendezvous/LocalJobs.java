@@ -16,9 +16,9 @@ final class LocalJobs {
   private LocalJobs() {}
 
   /** Returns a directory of this user's that no other user can have prepared or can enter. */
-  static Path directory() {
+  static Path directory(Path parent) {
     String user = System.getProperty("user.name", "").replaceAll("[^\\w.-]", "_");
-    Path directory = Path.of(System.getProperty("java.io.tmpdir"), "ccl-jobs-" + user);
+    Path directory = parent.resolve("ccl-jobs-" + user);
     try {
       if (!directory.getFileSystem().supportedFileAttributeViews().contains("posix")) {
         return Files.createDirectories(directory);

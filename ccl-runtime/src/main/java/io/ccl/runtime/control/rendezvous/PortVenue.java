@@ -9,6 +9,7 @@ import java.net.BindException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
+import java.nio.channels.ServerSocketChannel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -65,13 +66,8 @@ final class PortVenue implements Venue {
 
   @Override
   public Door open(Switchboard switchboard) throws IOException {
-    // A name may mean one address here and another elsewhere, as Debian's 127.0.1.1 does.
-    InetAddress address =
-        literal.isPresent() && Addresses.isOwn(literal.get())
-            ? literal.get()
-            : Addresses.wildcard();
     try {
-      switchboard.listen(Switchboard.bind(address, port), key);
+      switchboard.listen(bind(), key);
     } catch (BindException e) {
       throw new CclException(
           "rank 0 cannot listen "
@@ -83,7 +79,7 @@ final class PortVenue implements Venue {
               + "; choose another in CCL_RENDEZVOUS",
           e);
     }
-    return new Door(List.of(), key, secret);
+    return door(List.of());
   }
 
   @Override
@@ -92,12 +88,26 @@ final class PortVenue implements Venue {
     for (InetAddress address : resolve()) {
       addresses.add(new InetSocketAddress(address, port));
     }
-    return new Door(addresses, key, secret);
+    return door(addresses);
   }
 
   @Override
   public String words() {
     return "at " + host + ":" + port;
+  }
+
+  Door door(List<InetSocketAddress> addresses) {
+    return new Door(addresses, key, secret);
+  }
+
+  ServerSocketChannel bind() throws IOException {
+    return Switchboard.bind(listeningAddress().getAddress(), port);
+  }
+
+  InetSocketAddress listeningAddress() throws IOException {
+    // A name may mean one address here and another elsewhere, as Debian's 127.0.1.1 does.
+    boolean own = literal.isPresent() && Addresses.isOwn(literal.get());
+    return new InetSocketAddress(own ? literal.get() : Addresses.wildcard(), port);
   }
 
   private List<InetAddress> resolve() throws UnknownHostException {

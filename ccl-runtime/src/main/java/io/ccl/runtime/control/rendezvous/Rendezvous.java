@@ -2,6 +2,7 @@ package io.ccl.runtime.control.rendezvous;
 
 import io.ccl.CclException;
 import io.ccl.CclOptions;
+import io.ccl.runtime.control.wire.Patience;
 import io.ccl.runtime.control.wire.Switchboard;
 import io.ccl.spi.Settings;
 import java.io.IOException;
@@ -33,6 +34,7 @@ public final class Rendezvous {
     } finally {
       if (!joined) {
         seat.giveUp();
+        launch.doubt().ifPresent(Patience::warn);
       }
     }
   }
@@ -46,10 +48,15 @@ public final class Rendezvous {
     }
     Optional<String> given = settings.text("rendezvous");
     if (given.isEmpty() && launch.localJob().isPresent()) {
-      String name = launch.localJob().get();
-      return new DirectoryVenue(LocalJobs.directory(), name, seat.card, token, settings);
+      return new LocalVenue(launch.localJob().get(), seat.card, token, settings);
     }
-    String place = given.or(launch::rendezvous).orElseThrow(() -> noRendezvous(launch));
+    if (given.isEmpty()) {
+      return switch (launch.defaultRendezvous().orElseThrow(() -> noRendezvous(launch))) {
+        case SlurmStep step -> new SlurmVenue(step, token, settings);
+        case DefaultRendezvous.Master master -> new TorchrunVenue(master, token, settings);
+      };
+    }
+    String place = given.get();
     if (PortVenue.isMeant(place)) {
       return PortVenue.parse(place, token, settings);
     }

@@ -29,7 +29,7 @@ interface Venue extends AutoCloseable {
    */
   Door find() throws IOException;
 
-  /** Returns whether what {@link #find} gives may be left from a crashed run. */
+  /** Returns whether what {@link #find} gives may be another job's, or a crashed run's. */
   default boolean mayBeStale() {
     return false;
   }
