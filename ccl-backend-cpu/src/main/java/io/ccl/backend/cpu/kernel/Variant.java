@@ -2,6 +2,7 @@ package io.ccl.backend.cpu.kernel;
 
 import io.ccl.CclException;
 import io.ccl.ReduceOp;
+import io.ccl.backend.cpu.system.Shortage;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -33,13 +34,9 @@ record Variant(
 
   /** Clones the class of this simple name in this package, and returns an instance. */
   Object instantiate(String template) {
-    String file = template.concat(".class");
-    try (InputStream bytes = Variant.class.getResourceAsStream(file)) {
-      if (bytes == null) {
-        throw new FileNotFoundException(file);
-      }
+    try {
       return MethodHandles.lookup()
-          .defineHiddenClassWithClassData(bytes.readAllBytes(), this, true)
+          .defineHiddenClassWithClassData(read(template.concat(".class")), this, true)
           .lookupClass()
           .getDeclaredConstructor()
           .newInstance();
@@ -49,6 +46,24 @@ record Variant(
               + template
               + "; keep all class files of ccl-backend-cpu when repackaging it",
           e);
+    }
+  }
+
+  // A class file in a directory, unlike one in a jar, takes a descriptor to read.
+  private static byte[] read(String file) throws IOException {
+    Shortage shortage = new Shortage(Shortage.MAX_PATIENCE);
+    // A resource that cannot be opened gives no cause, and a shortage may just have ended.
+    for (int unexplained = 0; ; shortage.pause()) {
+      try (InputStream bytes = Variant.class.getResourceAsStream(file)) {
+        if (bytes == null) {
+          throw new FileNotFoundException(file);
+        }
+        return bytes.readAllBytes();
+      } catch (IOException e) {
+        if (!shortage.excuses(e) && ++unexplained > 1) {
+          throw e;
+        }
+      }
     }
   }
 

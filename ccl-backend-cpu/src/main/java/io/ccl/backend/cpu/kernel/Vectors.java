@@ -1,5 +1,6 @@
 package io.ccl.backend.cpu.kernel;
 
+import io.ccl.backend.cpu.system.Descriptors;
 import java.nio.ByteOrder;
 import java.util.Optional;
 import jdk.incubator.vector.VectorShape;
@@ -14,11 +15,7 @@ final class Vectors {
   private static boolean available() {
     Optional<Module> module = ModuleLayer.boot().findModule("jdk.incubator.vector");
     if (module.isEmpty() || !Vectors.class.getModule().canRead(module.get())) {
-      System.getLogger("io.ccl.backend.cpu")
-          .log(
-              System.Logger.Level.INFO,
-              "ccl reduces with scalar code; for faster vector code, start java with"
-                  + " --add-modules jdk.incubator.vector");
+      suggestVectors();
       return false;
     }
     if (!ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN)) {
@@ -27,6 +24,22 @@ final class Vectors {
     // Only the optimising compiler turns the Vector API into instructions.
     String mode = System.getProperty("java.vm.info", "");
     return !mode.contains("interpreted mode") && !mode.contains("emulated-client");
+  }
+
+  private static void suggestVectors() {
+    try {
+      // The JDK's logging reads files on first use, and stays broken if it cannot.
+      if (Descriptors.areUsedUp()) {
+        return;
+      }
+      System.getLogger("io.ccl.backend.cpu")
+          .log(
+              System.Logger.Level.INFO,
+              "ccl reduces with scalar code; for faster vector code, start java with"
+                  + " --add-modules jdk.incubator.vector");
+    } catch (Throwable ignored) {
+      // Thrown from this class's initializer, it would fail every later reduction in the JVM.
+    }
   }
 
   /** Holds what needs the Vector API, so touch it only if that is {@link #AVAILABLE}. */

@@ -1,5 +1,6 @@
 package io.ccl.backend.cpu.provider;
 
+import io.ccl.backend.cpu.system.Shortage;
 import io.ccl.spi.Backend;
 import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankContext;
@@ -44,7 +45,8 @@ public final class CpuBackend implements Backend {
 
   @Override
   public RankBackend open(RankContext context) {
-    return new CpuRank(directory(context.settings()), context.settings().flag(LEND, true));
+    Settings settings = context.settings();
+    return new CpuRank(directory(settings), settings.flag(LEND, true), Shortage.patience(settings));
   }
 
   private static Path directory(Settings settings) {

@@ -11,6 +11,7 @@ import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport;
 import java.nio.file.Path;
+import java.time.Duration;
 
 /** The CPU backend on one rank. Buffers are shared where that helps and fits, and else private. */
 final class CpuRank implements RankBackend, HostAllocator {
@@ -19,8 +20,8 @@ final class CpuRank implements RankBackend, HostAllocator {
   private final boolean mayLend;
   private final HostDevices devices;
 
-  CpuRank(Path directory, boolean mayLend) {
-    this.heap = new SharedHeap(directory);
+  CpuRank(Path directory, boolean mayLend, Duration patience) {
+    this.heap = new SharedHeap(directory, patience);
     this.mayLend = mayLend;
     this.devices = new HostDevices(this);
   }

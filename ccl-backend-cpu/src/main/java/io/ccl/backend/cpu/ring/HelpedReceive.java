@@ -35,6 +35,8 @@ final class HelpedReceive {
   private final RingReader reader;
   private final Ring inward;
   private boolean started;
+  private boolean ownPartDone;
+  private boolean claimed;
 
   HelpedReceive(RingWriter writer, Ring outward, RingReader reader, Ring inward) {
     this.writer = writer;
@@ -62,9 +64,15 @@ final class HelpedReceive {
         return Shortcut.DECLINED;
       }
       started = true;
+    }
+    if (!ownPartDone) {
       long own = readersPart(op == null, bytes);
-      take(type, op, target, to, operand, operandAt, 0, own);
+      if (!take(type, op, target, to, operand, operandAt, 0, own)) {
+        return Shortcut.WAITING;
+      }
+      ownPartDone = true;
       if (inward.compareAndSet(STATE, ASKED, DELIVERED)) {
+        // The memory is open by now, so only a broken link can stop this.
         take(type, op, target, to, operand, operandAt, own, bytes - own);
       }
     }
@@ -72,6 +80,7 @@ final class HelpedReceive {
       return Shortcut.WAITING;
     }
     started = false;
+    ownPartDone = false;
     inward.set(STATE, UNASKED);
     writer.endLoan();
     reader.finishLoan();
@@ -104,8 +113,8 @@ final class HelpedReceive {
     return true;
   }
 
-  /** Reads a part of the loan. The link is broken afterwards if the loan did not stand. */
-  private void take(
+  /** Reads a part of the loan, and returns whether it could be opened and still stands. */
+  private boolean take(
       DataType<?> type,
       @Nullable ReduceOp op,
       HostMemory target,
@@ -116,7 +125,7 @@ final class HelpedReceive {
       long bytes) {
     HostMemory source = reader.borrow(reader.field(Ring.LOAN_TICKET));
     if (source == null) {
-      return;
+      return false;
     }
     long from = reader.field(Ring.LOAN_OFFSET);
     try {
@@ -128,14 +137,17 @@ final class HelpedReceive {
     } finally {
       reader.release();
     }
-    var _ = reader.isLoanStanding();
+    return reader.isLoanStanding();
   }
 
   /** The lender's part, for the range that is on loan. */
   void giveIfAsked(HostMemory source, long from, long bytes) {
-    if (outward.getAcquire(STATE) != ASKED || !outward.compareAndSet(STATE, ASKED, CLAIMED)) {
+    if (!claimed
+        && (outward.getAcquire(STATE) != ASKED || !outward.compareAndSet(STATE, ASKED, CLAIMED))) {
       return;
     }
+    // The claim stands until the reader's memory can be opened.
+    claimed = true;
     reader.beginWriting();
     try {
       HostMemory target = reader.borrow(outward.get(TARGET_TICKET));
@@ -158,6 +170,7 @@ final class HelpedReceive {
     } finally {
       reader.endWriting();
     }
+    claimed = false;
     outward.setRelease(STATE, DELIVERED);
   }
 

@@ -123,7 +123,10 @@ final class RingReader {
     return ring.get(Ring.cell(finished) + offset);
   }
 
-  /** Returns memory that the peer lends, until {@link #release}, or null if the link is broken. */
+  /**
+   * Returns memory that the peer lends, until {@link #release}; or null if the link is broken or
+   * the memory cannot be opened yet.
+   */
   @Nullable HostMemory borrow(long ticket) {
     try {
       return isBroken() ? null : borrower.borrow(ticket);

@@ -3,6 +3,7 @@ package io.ccl.backend.cpu.ring;
 import io.ccl.backend.cpu.kernel.Copies;
 import io.ccl.spi.HostMemory;
 import java.lang.foreign.MemorySegment;
+import java.util.function.BooleanSupplier;
 
 /** The writing end of a {@link Ring}. */
 final class RingWriter {
@@ -13,6 +14,8 @@ final class RingWriter {
   private final Ring ring;
   private final SwapSlots slots;
   private final Lender lender;
+  // Made now, so that a loan can be taken back on a full heap.
+  private final BooleanSupplier beingWritten;
   private final long loanBytes;
   private final long fragmentBytes;
   // How much bulk space had been used when each cell was written.
@@ -29,6 +32,7 @@ final class RingWriter {
     this.ring = ring;
     this.slots = slots;
     this.lender = lender;
+    this.beingWritten = () -> ring.getVolatile(Ring.WRITING) != 0;
     this.loanBytes = layout.loanBytes();
     this.fragmentBytes = Math.min(FRAGMENT_BYTES, ring.bulkBytes / 2);
   }
@@ -158,9 +162,9 @@ final class RingWriter {
   /** Takes back a loan: the reader rejects what it reads after this, and starts no more writes. */
   void close() {
     if (onLoan) {
-      onLoan = false;
       ring.setVolatile(Ring.REVOKED, 1);
-      lender.takeBack(() -> ring.getVolatile(Ring.WRITING) != 0);
+      lender.takeBack(beingWritten);
+      onLoan = false;
     }
   }
 }

@@ -15,5 +15,6 @@ interface Fabric {
   /** Returns whether a peer has closed; all that it wrote is visible by then. */
   boolean hasClosed(int peer);
 
+  /** Releases the memory. If it throws, as on a full heap, another call does the rest. */
   void close();
 }

@@ -5,6 +5,7 @@ import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.ccl.CclException;
+import io.ccl.backend.cpu.system.Shortage;
 import io.ccl.spi.Group;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -13,20 +14,25 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Has rank 0 make a communicator's file, and all ranks map it. The file is nameless from the start
- * if peers can open rank 0's descriptors. Where they cannot, as in containers that share a
- * directory but no process ids, it has a name until all have mapped it, and buffers are copied, not
- * lent.
+ * Makes a communicator's file, and has all ranks map it.
+ *
+ * <p>Each rank makes an empty, nameless file and tries to open those of the others through their
+ * descriptors. That shows who can borrow whose buffers, which need not be mutual: root can open a
+ * user's files, but not the reverse. The first file that all can open becomes the communicator's.
+ * If there is none, as in containers that share a directory but no process ids, rank 0 makes one
+ * that has a name until all have mapped it, and buffers are copied, not lent.
  */
 final class FileSetup {
-  /** What each rank tells the others. Only rank 0's descriptor, size and name mean anything. */
+  private static final int NO_DESCRIPTOR = -1;
+
+  /** What each rank says of its own file. Only rank 0's size means anything. */
   private record Card(long pid, long heapId, int descriptor, int bulk, String name) {
     byte[] encode() {
       byte[] text = name.getBytes(UTF_8);
@@ -46,17 +52,43 @@ final class FileSetup {
     }
   }
 
+  /** The ranks whose files a rank can open, and why it could not map the chosen one, if so. */
+  private record Report(BitSet opens, String problem) {
+    byte[] encode() {
+      byte[] bits = opens.toByteArray();
+      byte[] text = problem.getBytes(UTF_8);
+      return ByteBuffer.allocate(4 + bits.length + text.length)
+          .putInt(bits.length)
+          .put(bits)
+          .put(text)
+          .array();
+    }
+
+    static Report decode(byte[] bytes) {
+      ByteBuffer in = ByteBuffer.wrap(bytes);
+      byte[] bits = new byte[in.getInt()];
+      in.get(bits);
+      return new Report(BitSet.valueOf(bits), UTF_8.decode(in).toString());
+    }
+  }
+
+  private interface Opening<T> {
+    T open() throws IOException;
+  }
+
   private final Group group;
   private final SharedHeap heap;
   private final boolean mayLend;
   private final Path directory;
-  private String problem = "";
+  private final Shortage shortage;
+  private List<Report> reports = List.of();
 
   FileSetup(Group group, SharedHeap heap, boolean mayLend) {
     this.mayLend = mayLend;
     this.group = group;
     this.heap = heap;
     this.directory = heap.directory();
+    this.shortage = heap.newShortage();
   }
 
   ProcessFabric open() {
@@ -64,7 +96,8 @@ final class FileSetup {
     fabric = fabric == null ? attempt(false) : fabric;
     if (fabric == null) {
       throw new CclException(
-          problem + ". Set CCL_SHM_DIR to a directory with room that all ranks of the host share");
+          problem()
+              + ". Set CCL_SHM_DIR to a directory with room that all ranks of the host share");
     }
     return fabric;
   }
@@ -73,17 +106,23 @@ final class FileSetup {
     String name = heap.newName();
     Path path = directory.resolve(name);
     int bulk = group.rank() == 0 ? fit().sizes().bulk() : 0;
-    try (FileChannel made = group.rank() == 0 ? SharedFile.create(path, nameless) : null) {
+    try (FileChannel made = create(path, nameless)) {
       int descriptor =
-          made != null && nameless ? SharedFile.descriptor(name, Set.of()).orElse(-1) : -1;
-      List<Card> cards = new ArrayList<>();
-      for (byte[] card :
-          group.allGather(
-              new Card(ProcessHandle.current().pid(), heap.id(), descriptor, bulk, name)
-                  .encode())) {
-        cards.add(Card.decode(card));
+          made != null && nameless
+              ? patiently(() -> heap.descriptorOf(name)).orElse(NO_DESCRIPTOR)
+              : NO_DESCRIPTOR;
+      Card own = new Card(ProcessHandle.current().pid(), heap.id(), descriptor, bulk, name);
+      List<Card> cards = group.allGather(own.encode()).stream().map(Card::decode).toList();
+      BitSet opens = new BitSet();
+      for (int rank = 0; rank < cards.size(); rank++) {
+        Card card = cards.get(rank);
+        opens.set(
+            rank, card.descriptor != NO_DESCRIPTOR && (rank == group.rank() || canOpen(card)));
       }
-      return map(cards, made, nameless);
+      // Rank 0's file nearly always serves, and trying it at once saves an exchange.
+      ProcessFabric fabric = map(cards, 0, made, opens, nameless);
+      int maker = fabric == null ? firstThatAllOpen() : 0;
+      return maker == 0 ? fabric : map(cards, maker, made, opens, nameless);
     } catch (IOException e) {
       throw new CclException(
           "cannot make shared memory in "
@@ -99,6 +138,17 @@ final class FileSetup {
     }
   }
 
+  private @Nullable FileChannel create(Path path, boolean nameless) throws IOException {
+    if (group.rank() == 0) {
+      return patiently(() -> SharedFile.create(path, nameless));
+    }
+    try {
+      return nameless ? patiently(() -> SharedFile.create(path, true)) : null;
+    } catch (IOException notWritable) {
+      return null; // Then it has no shared buffers to lend either.
+    }
+  }
+
   private FileLayout fit() {
     long free = SharedFile.freeBytes(directory);
     FileLayout layout = FileLayout.fitting(group.size(), free);
@@ -110,39 +160,54 @@ final class FileSetup {
     return layout;
   }
 
+  private boolean canOpen(Card card) {
+    try {
+      openPeers(card, true).close();
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  /** Returns 0 if there is no such rank. */
+  private int firstThatAllOpen() {
+    return IntStream.range(0, group.size())
+        .filter(rank -> reports.stream().allMatch(report -> report.opens.get(rank)))
+        .findFirst()
+        .orElse(0);
+  }
+
   @SuppressWarnings("MustBeClosedChecker") // The fabric closes the arena.
   private @Nullable ProcessFabric map(
-      List<Card> cards, @Nullable FileChannel made, boolean nameless) {
-    Card maker = cards.getFirst();
-    FileLayout layout = new FileLayout(group.size(), new LinkSizes(maker.bulk));
+      List<Card> cards, int maker, @Nullable FileChannel made, BitSet opens, boolean nameless) {
+    FileLayout layout = new FileLayout(group.size(), new LinkSizes(cards.getFirst().bulk));
     Arena arena = Arena.ofShared();
     ProcessFabric fabric = null;
     try {
       MemorySegment file = null;
       String own = "";
-      try (FileChannel opened = made != null ? null : openPeers(maker, nameless)) {
-        FileChannel channel = made != null ? made : Objects.requireNonNull(opened);
+      try (FileChannel opened =
+          maker == group.rank() ? null : openPeers(cards.get(maker), nameless)) {
+        FileChannel channel = opened != null ? opened : Objects.requireNonNull(made);
         SharedFile.reserve(channel, group.rank() * layout.shareBytes(), layout.shareBytes());
         file = channel.map(FileChannel.MapMode.READ_WRITE, 0, layout.byteSize(), arena);
       } catch (IOException e) {
+        // An interrupt closes the channel, and is then the cause to report.
+        group.checkAlive();
         own =
             "cannot map %d bytes of shared memory in %s, which has %d free (%s)"
                 .formatted(layout.byteSize(), directory, SharedFile.freeBytes(directory), e);
       }
-      problem =
-          group.allGather(own.getBytes(UTF_8)).stream()
-              .filter(text -> text.length > 0)
-              .findFirst()
-              .map(text -> "a rank " + new String(text, UTF_8))
-              .orElse("");
-      if (file != null && problem.isEmpty()) {
-        boolean lends = nameless && mayLend;
-        if (lends) {
-          heap.gainReaders();
-        }
+      reports =
+          group.allGather(new Report(opens, own).encode()).stream().map(Report::decode).toList();
+      if (file != null && problem().isEmpty()) {
+        Path named = nameless ? null : directory.resolve(cards.get(maker).name);
         List<PeerHeap> heaps =
-            cards.stream().map(card -> new PeerHeap(card.pid, card.heapId)).toList();
-        fabric = new ProcessFabric(group.rank(), layout, arena, file, lends ? heap : null, heaps);
+            cards.stream()
+                .map(card -> new PeerHeap(card.pid, card.heapId, heap.newShortage()))
+                .toList();
+        fabric =
+            new ProcessFabric(group.rank(), layout, arena, file, named, heap, borrowers(), heaps);
       }
       return fabric;
     } finally {
@@ -152,9 +217,48 @@ final class FileSetup {
     }
   }
 
+  /** Returns the peers that may use this rank's buffers in place, and tells the heap of them. */
+  private BitSet borrowers() {
+    BitSet borrowers = new BitSet();
+    for (int peer = 0; mayLend && peer < group.size(); peer++) {
+      if (peer != group.rank() && reports.get(peer).opens.get(group.rank())) {
+        borrowers.set(peer);
+        heap.gainReaders();
+      }
+    }
+    return borrowers;
+  }
+
+  private String problem() {
+    return reports.stream()
+        .filter(report -> !report.problem.isEmpty())
+        .map(report -> "a rank " + report.problem)
+        .findFirst()
+        .orElse("");
+  }
+
   private FileChannel openPeers(Card maker, boolean nameless) throws IOException {
-    return nameless
-        ? SharedFile.open(maker.pid, maker.descriptor, maker.name, READ, WRITE)
-        : FileChannel.open(directory.resolve(maker.name), READ, WRITE);
+    return patiently(
+        () ->
+            nameless
+                ? SharedFile.open(maker.pid, maker.descriptor, maker.name, READ, WRITE)
+                : FileChannel.open(directory.resolve(maker.name), READ, WRITE));
+  }
+
+  /** Waits for a passing shortage of descriptors to end. */
+  private <T> T patiently(Opening<T> opening) throws IOException {
+    while (true) {
+      try {
+        T opened = opening.open();
+        shortage.end();
+        return opened;
+      } catch (IOException e) {
+        if (!shortage.excuses(e)) {
+          throw e;
+        }
+      }
+      shortage.pause();
+      group.checkAlive();
+    }
   }
 }

@@ -7,7 +7,6 @@ import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
 import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport;
-import java.util.Arrays;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -107,17 +106,17 @@ final class LinkTransport implements RankTransport {
 
   @Override
   public void close() {
-    if (!closed) {
-      closed = true;
-      for (Link link : links) {
-        if (link != null) {
-          link.close();
-        }
+    // Each step can be repeated, so a second close finishes one that a full heap cut short.
+    closed = true;
+    for (int i = 0; i < links.length; i++) {
+      Link link = links[i];
+      if (link != null) {
+        link.close();
+        // Later try-calls then take the opening path, which refuses them.
+        links[i] = null;
       }
-      // Later try-calls then take the opening path, which refuses them.
-      Arrays.fill(links, null);
-      fabric.close();
     }
+    fabric.close();
   }
 
   private void checkOpen() {

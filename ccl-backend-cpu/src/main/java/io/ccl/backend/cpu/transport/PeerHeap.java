@@ -1,9 +1,13 @@
 package io.ccl.backend.cpu.transport;
 
+import io.ccl.CclException;
 import io.ccl.backend.cpu.ring.Borrower;
+import io.ccl.backend.cpu.system.Shortage;
 import io.ccl.spi.HostMemory;
 import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.ClosedByInterruptException;
 import java.nio.channels.FileChannel;
 import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
@@ -15,10 +19,12 @@ final class PeerHeap implements Borrower {
 
   private final long pid;
   private final long heapId;
+  private final Shortage shortage;
   // By descriptor. The owner reuses those, so a new buffer displaces the mapping of a freed one.
   private @Nullable Mapping[] mappings = new Mapping[0];
 
-  PeerHeap(long pid, long heapId) {
+  PeerHeap(long pid, long heapId, Shortage shortage) {
+    this.shortage = shortage;
     this.pid = pid;
     this.heapId = heapId;
   }
@@ -28,18 +34,19 @@ final class PeerHeap implements Borrower {
   }
 
   @Override
-  public HostMemory borrow(long ticket) throws IOException {
+  public @Nullable HostMemory borrow(long ticket) throws IOException {
     int descriptor = SharedHeap.descriptor(ticket);
     Mapping known = descriptor < mappings.length ? mappings[descriptor] : null;
     return known != null && known.ticket == ticket ? known.memory : map(ticket, descriptor);
   }
 
-  @SuppressWarnings("MustBeClosedChecker") // unmap closes the arena.
-  private HostMemory map(long ticket, int descriptor) throws IOException {
+  private @Nullable HostMemory map(long ticket, int descriptor) throws IOException {
     if (descriptor >= mappings.length) {
       mappings = Arrays.copyOf(mappings, descriptor + 64);
     }
     unmap(descriptor);
+    // An interrupt closes a channel that is in use, which says nothing about the peer.
+    boolean interrupted = Thread.interrupted();
     try (FileChannel file =
         SharedFile.open(
             pid,
@@ -47,11 +54,43 @@ final class PeerHeap implements Borrower {
             SharedHeap.name(heapId, SharedHeap.serial(ticket)),
             StandardOpenOption.READ,
             StandardOpenOption.WRITE)) {
-      Arena arena = Arena.ofShared();
-      HostMemory memory =
-          HostMemory.of(file.map(FileChannel.MapMode.READ_WRITE, 0, file.size(), arena));
-      mappings[descriptor] = new Mapping(ticket, arena, memory);
-      return memory;
+      shortage.end();
+      Mapping mapping = map(ticket, file);
+      mappings[descriptor] = mapping;
+      return mapping == null ? null : mapping.memory;
+    } catch (IOException e) {
+      if (shortage.excuses(e)) {
+        return null;
+      }
+      throw e;
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  /** Returns null if it was interrupted. */
+  @SuppressWarnings("MustBeClosedChecker") // unmap closes the arena.
+  private static @Nullable Mapping map(long ticket, FileChannel file) {
+    Arena arena = Arena.ofShared();
+    Mapping mapping = null;
+    try {
+      MemorySegment memory = file.map(FileChannel.MapMode.READ_WRITE, 0, file.size(), arena);
+      mapping = new Mapping(ticket, arena, HostMemory.of(memory));
+      return mapping;
+    } catch (ClosedByInterruptException e) {
+      return null;
+    } catch (IOException e) {
+      throw new CclException(
+          "this process cannot map a peer's buffer ("
+              + e
+              + "): raise ulimit -v or vm.max_map_count, or set CCL_SHM_LEND=false",
+          e);
+    } finally {
+      if (mapping == null) {
+        arena.close();
+      }
     }
   }
 

@@ -8,6 +8,8 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
+import java.nio.file.Path;
+import java.util.BitSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -17,22 +19,33 @@ final class ProcessFabric implements Fabric {
   private final FileLayout layout;
   private final Arena arena;
   private final MemorySegment file;
-  private final @Nullable SharedHeap heap;
+  private final @Nullable Path name;
+  private final SharedHeap heap;
+  private final BitSet borrowers;
   private final List<PeerHeap> peerHeaps;
 
-  /** The heap is null if peers cannot open it. */
+  /**
+   * Takes over a mapped file.
+   *
+   * @param name the name that it was made with, unless it had none
+   * @param borrowers the peers that can open the heap
+   */
   ProcessFabric(
       int rank,
       FileLayout layout,
       Arena arena,
       MemorySegment file,
-      @Nullable SharedHeap heap,
+      @Nullable Path name,
+      SharedHeap heap,
+      BitSet borrowers,
       List<PeerHeap> peerHeaps) {
     this.rank = rank;
     this.layout = layout;
     this.arena = arena;
     this.file = file;
+    this.name = name;
     this.heap = heap;
+    this.borrowers = borrowers;
     this.peerHeaps = peerHeaps;
   }
 
@@ -57,7 +70,7 @@ final class ProcessFabric implements Fabric {
         memory,
         link,
         rank < peer,
-        heap == null ? Lender.NOTHING : new RegionLender(heap, peers.pid()),
+        borrowers.get(peer) ? new RegionLender(heap, peers.pid()) : Lender.NOTHING,
         peers);
   }
 
@@ -70,9 +83,17 @@ final class ProcessFabric implements Fabric {
 
   @Override
   public void close() {
-    VarHandle.releaseFence();
-    file.set(ValueLayout.JAVA_BYTE, layout.closedFlag(rank), (byte) 1);
-    peerHeaps.forEach(PeerHeap::close);
-    arena.close();
+    for (int peer = 0; peer < peerHeaps.size(); peer++) {
+      peerHeaps.get(peer).close();
+    }
+    if (arena.scope().isAlive()) {
+      VarHandle.releaseFence();
+      file.set(ValueLayout.JAVA_BYTE, layout.closedFlag(rank), (byte) 1);
+      arena.close();
+    }
+    if (name != null) {
+      // Where a mapped file cannot be deleted, the last rank to close succeeds.
+      name.toFile().delete();
+    }
   }
 }

@@ -61,26 +61,38 @@ final class RegionLender implements Lender {
       if (System.nanoTime() - start > PATIENCE_NANOS) {
         // It would finish its write whenever it thaws, into memory that the caller had reused.
         region.unmap();
-        System.getLogger("io.ccl")
-            .log(
-                System.Logger.Level.WARNING,
-                "Process "
-                    + peerPid
-                    + " froze while writing into a buffer of a failed call. That buffer is now"
-                    + " closed: allocate another");
+        warnOfClosedBuffer();
         return;
       }
       LockSupport.parkNanos(1_000_000);
     }
   }
 
+  private void warnOfClosedBuffer() {
+    try {
+      System.getLogger("io.ccl")
+          .log(
+              System.Logger.Level.WARNING,
+              "Process "
+                  + peerPid
+                  + " froze while writing into a buffer of a failed call. That buffer is now"
+                  + " closed: allocate another");
+    } catch (Throwable ignored) {
+      // The transport's other loans must still be taken back.
+    }
+  }
+
   // A JVM that is down to one thread is dead, and only waits for its parent to notice.
   private boolean isPeerAlive() {
-    Path status = Path.of("/proc", Long.toString(peerPid), "status");
     try {
-      return !Files.readString(status, StandardCharsets.ISO_8859_1).contains("\nThreads:\t1\n");
-    } catch (IOException e) {
-      return status.toFile().exists();
+      Path status = Path.of("/proc", Long.toString(peerPid), "status");
+      try {
+        return !Files.readString(status, StandardCharsets.ISO_8859_1).contains("\nThreads:\t1\n");
+      } catch (IOException e) {
+        return status.toFile().exists();
+      }
+    } catch (OutOfMemoryError unknown) {
+      return true;
     }
   }
 }

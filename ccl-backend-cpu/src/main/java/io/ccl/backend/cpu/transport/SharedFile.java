@@ -5,6 +5,7 @@ import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import io.ccl.backend.cpu.system.Descriptors;
 import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -26,18 +27,25 @@ final class SharedFile {
 
   private SharedFile() {}
 
-  /** Makes a file that only this user can open. */
+  /**
+   * Makes a file that only this user can open.
+   *
+   * @param unlinked false if peers are to open it by name, while the channel is open
+   */
   static FileChannel create(Path file, boolean unlinked) throws IOException {
+    if (!file.getFileSystem().supportedFileAttributeViews().contains("posix")) {
+      // Windows refuses to delete a mapped file. Opened like this, it keeps its name while it is
+      // open, and the system removes it after its last user, however that one ends.
+      return FileChannel.open(file, CREATE_NEW, READ, WRITE, DELETE_ON_CLOSE);
+    }
     Set<OpenOption> options =
         unlinked
             ? Set.of(CREATE_NEW, READ, WRITE, DELETE_ON_CLOSE)
             : Set.of(CREATE_NEW, READ, WRITE);
-    return file.getFileSystem().supportedFileAttributeViews().contains("posix")
-        ? FileChannel.open(
-            file,
-            options,
-            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))
-        : FileChannel.open(file, options);
+    return FileChannel.open(
+        file,
+        options,
+        PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
   }
 
   /**
@@ -55,10 +63,19 @@ final class SharedFile {
     return directory.toFile().getUsableSpace();
   }
 
-  /** Returns this process's descriptor for an open file, looking at none that is known. */
-  static OptionalInt descriptor(String name, Set<Integer> known) {
+  /** Returns this process's descriptors, or none if there is no {@code /proc}. */
+  static String[] descriptors() throws IOException {
     String[] numbers = new File("/proc/self/fd").list();
-    for (int i = numbers == null ? -1 : numbers.length - 1; numbers != null && i >= 0; i--) {
+    if (numbers == null && Descriptors.areUsedUp()) {
+      throw new IOException("Too many open files");
+    }
+    return numbers == null ? new String[0] : numbers;
+  }
+
+  /** Returns this process's descriptor for an open file, looking at none that is known. */
+  static OptionalInt descriptor(String name, Set<Integer> known) throws IOException {
+    String[] numbers = descriptors();
+    for (int i = numbers.length - 1; i >= 0; i--) {
       int number = Integer.parseInt(numbers[i]);
       if (!known.contains(number) && names(Path.of("/proc/self/fd", numbers[i]), name)) {
         return OptionalInt.of(number);

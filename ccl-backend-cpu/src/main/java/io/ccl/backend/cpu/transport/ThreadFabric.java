@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
@@ -27,11 +26,12 @@ final class ThreadFabric implements Fabric {
     private final Map<Key, Pair> pairs = new ConcurrentHashMap<>();
     // For each rank, a flag per peer and lane: it can be polled with no garbage.
     private final Map<Integer, AtomicIntegerArray> opened = new ConcurrentHashMap<>();
-    private final Set<Integer> closed = ConcurrentHashMap.newKeySet();
+    private final AtomicIntegerArray closed;
     private final AtomicInteger open;
 
     Hub(int size) {
       this.size = size;
+      this.closed = new AtomicIntegerArray(size);
       this.open = new AtomicInteger(size);
     }
 
@@ -142,13 +142,12 @@ final class ThreadFabric implements Fabric {
 
   @Override
   public boolean hasClosed(int peer) {
-    return hub.closed.contains(peer);
+    return hub.closed.get(peer) != 0;
   }
 
   @Override
   public void close() {
-    hub.closed.add(rank);
-    if (hub.open.decrementAndGet() == 0) {
+    if (hub.closed.getAndSet(rank, 1) == 0 && hub.open.decrementAndGet() == 0) {
       hub.arena.close();
     }
   }

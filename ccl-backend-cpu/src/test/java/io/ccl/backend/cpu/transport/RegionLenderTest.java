@@ -7,8 +7,10 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ccl.spi.HostMemory;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -26,7 +28,7 @@ class RegionLenderTest {
 
   @BeforeEach
   void allocate() {
-    heap = new SharedHeap(directory);
+    heap = new SharedHeap(directory, Duration.ofSeconds(1));
     heap.gainReaders();
     buffer = heap.tryAllocate(1 << 16);
     buffer.segment().set(ValueLayout.JAVA_LONG, 4096, 42);
@@ -36,7 +38,7 @@ class RegionLenderTest {
   void aBufferHasNoNameAndItsTicketDiesWithIt() throws IOException {
     assertEquals(0, directory.toFile().list().length);
     long ticket = new RegionLender(heap, SELF).lend(buffer);
-    PeerHeap peer = new PeerHeap(SELF, heap.id());
+    PeerHeap peer = new PeerHeap(SELF, heap.id(), heap.newShortage());
     assertEquals(42, peer.borrow(ticket).segment().get(ValueLayout.JAVA_LONG, 4096));
     peer.close();
     heap.tryFree(buffer);
@@ -48,12 +50,29 @@ class RegionLenderTest {
   @Test
   void aPeerThatStillReadsABufferTakenBackAndFreedDoesNotCrash() throws IOException {
     RegionLender lender = new RegionLender(heap, SELF);
-    PeerHeap peer = new PeerHeap(SELF, heap.id());
+    PeerHeap peer = new PeerHeap(SELF, heap.id(), heap.newShortage());
     HostMemory seen = peer.borrow(lender.lend(buffer));
     lender.takeBack(() -> false);
     heap.tryFree(buffer);
     assertEquals(42, seen.segment().get(ValueLayout.JAVA_LONG, 4096));
     peer.close();
+  }
+
+  @Test
+  void aPendingInterruptNeitherBreaksALoanNorKeepsAFreedBuffersPages() throws IOException {
+    long ticket = new RegionLender(heap, SELF).lend(buffer);
+    PeerHeap peer = new PeerHeap(SELF, heap.id(), heap.newShortage());
+    try (RandomAccessFile file =
+        new RandomAccessFile("/proc/self/fd/" + SharedHeap.descriptor(ticket), "r")) {
+      Thread.currentThread().interrupt();
+      assertEquals(42, peer.borrow(ticket).segment().get(ValueLayout.JAVA_LONG, 4096));
+      heap.tryFree(buffer);
+      assertTrue(Thread.interrupted());
+      assertEquals(0, file.length());
+    } finally {
+      Thread.interrupted();
+      peer.close();
+    }
   }
 
   @Test
