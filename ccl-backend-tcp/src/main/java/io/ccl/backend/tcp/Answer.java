@@ -1,7 +1,6 @@
 package io.ccl.backend.tcp;
 
 import java.io.IOException;
-import java.lang.System.Logger.Level;
 import java.net.ProtocolException;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
@@ -18,13 +17,16 @@ final class Answer extends Handshake {
   private final Map<UUID, Party> parties;
   private final byte[] challenge;
   private final Duration patience;
+  private final boolean onSpare;
   private final long startNanos = System.nanoTime();
   private boolean challenged;
   private @Nullable Caller caller;
   private boolean claimed;
   private boolean dismissed;
 
-  Answer(Map<UUID, Party> parties, byte[] challenge, Duration patience) {
+  /** One that is {@code onSpare} must give its descriptor back, so it grants only receipts. */
+  Answer(Map<UUID, Party> parties, byte[] challenge, Duration patience, boolean onSpare) {
+    this.onSpare = onSpare;
     this.parties = parties;
     this.challenge = challenge;
     this.patience = patience;
@@ -59,11 +61,15 @@ final class Answer extends Handshake {
   }
 
   @Override
-  boolean failed(Exception failure, long nowNanos) {
-    if (claimed && caller != null) {
+  boolean failed(Throwable failure, long nowNanos) {
+    if (!claimed || caller == null) {
+      // A rank that is dropped dials again.
+      hangUp();
+      Sockets.debug("dropped a caller", failure);
+    } else if (failure instanceof IOException) {
       caller.line().fail("accepting its connection failed: " + Sockets.describe(failure));
     } else {
-      Sockets.LOG.log(Level.DEBUG, "dropped a caller: {0}", Sockets.describe(failure));
+      abandon(caller.party(), caller.line(), failure);
     }
     return true;
   }
@@ -97,15 +103,16 @@ final class Answer extends Handshake {
     }
     caller = new Caller(party, hello, party.line(hello.lane(), hello.from()));
     if (!hello.asksForReceipt() && !caller.line().isClosed()) {
-      claimed = caller.line().claim(hello.from() < hello.to());
+      claimed = !onSpare && caller.line().claim(hello.from() < hello.to());
       dismissed = !claimed;
-      rule(caller, claimed ? GRANTED : CROSSED);
+      rule(caller, claimed ? GRANTED : onSpare ? SHORT : CROSSED);
     }
   }
 
   private void confirm(Caller asker) throws IOException {
     Wire wire = asker.line().wire();
-    boolean hopeless = asker.line().failure() != null;
+    boolean hopeless =
+        asker.line().failure() != null || (wire == null && asker.party().hasFailed());
     if (hopeless || (wire != null && wire.arrivedBytes() >= asker.hello().receiptBytes())) {
       dismissed = true;
       rule(asker, GRANTED);

@@ -37,8 +37,13 @@ abstract class Handshake {
   /** The callee is in no such group, so it has no key to tag this verdict with. */
   static final byte UNKNOWN = 3;
 
+  /** The callee is out of descriptors, and answers with its spare one. */
+  static final byte SHORT = 4;
+
+  private static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
+
   private @Nullable SelectionKey key;
-  private ByteBuffer unsent = ByteBuffer.allocate(0);
+  private ByteBuffer unsent = NOTHING;
   private @Nullable ByteBuffer partial;
   private @Nullable TlsWire securing;
 
@@ -50,11 +55,12 @@ abstract class Handshake {
   abstract boolean step(long nowNanos) throws IOException;
 
   /**
-   * Deals with what {@link #step} threw.
+   * Deals with what {@link #step} threw. Only an {@link IOException} can be the doing of the other
+   * end.
    *
    * @return whether the handshake is over
    */
-  abstract boolean failed(Exception failure, long nowNanos);
+  abstract boolean failed(Throwable failure, long nowNanos);
 
   /** Returns whether it waits for something that the selector does not report. */
   abstract boolean polls();
@@ -121,13 +127,24 @@ abstract class Handshake {
     return true;
   }
 
+  /** Ends a granted handshake for a fault of this rank, which the party's transport then throws. */
+  final void abandon(Party party, Line line, Throwable fault) {
+    party.fail(fault);
+    SelectionKey attached = key;
+    if (attached != null) {
+      line.hold(attached.channel());
+      key = null;
+      attached.cancel();
+    }
+  }
+
   /** Closes the socket, unless a line has it. */
   final void hangUp() {
     if (key != null) {
       Sockets.close(key.channel());
       key = null;
     }
-    unsent = ByteBuffer.allocate(0);
+    unsent = NOTHING;
     partial = null;
     securing = null;
   }

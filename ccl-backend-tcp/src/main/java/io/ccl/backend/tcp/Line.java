@@ -1,5 +1,6 @@
 package io.ccl.backend.tcp;
 
+import java.io.Closeable;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +21,7 @@ final class Line {
   private volatile @Nullable Wire wire;
   private volatile @Nullable String failure;
   private volatile long confirmedBytes;
+  private @Nullable Closeable unfinished;
 
   @Nullable Wire wire() {
     return wire;
@@ -72,6 +74,18 @@ final class Line {
     }
   }
 
+  /**
+   * Keeps open the socket of a handshake that this rank cannot finish. Were it closed before the
+   * peer has heard why, the peer would take this rank for lost.
+   */
+  synchronized void hold(Closeable socket) {
+    if (state == State.CLOSED) {
+      Sockets.close(socket);
+    } else {
+      unfinished = socket;
+    }
+  }
+
   synchronized void fail(String reason) {
     if (isPending()) {
       failure = reason;
@@ -93,6 +107,9 @@ final class Line {
     Wire open = wire;
     if (open != null) {
       open.close();
+    }
+    if (unfinished != null) {
+      Sockets.close(unfinished);
     }
   }
 

@@ -1,5 +1,6 @@
 package io.ccl.backend.tcp;
 
+import io.ccl.CclException;
 import io.ccl.spi.Lane;
 import java.util.UUID;
 import javax.net.ssl.SSLContext;
@@ -12,6 +13,7 @@ final class Party {
   private final UUID id;
   private final @Nullable SSLContext tls;
   private final Line[] lines;
+  private volatile @Nullable Throwable fault;
 
   Party(int rank, int size, Keys keys, @Nullable SSLContext tls) {
     this.rank = rank;
@@ -50,6 +52,33 @@ final class Party {
 
   Line line(Lane lane, int peer) {
     return lines[index(lane, peer)];
+  }
+
+  /**
+   * Notes why a connection cannot be made although its peer is not lost. It allocates nothing.
+   *
+   * @param cause a {@link CclException} if it is worded for the user already
+   */
+  void fail(Throwable cause) {
+    if (fault == null) {
+      fault = cause;
+    }
+  }
+
+  boolean hasFailed() {
+    return fault != null;
+  }
+
+  /** Throws what {@link #fail} was told of. */
+  void checkFault() {
+    Throwable cause = fault;
+    if (cause instanceof CclException worded) {
+      throw new CclException(String.valueOf(worded.getMessage()), worded.getCause());
+    }
+    if (cause != null) {
+      throw new CclException(
+          "the tcp backend of rank " + rank + " failed while making a connection: " + cause, cause);
+    }
   }
 
   void close() {

@@ -19,7 +19,10 @@ import jdk.net.ExtendedSocketOptions;
 
 /** Opens, tunes and closes sockets. */
 final class Sockets {
-  static final System.Logger LOG = System.getLogger("io.ccl.backend.tcp");
+  /** What to do about running out of descriptors. */
+  static final String RAISE_LIMIT = "raise ulimit -n, or close files, sockets or communicators";
+
+  private static final System.Logger LOG = System.getLogger("io.ccl.backend.tcp");
   private static final int BACKLOG = 4096;
   private static final int KEEPALIVE_PROBES = 5;
   private static final int MAX_KEEPALIVE_SECONDS = 32767;
@@ -81,7 +84,7 @@ final class Sockets {
     return address.getAddress().getHostAddress() + " port " + address.getPort();
   }
 
-  static String describe(Exception failure) {
+  static String describe(Throwable failure) {
     return Objects.requireNonNullElse(failure.getMessage(), failure.getClass().getSimpleName())
         .replaceAll("\\p{Cntrl}", "?");
   }
@@ -90,7 +93,16 @@ final class Sockets {
     try {
       resource.close();
     } catch (IOException e) {
-      LOG.log(Level.DEBUG, "closing failed", e);
+      debug("closing failed", e);
+    }
+  }
+
+  /** Logs a failure that is harmless. It never throws, whatever the logger does. */
+  static void debug(String what, Throwable failure) {
+    try {
+      LOG.log(Level.DEBUG, "{0}: {1}", what, describe(failure));
+    } catch (Throwable ignored) {
+      // The heap is full, descriptors have run out, or the program's logger is broken.
     }
   }
 }

@@ -4,7 +4,6 @@ import io.ccl.CclException;
 import io.ccl.spi.Lane;
 import io.ccl.spi.Settings;
 import java.io.IOException;
-import java.lang.System.Logger.Level;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.channels.SelectionKey;
@@ -12,7 +11,6 @@ import java.nio.channels.Selector;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.security.SecureRandom;
-import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -26,25 +24,33 @@ import java.util.concurrent.locks.LockSupport;
 /**
  * A rank's listening port, and the thread that makes and answers its calls. It lets a peer connect
  * while the rank computes. It carries no data, and sleeps unless a handshake is under way.
+ *
+ * <p>Only {@link #close} ends the thread. It waits for a full heap or a shortage of descriptors to
+ * pass, and reports any other fault through the {@link Party}s.
  */
 final class Switchboard {
   static final int MAX_STRANGERS = 256;
   private static final long POLL_MILLIS = 2;
   private static final long DEADLINE_CHECK_MILLIS = 200;
-  private static final long ACCEPT_BACKOFF_NANOS = 50_000_000;
+  private static final long ACCEPT_BACKOFF_NANOS = 10_000_000;
+  private static final long FAULT_BACKOFF_NANOS = 100_000_000;
 
   private final ServerSocketChannel listener;
   private final Selector selector;
   private final InetSocketAddress address;
-  private final Duration patience;
+  private final Patience patience;
   private final Thread thread;
   private final SecureRandom random = new SecureRandom();
   private final Map<UUID, Party> parties = new ConcurrentHashMap<>();
   private final Queue<Call> newCalls = new ConcurrentLinkedQueue<>();
   private final Set<Handshake> handshakes = new LinkedHashSet<>();
+  private final Headroom headroom = new Headroom();
+  // One each, or two ranks that ask each other for receipts could neither of them answer.
+  private final Spare forAnswers = new Spare();
+  private final Spare forCalls = new Spare();
   private volatile boolean closed;
 
-  private Switchboard(ServerSocketChannel listener, Duration patience, int rank)
+  private Switchboard(ServerSocketChannel listener, Patience patience, int rank)
       throws IOException {
     this.listener = listener;
     this.address = (InetSocketAddress) listener.getLocalAddress();
@@ -55,18 +61,41 @@ final class Switchboard {
   }
 
   static Switchboard open(InetAddress address, Settings settings, int rank) {
-    Duration patience = settings.heartbeatTimeout();
-    ServerSocketChannel listener = null;
+    Patience patience = Patience.of(settings);
+    long startNanos = System.nanoTime();
+    while (true) {
+      try {
+        return start(Sockets.listen(address, settings.ports()), patience, rank);
+      } catch (IOException e) {
+        if (System.nanoTime() - startNanos > patience.shortage().toNanos()
+            || Thread.currentThread().isInterrupted()) {
+          throw new CclException(
+              "the tcp backend cannot open a socket: "
+                  + Sockets.describe(e)
+                  + "; if file descriptors have run out, "
+                  + Sockets.RAISE_LIMIT,
+              e);
+        }
+        LockSupport.parkNanos(ACCEPT_BACKOFF_NANOS);
+      }
+    }
+  }
+
+  private static Switchboard start(ServerSocketChannel listener, Patience patience, int rank)
+      throws IOException {
+    Switchboard board = null;
     try {
-      listener = Sockets.listen(address, settings.ports());
-      Switchboard board = new Switchboard(listener, patience, rank);
+      board = new Switchboard(listener, patience, rank);
+      board.forAnswers.refill();
+      board.forCalls.refill();
       board.thread.start();
       return board;
-    } catch (IOException e) {
-      if (listener != null) {
-        Sockets.close(listener);
+    } catch (Throwable e) {
+      if (board != null) {
+        board.release();
       }
-      throw new CclException("the tcp backend cannot open a socket: " + Sockets.describe(e), e);
+      Sockets.close(listener);
+      throw e;
     }
   }
 
@@ -88,7 +117,7 @@ final class Switchboard {
   /** Starts a call, whose outcome appears in the party's {@link Line}. */
   void call(Party party, Lane lane, int peer, InetSocketAddress callee, long receiptBytes) {
     Hello hello = new Hello(party.id(), lane, party.rank(), peer, receiptBytes, UUID.randomUUID());
-    newCalls.add(new Call(selector, party, hello, callee, patience));
+    newCalls.add(new Call(selector, party, hello, callee, patience, forCalls));
     selector.wakeup();
   }
 
@@ -107,34 +136,81 @@ final class Switchboard {
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
+    release();
   }
 
+  private synchronized void release() {
+    Sockets.close(listener);
+    Sockets.close(selector);
+    forAnswers.release();
+    forCalls.release();
+    handshakes.forEach(Handshake::hangUp);
+    parties.values().forEach(Party::close);
+  }
+
+  // The handler calls nothing, since on a full heap even linking a first call can throw.
   private void run() {
-    try {
-      while (!closed) {
-        selector.select(patienceMillis());
-        // An interrupt from outside would make every select return at once.
-        Thread.interrupted();
-        selector.selectedKeys().clear();
-        for (Call call = newCalls.poll(); call != null; call = newCalls.poll()) {
-          handshakes.add(call);
+    Throwable fault = null;
+    while (!closed) {
+      try {
+        if (fault != null) {
+          recover(fault);
+          fault = null;
         }
-        acceptCallers();
-        handshakes.removeIf(Switchboard::step);
-        dropSurplusStrangers();
+        serve();
+      } catch (Throwable e) {
+        fault = fault == null ? e : fault;
       }
-    } catch (IOException e) {
-      Sockets.LOG.log(Level.ERROR, "the tcp backend can no longer make connections", e);
-    } finally {
-      handshakes.forEach(Handshake::hangUp);
-      parties.values().forEach(Party::close);
-      Sockets.close(listener);
-      Sockets.close(selector);
     }
   }
 
+  private void recover(Throwable fault) {
+    Thread.interrupted();
+    LockSupport.parkNanos(FAULT_BACKOFF_NANOS);
+    // Each handshake deals with its own errors, so a full heap has spoilt none.
+    if (!(fault instanceof OutOfMemoryError)) {
+      for (Party party : parties.values()) {
+        party.fail(fault);
+      }
+    }
+  }
+
+  private void serve() throws IOException {
+    if (!hasSpares()) {
+      // A socket that was registered keeps its descriptor until the next selection.
+      selector.selectNow();
+      forAnswers.refill();
+      forCalls.refill();
+    }
+    // Selecting may have consumed a wake-up.
+    if (newCalls.isEmpty() && !closed) {
+      selector.select(patienceMillis());
+    } else {
+      selector.selectNow();
+    }
+    // Linux fails an accept for want of descriptors even if nobody is calling.
+    boolean callerWaits = selector.selectedKeys().contains(listener.keyFor(selector));
+    selector.selectedKeys().clear();
+    // An interrupt from outside would make every select return at once.
+    Thread.interrupted();
+    headroom.require();
+    for (Call call = newCalls.peek(); call != null; call = newCalls.peek()) {
+      handshakes.add(call);
+      newCalls.remove();
+    }
+    if (callerWaits) {
+      acceptCallers();
+    }
+    handshakes.removeIf(Switchboard::step);
+    dropSurplusStrangers();
+  }
+
+  private boolean hasSpares() {
+    return forAnswers.isHeld() && forCalls.isHeld();
+  }
+
   private long patienceMillis() {
-    if (handshakes.isEmpty()) {
+    if (handshakes.isEmpty() && hasSpares()) {
       return 0;
     }
     return handshakes.stream().anyMatch(Handshake::polls) ? POLL_MILLIS : DEADLINE_CHECK_MILLIS;
@@ -145,7 +221,7 @@ final class Switchboard {
     boolean over;
     try {
       over = handshake.step(now);
-    } catch (IOException | RuntimeException e) {
+    } catch (Throwable e) {
       over = handshake.failed(e, now);
     }
     if (over) {
@@ -157,27 +233,52 @@ final class Switchboard {
   private void acceptCallers() {
     // A few at a time, so that a flood cannot push a caller out before it has been heard.
     for (int i = 0; i < MAX_STRANGERS / 16; i++) {
-      SocketChannel channel = null;
       try {
-        channel = listener.accept();
-        if (channel == null) {
+        if (!accept(false)) {
           return;
         }
-        Sockets.tune(channel, patience);
-        byte[] challenge = new byte[Handshake.CHALLENGE_BYTES];
-        random.nextBytes(challenge);
-        Answer answer = new Answer(parties, challenge, patience);
-        answer.attach(channel, selector, SelectionKey.OP_READ);
-        handshakes.add(answer);
       } catch (IOException e) {
-        if (channel == null) {
-          Sockets.LOG.log(Level.WARNING, "cannot accept a connection: {0}", Sockets.describe(e));
-          LockSupport.parkNanos(ACCEPT_BACKOFF_NANOS);
-          return;
-        }
-        Sockets.close(channel);
+        Sockets.debug("cannot accept a connection", e);
+        acceptOnSpare();
+        return;
       }
     }
+  }
+
+  /** Lets one caller learn that this rank is out of descriptors, or have its receipt. */
+  private void acceptOnSpare() {
+    try {
+      if (forAnswers.release()) {
+        if (!accept(true)) {
+          forAnswers.refill();
+        }
+        return;
+      }
+    } catch (IOException e) {
+      Sockets.debug("another thread took the spare descriptor", e);
+    }
+    LockSupport.parkNanos(ACCEPT_BACKOFF_NANOS);
+  }
+
+  /** Returns whether anyone was calling. */
+  private boolean accept(boolean onSpare) throws IOException {
+    SocketChannel channel = listener.accept();
+    if (channel == null) {
+      return false;
+    }
+    try {
+      Sockets.tune(channel, patience.silence());
+      byte[] challenge = new byte[Handshake.CHALLENGE_BYTES];
+      random.nextBytes(challenge);
+      Answer answer = new Answer(parties, challenge, patience.silence(), onSpare);
+      answer.attach(channel, selector, SelectionKey.OP_READ);
+      handshakes.add(answer);
+    } catch (Throwable e) {
+      // A rank that is dropped dials again.
+      Sockets.close(channel);
+      Sockets.debug("dropped a caller", e);
+    }
+    return true;
   }
 
   private void dropSurplusStrangers() {

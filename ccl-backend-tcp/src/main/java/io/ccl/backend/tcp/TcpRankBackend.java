@@ -45,7 +45,7 @@ final class TcpRankBackend implements RankBackend {
         addresses.add(addressOf(addresses.size(), bytes));
       }
       return new TcpTransport(board, party, addresses);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       board.remove(party);
       throw e;
     }

@@ -44,6 +44,7 @@ final class TcpTransport implements RankTransport {
     if (link != null) {
       return link.send(stamp, source, offset, bytes);
     }
+    party.checkFault();
     if (party.line(lane, peer).startDialing()) {
       switchboard.call(party, lane, peer, addresses.get(peer), 0);
     }
@@ -53,7 +54,11 @@ final class TcpTransport implements RankTransport {
   @Override
   public long tryReceive(Lane lane, int peer, FragmentSink sink) {
     Link link = link(lane, peer);
-    return link == null ? 0 : link.receive(sink);
+    if (link != null) {
+      return link.receive(sink);
+    }
+    party.checkFault();
+    return 0;
   }
 
   @Override
@@ -86,6 +91,7 @@ final class TcpTransport implements RankTransport {
       if (!link.flush()) {
         drained = false;
       } else if (link.unconfirmed()) {
+        party.checkFault();
         drained = false;
         long bytes = link.takeReceiptToAskFor();
         if (bytes > 0) {
@@ -121,8 +127,9 @@ final class TcpTransport implements RankTransport {
 
   @Override
   public void close() {
-    if (!closed) {
-      closed = true;
+    // Each step can be repeated, so a second close finishes one that a full heap cut short.
+    closed = true;
+    if (arena.scope().isAlive()) {
       switchboard.remove(party);
       arena.close();
     }

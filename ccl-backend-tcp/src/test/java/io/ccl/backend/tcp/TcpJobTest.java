@@ -12,6 +12,7 @@ import io.ccl.CclOptions;
 import io.ccl.Communicator;
 import io.ccl.ReduceOp;
 import java.nio.file.Path;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
@@ -19,8 +20,12 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.X509TrustManager;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class TcpJobTest {
   private final CclOptions.Builder options =
@@ -59,6 +64,21 @@ class TcpJobTest {
     assertTrue(refusal.getMessage().contains("TLS handshake failed"), refusal::toString);
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void anErrorFromTheCallersSslContextIsNamedAndNoRankIsTakenForLost(boolean asClient)
+      throws Exception {
+    Identity known = Identity.named("known");
+    SSLContext context = known.trusting(new Throwing(asClient));
+
+    CclException failure =
+        assertThrows(
+            CclException.class,
+            () -> Ccl.run(2, options.sslContext(context).build(), Communicator::barrier));
+    assertTrue(failure.getMessage().contains("while making a connection"), failure::toString);
+    assertTrue(failure.getMessage().contains("no trust store"), failure::toString);
+  }
+
   @Test
   void oneSettingTurnsTlsOn() {
     Ccl.run(3, options.tls(true).build(), TcpJobTest::sumUnderTls);
@@ -78,6 +98,30 @@ class TcpJobTest {
         Throwable refusal = assertThrows(ExecutionException.class, join::get).getCause();
         assertInstanceOf(CclException.class, refusal);
         assertTrue(refusal.getMessage().matches("(?is).*tls.*"), refusal::toString);
+      }
+    }
+  }
+
+  /** Throws an error at one end of a connection, and trusts anyone at the other. */
+  private record Throwing(boolean asClient) implements X509TrustManager {
+    @Override
+    public void checkClientTrusted(X509Certificate[] chain, String type) {
+      throwIf(!asClient);
+    }
+
+    @Override
+    public void checkServerTrusted(X509Certificate[] chain, String type) {
+      throwIf(asClient);
+    }
+
+    @Override
+    public X509Certificate[] getAcceptedIssuers() {
+      return new X509Certificate[0];
+    }
+
+    private static void throwIf(boolean condition) {
+      if (condition) {
+        throw new LinkageError("no trust store");
       }
     }
   }
