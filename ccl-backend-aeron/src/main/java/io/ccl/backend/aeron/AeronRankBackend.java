@@ -10,8 +10,7 @@ import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankContext;
 import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport;
-import java.io.IOException;
-import java.nio.file.Files;
+import java.io.File;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,6 +22,9 @@ final class AeronRankBackend implements RankBackend {
   private record Running(Hub hub, Medium medium, Caretaker caretaker) {}
 
   private static final long SURVEY_AGAIN_NANOS = 50_000_000;
+
+  /** About as many as a driver opens to start. */
+  private static final int DRIVER_DESCRIPTORS = 16;
 
   private final HostDevices devices = new HostDevices();
   private final Kind kind;
@@ -57,8 +59,21 @@ final class AeronRankBackend implements RankBackend {
     GroupIds ids = new GroupIds(group.secret());
     try {
       return open(start(group, ids), group, ids, termBytes);
-    } catch (AeronException e) {
-      throw new CclException(kind.backendName() + " cannot open: " + e.getMessage(), e);
+    } catch (Exception e) {
+      // Aeron throws checked exceptions too. If an interrupt caused this one, that is reported.
+      if (Thread.currentThread().isInterrupted()) {
+        group.checkAlive();
+      }
+      String remedy =
+          Resources.isOutOfDescriptors(e) && !String.valueOf(e.getMessage()).contains("ulimit")
+              ? "; " + Resources.RAISE_LIMIT
+              : "";
+      if (remedy.isEmpty()
+          && e instanceof RuntimeException known
+          && !(e instanceof AeronException)) {
+        throw known;
+      }
+      throw new CclException(kind.backendName() + " cannot open: " + e.getMessage() + remedy, e);
     }
   }
 
@@ -93,6 +108,7 @@ final class AeronRankBackend implements RankBackend {
   private RankTransport open(Running rank, Group group, GroupIds ids, int termBytes) {
     Hub hub = rank.hub();
     List<Inbound> inbounds = new ArrayList<>();
+    Faults.Watch faults = hub.faults().watch(ids, group.size());
     try {
       // Before the cards go out, so that no stream can open too early.
       for (int peer = 0; peer < group.size(); peer++) {
@@ -112,6 +128,7 @@ final class AeronRankBackend implements RankBackend {
       return new AeronTransport(
           kind,
           hub,
+          faults,
           reach,
           inbounds,
           (lane, peer) -> {
@@ -124,7 +141,8 @@ final class AeronRankBackend implements RankBackend {
             return new Outbound(hub, reach, kind, address, settings.silence());
           },
           termBytes);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
+      faults.close();
       hub.lock().lock();
       try {
         inbounds.forEach(hub::closeOnceEnded);
@@ -137,14 +155,12 @@ final class AeronRankBackend implements RankBackend {
 
   private synchronized Survey survey() {
     Path directory = settings.externalDriver().orElse(settings.shmDirectory());
-    try {
-      return new Survey(
-          running == null && settings.externalDriver().isEmpty(),
-          running != null && running.hub().mayHoldClosedLogs(),
-          settings.termBytes(),
-          Files.getFileStore(directory).getUsableSpace(),
-          directory.toString());
-    } catch (IOException e) {
+    if (running != null) {
+      running.hub().restoreDirectory();
+    }
+    // Unlike a FileStore, this takes no descriptor.
+    File place = directory.toFile();
+    if (!place.exists()) {
       String setting = settings.externalDriver().isPresent() ? "CCL_AERON_DIR" : "CCL_SHM_DIR";
       throw new CclException(
           kind.backendName()
@@ -152,9 +168,22 @@ final class AeronRankBackend implements RankBackend {
               + directory
               + " ("
               + setting
-              + "): "
-              + e,
-          e);
+              + "): it does not exist");
+    }
+    return new Survey(
+        running == null && settings.externalDriver().isEmpty(),
+        running != null && running.hub().mayHoldClosedLogs(),
+        settings.termBytes(),
+        place.getUsableSpace(),
+        directory.toString());
+  }
+
+  /** Waits for a passing shortage to end. A lasting one fails the driver's start. */
+  private void awaitDescriptors(Group group) {
+    Shortage shortage = new Shortage(settings.shortage());
+    while (!Resources.hasDescriptors(DRIVER_DESCRIPTORS) && !shortage.lasts()) {
+      LockSupport.parkNanos(SURVEY_AGAIN_NANOS);
+      group.checkAlive();
     }
   }
 
@@ -163,16 +192,21 @@ final class AeronRankBackend implements RankBackend {
       throw new IllegalStateException("the " + kind.backendName() + " backend is closed");
     }
     if (running == null) {
+      awaitDescriptors(group);
       Hub hub = new Hub(settings);
+      Medium medium = null;
       try {
-        Medium medium =
+        medium =
             kind == Kind.IPC
                 ? new IpcMedium(hub, context.size())
                 : new UdpMedium(hub, settings, context.address(), group, ids);
         Caretaker caretaker = new Caretaker(hub, medium, context.rank());
         caretaker.start();
         running = new Running(hub, medium, caretaker);
-      } catch (RuntimeException | Error e) {
+      } catch (Throwable e) {
+        if (medium != null) {
+          medium.close();
+        }
         hub.close();
         throw e;
       }

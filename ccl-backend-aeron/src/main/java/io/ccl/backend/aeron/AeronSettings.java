@@ -16,6 +16,8 @@ import java.util.Set;
  * @param termBytes 0 to fit terms to the free space
  * @param linkMtu the largest IP packet, if not the interface's
  * @param silence how long a peer, a client or a driver may be silent
+ * @param shortage how long the opening of a stream waits for heap or descriptors; so short that
+ *     this cause is reported before any timeout is
  */
 record AeronSettings(
     Optional<Path> externalDriver,
@@ -23,7 +25,8 @@ record AeronSettings(
     int termBytes,
     Optional<Integer> linkMtu,
     List<Integer> ports,
-    Duration silence) {
+    Duration silence,
+    Duration shortage) {
   private static final String DIRECTORY = "aeron.dir";
   private static final String TERM_LENGTH = "aeron.term.length";
   private static final String MTU = "aeron.mtu";
@@ -36,6 +39,7 @@ record AeronSettings(
   private static final Duration MIN_SILENCE = Duration.ofSeconds(2);
 
   private static final Duration MAX_SILENCE = Duration.ofDays(365);
+  private static final Duration MAX_SHORTAGE = Duration.ofSeconds(5);
 
   static AeronSettings of(Settings settings) {
     long term = settings.bytes(TERM_LENGTH, 0);
@@ -49,7 +53,9 @@ record AeronSettings(
         (int) term,
         settings.integer(MTU, 576, 65536),
         settings.ports(),
-        Collections.min(List.of(silence, MAX_SILENCE)));
+        Collections.min(List.of(silence, MAX_SILENCE)),
+        Collections.min(
+            List.of(MAX_SHORTAGE, silence.dividedBy(2), settings.timeout().dividedBy(2))));
   }
 
   private static Optional<Path> path(Settings settings, String name) {

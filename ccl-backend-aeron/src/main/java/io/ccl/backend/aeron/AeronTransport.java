@@ -1,6 +1,5 @@
 package io.ccl.backend.aeron;
 
-import io.ccl.CclException;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
@@ -29,14 +28,17 @@ final class AeronTransport implements RankTransport {
   private final List<Outbound> openOutbounds = new ArrayList<>();
   private final BiFunction<Lane, Integer, Outbound> opener;
   private final int bytesPerPump;
-  private final @Nullable Throwable earlierFault;
+  private final Faults.Watch faults;
   private int bytesSincePump;
   private int waits;
   private boolean closed;
+  private int inboundsClosed;
+  private boolean released;
 
   AeronTransport(
       Kind kind,
       Hub hub,
+      Faults.Watch faults,
       Reach reach,
       List<Inbound> inbounds,
       BiFunction<Lane, Integer, Outbound> opener,
@@ -48,7 +50,7 @@ final class AeronTransport implements RankTransport {
     this.outbounds = new Outbound[inbounds.size()];
     this.opener = opener;
     this.bytesPerPump = termBytes / 16;
-    this.earlierFault = hub.fault();
+    this.faults = faults;
   }
 
   @Override
@@ -127,12 +129,21 @@ final class AeronTransport implements RankTransport {
 
   @Override
   public Optional<String> evidence(int peer) {
-    String evidence = closed ? null : breakage(peer);
+    if (closed) {
+      return Optional.empty();
+    }
+    // These end streams too, with no peer to blame.
+    checkOwnFaults();
+    String evidence = breakage(peer);
     if (evidence == null || !hub.lock().tryLock()) {
       return Optional.empty();
     }
     try {
       hub.settle();
+      if (hub.own().hasEvents()) {
+        // One that has been put off may bring a stream with the peer's last bytes.
+        return Optional.empty();
+      }
     } finally {
       hub.lock().unlock();
     }
@@ -146,9 +157,10 @@ final class AeronTransport implements RankTransport {
 
   @Override
   public void close() {
-    if (closed) {
+    if (released) {
       return;
     }
+    // Each step can be repeated, so a second close finishes one that a full heap cut short.
     closed = true;
     hub.lock().lock();
     try {
@@ -157,9 +169,11 @@ final class AeronTransport implements RankTransport {
           peer -> LANES.stream().anyMatch(lane -> inbounds[GroupIds.index(lane, peer)].isOpen()));
       openOutbounds.forEach(Outbound::close);
       hub.noteClosedLogs();
-      for (Inbound inbound : inbounds) {
-        hub.closeOnceEnded(inbound);
+      for (; inboundsClosed < inbounds.length; inboundsClosed++) {
+        hub.closeOnceEnded(inbounds[inboundsClosed]);
       }
+      faults.close();
+      released = true;
       hub.settle();
     } finally {
       hub.lock().unlock();
@@ -202,14 +216,12 @@ final class AeronTransport implements RankTransport {
   private void pump() {
     bytesSincePump = 0;
     hub.pump();
-    Throwable fault = hub.fault();
-    if (fault != null && !fault.equals(earlierFault)) {
-      throw hub.cannotOpenStream(fault);
-    }
-    String ending = hub.own().ending();
-    if (ending != null) {
-      throw new CclException("this rank lost its Aeron media driver: " + ending);
-    }
+    checkOwnFaults();
+  }
+
+  private void checkOwnFaults() {
+    faults.check();
+    hub.checkDriver();
   }
 
   private void checkOpen() {

@@ -1,10 +1,10 @@
 package io.ccl.backend.aeron;
 
-import java.lang.System.Logger.Level;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * The thread that runs a rank's {@link Hub} while the rank computes, so that streams open, lost
- * datagrams are sent again and heartbeats go out.
+ * datagrams are sent again and heartbeats go out. Only {@link #close} ends it.
  */
 final class Caretaker {
   private static final long EAGER_MILLIS = 1;
@@ -13,10 +13,15 @@ final class Caretaker {
   private static final long EAGER_FOR_NANOS = 20_000_000;
   private static final long WATCHFUL_FOR_NANOS = 1_000_000_000;
 
+  private static final long FAULT_BACKOFF_NANOS = 50_000_000;
+
   private final Hub hub;
   private final Medium medium;
   private final Thread thread;
   private volatile boolean closed;
+  private long busyNanos = System.nanoTime();
+  private long knockNanos = busyNanos - EAGER_FOR_NANOS;
+  private long pumps;
 
   Caretaker(Hub hub, Medium medium, int rank) {
     this.hub = hub;
@@ -32,46 +37,48 @@ final class Caretaker {
   void close() {
     closed = true;
     medium.wake();
-    boolean interrupted = Thread.interrupted();
-    for (boolean ended = false; !ended; ) {
+    Threads.join(thread);
+  }
+
+  // The handler does nothing, since on a full heap even linking a first call can throw.
+  private void run() {
+    boolean failed = false;
+    while (!closed) {
       try {
-        thread.join();
-        ended = true;
-      } catch (InterruptedException e) {
-        interrupted = true;
+        if (failed) {
+          LockSupport.parkNanos(FAULT_BACKOFF_NANOS);
+        }
+        tend();
+        sleep();
+        failed = false;
+      } catch (Throwable e) {
+        // At worst a note is lost, as it can be on the network.
+        failed = true;
       }
     }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
-    }
   }
 
-  private void run() {
-    long busyNanos = System.nanoTime();
-    long knockNanos = busyNanos - EAGER_FOR_NANOS;
-    long pumps = 0;
-    while (!closed) {
-      long now = System.nanoTime();
-      long millis =
-          now - knockNanos < EAGER_FOR_NANOS
-              ? EAGER_MILLIS
-              : now - busyNanos < WATCHFUL_FOR_NANOS ? WATCHFUL_MILLIS : IDLE_MILLIS;
-      boolean knocked = medium.await(millis);
-      Thread.interrupted();
-      now = System.nanoTime();
-      knockNanos = knocked ? now : knockNanos;
-      boolean busy = pumps != hub.pumps();
-      pumps = hub.pumps();
-      busyNanos = busy ? now : busyNanos;
-      settle();
-    }
-  }
-
-  private void settle() {
+  private void tend() {
+    Thread.interrupted();
     try {
-      hub.settle();
-    } catch (RuntimeException e) {
-      DriverDirectory.LOG.log(Level.WARNING, "running Aeron in the background failed", e);
+      hub.tend();
+    } catch (OutOfMemoryError e) {
+      // The hub has reported it if it spoilt the opening of a stream.
+    } catch (RuntimeException | Error e) {
+      hub.faults().failAll(e);
     }
+  }
+
+  private void sleep() {
+    long now = System.nanoTime();
+    long millis =
+        now - knockNanos < EAGER_FOR_NANOS
+            ? EAGER_MILLIS
+            : now - busyNanos < WATCHFUL_FOR_NANOS ? WATCHFUL_MILLIS : IDLE_MILLIS;
+    boolean knocked = medium.await(millis);
+    now = System.nanoTime();
+    knockNanos = knocked ? now : knockNanos;
+    busyNanos = pumps != hub.pumps() ? now : busyNanos;
+    pumps = hub.pumps();
   }
 }

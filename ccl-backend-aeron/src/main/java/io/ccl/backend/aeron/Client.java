@@ -5,16 +5,16 @@ import io.aeron.CncFileDescriptor;
 import io.aeron.RethrowingErrorHandler;
 import io.ccl.CclException;
 import java.io.IOException;
-import java.lang.System.Logger.Level;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.agrona.concurrent.Agent;
 import org.agrona.concurrent.AgentTerminationException;
+import org.agrona.concurrent.AtomicBuffer;
 import org.agrona.concurrent.NoOpLock;
+import org.agrona.concurrent.broadcast.BroadcastBufferDescriptor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,7 +27,11 @@ final class Client {
   private final Aeron aeron;
   private final Agent conductor;
   private final LongConsumer logUnlinker;
-  private final Consumer<Throwable> onUnmappedLog;
+  private final Faults faults;
+  private final AtomicBuffer events;
+  private final int eventsTailIndex;
+  private final Shortage shortage;
+  private long eventsTaken = -1;
   private String lastError = "its media driver has gone";
   private volatile @Nullable String ending;
 
@@ -35,14 +39,10 @@ final class Client {
    * Connects.
    *
    * @param logUnlinker takes the registration id of a log that all of its users have mapped
-   * @param onUnmappedLog takes the failure to map a log, whose stream then never opens
    */
-  Client(
-      Path directory,
-      Duration silence,
-      LongConsumer logUnlinker,
-      Consumer<Throwable> onUnmappedLog) {
-    this.onUnmappedLog = onUnmappedLog;
+  Client(Path directory, AeronSettings settings, LongConsumer logUnlinker, Faults faults) {
+    this.faults = faults;
+    this.shortage = new Shortage(settings.shortage());
     this.logUnlinker = logUnlinker;
     // Aeron would wait for the file to appear.
     if (!Files.isRegularFile(directory.resolve(CncFileDescriptor.CNC_FILE))) {
@@ -58,7 +58,7 @@ final class Client {
             new Aeron.Context()
                 .aeronDirectoryName(directory.toString())
                 .clientName("ccl")
-                .driverTimeoutMs(silence.toMillis())
+                .driverTimeoutMs(settings.silence().toMillis())
                 .useConductorAgentInvoker(true)
                 .clientLock(NoOpLock.INSTANCE)
                 .idleSleepDurationNs(HOUSEKEEPING_NANOS)
@@ -66,6 +66,14 @@ final class Client {
                 .errorHandler(this::onError)
                 .subscriberErrorHandler(RethrowingErrorHandler.INSTANCE));
     this.conductor = aeron.conductorAgentInvoker().agent();
+    // The counters are a view of the whole command file.
+    ByteBuffer file = aeron.context().countersMetaDataBuffer().byteBuffer();
+    this.events =
+        CncFileDescriptor.createToClientsBuffer(file, CncFileDescriptor.createMetaDataBuffer(file));
+    this.eventsTailIndex =
+        events.capacity()
+            - BroadcastBufferDescriptor.TRAILER_LENGTH
+            + BroadcastBufferDescriptor.TAIL_COUNTER_OFFSET;
   }
 
   Aeron aeron() {
@@ -81,24 +89,50 @@ final class Client {
     logUnlinker.accept(registrationId);
   }
 
+  /** Returns a number that grows with each event that the driver sends. */
+  long eventsSent() {
+    return events.getLongVolatile(eventsTailIndex);
+  }
+
+  /** Returns whether {@link #service} has events to take in, any of which may map a log. */
+  boolean hasEvents() {
+    return ending == null && eventsSent() != eventsTaken;
+  }
+
+  /** Times how long its events have had to wait. */
+  Shortage shortage() {
+    return shortage;
+  }
+
   /**
-   * Takes in the driver's events. The agent is called rather than its invoker, which on losing the
-   * driver would unmap memory that a transport's thread may be reading.
+   * Takes in the driver's events, and tells it that this client lives. The agent is called rather
+   * than its invoker, which on losing the driver would unmap memory that a transport's thread may
+   * be reading.
    */
   void service() {
     try {
-      int events = 0;
-      while (ending == null && events < MAX_EVENTS && conductor.doWork() > 0) {
-        events++;
+      if (ending == null) {
+        long sent = eventsSent();
+        int taken = 0;
+        while (taken < MAX_EVENTS && conductor.doWork() > 0) {
+          taken++;
+        }
+        eventsTaken = taken < MAX_EVENTS ? sent : eventsTaken;
       }
     } catch (AgentTerminationException e) {
       ending = lastError;
     } catch (Exception e) {
       onError(e);
+    } catch (Error e) {
+      // An event that was being handled is lost, and its stream is not known.
+      if (hasEvents()) {
+        faults.failAll(e);
+      }
     }
   }
 
   void close() {
+    ending = "its Aeron client is closed";
     aeron.close();
   }
 
@@ -106,8 +140,8 @@ final class Client {
     lastError = String.valueOf(error.getMessage());
     // A log that is gone belonged to a stream that has closed.
     if (error.getCause() instanceof IOException cause && !(cause instanceof NoSuchFileException)) {
-      onUnmappedLog.accept(cause);
+      faults.failStream(error, cause);
     }
-    DriverDirectory.LOG.log(Level.DEBUG, "an Aeron client reports", error);
+    Log.debug("an Aeron client reports", error);
   }
 }

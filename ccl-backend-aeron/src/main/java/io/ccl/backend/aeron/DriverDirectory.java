@@ -1,30 +1,33 @@
 package io.ccl.backend.aeron;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
-import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.lang.System.Logger.Level;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.nio.file.attribute.UserPrincipal;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.List;
 import java.util.stream.Stream;
+import org.agrona.CloseHelper;
 
 /**
  * The private directory of an embedded driver. Files are unlinked once they are mapped, so a killed
  * process leaves empty directories, and the next driver to start or close removes them.
  */
 final class DriverDirectory {
-  static final System.Logger LOG = System.getLogger("io.ccl.backend.aeron");
   private static final String PREFIX = "ccl-aeron-";
+  private static final String DRIVER = "driver";
 
   /** Locked by the owner for as long as it lives. */
   private static final String OWNER_FILE = "owner";
@@ -32,36 +35,65 @@ final class DriverDirectory {
   private static final Duration TIME_TO_LOCK = Duration.ofMinutes(10);
 
   private final Path root;
-  private final FileChannel owner;
+  private final UserPrincipal user;
+  private final List<File> logDirectories;
+  private FileChannel owner;
 
-  private DriverDirectory(Path root, FileChannel owner) {
+  private DriverDirectory(Path root, FileChannel owner) throws IOException {
     this.root = root;
+    this.user = Files.getOwner(root);
     this.owner = owner;
+    Path driver = root.resolve(DRIVER);
+    this.logDirectories =
+        List.of(driver.resolve("publications").toFile(), driver.resolve("images").toFile());
   }
 
   static DriverDirectory create(Path parent) throws IOException {
     Path root = Files.createTempDirectory(parent, ownPrefix());
     FileChannel owner = null;
     try {
-      // Locked before it has its name, so that no sweeper finds it unlocked.
-      Path unnamed = root.resolve(OWNER_FILE + ".new");
-      owner = FileChannel.open(unnamed, CREATE_NEW, WRITE);
-      owner.lock();
-      Files.move(unnamed, root.resolve(OWNER_FILE));
+      owner = claim(root);
       sweepBeside(root);
       return new DriverDirectory(root, owner);
     } catch (IOException e) {
+      CloseHelper.quietClose(owner);
       delete(root);
-      if (owner != null) {
-        owner.close();
-      }
       throw e;
+    }
+  }
+
+  /**
+   * Makes the directory again if it has been deleted, as systemd's {@code RemoveIPC} does at
+   * logout. The driver has all else mapped, and needs it only for new logs.
+   */
+  synchronized void restore() {
+    if (logDirectories.get(0).exists() && logDirectories.get(1).exists()) {
+      return;
+    }
+    // A pending interrupt would close the file as it is locked.
+    boolean interrupted = Thread.interrupted();
+    try {
+      makePrivate(root);
+      if (!Files.exists(root.resolve(OWNER_FILE))) {
+        owner.close();
+        owner = claim(root);
+      }
+      for (File directory : logDirectories) {
+        Files.createDirectories(directory.toPath());
+      }
+    } catch (IOException e) {
+      // The driver then cannot make a log, and says so to whoever wanted one.
+      Log.debug("cannot make the driver's directory again", e);
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
     }
   }
 
   /** Returns where the driver is to keep its files. */
   Path path() {
-    return root.resolve("driver");
+    return root.resolve(DRIVER);
   }
 
   /** Unlinks the files by which clients connect. No client can do so afterwards. */
@@ -76,15 +108,47 @@ final class DriverDirectory {
     unlink("images/" + registrationId + ".logbuffer");
   }
 
-  void close() {
-    try (owner) {
+  synchronized void close() {
+    try (FileChannel _ = owner) {
+      if (!Files.exists(root, NOFOLLOW_LINKS)) {
+        return;
+      }
       try {
         sweepBeside(root);
       } finally {
         delete(root);
       }
     } catch (IOException e) {
-      LOG.log(Level.WARNING, "cannot remove " + root, e);
+      Log.warn("cannot remove " + root, e);
+    }
+  }
+
+  private static FileChannel claim(Path root) throws IOException {
+    // Locked before it has its name, so that no sweeper finds it unlocked.
+    Path unnamed = root.resolve(OWNER_FILE + ".new");
+    FileChannel owner = FileChannel.open(unnamed, CREATE, WRITE);
+    try {
+      owner.lock();
+      Files.move(unnamed, root.resolve(OWNER_FILE));
+      return owner;
+    } catch (IOException e) {
+      owner.close();
+      throw e;
+    }
+  }
+
+  private void makePrivate(Path directory) throws IOException {
+    if (directory.getFileSystem().supportedFileAttributeViews().contains("posix")) {
+      Files.createDirectories(
+          directory,
+          PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+    } else {
+      Files.createDirectories(directory);
+    }
+    // Its name is known by now, so another user may have taken it.
+    if (!Files.isDirectory(directory, NOFOLLOW_LINKS)
+        || !Files.getOwner(directory, NOFOLLOW_LINKS).equals(user)) {
+      throw new IOException(directory + " belongs to another user");
     }
   }
 
@@ -92,7 +156,7 @@ final class DriverDirectory {
     try {
       Files.deleteIfExists(path().resolve(name));
     } catch (IOException e) {
-      LOG.log(Level.DEBUG, "a mapped file stays until the driver closes", e);
+      Log.debug("a mapped file stays until the driver closes", e);
     }
   }
 
@@ -114,7 +178,7 @@ final class DriverDirectory {
             delete(directory);
           }
         } catch (IOException | OverlappingFileLockException e) {
-          LOG.log(Level.DEBUG, "another rank is sweeping " + directory, e);
+          Log.debug("another rank is sweeping " + directory, e);
         }
       }
     }

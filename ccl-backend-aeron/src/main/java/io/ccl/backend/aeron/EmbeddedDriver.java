@@ -1,13 +1,17 @@
 package io.ccl.backend.aeron;
 
+import io.aeron.CncFileDescriptor;
 import io.aeron.driver.Configuration;
 import io.aeron.driver.MediaDriver;
 import io.aeron.driver.ThreadingMode;
 import io.ccl.CclException;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
 import org.agrona.ErrorHandler;
-import org.agrona.concurrent.AgentInvoker;
+import org.agrona.concurrent.Agent;
+import org.agrona.concurrent.ringbuffer.ManyToOneRingBuffer;
+import org.agrona.concurrent.ringbuffer.RingBuffer;
 
 /**
  * A media driver with no thread of its own. A driver thread competes with spinning ranks for the
@@ -21,24 +25,40 @@ final class EmbeddedDriver {
 
   private final DriverDirectory directory;
   private final MediaDriver driver;
-  private final AgentInvoker invoker;
+  private final Agent agent;
+  private final RingBuffer commands;
 
   private EmbeddedDriver(DriverDirectory directory, MediaDriver driver) {
     this.directory = directory;
     this.driver = driver;
-    this.invoker = driver.sharedAgentInvoker();
+    // Its invoker would close the driver on any error that meets an interrupted thread.
+    this.agent = driver.sharedAgentInvoker().agent();
+    // The counters are a view of the whole command file.
+    ByteBuffer file = driver.context().countersMetaDataBuffer().byteBuffer();
+    this.commands =
+        new ManyToOneRingBuffer(
+            CncFileDescriptor.createToDriverBuffer(
+                file, CncFileDescriptor.createMetaDataBuffer(file)));
   }
 
-  static EmbeddedDriver launch(AeronSettings settings, ErrorHandler errors) {
+  static EmbeddedDriver launch(
+      AeronSettings settings, ErrorHandler errors, SetupEndpoint.Gate setups) {
     DriverDirectory directory = null;
     try {
       directory = DriverDirectory.create(settings.shmDirectory());
       MediaDriver.Context context = context(settings.silence().toNanos()).errorHandler(errors);
+      context.receiveChannelEndpointSupplier(
+          (channel, dispatcher, status, owner) ->
+              new SetupEndpoint(channel, dispatcher, status, owner, setups));
       context.aeronDirectoryName(directory.path().toString());
       return new EmbeddedDriver(directory, MediaDriver.launch(context));
     } catch (IOException | RuntimeException e) {
       if (directory != null) {
         directory.close();
+      }
+      if (Resources.isOutOfDescriptors(e)) {
+        throw new CclException(
+            "cannot start Aeron's media driver (" + e + "): " + Resources.RAISE_LIMIT, e);
       }
       throw new CclException(
           "cannot start Aeron's media driver in "
@@ -53,9 +73,14 @@ final class EmbeddedDriver {
     return directory;
   }
 
+  /** Returns whether the next duty cycle has a client's command, which may make a log. */
+  boolean hasCommands() {
+    return commands.producerPosition() != commands.consumerPosition();
+  }
+
   /** Runs one duty cycle, and returns whether it found work. */
-  boolean invoke() {
-    return invoker.invoke() > 0;
+  boolean invoke() throws Exception {
+    return agent.doWork() > 0;
   }
 
   void close() {

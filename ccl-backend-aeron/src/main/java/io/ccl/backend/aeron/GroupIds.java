@@ -44,6 +44,11 @@ final class GroupIds {
     return firstSession + index(lane, sender);
   }
 
+  /** Returns whether a session is one of a group of so many ranks. */
+  boolean hasSession(int session, int ranks) {
+    return Integer.compareUnsigned(session - firstSession, 2 * ranks) < 0;
+  }
+
   byte[] tag(byte[] message) {
     try {
       Mac mac = Mac.getInstance(ALGORITHM);

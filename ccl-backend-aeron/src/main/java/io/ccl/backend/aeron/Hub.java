@@ -3,26 +3,32 @@ package io.ccl.backend.aeron;
 import io.aeron.CommonContext;
 import io.aeron.exceptions.StorageSpaceException;
 import io.ccl.CclException;
+import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.lang.System.Logger.Level;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
+import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's media driver and clients, shared by its communicators. Whichever thread has a reason
  * runs them, under a lock that try-calls only ever try. Streams themselves need no lock.
+ *
+ * <p>A step that may open a file runs on the {@link Opener}'s thread, and is put off while {@link
+ * Resources} are short.
  */
 final class Hub {
   private static final int MAX_SETTLING_PUMPS = 4096;
   private static final long EXTERNAL_DRIVER_MILLIS = 10_000;
   private static final long LOGS_LINGER_NANOS = 10_000_000_000L;
+  private static final long KEEP_ALIVE_NANOS = 250_000_000;
 
   private final ReentrantLock lock = new ReentrantLock();
   private final AeronSettings settings;
@@ -32,18 +38,32 @@ final class Hub {
   private final Map<Path, Client> clientsByDirectory = new HashMap<>();
   private final List<Client> clients = new ArrayList<>();
   private final List<BooleanSupplier> chores = new ArrayList<>();
+  private final Opener opener = new Opener();
+  private final Resources resources = new Resources();
+  private final Faults faults;
+  private final Shortage commands;
+  // Made now, so that running the driver allocates nothing.
+  private final Runnable takeCommands = this::takeCommands;
+  private final Runnable serviceClient = this::serviceClient;
+  private @Nullable Client toService;
+  private boolean driverWorked;
   private long pumps;
-  private volatile @Nullable Throwable fault;
+  private long tendedNanos = System.nanoTime();
+  private volatile boolean keepAliveOverdue;
   private volatile long closedLogsEndNanos = System.nanoTime();
 
   Hub(AeronSettings settings) {
     this.settings = settings;
+    this.faults = new Faults(settings);
+    this.commands = new Shortage(settings.shortage());
+    Log.prepare();
     EmbeddedDriver embedded =
         settings.externalDriver().isPresent()
             ? null
-            : EmbeddedDriver.launch(settings, this::onDriverError);
+            : EmbeddedDriver.launch(settings, this::onDriverError, this::admitSetup);
     this.driver = embedded;
     try {
+      opener.start();
       if (embedded == null) {
         this.directory = settings.externalDriver().orElseThrow();
         requireRunning(directory);
@@ -52,7 +72,8 @@ final class Hub {
         this.directory = embedded.directory().path();
         this.own = connect(directory, embedded.directory()::unlinkLog);
       }
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
+      opener.close();
       if (embedded != null) {
         embedded.close();
       }
@@ -98,6 +119,13 @@ final class Hub {
     }
   }
 
+  /** Makes the driver's directory again if it has been deleted. */
+  void restoreDirectory() {
+    if (driver != null) {
+      driver.directory().restore();
+    }
+  }
+
   /** Notes that a transport has closed. The driver frees its logs some time later. */
   void noteClosedLogs() {
     closedLogsEndNanos = System.nanoTime() + LOGS_LINGER_NANOS;
@@ -107,20 +135,42 @@ final class Hub {
     return closedLogsEndNanos - System.nanoTime() > 0;
   }
 
-  /** Returns the last failure to make or map a log, which leaves some stream unable to open. */
-  @Nullable Throwable fault() {
-    return fault;
+  Faults faults() {
+    return faults;
   }
 
-  /** Returns the error that tells a user of a {@link #fault}, or of a refused publication. */
-  CclException cannotOpenStream(Throwable cause) {
-    return new CclException(
-        "Aeron cannot open a stream: "
-            + cause.getMessage()
-            + "; if "
-            + settings.externalDriver().orElse(settings.shmDirectory())
-            + " is full, enlarge it, set CCL_SHM_DIR, or lower CCL_AERON_TERM_LENGTH",
-        cause);
+  /** Throws if this rank's own driver has gone. */
+  void checkDriver() {
+    String ending = own.ending();
+    if (ending != null) {
+      throw lostDriver(ending);
+    }
+  }
+
+  CclException lostDriver(String reason) {
+    return new CclException("this rank lost its Aeron media driver: " + reason);
+  }
+
+  /** Returns a timer for a step that is put off. */
+  Shortage newShortage() {
+    return new Shortage(settings.shortage());
+  }
+
+  /** Returns whether a log could be mapped now. The caller holds the lock. */
+  boolean canOpen() {
+    return resources.suffice();
+  }
+
+  /** Returns why {@link #canOpen} is false. The caller holds the lock. */
+  Throwable lack() {
+    return resources.hasHeap()
+        ? new IOException("Too many open files")
+        : new OutOfMemoryError("Java heap space");
+  }
+
+  /** Makes a call to a client that may take in an event. The caller holds the lock. */
+  void open(Runnable call) {
+    opener.run(call);
   }
 
   /** Closes a stream now, or as the hub settles. The caller holds the lock. */
@@ -135,35 +185,66 @@ final class Hub {
   /** Runs one duty cycle, unless another thread is doing so. */
   void pump() {
     if (lock.tryLock()) {
-      // An interrupt would close a file that the driver is mapping for some other communicator.
-      boolean interrupted = Thread.interrupted();
       try {
         invokeDriver();
-        own.service();
+        if (keepAliveOverdue) {
+          keepAliveOverdue = false;
+          for (int i = 0; i < clients.size(); i++) {
+            takeEvents(clients.get(i));
+          }
+        } else if (own.hasEvents()) {
+          takeEvents(own);
+        }
         pumps++;
       } finally {
-        release(interrupted);
+        lock.unlock();
       }
     }
   }
 
   /** Runs the driver and all clients until they are idle, unless another thread is doing so. */
   void settle() {
-    if (lock.tryLock()) {
-      boolean interrupted = Thread.interrupted();
+    settle(false);
+  }
+
+  /** Does what {@link #settle} does for the {@link Caretaker}, and keeps idle clients alive. */
+  void tend() {
+    long now = System.nanoTime();
+    if (settle(true)) {
+      tendedNanos = now;
+    } else if (now - tendedNanos > KEEP_ALIVE_NANOS) {
+      // A thread that pumps without pause holds the lock nearly always, so it has to do this.
+      tendedNanos = now;
+      keepAliveOverdue = true;
+    }
+  }
+
+  private boolean settle(boolean keepAlive) {
+    boolean locked = lock.tryLock();
+    if (locked) {
       try {
         // Twice idle, because one cycle's conductor hands work to the next one's receiver.
         for (int i = 0, idle = 0; i < MAX_SETTLING_PUMPS && idle < 2; i++) {
           idle = invokeDriver() ? 0 : idle + 1;
         }
         for (int i = 0; i < clients.size(); i++) {
-          clients.get(i).service();
+          Client client = clients.get(i);
+          if (client.hasEvents()) {
+            takeEvents(client);
+          } else if (keepAlive) {
+            client.service();
+          }
         }
-        chores.removeIf(BooleanSupplier::getAsBoolean);
+        for (int i = chores.size() - 1; i >= 0 && resources.hasHeap(); i--) {
+          if (chores.get(i).getAsBoolean()) {
+            chores.remove(i);
+          }
+        }
       } finally {
-        release(interrupted);
+        lock.unlock();
       }
     }
+    return locked;
   }
 
   /** Returns about how often {@link #pump} has run. Any thread may ask, without the lock. */
@@ -175,44 +256,106 @@ final class Hub {
     lock.lock();
     boolean interrupted = Thread.interrupted();
     try {
-      clients.forEach(Client::close);
+      opener.close();
+      CloseHelper.closeAll(clients.stream().<AutoCloseable>map(client -> client::close).toList());
     } finally {
-      if (driver != null) {
-        driver.close();
+      try {
+        if (driver != null) {
+          driver.close();
+        }
+      } finally {
+        lock.unlock();
+        if (interrupted) {
+          Thread.currentThread().interrupt();
+        }
       }
-      release(interrupted);
     }
   }
 
   private Client connect(Path driverDirectory, LongConsumer logUnlinker) {
-    return new Client(driverDirectory, settings.silence(), logUnlinker, error -> fault = error);
+    return new Client(driverDirectory, settings, logUnlinker, faults);
   }
 
   private boolean invokeDriver() {
-    try {
-      return driver != null && driver.invoke();
-    } catch (InternalError pageFault) {
-      // The JVM's word for a mapped page that the file system had no room for.
-      fault = pageFault;
+    if (driver == null) {
       return false;
     }
+    if (!driver.hasCommands()) {
+      // A peer's command can still slip in. If an interrupt spoils it, the peer asks again.
+      return runDriver(driver, false);
+    }
+    // Without descriptors the driver refuses a command, and the client asks again.
+    if (resources.hasHeap()) {
+      commands.end();
+    } else if (!commands.lasts()) {
+      return false;
+    }
+    opener.run(takeCommands);
+    return driverWorked;
   }
 
-  private void release(boolean interrupted) {
-    lock.unlock();
-    if (interrupted) {
-      Thread.currentThread().interrupt();
+  private void takeCommands() {
+    driverWorked = runDriver(Objects.requireNonNull(driver), true);
+  }
+
+  private boolean runDriver(EmbeddedDriver embedded, boolean hasCommands) {
+    try {
+      if (hasCommands) {
+        embedded.directory().restore();
+      }
+      return embedded.invoke();
+    } catch (OutOfMemoryError e) {
+      // A datagram is sent again, but a command that was being handled is lost.
+      if (hasCommands) {
+        faults.failAll(e);
+      }
+    } catch (Error e) {
+      faults.failAll(e);
+    } catch (Exception e) {
+      onDriverError(e);
+    }
+    return false;
+  }
+
+  /** After a lasting shortage they are taken anyway, which fails the streams that they open. */
+  private void takeEvents(Client client) {
+    if (!client.hasEvents() || resources.suffice()) {
+      client.shortage().end();
+    } else if (!client.shortage().lasts()) {
+      return;
+    }
+    toService = client;
+    opener.run(serviceClient);
+  }
+
+  private void serviceClient() {
+    Objects.requireNonNull(toService).service();
+  }
+
+  private void admitSetup(int session, Runnable handler) {
+    Faults.Watch watch = faults.of(session);
+    if (watch == null) {
+      return; // It is for a closed transport, or for another job.
+    }
+    if (!resources.suffice()) {
+      if (watch.setups().lasts()) {
+        watch.fail(lack());
+      }
+      return;
+    }
+    watch.setups().end();
+    try {
+      restoreDirectory();
+      opener.run(handler);
+    } catch (UncheckedIOException | StorageSpaceException | Error e) {
+      watch.fail(e);
     }
   }
 
   private void onDriverError(Throwable error) {
-    if (error instanceof StorageSpaceException
-        || error instanceof UncheckedIOException
-        || error instanceof InternalError) {
-      fault = error;
-    }
-    // Anyone can provoke the rest with a datagram, so they must not flood a log.
-    DriverDirectory.LOG.log(Level.DEBUG, "Aeron's media driver reports", error);
+    // A client is told if its own command fails. Anyone can provoke other errors with a datagram,
+    // so they must not flood a log.
+    Log.debug("Aeron's media driver reports", error);
   }
 
   private static void requireRunning(Path directory) {

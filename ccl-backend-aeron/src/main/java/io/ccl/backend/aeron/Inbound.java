@@ -11,6 +11,7 @@ import io.ccl.spi.HostMemory;
 import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
 import org.agrona.DirectBuffer;
+import org.agrona.LangUtil;
 import org.agrona.concurrent.status.CountersReader;
 import org.jspecify.annotations.Nullable;
 
@@ -45,15 +46,33 @@ final class Inbound implements ControlledFragmentHandler {
     hub.lock().lock();
     try {
       long id = client.aeron().asyncAddSubscription(uri, stream, this::onImage, null);
-      for (hub.settle();
-          (subscription = client.aeron().getSubscription(id)) == null;
-          hub.settle()) {
-        group.checkAlive();
-        LockSupport.parkNanos(SUBSCRIBE_PAUSE_NANOS);
+      try {
+        while (!tryTakeSubscription(hub, id)) {
+          // Other communicators need the driver meanwhile.
+          hub.lock().unlock();
+          try {
+            group.checkAlive();
+            LockSupport.parkNanos(SUBSCRIBE_PAUSE_NANOS);
+          } finally {
+            hub.lock().lock();
+          }
+        }
+      } finally {
+        if (subscription == null) {
+          client.aeron().asyncRemoveSubscription(id);
+        }
       }
     } finally {
       hub.lock().unlock();
     }
+  }
+
+  private boolean tryTakeSubscription(Hub hub, long id) {
+    hub.settle();
+    if (!client.hasEvents()) {
+      hub.open(() -> subscription = client.aeron().getSubscription(id));
+    }
+    return subscription != null;
   }
 
   boolean isOpen() {
@@ -78,10 +97,7 @@ final class Inbound implements ControlledFragmentHandler {
     Throwable failure = thrown;
     if (failure != null) {
       thrown = null;
-      if (failure instanceof Error error) {
-        throw error;
-      }
-      throw (RuntimeException) failure;
+      LangUtil.rethrowUnchecked(failure);
     }
     return consumed;
   }
@@ -92,19 +108,19 @@ final class Inbound implements ControlledFragmentHandler {
 
   @Override
   public Action onFragment(DirectBuffer buffer, int offset, int length, Header header) {
-    // Only a frame shows that a publisher in another process has mapped the log.
-    if (sharesLog && terms.isUnused()) {
-      client.unlinkLog(Objects.requireNonNull(image).correlationId());
-    }
-    HostMemory term = terms.of(buffer);
     consumed = 0;
     try {
+      // Only a frame shows that a publisher in another process has mapped the log.
+      if (sharesLog && terms.isUnused()) {
+        client.unlinkLog(Objects.requireNonNull(image).correlationId());
+      }
+      HostMemory term = terms.of(buffer);
       long start = TermViews.offset(term, buffer, offset + frameOffset);
       consumed =
           (int)
               Objects.requireNonNull(sink)
                   .accept(header.reservedValue(), term, start, length - frameOffset);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       // Thrown through Aeron, it would move the position past the frame.
       thrown = e;
     }
@@ -166,14 +182,14 @@ final class Inbound implements ControlledFragmentHandler {
   }
 
   private void onImage(Image found) {
-    if (!sharesLog) {
-      client.unlinkLog(found.correlationId());
-    }
     // Positions number the bytes: an image that starts later, or a second one, would skip some.
     if (image == null && found.joinPosition() == 0) {
       image = found;
     } else {
       breach = "its Aeron stream was interrupted, and resumed with bytes missing";
+    }
+    if (!sharesLog) {
+      client.unlinkLog(found.correlationId());
     }
   }
 }

@@ -12,6 +12,7 @@ import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.function.Supplier;
 import org.agrona.concurrent.status.CountersReader;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +25,7 @@ final class Outbound {
   record Address(Lane lane, int peer, String channel, int stream) {}
 
   private static final long NOT_ASKED = -1;
+  private static final long ASK_AGAIN_NANOS = 20_000_000;
 
   private final Hub hub;
   private final Reach reach;
@@ -35,6 +37,9 @@ final class Outbound {
   private final BufferClaim claim = new BufferClaim();
   private long registrationId = NOT_ASKED;
   private long askedNanos;
+  private final Shortage shortage;
+  private long askAgainNanos = System.nanoTime();
+  private long eventsSeen;
   private @Nullable ExclusivePublication publication;
   private boolean connected;
   private final TermViews terms = new TermViews();
@@ -44,6 +49,7 @@ final class Outbound {
 
   Outbound(Hub hub, Reach reach, Kind kind, Address address, Duration patience) {
     this.hub = hub;
+    this.shortage = hub.newShortage();
     this.reach = reach;
     this.client = reach.client(address.peer());
     this.address = address;
@@ -108,6 +114,8 @@ final class Outbound {
 
   /** Returns what shows that the peer does not receive. Once seen, it stays. */
   @Nullable String breakage() {
+    // The end of this rank's own driver says nothing about the peer.
+    hub.checkDriver();
     if (breakage == null) {
       breakage = client.ending();
     }
@@ -121,6 +129,7 @@ final class Outbound {
   void close() {
     if (registrationId != NOT_ASKED && client.ending() == null) {
       client.aeron().asyncRemovePublication(registrationId);
+      registrationId = NOT_ASKED;
     }
   }
 
@@ -148,24 +157,31 @@ final class Outbound {
     if (breakage() != null || !hub.lock().tryLock()) {
       return null;
     }
-    boolean interrupted = Thread.interrupted();
     try {
       if (publication == null) {
         register();
       }
       hub.settle();
     } catch (RegistrationException refused) {
-      throw hub.cannotOpenStream(refused);
+      // The driver has undone its part, so a passing cause can be waited for.
+      registrationId = NOT_ASKED;
+      if (!Resources.isPassing(refused)) {
+        throw hub.faults().cannotOpenStream(refused);
+      }
+      putOff(() -> refused);
     } catch (AeronException driverGone) {
+      if (client.equals(hub.own())) {
+        throw hub.lostDriver(String.valueOf(driverGone.getMessage()));
+      }
       breakage = String.valueOf(driverGone.getMessage());
     } finally {
       hub.lock().unlock();
-      if (interrupted) {
-        Thread.currentThread().interrupt();
-      }
     }
     connected = publication != null && publication.isConnected();
-    if (!connected && breakage == null && System.nanoTime() - askedNanos > patienceNanos) {
+    if (!connected
+        && breakage == null
+        && registrationId != NOT_ASKED
+        && System.nanoTime() - askedNanos > patienceNanos) {
       breakage =
           "it did not answer on "
               + address.channel().replaceFirst("\\|.*", "")
@@ -176,19 +192,46 @@ final class Outbound {
   }
 
   private void register() {
-    if (registrationId == NOT_ASKED) {
-      askedNanos = System.nanoTime();
-      registrationId =
-          client.aeron().asyncAddExclusivePublication(address.channel(), address.stream());
-      hub.settle();
-      reach.knock(address.peer());
+    if (registrationId == NOT_ASKED && !tryAsk()) {
+      return;
     }
-    publication = client.aeron().getExclusivePublication(registrationId);
+    hub.settle();
+    // The answer is an event, and while events are put off, looking for it would take them in.
+    long events = client.eventsSent();
+    if (events == eventsSeen || client.hasEvents()) {
+      return;
+    }
+    eventsSeen = events;
+    hub.open(() -> publication = client.aeron().getExclusivePublication(registrationId));
     if (publication != null && overNetwork) {
       client.unlinkLog(registrationId);
       sentCounter = counter(AeronCounters.DRIVER_SENDER_POSITION_TYPE_ID);
       windowCounter = counter(AeronCounters.DRIVER_SENDER_LIMIT_TYPE_ID);
     }
+  }
+
+  private boolean tryAsk() {
+    if (System.nanoTime() - askAgainNanos < 0) {
+      return false;
+    }
+    if (!hub.canOpen()) {
+      putOff(hub::lack);
+      return false;
+    }
+    askedNanos = System.nanoTime();
+    eventsSeen = client.eventsSent();
+    registrationId =
+        client.aeron().asyncAddExclusivePublication(address.channel(), address.stream());
+    hub.settle();
+    reach.knock(address.peer());
+    return true;
+  }
+
+  private void putOff(Supplier<Throwable> cause) {
+    if (shortage.lasts()) {
+      throw hub.faults().cannotOpenStream(cause.get());
+    }
+    askAgainNanos = System.nanoTime() + ASK_AGAIN_NANOS;
   }
 
   private int counter(int type) {

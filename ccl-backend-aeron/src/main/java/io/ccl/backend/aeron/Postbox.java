@@ -2,7 +2,6 @@ package io.ccl.backend.aeron;
 
 import io.ccl.CclException;
 import java.io.IOException;
-import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.DatagramChannel;
@@ -68,7 +67,7 @@ final class Postbox {
     try {
       socket.send(ByteBuffer.wrap(note), to);
     } catch (IOException e) {
-      DriverDirectory.LOG.log(Level.DEBUG, "a note was not sent", e);
+      Log.debug("a note was not sent", e);
     }
   }
 
@@ -85,7 +84,7 @@ final class Postbox {
         knocked |= reader != null && reader.read(Arrays.copyOf(inbox.array(), Note.BYTES));
       }
     } catch (IOException e) {
-      DriverDirectory.LOG.log(Level.DEBUG, "a note was not received", e);
+      Log.debug("a note was not received", e);
     }
     return knocked;
   }

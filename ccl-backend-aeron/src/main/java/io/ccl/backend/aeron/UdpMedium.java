@@ -12,6 +12,7 @@ import java.net.SocketException;
 import java.nio.channels.DatagramChannel;
 import java.util.Collections;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Streams over UDP. A rank has one port for all of its streams, and one for its postbox. */
 final class UdpMedium implements Medium {
@@ -135,7 +136,7 @@ final class UdpMedium implements Medium {
         refusal = taken;
       }
     }
-    throw new CclException(noPort(), refusal);
+    throw new CclException(noPort(refusal), refusal);
   }
 
   private DatagramChannel bindPostbox() {
@@ -147,7 +148,7 @@ final class UdpMedium implements Medium {
         refusal = taken;
       }
     }
-    throw new CclException(noPort(), refusal);
+    throw new CclException(noPort(refusal), refusal);
   }
 
   private DatagramChannel bind(int port) throws IOException {
@@ -165,7 +166,10 @@ final class UdpMedium implements Medium {
     return ports.getFirst() == 0 ? Collections.nCopies(ANY_PORT_ATTEMPTS, 0) : ports;
   }
 
-  private String noPort() {
+  private String noPort(@Nullable Exception refusal) {
+    if (refusal != null && Resources.isOutOfDescriptors(refusal)) {
+      return "aeron-udp is out of file descriptors; " + Resources.RAISE_LIMIT;
+    }
     List<Integer> ports = settings.ports();
     String failure = "aeron-udp cannot bind a UDP port on " + address.getHostAddress();
     return ports.getFirst() == 0

@@ -1,19 +1,27 @@
 package io.ccl.backend.aeron;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertSame;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.aeron.ExclusivePublication;
+import io.ccl.CclOptions;
+import io.ccl.spi.FragmentSink;
 import io.ccl.spi.Group;
+import io.ccl.spi.Lane;
+import io.ccl.spi.Settings;
 import java.io.IOException;
 import java.lang.reflect.Proxy;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import org.agrona.LangUtil;
+import org.agrona.concurrent.UnsafeBuffer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -26,17 +34,18 @@ class HubTest {
   @Test
   void aStreamThatNeverEndsIsClosedInTime(@TempDir Path shm) throws IOException {
     String channel = "aeron:udp?endpoint=127.0.0.1:" + freePort();
-    Hub hub =
-        new Hub(
-            new AeronSettings(
-                Optional.empty(), shm, 0, Optional.empty(), List.of(), Duration.ofSeconds(2)));
+    Hub hub = new Hub(settings(shm));
     try {
+      GroupIds ids = new GroupIds(new byte[32]);
+      int session = ids.session(Lane.COLLECTIVE, 0);
+      hub.faults().watch(ids, 1);
       Inbound inbound = new Inbound(hub.own(), Kind.UDP);
-      inbound.subscribe(hub, channel, 1, 7, ALIVE);
+      inbound.subscribe(hub, channel, 1, session, ALIVE);
       long id =
           hub.own()
               .aeron()
-              .asyncAddExclusivePublication(channel + "|session-id=7|term-length=64k", 1);
+              .asyncAddExclusivePublication(
+                  channel + "|session-id=" + session + "|term-length=64k", 1);
       settleUntil(hub, inbound::isOpen);
       ExclusivePublication neverClosed = hub.own().aeron().getExclusivePublication(id);
       settleUntil(hub, neverClosed::isConnected);
@@ -50,10 +59,46 @@ class HubTest {
     }
   }
 
+  @Test
+  void aSinksCheckedExceptionComesThroughAndSkipsNothing(@TempDir Path shm) {
+    Hub hub = new Hub(settings(shm));
+    try {
+      Inbound inbound = new Inbound(hub.own(), Kind.IPC);
+      inbound.subscribe(hub, "aeron:ipc?alias=test", 1, 7, ALIVE);
+      long id =
+          hub.own()
+              .aeron()
+              .asyncAddExclusivePublication("aeron:ipc?session-id=7|term-length=64k", 1);
+      settleUntil(hub, inbound::isOpen);
+      ExclusivePublication stream = hub.own().aeron().getExclusivePublication(id);
+      settleUntil(hub, () -> stream.offer(new UnsafeBuffer(new byte[24])) > 0);
+      IOException checked = new IOException("from an operator");
+
+      FragmentSink throwing =
+          (_, _, _, _) -> {
+            LangUtil.rethrowUnchecked(checked);
+            return 0;
+          };
+      assertSame(checked, assertThrows(IOException.class, () -> inbound.receive(throwing)));
+
+      assertEquals(24, inbound.receive((_, _, _, bytes) -> bytes));
+    } finally {
+      hub.close();
+    }
+  }
+
+  private static AeronSettings settings(Path shm) {
+    return AeronSettings.of(
+        Settings.of(
+            CclOptions.builder().shmDir(shm).heartbeatTimeout(Duration.ofSeconds(2)).build(),
+            Map.of(),
+            Map.of()));
+  }
+
   private static void settleUntil(Hub hub, BooleanSupplier condition) {
     while (!condition.getAsBoolean()) {
       assertFalse(Thread.interrupted(), "timed out");
-      hub.settle();
+      hub.tend();
       LockSupport.parkNanos(1_000_000);
     }
   }
