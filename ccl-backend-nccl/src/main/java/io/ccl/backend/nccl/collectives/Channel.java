@@ -54,7 +54,7 @@ final class Channel {
       channel.issue(() -> nccl.init(channel.handle.address(), size, uniqueId, index));
       await(channel::isReady, pause);
       return channel;
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       channel.abort();
       throw e;
     }

@@ -10,8 +10,6 @@ import static jcuda.driver.JCudaDriver.cuDevicePrimaryCtxRetain;
 import static jcuda.driver.JCudaDriver.cuGetErrorString;
 
 import io.ccl.CclException;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -68,11 +66,9 @@ public final class Card {
 
   /** As {@link #call}, on a platform thread of the executor's. An interrupt stays pending. */
   public int callOn(Executor executor, IntSupplier calls) {
-    try {
-      return CompletableFuture.supplyAsync(() -> call(calls), executor).join();
-    } catch (CompletionException e) {
-      throw NativeLibrary.unchecked(e.getCause() == null ? e : e.getCause());
-    }
+    Handover handover = new Handover(() -> call(calls));
+    executor.execute(handover);
+    return handover.await();
   }
 
   /** Makes a driver call, and throws if it fails. */
