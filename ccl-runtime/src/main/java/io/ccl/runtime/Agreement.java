@@ -17,9 +17,7 @@ final class Agreement {
   /** Refuses ranks whose terms differ, and returns whether any host has more ranks than cores. */
   static boolean reach(Job job, Map<String, String> terms) {
     Membership world = job.world();
-    int cores = Runtime.getRuntime().availableProcessors();
-    // A process that sees one core was most likely pinned to its own by a launcher.
-    boolean crowded = cores > 1 && job.context().localSize() > cores;
+    boolean crowded = Cores.areFewerThan(job.context().localSize());
     StringBuilder own = new StringBuilder(Boolean.toString(crowded));
     terms.values().forEach(value -> own.append('\0').append(value));
     List<Integer> everyone = IntStream.range(0, world.size()).boxed().toList();
