@@ -36,6 +36,12 @@
     </dependency>
     <dependency>
       <groupId>io.ccl</groupId>
+      <artifactId>ccl-backend-aeron</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl</groupId>
       <artifactId>ccl-testkit</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>
