@@ -1,0 +1,159 @@
+package io.ccl.tests.host;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.IOException;
+import java.net.DatagramPacket;
+import java.net.DatagramSocket;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Trouble in one process or on its host, which must cost no more than the call that meets it. */
+@EnabledOnOs(value = OS.LINUX, disabledReason = "it needs ulimit, /proc and namespaces")
+class TroubleTest {
+  private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
+
+  /** A shortage counts as lasting after half of this. */
+  private static final List<String> IMPATIENT = List.of("-Dccl.heartbeat.timeout=6");
+
+  private Jvms jvms;
+
+  @BeforeEach
+  void open(@TempDir Path work) {
+    jvms = new Jvms(work);
+  }
+
+  @AfterEach
+  void close() {
+    jvms.close();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cpu", "tcp", "tls", "aeron-ipc", "aeron-udp"})
+  void aPassingShortageOfDescriptorsIsSurvived(String backend) throws Exception {
+    run(backend, 256, List.of(), "passing shortage");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cpu", "tcp", "aeron-ipc", "aeron-udp"})
+  void aLastingShortageFailsOnlyThatCallAndNamesTheLimit(String backend) throws Exception {
+    run(backend, 256, IMPATIENT, "lasting shortage");
+  }
+
+  @Test
+  void tooManyCommunicatorsNameTheLimitAndCanBeClosed() throws Exception {
+    run("tcp", 160, IMPATIENT, "too many children");
+  }
+
+  @Test
+  void buffersLeaveTheProgramItsDescriptors() throws Exception {
+    run("cpu", 1024, List.of(), "many buffers");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cpu", "tcp", "aeron-ipc", "aeron-udp"})
+  void anInterruptFailsOnlyItsOwnCommunicator(String backend) throws Exception {
+    run(backend, 1024, List.of(), "interrupts");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cpu", "aeron-ipc", "aeron-udp"})
+  void theJobOutlivesItsDirectory(String backend) throws Exception {
+    run(backend, 1024, List.of(), "deleted directory");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1})
+  void aRankThatCannotOpenItsPeersFilesIsSentCopies(int confined) throws Exception {
+    List<String> userNamespace = List.of("unshare", "--user", "--map-root-user");
+    Jvms.require(userNamespace);
+    for (int rank = 0; rank < 2; rank++) {
+      List<String> wrapper = rank == confined ? userNamespace : List.of();
+      jvms.startRank(wrapper, "cpu", List.of(), TroubledRank.class.getName(), "none");
+    }
+    jvms.succeed();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "tcp, full heap",
+    "aeron-ipc, full heap",
+    "aeron-udp, full heap",
+    "tcp, broken logger"
+  })
+  void theBackendsThreadsLiveThrough(String backend, String trouble) throws Exception {
+    Process ranks =
+        jvms.start(List.of(), backend, List.of("-Xmx32m"), IdleRanks.class.getName(), trouble);
+    while (ranks.isAlive() && !jvms.output().contains("over")) {
+      for (String line : jvms.output().split("\n", -1)) {
+        if (line.matches("(tcp|udp) \\d+")) {
+          sendJunk(line.startsWith("tcp"), Integer.parseInt(line.substring(4)));
+        }
+      }
+      Thread.sleep(100);
+    }
+    String output = jvms.succeed();
+    assertFalse(output.contains("Exception"), output);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"false, one-shot", "true, dissemination"})
+  void ranksUnderAQuotaOfOneCoreAreCrowdedUnlessBound(boolean bound, String algorithm)
+      throws Exception {
+    String allowed =
+        Files.readAllLines(Path.of("/proc/self/status")).stream()
+            .filter(line -> line.startsWith("Cpus_allowed_list:"))
+            .findFirst()
+            .orElseThrow();
+    String[] cores = allowed.replaceFirst(".*\\s", "").split("[-,]", -1);
+    List<String> wrapper = List.of("taskset", "-c", bound ? cores[0] : String.join(",", cores));
+    Jvms.require(bound || cores.length > 1 ? wrapper : List.of("false", "(a second core)"));
+    // The JVM shows a quota in just this way.
+    jvms.start(
+        wrapper, "cpu", List.of("-XX:ActiveProcessorCount=1"), BarrierChoice.class.getName());
+    String output = jvms.succeed();
+    assertTrue(output.contains("chose " + algorithm), output);
+  }
+
+  private void run(String backend, int descriptors, List<String> flags, String trouble)
+      throws Exception {
+    Path shm = jvms.sharedMemory();
+    for (int rank = 0; rank < 2; rank++) {
+      jvms.startRank(
+          Jvms.withDescriptors(descriptors), backend, flags, TroubledRank.class.getName(), trouble);
+    }
+    String output = jvms.succeed();
+    assertFalse(output.contains("Exception in thread"), output);
+    try (Stream<Path> left = Files.walk(shm.getParent())) {
+      assertEquals(List.of(), left.filter(path -> !shm.startsWith(path)).toList());
+    }
+  }
+
+  /** Wakes the thread behind a port of the ranks. */
+  private static void sendJunk(boolean tcp, int port) {
+    try (DatagramSocket socket = new DatagramSocket(0, LOOPBACK)) {
+      if (tcp) {
+        new Socket(LOOPBACK, port).close();
+      } else {
+        socket.send(new DatagramPacket(new byte[8], 8, LOOPBACK, port));
+      }
+    } catch (IOException closed) {
+      // The ranks' exit status tells whether the port should have been open.
+    }
+  }
+}
