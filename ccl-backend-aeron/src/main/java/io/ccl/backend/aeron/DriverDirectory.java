@@ -110,12 +110,17 @@ final class DriverDirectory {
 
   synchronized void close() {
     try (FileChannel _ = owner) {
-      if (!Files.exists(root, NOFOLLOW_LINKS)) {
-        return;
-      }
       try {
         sweepBeside(root);
-      } finally {
+      } catch (IOException e) {
+        Log.debug("the next driver sweeps instead", e);
+      }
+      // By name, which unlike a listing takes no descriptor. Nothing else is left as a rule.
+      unlinkCommandFiles();
+      logDirectories.forEach(File::delete);
+      path().toFile().delete();
+      root.resolve(OWNER_FILE).toFile().delete();
+      if (!root.toFile().delete() && Files.exists(root, NOFOLLOW_LINKS)) {
         delete(root);
       }
     } catch (IOException e) {

@@ -25,7 +25,6 @@ public final class IdleRanks {
   private static final long TROUBLE_NANOS = 1_500_000_000;
   private static final Logger BACKENDS = Logger.getLogger("io.ccl.backend");
 
-  private static volatile Object[] ballast;
   private static volatile boolean idle;
   private static volatile boolean over;
 
@@ -61,34 +60,17 @@ public final class IdleRanks {
               .toList();
       printPorts();
       if (trouble.equals("full heap")) {
-        fillHeap();
+        FullHeap.hold(TROUBLE_NANOS);
       } else {
         breakLogger();
+        FullHeap.sleep(TROUBLE_NANOS);
       }
-      for (long start = System.nanoTime(); System.nanoTime() - start < TROUBLE_NANOS; ) {
-        LockSupport.parkNanos(10_000_000);
-      }
-      ballast = null;
       if (threads.isEmpty() || !threads.stream().allMatch(Thread::isAlive)) {
         throw new AssertionError("a thread has ended: " + threads);
       }
       System.out.println("over");
     } finally {
       over = true;
-    }
-  }
-
-  private static void fillHeap() {
-    for (int length = 1 << 16; length > 0; length /= 4) {
-      try {
-        while (true) {
-          Object[] next = new Object[length];
-          next[0] = ballast;
-          ballast = next;
-        }
-      } catch (OutOfMemoryError full) {
-        // Smaller arrays fill the rest.
-      }
     }
   }
 

@@ -93,10 +93,15 @@ final class Jvms implements AutoCloseable {
 
   /** Waits for all to end with status 0, and returns their output. */
   String succeed() throws IOException, InterruptedException {
-    for (Process process : processes) {
-      assertTrue(process.waitFor(90, TimeUnit.SECONDS), output());
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(90);
+    // The first to fail may leave the others waiting.
+    while (processes.stream().anyMatch(Process::isAlive)
+        && processes.stream().allMatch(process -> process.isAlive() || process.exitValue() == 0)
+        && System.nanoTime() - deadline < 0) {
+      Thread.sleep(20);
     }
     for (Process process : processes) {
+      assertTrue(process.waitFor(1, TimeUnit.SECONDS), output());
       assertEquals(0, process.exitValue(), output());
     }
     return output();

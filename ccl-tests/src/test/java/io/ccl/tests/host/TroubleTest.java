@@ -112,6 +112,16 @@ class TroubleTest {
   }
 
   @ParameterizedTest
+  @ValueSource(strings = {"tcp", "tls", "aeron-ipc", "aeron-udp"})
+  void aLinkOpensOnceTheReceiversHeapHasRoomAgain(String backend) throws Exception {
+    for (int rank = 0; rank < 2; rank++) {
+      jvms.startRank(List.of(), backend, List.of("-Xmx32m"), BareRank.class.getName());
+    }
+    String output = jvms.succeed();
+    assertFalse(output.contains("Exception"), output);
+  }
+
+  @ParameterizedTest
   @CsvSource({"false, one-shot", "true, dissemination"})
   void ranksUnderAQuotaOfOneCoreAreCrowdedUnlessBound(boolean bound, String algorithm)
       throws Exception {

@@ -1,0 +1,35 @@
+package io.ccl.tests.host;
+
+import java.util.concurrent.locks.LockSupport;
+
+/** Leaves no room on the heap for a while. */
+final class FullHeap {
+  private static volatile Object[] ballast;
+
+  private FullHeap() {}
+
+  static void hold(long nanos) {
+    // Once beforehand, since linking a call takes heap.
+    sleep(1);
+    for (int length = 1 << 16; length > 0; length /= 4) {
+      try {
+        while (true) {
+          Object[] next = new Object[length];
+          next[0] = ballast;
+          ballast = next;
+        }
+      } catch (OutOfMemoryError full) {
+        // Smaller arrays fill the rest.
+      }
+    }
+    sleep(nanos);
+    ballast = null;
+  }
+
+  static void sleep(long nanos) {
+    long start = System.nanoTime();
+    do {
+      LockSupport.parkNanos(1_000_000);
+    } while (System.nanoTime() - start < nanos);
+  }
+}
