@@ -105,7 +105,7 @@ public final class IdleRanks {
       for (String table : List.of("tcp", "tcp6", "udp", "udp6")) {
         Path file = Path.of("/proc/net", table);
         for (String line : Files.exists(file) ? Files.readAllLines(file) : List.<String>of()) {
-          String[] row = line.trim().split("\\s+");
+          String[] row = line.trim().split("\\s+", -1);
           if (row[2].endsWith(":0000") && own.contains("socket:[" + row[9] + "]")) {
             System.out.println(
                 table.substring(0, 3) + " " + Integer.parseInt(row[1].split(":", -1)[1], 16));
