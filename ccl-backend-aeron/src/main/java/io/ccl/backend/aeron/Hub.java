@@ -169,8 +169,13 @@ final class Hub {
   }
 
   /** Makes a call to a client that may take in an event. The caller holds the lock. */
-  void open(Runnable call) {
-    opener.run(call);
+  void call(Client client, Runnable call) {
+    // An embedded driver sends no event while the lock is held.
+    if (driver != null && client.equals(own) && !own.hasEvents()) {
+      call.run();
+    } else {
+      opener.run(call);
+    }
   }
 
   /** Closes a stream now, or as the hub settles. The caller holds the lock. */

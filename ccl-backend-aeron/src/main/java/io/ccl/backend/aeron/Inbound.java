@@ -70,7 +70,7 @@ final class Inbound implements ControlledFragmentHandler {
   private boolean tryTakeSubscription(Hub hub, long id) {
     hub.settle();
     if (!client.hasEvents()) {
-      hub.open(() -> subscription = client.aeron().getSubscription(id));
+      hub.call(client, () -> subscription = client.aeron().getSubscription(id));
     }
     return subscription != null;
   }

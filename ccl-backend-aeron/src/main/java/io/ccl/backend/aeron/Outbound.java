@@ -202,7 +202,7 @@ final class Outbound {
       return;
     }
     eventsSeen = events;
-    hub.open(() -> publication = client.aeron().getExclusivePublication(registrationId));
+    hub.call(client, () -> publication = client.aeron().getExclusivePublication(registrationId));
     if (publication != null && overNetwork) {
       client.unlinkLog(registrationId);
       sentCounter = counter(AeronCounters.DRIVER_SENDER_POSITION_TYPE_ID);

@@ -145,7 +145,7 @@ public final class TroubledRank {
             };
         FutureTask<?> outcome = new FutureTask<>(() -> expectFailure(calls, "interrupted"), null);
         Thread worker = Thread.ofPlatform().start(outcome);
-        LockSupport.parkNanos(round * round * 20_000L);
+        LockSupport.parkNanos(20_000L * round * round);
         while (world.rank() == 1 && worker.isAlive()) {
           worker.interrupt();
           LockSupport.parkNanos(20_000);
