@@ -128,11 +128,12 @@ public final class DeliveryRules {
     deliver(kit, Offer::plain);
     // Enough to wrap any ring, in many small frames and in a few large ones.
     List<Offer> offers = new ArrayList<>();
-    for (int i = 0; i < kit.profile().pick(3_000, 200_000); i++) {
+    for (int i = 0; i < 3_000; i++) {
       offers.add(Offer.plain(0, 1, COLLECTIVE, 1 + i % 301));
     }
     offers.addAll(Collections.nCopies(3, Offer.plain(0, 1, COLLECTIVE, (3 << 20) + 1)));
     deliver(kit, offers);
+    LongRun.check(kit);
   }
 
   private static void deliver(Kit kit, UnaryOperator<Offer> form, Twist... twists) {
@@ -224,6 +225,8 @@ public final class DeliveryRules {
   }
 
   private static void concurrent(Kit kit) {
+    SlowSource.check(kit);
+    SlowSink.check(kit);
     int ranks = kit.ranks(2, kit.profile().pick(3, 6));
     kit.forAll(
         Offer.lists(ranks, kit.profile().pick(18, 20)).list().ofSize(4),

@@ -35,6 +35,7 @@ final class Traffic {
   /** Does one rank's share of delivering everything. */
   void deliverAs(int rank) {
     until(() -> step(rank));
+    flush(rank); // So that a first flush that lies is T13's finding.
   }
 
   /** Gives each rank a turn, and returns whether all are done. */

@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Properties;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
@@ -31,7 +32,7 @@ class BrokenBackendsTest {
   }
 
   @ParameterizedTest
-  @EnumSource
+  @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "INT_RING_POSITION")
   void isRejectedUnderItsRule(Flaw flaw) throws Throwable {
     assumeTrue(
         !flaw.rule.equals("L4") || Files.isDirectory(Path.of("/proc/self")), "it needs /proc");
@@ -48,6 +49,24 @@ class BrokenBackendsTest {
       assertTrue(verdict.contains(flaw.verdict), verdict);
       assertTrue(verdict.contains("-Dtestkit.rules=" + flaw.rule + " -Dtestkit.seed="), verdict);
     }
+  }
+
+  @Test
+  void aRingPositionOf32BitsIsRejectedByTheThoroughProfile() throws Throwable {
+    Properties properties = (Properties) System.getProperties().clone();
+    System.setProperty("testkit.profile", "thorough");
+    System.setProperty("testkit.seed", "1");
+    try {
+      isRejectedUnderItsRule(Flaw.INT_RING_POSITION);
+    } finally {
+      System.setProperties(properties);
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"PUBLISHED_BEFORE_COPY", "FREED_BEFORE_READ"})
+  void stepsOutOfOrderAreNoFlawUnderALock(Flaw flaw) throws Throwable {
+    run(fixture(new FlawedBackend(flaw, true)).only("T10"));
   }
 
   /** So the first rule that fails is the cause, and not a victim. */

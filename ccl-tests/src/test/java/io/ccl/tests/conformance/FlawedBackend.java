@@ -26,10 +26,16 @@ import java.util.concurrent.locks.LockSupport;
 /** A backend that is right but for one flaw, or for none if that is null. */
 final class FlawedBackend implements Backend, AutoCloseable {
   private final Flaw flaw;
+  private final boolean locking;
   private final Queue<AutoCloseable> leaked = new ConcurrentLinkedQueue<>();
 
   FlawedBackend(Flaw flaw) {
+    this(flaw, false);
+  }
+
+  FlawedBackend(Flaw flaw, boolean locking) {
     this.flaw = flaw;
+    this.locking = locking;
   }
 
   @Override
@@ -53,7 +59,11 @@ final class FlawedBackend implements Backend, AutoCloseable {
 
       @Override
       public RankTransport connect(Group group) {
-        return new FlawedTransport(group, flaw);
+        RankTransport transport =
+            FlawedRingTransport.FLAWS.contains(flaw)
+                ? new FlawedRingTransport(group, flaw)
+                : new FlawedTransport(group, flaw);
+        return locking ? new LockingTransport(group, transport) : transport;
       }
 
       @Override

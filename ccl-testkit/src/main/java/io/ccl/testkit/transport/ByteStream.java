@@ -1,0 +1,179 @@
+package io.ccl.testkit.transport;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.Lane;
+import io.ccl.spi.RankTransport;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.SplittableRandom;
+
+/**
+ * Any number of offers from rank 0 to rank 1 on one lane, in constant memory. Their bytes repeat a
+ * random pattern, and are checked as they arrive. The sending and the receiving side share no
+ * mutable state, so each may have its own thread.
+ */
+final class ByteStream {
+  static final int MAX_OFFER = 300_000;
+
+  /** A prime, so that what a ring still holds from an earlier lap differs from what is due. */
+  private static final int PERIOD = 1_000_003;
+
+  private final RankTransport sender;
+  private final RankTransport receiver;
+  private final Lane lane;
+  private final String hint;
+  private final HostMemory pattern;
+
+  private HostMemory source;
+  private long sourceOffset;
+  private long offers;
+  private long offered;
+  private long sent;
+
+  private long received;
+  private String complaint = "";
+
+  /** The hint ends the message of a failure, and names the likely cause. */
+  ByteStream(List<RankTransport> transports, Lane lane, String hint) {
+    byte[] bytes = new byte[PERIOD + MAX_OFFER];
+    new SplittableRandom(lane.ordinal()).nextBytes(bytes);
+    System.arraycopy(bytes, 0, bytes, PERIOD, MAX_OFFER);
+    this.sender = transports.get(0);
+    this.receiver = transports.get(1);
+    this.lane = lane;
+    this.hint = hint;
+    this.pattern = HostMemory.of(MemorySegment.ofArray(bytes));
+    this.source = pattern;
+  }
+
+  /** Returns the bytes that all offers are ranges of. */
+  MemorySegment pattern() {
+    return pattern.segment();
+  }
+
+  /** Returns where in the pattern the next offer starts. */
+  long nextOffset() {
+    return offered % PERIOD;
+  }
+
+  /** Begins an offer out of the pattern itself. */
+  void offer(int bytes) {
+    offer(pattern, nextOffset(), bytes);
+  }
+
+  /** Begins an offer out of memory that holds the next bytes of the pattern. */
+  void offer(HostMemory memory, long offset, int bytes) {
+    source = memory;
+    sourceOffset = offset;
+    offers++;
+    offered += bytes;
+  }
+
+  long offers() {
+    return offers;
+  }
+
+  long offered() {
+    return offered;
+  }
+
+  long received() {
+    return received;
+  }
+
+  boolean isSent() {
+    return sent == offered;
+  }
+
+  /** Offers the rest of the current offer, if any, and returns whether bytes were taken. */
+  boolean send() {
+    long rest = offered - sent;
+    long taken = rest == 0 ? 0 : sender.trySend(lane, 1, offers, source, sourceOffset, rest);
+    if (taken < 0 || taken > rest) {
+      throw fault("trySend took " + taken + " of " + rest + " bytes");
+    }
+    sourceOffset += taken;
+    sent += taken;
+    return taken > 0;
+  }
+
+  boolean flush() {
+    return flush(sender);
+  }
+
+  /** Asks for the next bytes, and returns whether any came. */
+  boolean receive() {
+    return receive(() -> {});
+  }
+
+  /** As {@link #receive()}, with a step that the sink takes before it reads a fragment. */
+  boolean receive(Runnable beforeReading) {
+    long before = received;
+    receiver.tryReceive(
+        lane,
+        0,
+        (_, memory, offset, bytes) -> {
+          beforeReading.run();
+          check(memory.segment(), offset, bytes);
+          received += bytes;
+          return bytes;
+        });
+    if (!complaint.isEmpty()) {
+      throw fault(complaint);
+    }
+    if (received == before) {
+      flush(receiver);
+    }
+    return received > before;
+  }
+
+  @Override
+  public String toString() {
+    return "from rank 0 to rank 1 on %s, %d bytes of %d offers were sent and %d received; %s"
+        .formatted(lane, sent, offers, received, hint);
+  }
+
+  /**
+   * Flushes every lane, as the runtime does while it waits, and returns the answer for this one.
+   */
+  private boolean flush(RankTransport transport) {
+    boolean flushed = true;
+    for (Lane each : Lane.values()) {
+      flushed &= transport.flush(each) || each != lane;
+    }
+    return flushed;
+  }
+
+  /** Reads the last byte first, since a copy that is still under way writes it last. */
+  private void check(MemorySegment memory, long offset, long bytes) {
+    if (bytes > 0) {
+      compare(memory.get(JAVA_BYTE, offset + bytes - 1), received + bytes - 1);
+    }
+    for (long done = 0; done < bytes && complaint.isEmpty(); done += MAX_OFFER) {
+      long length = Math.min(bytes - done, MAX_OFFER);
+      long from = offset + done;
+      long due = (received + done) % PERIOD;
+      long differs =
+          MemorySegment.mismatch(memory, from, from + length, pattern(), due, due + length);
+      if (differs >= 0) {
+        complaint = "byte " + (received + done + differs) + " changed while the sink read it";
+        compare(memory.get(JAVA_BYTE, from + differs), received + done + differs);
+      }
+    }
+  }
+
+  /** Notes a fault rather than throwing it, since a transport might swallow an exception. */
+  private void compare(byte arrived, long position) {
+    byte due = pattern().get(JAVA_BYTE, position % PERIOD);
+    if (arrived != due) {
+      complaint =
+          "byte %d arrived as 0x%02x, but was sent as 0x%02x".formatted(position, arrived, due);
+    }
+  }
+
+  private AssertionError fault(String what) {
+    return new AssertionError("from rank 0 to rank 1 on " + lane + ": " + what + "; " + hint);
+  }
+}

@@ -1,0 +1,72 @@
+package io.ccl.testkit.transport;
+
+import io.ccl.spi.Lane;
+import io.ccl.testkit.harness.Bench;
+import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.Waits;
+import java.util.function.LongToIntFunction;
+
+/**
+ * Sends enough through each lane to overflow a counter of frames or of bytes that is too narrow.
+ * The sender keeps the lane full, so its counter wraps while the receiver's has not.
+ */
+final class LongRun {
+  private static final int SHORT_OFFERS_PER_STEP = 1000;
+  private static final int LONG_OFFERS_PER_STEP = 50;
+
+  private final Bench bench;
+  private final ByteStream stream;
+
+  private LongRun(Bench bench, Lane lane) {
+    this.bench = bench;
+    this.stream =
+        new ByteStream(bench.transports(), lane, "has a counter of frames or bytes overflowed?");
+  }
+
+  static void check(Kit kit) {
+    long offers = kit.profile().pick(1 << 16, 1 << 20) + 4000L;
+    long bytes = (1L << kit.profile().pick(24, 32)) * 33 / 32;
+    for (Lane lane : Lane.values()) {
+      LongRun run = new LongRun(kit.rigs().bench(kit.ranks(2, 3)), lane);
+      while (run.stream.offers() < offers) {
+        run.step(SHORT_OFFERS_PER_STEP, number -> 1 + (int) (number % 61));
+      }
+      while (run.stream.offered() < bytes) {
+        run.step(LONG_OFFERS_PER_STEP, number -> ByteStream.MAX_OFFER - (int) (number % 61));
+      }
+    }
+  }
+
+  /** Each step has a deadline of its own, so that a slow transport passes too. */
+  private void step(int offers, LongToIntFunction length) {
+    long last = stream.offers() + offers;
+    bench
+        .crew()
+        .alone(
+            () ->
+                Waits.until(
+                    bench.patience(),
+                    () -> move(last, length),
+                    () -> "the transports are stuck: " + stream));
+  }
+
+  /** Goes on while bytes move, and returns whether all offers up to the last have arrived. */
+  private boolean move(long last, LongToIntFunction length) {
+    boolean flushed;
+    long before;
+    do {
+      do {
+        if (stream.isSent() && stream.offers() < last) {
+          stream.offer(length.applyAsInt(stream.offers()));
+        }
+      } while (stream.send());
+      flushed = stream.flush();
+      before = stream.received();
+      while (stream.received() < stream.offered() && stream.receive()) {}
+    } while (stream.received() > before);
+    return stream.offers() == last
+        && stream.isSent()
+        && flushed
+        && stream.received() == stream.offered();
+  }
+}
