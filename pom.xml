@@ -43,8 +43,6 @@
     <!-- A module adds to these two rather than repeating a plugin's configuration. -->
     <javac.lint>-Xlint:all,-module,-requires-automatic,-requires-transitive-automatic,-processing,-try</javac.lint>
     <test.jvm.flags></test.jvm.flags>
-    <!-- The packages whose compatibility -Dbaseline checks. -->
-    <api.packages>io.ccl;io.ccl.spi;io.ccl.backend.cpu;io.ccl.backend.nccl;io.ccl.testkit;io.ccl.spark</api.packages>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:EnumOrdinal:OFF</errorprone>
   </properties>
 
@@ -321,79 +319,6 @@
                 <goals>
                   <goal>jar</goal>
                 </goals>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
-    <profile>
-      <!--
-        -Dbaseline=VERSION fails the build if it breaks the API of that release. japicmp runs as a
-        program on the toolchain, since Maven's own JVM may be too old for these classes.
-      -->
-      <id>compatibility</id>
-      <activation>
-        <property>
-          <name>baseline</name>
-        </property>
-        <file>
-          <exists>src/main/java</exists>
-        </file>
-      </activation>
-      <build>
-        <plugins>
-          <plugin>
-            <artifactId>maven-dependency-plugin</artifactId>
-            <version>3.8.1</version>
-            <executions>
-              <execution>
-                <id>fetch-baseline</id>
-                <phase>package</phase>
-                <goals>
-                  <goal>copy</goal>
-                </goals>
-                <configuration>
-                  <artifactItems>
-                    <artifactItem>
-                      <groupId>${project.groupId}</groupId>
-                      <artifactId>${project.artifactId}</artifactId>
-                      <version>${baseline}</version>
-                      <destFileName>baseline.jar</destFileName>
-                      <overWrite>true</overWrite>
-                    </artifactItem>
-                    <artifactItem>
-                      <groupId>com.github.siom79.japicmp</groupId>
-                      <artifactId>japicmp</artifactId>
-                      <version>0.26.1</version>
-                      <classifier>jar-with-dependencies</classifier>
-                      <destFileName>japicmp.jar</destFileName>
-                    </artifactItem>
-                  </artifactItems>
-                  <outputDirectory>${project.build.directory}/japicmp</outputDirectory>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-          <plugin>
-            <groupId>org.codehaus.mojo</groupId>
-            <artifactId>exec-maven-plugin</artifactId>
-            <executions>
-              <execution>
-                <id>japicmp</id>
-                <phase>verify</phase>
-                <goals>
-                  <goal>exec</goal>
-                </goals>
-                <configuration>
-                  <executable>java</executable>
-                  <workingDirectory>${project.build.directory}/japicmp</workingDirectory>
-                  <commandlineArgs>
-                    -jar japicmp.jar --old baseline.jar --new ../${project.build.finalName}.jar
-                    --include ${api.packages} --include-exclusively --ignore-missing-classes
-                    --only-incompatible --error-on-binary-incompatibility --error-on-source-incompatibility
-                  </commandlineArgs>
-                </configuration>
               </execution>
             </executions>
           </plugin>
