@@ -110,7 +110,7 @@ final class CompositeArguments {
               + op
               + ": only a sum can make up for what was held back");
     }
-    if (!isPrintable(Objects.requireNonNull(compressor, "compressor").name())) {
+    if (hasIllegalName(Objects.requireNonNull(compressor, "compressor"))) {
       throw new IllegalArgumentException(
           "a compressor's name takes 1 to 64 printable ASCII characters");
     }
@@ -184,6 +184,18 @@ final class CompositeArguments {
       throw new IllegalArgumentException(
           "%s: %s and %s overlap: use separate buffers".formatted(call, oneName, otherName));
     }
+  }
+
+  private static boolean hasIllegalName(Compressor compressor) {
+    String name;
+    try {
+      name = compressor.name();
+    } catch (Throwable e) {
+      // The call asks for the name again, and can then fail on all ranks. Failing here would leave
+      // the other ranks waiting.
+      return false;
+    }
+    return !isPrintable(name);
   }
 
   private static boolean isPrintable(String name) {

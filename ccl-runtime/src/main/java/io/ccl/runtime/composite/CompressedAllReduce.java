@@ -56,7 +56,7 @@ final class CompressedAllReduce {
   private String nameOf(Compressor compressor) {
     try {
       return Objects.requireNonNull(compressor.name(), "the compressor's name");
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       throw scope.abandon(e);
     }
   }

@@ -40,7 +40,7 @@ class DeadlockTest {
   void aReducerWithAStepTooManyIsNamedInTheWarningAndInTheTimeout() {
     String[] account = {
       "Likely deadlock",
-      "rank 0 waits for rank 1 in call 2, allReduce(1 float64, AVG) on the world",
+      "rank 0 waits for rank 1 in call 2, allReduce(1 float64, AVG, of a scalar) on the world",
       "rank 1 waits for rank 0 in ",
       "step 4 of the GradientReducer, bucket 1 of 1",
       "the communicator from GradientReducer.build() at call 1 of the world"
