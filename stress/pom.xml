@@ -18,6 +18,11 @@
   <dependencies>
     <dependency>
       <groupId>io.ccl</groupId>
+      <artifactId>ccl-algorithms</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl</groupId>
       <artifactId>ccl-backend-cpu</artifactId>
       <version>${project.version}</version>
     </dependency>

@@ -13,12 +13,22 @@ enum Fault {
   ABORT,
   INTERRUPT,
   CLOSE,
+  THROWING_CALLBACK,
+  FULL_HEAP,
+  NO_DESCRIPTORS,
+  CONTROL_CLOSED,
+  CONTROL_RESET,
   LOSS,
   OUTAGE,
   PARTITION;
 
   boolean needsNetwork() {
     return this == LOSS || this == OUTAGE || this == PARTITION;
+  }
+
+  /** Returns whether the job opens communicators as it runs, so that the fault strikes that too. */
+  boolean opensChildren() {
+    return this == NO_DESCRIPTORS || this == CONTROL_CLOSED || this == CONTROL_RESET;
   }
 
   @Override

@@ -2,6 +2,7 @@ package io.ccl.stress.chaos;
 
 import static io.ccl.stress.chaos.Finding.require;
 
+import io.ccl.algorithms.patterns.Algorithm;
 import io.ccl.stress.rank.Event;
 import io.ccl.stress.rank.Event.Kind;
 import java.time.Duration;
@@ -12,21 +13,16 @@ import java.util.Random;
 import java.util.Set;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** One job, one fault, and the verdict. The seed fixes all but the timing. */
 final class Trial {
+  /** Each algorithm once, and automatic selection in about a quarter of the trials. */
   private static final List<String> ALGORITHMS =
-      List.of(
-          "auto",
-          "auto",
-          "auto",
-          "ring",
-          "direct",
-          "recursive-doubling",
-          "recursive-halving",
-          "binomial-tree",
-          "pipeline",
-          "hierarchical");
+      Stream.concat(
+              Collections.nCopies(4, "auto").stream(),
+              Stream.of(Algorithm.values()).filter(a -> a != Algorithm.LOCAL).map(Algorithm::label))
+          .toList();
 
   private final Setup setup;
   private final Fault fault;
@@ -76,7 +72,9 @@ final class Trial {
       case PAUSE -> pause();
       case FREEZE -> freeze();
       case MISMATCH -> mismatch();
-      case ABORT, INTERRUPT, CLOSE -> quit();
+      case ABORT, INTERRUPT, CLOSE, THROWING_CALLBACK -> quit();
+      case FULL_HEAP -> fillHeap();
+      case NO_DESCRIPTORS, CONTROL_CLOSED, CONTROL_RESET -> survive(this::inject, () -> {});
       case LOSS -> survive(() -> network.lose(random.nextInt(1, 6)), network::heal);
       case OUTAGE -> survive(() -> network.partition(Set.of(hosts.get(victim))), network::heal);
       case PARTITION -> partition();
@@ -107,7 +105,11 @@ final class Trial {
     int mismatchAt = fault == Fault.MISMATCH ? random.nextInt(30) : -1;
     for (int rank : everyone) {
       int disagreesAt = rank == victim ? mismatchAt : -1;
-      workers.get(rank).order("join %d %d rank=%d %s".formatted(seed, disagreesAt, rank, settings));
+      workers
+          .get(rank)
+          .order(
+              "join %d %d %b rank=%d %s"
+                  .formatted(seed, disagreesAt, fault.opensChildren(), rank, settings));
     }
   }
 
@@ -192,7 +194,33 @@ final class Trial {
     }
   }
 
-  /** Another thread of the victim's ends its part at an arbitrary moment. */
+  /** Has the victim inject the fault itself, and waits until any shortage is over. */
+  private void inject() {
+    workers.get(victim).order(fault + " " + random.nextLong(100_000_000, 1_000_000_000));
+    await(victim, Kind.INJECTED);
+  }
+
+  /** If the victim fails, the others learn why and go on. They never take it for dead. */
+  private void fillHeap() {
+    List<Integer> others = ranks(rank -> rank != victim);
+    inject();
+    stop(everyone);
+    await(victim, Kind.CLOSED);
+    if (workers.get(victim).first(Kind.FAILED).isEmpty()) {
+      expectWorld(everyone);
+    } else {
+      expectBlame(others, List.of(victim));
+      for (int rank : others) {
+        String failure = await(rank, Kind.FAILED).event().text();
+        require(failure.contains("OutOfMemoryError"), "wrong error on rank " + rank);
+      }
+      expectWorld(others);
+    }
+    // A JDK class whose initializer ran out of memory would stay unusable in the next trial.
+    workers.get(victim).kill();
+  }
+
+  /** The victim ends its part at an arbitrary moment. */
   private void quit() {
     List<Integer> others = ranks(rank -> rank != victim);
     workers.get(victim).order(fault.toString());

@@ -18,6 +18,7 @@ final class Worker {
   /** Far longer than any trial needs, and far shorter than the timeout that would hide a hang. */
   static final Duration HANG = Duration.ofSeconds(60);
 
+  private static final int DESCRIPTORS = 1024;
   private static final Duration POLL = Duration.ofMillis(5);
 
   record Report(Event event, long nanoTime) {}
@@ -29,8 +30,10 @@ final class Worker {
 
   Worker(int host, List<String> jvmFlags, Class<?> main, List<String> arguments) {
     List<String> command = new ArrayList<>(Hosts.enter(host));
+    command.addAll(List.of("prlimit", "--nofile=" + DESCRIPTORS));
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.add("--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED");
+    command.add("--enable-native-access=ALL-UNNAMED");
     command.add("-Djava.io.tmpdir=" + Leftovers.TEMPORARY);
     command.addAll(List.of("-XX:+UseSerialGC", "-XX:-UsePerfData"));
     command.addAll(jvmFlags);

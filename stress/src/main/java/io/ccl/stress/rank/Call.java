@@ -21,10 +21,15 @@ record Call(Operation operation, boolean floats, ReduceOp op, int count, int roo
     Operation operation = OPERATIONS.get(random.nextInt(OPERATIONS.size()));
     int elements = random.nextInt(MOST_ELEMENTS >> random.nextInt(18));
     boolean blocks = operation.readsAllBlocks() || operation.writesAllBlocks();
+    boolean floats = random.nextBoolean();
+    ReduceOp op =
+        random.nextInt(5) == 0
+            ? userSum(floats)
+            : random.nextBoolean() ? ReduceOp.SUM : ReduceOp.MAX;
     return new Call(
         operation,
-        random.nextBoolean(),
-        random.nextBoolean() ? ReduceOp.SUM : ReduceOp.MAX,
+        floats,
+        op,
         operation == Operation.BARRIER ? 0 : blocks ? elements / ranks : elements,
         random.nextInt(ranks),
         random.nextInt());
@@ -50,7 +55,8 @@ record Call(Operation operation, boolean floats, ReduceOp op, int count, int roo
       return new Call(operation, floats, ReduceOp.MIN, count, root, salt);
     }
     if (field == 3) {
-      return new Call(operation, !floats, op, count, root, salt);
+      return new Call(
+          operation, !floats, op == userSum(floats) ? userSum(!floats) : op, count, root, salt);
     }
     int other = count == 0 ? 1 : random.nextBoolean() ? count - 1 : random.nextInt(count);
     return new Call(operation, floats, op, other, root, salt);
@@ -65,7 +71,7 @@ record Call(Operation operation, boolean floats, ReduceOp op, int count, int roo
   int output(int rank, int ranks, int index) {
     return bits(
         switch (operation) {
-          case ALL_REDUCE, ASYNC_ALL_REDUCE, REDUCE -> fold(ranks, index);
+          case ALL_REDUCE, ALL_REDUCE_OUT_OF_PLACE, REDUCE -> fold(ranks, index);
           case SCAN -> fold(rank + 1, index);
           case REDUCE_SCATTER -> fold(ranks, rank * count + index);
           case BROADCAST -> value(root, index);
@@ -77,12 +83,16 @@ record Call(Operation operation, boolean floats, ReduceOp op, int count, int roo
         });
   }
 
+  private static ReduceOp userSum(boolean floats) {
+    return floats ? UserSum.FLOATS : UserSum.INTS;
+  }
+
   private int fold(int ranks, int index) {
     int result = value(0, index);
     for (int rank = 1; rank < ranks; rank++) {
       int next = value(rank, index);
       result =
-          op == ReduceOp.SUM
+          op == ReduceOp.SUM || op == userSum(floats)
               ? result + next
               : op == ReduceOp.MAX ? Math.max(result, next) : Math.min(result, next);
     }

@@ -16,6 +16,8 @@ public record Event(Kind kind, String text) {
      * A call threw. The text is the exception's class, the rank it blames or -1, and its message.
      */
     FAILED,
+    /** It has injected the fault that it was told to, and a shortage is over. */
+    INJECTED,
     /** It could not shrink. */
     EXCLUDED,
     /** It stopped as asked. The text lists the members of its world. */

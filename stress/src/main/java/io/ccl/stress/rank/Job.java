@@ -28,35 +28,61 @@ final class Job {
   private final CclOptions options;
   private final long seed;
   private final int mismatchAt;
+  private final boolean opensChildren;
   private final Thread thread = Thread.ofPlatform().name("job").daemon().unstarted(this::run);
   private final List<Communicator> opened = new ArrayList<>();
   private volatile @Nullable Communicator first;
   private volatile boolean stopping;
   private volatile boolean quitting;
+  private volatile boolean starved;
   private volatile int[] members = {};
   private boolean announced;
   private long collectives;
 
-  /** This rank disagrees with the others in its collective number {@code mismatchAt}, if any. */
-  Job(CclOptions options, long seed, int mismatchAt) {
+  /**
+   * Prepares a job.
+   *
+   * @param mismatchAt the number of the collective in which this rank disagrees with the others, or
+   *     -1
+   * @param opensChildren whether it keeps splitting the world, which takes new files and
+   *     connections
+   */
+  Job(CclOptions options, long seed, int mismatchAt, boolean opensChildren) {
+    this.opensChildren = opensChildren;
     this.options = options;
     this.seed = seed;
     this.mismatchAt = mismatchAt;
   }
 
   void start() {
+    UserSum.setThrowing(false);
+    // Links the call now, since that takes heap.
+    Shortages.awaitFreeHeap();
     thread.start();
   }
 
-  void obey(String order) {
-    quitting |= !order.equals("stop");
-    switch (order) {
-      case "stop" -> stopping = true;
+  /** Carries out an order, of which the second word is the length of a shortage in nanoseconds. */
+  void obey(String[] order) throws Throwable {
+    quitting |= List.of("interrupt", "abort", "close", "throwing-callback").contains(order[0]);
+    switch (order[0]) {
+      case "stop" -> {
+        stopping = true;
+        return;
+      }
       case "interrupt" -> thread.interrupt();
       case "abort" -> Objects.requireNonNull(first).abort("told to");
       case "close" -> close(Objects.requireNonNull(first));
-      default -> throw new IllegalArgumentException("no such order: " + order);
+      case "throwing-callback" -> UserSum.setThrowing(true);
+      case "full-heap" -> {
+        starved = true;
+        Shortages.fillHeap(Long.parseLong(order[1]));
+      }
+      case "no-descriptors" -> Shortages.takeDescriptors(Long.parseLong(order[1]));
+      case "control-closed" -> ControlSockets.breakAll(false);
+      case "control-reset" -> ControlSockets.breakAll(true);
+      default -> throw new IllegalArgumentException("no such order: " + order[0]);
     }
+    Event.report(Kind.INJECTED, "");
   }
 
   private void run() {
@@ -75,7 +101,7 @@ final class Job {
       opened.reversed().forEach(this::close);
       Thread.interrupted();
       Event.report(Kind.CLOSED, lingeringThreads());
-    } catch (RuntimeException | InterruptedException | Error e) {
+    } catch (Throwable e) {
       e.printStackTrace();
       Event.report(Kind.BROKEN, e);
     }
@@ -90,11 +116,27 @@ final class Job {
         work(world, joined.rank());
         Event.report(Kind.FINISHED, Arrays.toString(members));
         return;
-      } catch (CclException e) {
+      } catch (OutOfMemoryError e) {
+        Shortages.awaitFreeHeap();
+        if (!starved) {
+          throw e;
+        }
+        // The error may have struck between two calls, where ccl does not see it.
+        world.abort(e.toString());
         reportFailure(e);
-        if (quitting || e instanceof MismatchException) {
+        return;
+      } catch (CclException e) {
+        Shortages.awaitFreeHeap();
+        reportFailure(e);
+        if (quitting || starved || e instanceof MismatchException) {
           return;
         }
+      } catch (Exception e) {
+        if (!UserSum.threw(e)) {
+          throw e;
+        }
+        reportFailure(e);
+        return;
       }
       try {
         world = world.shrink();
@@ -123,6 +165,13 @@ final class Job {
               call.operation() != Operation.SEND_RECEIVE && collectives++ == mismatchAt;
           workload.make(disagrees ? call.disagreeing(own, world.size()) : call);
         }
+        if (opensChildren) {
+          try (Communicator child =
+                  world.split(0, shared.nextBoolean() ? -world.rank() : world.rank());
+              Workload inChild = new Workload(child, own.nextBoolean())) {
+            inChild.make(Call.draw(shared, child.size()));
+          }
+        }
         announce();
       } while (world.allReduce(stopping ? 1 : 0, ReduceOp.MIN) == 0);
     }
@@ -143,7 +192,7 @@ final class Job {
     }
   }
 
-  private void reportFailure(RuntimeException e) {
+  private void reportFailure(Throwable e) {
     int blamed =
         e instanceof PeerFailedException peer && peer.rank() < members.length
             ? members[peer.rank()]

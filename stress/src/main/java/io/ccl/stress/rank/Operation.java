@@ -3,7 +3,7 @@ package io.ccl.stress.rank;
 /** What a workload calls. */
 enum Operation {
   ALL_REDUCE,
-  ASYNC_ALL_REDUCE,
+  ALL_REDUCE_OUT_OF_PLACE,
   BROADCAST,
   REDUCE,
   ALL_GATHER,

@@ -1,13 +1,24 @@
 package io.ccl.stress.rank;
 
+import io.ccl.AsyncCommunicator;
 import io.ccl.Communicator;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
+import io.ccl.Request;
 import java.lang.foreign.MemorySegment;
+import java.util.SplittableRandom;
+import java.util.concurrent.locks.LockSupport;
 
-/** Makes calls on one communicator, and checks every element of every result. */
+/**
+ * Makes blocking and non-blocking calls on one communicator, and checks every element of every
+ * result.
+ */
 final class Workload implements AutoCloseable {
+  private static final long TAG = 7;
+  private static final int MOST_NANOS_BEFORE_AWAIT = 300_000;
+
   private final Communicator world;
+  private final SplittableRandom random;
   private final int[] staging = new int[Call.MOST_ELEMENTS];
   private final Buffers<Integer> ints;
   private final Buffers<Float> floats;
@@ -17,6 +28,7 @@ final class Workload implements AutoCloseable {
   /** Its buffers are the backend's own, or else wrapped arrays. */
   Workload(Communicator world, boolean allocated) {
     this.world = world;
+    this.random = new SplittableRandom(world.rank());
     int count = Call.MOST_ELEMENTS;
     if (allocated) {
       ints = allocate(DataType.INT32);
@@ -54,20 +66,15 @@ final class Workload implements AutoCloseable {
       staging[i] = call.input(rank, i);
     }
     in.write(staged(inputs));
-    switch (operation) {
-      case ALL_REDUCE -> world.allReduce(in, call.op());
-      case ASYNC_ALL_REDUCE -> world.async().allReduce(in, out, call.op()).await();
-      case BROADCAST -> world.broadcast(in, call.root());
-      case REDUCE -> world.reduce(in, out, call.op(), call.root());
-      case ALL_GATHER -> world.allGather(in, out);
-      case REDUCE_SCATTER -> world.reduceScatter(in, out, call.op());
-      case ALL_TO_ALL -> world.allToAll(in, out);
-      case GATHER -> world.gather(in, out, call.root());
-      case SCATTER -> world.scatter(in, out, call.root());
-      case SCAN -> world.scan(in, call.op());
-      case BARRIER -> world.barrier();
-      case SEND_RECEIVE ->
-          world.sendReceive(in, (rank + 1) % size, out, (rank + size - 1) % size, 7);
+    if (random.nextBoolean()) {
+      run(call, in, out);
+    } else {
+      Request request = start(call, in, out);
+      if (random.nextBoolean()) {
+        // This gives the progress thread time to take the call.
+        LockSupport.parkNanos(random.nextInt(MOST_NANOS_BEFORE_AWAIT));
+      }
+      request.await();
     }
     if (rank != call.root() && (operation == Operation.REDUCE || operation == Operation.GATHER)) {
       return;
@@ -80,6 +87,45 @@ final class Workload implements AutoCloseable {
                 .formatted(rank, size, i, call, staging[i], call.output(rank, size, i)));
       }
     }
+  }
+
+  private <T> void run(Call call, DeviceBuffer<T> in, DeviceBuffer<T> out) {
+    switch (call.operation()) {
+      case ALL_REDUCE -> world.allReduce(in, call.op());
+      case ALL_REDUCE_OUT_OF_PLACE -> world.allReduce(in, out, call.op());
+      case BROADCAST -> world.broadcast(in, call.root());
+      case REDUCE -> world.reduce(in, out, call.op(), call.root());
+      case ALL_GATHER -> world.allGather(in, out);
+      case REDUCE_SCATTER -> world.reduceScatter(in, out, call.op());
+      case ALL_TO_ALL -> world.allToAll(in, out);
+      case GATHER -> world.gather(in, out, call.root());
+      case SCATTER -> world.scatter(in, out, call.root());
+      case SCAN -> world.scan(in, call.op());
+      case BARRIER -> world.barrier();
+      case SEND_RECEIVE -> world.sendReceive(in, neighbour(1), out, neighbour(-1), TAG);
+    }
+  }
+
+  private <T> Request start(Call call, DeviceBuffer<T> in, DeviceBuffer<T> out) {
+    AsyncCommunicator async = world.async();
+    return switch (call.operation()) {
+      case ALL_REDUCE -> async.allReduce(in, call.op());
+      case ALL_REDUCE_OUT_OF_PLACE -> async.allReduce(in, out, call.op());
+      case BROADCAST -> async.broadcast(in, call.root());
+      case REDUCE -> async.reduce(in, out, call.op(), call.root());
+      case ALL_GATHER -> async.allGather(in, out);
+      case REDUCE_SCATTER -> async.reduceScatter(in, out, call.op());
+      case ALL_TO_ALL -> async.allToAll(in, out);
+      case GATHER -> async.gather(in, out, call.root());
+      case SCATTER -> async.scatter(in, out, call.root());
+      case SCAN -> async.scan(in, call.op());
+      case BARRIER -> async.barrier();
+      case SEND_RECEIVE -> async.sendReceive(in, neighbour(1), out, neighbour(-1), TAG);
+    };
+  }
+
+  private int neighbour(int offset) {
+    return Math.floorMod(world.rank() + offset, world.size());
   }
 
   private MemorySegment staged(int count) {
