@@ -1,6 +1,6 @@
 package io.ccl;
 
-import io.ccl.internal.Tally;
+import io.ccl.internal.CallCounters;
 
 /**
  * What one call did on this rank. Byte counts are of payload, without framing. For the algorithm
@@ -14,13 +14,13 @@ public final class CollectiveStats {
   private final long bytesReceived;
   private final long reductionLaunches;
 
-  CollectiveStats(Tally tally) {
-    this.algorithm = tally.algorithm;
-    this.transport = tally.transport;
-    this.steps = tally.steps;
-    this.bytesSent = tally.bytesSent;
-    this.bytesReceived = tally.bytesReceived;
-    this.reductionLaunches = tally.reductionLaunches;
+  CollectiveStats(CallCounters counters) {
+    this.algorithm = counters.algorithm;
+    this.transport = counters.transport;
+    this.steps = counters.steps;
+    this.bytesSent = counters.bytesSent;
+    this.bytesReceived = counters.bytesReceived;
+    this.reductionLaunches = counters.reductionLaunches;
   }
 
   /**

@@ -482,7 +482,7 @@ public final class Communicator implements AutoCloseable {
 
   /** Returns what the last blocking call did. {@link Request#stats} serves non-blocking ones. */
   public CollectiveStats lastStats() {
-    return new CollectiveStats(engine.tally());
+    return new CollectiveStats(engine.counters());
   }
 
   /** Returns an interface that only some backends have, such as CUDA interop. */

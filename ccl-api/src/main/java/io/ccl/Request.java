@@ -93,6 +93,6 @@ public sealed class Request permits ValueRequest {
   /** Waits as {@link #await()} does, and returns what the call did. */
   public final CollectiveStats stats() {
     await();
-    return new CollectiveStats(pending.tally());
+    return new CollectiveStats(pending.counters());
   }
 }

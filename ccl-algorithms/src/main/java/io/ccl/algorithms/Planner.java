@@ -4,10 +4,10 @@ import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.algorithms.patterns.Algorithm;
 import io.ccl.algorithms.patterns.Aliasing;
-import io.ccl.algorithms.patterns.Blocks;
-import io.ccl.algorithms.patterns.Call;
-import io.ccl.algorithms.patterns.Folding;
-import io.ccl.algorithms.patterns.Placement;
+import io.ccl.algorithms.patterns.BlockLayout;
+import io.ccl.algorithms.patterns.CallSpec;
+import io.ccl.algorithms.patterns.FoldOrder;
+import io.ccl.algorithms.patterns.HostPlacement;
 import io.ccl.algorithms.patterns.Tile;
 import io.ccl.algorithms.schedule.Plan;
 import io.ccl.algorithms.schedule.Schedule;
@@ -27,7 +27,7 @@ public final class Planner {
   private final int rank;
   private final Topology topology;
   private final Selection selection;
-  private final Placement placement;
+  private final HostPlacement placement;
   private final long mostTileCount;
 
   /** Makes the planner of one rank of a communicator. */
@@ -40,7 +40,7 @@ public final class Planner {
     this.rank = Objects.checkIndex(rank, topology.size());
     this.topology = topology;
     this.selection = selection;
-    this.placement = new Placement(rank, topology.hosts());
+    this.placement = new HostPlacement(rank, topology.hosts());
     this.mostTileCount = mostTileCount;
   }
 
@@ -53,17 +53,17 @@ public final class Planner {
   /** Returns this rank's part in a call whose arguments have been checked. */
   public Plan plan(Shape shape) {
     Collective collective = shape.collective();
-    Blocks blocks = blocks(shape);
+    BlockLayout blocks = blocks(shape);
     long bytes = blocks.longest() * shape.type().byteSize();
     ReduceOp op = shape.op();
-    Call call =
-        new Call(
+    CallSpec call =
+        new CallSpec(
             collective,
             placement,
             hasRoot(collective) ? shape.root() : 0,
             selection.folding(shape.type(), op, topology.size()),
             op != null && op.combiner() != op,
-            bytes <= Defaults.NETWORK_SMALL);
+            bytes <= DefaultTable.NETWORK_SMALL);
     Algorithm algorithm = selection.choose(call, topology, bytes);
     long tileCount =
         tileCount(
@@ -81,18 +81,18 @@ public final class Planner {
   public Plan planExchange(DataType<?> type, long[] sendCounts, long[] receiveCounts) {
     return tiled(
         selection.chooseExchange(topology),
-        new Call(Collective.ALL_TO_ALL, placement, 0, Folding.ANY_ORDER, false, false),
-        new Blocks(sendCounts),
-        new Blocks(receiveCounts),
+        new CallSpec(Collective.ALL_TO_ALL, placement, 0, FoldOrder.ANY_ORDER, false, false),
+        new BlockLayout(sendCounts),
+        new BlockLayout(receiveCounts),
         new Aliasing(false, 0),
         tileCount(1, 0, true, type));
   }
 
   private Plan tiled(
       Algorithm algorithm,
-      Call call,
-      Blocks inputs,
-      Blocks outputs,
+      CallSpec call,
+      BlockLayout inputs,
+      BlockLayout outputs,
       Aliasing aliasing,
       long tileCount) {
     long longest = Math.max(inputs.longest(), outputs.longest());
@@ -117,25 +117,25 @@ public final class Planner {
   }
 
   private long tileCount(int shards, long scratchTiles, boolean copiesOnce, DataType<?> type) {
-    long bytes = Defaults.tileBytes(topology, placement.hosts(), shards, copiesOnce);
+    long bytes = DefaultTable.tileBytes(topology, placement.hosts(), shards, copiesOnce);
     if (scratchTiles > 0) {
-      bytes = Math.min(bytes, Defaults.SCRATCH_BYTES / scratchTiles);
+      bytes = Math.min(bytes, DefaultTable.SCRATCH_BYTES / scratchTiles);
     }
     long count = Math.clamp(bytes / type.byteSize(), 1, mostTileCount);
     return count < TILE_ALIGNMENT ? count : count - count % TILE_ALIGNMENT;
   }
 
-  private Blocks blocks(Shape shape) {
+  private BlockLayout blocks(Shape shape) {
     long[] counts = new long[topology.size()];
     if (shape.collective() != Collective.BARRIER) {
       for (int r = 0; r < counts.length; r++) {
         counts[r] = shape.counts().isEmpty() ? shape.count() : shape.counts().get(r);
       }
     }
-    return new Blocks(counts);
+    return new BlockLayout(counts);
   }
 
-  private Aliasing aliasing(Shape shape, Blocks blocks) {
+  private Aliasing aliasing(Shape shape, BlockLayout blocks) {
     return switch (shape.collective()) {
       case BROADCAST, SCAN, EXCLUSIVE_SCAN -> new Aliasing(true, 0);
       case ALL_GATHER, GATHER -> new Aliasing(shape.inPlace(), blocks.offset(rank));

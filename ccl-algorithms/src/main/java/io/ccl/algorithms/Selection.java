@@ -3,8 +3,8 @@ package io.ccl.algorithms;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.algorithms.patterns.Algorithm;
-import io.ccl.algorithms.patterns.Call;
-import io.ccl.algorithms.patterns.Folding;
+import io.ccl.algorithms.patterns.CallSpec;
+import io.ccl.algorithms.patterns.FoldOrder;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,7 +33,7 @@ public final class Selection {
   public static Selection of(String forcedAlgorithm, boolean reproducible, String tuningTable) {
     boolean free = forcedAlgorithm.isBlank() || forcedAlgorithm.strip().equalsIgnoreCase("auto");
     return new Selection(
-        free ? null : Names.algorithm(forcedAlgorithm),
+        free ? null : AlgorithmNames.algorithm(forcedAlgorithm),
         reproducible,
         TuningTable.parse(tuningTable));
   }
@@ -51,20 +51,20 @@ public final class Selection {
     return forced;
   }
 
-  Folding folding(DataType<?> type, @Nullable ReduceOp op, int ranks) {
+  FoldOrder folding(DataType<?> type, @Nullable ReduceOp op, int ranks) {
     if (op == null) {
-      return Folding.ANY_ORDER;
+      return FoldOrder.ANY_ORDER;
     }
     boolean narrow = type == DataType.FLOAT16 || type == DataType.BFLOAT16;
     boolean rounds = op != ReduceOp.MIN && op != ReduceOp.MAX;
     boolean severalSteps = ranks > 2 || op.combiner() != op;
     if (narrow && rounds && severalSteps) {
-      return Folding.AT_ONCE;
+      return FoldOrder.AT_ONCE;
     }
-    return reproducible || !op.isCommutative() ? Folding.RANK_ORDER : Folding.ANY_ORDER;
+    return reproducible || !op.isCommutative() ? FoldOrder.RANK_ORDER : FoldOrder.ANY_ORDER;
   }
 
-  Algorithm choose(Call call, Topology topology, long blockBytes) {
+  Algorithm choose(CallSpec call, Topology topology, long blockBytes) {
     if (topology.size() == 1) {
       return Algorithm.LOCAL;
     }
@@ -72,7 +72,7 @@ public final class Selection {
       return forced;
     }
     Algorithm tuned = table.choose(call, topology.size(), blockBytes);
-    return tuned != null ? tuned : Defaults.choose(call, topology, blockBytes);
+    return tuned != null ? tuned : DefaultTable.choose(call, topology, blockBytes);
   }
 
   /** Ranks know only their own counts, so this depends on none, and no block is forwarded. */
@@ -82,6 +82,6 @@ public final class Selection {
     }
     return forced == Algorithm.DIRECT || forced == Algorithm.PAIRWISE
         ? forced
-        : Defaults.chooseExchange(topology);
+        : DefaultTable.chooseExchange(topology);
   }
 }

@@ -2,7 +2,7 @@ package io.ccl.algorithms;
 
 import io.ccl.CclOptions;
 import io.ccl.algorithms.patterns.Algorithm;
-import io.ccl.algorithms.patterns.Call;
+import io.ccl.algorithms.patterns.CallSpec;
 import io.ccl.spi.Collective;
 import io.ccl.spi.Settings;
 import java.nio.charset.StandardCharsets;
@@ -90,7 +90,7 @@ final class TuningTable {
     if (!fields[1].equals(VERSION)) {
       throw new IllegalArgumentException(
           "its version is %s, but this ccl reads version %s; run `ccl tune` again"
-              .formatted(Names.quote(fields[1]), VERSION));
+              .formatted(AlgorithmNames.quote(fields[1]), VERSION));
     }
   }
 
@@ -99,7 +99,7 @@ final class TuningTable {
       throw new IllegalArgumentException(
           "a row has 4 fields (collective, ranks, max-bytes, algorithm), not " + fields.length);
     }
-    Collective collective = Names.collective(fields[0]);
+    Collective collective = AlgorithmNames.collective(fields[0]);
     long minRanks = 1;
     long maxRanks = Long.MAX_VALUE;
     if (!fields[1].equals(ANY)) {
@@ -108,13 +108,14 @@ final class TuningTable {
       minRanks = number(ends[0]);
       maxRanks = number(ends[ends.length - 1]);
       if (minRanks < 1 || maxRanks < minRanks) {
-        throw new IllegalArgumentException(rule + Names.quote(fields[1]));
+        throw new IllegalArgumentException(rule + AlgorithmNames.quote(fields[1]));
       }
     }
     long maxBytes = fields[2].equals(ANY) ? Long.MAX_VALUE : size(fields[2]);
     if (maxBytes < 0) {
       throw new IllegalArgumentException(
-          "max-bytes takes a size such as 4096 or 4KiB, or *, not " + Names.quote(fields[2]));
+          "max-bytes takes a size such as 4096 or 4KiB, or *, not "
+              + AlgorithmNames.quote(fields[2]));
     }
     return new Row(collective, minRanks, maxRanks, maxBytes, algorithm(collective, fields[3]));
   }
@@ -138,7 +139,7 @@ final class TuningTable {
   }
 
   private static Algorithm algorithm(Collective collective, String name) {
-    Algorithm named = Names.algorithm(name);
+    Algorithm named = AlgorithmNames.algorithm(name);
     if (named.runs(collective)) {
       return named;
     }
@@ -153,7 +154,7 @@ final class TuningTable {
   }
 
   /** Returns the algorithm of the first row that matches and suits the call, if any does. */
-  @Nullable Algorithm choose(Call call, int ranks, long blockBytes) {
+  @Nullable Algorithm choose(CallSpec call, int ranks, long blockBytes) {
     for (Row row : rows) {
       if (row.collective == call.collective()
           && ranks >= row.minRanks

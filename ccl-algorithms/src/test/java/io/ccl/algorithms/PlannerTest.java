@@ -67,7 +67,7 @@ class PlannerTest {
           assertTrue(plan.schedules().length <= 2);
           for (Schedule schedule : plan.schedules()) {
             long bytes = schedule.scratchCount() * type.byteSize();
-            assertTrue(bytes <= Defaults.SCRATCH_BYTES * 9 / 8, n + " ranks take " + bytes);
+            assertTrue(bytes <= DefaultTable.SCRATCH_BYTES * 9 / 8, n + " ranks take " + bytes);
           }
         }
       }

@@ -61,7 +61,7 @@ public interface Engine {
   Engine shrink();
 
   /** Returns what the last blocking call did. */
-  Tally tally();
+  CallCounters counters();
 
   <E> Optional<E> extension(Class<E> type);
 

@@ -21,5 +21,5 @@ public interface Pending<V extends @Nullable Object> {
   <R extends @Nullable Object> CompletableFuture<R> toFuture(Supplier<R> result);
 
   /** Returns what the call did, once it is done. */
-  Tally tally();
+  CallCounters counters();
 }

@@ -1,6 +1,6 @@
 package io.ccl.runtime;
 
-import io.ccl.runtime.control.wire.Patience;
+import io.ccl.runtime.control.wire.Warnings;
 
 /** Releases things so that one step's failure skips no other, and hides no earlier failure. */
 final class Cleanup {
@@ -14,7 +14,7 @@ final class Cleanup {
         step.run();
       } catch (Throwable e) {
         succeeded = false;
-        Patience.warn("A resource could not be released", e);
+        Warnings.warn("A resource could not be released", e);
       }
     }
     return succeeded;

@@ -2,7 +2,7 @@ package io.ccl.runtime;
 
 import io.ccl.CclTimeoutException;
 import io.ccl.runtime.control.Membership;
-import io.ccl.runtime.progress.Health;
+import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.spi.Group;
 import io.ccl.spi.RankTransport;
 import java.nio.charset.StandardCharsets;
@@ -107,7 +107,7 @@ final class MemberGroup implements Group {
 
   @Override
   public void checkAlive() {
-    new Health(membership).checkWait();
+    new Lifecycle(membership).checkWait();
     if (System.nanoTime() - startNanos > timeout.toNanos()) {
       List<Integer> others = ranks.stream().filter(rank -> rank != membership.rank()).toList();
       throw new CclTimeoutException(

@@ -5,22 +5,22 @@ import io.ccl.CclTimeoutException;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
+import io.ccl.internal.CallCounters;
 import io.ccl.internal.Composites;
 import io.ccl.internal.Engine;
 import io.ccl.internal.Messages;
 import io.ccl.internal.Pending;
-import io.ccl.internal.Tally;
 import io.ccl.runtime.calls.CallSignature;
 import io.ccl.runtime.composite.CompositeCalls;
 import io.ccl.runtime.control.Membership;
 import io.ccl.runtime.engine.Collectives;
-import io.ccl.runtime.engine.Wiring;
+import io.ccl.runtime.engine.CommunicatorContext;
 import io.ccl.runtime.memory.Reservation;
-import io.ccl.runtime.messages.Mailroom;
 import io.ccl.runtime.messages.MessageCalls;
+import io.ccl.runtime.messages.MessageEngine;
 import io.ccl.runtime.progress.Backoff;
-import io.ccl.runtime.progress.Dispatcher;
-import io.ccl.runtime.progress.Health;
+import io.ccl.runtime.progress.Lifecycle;
+import io.ccl.runtime.progress.ProgressEngine;
 import io.ccl.spi.Collective;
 import io.ccl.spi.NativeCollectives;
 import java.lang.foreign.MemorySegment;
@@ -43,12 +43,12 @@ final class RankEngine implements Engine {
 
   private static final long EXIT_PATIENCE_NANOS = 10_000_000_000L;
 
-  private final Session session;
-  private final Wiring wiring;
+  private final RankSession session;
+  private final CommunicatorContext context;
   private final Membership membership;
-  private final Health health;
-  private final Mailroom mailroom;
-  private final Dispatcher dispatcher;
+  private final Lifecycle lifecycle;
+  private final MessageEngine messageEngine;
+  private final ProgressEngine progress;
   private final Collectives collectives;
   private final Messages messages;
   private final AtomicBoolean closing = new AtomicBoolean();
@@ -59,29 +59,31 @@ final class RankEngine implements Engine {
   private @Nullable Composites composites;
   private boolean trafficStopped;
 
-  RankEngine(Session session, Wiring wiring) {
+  RankEngine(RankSession session, CommunicatorContext context) {
     this.session = session;
-    this.wiring = wiring;
-    this.membership = wiring.membership();
-    this.health = new Health(membership);
-    this.mailroom =
-        new Mailroom(
+    this.context = context;
+    this.membership = context.membership();
+    this.lifecycle = new Lifecycle(membership);
+    this.messageEngine =
+        new MessageEngine(
             membership,
-            wiring.transport(),
-            wiring.natives(),
-            wiring.memory(),
-            health,
+            context.transport(),
+            context.natives(),
+            context.memory(),
+            lifecycle,
             this::hasCollective,
             this::stopTraffic);
-    this.dispatcher = new Dispatcher(health, mailroom, "ccl-progress-" + membership.rank());
-    this.collectives = new Collectives(wiring, health, dispatcher, mailroom, this::stopTraffic);
-    this.messages = new MessageCalls(mailroom, wiring.memory(), dispatcher, health);
-    NativeCollectives natives = wiring.natives();
+    this.progress =
+        new ProgressEngine(lifecycle, messageEngine, "ccl-progress-" + membership.rank());
+    this.collectives =
+        new Collectives(context, lifecycle, progress, messageEngine, this::stopTraffic);
+    this.messages = new MessageCalls(messageEngine, context.memory(), progress, lifecycle);
+    NativeCollectives natives = context.natives();
     this.trafficStops =
         new Runnable[] {
           natives == null ? () -> {} : natives::close,
-          wiring.transport()::close,
-          wiring.memory().device(DataType.UINT8)::synchronize
+          context.transport()::close,
+          context.memory().device(DataType.UINT8)::synchronize
         };
     // The first use of a class allocates, and so must not be left to a failure.
     Cleanup.all();
@@ -92,10 +94,10 @@ final class RankEngine implements Engine {
   }
 
   private boolean hasCollective() {
-    return dispatcher.isInCall() || dispatcher.hasQueued();
+    return progress.isInCall() || progress.hasQueued();
   }
 
-  Session session() {
+  RankSession session() {
     return session;
   }
 
@@ -116,8 +118,8 @@ final class RankEngine implements Engine {
 
   @Override
   public <T> Buffer<T> allocate(DataType<T> type, long count) {
-    health.checkOpen();
-    return wiring.memory().allocate(type, count);
+    lifecycle.checkOpen();
+    return context.memory().allocate(type, count);
   }
 
   @Override
@@ -142,9 +144,9 @@ final class RankEngine implements Engine {
   @Override
   public <V extends @Nullable Object> Pending<V> submit(
       Supplier<V> call, List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes) {
-    health.checkOpen();
-    Reservation reservation = wiring.memory().reserve(reads, writes);
-    return dispatcher.submit(
+    lifecycle.checkOpen();
+    Reservation reservation = context.memory().reserve(reads, writes);
+    return progress.submit(
         () -> {
           reservation.runHere();
           return call.get();
@@ -189,7 +191,7 @@ final class RankEngine implements Engine {
     } catch (Throwable e) {
       try {
         if (unopened != null) {
-          unopened.fail(health.fail(e));
+          unopened.fail(lifecycle.fail(e));
           unopened.leave();
         }
         if (derived != null) {
@@ -212,30 +214,30 @@ final class RankEngine implements Engine {
 
   @Override
   public Engine shrink() {
-    health.checkOpen();
+    lifecycle.checkOpen();
     refuseInsideCall("shrink");
-    health.abort("it called shrink");
+    lifecycle.abort("it called shrink");
     membership.allowShrink();
-    dispatcher.enterAfterCaller(() -> {});
+    progress.enterAfterCaller(() -> {});
     try {
-      health.checkOpen();
+      lifecycle.checkOpen();
       stopTraffic();
       return session.openSurvivors(membership);
     } finally {
       membership.releaseOffspring();
-      dispatcher.exit();
+      progress.exit();
     }
   }
 
   @Override
-  public Tally tally() {
-    return dispatcher.blockingTally();
+  public CallCounters counters() {
+    return progress.blockingCounters();
   }
 
   @Override
   public <E> Optional<E> extension(Class<E> type) {
-    health.checkOpen();
-    return Optional.ofNullable(wiring.natives())
+    lifecycle.checkOpen();
+    return Optional.ofNullable(context.natives())
         .flatMap(natives -> natives.extension(type))
         .or(() -> session.extension(type));
   }
@@ -247,7 +249,7 @@ final class RankEngine implements Engine {
 
   @Override
   public void abort(String reason) {
-    health.abort(reason);
+    lifecycle.abort(reason);
     membership.awaitTraces();
   }
 
@@ -256,17 +258,17 @@ final class RankEngine implements Engine {
     refuseInsideCall("close");
     if (closing.compareAndSet(false, true)) {
       try {
-        if (dispatcher.hasCaller()) {
-          health.abort("another thread closed the communicator during a call");
+        if (progress.hasCaller()) {
+          lifecycle.abort("another thread closed the communicator during a call");
         }
         leave(true, session.timeout().toNanos());
       } catch (Error e) {
         // The peers stop waiting for this rank, and a later close can finish the work.
-        health.fail(e);
+        lifecycle.fail(e);
         closing.set(false);
         throw e;
       }
-      CclException doubt = health.unreportedDoubt();
+      CclException doubt = lifecycle.unreportedDoubt();
       if (doubt != null) {
         throw doubt;
       }
@@ -276,11 +278,11 @@ final class RankEngine implements Engine {
   /** Closes without waiting for peers to catch up, since nobody is left to hear of a mismatch. */
   void leaveAtExit() {
     if (closing.compareAndSet(false, true)) {
-      health.markExiting();
-      if (dispatcher.hasCaller() || dispatcher.hasQueued()) {
-        health.abort("its process exited during a call: the JVM is shutting down");
+      lifecycle.markExiting();
+      if (progress.hasCaller() || progress.hasQueued()) {
+        lifecycle.abort("its process exited during a call: the JVM is shutting down");
       }
-      if (!dispatcher.awaitNoCaller(EXIT_PATIENCE_NANOS / 10)) {
+      if (!progress.awaitNoCaller(EXIT_PATIENCE_NANOS / 10)) {
         return;
       }
       leave(false, EXIT_PATIENCE_NANOS);
@@ -288,27 +290,27 @@ final class RankEngine implements Engine {
   }
 
   private void refuseInsideCall(String method) {
-    if (dispatcher.isMyTurn()) {
+    if (progress.isMyTurn()) {
       throw new IllegalStateException(method + " cannot be called from inside a call: use abort");
     }
   }
 
   private void leave(boolean confirm, long patienceNanos) {
-    dispatcher.enterAfterCaller(
+    progress.enterAfterCaller(
         () ->
-            health.abort(
+            lifecycle.abort(
                 confirm
                     ? "another thread closed the communicator during a call"
                     : "its process exited during a call: the JVM is shutting down"));
     try {
-      health.markClosed();
-      if (!health.hasFailed()) {
+      lifecycle.markClosed();
+      if (!lifecycle.hasFailed()) {
         finishTraffic(confirm, patienceNanos);
       } else if (confirm) {
         confirmCalls();
       }
     } catch (Throwable e) {
-      health.fail(e);
+      lifecycle.fail(e);
     }
     try {
       // The goodbye goes first, or a peer would take the closing of its link for a death.
@@ -316,10 +318,10 @@ final class RankEngine implements Engine {
     } finally {
       try {
         stopTraffic();
-        dispatcher.stop();
-        Cleanup.all(mailroom::free, collectives::free);
+        progress.stop();
+        Cleanup.all(messageEngine::free, collectives::free);
       } finally {
-        dispatcher.exit();
+        progress.exit();
       }
     }
     session.closed(this);
@@ -327,25 +329,25 @@ final class RankEngine implements Engine {
 
   private void finishTraffic(boolean confirm, long patienceNanos) {
     Backoff backoff = new Backoff();
-    mailroom.beginClosing();
+    messageEngine.beginClosing();
     do {
-      if (mailroom.pump()) {
+      if (messageEngine.pump()) {
         backoff.reset();
-      } else if (mailroom.hasErrands()) {
-        health.checkWait();
+      } else if (messageEngine.hasRequests()) {
+        lifecycle.checkWait();
         if (backoff.pause() > patienceNanos && !confirm) {
-          health.abort("its process exited with a message unfinished: the JVM is shutting down");
+          lifecycle.abort("its process exited with a message unfinished: the JVM is shutting down");
         }
       }
-    } while (mailroom.hasErrands());
+    } while (messageEngine.hasRequests());
     // A mismatch must come out first: a peer that never receives would keep the drain waiting.
     if (confirm) {
       confirmCalls();
     }
     backoff.reset();
-    while (!health.hasFailed() && (mailroom.hasBacklog() || !wiring.transport().drain())) {
-      health.checkWait();
-      if (mailroom.pump()) {
+    while (!lifecycle.hasFailed() && (messageEngine.hasBacklog() || !context.transport().drain())) {
+      lifecycle.checkWait();
+      if (messageEngine.pump()) {
         backoff.reset();
       }
       if (backoff.pause() > patienceNanos) {
@@ -369,7 +371,7 @@ final class RankEngine implements Engine {
 
   private void confirmCalls() {
     if (!collectives.isAgreementProved()) {
-      health.confirmCalls(this::pushMessagesForAMoment);
+      lifecycle.confirmCalls(this::pushMessagesForAMoment);
     }
   }
 
@@ -377,10 +379,10 @@ final class RankEngine implements Engine {
   private void pushMessagesForAMoment() {
     Backoff backoff = new Backoff();
     do {
-      if (mailroom.pump()) {
+      if (messageEngine.pump()) {
         backoff.reset();
       }
-    } while (mailroom.hasWork() && backoff.pause() < Health.STALL_TICK_NANOS);
+    } while (messageEngine.hasWork() && backoff.pause() < Lifecycle.STALL_TICK_NANOS);
   }
 
   /** Leaves nothing, here or on a peer, touching the callers' buffers. The thread has the turn. */
@@ -388,6 +390,6 @@ final class RankEngine implements Engine {
     // Closing twice does no harm, and finishes what a full heap cut short.
     trafficStopped = trafficStopped || Cleanup.all(trafficStops);
     CclException failure = membership.failure();
-    mailroom.stop(failure == null ? health.closedException() : failure);
+    messageEngine.stop(failure == null ? lifecycle.closedException() : failure);
   }
 }

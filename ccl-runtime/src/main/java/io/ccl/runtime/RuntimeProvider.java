@@ -15,8 +15,8 @@ public final class RuntimeProvider implements CclRuntime {
   @Override
   public Engine join(CclOptions options) {
     Map<String, String> environment = System.getenv();
-    Setup setup = new Setup(options, environment);
-    RankEngine world = Session.start(setup, Jobs.join(options, setup.settings, environment));
+    JobConfig setup = new JobConfig(options, environment);
+    RankEngine world = RankSession.start(setup, Jobs.join(options, setup.settings, environment));
     if (world.size() > 1 && setup.exitHook) {
       world.session().leaveOnExit();
     }
@@ -25,6 +25,6 @@ public final class RuntimeProvider implements CclRuntime {
 
   @Override
   public void run(int ranks, CclOptions options, Consumer<Engine> body) {
-    new ThreadRun(new Setup(options, System.getenv()), body).run(ranks);
+    new ThreadLauncher(new JobConfig(options, System.getenv()), body).run(ranks);
   }
 }

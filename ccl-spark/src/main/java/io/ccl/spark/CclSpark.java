@@ -76,12 +76,12 @@ public final class CclSpark {
     return asBarrier(rdd).mapPartitions(rows -> body.apply(joinForTask(settings).world(), rows));
   }
 
-  private static <T, R extends @Nullable Object> Outcome<R> attempt(
+  private static <T, R extends @Nullable Object> RankOutcome<R> attempt(
       StageSettings settings, RankFunction<T, R> body, Iterator<T> rows) throws Exception {
     BarrierTaskContext task = BarrierTaskContext.get();
     try (TaskRank rank = new TaskRank(task, settings)) {
       try {
-        return Outcome.success(body.apply(rank.world(), rows));
+        return RankOutcome.success(body.apply(rank.world(), rows));
       } catch (Throwable e) {
         rank.abort(e);
         throw e;
@@ -95,7 +95,7 @@ public final class CclSpark {
         throw e;
       }
       // Returned, since Spark reduces a barrier task's exception to text.
-      return Outcome.failure(e);
+      return RankOutcome.failure(e);
     }
   }
 
@@ -106,7 +106,7 @@ public final class CclSpark {
         (TaskFailureListener)
             (_, failure) -> {
               rank.abort(failure);
-              if (Outcome.blamesPeer(failure)) {
+              if (RankOutcome.blamesPeer(failure)) {
                 rank.letPeerReportFirst();
               }
             });

@@ -23,13 +23,13 @@ import scala.runtime.BoxedUnit;
 final class Collector<R extends @Nullable Object> {
   private static final long POLL_SECONDS = 1;
 
-  private final Map<Integer, Outcome<R>> outcomes = new ConcurrentSkipListMap<>();
+  private final Map<Integer, RankOutcome<R>> outcomes = new ConcurrentSkipListMap<>();
   private final CountDownLatch decided = new CountDownLatch(1);
 
   private Collector() {}
 
   /** Takes an RDD with one outcome in each partition. */
-  static <R extends @Nullable Object> List<R> collect(JavaRDD<Outcome<R>> rdd) {
+  static <R extends @Nullable Object> List<R> collect(JavaRDD<RankOutcome<R>> rdd) {
     Collector<R> collector = new Collector<>();
     FutureAction<?> job = collector.submit(rdd);
     try {
@@ -50,14 +50,14 @@ final class Collector<R extends @Nullable Object> {
     return collector.results(failureOf(job));
   }
 
-  private FutureAction<?> submit(JavaRDD<Outcome<R>> rdd) {
+  private FutureAction<?> submit(JavaRDD<RankOutcome<R>> rdd) {
     List<Object> partitions =
         IntStream.range(0, rdd.getNumPartitions()).<Object>mapToObj(i -> i).toList();
     FutureAction<BoxedUnit> job =
         rdd.context()
             .submitJob(
                 rdd.rdd(),
-                new First<Outcome<R>>(),
+                new First<RankOutcome<R>>(),
                 CollectionConverters.asScala(partitions).toSeq(),
                 this::take,
                 () -> BoxedUnit.UNIT);
@@ -70,7 +70,7 @@ final class Collector<R extends @Nullable Object> {
     return job;
   }
 
-  private BoxedUnit take(Object rank, Outcome<R> outcome) {
+  private BoxedUnit take(Object rank, RankOutcome<R> outcome) {
     outcomes.put((Integer) rank, outcome);
     if (outcome.failed() && !outcome.blamesPeer()) {
       decided.countDown();
@@ -85,19 +85,19 @@ final class Collector<R extends @Nullable Object> {
   }
 
   private List<R> results(@Nullable Throwable ofJob) {
-    Optional<Map.Entry<Integer, Outcome<R>>> first =
+    Optional<Map.Entry<Integer, RankOutcome<R>>> first =
         outcomes.entrySet().stream()
             .filter(entry -> entry.getValue().failed())
             .min(Comparator.comparing(entry -> entry.getValue().blamesPeer()));
     if (first.isPresent() && (ofJob == null || !first.get().getValue().blamesPeer())) {
       Throwable cause = first.get().getValue().exception();
       throw new CclException(
-          "rank " + first.get().getKey() + " threw " + Outcome.describe(cause), cause);
+          "rank " + first.get().getKey() + " threw " + RankOutcome.describe(cause), cause);
     }
     if (ofJob != null) {
       throw new CclException("the ranks' Spark job failed: " + ofJob.getMessage(), ofJob);
     }
-    return outcomes.values().stream().<R>map(Outcome::value).toList();
+    return outcomes.values().stream().<R>map(RankOutcome::value).toList();
   }
 
   private record First<V>() implements Function1<Iterator<V>, V>, Serializable {

@@ -48,7 +48,7 @@ final class TaskRank implements AutoCloseable {
   void abort(Throwable failure) {
     String reason = "its Spark task threw an exception";
     try {
-      reason = "its Spark task threw " + Outcome.describe(failure);
+      reason = "its Spark task threw " + RankOutcome.describe(failure);
     } finally {
       world.abort(reason); // Even if there is no memory for the words.
     }

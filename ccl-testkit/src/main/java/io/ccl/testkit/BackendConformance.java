@@ -1,8 +1,8 @@
 package io.ccl.testkit;
 
-import io.ccl.testkit.harness.Kit;
 import io.ccl.testkit.harness.Profile;
 import io.ccl.testkit.harness.Rule;
+import io.ccl.testkit.harness.RuleRunner;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
@@ -48,7 +48,7 @@ public abstract class BackendConformance {
         Rules.ALL.stream()
             .filter(rule -> fixture.selects(rule) && (asked.isEmpty() || rule.isAmong(asked)))
             .toList();
-    Kit kit = new Kit(fixture.subject(profile), profile);
+    RuleRunner kit = new RuleRunner(fixture.subject(profile), profile);
     Summary summary = new Summary(kit.subject().name(), profile, rules);
     return rules.stream()
         .map(
@@ -60,7 +60,7 @@ public abstract class BackendConformance {
         .onClose(summary::log);
   }
 
-  private static void run(Kit kit, Fixture fixture, Rule rule, List<Rule> rules) {
+  private static void run(RuleRunner kit, Fixture fixture, Rule rule, List<Rule> rules) {
     Rule checked =
         fixture
             .whySkipped(rule)

@@ -2,11 +2,11 @@ package io.ccl.testkit;
 
 import io.ccl.CclOptions;
 import io.ccl.spi.Backend;
+import io.ccl.testkit.harness.BackendUnderTest;
+import io.ccl.testkit.harness.BackendUnderTest.Ability;
+import io.ccl.testkit.harness.BackendUnderTest.Placement;
 import io.ccl.testkit.harness.Profile;
 import io.ccl.testkit.harness.Rule;
-import io.ccl.testkit.harness.Subject;
-import io.ccl.testkit.harness.Subject.Ability;
-import io.ccl.testkit.harness.Subject.Placement;
 import java.time.Duration;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -150,10 +150,10 @@ public final class Fixture {
         .with(copy -> copy.abilities.add(Ability.INEXACT_NATIVE_ARITHMETIC));
   }
 
-  Subject subject(Profile profile) {
+  BackendUnderTest subject(Profile profile) {
     List<Integer> usual =
         profile.thorough() ? IntStream.rangeClosed(1, 9).boxed().toList() : List.of(1, 2, 3, 5);
-    return new Subject(
+    return new BackendUnderTest(
         options,
         placement,
         jvmFlags,

@@ -43,7 +43,7 @@ public class KernelBenchmark {
   public int bytes;
 
   @Param({"NATIVE", "ARRAY"})
-  public Memory memory;
+  public SegmentSource memory;
 
   @Param({"FRESH", "POLLUTED"})
   public History history;
@@ -71,7 +71,7 @@ public class KernelBenchmark {
     device = devices.device(dataType);
     count = bytes / dataType.byteSize();
     target = memory.allocate(dataType, bytes);
-    source = Memory.MAPPED.allocate(dataType, bytes);
+    source = SegmentSource.MAPPED.allocate(dataType, bytes);
     byte[] bits = new byte[bytes];
     SplittableRandom random = new SplittableRandom(1);
     for (int i = 0; i < bytes; i++) {

@@ -22,11 +22,11 @@ final class Pollution {
     try (Arena confined = Arena.ofConfined();
         Arena shared = Arena.ofShared()) {
       for (DataType<?> type : DataType.values()) {
-        HostMemory source = Memory.MAPPED.allocate(type, BYTES);
+        HostMemory source = SegmentSource.MAPPED.allocate(type, BYTES);
         List<HostMemory> targets = new ArrayList<>();
         targets.add(HostMemory.of(confined.allocate(BYTES)));
         targets.add(HostMemory.of(shared.allocate(BYTES)));
-        for (Memory memory : Memory.values()) {
+        for (SegmentSource memory : SegmentSource.values()) {
           targets.add(memory.allocate(type, BYTES));
         }
         for (ReduceOp op : ReduceOp.values()) {

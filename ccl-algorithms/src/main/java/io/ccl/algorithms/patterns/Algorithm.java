@@ -68,7 +68,7 @@ public enum Algorithm {
   }
 
   /** Returns whether it exists for a call, and folds as strictly as the call asks. */
-  public boolean suits(Call call) {
+  public boolean suits(CallSpec call) {
     return runs(call.collective())
         && switch (call.folding()) {
           case ANY_ORDER -> true;
@@ -82,7 +82,7 @@ public enum Algorithm {
   }
 
   /** Returns into how many parts it may cut a tile that each rank sends one by one. */
-  public int shards(Call call) {
+  public int shards(CallSpec call) {
     boolean sharded = this == RING || this == DIRECT;
     return switch (call.collective()) {
       case ALL_REDUCE ->
@@ -93,7 +93,7 @@ public enum Algorithm {
   }
 
   /** Returns whether the data goes straight to where it belongs, with no arithmetic. */
-  public boolean copiesOnce(Call call) {
+  public boolean copiesOnce(CallSpec call) {
     return switch (call.collective()) {
       case BROADCAST -> this == ONE_SHOT;
       case ALL_GATHER, ALL_TO_ALL, GATHER, SCATTER -> this == DIRECT || this == LOCAL;
@@ -102,11 +102,11 @@ public enum Algorithm {
   }
 
   /** Returns about how many tiles of scratch the neediest rank takes, whether in place or not. */
-  public long scratchTiles(Call call) {
+  public long scratchTiles(CallSpec call) {
     Collective collective = call.collective();
     long n = call.size();
-    boolean ordered = call.folding() != Folding.ANY_ORDER;
-    boolean pair = n == 2 && call.folding() != Folding.AT_ONCE;
+    boolean ordered = call.folding() != FoldOrder.ANY_ORDER;
+    boolean pair = n == 2 && call.folding() != FoldOrder.AT_ONCE;
     return switch (this) {
       case LOCAL, RECURSIVE_DOUBLING -> 0;
       case PAIRWISE -> 1;
@@ -131,14 +131,14 @@ public enum Algorithm {
             case REDUCE_SCATTER -> ordered && !pair ? n : 0;
             case ALL_REDUCE -> ordered && !pair ? 1 : 0;
             case REDUCE -> ordered ? 2 : 1;
-            case SCAN, EXCLUSIVE_SCAN -> call.folding() == Folding.AT_ONCE ? 2 : 1;
+            case SCAN, EXCLUSIVE_SCAN -> call.folding() == FoldOrder.AT_ONCE ? 2 : 1;
             default -> 0;
           };
     };
   }
 
   /** Returns this rank's part in one tile. */
-  public Schedule schedule(Call call, Tile tile, Aliasing aliasing) {
+  public Schedule schedule(CallSpec call, Tile tile, Aliasing aliasing) {
     ScheduleBuilder b = new ScheduleBuilder(call.rank(), call.finishes(), aliasing);
     Team world = call.placement().world();
     switch (this) {
@@ -158,7 +158,7 @@ public enum Algorithm {
     return b.build();
   }
 
-  private static void alone(ScheduleBuilder b, Call call, Tile tile) {
+  private static void alone(ScheduleBuilder b, CallSpec call, Tile tile) {
     if (call.collective() == EXCLUSIVE_SCAN) {
       b.identity(tile.output());
     } else if (call.collective() != BARRIER) {

@@ -10,7 +10,7 @@ package io.ccl.algorithms.patterns;
 final class BinomialTree {
   private BinomialTree() {}
 
-  static void emit(ScheduleBuilder b, Call call, Tile tile) {
+  static void emit(ScheduleBuilder b, CallSpec call, Tile tile) {
     Team tree = call.placement().byHost().startingAt(call.root());
     switch (call.collective()) {
       case BROADCAST -> broadcast(b, tree, tile.output());

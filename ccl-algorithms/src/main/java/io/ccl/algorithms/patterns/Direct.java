@@ -10,7 +10,7 @@ package io.ccl.algorithms.patterns;
 final class Direct {
   private Direct() {}
 
-  static void emit(ScheduleBuilder b, Call call, Tile tile) {
+  static void emit(ScheduleBuilder b, CallSpec call, Tile tile) {
     Team world = call.placement().world();
     switch (call.collective()) {
       case ALL_REDUCE -> allReduce(b, call, world, tile);
@@ -51,14 +51,14 @@ final class Direct {
     }
   }
 
-  private static void allReduce(ScheduleBuilder b, Call call, Team world, Tile tile) {
+  private static void allReduce(ScheduleBuilder b, CallSpec call, Team world, Tile tile) {
     Range result = tile.output().shard(world.me(), world.size());
     reduceShards(b, call, result, tile.input());
     Star.sendToAll(b, world, result);
     Star.receiveShards(b, world, tile.output(), world.size());
   }
 
-  private static void reduce(ScheduleBuilder b, Call call, Team world, Tile tile) {
+  private static void reduce(ScheduleBuilder b, CallSpec call, Team world, Tile tile) {
     Range shard = tile.output().shard(world.me(), world.size());
     Range result = call.isRoot() ? shard : b.scratch(shard.count());
     reduceShards(b, call, result, tile.input());
@@ -69,7 +69,7 @@ final class Direct {
     }
   }
 
-  private static void reduceShards(ScheduleBuilder b, Call call, Range result, Range input) {
+  private static void reduceShards(ScheduleBuilder b, CallSpec call, Range result, Range input) {
     Star.sendShards(b, call.placement().world(), input, call.size());
     Star.fold(b, call, result, input.shard(call.rank(), call.size()));
     b.endRound();

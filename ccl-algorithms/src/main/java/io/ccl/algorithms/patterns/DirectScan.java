@@ -11,7 +11,7 @@ import io.ccl.spi.Collective;
 final class DirectScan {
   private DirectScan() {}
 
-  static void emit(ScheduleBuilder b, Call call, Tile tile) {
+  static void emit(ScheduleBuilder b, CallSpec call, Tile tile) {
     Team world = call.placement().world();
     int rank = call.rank();
     int contributors = call.prefixLength(call.size() - 1);
@@ -20,7 +20,7 @@ final class DirectScan {
       Star.sendShards(b, world, tile.input(), call.size());
     }
     Range[] prefixes =
-        call.folding() == Folding.AT_ONCE
+        call.folding() == FoldOrder.AT_ONCE
             ? prefixesAtOnce(b, rank, contributors, own)
             : prefixes(b, call, contributors, own);
     b.endRound();
@@ -39,7 +39,7 @@ final class DirectScan {
   }
 
   /** Returns where the fold of ranks 0 to i will be, for each i that some rank needs. */
-  private static Range[] prefixes(ScheduleBuilder b, Call call, int contributors, Range own) {
+  private static Range[] prefixes(ScheduleBuilder b, CallSpec call, int contributors, Range own) {
     int rank = call.rank();
     boolean inclusive = call.collective() == Collective.SCAN;
     Range[] prefixes = new Range[contributors];

@@ -10,7 +10,7 @@ package io.ccl.algorithms.patterns;
 final class Dissemination {
   private Dissemination() {}
 
-  static void emit(ScheduleBuilder b, Call call, Tile tile) {
+  static void emit(ScheduleBuilder b, CallSpec call, Tile tile) {
     Team world = call.placement().world();
     switch (call.collective()) {
       case BARRIER -> barrier(b, world);
@@ -71,7 +71,7 @@ final class Dissemination {
         first / n * starts[n] + starts[first % n], end / n * starts[n] + starts[end % n]);
   }
 
-  private static void scan(ScheduleBuilder b, Call call, Range data) {
+  private static void scan(ScheduleBuilder b, CallSpec call, Range data) {
     int me = call.rank();
     long count = data.count();
     Range inputs = b.scratch((me + 1) * count);

@@ -14,7 +14,7 @@ final class Hierarchical {
 
   private Hierarchical() {}
 
-  static void emit(ScheduleBuilder b, Call call, Tile tile) {
+  static void emit(ScheduleBuilder b, CallSpec call, Tile tile) {
     switch (call.collective()) {
       case ALL_REDUCE -> allReduce(b, call, tile.output(), tile.input());
       case BROADCAST -> broadcast(b, call, tile.output());
@@ -27,12 +27,12 @@ final class Hierarchical {
   }
 
   /** Returns into how many parts an all-reduce cuts a tile, at most. */
-  static int shards(Call call) {
-    Placement placement = call.placement();
+  static int shards(CallSpec call) {
+    HostPlacement placement = call.placement();
     return placement.fewestRanksOnAHost() * Math.min(placement.hosts(), MOST_HOSTS_IN_A_LINE);
   }
 
-  private static void allReduce(ScheduleBuilder b, Call call, Range out, Range in) {
+  private static void allReduce(ScheduleBuilder b, CallSpec call, Range out, Range in) {
     Team local = call.placement().local();
     int lanes = call.small() ? 1 : call.placement().fewestRanksOnAHost();
     Star.sendShards(b, local, in, lanes);
@@ -55,7 +55,7 @@ final class Hierarchical {
     Star.receiveShards(b, local, out, lanes);
   }
 
-  private static void broadcast(ScheduleBuilder b, Call call, Range data) {
+  private static void broadcast(ScheduleBuilder b, CallSpec call, Range data) {
     Team local = call.placement().local(call.root());
     if (local.me() == 0) {
       Team leaders = call.placement().leaders(call.root());
@@ -70,7 +70,7 @@ final class Hierarchical {
     OneShot.broadcast(b, local, data);
   }
 
-  private static void reduce(ScheduleBuilder b, Call call, Tile tile) {
+  private static void reduce(ScheduleBuilder b, CallSpec call, Tile tile) {
     Team local = call.placement().local(call.root());
     if (local.me() > 0) {
       b.send(local.rank(0), tile.input());
@@ -89,7 +89,7 @@ final class Hierarchical {
     }
   }
 
-  private static void allGather(ScheduleBuilder b, Placement placement, Tile tile) {
+  private static void allGather(ScheduleBuilder b, HostPlacement placement, Tile tile) {
     Team local = placement.local();
     Team order = placement.byHost();
     long[] starts = tile.packedStarts(order);
@@ -111,7 +111,7 @@ final class Hierarchical {
     Packing.unpack(b, order, tile, packed);
   }
 
-  private static void reduceScatter(ScheduleBuilder b, Placement placement, Tile tile) {
+  private static void reduceScatter(ScheduleBuilder b, HostPlacement placement, Tile tile) {
     Team local = placement.local();
     Team order = placement.byHost();
     Range packed = Packing.pack(b, order, tile);
@@ -132,7 +132,7 @@ final class Hierarchical {
     b.copy(tile.output(), packed.between(starts[first], starts[first + 1]));
   }
 
-  private static void barrier(ScheduleBuilder b, Placement placement) {
+  private static void barrier(ScheduleBuilder b, HostPlacement placement) {
     Team local = placement.local();
     Range token = b.scratch(1);
     if (local.me() == 0) {
@@ -147,7 +147,7 @@ final class Hierarchical {
   }
 
   /** Returns where each host's blocks start, given where each rank's do when packed by host. */
-  private static long[] hostStarts(Placement placement, long[] rankStarts) {
+  private static long[] hostStarts(HostPlacement placement, long[] rankStarts) {
     long[] starts = new long[placement.hosts() + 1];
     int ranks = 0;
     for (int host = 0; host < placement.hosts(); host++) {

@@ -11,7 +11,7 @@ package io.ccl.algorithms.patterns;
 final class LogStep {
   private LogStep() {}
 
-  static void emit(ScheduleBuilder b, Call call, Tile tile) {
+  static void emit(ScheduleBuilder b, CallSpec call, Tile tile) {
     switch (call.collective()) {
       case SCAN -> scan(b, call, 0, tile.output());
       case EXCLUSIVE_SCAN -> exclusiveScan(b, call, tile.output());
@@ -21,7 +21,7 @@ final class LogStep {
   }
 
   /** Scans over the ranks from the first on. */
-  private static void scan(ScheduleBuilder b, Call call, int first, Range data) {
+  private static void scan(ScheduleBuilder b, CallSpec call, int first, Range data) {
     int me = call.rank();
     for (int gap = 1; gap < call.size(); gap *= 2) {
       if (me + gap < call.size()) {
@@ -34,7 +34,7 @@ final class LogStep {
     }
   }
 
-  private static void exclusiveScan(ScheduleBuilder b, Call call, Range data) {
+  private static void exclusiveScan(ScheduleBuilder b, CallSpec call, Range data) {
     int me = call.rank();
     boolean last = me == call.size() - 1;
     if (!last) {

@@ -9,7 +9,7 @@ package io.ccl.algorithms.patterns;
 final class OneShot {
   private OneShot() {}
 
-  static void emit(ScheduleBuilder b, Call call, Tile tile) {
+  static void emit(ScheduleBuilder b, CallSpec call, Tile tile) {
     Team world = call.placement().world();
     switch (call.collective()) {
       case ALL_REDUCE -> {
@@ -43,7 +43,7 @@ final class OneShot {
     b.endRound();
   }
 
-  private static void scan(ScheduleBuilder b, Call call, Tile tile) {
+  private static void scan(ScheduleBuilder b, CallSpec call, Tile tile) {
     for (int r = call.rank() + 1; r < call.size(); r++) {
       b.send(r, tile.input());
     }
@@ -56,8 +56,8 @@ final class OneShot {
   }
 
   /** Only a round's sole receive may overwrite what is being sent, so more are staged. */
-  private static void foldWhileSending(ScheduleBuilder b, Call call, int ranks, Tile tile) {
-    if (ranks == 2 && call.rank() < 2 && call.folding() != Folding.AT_ONCE) {
+  private static void foldWhileSending(ScheduleBuilder b, CallSpec call, int ranks, Tile tile) {
+    if (ranks == 2 && call.rank() < 2 && call.folding() != FoldOrder.AT_ONCE) {
       Star.foldInRankOrder(b, call.rank(), ranks, tile.output(), tile.input());
     } else {
       Star.foldAtOnce(b, call.rank(), ranks, tile.output(), tile.input());

@@ -15,7 +15,7 @@ final class Pipeline {
 
   private Pipeline() {}
 
-  static void emit(ScheduleBuilder b, Call call, Tile tile) {
+  static void emit(ScheduleBuilder b, CallSpec call, Tile tile) {
     Team fromRoot = call.placement().byHost().startingAt(call.root());
     switch (call.collective()) {
       case BROADCAST -> broadcast(b, fromRoot, tile.output());
@@ -63,7 +63,7 @@ final class Pipeline {
     }
   }
 
-  private static void scan(ScheduleBuilder b, Call call, Range data) {
+  private static void scan(ScheduleBuilder b, CallSpec call, Range data) {
     int me = call.rank();
     boolean last = me == call.size() - 1;
     boolean inclusive = call.collective() == Collective.SCAN;

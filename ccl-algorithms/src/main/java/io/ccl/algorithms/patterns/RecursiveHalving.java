@@ -11,7 +11,7 @@ package io.ccl.algorithms.patterns;
 final class RecursiveHalving {
   private RecursiveHalving() {}
 
-  static void emit(ScheduleBuilder b, Call call, Tile tile) {
+  static void emit(ScheduleBuilder b, CallSpec call, Tile tile) {
     Team world = call.placement().world();
     switch (call.collective()) {
       case ALL_REDUCE -> allReduce(b, world, tile.output(), tile.input());

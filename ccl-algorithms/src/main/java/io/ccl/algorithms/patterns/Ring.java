@@ -10,7 +10,7 @@ package io.ccl.algorithms.patterns;
 final class Ring {
   private Ring() {}
 
-  static void emit(ScheduleBuilder b, Call call, Tile tile) {
+  static void emit(ScheduleBuilder b, CallSpec call, Tile tile) {
     Team ring = call.placement().byHost();
     switch (call.collective()) {
       case ALL_REDUCE -> allReduce(b, ring, tile.output(), tile.input());

@@ -45,10 +45,10 @@ final class Star {
   }
 
   /** Folds all ranks' contributions as strictly as the call asks, the last step included. */
-  static void fold(ScheduleBuilder b, Call call, Range target, Range own) {
-    if (call.folding() == Folding.ANY_ORDER && call.rank() > 1) {
+  static void fold(ScheduleBuilder b, CallSpec call, Range target, Range own) {
+    if (call.folding() == FoldOrder.ANY_ORDER && call.rank() > 1) {
       b.finish(foldInAnyOrder(b, call.placement().world(), target, own));
-    } else if (call.folding() == Folding.AT_ONCE) {
+    } else if (call.folding() == FoldOrder.AT_ONCE) {
       foldAtOnce(b, call.rank(), call.size(), target, own);
     } else {
       foldInRankOrder(b, call.rank(), call.size(), target, own);

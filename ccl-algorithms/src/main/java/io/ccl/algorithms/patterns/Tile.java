@@ -7,14 +7,14 @@ import io.ccl.algorithms.schedule.Area;
  * them on. A block that has ended is empty.
  */
 public final class Tile {
-  private final Blocks inputs;
-  private final Blocks outputs;
+  private final BlockLayout inputs;
+  private final BlockLayout outputs;
   private final int rank;
   private final long start;
   private final long length;
 
   /** Takes how the input and the output would lie if they had a block for each rank. */
-  public Tile(Blocks inputs, Blocks outputs, int rank, long start, long length) {
+  public Tile(BlockLayout inputs, BlockLayout outputs, int rank, long start, long length) {
     this.inputs = inputs;
     this.outputs = outputs;
     this.rank = rank;
@@ -56,7 +56,7 @@ public final class Tile {
     return starts;
   }
 
-  private long count(Blocks blocks, int owner) {
+  private long count(BlockLayout blocks, int owner) {
     return Math.clamp(blocks.count(owner) - start, 0, length);
   }
 }

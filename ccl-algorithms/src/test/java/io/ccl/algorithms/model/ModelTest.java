@@ -19,7 +19,7 @@ class ModelTest {
 
   @Test
   void agreesWithTheTextbookCosts() {
-    Job job = new Job(Collective.ALL_REDUCE, 16, 1, 1 << 20);
+    ModelledCall job = new ModelledCall(Collective.ALL_REDUCE, 16, 1, 1 << 20);
     assertEquals(4 * hop(1 << 20), job.time("recursive-doubling").orElseThrow(), 1e-6);
     assertEquals(30 * hop(1 << 16), job.time("ring").orElseThrow(), 1e-6);
     assertEquals(
@@ -33,7 +33,7 @@ class ModelTest {
   void theBuiltInChoiceBetweenHostsIsNearTheBest(Collective collective) {
     for (int[] world : new int[][] {{8, 1}, {24, 1}, {16, 8}, {40, 4}}) {
       for (long bytes = 8; bytes <= 16 << 20; bytes *= 8) {
-        Job job = new Job(collective, world[0], world[1], bytes);
+        ModelledCall job = new ModelledCall(collective, world[0], world[1], bytes);
         Map<String, Double> times = job.times();
         assertTrue(
             times.get(job.choice()) <= 2 * Collections.min(times.values()),
@@ -46,7 +46,7 @@ class ModelTest {
   @EnumSource
   void smallCallsAmongManyRanksTakeLogarithmicRoundsAndPeers(Collective collective) {
     for (int ranksPerHost : new int[] {1, 8}) {
-      Job.Footprint most = new Job(collective, 4096, ranksPerHost, 8).footprint();
+      ModelledCall.Footprint most = new ModelledCall(collective, 4096, ranksPerHost, 8).footprint();
       assertTrue(most.rounds() <= 14 && most.peers() <= 25, most::toString);
     }
   }
@@ -56,7 +56,8 @@ class ModelTest {
   void largeCallsAmongManyRanksTakeLogarithmicPeers(Collective collective) {
     for (int ranksPerHost : new int[] {1, 8}) {
       for (long bytes = 1 << 10; bytes <= 1 << 30; bytes *= 32) {
-        Job.Footprint most = new Job(collective, 4096, ranksPerHost, bytes).footprint();
+        ModelledCall.Footprint most =
+            new ModelledCall(collective, 4096, ranksPerHost, bytes).footprint();
         assertTrue(most.peers() <= 25, most::toString);
       }
     }

@@ -21,7 +21,7 @@ final class Report {
       for (long perHost : numbers(args[3])) {
         for (long bytes : numbers(args[4])) {
           for (long ranks : numbers(args[2])) {
-            Job job = new Job(collective, (int) ranks, (int) perHost, bytes);
+            ModelledCall job = new ModelledCall(collective, (int) ranks, (int) perHost, bytes);
             System.out.printf(
                 "%s of %d B, %d ranks, %d a host: %s%n",
                 name, bytes, ranks, perHost, args[0].equals("growth") ? growth(job) : compare(job));
@@ -31,8 +31,8 @@ final class Report {
     }
   }
 
-  private static String growth(Job job) {
-    Job.Footprint most = job.footprint();
+  private static String growth(ModelledCall job) {
+    ModelledCall.Footprint most = job.footprint();
     OptionalDouble time = job.time("");
     return "%s, %d rounds, %d peers, %d B of scratch, %s"
         .formatted(
@@ -44,7 +44,7 @@ final class Report {
   }
 
   /** Lists microseconds from the fastest on, with a star at the built-in choice. */
-  private static String compare(Job job) {
+  private static String compare(ModelledCall job) {
     String choice = job.choice();
     return job.times().entrySet().stream()
         .sorted(Map.Entry.comparingByValue())

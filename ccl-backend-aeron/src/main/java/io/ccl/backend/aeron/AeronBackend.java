@@ -14,9 +14,9 @@ import org.agrona.DirectBuffer;
 abstract class AeronBackend implements Backend {
   private static final String UNSAFE_PACKAGE = "jdk.internal.misc";
 
-  private final Kind kind;
+  private final MediaType kind;
 
-  AeronBackend(Kind kind) {
+  AeronBackend(MediaType kind) {
     this.kind = kind;
   }
 
@@ -54,7 +54,7 @@ abstract class AeronBackend implements Backend {
         own.externalDriver()
             .map(directory -> "external media driver in " + directory)
             .orElse("embedded media driver, with its files under " + own.shmDirectory());
-    return kind == Kind.IPC
+    return kind == MediaType.IPC
         ? List.of(driver)
         : List.of(
             driver,

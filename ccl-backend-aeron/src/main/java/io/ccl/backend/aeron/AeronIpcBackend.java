@@ -4,6 +4,6 @@ package io.ccl.backend.aeron;
 public final class AeronIpcBackend extends AeronBackend {
   /** For {@link java.util.ServiceLoader}. */
   public AeronIpcBackend() {
-    super(Kind.IPC);
+    super(MediaType.IPC);
   }
 }

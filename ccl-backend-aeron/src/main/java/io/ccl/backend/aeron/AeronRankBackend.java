@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts a rank's driver when its first communicator opens, and opens transports on it. */
 final class AeronRankBackend implements RankBackend {
-  private record Running(Hub hub, Medium medium, Caretaker caretaker) {}
+  private record Running(AeronNode hub, Medium medium, ConductorThread caretaker) {}
 
   private static final long SURVEY_AGAIN_NANOS = 50_000_000;
 
@@ -27,13 +27,13 @@ final class AeronRankBackend implements RankBackend {
   private static final int DRIVER_DESCRIPTORS = 16;
 
   private final HostDevices devices = new HostDevices();
-  private final Kind kind;
+  private final MediaType kind;
   private final RankContext context;
   private final AeronSettings settings;
   private @Nullable Running running;
   private boolean closed;
 
-  AeronRankBackend(Kind kind, RankContext context, AeronSettings settings) {
+  AeronRankBackend(MediaType kind, RankContext context, AeronSettings settings) {
     this.kind = kind;
     this.context = context;
     this.settings = settings;
@@ -46,7 +46,7 @@ final class AeronRankBackend implements RankBackend {
 
   @Override
   public RankTransport connect(Group group) {
-    for (int rank = 0; kind == Kind.IPC && rank < group.size(); rank++) {
+    for (int rank = 0; kind == MediaType.IPC && rank < group.size(); rank++) {
       if (group.host(rank) != group.host(0)) {
         throw new CclException(
             "aeron-ipc joins the ranks of one host, but ranks 0 and "
@@ -65,8 +65,8 @@ final class AeronRankBackend implements RankBackend {
         group.checkAlive();
       }
       String remedy =
-          Resources.isOutOfDescriptors(e) && !String.valueOf(e.getMessage()).contains("ulimit")
-              ? "; " + Resources.RAISE_LIMIT
+          ResourceCheck.isOutOfDescriptors(e) && !String.valueOf(e.getMessage()).contains("ulimit")
+              ? "; " + ResourceCheck.RAISE_LIMIT
               : "";
       if (remedy.isEmpty()
           && e instanceof RuntimeException known
@@ -91,12 +91,12 @@ final class AeronRankBackend implements RankBackend {
   /** Waits for room that closed communicators still hold. All ranks see the same surveys. */
   private int agreeOnTermBytes(Group group) {
     while (true) {
-      List<Survey> surveys =
-          group.allGather(survey().encode()).stream().map(Survey::decode).toList();
+      List<HostProbe> surveys =
+          group.allGather(survey().encode()).stream().map(HostProbe::decode).toList();
       try {
-        return Budget.termBytes(kind, surveys, group::host);
+        return TermBudget.termBytes(kind, surveys, group::host);
       } catch (CclException noRoom) {
-        if (surveys.stream().noneMatch(Survey::freesSoon)) {
+        if (surveys.stream().noneMatch(HostProbe::freesSoon)) {
           throw noRoom;
         }
       }
@@ -106,14 +106,14 @@ final class AeronRankBackend implements RankBackend {
   }
 
   private RankTransport open(Running rank, Group group, GroupIds ids, int termBytes) {
-    Hub hub = rank.hub();
-    List<Inbound> inbounds = new ArrayList<>();
-    Faults.Watch faults = hub.faults().watch(ids, group.size());
+    AeronNode hub = rank.hub();
+    List<InboundStream> inbounds = new ArrayList<>();
+    StreamErrors.Watch faults = hub.faults().watch(ids, group.size());
     try {
       // Before the cards go out, so that no stream can open too early.
       for (int peer = 0; peer < group.size(); peer++) {
         for (Lane lane : List.of(Lane.COLLECTIVE, Lane.MESSAGE)) {
-          Inbound inbound = new Inbound(hub.own(), kind);
+          InboundStream inbound = new InboundStream(hub.own(), kind);
           inbounds.add(inbound);
           if (peer != group.rank()) {
             String channel = rank.medium().inboundChannel();
@@ -123,7 +123,7 @@ final class AeronRankBackend implements RankBackend {
         }
       }
       List<byte[]> cards = group.allGather(rank.medium().card());
-      Reach reach = rank.medium().reach(group, ids, cards, termBytes, inbounds);
+      GroupChannels reach = rank.medium().reach(group, ids, cards, termBytes, inbounds);
       int self = group.rank();
       return new AeronTransport(
           kind,
@@ -137,8 +137,9 @@ final class AeronRankBackend implements RankBackend {
                     + ("|session-id=" + ids.session(lane, self))
                     + ("|term-length=" + termBytes)
                     + "|sparse=false";
-            Outbound.Address address = new Outbound.Address(lane, peer, channel, ids.stream(peer));
-            return new Outbound(hub, reach, kind, address, settings.silence());
+            OutboundStream.Address address =
+                new OutboundStream.Address(lane, peer, channel, ids.stream(peer));
+            return new OutboundStream(hub, reach, kind, address, settings.silence());
           },
           termBytes);
     } catch (Throwable e) {
@@ -153,7 +154,7 @@ final class AeronRankBackend implements RankBackend {
     }
   }
 
-  private synchronized Survey survey() {
+  private synchronized HostProbe survey() {
     Path directory = settings.externalDriver().orElse(settings.shmDirectory());
     if (running != null) {
       running.hub().restoreDirectory();
@@ -170,7 +171,7 @@ final class AeronRankBackend implements RankBackend {
               + setting
               + "): it does not exist");
     }
-    return new Survey(
+    return new HostProbe(
         running == null && settings.externalDriver().isEmpty(),
         running != null && running.hub().mayHoldClosedLogs(),
         settings.termBytes(),
@@ -180,8 +181,8 @@ final class AeronRankBackend implements RankBackend {
 
   /** Waits for a passing shortage to end. A lasting one fails the driver's start. */
   private void awaitDescriptors(Group group) {
-    Shortage shortage = new Shortage(settings.shortage());
-    while (!Resources.hasDescriptors(DRIVER_DESCRIPTORS) && !shortage.lasts()) {
+    ShortageTimer shortage = new ShortageTimer(settings.shortage());
+    while (!ResourceCheck.hasDescriptors(DRIVER_DESCRIPTORS) && !shortage.lasts()) {
       LockSupport.parkNanos(SURVEY_AGAIN_NANOS);
       group.checkAlive();
     }
@@ -193,14 +194,14 @@ final class AeronRankBackend implements RankBackend {
     }
     if (running == null) {
       awaitDescriptors(group);
-      Hub hub = new Hub(settings);
+      AeronNode hub = new AeronNode(settings);
       Medium medium = null;
       try {
         medium =
-            kind == Kind.IPC
+            kind == MediaType.IPC
                 ? new IpcMedium(hub, context.size())
                 : new UdpMedium(hub, settings, context.address(), group, ids);
-        Caretaker caretaker = new Caretaker(hub, medium, context.rank());
+        ConductorThread caretaker = new ConductorThread(hub, medium, context.rank());
         caretaker.start();
         running = new Running(hub, medium, caretaker);
       } catch (Throwable e) {

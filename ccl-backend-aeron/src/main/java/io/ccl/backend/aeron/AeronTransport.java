@@ -20,15 +20,15 @@ final class AeronTransport implements RankTransport {
   /** Shared memory needs the driver only to open streams and windows, not for each frame. */
   private static final int WAITS_PER_PUMP = 64;
 
-  private final Kind kind;
-  private final Hub hub;
-  private final Reach reach;
-  private final Inbound[] inbounds;
-  private final @Nullable Outbound[] outbounds;
-  private final List<Outbound> openOutbounds = new ArrayList<>();
-  private final BiFunction<Lane, Integer, Outbound> opener;
+  private final MediaType kind;
+  private final AeronNode hub;
+  private final GroupChannels reach;
+  private final InboundStream[] inbounds;
+  private final @Nullable OutboundStream[] outbounds;
+  private final List<OutboundStream> openOutbounds = new ArrayList<>();
+  private final BiFunction<Lane, Integer, OutboundStream> opener;
   private final int bytesPerPump;
-  private final Faults.Watch faults;
+  private final StreamErrors.Watch faults;
   private int bytesSincePump;
   private int waits;
   private boolean closed;
@@ -36,18 +36,18 @@ final class AeronTransport implements RankTransport {
   private boolean released;
 
   AeronTransport(
-      Kind kind,
-      Hub hub,
-      Faults.Watch faults,
-      Reach reach,
-      List<Inbound> inbounds,
-      BiFunction<Lane, Integer, Outbound> opener,
+      MediaType kind,
+      AeronNode hub,
+      StreamErrors.Watch faults,
+      GroupChannels reach,
+      List<InboundStream> inbounds,
+      BiFunction<Lane, Integer, OutboundStream> opener,
       int termBytes) {
     this.kind = kind;
     this.hub = hub;
     this.reach = reach;
-    this.inbounds = inbounds.toArray(Inbound[]::new);
-    this.outbounds = new Outbound[inbounds.size()];
+    this.inbounds = inbounds.toArray(InboundStream[]::new);
+    this.outbounds = new OutboundStream[inbounds.size()];
     this.opener = opener;
     this.bytesPerPump = termBytes / 16;
     this.faults = faults;
@@ -60,22 +60,22 @@ final class AeronTransport implements RankTransport {
 
   @Override
   public boolean isMemory() {
-    return kind == Kind.IPC;
+    return kind == MediaType.IPC;
   }
 
   @Override
   public long trySend(Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
     checkOpen();
-    Outbound outbound = outbound(lane, peer);
+    OutboundStream outbound = outbound(lane, peer);
     long taken = 0;
     while (taken < bytes && taken < BURST_BYTES) {
       int length = outbound.send(stamp, source, offset + taken, bytes - taken);
       if (length == 0) {
-        pumpWhileWaiting(kind == Kind.UDP);
+        pumpWhileWaiting(kind == MediaType.UDP);
         break;
       }
       taken += length;
-      if (kind == Kind.UDP) {
+      if (kind == MediaType.UDP) {
         hub.pump();
       }
     }
@@ -85,11 +85,11 @@ final class AeronTransport implements RankTransport {
   @Override
   public long tryReceive(Lane lane, int peer, FragmentSink sink) {
     checkOpen();
-    Inbound inbound = inbounds[GroupIds.index(lane, peer)];
+    InboundStream inbound = inbounds[GroupIds.index(lane, peer)];
     int consumed = inbound.receive(sink);
     if (consumed < 0) {
       // The runtime asks every peer for messages, but for a collective only those that will send.
-      if (!pumpWhileWaiting(inbound.isOpen() ? kind == Kind.UDP : lane == Lane.COLLECTIVE)) {
+      if (!pumpWhileWaiting(inbound.isOpen() ? kind == MediaType.UDP : lane == Lane.COLLECTIVE)) {
         return 0;
       }
       consumed = Math.max(0, inbound.receive(sink));
@@ -106,8 +106,8 @@ final class AeronTransport implements RankTransport {
   public boolean flush(Lane lane) {
     checkOpen();
     boolean flushed = true;
-    for (int i = 0; kind == Kind.UDP && i < openOutbounds.size(); i++) {
-      Outbound outbound = openOutbounds.get(i);
+    for (int i = 0; kind == MediaType.UDP && i < openOutbounds.size(); i++) {
+      OutboundStream outbound = openOutbounds.get(i);
       if (outbound.lane() == lane && outbound.holdsBytes()) {
         pump();
         flushed &= !outbound.holdsBytes();
@@ -121,7 +121,7 @@ final class AeronTransport implements RankTransport {
     checkOpen();
     pump();
     boolean drained = true;
-    for (Outbound outbound : openOutbounds) {
+    for (OutboundStream outbound : openOutbounds) {
       drained &= outbound.isDelivered();
     }
     return drained;
@@ -167,7 +167,7 @@ final class AeronTransport implements RankTransport {
       hub.settle();
       reach.close(
           peer -> LANES.stream().anyMatch(lane -> inbounds[GroupIds.index(lane, peer)].isOpen()));
-      openOutbounds.forEach(Outbound::close);
+      openOutbounds.forEach(OutboundStream::close);
       hub.noteClosedLogs();
       for (; inboundsClosed < inbounds.length; inboundsClosed++) {
         hub.closeOnceEnded(inbounds[inboundsClosed]);
@@ -184,7 +184,7 @@ final class AeronTransport implements RankTransport {
     String breakage = reach.hasLeft(peer) ? "it closed its Aeron transport" : null;
     for (int i = 0; i < LANES.size() && breakage == null; i++) {
       int index = GroupIds.index(LANES.get(i), peer);
-      Outbound outbound = outbounds[index];
+      OutboundStream outbound = outbounds[index];
       breakage = inbounds[index].breakage();
       if (breakage == null && outbound != null) {
         breakage = outbound.breakage();
@@ -193,9 +193,9 @@ final class AeronTransport implements RankTransport {
     return breakage;
   }
 
-  private Outbound outbound(Lane lane, int peer) {
+  private OutboundStream outbound(Lane lane, int peer) {
     int index = GroupIds.index(lane, peer);
-    Outbound outbound = outbounds[index];
+    OutboundStream outbound = outbounds[index];
     if (outbound == null) {
       outbound = opener.apply(lane, peer);
       outbounds[index] = outbound;

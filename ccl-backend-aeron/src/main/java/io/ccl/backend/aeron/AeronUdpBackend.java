@@ -4,6 +4,6 @@ package io.ccl.backend.aeron;
 public final class AeronUdpBackend extends AeronBackend {
   /** For {@link java.util.ServiceLoader}. */
   public AeronUdpBackend() {
-    super(Kind.UDP);
+    super(MediaType.UDP);
   }
 }

@@ -83,7 +83,7 @@ final class DriverDirectory {
       }
     } catch (IOException e) {
       // The driver then cannot make a log, and says so to whoever wanted one.
-      Log.debug("cannot make the driver's directory again", e);
+      SafeLog.debug("cannot make the driver's directory again", e);
     } finally {
       if (interrupted) {
         Thread.currentThread().interrupt();
@@ -113,7 +113,7 @@ final class DriverDirectory {
       try {
         sweepBeside(root);
       } catch (IOException e) {
-        Log.debug("the next driver sweeps instead", e);
+        SafeLog.debug("the next driver sweeps instead", e);
       }
       // By name, which unlike a listing takes no descriptor. Nothing else is left as a rule.
       unlinkCommandFiles();
@@ -124,7 +124,7 @@ final class DriverDirectory {
         delete(root);
       }
     } catch (IOException e) {
-      Log.warn("cannot remove " + root, e);
+      SafeLog.warn("cannot remove " + root, e);
     }
   }
 
@@ -161,7 +161,7 @@ final class DriverDirectory {
     try {
       Files.deleteIfExists(path().resolve(name));
     } catch (IOException e) {
-      Log.debug("a mapped file stays until the driver closes", e);
+      SafeLog.debug("a mapped file stays until the driver closes", e);
     }
   }
 
@@ -183,7 +183,7 @@ final class DriverDirectory {
             delete(directory);
           }
         } catch (IOException | OverlappingFileLockException e) {
-          Log.debug("another rank is sweeping " + directory, e);
+          SafeLog.debug("another rank is sweeping " + directory, e);
         }
       }
     }

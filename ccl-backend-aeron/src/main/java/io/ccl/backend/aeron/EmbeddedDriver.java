@@ -56,9 +56,9 @@ final class EmbeddedDriver {
       if (directory != null) {
         directory.close();
       }
-      if (Resources.isOutOfDescriptors(e)) {
+      if (ResourceCheck.isOutOfDescriptors(e)) {
         throw new CclException(
-            "cannot start Aeron's media driver (" + e + "): " + Resources.RAISE_LIMIT, e);
+            "cannot start Aeron's media driver (" + e + "): " + ResourceCheck.RAISE_LIMIT, e);
       }
       throw new CclException(
           "cannot start Aeron's media driver in "

@@ -15,11 +15,11 @@ final class IpcMedium implements Medium {
   private static final String CHANNEL = "aeron:ipc?alias=ccl";
   private static final int MTU_BYTES = 32 * 1024 + 32;
 
-  private final Hub hub;
+  private final AeronNode hub;
   private final int jobSize;
   private final Semaphore wakeups = new Semaphore(0);
 
-  IpcMedium(Hub hub, int jobSize) {
+  IpcMedium(AeronNode hub, int jobSize) {
     this.hub = hub;
     this.jobSize = jobSize;
   }
@@ -35,9 +35,9 @@ final class IpcMedium implements Medium {
   }
 
   @Override
-  public Reach reach(
-      Group group, GroupIds ids, List<byte[]> cards, int termBytes, List<Inbound> inbounds) {
-    List<Client> clients =
+  public GroupChannels reach(
+      Group group, GroupIds ids, List<byte[]> cards, int termBytes, List<InboundStream> inbounds) {
+    List<DriverClient> clients =
         cards.stream()
             .map(card -> hub.client(Path.of(new String(card, StandardCharsets.UTF_8))))
             .toList();
@@ -46,9 +46,9 @@ final class IpcMedium implements Medium {
       hub.seal();
     }
     String channel = CHANNEL + "|mtu=" + Math.min(MTU_BYTES, termBytes / 8);
-    return new Reach() {
+    return new GroupChannels() {
       @Override
-      public Client client(int peer) {
+      public DriverClient client(int peer) {
         return clients.get(peer);
       }
 

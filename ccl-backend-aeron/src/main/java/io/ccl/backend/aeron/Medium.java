@@ -12,9 +12,10 @@ interface Medium {
   byte[] card();
 
   /** Finds the way to each peer of a group. All of its ranks call this together. */
-  Reach reach(Group group, GroupIds ids, List<byte[]> cards, int termBytes, List<Inbound> inbounds);
+  GroupChannels reach(
+      Group group, GroupIds ids, List<byte[]> cards, int termBytes, List<InboundStream> inbounds);
 
-  /** Sleeps for the {@link Caretaker}, and returns whether a peer wants a stream opened. */
+  /** Sleeps for the {@link ConductorThread}, and returns whether a peer wants a stream opened. */
   boolean await(long millis);
 
   /** Cuts short the current or the next {@link #await}. */

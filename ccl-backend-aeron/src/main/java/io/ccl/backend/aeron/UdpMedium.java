@@ -23,16 +23,16 @@ final class UdpMedium implements Medium {
   /** All senders share one socket buffer, which is to hold the windows of this many. */
   private static final int SENDERS_AT_ONCE = 4;
 
-  private final Hub hub;
+  private final AeronNode hub;
   private final AeronSettings settings;
   private final InetAddress address;
   private final SocketBuffers buffers = SocketBuffers.probe();
   private final int windowBytes;
   private final int localMtu;
-  private final Postbox postbox;
-  private final UdpCard card;
+  private final SetupSocket postbox;
+  private final UdpAddress card;
 
-  UdpMedium(Hub hub, AeronSettings settings, InetAddress address, Group group, GroupIds ids) {
+  UdpMedium(AeronNode hub, AeronSettings settings, InetAddress address, Group group, GroupIds ids) {
     this.hub = hub;
     this.settings = settings;
     this.address = address;
@@ -40,8 +40,8 @@ final class UdpMedium implements Medium {
     this.windowBytes = Math.min(buffers.receiveBytes(), Math.max(share, MIN_WINDOW_BYTES));
     this.localMtu = linkMtu(InetAddress.getLoopbackAddress());
     int dataPort = reserveDataPort(group, ids);
-    this.postbox = Postbox.open(bindPostbox());
-    this.card = new UdpCard(address, dataPort, postbox.port(), linkMtu(address), windowBytes);
+    this.postbox = SetupSocket.open(bindPostbox());
+    this.card = new UdpAddress(address, dataPort, postbox.port(), linkMtu(address), windowBytes);
     hub.seal();
   }
 
@@ -56,12 +56,12 @@ final class UdpMedium implements Medium {
   }
 
   @Override
-  public Reach reach(
-      Group group, GroupIds ids, List<byte[]> cards, int termBytes, List<Inbound> inbounds) {
-    List<UdpCard> peers = cards.stream().map(UdpCard::decode).toList();
+  public GroupChannels reach(
+      Group group, GroupIds ids, List<byte[]> cards, int termBytes, List<InboundStream> inbounds) {
+    List<UdpAddress> peers = cards.stream().map(UdpAddress::decode).toList();
     List<String> channels = peers.stream().map(peer -> outboundChannel(peer, termBytes)).toList();
-    UdpReach reach =
-        new UdpReach(
+    UdpGroupChannels reach =
+        new UdpGroupChannels(
             hub, postbox, ids, group.rank(), peers, channels, inbounds, settings.silence());
     postbox.add(ids.group(), reach);
     return reach;
@@ -84,7 +84,7 @@ final class UdpMedium implements Medium {
 
   private String inboundChannel(int port) {
     return "aeron:udp?endpoint="
-        + UdpCard.endpoint(address, port)
+        + UdpAddress.endpoint(address, port)
         + "|so-rcvbuf="
         + buffers.receiveBytes()
         + "|rcv-wnd="
@@ -92,14 +92,14 @@ final class UdpMedium implements Medium {
         + "|reliable=true";
   }
 
-  private String outboundChannel(UdpCard peer, int termBytes) {
+  private String outboundChannel(UdpAddress peer, int termBytes) {
     int packetBytes =
         peer.address().equals(address) ? localMtu : Math.min(card.linkMtu(), peer.linkMtu());
     // It lingers only to announce its end; closing waits for a receipt of the data.
     return "aeron:udp?endpoint="
-        + UdpCard.endpoint(peer.address(), peer.dataPort())
+        + UdpAddress.endpoint(peer.address(), peer.dataPort())
         + "|interface="
-        + UdpCard.endpoint(address, 0)
+        + UdpAddress.endpoint(address, 0)
         + "|so-sndbuf="
         + buffers.sendBytes()
         + "|mtu="
@@ -129,7 +129,7 @@ final class UdpMedium implements Medium {
           port = ((InetSocketAddress) probe.getLocalAddress()).getPort();
         }
         int unusedSession = ids.session(Lane.COLLECTIVE, group.rank());
-        new Inbound(hub.own(), Kind.UDP)
+        new InboundStream(hub.own(), MediaType.UDP)
             .subscribe(hub, inboundChannel(port), ids.stream(group.rank()), unusedSession, group);
         return port;
       } catch (IOException | RegistrationException taken) {
@@ -167,8 +167,8 @@ final class UdpMedium implements Medium {
   }
 
   private String noPort(@Nullable Exception refusal) {
-    if (refusal != null && Resources.isOutOfDescriptors(refusal)) {
-      return "aeron-udp is out of file descriptors; " + Resources.RAISE_LIMIT;
+    if (refusal != null && ResourceCheck.isOutOfDescriptors(refusal)) {
+      return "aeron-udp is out of file descriptors; " + ResourceCheck.RAISE_LIMIT;
     }
     List<Integer> ports = settings.ports();
     String failure = "aeron-udp cannot bind a UDP port on " + address.getHostAddress();

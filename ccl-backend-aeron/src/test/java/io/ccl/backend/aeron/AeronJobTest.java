@@ -152,7 +152,7 @@ class AeronJobTest {
     "127.0.0.1, 65536, 212992, 53248"
   })
   void datagramsFitTheLinkAndTheWindow(String address, int mtu, int window, int expected) {
-    UdpCard card = new UdpCard(InetAddress.ofLiteral(address), 1, 2, mtu, window);
+    UdpAddress card = new UdpAddress(InetAddress.ofLiteral(address), 1, 2, mtu, window);
 
     assertEquals(expected, card.datagramBytes(mtu, 1 << 20));
   }
@@ -175,7 +175,7 @@ class AeronJobTest {
 
   /** Returns noise, or an Aeron frame of some type, whole or cut short, with foreign ids. */
   private static byte[] foreignDatagram(Random random) {
-    byte[] bytes = new byte[random.nextBoolean() ? Note.BYTES : random.nextInt(200)];
+    byte[] bytes = new byte[random.nextBoolean() ? SetupMessage.BYTES : random.nextInt(200)];
     random.nextBytes(bytes);
     if (bytes.length >= HeaderFlyweight.MIN_HEADER_LENGTH && random.nextInt(4) > 0) {
       ByteBuffer.wrap(bytes)

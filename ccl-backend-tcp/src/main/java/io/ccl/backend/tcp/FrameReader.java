@@ -1,6 +1,6 @@
 package io.ccl.backend.tcp;
 
-import static io.ccl.backend.tcp.Frames.HEADER_BYTES;
+import static io.ccl.backend.tcp.FrameFormat.HEADER_BYTES;
 
 import io.ccl.spi.FragmentSink;
 import java.io.IOException;
@@ -13,12 +13,12 @@ import org.jspecify.annotations.Nullable;
  * it. The length in a header never decides how much is allocated.
  */
 final class FrameReader {
-  private static final int SMALL_STAGING_BYTES = Wire.READ_ROOM + 1024;
+  private static final int SMALL_STAGING_BYTES = TcpChannel.READ_ROOM + 1024;
   private static final int STAGING_BYTES = 256 * 1024 + 1024;
 
-  private final Wire wire;
+  private final TcpChannel wire;
   private final Arena arena;
-  private Staging staging;
+  private StagingBuffer staging;
   private int start;
   private int end;
   private int frameNumber;
@@ -30,10 +30,10 @@ final class FrameReader {
   private long readBytes;
   private @Nullable String ending;
 
-  FrameReader(Wire wire, Arena arena) {
+  FrameReader(TcpChannel wire, Arena arena) {
     this.wire = wire;
     this.arena = arena;
-    this.staging = Staging.allocate(arena, SMALL_STAGING_BYTES);
+    this.staging = StagingBuffer.allocate(arena, SMALL_STAGING_BYTES);
   }
 
   /** See {@link io.ccl.spi.RankTransport#tryReceive}. */
@@ -70,19 +70,19 @@ final class FrameReader {
   }
 
   private int fragmentBytes() {
-    return Frames.wholeGranules(end - start, rest);
+    return FrameFormat.wholeGranules(end - start, rest);
   }
 
   private boolean parse() {
     if (rest == 0 && end - start >= HEADER_BYTES) {
       MemorySegment header = staging.segment();
-      int length = header.get(Frames.INT, start + Frames.LENGTH_OFFSET);
-      int number = header.get(Frames.INT, start + Frames.NUMBER_OFFSET);
-      if (length < 1 || length > Frames.MAX_PAYLOAD_BYTES || number != frameNumber) {
+      int length = header.get(FrameFormat.INT, start + FrameFormat.LENGTH_OFFSET);
+      int number = header.get(FrameFormat.INT, start + FrameFormat.NUMBER_OFFSET);
+      if (length < 1 || length > FrameFormat.MAX_PAYLOAD_BYTES || number != frameNumber) {
         end("it sent a malformed frame");
         return false;
       }
-      stamp = header.get(Frames.LONG, start + Frames.STAMP_OFFSET);
+      stamp = header.get(FrameFormat.LONG, start + FrameFormat.STAMP_OFFSET);
       frameNumber++;
       rest = length;
       start += HEADER_BYTES;
@@ -114,9 +114,9 @@ final class FrameReader {
 
   /** Moves the few bytes that are left to the front, of a larger buffer once traffic is heavy. */
   private void rewind() {
-    Staging from = staging;
+    StagingBuffer from = staging;
     if (from.capacity() == SMALL_STAGING_BYTES && end > SMALL_STAGING_BYTES / 2) {
-      staging = Staging.allocate(arena, STAGING_BYTES);
+      staging = StagingBuffer.allocate(arena, STAGING_BYTES);
     }
     MemorySegment.copy(from.segment(), start, staging.segment(), 0, end - start);
     end -= start;

@@ -1,6 +1,6 @@
 package io.ccl.backend.tcp;
 
-import static io.ccl.backend.tcp.Frames.HEADER_BYTES;
+import static io.ccl.backend.tcp.FrameFormat.HEADER_BYTES;
 
 import io.ccl.spi.HostMemory;
 import java.io.IOException;
@@ -24,10 +24,10 @@ final class FrameWriter {
   /** With the header this fills one packet on loopback, or one segmentation offload elsewhere. */
   private static final int COPY_START_BYTES = 63 * 1024;
 
-  private final Wire wire;
+  private final TcpChannel wire;
   private final Arena arena;
   private final BufferViews views;
-  private Staging staging;
+  private StagingBuffer staging;
   private int frameNumber;
 
   /** The frame's bytes that have not been reported as taken. */
@@ -36,17 +36,18 @@ final class FrameWriter {
   /** How many of those the wire has: under a granule, and negative while the header is unsent. */
   private int written;
 
-  FrameWriter(Wire wire, Arena arena, BufferViews views) {
+  FrameWriter(TcpChannel wire, Arena arena, BufferViews views) {
     this.wire = wire;
     this.arena = arena;
     this.views = views;
-    this.staging = Staging.allocate(arena, SMALL_STAGING_BYTES);
+    this.staging = StagingBuffer.allocate(arena, SMALL_STAGING_BYTES);
   }
 
   /** See {@link io.ccl.spi.RankTransport#trySend}. */
   long send(long stamp, HostMemory source, long offset, long bytes) throws IOException {
     if (rest == 0) {
-      beginFrame(stamp, source.segment(), offset, (int) Math.min(bytes, Frames.MAX_PAYLOAD_BYTES));
+      beginFrame(
+          stamp, source.segment(), offset, (int) Math.min(bytes, FrameFormat.MAX_PAYLOAD_BYTES));
     } else if (bytes < rest) {
       throw new IllegalStateException("the rest of an offer must be offered before anything else");
     }
@@ -62,7 +63,7 @@ final class FrameWriter {
     if (written <= 0) {
       return 0;
     }
-    int taken = Frames.wholeGranules(written, rest);
+    int taken = FrameFormat.wholeGranules(written, rest);
     written -= taken;
     rest -= taken;
     return taken;
@@ -75,16 +76,16 @@ final class FrameWriter {
             : Math.min(length, WRITE_BYTES);
     stage(source, offset, HEADER_BYTES, copied);
     MemorySegment header = staging.segment();
-    header.set(Frames.LONG, Frames.STAMP_OFFSET, stamp);
-    header.set(Frames.INT, Frames.LENGTH_OFFSET, length);
-    header.set(Frames.INT, Frames.NUMBER_OFFSET, frameNumber++);
+    header.set(FrameFormat.LONG, FrameFormat.STAMP_OFFSET, stamp);
+    header.set(FrameFormat.INT, FrameFormat.LENGTH_OFFSET, length);
+    header.set(FrameFormat.INT, FrameFormat.NUMBER_OFFSET, frameNumber++);
     rest = length;
     written = -HEADER_BYTES;
   }
 
   private ByteBuffer stage(MemorySegment source, long offset, int at, int length) {
     if (at + length > staging.capacity()) {
-      staging = Staging.allocate(arena, STAGING_BYTES);
+      staging = StagingBuffer.allocate(arena, STAGING_BYTES);
     }
     MemorySegment.copy(source, offset, staging.segment(), at, length);
     return staging.buffer().clear().limit(at + length);

@@ -45,7 +45,7 @@ abstract class Handshake {
   private @Nullable SelectionKey key;
   private ByteBuffer unsent = NOTHING;
   private @Nullable ByteBuffer partial;
-  private @Nullable TlsWire securing;
+  private @Nullable TlsChannel securing;
 
   /**
    * Does what can be done without blocking.
@@ -108,19 +108,19 @@ abstract class Handshake {
   }
 
   /** Secures a granted connection if need be, and returns whether the line has it now. */
-  final boolean establish(Party party, Line line, boolean caller) throws IOException {
+  final boolean establish(TcpGroup party, ConnectionSlot line, boolean caller) throws IOException {
     if (!sent()) {
       return false;
     }
     SSLContext tls = party.tls();
     if (tls != null && securing == null) {
-      securing = new TlsWire(new SocketWire(channel()), tls, party.keys(), caller);
+      securing = new TlsChannel(new PlainChannel(channel()), tls, party.keys(), caller);
     }
     if (securing != null && !securing.handshake()) {
       watch(!securing.flush());
       return false;
     }
-    Wire wire = securing == null ? new SocketWire(channel()) : securing;
+    TcpChannel wire = securing == null ? new PlainChannel(channel()) : securing;
     key().cancel();
     key = null;
     line.install(wire);
@@ -128,7 +128,7 @@ abstract class Handshake {
   }
 
   /** Ends a granted handshake for a fault of this rank, which the party's transport then throws. */
-  final void abandon(Party party, Line line, Throwable fault) {
+  final void abandon(TcpGroup party, ConnectionSlot line, Throwable fault) {
     party.fail(fault);
     SelectionKey attached = key;
     if (attached != null) {

@@ -22,7 +22,7 @@ public final class TcpBackend implements Backend {
   public List<String> describe(Settings settings) {
     List<Integer> ports = settings.ports();
     return List.of(
-        Protection.of(settings).description(),
+        ConnectionSecurity.of(settings).description(),
         ports.getFirst() == 0
             ? "one port per rank, chosen by the system"
             : "one port per rank, from " + ports.getFirst() + " to " + ports.getLast());

@@ -18,13 +18,13 @@ import org.jspecify.annotations.Nullable;
 final class TcpRankBackend implements RankBackend {
   private final HostDevices devices = new HostDevices();
   private final RankContext context;
-  private final Protection protection;
-  private @Nullable Switchboard switchboard;
+  private final ConnectionSecurity protection;
+  private @Nullable ConnectionManager switchboard;
   private boolean closed;
 
   TcpRankBackend(RankContext context) {
     this.context = context;
-    this.protection = Protection.of(context.settings());
+    this.protection = ConnectionSecurity.of(context.settings());
   }
 
   @Override
@@ -34,14 +34,14 @@ final class TcpRankBackend implements RankBackend {
 
   @Override
   public RankTransport connect(Group group) {
-    Switchboard board = switchboard();
-    Keys keys = new Keys(group.secret());
-    Party party = new Party(group.rank(), group.size(), keys, sslContext(keys));
+    ConnectionManager board = switchboard();
+    GroupKeys keys = new GroupKeys(group.secret());
+    TcpGroup party = new TcpGroup(group.rank(), group.size(), keys, sslContext(keys));
     // Before any peer learns the address, so that no call can come too early.
     board.add(party);
     try {
       List<InetSocketAddress> addresses = new ArrayList<>();
-      for (byte[] bytes : group.allGather(new Card(protection, board.address()).encode())) {
+      for (byte[] bytes : group.allGather(new TcpAddress(protection, board.address()).encode())) {
         addresses.add(addressOf(addresses.size(), bytes));
       }
       return new TcpTransport(board, party, addresses);
@@ -61,8 +61,8 @@ final class TcpRankBackend implements RankBackend {
   }
 
   private InetSocketAddress addressOf(int rank, byte[] bytes) {
-    Card card =
-        Card.decode(bytes)
+    TcpAddress card =
+        TcpAddress.decode(bytes)
             .orElseThrow(
                 () ->
                     new CclException(
@@ -83,7 +83,7 @@ final class TcpRankBackend implements RankBackend {
     return card.address();
   }
 
-  private @Nullable SSLContext sslContext(Keys keys) {
+  private @Nullable SSLContext sslContext(GroupKeys keys) {
     return switch (protection) {
       case PLAIN -> null;
       case TOKEN_TLS -> TokenTls.context(keys);
@@ -91,12 +91,12 @@ final class TcpRankBackend implements RankBackend {
     };
   }
 
-  private synchronized Switchboard switchboard() {
+  private synchronized ConnectionManager switchboard() {
     if (closed) {
       throw new IllegalStateException("the tcp backend is closed");
     }
     if (switchboard == null) {
-      switchboard = Switchboard.open(context.address(), context.settings(), context.rank());
+      switchboard = ConnectionManager.open(context.address(), context.settings(), context.rank());
     }
     return switchboard;
   }

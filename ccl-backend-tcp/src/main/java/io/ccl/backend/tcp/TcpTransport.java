@@ -15,21 +15,21 @@ import org.jspecify.annotations.Nullable;
 final class TcpTransport implements RankTransport {
   private static final List<Lane> LANES = List.of(Lane.values());
 
-  private final Switchboard switchboard;
-  private final Party party;
+  private final ConnectionManager switchboard;
+  private final TcpGroup party;
   private final List<InetSocketAddress> addresses;
   private final Arena arena = Arena.ofShared();
   private final BufferViews views = new BufferViews();
-  private final @Nullable Link[] links;
-  private final List<Link> openLinks = new ArrayList<>();
+  private final @Nullable Connection[] links;
+  private final List<Connection> openLinks = new ArrayList<>();
   private final boolean secure;
   private boolean closed;
 
-  TcpTransport(Switchboard switchboard, Party party, List<InetSocketAddress> addresses) {
+  TcpTransport(ConnectionManager switchboard, TcpGroup party, List<InetSocketAddress> addresses) {
     this.switchboard = switchboard;
     this.party = party;
     this.addresses = addresses;
-    this.links = new Link[LANES.size() * party.size()];
+    this.links = new Connection[LANES.size() * party.size()];
     this.secure = party.tls() != null;
   }
 
@@ -40,7 +40,7 @@ final class TcpTransport implements RankTransport {
 
   @Override
   public long trySend(Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
-    Link link = link(lane, peer);
+    Connection link = link(lane, peer);
     if (link != null) {
       return link.send(stamp, source, offset, bytes);
     }
@@ -53,7 +53,7 @@ final class TcpTransport implements RankTransport {
 
   @Override
   public long tryReceive(Lane lane, int peer, FragmentSink sink) {
-    Link link = link(lane, peer);
+    Connection link = link(lane, peer);
     if (link != null) {
       return link.receive(sink);
     }
@@ -67,7 +67,7 @@ final class TcpTransport implements RankTransport {
     boolean flushed = true;
     // Without TLS, bytes count as taken only once the kernel has them.
     for (int i = 0; secure && i < openLinks.size(); i++) {
-      Link link = openLinks.get(i);
+      Connection link = openLinks.get(i);
       flushed &= link.lane() != lane || link.flush();
     }
     return flushed;
@@ -75,7 +75,7 @@ final class TcpTransport implements RankTransport {
 
   @Override
   public boolean flush(Lane lane, int peer) {
-    Link link = link(lane, peer);
+    Connection link = link(lane, peer);
     return link == null || link.flush();
   }
 
@@ -87,7 +87,7 @@ final class TcpTransport implements RankTransport {
   public boolean drain() {
     checkOpen();
     boolean drained = true;
-    for (Link link : openLinks) {
+    for (Connection link : openLinks) {
       if (!link.flush()) {
         drained = false;
       } else if (link.unconfirmed()) {
@@ -109,7 +109,7 @@ final class TcpTransport implements RankTransport {
     }
     String evidence = null;
     for (int i = 0; i < LANES.size() && evidence == null; i++) {
-      Link link = link(LANES.get(i), peer);
+      Connection link = link(LANES.get(i), peer);
       evidence = link == null ? party.line(LANES.get(i), peer).failure() : link.breakage();
     }
     if (evidence == null) {
@@ -119,7 +119,7 @@ final class TcpTransport implements RankTransport {
     for (Lane lane : LANES) {
       // In this order: a line that stops pending has its wire by then.
       spent &= !party.line(lane, peer).isPending();
-      Link link = link(lane, peer);
+      Connection link = link(lane, peer);
       spent &= link == null || link.isSpent();
     }
     return spent ? Optional.of(evidence) : Optional.empty();
@@ -135,20 +135,20 @@ final class TcpTransport implements RankTransport {
     }
   }
 
-  private @Nullable Link link(Lane lane, int peer) {
+  private @Nullable Connection link(Lane lane, int peer) {
     checkOpen();
-    Link link = links[Party.index(lane, peer)];
+    Connection link = links[TcpGroup.index(lane, peer)];
     return link != null ? link : adopt(lane, peer);
   }
 
-  private @Nullable Link adopt(Lane lane, int peer) {
-    Line line = party.line(lane, peer);
-    Wire wire = line.wire();
+  private @Nullable Connection adopt(Lane lane, int peer) {
+    ConnectionSlot line = party.line(lane, peer);
+    TcpChannel wire = line.wire();
     if (wire == null) {
       return null;
     }
-    Link link = new Link(lane, peer, line, wire, arena, views);
-    links[Party.index(lane, peer)] = link;
+    Connection link = new Connection(lane, peer, line, wire, arena, views);
+    links[TcpGroup.index(lane, peer)] = link;
     openLinks.add(link);
     return link;
   }

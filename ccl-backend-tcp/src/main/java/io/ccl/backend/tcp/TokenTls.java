@@ -29,7 +29,7 @@ final class TokenTls {
 
   private TokenTls() {}
 
-  static SSLContext context(Keys keys) {
+  static SSLContext context(GroupKeys keys) {
     try {
       KeyPair pair = KeyPairGenerator.getInstance(SelfSigned.ALGORITHM).generateKeyPair();
       byte[] tag = keys.tag(TAG, pair.getPublic().getEncoded());
@@ -47,7 +47,7 @@ final class TokenTls {
     }
   }
 
-  private record GroupTrust(Keys keys) implements X509TrustManager {
+  private record GroupTrust(GroupKeys keys) implements X509TrustManager {
     @Override
     public void checkClientTrusted(X509Certificate[] chain, String authType)
         throws CertificateException {

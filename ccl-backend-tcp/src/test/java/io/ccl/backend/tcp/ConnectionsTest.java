@@ -1,9 +1,9 @@
 package io.ccl.backend.tcp;
 
-import static io.ccl.backend.tcp.Ranks.await;
-import static io.ccl.backend.tcp.Ranks.expect;
-import static io.ccl.backend.tcp.Ranks.send;
-import static io.ccl.backend.tcp.Ranks.word;
+import static io.ccl.backend.tcp.TcpRanks.await;
+import static io.ccl.backend.tcp.TcpRanks.expect;
+import static io.ccl.backend.tcp.TcpRanks.send;
+import static io.ccl.backend.tcp.TcpRanks.word;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
@@ -31,12 +31,12 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 class ConnectionsTest {
-  private static final Keys KEYS = Ranks.keys(1);
+  private static final GroupKeys KEYS = TcpRanks.keys(1);
   private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
-  private final Ranks ranks = new Ranks();
-  private final Switchboard board0 = ranks.board(CclOptions.builder());
-  private final Switchboard board1 = ranks.board(CclOptions.builder());
+  private final TcpRanks ranks = new TcpRanks();
+  private final ConnectionManager board0 = ranks.board(CclOptions.builder());
+  private final ConnectionManager board1 = ranks.board(CclOptions.builder());
   private final TcpTransport rank0 = ranks.transport(board0, 0, KEYS, board1.address());
   private final TcpTransport rank1 = ranks.transport(board1, 1, KEYS, board0.address());
   private final List<Socket> strangers = new ArrayList<>();
@@ -52,8 +52,8 @@ class ConnectionsTest {
   @Test
   void ranksThatDialAtOnceAgreeOnOneConnection() {
     for (int group = 2; group < 200; group++) {
-      try (TcpTransport low = ranks.transport(board0, 0, Ranks.keys(group), board1.address());
-          TcpTransport high = ranks.transport(board1, 1, Ranks.keys(group), board0.address())) {
+      try (TcpTransport low = ranks.transport(board0, 0, TcpRanks.keys(group), board1.address());
+          TcpTransport high = ranks.transport(board1, 1, TcpRanks.keys(group), board0.address())) {
         TcpTransport first = group % 2 == 0 ? low : high;
         assertEquals(0, first.trySend(Lane.COLLECTIVE, 1 - group % 2, group, word(~group), 0, 8));
         send(group % 2 == 0 ? high : low, group % 2, group);
@@ -112,8 +112,8 @@ class ConnectionsTest {
   void aReceiptThatCannotBeAskedForIsNoReceipt() {
     // Dialling this fails on the rank's own side, as it does when descriptors run out.
     InetSocketAddress unusable = InetSocketAddress.createUnresolved("localhost", 1);
-    TcpTransport sender = ranks.transport(board0, 0, Ranks.keys(2), unusable);
-    send(ranks.transport(board1, 1, Ranks.keys(2), board0.address()), 0, 1);
+    TcpTransport sender = ranks.transport(board0, 0, TcpRanks.keys(2), unusable);
+    send(ranks.transport(board1, 1, TcpRanks.keys(2), board0.address()), 0, 1);
     send(sender, 1, 2);
 
     long until = System.nanoTime() + 100_000_000;
@@ -126,7 +126,7 @@ class ConnectionsTest {
 
   @Test
   void junkIsDroppedAndTheRanksConnectAnyway() throws IOException {
-    byte[] junk = new byte[Hello.BYTES + Keys.TAG_BYTES];
+    byte[] junk = new byte[Hello.BYTES + GroupKeys.TAG_BYTES];
     new Random(1).nextBytes(junk);
     Socket stranger = stranger();
     stranger.getOutputStream().write(junk);
@@ -139,7 +139,7 @@ class ConnectionsTest {
 
   @Test
   void aCrowdOfSilentStrangersIsThinnedAndKeepsNobodyOut() throws IOException {
-    for (int i = 0; i < Switchboard.MAX_STRANGERS + 20; i++) {
+    for (int i = 0; i < ConnectionManager.MAX_STRANGERS + 20; i++) {
       stranger();
     }
 
@@ -151,7 +151,7 @@ class ConnectionsTest {
 
   @Test
   void aSilentStrangerIsDroppedInTime() throws IOException {
-    Switchboard impatient =
+    ConnectionManager impatient =
         ranks.board(CclOptions.builder().heartbeatTimeout(Duration.ofMillis(50)));
     try (Socket stranger = new Socket(LOOPBACK, impatient.address().getPort())) {
       assertEquals(Handshake.CHALLENGE_BYTES, stranger.getInputStream().readAllBytes().length);
@@ -162,7 +162,7 @@ class ConnectionsTest {
   void aHelloNeedsTheKeyThisChallengeAndRanksOfTheGroup() throws IOException {
     byte[] oldChallenge = stranger().getInputStream().readNBytes(Handshake.CHALLENGE_BYTES);
 
-    assertEquals(Handshake.UNKNOWN, verdict(Ranks.keys(2), null, 0, 1));
+    assertEquals(Handshake.UNKNOWN, verdict(TcpRanks.keys(2), null, 0, 1));
     assertEquals(Handshake.UNKNOWN, verdict(KEYS, oldChallenge, 0, 1));
     assertEquals(Handshake.UNKNOWN, verdict(KEYS, null, 2, 1));
     assertEquals(Handshake.UNKNOWN, verdict(KEYS, null, 1, 0));
@@ -172,7 +172,7 @@ class ConnectionsTest {
 
   @Test
   void aRankOfAnotherJobIsToldSo() {
-    TcpTransport outsider = ranks.transport(board0, 0, Ranks.keys(2), board1.address());
+    TcpTransport outsider = ranks.transport(board0, 0, TcpRanks.keys(2), board1.address());
 
     assertTrue(refusal(outsider).contains("belongs to another job"));
   }
@@ -180,22 +180,23 @@ class ConnectionsTest {
   @Test
   void aCalleeWithoutTheKeyGetsNoData() throws IOException {
     try (ServerSocket impostor = new ServerSocket(0, 1, LOOPBACK)) {
-      TcpTransport caller = ranks.transport(board0, 0, Ranks.keys(2), addressOf(impostor));
+      TcpTransport caller = ranks.transport(board0, 0, TcpRanks.keys(2), addressOf(impostor));
       assertEquals(0, caller.trySend(Lane.COLLECTIVE, 1, 0, word(0), 0, 8));
       try (Socket call = impostor.accept()) {
-        byte[] challengeAndVerdict = new byte[Handshake.CHALLENGE_BYTES + 1 + Keys.TAG_BYTES];
+        byte[] challengeAndVerdict = new byte[Handshake.CHALLENGE_BYTES + 1 + GroupKeys.TAG_BYTES];
         challengeAndVerdict[Handshake.CHALLENGE_BYTES] = Handshake.GRANTED;
         call.getOutputStream().write(challengeAndVerdict);
 
         assertTrue(refusal(caller).contains("does not know the job's secret"));
-        assertEquals(Hello.BYTES + Keys.TAG_BYTES, call.getInputStream().readAllBytes().length);
+        assertEquals(
+            Hello.BYTES + GroupKeys.TAG_BYTES, call.getInputStream().readAllBytes().length);
       }
     }
   }
 
   @Test
   void aCalleeThatNeverAnswersIsNamed() throws IOException {
-    Switchboard impatient =
+    ConnectionManager impatient =
         ranks.board(CclOptions.builder().heartbeatTimeout(Duration.ofMillis(50)));
     try (ServerSocket mute = new ServerSocket(0, 1, LOOPBACK)) {
       String evidence = refusal(ranks.transport(impatient, 0, KEYS, addressOf(mute)));
@@ -240,7 +241,8 @@ class ConnectionsTest {
   }
 
   /** Calls rank 1 under the group's true name. */
-  private int verdict(Keys keys, byte[] replayedChallenge, int from, int to) throws IOException {
+  private int verdict(GroupKeys keys, byte[] replayedChallenge, int from, int to)
+      throws IOException {
     Socket socket = stranger();
     byte[] fresh = socket.getInputStream().readNBytes(Handshake.CHALLENGE_BYTES);
     byte[] hello =

@@ -101,7 +101,7 @@ class FramesTest {
           HostMemory.of(sparse.map(FileChannel.MapMode.READ_WRITE, 0, 5L << 30, arena));
       BufferViews views = new BufferViews();
       for (long offset : new long[] {0, (1L << 30) - 3, (1L << 31) - 3, (5L << 30) - 8, 8}) {
-        memory.segment().set(Frames.LONG, offset, ~offset);
+        memory.segment().set(FrameFormat.LONG, offset, ~offset);
         ByteBuffer view = views.of(memory, offset, 8);
         assertEquals(8, view.remaining());
         assertEquals(~offset, view.order(ByteOrder.LITTLE_ENDIAN).getLong());

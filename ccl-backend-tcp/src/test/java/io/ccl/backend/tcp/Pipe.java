@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.Random;
 
 /** One end of a wire in memory, which moves a random number of bytes at a time. */
-final class Pipe implements Wire {
+final class Pipe implements TcpChannel {
   private final ByteBuffer unread = ByteBuffer.allocate(400_000);
   private final ByteArrayOutputStream overheard = new ByteArrayOutputStream();
   private final Random random;

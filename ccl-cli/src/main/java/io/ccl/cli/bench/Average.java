@@ -1,7 +1,7 @@
 package io.ccl.cli.bench;
 
 import io.ccl.ReduceOp;
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 
 /** How the ranks' times become one, in the order that nccl-tests' {@code -a} numbers them. */
 enum Average {
@@ -22,7 +22,7 @@ enum Average {
   }
 
   static Average numbered(int number) {
-    Refusal.unless(
+    UsageException.unless(
         number >= 0 && number < values().length,
         "-a is " + number + ", but takes 0 (rank 0), 1 (mean), 2 (fastest) or 3 (slowest)");
     return values()[number];

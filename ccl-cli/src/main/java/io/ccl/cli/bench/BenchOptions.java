@@ -5,7 +5,7 @@ import io.ccl.ReduceOp;
 import io.ccl.cli.launch.LaunchOptions;
 import io.ccl.cli.support.Choices;
 import io.ccl.cli.support.OutputFiles;
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -61,7 +61,7 @@ final class BenchOptions {
       description = "Calls to check after each timing; 0 for none (default: ${DEFAULT-VALUE}).")
   int checks = 1;
 
-  @Mixin Method method = new Method();
+  @Mixin TimingOptions method = new TimingOptions();
   @Mixin NcclTestsFlags ncclTests = new NcclTestsFlags();
 
   @Option(
@@ -100,28 +100,29 @@ final class BenchOptions {
   @Option(names = "--html", paramLabel = "FILE", description = "Also write a report with plots.")
   @Nullable Path html;
 
-  Operation operation() {
-    return Operation.named(operation);
+  BenchOperation operation() {
+    return BenchOperation.named(operation);
   }
 
-  Memory memory() {
-    return Memory.named(memory);
+  BufferSource memory() {
+    return BufferSource.named(memory);
   }
 
   List<Long> sizes() {
-    return operation() == Operation.BARRIER ? List.of(0L) : sizes.list();
+    return operation() == BenchOperation.BARRIER ? List.of(0L) : sizes.list();
   }
 
-  List<Placement> placements() {
-    List<Placement> asked = several("placement", placement, List.of(Placement.values()), Map.of());
-    List<Placement> possible = asked.stream().filter(operation()::has).sorted().toList();
-    Refusal.unless(!possible.isEmpty(), operation + " has no " + placement + " form");
+  List<BufferPlacement> placements() {
+    List<BufferPlacement> asked =
+        several("placement", placement, List.of(BufferPlacement.values()), Map.of());
+    List<BufferPlacement> possible = asked.stream().filter(operation()::has).sorted().toList();
+    UsageException.unless(!possible.isEmpty(), operation + " has no " + placement + " form");
     return possible;
   }
 
   /** Returns each combination of the types, operators and roots asked for that makes sense. */
   List<Workload<?>> workloads() {
-    Operation kind = operation();
+    BenchOperation kind = operation();
     List<ReduceOp> operators =
         several("operator", ops, ReduceOp.values(), Map.of("prod", ReduceOp.PRODUCT));
     List<Integer> roots = roots();
@@ -133,7 +134,7 @@ final class BenchOptions {
         }
       }
     }
-    Refusal.unless(!workloads.isEmpty(), operation + " cannot do " + ops + " on " + types);
+    UsageException.unless(!workloads.isEmpty(), operation + " cannot do " + ops + " on " + types);
     return workloads;
   }
 
@@ -142,7 +143,7 @@ final class BenchOptions {
     method.validate();
     ncclTests.validate(launch);
     var _ = List.of(workloads(), sizes(), placements(), memory());
-    Refusal.unless(checks >= 0, "-c is " + checks + ", but must be 0 or more");
+    UsageException.unless(checks >= 0, "-c is " + checks + ", but must be 0 or more");
     if (launch.firstRank() == 0) {
       OutputFiles.checkWritable("--json", json);
       OutputFiles.checkWritable("--html", html);
@@ -156,7 +157,7 @@ final class BenchOptions {
     if (asked.equalsIgnoreCase("all") || asked.equals("-1")) {
       return IntStream.range(0, operation().isRooted() ? ranks : 1).boxed().toList();
     }
-    Refusal.unless(
+    UsageException.unless(
         asked.matches("\\+?[0-9]{1,9}") && Integer.parseInt(asked) < ranks,
         "-r is " + root + ", but takes 0 to " + (ranks - 1) + ", or all");
     return List.of(Integer.parseInt(asked));

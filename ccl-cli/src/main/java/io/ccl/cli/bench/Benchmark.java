@@ -36,7 +36,7 @@ final class Benchmark {
 
   static Results run(Communicator world, BenchOptions options, Consumer<String> output) {
     if (options.usedJvm) {
-      Exercise.everything(world);
+      ProfilePollution.everything(world);
     }
     try (Arena arena = Arena.ofShared()) {
       Benchmark benchmark = new Benchmark(world, options, arena);
@@ -78,17 +78,17 @@ final class Benchmark {
 
   private <T> void sweep(Workload<T> workload, Consumer<Row> rows) {
     List<Long> sizes = options.sizes();
-    List<Placement> placements = options.placements();
+    List<BufferPlacement> placements = options.placements();
     long count = sizes.getLast() / workload.type().byteSize();
-    long secondCount = placements.contains(Placement.OUT_OF_PLACE) ? count : 0;
+    long secondCount = placements.contains(BufferPlacement.OUT_OF_PLACE) ? count : 0;
     try (Arena arena = Arena.ofShared();
         DeviceBuffer<T> first = options.memory().make(world, arena, workload.type(), count);
         DeviceBuffer<T> second =
             options.memory().make(world, arena, workload.type(), secondCount)) {
-      BiFunction<Placement, Long, Loop> loops =
+      BiFunction<BufferPlacement, Long, Loop> loops =
           (placement, bytes) ->
               new Loop(
-                  new Case<>(world, workload, placement, bytes, first, second),
+                  new BenchCase<>(world, workload, placement, bytes, first, second),
                   !options.constantInputs,
                   options.rewriteInputs);
       List<Loop> warm = new ArrayList<>();
@@ -112,27 +112,27 @@ final class Benchmark {
   }
 
   private Row row(List<Loop> loops) {
-    Map<Placement, Figures> figures = new EnumMap<>(Placement.class);
+    Map<BufferPlacement, Figures> figures = new EnumMap<>(BufferPlacement.class);
     loops.forEach(loop -> figures.put(loop.call().placement, measure(loop)));
-    Case<?> call = loops.getFirst().call();
+    BenchCase<?> call = loops.getFirst().call();
     return new Row(
         call.bytes(),
         call.count,
-        call.operation == Operation.BARRIER ? "none" : call.in.type().name(),
+        call.operation == BenchOperation.BARRIER ? "none" : call.in.type().name(),
         call.operation.reduces() ? Choices.label(call.op) : null,
         call.operation.isRooted() ? call.root : null,
-        figures.get(Placement.OUT_OF_PLACE),
-        figures.get(Placement.IN_PLACE));
+        figures.get(BufferPlacement.OUT_OF_PLACE),
+        figures.get(BufferPlacement.IN_PLACE));
   }
 
   /** The check comes last, so that it sees the compiled code that was timed. */
   private Figures measure(Loop loop) {
-    Case<?> call = loop.call();
+    BenchCase<?> call = loop.call();
     Stopwatch.Timing timing = stopwatch.time(loop);
     Stopwatch.Spread spread = options.noPercentiles ? null : stopwatch.spread(loop, timing);
     long wrong = 0;
     for (int i = 0; i < options.checks; i++) {
-      wrong += (long) stopwatch.combine(ReduceOp.SUM, (double) new Oracle(call).check())[0];
+      wrong += (long) stopwatch.combine(ReduceOp.SUM, (double) new BenchOracle(call).check())[0];
     }
     double bandwidth = call.bytes() / timing.seconds() / 1e9;
     return new Figures(

@@ -19,7 +19,7 @@ final class Loop {
   private static final int LINE_BYTES = 64;
   private static final int LINES_A_PASS = 1 << 20;
 
-  private final Case<?> call;
+  private final BenchCase<?> call;
   private final Pattern values;
   private final MemorySegment input;
   private final boolean touches;
@@ -29,7 +29,7 @@ final class Loop {
   private int untilRefill;
   private int changes;
 
-  Loop(Case<?> call, boolean changing, boolean rewriting) {
+  Loop(BenchCase<?> call, boolean changing, boolean rewriting) {
     this.call = call;
     DataType<?> type = call.in.type();
     int rank = call.world.rank();
@@ -39,15 +39,16 @@ final class Loop {
             type,
             phase ->
                 type.isFloatingPoint()
-                    ? Elements.encode(type, product ? 1 : (1 + (rank + phase) % 7) * 0x1p-12)
+                    ? BenchElements.encode(type, product ? 1 : (1 + (rank + phase) % 7) * 0x1p-12)
                     : 1 + (rank + phase) % 7);
     boolean writes = call.in.isHost() && call.operation.hasInput(rank, call.root);
-    boolean inPlace = call.placement == Placement.IN_PLACE;
+    boolean inPlace = call.placement == BufferPlacement.IN_PLACE;
     this.input = writes ? call.in.asSegment() : MemorySegment.NULL;
     boolean changesItself = inPlace && call.operation.overwritesInput();
     this.touches = writes && (rewriting || (changing && !changesItself));
     // The byte is an element's lowest. A factor must stay exactly 1, so it is stored as it was.
-    this.touchBase = !product ? 0 : type.isFloatingPoint() ? (int) Elements.encode(type, 1) : 1;
+    this.touchBase =
+        !product ? 0 : type.isFloatingPoint() ? (int) BenchElements.encode(type, 1) : 1;
     this.touchMask = product ? 0 : 0x7f;
     int doublingsACall = Math.max(1, 32 - Integer.numberOfLeadingZeros(call.world.size() - 1));
     int doublingsToSpare = type.equals(DataType.FLOAT16) ? 24 : 120;
@@ -55,7 +56,7 @@ final class Loop {
     this.refillPeriod = grows ? Math.max(1, doublingsToSpare / doublingsACall) : Integer.MAX_VALUE;
   }
 
-  Case<?> call() {
+  BenchCase<?> call() {
     return call;
   }
 

@@ -1,7 +1,7 @@
 package io.ccl.cli.bench;
 
 import io.ccl.cli.launch.LaunchOptions;
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -108,9 +108,10 @@ final class NcclTestsFlags {
   String skip = "0";
 
   void validate(LaunchOptions launch) {
-    Refusal.unless(threads >= 1 && gpus >= 1, "-t and -g must be 1; -np sets the number of ranks");
+    UsageException.unless(
+        threads >= 1 && gpus >= 1, "-t and -g must be 1; -np sets the number of ranks");
     long ranks = (long) threads * gpus;
-    Refusal.unless(
+    UsageException.unless(
         ranks == 1,
         "-t and -g must be 1, since a rank is a process with at most one GPU; use -np "
             + ranks
@@ -118,7 +119,7 @@ final class NcclTestsFlags {
             + ranks
             + " ranks on this node");
     // There, -J is short for --output_file.
-    Refusal.unless(
+    UsageException.unless(
         outputFile == null
             && launch.jvmFlags().stream().noneMatch(flag -> flag.matches("[^-@].*\\.json")),
         "use --json FILE to write the results; -J is a flag for each rank's JVM");
@@ -155,7 +156,7 @@ final class NcclTestsFlags {
   }
 
   private static void only(String flag, String value, String remedy, String... taken) {
-    Refusal.unless(
+    UsageException.unless(
         List.of(taken).contains(value),
         flag + " is " + value + ", but takes only " + String.join(" or ", taken) + ": " + remedy);
   }

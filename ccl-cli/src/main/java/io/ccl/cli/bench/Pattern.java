@@ -23,7 +23,7 @@ final class Pattern {
     this.width = type.byteSize();
     this.tile = Arena.ofAuto().allocate((long) (CHUNK + PERIOD) * width, Long.BYTES);
     for (int phase = 0; phase < PERIOD; phase++) {
-      Elements.set(tile, width, phase, bitsAtPhase.applyAsLong(phase));
+      BenchElements.set(tile, width, phase, bitsAtPhase.applyAsLong(phase));
     }
     long periodBytes = (long) PERIOD * width;
     for (long at = periodBytes; at < tile.byteSize(); at += periodBytes) {
@@ -60,8 +60,8 @@ final class Pattern {
         buffer.read(at, actual);
         if (actual.mismatch(expected) >= 0) {
           for (long i = 0; i < count; i++) {
-            long got = Elements.get(actual, width, i);
-            wrong += isNear(got, Elements.get(expected, width, i), tolerance) ? 0 : 1;
+            long got = BenchElements.get(actual, width, i);
+            wrong += isNear(got, BenchElements.get(expected, width, i), tolerance) ? 0 : 1;
           }
         }
       }
@@ -72,6 +72,7 @@ final class Pattern {
   private boolean isNear(long got, long expected, double tolerance) {
     return got == expected
         || (tolerance > 0
-            && Math.abs(Elements.decode(type, got) - Elements.decode(type, expected)) <= tolerance);
+            && Math.abs(BenchElements.decode(type, got) - BenchElements.decode(type, expected))
+                <= tolerance);
   }
 }

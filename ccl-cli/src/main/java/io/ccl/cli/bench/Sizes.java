@@ -1,7 +1,7 @@
 package io.ccl.cli.bench;
 
 import io.ccl.CclOptions;
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 import io.ccl.spi.Settings;
 import java.util.ArrayList;
 import java.util.List;
@@ -54,13 +54,14 @@ final class Sizes {
     long to = bytes("-e", last);
     from = first == null ? Math.min(from, to) : from;
     long increment = step != null ? bytes("-i", step) : factor == 1 ? DEFAULT_STEP : 0;
-    Refusal.unless(from <= to, "-b " + first + " is more than -e " + last);
-    Refusal.unless(
+    UsageException.unless(from <= to, "-b " + first + " is more than -e " + last);
+    UsageException.unless(
         factor >= 1 && factor <= 1 << 20, "-f is " + factor + ", but takes 1 to 1048576");
-    Refusal.unless(step == null || increment > 0, "-i must be more than 0");
+    UsageException.unless(step == null || increment > 0, "-i must be more than 0");
     List<Long> sizes = new ArrayList<>();
     for (long size = from; size <= to; ) {
-      Refusal.unless(sizes.size() < MAX_SIZES, "that is over " + MAX_SIZES + " sizes; raise -i");
+      UsageException.unless(
+          sizes.size() < MAX_SIZES, "that is over " + MAX_SIZES + " sizes; raise -i");
       sizes.add(size);
       size = increment > 0 ? size + increment : Math.max(1, size * factor);
     }
@@ -79,7 +80,7 @@ final class Sizes {
     } catch (IllegalArgumentException unreadable) {
       bytes = -1;
     }
-    Refusal.unless(
+    UsageException.unless(
         bytes > 0 && bytes <= LIMIT,
         flag + " is \"" + text + "\", but takes a size such as 8, 64K or 128M, up to 1024G");
     return bytes;

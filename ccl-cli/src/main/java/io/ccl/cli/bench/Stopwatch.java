@@ -43,7 +43,7 @@ final class Stopwatch {
   private static final double QUIET_SECONDS = 0.02;
 
   private final Communicator world;
-  private final Method method;
+  private final TimingOptions method;
   private final DeviceBuffer<Double> shared;
   private final ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
   private final JitWatch jit = new JitWatch();
@@ -52,7 +52,8 @@ final class Stopwatch {
   private String algorithm = "";
 
   /** Its own traffic uses the kind of memory being measured, so that the JIT sees no other. */
-  Stopwatch(Communicator world, Method method, Memory memory, Arena arena, int localRanks) {
+  Stopwatch(
+      Communicator world, TimingOptions method, BufferSource memory, Arena arena, int localRanks) {
     this.world = world;
     this.method = method;
     this.shared = memory.make(world, arena, DataType.FLOAT64, MAX_SAMPLES);
@@ -62,7 +63,7 @@ final class Stopwatch {
 
   /** Runs the loops in turn until a whole turn gives the JIT nothing to do. */
   void warmUp(List<Loop> loops) {
-    if (method.warmUpCalls != Method.AUTOMATIC || loops.isEmpty()) {
+    if (method.warmUpCalls != TimingOptions.AUTOMATIC || loops.isEmpty()) {
       return;
     }
     int[] calls = new int[loops.size()];
@@ -87,7 +88,7 @@ final class Stopwatch {
   Timing time(Loop loop) {
     double estimate = settle(loop);
     int calls = method.calls;
-    if (calls == Method.AUTOMATIC) {
+    if (calls == TimingOptions.AUTOMATIC) {
       calls = Math.clamp((long) (method.batchMillis / 1e3 / estimate), 1, MAX_CALLS);
     }
     Average average = method.average();
@@ -107,7 +108,8 @@ final class Stopwatch {
     long samples = Math.min(MAX_SAMPLES, (long) timing.callsPerBatch() * method.batches);
     double[] nanos = new double[(int) samples];
     // This loop is compiled apart from the other, and must settle too.
-    int retries = method.warmUpCalls == Method.AUTOMATIC && samples >= 1000 ? SAMPLING_RETRIES : 0;
+    int retries =
+        method.warmUpCalls == TimingOptions.AUTOMATIC && samples >= 1000 ? SAMPLING_RETRIES : 0;
     do {
       jit.wasActive();
       loop.reset();
@@ -135,8 +137,8 @@ final class Stopwatch {
 
   /** Warms up one size, which may take new branches, and returns its rough time per call. */
   private double settle(Loop loop) {
-    if (method.warmUpCalls != Method.AUTOMATIC) {
-      boolean needless = method.warmUpCalls == 0 && method.calls != Method.AUTOMATIC;
+    if (method.warmUpCalls != TimingOptions.AUTOMATIC) {
+      boolean needless = method.warmUpCalls == 0 && method.calls != TimingOptions.AUTOMATIC;
       return needless ? 0 : batch(loop, Math.max(1, method.warmUpCalls), false).secondsPerCall();
     }
     int calls = 1;
@@ -163,7 +165,7 @@ final class Stopwatch {
     loop.repeat(calls);
     long end = System.nanoTime();
     allocated = threads.getCurrentThreadAllocatedBytes() - allocated;
-    boolean collective = loop.call().operation != Operation.SEND_RECEIVE;
+    boolean collective = loop.call().operation != BenchOperation.SEND_RECEIVE;
     algorithm = collective ? world.lastStats().algorithm() : "-";
     double seconds = (end - start + 1) / 1e9 / calls;
     double[] worst =

@@ -4,7 +4,7 @@ import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.cli.launch.LaunchOptions;
 import io.ccl.cli.support.OutputFiles;
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 import io.ccl.spi.Settings;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -42,23 +42,24 @@ final class TuneOptions {
   Path output = Path.of("ccl-tuning.txt");
 
   List<Workload<Float>> workloads() {
-    Stream<Operation> asked =
+    Stream<BenchOperation> asked =
         operations.isEmpty()
-            ? Stream.of(Operation.values()).filter(each -> each != Operation.SEND_RECEIVE)
-            : operations.stream().map(Operation::named).distinct();
+            ? Stream.of(BenchOperation.values()).filter(each -> each != BenchOperation.SEND_RECEIVE)
+            : operations.stream().map(BenchOperation::named).distinct();
     return asked.map(each -> new Workload<>(each, DataType.FLOAT32, ReduceOp.SUM, 0)).toList();
   }
 
   void validate() {
     launch.validate();
-    var _ = List.of(sizes.list(), Memory.named(memory));
-    Refusal.unless(
-        workloads().stream().noneMatch(each -> each.operation() == Operation.SEND_RECEIVE),
+    var _ = List.of(sizes.list(), BufferSource.named(memory));
+    UsageException.unless(
+        workloads().stream().noneMatch(each -> each.operation() == BenchOperation.SEND_RECEIVE),
         "send_receive has no algorithms to choose from");
-    Refusal.unless(launch.worldSize() > 1, "tuning needs 2 or more ranks: as many as the job has");
-    Refusal.unless(rounds >= 1, "--rounds is " + rounds + ", but must be 1 or more");
+    UsageException.unless(
+        launch.worldSize() > 1, "tuning needs 2 or more ranks: as many as the job has");
+    UsageException.unless(rounds >= 1, "--rounds is " + rounds + ", but must be 1 or more");
     for (String setting : List.of("algorithm", "tuning.file")) {
-      Refusal.unless(
+      UsageException.unless(
           launch.settings().text(setting).isEmpty(),
           "unset " + Settings.variable(setting) + " while tuning");
     }

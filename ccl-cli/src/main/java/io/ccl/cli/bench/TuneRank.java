@@ -45,7 +45,7 @@ public final class TuneRank implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    Contest contest = new Contest();
+    TuningResults contest = new TuningResults();
     String about;
     try (Communicator world = Ccl.join()) {
       world.barrier();
@@ -55,7 +55,7 @@ public final class TuneRank implements Callable<Integer> {
               Version.current(),
               world.backend(),
               world.lastStats().transport(),
-              Choices.label(Memory.named(options.memory)));
+              Choices.label(BufferSource.named(options.memory)));
       for (int round = 1; round <= options.rounds; round++) {
         if (world.rank() == 0) {
           System.out.println("Round " + round + " of " + options.rounds);
@@ -73,7 +73,7 @@ public final class TuneRank implements Callable<Integer> {
     return 0;
   }
 
-  private void tryOut(Communicator parent, String algorithm, Contest contest) {
+  private void tryOut(Communicator parent, String algorithm, TuningResults contest) {
     CclOptions forced =
         CclOptions.builder()
             .rank(parent.rank())
@@ -81,8 +81,8 @@ public final class TuneRank implements Callable<Integer> {
             .rendezvous(parent::allGatherBytes)
             .algorithm(algorithm)
             .build();
-    Memory memory = Memory.named(options.memory);
-    Method method = new Method();
+    BufferSource memory = BufferSource.named(options.memory);
+    TimingOptions method = new TimingOptions();
     method.batches = 3;
     method.batchMillis = 3;
     long count = options.sizes.list().getLast() / Float.BYTES;
@@ -93,12 +93,13 @@ public final class TuneRank implements Callable<Integer> {
       Stopwatch stopwatch =
           new Stopwatch(world, method, memory, arena, options.launch.localRanks());
       for (Workload<Float> workload : options.workloads()) {
-        Operation operation = workload.operation();
+        BenchOperation operation = workload.operation();
         List<Loop> loops = new ArrayList<>();
-        for (long bytes : operation == Operation.BARRIER ? List.of(0L) : options.sizes.list()) {
-          Case<Float> call =
-              new Case<>(world, workload, operation.usualPlacement(), bytes, first, second);
-          if ((call.count > 0 || operation == Operation.BARRIER)
+        for (long bytes :
+            operation == BenchOperation.BARRIER ? List.of(0L) : options.sizes.list()) {
+          BenchCase<Float> call =
+              new BenchCase<>(world, workload, operation.usualPlacement(), bytes, first, second);
+          if ((call.count > 0 || operation == BenchOperation.BARRIER)
               && takes(call, algorithm, stopwatch)) {
             loops.add(new Loop(call, true, false));
           }
@@ -118,13 +119,14 @@ public final class TuneRank implements Callable<Integer> {
   }
 
   /** Checks one call, and returns whether the algorithm ran it: one that cannot gives way. */
-  private static boolean takes(Case<?> call, String algorithm, Stopwatch stopwatch) {
-    new Oracle(call).prepare();
+  private static boolean takes(BenchCase<?> call, String algorithm, Stopwatch stopwatch) {
+    new BenchOracle(call).prepare();
     call.call();
     String ran = call.world.lastStats().algorithm();
     boolean gaveWay = !algorithm.equals(BUILT_IN) && !algorithm.equals(ran);
     double[] worst =
-        stopwatch.combine(ReduceOp.MAX, (double) new Oracle(call).countWrong(), gaveWay ? 1 : 0);
+        stopwatch.combine(
+            ReduceOp.MAX, (double) new BenchOracle(call).countWrong(), gaveWay ? 1 : 0);
     if (worst[0] > 0) {
       throw new CclException(ran + " gave a wrong " + Choices.label(call.operation));
     }

@@ -22,7 +22,7 @@ import picocli.CommandLine.Mixin;
 /** The examination behind {@code ccl doctor}. */
 public final class Doctor implements Callable<Integer> {
   @Mixin private DoctorOptions options = new DoctorOptions();
-  private final Findings findings = new Findings(System.out::println);
+  private final DoctorReport findings = new DoctorReport(System.out::println);
 
   /** Takes the arguments of {@code ccl doctor}. */
   public static void main(String[] args) {

@@ -1,6 +1,6 @@
 package io.ccl.cli.doctor;
 
-import io.ccl.cli.launch.Program;
+import io.ccl.cli.launch.RankCommand;
 import io.ccl.cli.support.Commands;
 import java.io.IOException;
 import java.util.List;
@@ -28,6 +28,6 @@ public final class DoctorCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     options.launch("cpu").validate();
     List<String> args = Commands.arguments(spec);
-    return Program.builtIn(Doctor.class, List.of(), args).runAlone(options.jvmFlags);
+    return RankCommand.builtIn(Doctor.class, List.of(), args).runAlone(options.jvmFlags);
   }
 }

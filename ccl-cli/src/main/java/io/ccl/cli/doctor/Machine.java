@@ -20,9 +20,9 @@ final class Machine {
   private static final long AMPLE_SOCKET_BUFFER = 2 << 20;
   private static final long AMPLE_DESCRIPTORS = 4096;
 
-  private final Findings findings;
+  private final DoctorReport findings;
 
-  Machine(Findings findings) {
+  Machine(DoctorReport findings) {
     this.findings = findings;
   }
 

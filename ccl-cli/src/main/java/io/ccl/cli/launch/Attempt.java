@@ -34,16 +34,16 @@ final class Attempt {
     }
   }
 
-  private final Guard guard;
+  private final CleanupProcess guard;
   private final Output output;
-  private final Policy policy;
+  private final LaunchPolicy policy;
   private final List<Rank> ranks = new CopyOnWriteArrayList<>();
-  private final List<Relay> relays = new CopyOnWriteArrayList<>();
+  private final List<OutputRelay> relays = new CopyOnWriteArrayList<>();
   private final BlockingQueue<Rank> ended = new LinkedBlockingQueue<>();
   private final Queue<Rank> killed = new ConcurrentLinkedQueue<>();
   private volatile boolean stopped;
 
-  Attempt(Guard guard, Output output, Policy policy) {
+  Attempt(CleanupProcess guard, Output output, LaunchPolicy policy) {
     this.guard = guard;
     this.output = output;
     this.policy = policy;
@@ -138,7 +138,7 @@ final class Attempt {
                 + " after SIGTERM; raise --grace if its shutdown hooks need longer");
       }
     }
-    for (Relay relay : relays) {
+    for (OutputRelay relay : relays) {
       relay.finish();
     }
   }

@@ -1,7 +1,7 @@
 package io.ccl.cli.launch;
 
 import io.ccl.CclOptions;
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 import io.ccl.spi.Settings;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -129,18 +129,18 @@ public final class LaunchOptions {
 
   /** Refuses flags that describe no job. */
   public void validate() {
-    Refusal.unless(localRanks >= 1, "-np is " + localRanks + ", but must be 1 or more");
-    Refusal.unless(nodes >= 1, "--nnodes is " + nodes + ", but must be 1 or more");
-    Refusal.unless(
+    UsageException.unless(localRanks >= 1, "-np is " + localRanks + ", but must be 1 or more");
+    UsageException.unless(nodes >= 1, "--nnodes is " + nodes + ", but must be 1 or more");
+    UsageException.unless(
         (long) localRanks * nodes <= MAX_RANKS, "a job has at most " + MAX_RANKS + " ranks");
-    Refusal.unless(
+    UsageException.unless(
         nodeRank == null || (nodeRank >= 0 && nodeRank < nodes),
         "--node-rank is " + nodeRank + ", but must be from 0 to --nnodes - 1 = " + (nodes - 1));
     for (String flag : jvmFlags) {
-      Refusal.unless(!flag.isBlank(), "-J needs a JVM flag, as in -J-Xmx4g");
+      UsageException.unless(!flag.isBlank(), "-J needs a JVM flag, as in -J-Xmx4g");
       if (flag.startsWith("-DCCL_")) {
         String variable = flag.substring(2).split("=", 2)[0];
-        throw new Refusal(
+        throw new UsageException(
             variable
                 + " is a variable; the property is -J-D"
                 + variable.toLowerCase(Locale.ROOT).replace('_', '.'));
@@ -148,11 +148,12 @@ public final class LaunchOptions {
     }
     if (nodes > 1) {
       Settings settings = settings();
-      Refusal.unless(nodeRank != null, "--nnodes needs --node-rank, this node's number from 0");
-      Refusal.unless(
+      UsageException.unless(
+          nodeRank != null, "--nnodes needs --node-rank, this node's number from 0");
+      UsageException.unless(
           settings.text("rendezvous").isPresent(),
           "--nnodes needs --rendezvous: HOST:PORT on node 0, or a shared directory");
-      Refusal.unless(
+      UsageException.unless(
           settings.text("token").isPresent() || settings.flag("allow.unauthenticated", false),
           "--nnodes needs the same secret in CCL_TOKEN on every node; make one with"
               + " openssl rand -hex 32");

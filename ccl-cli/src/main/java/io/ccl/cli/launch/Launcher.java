@@ -27,7 +27,7 @@ public final class Launcher implements AutoCloseable {
   private final List<List<String>> pins;
   private final Path directory;
   private final @Nullable Path sharedMemory;
-  private final Guard guard;
+  private final CleanupProcess guard;
   private final Output output = new Output();
   private final Thread onSignal = new Thread(this::interrupt, "ccl-shutdown");
   private @Nullable Attempt current;
@@ -57,7 +57,8 @@ public final class Launcher implements AutoCloseable {
     boolean own = options.nodes == 1 && Files.isDirectory(memory) && Files.isWritable(memory);
     this.sharedMemory = own ? memory.resolve(name + "-shm") : null;
     this.guard =
-        new Guard(sharedMemory == null ? List.of(directory) : List.of(directory, sharedMemory));
+        new CleanupProcess(
+            sharedMemory == null ? List.of(directory) : List.of(directory, sharedMemory));
     Runtime.getRuntime().addShutdownHook(onSignal);
   }
 
@@ -67,7 +68,7 @@ public final class Launcher implements AutoCloseable {
     List<Path> extra = UserPaths.expand(options.classPath == null ? "" : options.classPath);
     try (Launcher launcher =
         new Launcher(options, UserPaths.haveForeignBackend(extra, List.of()))) {
-      return launcher.run(Program.builtIn(mainClass, extra, args), Policy.BUILT_IN);
+      return launcher.run(RankCommand.builtIn(mainClass, extra, args), LaunchPolicy.BUILT_IN);
     }
   }
 
@@ -77,7 +78,8 @@ public final class Launcher implements AutoCloseable {
   }
 
   /** Runs the program on every rank of this node, and returns the job's exit status. */
-  public int run(Program program, Policy policy) throws IOException, InterruptedException {
+  public int run(RankCommand program, LaunchPolicy policy)
+      throws IOException, InterruptedException {
     for (int restarts = 0; ; restarts++) {
       Attempt attempt = new Attempt(guard, output, policy);
       if (!begin(attempt)) {
@@ -106,7 +108,7 @@ public final class Launcher implements AutoCloseable {
     guard.close();
   }
 
-  private void startRanks(Attempt attempt, Program program, int restarts) throws IOException {
+  private void startRanks(Attempt attempt, RankCommand program, int restarts) throws IOException {
     // A property would outrank the variables that the launcher sets.
     List<String> flags = new ArrayList<>(options.jvmFlags);
     flags.removeIf(flag -> flag.startsWith("-Dccl.shm.dir=") && sharedMemory != null);

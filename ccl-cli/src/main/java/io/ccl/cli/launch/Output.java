@@ -21,12 +21,12 @@ final class Output {
     own = err.writer("ccl: ");
   }
 
-  Relay relayOutput(InputStream source, String prefix) {
-    return Relay.start(source, out.writer(prefix), cause -> relayFailed(prefix, cause));
+  OutputRelay relayOutput(InputStream source, String prefix) {
+    return OutputRelay.start(source, out.writer(prefix), cause -> relayFailed(prefix, cause));
   }
 
-  Relay relayErrors(InputStream source, String prefix) {
-    return Relay.start(source, err.writer(prefix), cause -> relayFailed(prefix, cause));
+  OutputRelay relayErrors(InputStream source, String prefix) {
+    return OutputRelay.start(source, err.writer(prefix), cause -> relayFailed(prefix, cause));
   }
 
   /** Writes a line of the launcher's own. */

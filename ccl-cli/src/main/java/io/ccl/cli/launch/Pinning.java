@@ -1,6 +1,6 @@
 package io.ccl.cli.launch;
 
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,7 +20,8 @@ final class Pinning {
   static List<List<String>> prefixes(int ranks) throws IOException {
     String taskset =
         Executables.find("taskset")
-            .orElseThrow(() -> new Refusal("--pin needs Linux's taskset (util-linux) on the PATH"));
+            .orElseThrow(
+                () -> new UsageException("--pin needs Linux's taskset (util-linux) on the PATH"));
     List<Integer> cpus = new ArrayList<>();
     for (String line : Files.readAllLines(Path.of("/proc/self/status"))) {
       if (line.startsWith(ALLOWED)) {
@@ -33,7 +34,7 @@ final class Pinning {
   }
 
   static List<String> shares(List<Integer> cpus, int ranks) {
-    Refusal.unless(
+    UsageException.unless(
         ranks <= cpus.size(),
         "--pin needs a CPU for each of " + ranks + " ranks, but there are " + cpus.size());
     int each = cpus.size() / ranks;

@@ -3,7 +3,7 @@ package io.ccl.cli.launch;
 import io.ccl.Ccl;
 import io.ccl.CclOptions;
 import io.ccl.cli.support.Choices;
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 import io.ccl.spi.Backend;
 import io.ccl.spi.Settings;
 import java.util.ArrayList;
@@ -70,6 +70,6 @@ public final class SettingsCheck {
       log.setFilter(null);
       log.setUseParentHandlers(true);
     }
-    Refusal.unless(typos.isEmpty(), String.join(" ", typos));
+    UsageException.unless(typos.isEmpty(), String.join(" ", typos));
   }
 }

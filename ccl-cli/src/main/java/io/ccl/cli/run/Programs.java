@@ -1,9 +1,9 @@
 package io.ccl.cli.run;
 
 import io.ccl.cli.launch.Libraries;
-import io.ccl.cli.launch.Program;
+import io.ccl.cli.launch.RankCommand;
 import io.ccl.cli.launch.UserPaths;
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 import java.io.IOException;
 import java.lang.module.FindException;
 import java.lang.module.ModuleFinder;
@@ -28,70 +28,73 @@ final class Programs {
     this.args = args;
   }
 
-  Program mainClass(String name) throws IOException {
-    Refusal.unless(!name.endsWith(".jar"), "put -jar before " + name);
+  RankCommand mainClass(String name) throws IOException {
+    UsageException.unless(!name.endsWith(".jar"), "put -jar before " + name);
     String path = classPath(".");
     List<Path> entries = UserPaths.expand(path);
-    Refusal.unless(
+    UsageException.unless(
         UserPaths.hasClass(entries, name),
         "there is no class "
             + name
             + " on the class path \""
             + path
             + "\"; give its full name and -cp PATH, or name a .java file");
-    return Program.onClassPath(withCcl(entries), List.of(), name, args);
+    return RankCommand.onClassPath(withCcl(entries), List.of(), name, args);
   }
 
-  Program source(Path file, Path classes) throws IOException {
-    Refusal.unless(Files.isRegularFile(file), "there is no file " + file);
+  RankCommand source(Path file, Path classes) throws IOException {
+    UsageException.unless(Files.isRegularFile(file), "there is no file " + file);
     List<Path> path = withCcl(UserPaths.expand(classPath("")));
     SourceCompiler.Compiled compiled = SourceCompiler.compile(file, path, classes);
     path.addFirst(classes);
     path.add(compiled.sourceRoot()); // For resources.
-    return Program.onClassPath(path, List.of(), compiled.mainClass(), args);
+    return RankCommand.onClassPath(path, List.of(), compiled.mainClass(), args);
   }
 
   /** {@code java -jar} would ignore ccl's jars, so the manifest is turned into flags. */
-  Program jar(Path file) throws IOException {
-    Refusal.unless(Files.isRegularFile(file), "there is no file " + file);
+  RankCommand jar(Path file) throws IOException {
+    UsageException.unless(Files.isRegularFile(file), "there is no file " + file);
     Attributes manifest = manifest(file);
     String main = manifest.getValue(Attributes.Name.MAIN_CLASS);
     if (main == null) {
-      throw new Refusal(file + " names no Main-Class; use -cp " + file + " MainClass");
+      throw new UsageException(file + " names no Main-Class; use -cp " + file + " MainClass");
     }
     List<Path> entries = UserPaths.expand(givenClassPath == null ? "" : givenClassPath);
     entries.addFirst(file);
-    Refusal.unless(
+    UsageException.unless(
         UserPaths.hasClass(entries, main.strip()), file + " lacks its Main-Class, " + main);
     List<String> flags = new ArrayList<>();
     addPackages(flags, "--add-exports", manifest.getValue("Add-Exports"));
     addPackages(flags, "--add-opens", manifest.getValue("Add-Opens"));
-    return Program.onClassPath(withCcl(entries), flags, main.strip(), args);
+    return RankCommand.onClassPath(withCcl(entries), flags, main.strip(), args);
   }
 
-  Program module(String modulePath, String target) throws IOException {
+  RankCommand module(String modulePath, String target) throws IOException {
     List<Path> entries = Libraries.split(modulePath);
     String[] parts = target.split("/", 2);
     ModuleReference module;
     try {
       module = ModuleFinder.of(entries.toArray(Path[]::new)).find(parts[0]).orElse(null);
     } catch (FindException e) {
-      throw new Refusal("the module path \"" + modulePath + "\" is unusable: " + e.getMessage());
+      throw new UsageException(
+          "the module path \"" + modulePath + "\" is unusable: " + e.getMessage());
     }
     if (module == null) {
-      throw new Refusal("there is no module " + parts[0] + " on the path \"" + modulePath + "\"");
+      throw new UsageException(
+          "there is no module " + parts[0] + " on the path \"" + modulePath + "\"");
     }
     String main = parts.length == 2 ? parts[1] : module.descriptor().mainClass().orElse(null);
     if (main == null) {
-      throw new Refusal("module " + target + " names no main class; use -m " + target + "/CLASS");
+      throw new UsageException(
+          "module " + target + " names no main class; use -m " + target + "/CLASS");
     }
     try (ModuleReader reader = module.open()) {
-      Refusal.unless(
+      UsageException.unless(
           reader.find(UserPaths.classFile(main)).isPresent(),
           "there is no class " + main + " in module " + parts[0] + "; give its full name");
     }
     List<String> flags = givenClassPath == null ? List.of() : List.of("-cp", givenClassPath);
-    return Program.onModulePath(withCcl(entries), flags, target, args);
+    return RankCommand.onModulePath(withCcl(entries), flags, target, args);
   }
 
   /** Returns whether the program may bring a backend that the launcher knows nothing of. */
@@ -122,7 +125,7 @@ final class Programs {
       Manifest manifest = jar.getManifest();
       return manifest == null ? new Attributes() : manifest.getMainAttributes();
     } catch (IOException e) {
-      throw new Refusal(file + " is not a jar: " + e.getMessage());
+      throw new UsageException(file + " is not a jar: " + e.getMessage());
     }
   }
 

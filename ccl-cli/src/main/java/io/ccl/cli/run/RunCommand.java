@@ -2,10 +2,10 @@ package io.ccl.cli.run;
 
 import io.ccl.CclOptions;
 import io.ccl.cli.launch.LaunchOptions;
+import io.ccl.cli.launch.LaunchPolicy;
 import io.ccl.cli.launch.Launcher;
-import io.ccl.cli.launch.Policy;
-import io.ccl.cli.launch.Program;
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.launch.RankCommand;
+import io.ccl.cli.support.UsageException;
 import io.ccl.spi.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -83,12 +83,12 @@ public final class RunCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    Refusal.unless(
+    UsageException.unless(
         maxRestarts >= 0, "--max-restarts is " + maxRestarts + ", but must be 0 or more");
-    Policy policy = new Policy(keepGoing, maxRestarts, !noPrefix, grace());
+    LaunchPolicy policy = new LaunchPolicy(keepGoing, maxRestarts, !noPrefix, grace());
     List<String> target = !jar.isEmpty() ? jar : !module.isEmpty() ? module : words;
-    Refusal.unless(!target.isEmpty(), "name a program, as in: ccl run -np 4 Program.java");
-    Refusal.unless(
+    UsageException.unless(!target.isEmpty(), "name a program, as in: ccl run -np 4 Program.java");
+    UsageException.unless(
         (modulePath == null) == module.isEmpty(), "-p PATH and -m MODULE go together, -p first");
     String name = target.getFirst();
     if (launch.localRanks() == 1 && target.contains("-np")) {
@@ -96,7 +96,7 @@ public final class RunCommand implements Callable<Integer> {
     }
     Programs programs = new Programs(launch.classPath(), target.subList(1, target.size()));
     try (Launcher launcher = new Launcher(launch, programs.bringsBackend(jar, modulePath))) {
-      Program program;
+      RankCommand program;
       if (modulePath != null) {
         program = programs.module(modulePath, name);
       } else if (!jar.isEmpty()) {
@@ -113,18 +113,18 @@ public final class RunCommand implements Callable<Integer> {
   /** Times are spelled as in settings. */
   private Duration grace() {
     if (grace == null) {
-      return Policy.DEFAULT_GRACE;
+      return LaunchPolicy.DEFAULT_GRACE;
     }
     if (grace.strip().matches("0+(ms|s|m|h)?")) {
       return Duration.ZERO;
     }
     String mistake = "--grace is \"" + grace + "\", but takes a time such as 0, 30, 500ms or 2m";
-    Refusal.unless(!grace.isBlank(), mistake);
+    UsageException.unless(!grace.isBlank(), mistake);
     try {
       CclOptions options = CclOptions.builder().setting("grace", grace).build();
-      return Settings.of(options, Map.of(), Map.of()).duration("grace", Policy.DEFAULT_GRACE);
+      return Settings.of(options, Map.of(), Map.of()).duration("grace", LaunchPolicy.DEFAULT_GRACE);
     } catch (IllegalArgumentException unreadable) {
-      throw new Refusal(mistake);
+      throw new UsageException(mistake);
     }
   }
 

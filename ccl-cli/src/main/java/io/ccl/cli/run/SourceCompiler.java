@@ -7,7 +7,7 @@ import com.sun.source.tree.CompilationUnitTree;
 import com.sun.source.tree.Tree;
 import com.sun.source.util.JavacTask;
 import io.ccl.cli.launch.Libraries;
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -41,7 +41,7 @@ final class SourceCompiler {
       if (unit.getImports().toString().contains("jdk.incubator.vector")) {
         flags.add("--add-modules=jdk.incubator.vector");
       }
-      Refusal.unless(
+      UsageException.unless(
           javac.getTask(null, files, null, flags, null, source).call(), file + " does not compile");
       String main = mainClass(unit, file);
       return new Compiled(packageName.isEmpty() ? main : packageName + "." + main, root);
@@ -56,7 +56,7 @@ final class SourceCompiler {
         names.add(type.getSimpleName().toString());
       }
     }
-    Refusal.unless(!names.isEmpty(), file + " declares no class and no main method");
+    UsageException.unless(!names.isEmpty(), file + " declares no class and no main method");
     String named = String.valueOf(file.getFileName()).replaceFirst("\\.java$", "");
     return names.contains(named) ? named : names.getFirst();
   }

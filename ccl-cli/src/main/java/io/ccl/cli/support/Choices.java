@@ -12,7 +12,7 @@ public final class Choices {
   /**
    * Returns the value whose {@code toString}, or one of whose aliases, is this name.
    *
-   * @throws Refusal that lists the names, if there is none
+   * @throws UsageException that lists the names, if there is none
    */
   public static <V> V named(String kind, String name, List<V> values, Map<String, V> aliases) {
     String wanted = fold(name);
@@ -26,7 +26,7 @@ public final class Choices {
       return alias;
     }
     String known = values.stream().map(Choices::label).collect(Collectors.joining(", "));
-    throw new Refusal("there is no " + kind + " \"" + name + "\"; choose from " + known);
+    throw new UsageException("there is no " + kind + " \"" + name + "\"; choose from " + known);
   }
 
   /** Returns a value's name as the command line spells it. */

@@ -51,7 +51,7 @@ public final class Commands {
   }
 
   private static String explain(ParameterException mistake) {
-    if (mistake.getCause() instanceof Refusal refusal) {
+    if (mistake.getCause() instanceof UsageException refusal) {
       return message(refusal);
     }
     String help = "see " + mistake.getCommandLine().getCommandSpec().qualifiedName() + " --help";

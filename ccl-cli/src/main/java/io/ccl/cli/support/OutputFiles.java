@@ -15,10 +15,10 @@ public final class OutputFiles {
       return;
     }
     String refused = flag + " " + file + " cannot be written: ";
-    Refusal.unless(!Files.isDirectory(file), refused + "it is a directory; name a file");
+    UsageException.unless(!Files.isDirectory(file), refused + "it is a directory; name a file");
     Path folder = file.toAbsolutePath().resolveSibling("");
-    Refusal.unless(Files.isDirectory(folder), refused + "there is no directory " + folder);
-    Refusal.unless(
+    UsageException.unless(Files.isDirectory(folder), refused + "there is no directory " + folder);
+    UsageException.unless(
         Files.isWritable(Files.exists(file) ? file : folder), refused + "permission is denied");
   }
 
@@ -27,7 +27,7 @@ public final class OutputFiles {
     try {
       Files.writeString(file, text);
     } catch (IOException e) {
-      throw new Refusal(file + " cannot be written: " + e.getMessage());
+      throw new UsageException(file + " cannot be written: " + e.getMessage());
     }
   }
 }

@@ -6,8 +6,8 @@ import com.fasterxml.jackson.core.io.JsonEOFException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
-import io.ccl.cli.support.Refusal;
 import io.ccl.cli.support.Text;
+import io.ccl.cli.support.UsageException;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -38,15 +38,15 @@ final class DumpReader {
   /**
    * Returns the dump in these bytes.
    *
-   * @throws Refusal with what is wrong, worded to follow the file's name
+   * @throws UsageException with what is wrong, worded to follow the file's name
    */
   Dump read(byte[] bytes) {
-    Refusal.unless(bytes.length <= MAX_BYTES, "is too large to be a ccl trace");
+    UsageException.unless(bytes.length <= MAX_BYTES, "is too large to be a ccl trace");
     JsonNode root = parse(bytes);
-    Refusal.unless(!root.isMissingNode(), "is empty");
-    Refusal.unless(root.path("format").asText().equals("ccl-trace"), "is not a ccl trace");
+    UsageException.unless(!root.isMissingNode(), "is empty");
+    UsageException.unless(root.path("format").asText().equals("ccl-trace"), "is not a ccl trace");
     long version = number(root, "version", 1, MAX_NUMBER);
-    Refusal.unless(
+    UsageException.unless(
         version == VERSION,
         "has version " + version + " of the trace format; read it with the ccl that wrote it");
     int size = (int) number(root, "size", 1, MAX_RANKS);
@@ -71,13 +71,13 @@ final class DumpReader {
       return JSON.readTree(bytes);
     } catch (IOException e) {
       String head = new String(bytes, 0, Math.min(bytes.length, 200), StandardCharsets.ISO_8859_1);
-      Refusal.unless(
+      UsageException.unless(
           head.contains("ccl-trace") || e instanceof JsonEOFException, "is not a ccl trace");
       String where =
           e instanceof JsonProcessingException damage && damage.getLocation() != null
               ? " at line " + damage.getLocation().getLineNr()
               : "";
-      throw new Refusal("is cut short or damaged" + where + "; copy it again");
+      throw new UsageException("is cut short or damaged" + where + "; copy it again");
     }
   }
 
@@ -138,7 +138,7 @@ final class DumpReader {
     }
   }
 
-  private static Refusal damaged(String key, String expected) {
-    return new Refusal("is damaged: \"" + key + "\" must be " + expected);
+  private static UsageException damaged(String key, String expected) {
+    return new UsageException("is damaged: \"" + key + "\" must be " + expected);
   }
 }

@@ -1,6 +1,6 @@
 package io.ccl.cli.trace;
 
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -20,7 +20,7 @@ final class Merged {
     NavigableMap<Integer, Dump> ranks =
         dumps.computeIfAbsent(new Key(dump.job(), dump.communicator()), _ -> new TreeMap<>());
     int size = ranks.isEmpty() ? dump.size() : ranks.firstEntry().getValue().size();
-    Refusal.unless(
+    UsageException.unless(
         size == dump.size(),
         "is damaged: it has " + dump.size() + " ranks where the other dumps have " + size);
     ranks.merge(dump.rank(), dump, (old, next) -> next.writtenAt() > old.writtenAt() ? next : old);

@@ -1,8 +1,8 @@
 package io.ccl.cli.trace;
 
 import io.ccl.cli.support.OutputFiles;
-import io.ccl.cli.support.Refusal;
 import io.ccl.cli.support.Text;
+import io.ccl.cli.support.UsageException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -49,8 +49,8 @@ public final class TraceCommand implements Callable<Integer> {
     for (Path file : files()) {
       try (InputStream in = Files.newInputStream(file)) {
         merged.add(reader.read(in.readNBytes(DumpReader.MAX_BYTES + 1)));
-      } catch (Refusal | IOException e) {
-        String why = e instanceof Refusal ? e.getMessage() : "cannot be read: " + e;
+      } catch (UsageException | IOException e) {
+        String why = e instanceof UsageException ? e.getMessage() : "cannot be read: " + e;
         warn(file + " " + why);
         status = ExitCode.USAGE;
       }
@@ -71,11 +71,11 @@ public final class TraceCommand implements Callable<Integer> {
   private List<Path> files() throws IOException {
     List<Path> files = new ArrayList<>();
     for (Path path : paths) {
-      Refusal.unless(Files.exists(path), "there is no file or directory " + path);
+      UsageException.unless(Files.exists(path), "there is no file or directory " + path);
       if (Files.isDirectory(path)) {
         int before = files.size();
         files.addAll(dumpsIn(path));
-        Refusal.unless(
+        UsageException.unless(
             files.size() > before,
             path + " holds no ccl-trace-*.json; ranks write them to CCL_TRACE_DIR when they fail");
       } else {
@@ -83,7 +83,7 @@ public final class TraceCommand implements Callable<Integer> {
       }
     }
     for (Path file : files) {
-      Refusal.unless(
+      UsageException.unless(
           timeline == null || !Files.exists(timeline) || !Files.isSameFile(file, timeline),
           "--timeline would overwrite the dump " + file);
     }

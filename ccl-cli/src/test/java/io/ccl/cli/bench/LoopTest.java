@@ -18,12 +18,13 @@ import org.junit.jupiter.params.provider.EnumSource;
 class LoopTest {
   @ParameterizedTest
   @EnumSource(names = {"ALL_REDUCE", "REDUCE", "ALL_GATHER", "ALL_TO_ALL", "SCAN"})
-  void everyCacheLineOfTheInputDiffersFromCallToCall(Operation operation) {
+  void everyCacheLineOfTheInputDiffersFromCallToCall(BenchOperation operation) {
     Ccl.run(
         2,
         world -> {
           var workload = new Workload<>(operation, DataType.FLOAT32, ReduceOp.SUM, 0);
-          Case<Float> call = OracleTest.newCase(world, workload, operation.usualPlacement(), 100);
+          BenchCase<Float> call =
+              BenchOracleTest.newCase(world, workload, operation.usualPlacement(), 100);
           Loop loop = new Loop(call, true, false);
           loop.reset();
           for (int i = 0; i < 5; i++) {
@@ -40,20 +41,21 @@ class LoopTest {
 
   @ParameterizedTest
   @EnumSource(names = {"ALL_REDUCE", "SCAN"})
-  void repeatedReductionsStayFiniteAndPositive(Operation operation) {
+  void repeatedReductionsStayFiniteAndPositive(BenchOperation operation) {
     Ccl.run(
         4,
         world -> {
           for (DataType<?> type : List.of(DataType.FLOAT16, DataType.BFLOAT16, DataType.FLOAT32)) {
             for (ReduceOp op : List.of(ReduceOp.SUM, ReduceOp.PRODUCT)) {
               Workload<?> workload = new Workload<>(operation, type, op, 0);
-              Case<?> call = OracleTest.newCase(world, workload, Placement.IN_PLACE, 8);
+              BenchCase<?> call =
+                  BenchOracleTest.newCase(world, workload, BufferPlacement.IN_PLACE, 8);
               Loop loop = new Loop(call, true, false);
               loop.reset();
               for (int i = 0; i < 8 * 130; i++) {
                 loop.repeat(i % 8 == 0 ? 1 : 0);
-                long bits = Elements.get(call.in.asSegment(), type.byteSize(), i % 8);
-                double value = Elements.decode(type, bits);
+                long bits = BenchElements.get(call.in.asSegment(), type.byteSize(), i % 8);
+                double value = BenchElements.decode(type, bits);
                 assertTrue(Double.isFinite(value) && value >= 0x1p-13, workload + ": " + value);
               }
             }

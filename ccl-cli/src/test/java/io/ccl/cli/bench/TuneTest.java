@@ -19,13 +19,13 @@ class TuneTest {
 
   @Test
   void aJobFollowsTheWinnersButNotGainsThatMayBeNoise() throws Exception {
-    Contest contest = new Contest();
+    TuningResults contest = new TuningResults();
     long[] sizes = {16, 64, 1024, 16384};
     double[] ring = {0.5, 0.6, 0.95, 2};
     for (int i = 0; i < sizes.length; i++) {
-      contest.record(Operation.ALL_REDUCE, sizes[i], "direct", 1, true);
-      contest.record(Operation.ALL_REDUCE, sizes[i], "ring", ring[i], false);
-      contest.record(Operation.ALL_REDUCE, sizes[i], "ring", 9, false);
+      contest.record(BenchOperation.ALL_REDUCE, sizes[i], "direct", 1, true);
+      contest.record(BenchOperation.ALL_REDUCE, sizes[i], "ring", ring[i], false);
+      contest.record(BenchOperation.ALL_REDUCE, sizes[i], "ring", 9, false);
     }
     Path table = Files.writeString(home.resolve("table"), contest.table(2, "a\ncomment"));
     assertEquals(List.of("all_reduce 2 256 ring", "all_reduce 2 32768 direct"), rows(table));

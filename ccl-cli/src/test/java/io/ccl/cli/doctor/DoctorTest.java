@@ -38,7 +38,7 @@ class DoctorTest {
   @Test
   void aStockSocketLimitIsOnlyANote() {
     List<String> lines = new ArrayList<>();
-    Findings findings = new Findings(lines::add);
+    DoctorReport findings = new DoctorReport(lines::add);
     new Machine(findings).socketBuffer("net.core.rmem_max", 212_992);
     assertHas(String.join("\n", lines), "208 KiB", "sysctl -w net.core.rmem_max=");
     assertEquals(0, findings.problems());

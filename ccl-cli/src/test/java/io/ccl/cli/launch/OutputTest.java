@@ -20,7 +20,7 @@ class OutputTest {
 
   @Test
   void linesThatArriveInPiecesAreNeverMixed() throws Exception {
-    List<Relay> relays = new ArrayList<>();
+    List<OutputRelay> relays = new ArrayList<>();
     List<String> expected = new ArrayList<>();
     for (int rank = 0; rank < 4; rank++) {
       List<String> lines = IntStream.range(0, 500).mapToObj(i -> "line " + i).toList();
@@ -29,7 +29,7 @@ class OutputTest {
         expected.add("[" + rank + "] " + line);
       }
     }
-    for (Relay relay : relays) {
+    for (OutputRelay relay : relays) {
       relay.finish();
     }
     assertEquals(
@@ -71,13 +71,13 @@ class OutputTest {
             events.add("closed");
           }
         };
-    Relay.start(failing, console.writer("[0] "), failures::add).finish();
+    OutputRelay.start(failing, console.writer("[0] "), failures::add).finish();
     assertEquals("[0] whole\n[0] part\n", seen.toString(ISO_8859_1));
     assertEquals(List.of(failure), failures);
     assertEquals(List.of("closed"), events);
   }
 
-  private Relay relay(int rank, String text, int bytesARead) {
+  private OutputRelay relay(int rank, String text, int bytesARead) {
     ByteArrayInputStream source =
         new ByteArrayInputStream(text.getBytes(ISO_8859_1)) {
           @Override
@@ -85,6 +85,6 @@ class OutputTest {
             return super.read(into, from, Math.min(length, bytesARead));
           }
         };
-    return Relay.start(source, console.writer("[" + rank + "] "), failures::add);
+    return OutputRelay.start(source, console.writer("[" + rank + "] "), failures::add);
   }
 }

@@ -1,6 +1,6 @@
 package io.ccl.cli.trace;
 
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Arrays;
@@ -18,7 +18,7 @@ public final class TraceFuzzer {
       if (to == input.length || input[to] == 0) {
         try {
           merged.add(reader.read(Arrays.copyOfRange(input, from, to)));
-        } catch (Refusal refusal) {
+        } catch (UsageException refusal) {
           requirePlain(refusal.getMessage());
         }
         from = to + 1;

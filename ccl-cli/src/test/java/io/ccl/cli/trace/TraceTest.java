@@ -13,7 +13,7 @@ import io.ccl.CclOptions;
 import io.ccl.MismatchException;
 import io.ccl.ReduceOp;
 import io.ccl.cli.Cli;
-import io.ccl.cli.support.Refusal;
+import io.ccl.cli.support.UsageException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -147,7 +147,7 @@ class TraceTest {
     assertEquals(expected, reader.read(text.replace("{", "{\"new\":[1],").getBytes(UTF_16)));
     for (int length = 0; length < text.length(); length++) {
       byte[] cut = Arrays.copyOf(text.getBytes(UTF_8), length);
-      assertThrows(Refusal.class, () -> reader.read(cut));
+      assertThrows(UsageException.class, () -> reader.read(cut));
     }
   }
 

@@ -68,7 +68,7 @@ final class CompressedRounds {
   private void encode(TiledValues values, Codec codec) {
     int end = 0;
     for (int b = 0; b < blocks; b++) {
-      int room = Frames.maxBytes(codec, values.countOf(firstBlock + b));
+      int room = CompressedFrames.maxBytes(codec, values.countOf(firstBlock + b));
       outgoing.reserve((long) end + room);
       ByteBuffer frame = outgoing.window(end, room);
       values.encode(firstBlock + b, codec, frame);
@@ -83,7 +83,7 @@ final class CompressedRounds {
     scope.run(Collective.ALL_GATHER, lengthsBuffer, own, lengthsBuffer, 0, blocks, null, 0);
     long total = 0;
     for (int b = 0; b < blocks; b++) {
-      int limit = Frames.maxBytes(codec, values.countOf(firstBlock + b));
+      int limit = CompressedFrames.maxBytes(codec, values.countOf(firstBlock + b));
       for (int peer = 0; peer < size; peer++) {
         int length = lengths[peer * blocks + b];
         if (length < 0 || length > limit) {
@@ -100,7 +100,7 @@ final class CompressedRounds {
     scope.runUneven(
         Collective.ALL_GATHER, outgoing.buffer(), 0, incoming.buffer(), 0, receiveCounts, null, 0);
     for (int b = 0; b < blocks; b++) {
-      Tile sum = addFrames(values, codec, b, divisor);
+      CompressionTile sum = addFrames(values, codec, b, divisor);
       values.store(firstBlock + b, sum.data(), sum.count);
     }
   }
@@ -116,7 +116,7 @@ final class CompressedRounds {
     long count = elementsBefore(values, blocks);
     Buffer<?> all = sums.as(values.type(), count);
     for (int b = first; b < end; b++) {
-      Tile sum = addFrames(values, codec, b, divisor);
+      CompressionTile sum = addFrames(values, codec, b, divisor);
       scope.copy(all, elementsBefore(values, b), sum.data(), 0, sum.count);
     }
     for (int owner = 0; owner < size; owner++) {
@@ -140,12 +140,12 @@ final class CompressedRounds {
     incoming.reserve(total);
   }
 
-  private Tile addFrames(TiledValues values, Codec codec, int block, int divisor) {
-    Tile sum = values.emptySum(firstBlock + block);
+  private CompressionTile addFrames(TiledValues values, Codec codec, int block, int divisor) {
+    CompressionTile sum = values.emptySum(firstBlock + block);
     for (int peer = 0; peer < size; peer++) {
       int length = lengths[peer * blocks + block];
       try {
-        Frames.decode(incoming.window(nextFrame[peer], length), codec, sum);
+        CompressedFrames.decode(incoming.window(nextFrame[peer], length), codec, sum);
       } catch (RuntimeException e) {
         throw malformed(peer, e.toString(), e);
       }

@@ -7,7 +7,7 @@ import java.util.Arrays;
 import java.util.Objects;
 
 /** A tile of float64, whose values are also the staging for the data. */
-final class DoubleTile extends Tile {
+final class DoubleTile extends CompressionTile {
   private final double[] values;
   private final double[] kept;
   private final Buffer<?> data;

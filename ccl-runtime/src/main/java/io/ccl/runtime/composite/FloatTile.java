@@ -11,7 +11,7 @@ import java.util.Objects;
 /**
  * A tile of float32, or of a 16-bit type that is widened on the way in and rounded on the way out.
  */
-final class FloatTile extends Tile {
+final class FloatTile extends CompressionTile {
   private static final int EXPONENT = 0x7f800000;
   private static final int EXPONENT_UNIT = 0x00800000;
 

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class TiledValues implements Compressor.Values {
   private final CallScope scope;
   private final DataType<?> type;
-  private Tile tile;
+  private CompressionTile tile;
   private @Nullable BufferList data;
   private @Nullable Buffer<?> residual;
   // The buffer of the list that was last copied, and where it starts among all their elements.
@@ -28,7 +28,7 @@ final class TiledValues implements Compressor.Values {
   TiledValues(CallScope scope, DataType<?> type) {
     this.scope = scope;
     this.type = type;
-    this.tile = Tile.of(type, 0);
+    this.tile = CompressionTile.of(type, 0);
   }
 
   void attach(BufferList newData, Buffer<?> newResidual) {
@@ -37,7 +37,7 @@ final class TiledValues implements Compressor.Values {
     cursor = 0;
     cursorOffset = 0;
     if (tile.capacity < countOf(0)) {
-      tile = Tile.of(type, Math.min(BLOCK_ELEMENTS, 2 * countOf(0)));
+      tile = CompressionTile.of(type, Math.min(BLOCK_ELEMENTS, 2 * countOf(0)));
     }
   }
 
@@ -74,14 +74,14 @@ final class TiledValues implements Compressor.Values {
 
   /** Puts a block's frame, and keeps the rest in the residual. */
   void encode(long block, Compressor.Codec codec, ByteBuffer frame) {
-    Frames.encode(tile, load(block), codec, frame);
+    CompressedFrames.encode(tile, load(block), codec, frame);
     tile.stageResidual();
     scope.copy(
         Objects.requireNonNull(residual), block * BLOCK_ELEMENTS, tile.residual(), 0, tile.count);
   }
 
   /** Returns zeros to add a block's frames to. */
-  Tile emptySum(long block) {
+  CompressionTile emptySum(long block) {
     tile.count = countOf(block);
     tile.clear();
     return tile;

@@ -2,8 +2,8 @@ package io.ccl.runtime.control;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import io.ccl.runtime.control.wire.Note;
-import io.ccl.runtime.control.wire.Note.Wait;
+import io.ccl.runtime.control.wire.ControlMessage;
+import io.ccl.runtime.control.wire.ControlMessage.Wait;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -50,10 +50,10 @@ final class BlockedCalls {
   }
 
   /** Notes a stall that a thread of the program is waiting on. */
-  void stalled(Roll roll, Stall stall) {
+  void stalled(MembershipView view, Stall stall) {
     long now = System.nanoTime();
     forgetEnded(now);
-    Wait wait = toWait(roll, stall);
+    Wait wait = toWait(view, stall);
     if (waits.size() < MOST_WAITS || waits.containsKey(wait)) {
       waits.put(wait, new Sighting(now, stall.quietNanos()));
     }
@@ -64,10 +64,10 @@ final class BlockedCalls {
   }
 
   /** Returns this rank's waits in words, but for a collective of this communicator. */
-  String describeApartFrom(Roll roll) {
+  String describeApartFrom(MembershipView view) {
     forgetEnded(System.nanoTime());
     return waits.keySet().stream()
-        .filter(wait -> wait.communicator() != roll.id || wait.call() == 0)
+        .filter(wait -> wait.communicator() != view.id || wait.call() == 0)
         .limit(MOST_WAITS_SHOWN)
         .map(Wait::words)
         .collect(Collectors.joining(", and on "));
@@ -91,14 +91,16 @@ final class BlockedCalls {
     return news ? deadlock() : Optional.empty();
   }
 
-  void received(int from, Note.Blocked blocked) {
+  void received(int from, ControlMessage.Blocked blocked) {
     if (graph == null) {
       graph = new WaitGraph();
     }
-    graph.report(from, blocked).ifPresent(account -> send(from, new Note.Deadlock(account)));
+    graph
+        .report(from, blocked)
+        .ifPresent(account -> send(from, new ControlMessage.Deadlock(account)));
   }
 
-  void received(Note.Deadlock answer) {
+  void received(ControlMessage.Deadlock answer) {
     if (deadlock().isEmpty() && !answer.account().equals(logged)) {
       logged = answer.account();
       isNews = true;
@@ -108,10 +110,10 @@ final class BlockedCalls {
   }
 
   private void report(long now) {
-    List<Roll> open =
-        job.rolls().stream().filter(roll -> !roll.hasFailed() && !roll.isLeaving()).toList();
+    List<MembershipView> open =
+        job.views().stream().filter(view -> !view.hasFailed() && !view.isLeaving()).toList();
     Map<Long, Long> latest = new HashMap<>();
-    open.forEach(roll -> latest.put(roll.id, roll.log.latest()));
+    open.forEach(view -> latest.put(view.id, view.log.latest()));
     if (!latest.equals(latestCalls)) {
       // Some thread is still making calls.
       latestCalls = latest;
@@ -123,22 +125,22 @@ final class BlockedCalls {
             .map(Map.Entry::getKey)
             .toList();
     if (!blocked.isEmpty() && now - latestCallsSince >= BLOCKED_AFTER - REPORT_EVERY) {
-      send(keeperOfGraph(open), new Note.Blocked(blocked, latest));
+      send(keeperOfGraph(open), new ControlMessage.Blocked(blocked, latest));
     }
   }
 
   /** Chooses among ranks that this one is connected to anyway, as others are likely to choose. */
-  private int keeperOfGraph(List<Roll> open) {
+  private int keeperOfGraph(List<MembershipView> open) {
     if (job.loss(0) == null) {
       return 0;
     }
     return open.stream()
-        .max(Comparator.comparingInt(roll -> roll.size))
+        .max(Comparator.comparingInt(view -> view.size))
         .map(widest -> widest.jobRank(widest.coordinator()))
         .orElse(job.rank);
   }
 
-  private void send(int jobRank, Note note) {
+  private void send(int jobRank, ControlMessage note) {
     job.plane.send(jobRank, job.cast.jobId(), note);
   }
 
@@ -146,17 +148,17 @@ final class BlockedCalls {
     waits.values().removeIf(sighting -> now - sighting.at > WAIT_LASTS);
   }
 
-  private static Wait toWait(Roll roll, Stall stall) {
+  private static Wait toWait(MembershipView view, Stall stall) {
     BitSet peers = new BitSet();
-    String where = " on " + roll.names.communicator();
+    String where = " on " + view.names.communicator();
     if (stall.inCollective()) {
-      long number = roll.log.latest();
-      String call = roll.log.find(number).map(roll.names::call).orElse("call " + number);
-      return new Wait(roll.id, number, peers, false, call + where);
+      long number = view.log.latest();
+      String call = view.log.find(number).map(view.names::call).orElse("call " + number);
+      return new Wait(view.id, number, peers, false, call + where);
     }
     for (int peer : stall.peers()) {
-      peers.set(roll.jobRank(peer), !roll.hasLeft(peer));
+      peers.set(view.jobRank(peer), !view.hasLeft(peer));
     }
-    return new Wait(roll.id, 0, peers, stall.anyOf(), stall.description() + where);
+    return new Wait(view.id, 0, peers, stall.anyOf(), stall.description() + where);
   }
 }

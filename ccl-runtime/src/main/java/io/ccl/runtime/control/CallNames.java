@@ -57,7 +57,7 @@ final class CallNames {
     return "call "
         + call.number()
         + ", "
-        + Wording.signature(call.signature())
+        + CallFormatter.signature(call.signature())
         + label(call.number());
   }
 

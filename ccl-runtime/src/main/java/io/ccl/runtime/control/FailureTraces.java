@@ -1,7 +1,7 @@
 package io.ccl.runtime.control;
 
 import io.ccl.CclException;
-import io.ccl.runtime.control.wire.Patience;
+import io.ccl.runtime.control.wire.Warnings;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -25,7 +25,7 @@ final class FailureTraces {
   }
 
   /** Starts a trace if {@code trace.dir} is set. The caller has the monitor. It never throws. */
-  void writeInBackground(Roll roll, CclException failure) {
+  void writeInBackground(MembershipView view, CclException failure) {
     if (job.policy.traces().isEmpty()) {
       return;
     }
@@ -35,7 +35,7 @@ final class FailureTraces {
           Thread.ofPlatform()
               .name("ccl-trace-" + job.rank)
               .daemon()
-              .start(() -> write(roll, failure, directory));
+              .start(() -> write(view, failure, directory));
       writers.removeIf(writer -> !writer.thread.isAlive());
       writers.add(new Writer(thread, System.nanoTime()));
     } catch (VirtualMachineError noThread) {
@@ -70,11 +70,11 @@ final class FailureTraces {
     }
   }
 
-  private static void write(Roll roll, CclException failure, Path directory) {
+  private static void write(MembershipView view, CclException failure, Path directory) {
     try {
-      Traces.write(roll, failure, directory);
+      TraceWriter.write(view, failure, directory);
     } catch (CclException e) {
-      Patience.warn(e.getMessage() + "; check CCL_TRACE_DIR");
+      Warnings.warn(e.getMessage() + "; check CCL_TRACE_DIR");
     }
   }
 }

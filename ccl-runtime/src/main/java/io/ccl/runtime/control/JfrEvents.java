@@ -19,7 +19,7 @@ import jdk.jfr.Timestamp;
  * Events for JFR. Calls pay nothing for them: JFR's own thread reads the logs while it records, and
  * no event class is loaded until something else has started JFR.
  */
-final class JfrEvents implements Events, FlightRecorderListener, Runnable {
+final class JfrEvents implements JobEvents, FlightRecorderListener, Runnable {
   @Name("io.ccl.Call")
   @Label("Collective Call")
   @Category("ccl")
@@ -61,7 +61,7 @@ final class JfrEvents implements Events, FlightRecorderListener, Runnable {
     this.job = job;
   }
 
-  static Events create(RankJob job) {
+  static JobEvents create(RankJob job) {
     return new JfrEvents(job);
   }
 
@@ -83,21 +83,21 @@ final class JfrEvents implements Events, FlightRecorderListener, Runnable {
   public void run() {
     job.enter();
     try {
-      job.rolls().forEach(this::drain);
+      job.views().forEach(this::drain);
     } finally {
       job.exit();
     }
   }
 
   @Override
-  public void drain(Roll roll) {
+  public void drain(MembershipView view) {
     if (active) {
-      Recorder.calls(roll);
+      Recorder.calls(view);
     }
   }
 
   @Override
-  public void stalled(Warning warning) {
+  public void stalled(StallWarning warning) {
     if (active) {
       Recorder.stall(warning);
     }
@@ -114,21 +114,21 @@ final class JfrEvents implements Events, FlightRecorderListener, Runnable {
 
   /** Apart, so that verifying the outer class loads no event class. */
   private static final class Recorder {
-    static void calls(Roll roll) {
+    static void calls(MembershipView view) {
       if (!new CallEvent().isEnabled()) {
         return;
       }
-      long latest = roll.log.latest();
-      long first = Math.max(roll.recorded + 1, latest - CallLog.CAPACITY + 2);
+      long latest = view.log.latest();
+      long first = Math.max(view.recorded + 1, latest - CallLog.CAPACITY + 2);
       for (long number = first; number <= latest; number++) {
-        roll.log.find(number).filter(CallRecord::ended).ifPresent(call -> call(roll, call));
+        view.log.find(number).filter(CallRecord::ended).ifPresent(call -> call(view, call));
       }
     }
 
-    static void call(Roll roll, CallRecord call) {
+    static void call(MembershipView view, CallRecord call) {
       CallEvent event = new CallEvent();
-      event.communicator = roll.id;
-      event.rank = roll.rank;
+      event.communicator = view.id;
+      event.rank = view.rank;
       event.number = call.number();
       event.operation = call.signature().operation();
       event.type = call.signature().type();
@@ -138,12 +138,12 @@ final class JfrEvents implements Events, FlightRecorderListener, Runnable {
       event.callStart =
           System.currentTimeMillis() - (System.nanoTime() - call.startNanos()) / 1_000_000;
       event.callDuration = call.endNanos() - call.startNanos();
-      event.skipped = call.number() - roll.recorded - 1;
+      event.skipped = call.number() - view.recorded - 1;
       event.commit();
-      roll.recorded = call.number();
+      view.recorded = call.number();
     }
 
-    static void stall(Warning warning) {
+    static void stall(StallWarning warning) {
       StallEvent event = new StallEvent();
       event.communicator = warning.communicator();
       event.rank = warning.rank();

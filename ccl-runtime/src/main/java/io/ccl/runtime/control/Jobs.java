@@ -2,16 +2,16 @@ package io.ccl.runtime.control;
 
 import io.ccl.CclException;
 import io.ccl.CclOptions;
-import io.ccl.runtime.control.plane.SocketPlane;
-import io.ccl.runtime.control.plane.ThreadPlane;
+import io.ccl.runtime.control.plane.SocketControlPlane;
+import io.ccl.runtime.control.plane.ThreadControlPlane;
 import io.ccl.runtime.control.rendezvous.Addresses;
-import io.ccl.runtime.control.rendezvous.Card;
-import io.ccl.runtime.control.rendezvous.Launch;
+import io.ccl.runtime.control.rendezvous.JoinResult;
+import io.ccl.runtime.control.rendezvous.LaunchInfo;
+import io.ccl.runtime.control.rendezvous.ProcessInfo;
 import io.ccl.runtime.control.rendezvous.Rendezvous;
 import io.ccl.runtime.control.rendezvous.Roster;
-import io.ccl.runtime.control.rendezvous.Seat;
-import io.ccl.runtime.control.wire.Keys;
-import io.ccl.runtime.control.wire.Switchboard;
+import io.ccl.runtime.control.wire.ControlReactor;
+import io.ccl.runtime.control.wire.Hmac;
 import io.ccl.spi.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -47,52 +47,53 @@ public final class Jobs {
 
   /** Returns a job for each of some threads of this JVM, in rank order. They use no sockets. */
   public static List<Job> ofThreads(int ranks, Settings settings) {
-    return ofThreads(hostsOfThreads(ranks, settings), Policy.of(settings), settings);
+    return ofThreads(hostsOfThreads(ranks, settings), FailurePolicy.of(settings), settings);
   }
 
   /** Joins the job that the settings or a launcher describe, or else makes a world of one. */
   public static Job join(CclOptions options, Settings settings, Map<String, String> environment) {
-    Policy policy = Policy.of(settings);
-    Launch launch = Launch.of(settings, environment);
+    FailurePolicy policy = FailurePolicy.of(settings);
+    LaunchInfo launch = LaunchInfo.of(settings, environment);
     if (launch.size() == 1) {
       return ofThreads(new int[1], policy, settings).getFirst();
     }
-    Seat seat = Rendezvous.join(launch, options, settings);
+    JoinResult seat = Rendezvous.join(launch, options, settings);
     List<InetSocketAddress> addresses = new ArrayList<>();
     for (Roster.Entry entry : seat.roster().entries()) {
       addresses.add(entry.address());
     }
     try {
-      byte[] key = Keys.derive(seat.key(), "control", new byte[0]);
-      SocketPlane plane =
-          new SocketPlane(
+      byte[] key = Hmac.derive(seat.key(), "control", new byte[0]);
+      SocketControlPlane plane =
+          new SocketControlPlane(
               launch.rank(),
               addresses,
               seat.socket(),
               key,
               policy.silenceNanos(),
               policy.shrinkPatienceNanos());
-      Cast cast = new Cast(seat.roster(), seat.key());
+      JobDirectory cast = new JobDirectory(seat.roster(), seat.key());
       return RankJob.start(launch.rank(), cast, plane, policy, settings);
     } catch (IOException e) {
-      Switchboard.closeQuietly(seat.socket());
+      ControlReactor.closeQuietly(seat.socket());
       throw new CclException("rank " + launch.rank() + " cannot serve its port: " + e, e);
     }
   }
 
-  private static List<Job> ofThreads(int[] hosts, Policy policy, Settings settings) {
+  private static List<Job> ofThreads(int[] hosts, FailurePolicy policy, Settings settings) {
     InetSocketAddress address =
         new InetSocketAddress(
             Addresses.chosen(settings).orElseGet(InetAddress::getLoopbackAddress), 0);
-    String hostName = Card.thisHostName();
+    String hostName = ProcessInfo.thisHostName();
     long pid = ProcessHandle.current().pid();
     List<Roster.Entry> entries = new ArrayList<>();
     for (int host : hosts) {
       entries.add(new Roster.Entry(host, hostName, pid, address));
     }
-    Cast cast = new Cast(new Roster(ThreadLocalRandom.current().nextLong(), entries), null);
+    JobDirectory cast =
+        new JobDirectory(new Roster(ThreadLocalRandom.current().nextLong(), entries), null);
     List<Job> jobs = new ArrayList<>();
-    for (ThreadPlane plane : ThreadPlane.of(hosts.length)) {
+    for (ThreadControlPlane plane : ThreadControlPlane.of(hosts.length)) {
       jobs.add(RankJob.start(jobs.size(), cast, plane, policy, settings));
     }
     return List.copyOf(jobs);

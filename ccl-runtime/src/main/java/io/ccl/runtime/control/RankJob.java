@@ -4,10 +4,10 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.ccl.CclException;
-import io.ccl.runtime.control.plane.Loss;
-import io.ccl.runtime.control.plane.Monitor;
-import io.ccl.runtime.control.plane.Plane;
-import io.ccl.runtime.control.wire.Note;
+import io.ccl.runtime.control.plane.ControlLock;
+import io.ccl.runtime.control.plane.ControlPlane;
+import io.ccl.runtime.control.plane.PeerLoss;
+import io.ccl.runtime.control.wire.ControlMessage;
 import io.ccl.spi.RankContext;
 import io.ccl.spi.Settings;
 import java.util.ArrayList;
@@ -23,7 +23,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's job: hands notes and losses to the memberships that they concern. */
-final class RankJob implements Job, Plane.Listener {
+final class RankJob implements Job, ControlPlane.Listener {
   /** For how many communicators that are not open here, not yet or no more, something is kept. */
   private static final int MOST_REMEMBERED = 1024;
 
@@ -33,13 +33,13 @@ final class RankJob implements Job, Plane.Listener {
   /** A coordinator that stays this long spares the others finding a new one just to say goodbye. */
   private static final long AWAIT_OTHERS = MILLISECONDS.toNanos(100);
 
-  private record Early(int from, Note note) {}
+  private record Early(int from, ControlMessage note) {}
 
   final int rank;
-  final Cast cast;
-  final Plane plane;
-  final Policy policy;
-  final Events events = Events.of(this);
+  final JobDirectory cast;
+  final ControlPlane plane;
+  final FailurePolicy policy;
+  final JobEvents events = JobEvents.of(this);
   final BlockedCalls blocked = new BlockedCalls(this);
   final FailureTraces traces = new FailureTraces(this);
 
@@ -50,18 +50,19 @@ final class RankJob implements Job, Plane.Listener {
   boolean hasSeenFailure;
   private final RankContext context;
   private final Condition changed;
-  private final SequencedMap<Long, Member> members = new LinkedHashMap<>();
+  private final SequencedMap<Long, LocalMember> members = new LinkedHashMap<>();
   private final SequencedMap<Long, List<Early>> early = new LinkedHashMap<>();
-  private final SequencedMap<Long, Note.Goodbye> departed = new LinkedHashMap<>();
-  private final Map<Integer, Loss> losses = new HashMap<>();
+  private final SequencedMap<Long, ControlMessage.Goodbye> departed = new LinkedHashMap<>();
+  private final Map<Integer, PeerLoss> losses = new HashMap<>();
   private final BitSet lossesHandled = new BitSet();
-  private final Monitor.Task abortTask = new Monitor.Task(this::abortForThrown);
+  private final ControlLock.Task abortTask = new ControlLock.Task(this::abortForThrown);
   private @Nullable Throwable thrown;
-  private @Nullable Member world;
+  private @Nullable LocalMember world;
   private @Nullable CclException ending;
   private boolean closed;
 
-  private RankJob(int rank, Cast cast, Plane plane, Policy policy, Settings settings) {
+  private RankJob(
+      int rank, JobDirectory cast, ControlPlane plane, FailurePolicy policy, Settings settings) {
     this.rank = rank;
     this.cast = cast;
     this.plane = plane;
@@ -70,7 +71,8 @@ final class RankJob implements Job, Plane.Listener {
     this.changed = plane.monitor().newCondition();
   }
 
-  static RankJob start(int rank, Cast cast, Plane plane, Policy policy, Settings settings) {
+  static RankJob start(
+      int rank, JobDirectory cast, ControlPlane plane, FailurePolicy policy, Settings settings) {
     RankJob job = new RankJob(rank, cast, plane, policy, settings);
     job.enter();
     try {
@@ -116,7 +118,7 @@ final class RankJob implements Job, Plane.Listener {
 
   private void abortForThrown() {
     Throwable cause = Objects.requireNonNull(thrown);
-    String reason = Wording.describe(cause);
+    String reason = CallFormatter.describe(cause);
     end(new CclException(reason, cause), "aborted: " + reason);
   }
 
@@ -132,9 +134,9 @@ final class RankJob implements Job, Plane.Listener {
       closed = true;
       String what = "ended without closing its communicator";
       end(new CclException("rank " + rank + " " + what), what);
-      List.copyOf(members.values()).forEach(Member::leave);
-      awaitNone(member -> member.roll.isUnheard(), AWAIT_ACKNOWLEDGEMENT);
-      awaitNone(member -> !member.roll.isOver(), AWAIT_OTHERS);
+      List.copyOf(members.values()).forEach(LocalMember::leave);
+      awaitNone(member -> member.view.isUnheard(), AWAIT_ACKNOWLEDGEMENT);
+      awaitNone(member -> !member.view.isOver(), AWAIT_OTHERS);
       patient = !hasSeenFailure && !interrupted;
     } catch (InterruptedException e) {
       interrupted = true;
@@ -156,17 +158,17 @@ final class RankJob implements Job, Plane.Listener {
   }
 
   @Override
-  public void received(int from, long communicator, Note note) {
+  public void received(int from, long communicator, ControlMessage note) {
     switch (note) {
-      case Note.Blocked it -> blocked.received(from, it);
-      case Note.Deadlock it -> blocked.received(it);
+      case ControlMessage.Blocked it -> blocked.received(from, it);
+      case ControlMessage.Deadlock it -> blocked.received(it);
       default -> route(from, communicator, note);
     }
   }
 
-  private void route(int from, long communicator, Note note) {
-    Member member = members.get(communicator);
-    Note.Goodbye goodbye = member == null ? departed.get(communicator) : null;
+  private void route(int from, long communicator, ControlMessage note) {
+    LocalMember member = members.get(communicator);
+    ControlMessage.Goodbye goodbye = member == null ? departed.get(communicator) : null;
     if (member != null) {
       member.received(from, note);
       retireIfOver(member);
@@ -178,20 +180,20 @@ final class RankJob implements Job, Plane.Listener {
         notes.add(new Early(from, note));
       }
       trim(early);
-    } else if (Member.expectsAnswer(note)) {
+    } else if (LocalMember.expectsAnswer(note)) {
       plane.send(from, communicator, goodbye);
     }
   }
 
   @Override
-  public void lost(int other, Loss loss) {
+  public void lost(int other, PeerLoss loss) {
     if (other == rank || lossesHandled.get(other)) {
       return;
     }
     if (!losses.computeIfAbsent(other, _ -> loss).isCertain()) {
       plane.expel(other);
     }
-    for (Member member : List.copyOf(members.values())) {
+    for (LocalMember member : List.copyOf(members.values())) {
       member.lost(other);
       retireIfOver(member);
     }
@@ -205,31 +207,31 @@ final class RankJob implements Job, Plane.Listener {
   }
 
   /** Returns the communicators that are open here. */
-  List<Roll> rolls() {
-    return members.values().stream().map(member -> member.roll).toList();
+  List<MembershipView> views() {
+    return members.values().stream().map(member -> member.view).toList();
   }
 
-  @Nullable Loss loss(int jobRank) {
+  @Nullable PeerLoss loss(int jobRank) {
     return losses.isEmpty() ? null : losses.get(jobRank);
   }
 
   /** Opens the membership of these ranks of the job, of which this is the one at {@code index}. */
-  Member open(long id, int[] jobRanks, int index, CallNames names) {
-    Member member = new Member(new Roll(this, id, jobRanks, index, names));
+  LocalMember open(long id, int[] jobRanks, int index, CallNames names) {
+    LocalMember member = new LocalMember(new MembershipView(this, id, jobRanks, index, names));
     members.put(id, member);
     for (Early each : Objects.requireNonNullElse(early.remove(id), List.<Early>of())) {
       member.received(each.from, each.note);
     }
-    member.roll.review();
+    member.view.review();
     if (ending != null) {
       member.fail(ending);
     }
     return member;
   }
 
-  void retireIfOver(Member member) {
-    if (member.roll.isOver() && members.remove(member.roll.id) != null) {
-      departed.put(member.roll.id, member.roll.goodbye());
+  void retireIfOver(LocalMember member) {
+    if (member.view.isOver() && members.remove(member.view.id) != null) {
+      departed.put(member.view.id, member.view.goodbye());
       trim(departed);
       member.retire();
     }
@@ -254,20 +256,20 @@ final class RankJob implements Job, Plane.Listener {
 
   private void end(CclException cause, String what) {
     ending = ending == null ? cause : ending;
-    for (Member member : List.copyOf(members.values())) {
-      member.roll.abort(cause, what);
+    for (LocalMember member : List.copyOf(members.values())) {
+      member.view.abort(cause, what);
     }
   }
 
-  private void awaitNone(Predicate<Member> pending, long nanos) throws InterruptedException {
+  private void awaitNone(Predicate<LocalMember> pending, long nanos) throws InterruptedException {
     long deadline = System.nanoTime() + nanos;
     while (any(pending) && deadline - System.nanoTime() > 0) {
       await(deadline - System.nanoTime());
     }
   }
 
-  private boolean any(Predicate<Member> test) {
-    for (Member member : members.values()) {
+  private boolean any(Predicate<LocalMember> test) {
+    for (LocalMember member : members.values()) {
       if (test.test(member)) {
         return true;
       }

@@ -2,8 +2,8 @@ package io.ccl.runtime.control;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import io.ccl.runtime.control.wire.Note.Blocked;
-import io.ccl.runtime.control.wire.Note.Wait;
+import io.ccl.runtime.control.wire.ControlMessage.Blocked;
+import io.ccl.runtime.control.wire.ControlMessage.Wait;
 import io.ccl.runtime.control.wire.RankSets;
 import java.util.BitSet;
 import java.util.HashMap;

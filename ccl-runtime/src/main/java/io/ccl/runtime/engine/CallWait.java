@@ -2,10 +2,10 @@ package io.ccl.runtime.engine;
 
 import io.ccl.runtime.control.Membership;
 import io.ccl.runtime.control.Stall;
-import io.ccl.runtime.progress.Background;
 import io.ccl.runtime.progress.Backoff;
-import io.ccl.runtime.progress.Dispatcher;
-import io.ccl.runtime.progress.Health;
+import io.ccl.runtime.progress.Lifecycle;
+import io.ccl.runtime.progress.MessageProgress;
+import io.ccl.runtime.progress.ProgressEngine;
 import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
 import java.util.List;
@@ -21,9 +21,9 @@ final class CallWait {
 
   private final Membership membership;
   private final RankTransport transport;
-  private final Health health;
-  private final Dispatcher dispatcher;
-  private final Background messages;
+  private final Lifecycle lifecycle;
+  private final ProgressEngine progress;
+  private final MessageProgress messages;
   private final Backoff backoff = new Backoff();
   private long nextTickNanos;
   private long quietNanos;
@@ -34,18 +34,22 @@ final class CallWait {
   private boolean rested;
   private int suspect = NOBODY;
 
-  CallWait(Wiring wiring, Health health, Dispatcher dispatcher, Background messages) {
-    this.dispatcher = dispatcher;
-    this.membership = wiring.membership();
-    this.transport = wiring.transport();
-    this.health = health;
+  CallWait(
+      CommunicatorContext context,
+      Lifecycle lifecycle,
+      ProgressEngine progress,
+      MessageProgress messages) {
+    this.progress = progress;
+    this.membership = context.membership();
+    this.transport = context.transport();
+    this.lifecycle = lifecycle;
     this.messages = messages;
   }
 
   void reset() {
     backoff.reset();
     suspect = NOBODY;
-    nextTickNanos = Health.STALL_TICK_NANOS;
+    nextTickNanos = Lifecycle.STALL_TICK_NANOS;
   }
 
   /** Returns whether a wait has outlasted spinning since this was last asked. */
@@ -68,14 +72,14 @@ final class CallWait {
   private boolean rest() {
     rested = true;
     membership.calls().timeStartExactly();
-    health.checkWait();
+    lifecycle.checkWait();
     quietNanos = backoff.rest();
     if (messages.hasWork() || quietNanos > UNASKED_PUMP_NANOS) {
       while (messages.pump()) {
-        health.checkWait();
+        lifecycle.checkWait();
       }
       // A pump that fails has closed the transport.
-      health.checkAlive();
+      lifecycle.checkAlive();
     }
     return quietNanos >= nextTickNanos;
   }
@@ -84,7 +88,7 @@ final class CallWait {
   void awaitLibrary() {
     backoff.reset();
     while (messages.holdsLibrary()) {
-      health.checkWait();
+      lifecycle.checkWait();
       backoff.pause();
       messages.pump();
     }
@@ -123,16 +127,16 @@ final class CallWait {
   }
 
   private void report(List<Integer> peers) {
-    if (nextTickNanos == Health.STALL_TICK_NANOS) {
+    if (nextTickNanos == Lifecycle.STALL_TICK_NANOS) {
       // The first report since reset(), which is on the path of every call and so does no more.
       reportedNanos = 0;
       awaitedNanos = 0;
     }
-    long awaited = dispatcher.takeWaited(Math.max(0, quietNanos - reportedNanos));
+    long awaited = progress.takeWaited(Math.max(0, quietNanos - reportedNanos));
     awaitedNanos += awaited;
     reportedNanos = quietNanos;
-    nextTickNanos = quietNanos + Health.STALL_TICK_NANOS;
+    nextTickNanos = quietNanos + Lifecycle.STALL_TICK_NANOS;
     membership.stalled(new Stall(true, "", peers, false, quietNanos, awaitedNanos, awaited > 0));
-    health.checkAlive();
+    lifecycle.checkAlive();
   }
 }

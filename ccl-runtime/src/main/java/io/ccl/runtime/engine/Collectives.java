@@ -5,15 +5,15 @@ import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Allocation;
 import io.ccl.internal.Buffer;
-import io.ccl.internal.Tally;
+import io.ccl.internal.CallCounters;
 import io.ccl.runtime.calls.CallLog;
 import io.ccl.runtime.calls.CallSignature;
 import io.ccl.runtime.calls.Stamps;
 import io.ccl.runtime.memory.RankMemory;
-import io.ccl.runtime.memory.Scratch;
-import io.ccl.runtime.progress.Background;
-import io.ccl.runtime.progress.Dispatcher;
-import io.ccl.runtime.progress.Health;
+import io.ccl.runtime.memory.ScratchBuffer;
+import io.ccl.runtime.progress.Lifecycle;
+import io.ccl.runtime.progress.MessageProgress;
+import io.ccl.runtime.progress.ProgressEngine;
 import io.ccl.spi.Collective;
 import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankDevice;
@@ -26,15 +26,15 @@ import org.jspecify.annotations.Nullable;
 public final class Collectives implements CallScope {
   private static final long TIMED_BYTES = 16 << 10;
 
-  private final Wiring wiring;
+  private final CommunicatorContext context;
   private final RankMemory memory;
   private final RankDevice<?> anyDevice;
   private final CallLog log;
-  private final Health health;
-  private final Dispatcher dispatcher;
-  private final Background messages;
+  private final Lifecycle lifecycle;
+  private final ProgressEngine progress;
+  private final MessageProgress messages;
   private final Runnable stopTraffic;
-  private final Scratch staging;
+  private final ScratchBuffer staging;
   private final PlanCache plans;
   private final CallWait wait;
   private final PlanRunner runner;
@@ -48,28 +48,28 @@ public final class Collectives implements CallScope {
    * {@code stopTraffic} runs when a call fails, and leaves no one touching the caller's buffers.
    */
   public Collectives(
-      Wiring wiring,
-      Health health,
-      Dispatcher dispatcher,
-      Background messages,
+      CommunicatorContext context,
+      Lifecycle lifecycle,
+      ProgressEngine progress,
+      MessageProgress messages,
       Runnable stopTraffic) {
-    this.wiring = wiring;
-    this.memory = wiring.memory();
+    this.context = context;
+    this.memory = context.memory();
     this.anyDevice = memory.device(DataType.UINT8);
-    this.log = wiring.membership().calls();
-    this.health = health;
-    this.dispatcher = dispatcher;
+    this.log = context.membership().calls();
+    this.lifecycle = lifecycle;
+    this.progress = progress;
     this.messages = messages;
     this.stopTraffic = stopTraffic;
-    this.staging = new Scratch(memory);
-    this.plans = new PlanCache(wiring, staging);
-    this.wait = new CallWait(wiring, health, dispatcher, messages);
-    this.runner = new PlanRunner(wiring, health, plans, wait);
+    this.staging = new ScratchBuffer(memory);
+    this.plans = new PlanCache(context, staging);
+    this.wait = new CallWait(context, lifecycle, progress, messages);
+    this.runner = new PlanRunner(context, lifecycle, plans, wait);
   }
 
   /** Within a split, returns what {@link NativeCollectives#split} derives, if anything. */
   public @Nullable NativeCollectives splitNatives(List<Integer> members) {
-    NativeCollectives natives = wiring.natives();
+    NativeCollectives natives = context.natives();
     wait.reset();
     return natives == null ? null : natives.split(members, wait::pauseForAll).orElse(null);
   }
@@ -92,9 +92,9 @@ public final class Collectives implements CallScope {
     Allocation first = null;
     Allocation second = null;
     Allocation held = null;
-    dispatcher.enter();
+    progress.enter();
     try {
-      health.checkOpen();
+      lifecycle.checkOpen();
       first = pin(onlyRead, false);
       if (out != null) {
         memory.check(out, writes);
@@ -104,7 +104,7 @@ public final class Collectives implements CallScope {
           second = pin(out, writes);
         }
       }
-      Prepared call =
+      CachedPlan call =
           prepare(
               collective,
               in,
@@ -116,8 +116,8 @@ public final class Collectives implements CallScope {
               in != null && out != null && (in == out || in.overlap(out)));
       begin(call.signature(), call.fingerprint());
       execute(call, in, 0, out, 0);
-      Tally tally = dispatcher.tally();
-      end(tally.bytesSent + tally.bytesReceived >= TIMED_BYTES);
+      CallCounters counters = progress.counters();
+      end(counters.bytesSent + counters.bytesReceived >= TIMED_BYTES);
     } catch (Throwable e) {
       throw failed(e);
     } finally {
@@ -126,7 +126,7 @@ public final class Collectives implements CallScope {
       if (held != null) {
         held.releaseHold();
       }
-      dispatcher.exit();
+      progress.exit();
     }
   }
 
@@ -144,7 +144,7 @@ public final class Collectives implements CallScope {
     }
   }
 
-  private Prepared prepare(
+  private CachedPlan prepare(
       Collective collective,
       @Nullable Buffer<?> in,
       @Nullable Buffer<?> out,
@@ -165,7 +165,11 @@ public final class Collectives implements CallScope {
   }
 
   private void execute(
-      Prepared call, @Nullable Buffer<?> in, long inIndex, @Nullable Buffer<?> out, long outIndex) {
+      CachedPlan call,
+      @Nullable Buffer<?> in,
+      long inIndex,
+      @Nullable Buffer<?> out,
+      long outIndex) {
     int shift = call.widthShift();
     runner.run(
         call,
@@ -174,7 +178,7 @@ public final class Collectives implements CallScope {
         in == null ? 0 : in.offset() + (inIndex << shift),
         out == null ? null : out.memory(),
         out == null ? 0 : out.offset() + (outIndex << shift),
-        dispatcher.tally());
+        progress.counters());
     agreementProved |= call.provesAgreement();
   }
 
@@ -185,17 +189,17 @@ public final class Collectives implements CallScope {
 
   @Override
   public int rank() {
-    return wiring.membership().rank();
+    return context.membership().rank();
   }
 
   @Override
   public int size() {
-    return wiring.membership().size();
+    return context.membership().size();
   }
 
   @Override
   public void checkFree(@Nullable Buffer<?> buffer, boolean written) {
-    if (buffer != null && memory.hasReservations() && !dispatcher.isRunningQueued()) {
+    if (buffer != null && memory.hasReservations() && !progress.isRunningQueued()) {
       memory.checkFree(buffer, written);
     }
   }
@@ -209,13 +213,13 @@ public final class Collectives implements CallScope {
 
   @Override
   public void enter() {
-    health.checkOpen();
-    dispatcher.enter();
+    lifecycle.checkOpen();
+    progress.enter();
     try {
       pinned.add(null);
     } catch (OutOfMemoryError e) {
-      health.fail(e);
-      dispatcher.exit();
+      lifecycle.fail(e);
+      progress.exit();
       throw e;
     }
   }
@@ -227,13 +231,13 @@ public final class Collectives implements CallScope {
 
   @Override
   public void begin(CallSignature signature, long fingerprint) {
-    health.checkOpen();
-    dispatcher.setInCall(true);
+    lifecycle.checkOpen();
+    progress.setInCall(true);
     if (messages.hasWork()) {
       messages.pump();
       wait.awaitLibrary();
     }
-    health.checkAlive();
+    lifecycle.checkAlive();
     agreementProved = false;
     stamp = log.begin(signature, fingerprint);
   }
@@ -250,13 +254,13 @@ public final class Collectives implements CallScope {
       int root) {
     long whole = count * size();
     boolean inPlace =
-        Sides.meet(
+        BufferExtents.meet(
             in,
             inOffset,
-            Sides.hasLongInput(collective) ? whole : count,
+            BufferExtents.hasLongInput(collective) ? whole : count,
             out,
             outOffset,
-            Sides.hasLongOutput(collective) ? whole : count);
+            BufferExtents.hasLongOutput(collective) ? whole : count);
     runPart(
         prepare(collective, in, out, count, PlanCache.EVEN, op, root, inPlace),
         in,
@@ -281,13 +285,13 @@ public final class Collectives implements CallScope {
     }
     long own = counts[rank()];
     boolean inPlace =
-        Sides.meet(
+        BufferExtents.meet(
             in,
             inOffset,
-            Sides.hasLongInput(collective) ? whole : own,
+            BufferExtents.hasLongInput(collective) ? whole : own,
             out,
             outOffset,
-            Sides.hasLongOutput(collective) ? whole : own);
+            BufferExtents.hasLongOutput(collective) ? whole : own);
     runPart(
         prepare(collective, in, out, 0, counts, op, root, inPlace), in, inOffset, out, outOffset);
   }
@@ -298,7 +302,11 @@ public final class Collectives implements CallScope {
   }
 
   private void runPart(
-      Prepared part, @Nullable Buffer<?> in, long inIndex, @Nullable Buffer<?> out, long outIndex) {
+      CachedPlan part,
+      @Nullable Buffer<?> in,
+      long inIndex,
+      @Nullable Buffer<?> out,
+      long outIndex) {
     stamp = Stamps.mix(stamp, part.fingerprint());
     execute(part, in, inIndex, out, outIndex);
   }
@@ -342,19 +350,19 @@ public final class Collectives implements CallScope {
       anyDevice.synchronize();
     }
     log.end(wait.takeRested() || isLarge);
-    dispatcher.setInCall(false);
+    progress.setInCall(false);
   }
 
   @Override
   public RuntimeException failed(Throwable cause) {
     // Before the call begins, an unchecked exception refuses an argument and changes nothing.
-    if (dispatcher.isInCall() || !(cause instanceof RuntimeException)) {
-      dispatcher.setInCall(false);
-      CclException first = health.fail(cause);
+    if (progress.isInCall() || !(cause instanceof RuntimeException)) {
+      progress.setInCall(false);
+      CclException first = lifecycle.fail(cause);
       stopTraffic.run();
       if (!(cause instanceof Error)) {
         // A queued call's failure is reported to whoever awaits it.
-        return dispatcher.isRunningQueued() ? first : health.report(first);
+        return progress.isRunningQueued() ? first : lifecycle.report(first);
       }
     }
     if (cause instanceof Error error) {
@@ -365,7 +373,7 @@ public final class Collectives implements CallScope {
 
   @Override
   public RuntimeException abandon(Throwable cause) {
-    dispatcher.setInCall(true);
+    progress.setInCall(true);
     return failed(cause);
   }
 
@@ -374,7 +382,7 @@ public final class Collectives implements CallScope {
     for (Allocation last = pinned.removeLast(); last != null; last = pinned.removeLast()) {
       last.unpin();
     }
-    dispatcher.exit();
+    progress.exit();
   }
 
   /** Frees scratch memory, once the transport is closed. */

@@ -3,9 +3,9 @@ package io.ccl.runtime.engine;
 import io.ccl.algorithms.Shape;
 import io.ccl.algorithms.schedule.Round;
 import io.ccl.algorithms.schedule.Step;
-import io.ccl.internal.Tally;
-import io.ccl.runtime.memory.Kernels;
-import io.ccl.runtime.memory.Scratch;
+import io.ccl.internal.CallCounters;
+import io.ccl.runtime.memory.DeviceKernels;
+import io.ccl.runtime.memory.ScratchBuffer;
 import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.NativeCollectives;
 import org.jspecify.annotations.Nullable;
@@ -16,11 +16,16 @@ final class NativeCalls {
 
   private final NativeCollectives natives;
   private final int size;
-  private final Areas areas;
+  private final ScheduleMemory areas;
   private final CallWait wait;
-  private final Scratch spill;
+  private final ScratchBuffer spill;
 
-  NativeCalls(NativeCollectives natives, int size, Areas areas, CallWait wait, Scratch spill) {
+  NativeCalls(
+      NativeCollectives natives,
+      int size,
+      ScheduleMemory areas,
+      CallWait wait,
+      ScratchBuffer spill) {
     this.natives = natives;
     this.size = size;
     this.areas = areas;
@@ -33,12 +38,12 @@ final class NativeCalls {
   }
 
   void runWhole(
-      Prepared call,
+      CachedPlan call,
       @Nullable DeviceMemory in,
       long inOffset,
       @Nullable DeviceMemory out,
       long outOffset,
-      Tally tally) {
+      CallCounters counters) {
     Shape shape = call.shape();
     call.kernels().device().synchronize();
     natives.start(
@@ -53,15 +58,16 @@ final class NativeCalls {
         outOffset);
     awaitDone();
     // The library's own traffic is unknown, so these are what went into it and came out.
-    tally.name("native", natives.name());
-    tally.steps++;
+    counters.name("native", natives.name());
+    counters.steps++;
     long block = shape.count() << call.widthShift();
-    tally.bytesSent += in == null ? 0 : block * (Sides.hasLongInput(shape.collective()) ? size : 1);
-    tally.bytesReceived +=
-        out == null ? 0 : block * (Sides.hasLongOutput(shape.collective()) ? size : 1);
+    counters.bytesSent +=
+        in == null ? 0 : block * (BufferExtents.hasLongInput(shape.collective()) ? size : 1);
+    counters.bytesReceived +=
+        out == null ? 0 : block * (BufferExtents.hasLongOutput(shape.collective()) ? size : 1);
   }
 
-  void runRound(Round round, Kernels kernels, Tally tally) {
+  void runRound(Round round, DeviceKernels kernels, CallCounters counters) {
     long spillBytes = 0;
     for (Step step : round.receives()) {
       spillBytes += spillBytes(step);
@@ -74,7 +80,7 @@ final class NativeCalls {
           areas.memory(step.source()),
           areas.offset(step.source(), step.sourceOffset()),
           areas.bytes(step.count()));
-      tally.bytesSent += areas.bytes(step.count());
+      counters.bytesSent += areas.bytes(step.count());
     }
     long at = 0;
     for (Step step : round.receives()) {
@@ -85,7 +91,7 @@ final class NativeCalls {
           plain ? areas.offset(step.target(), step.targetOffset()) : at,
           areas.bytes(step.count()));
       at += spillBytes(step);
-      tally.bytesReceived += areas.bytes(step.count());
+      counters.bytesReceived += areas.bytes(step.count());
     }
     natives.startExchange();
     awaitDone();
@@ -94,7 +100,7 @@ final class NativeCalls {
       if (step.kind() != Step.Kind.RECEIVE) {
         areas.absorb(step, kernels, 0, spilled, at, step.count());
         at += spillBytes(step);
-        tally.reductionLaunches++;
+        counters.reductionLaunches++;
       }
     }
   }

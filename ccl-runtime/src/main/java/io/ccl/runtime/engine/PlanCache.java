@@ -6,8 +6,8 @@ import io.ccl.algorithms.Shape;
 import io.ccl.algorithms.schedule.Plan;
 import io.ccl.runtime.calls.CallSignature;
 import io.ccl.runtime.calls.Stamps;
-import io.ccl.runtime.memory.Kernels;
-import io.ccl.runtime.memory.Scratch;
+import io.ccl.runtime.memory.DeviceKernels;
+import io.ccl.runtime.memory.ScratchBuffer;
 import io.ccl.spi.Collective;
 import io.ccl.spi.NativeCollectives;
 import java.util.Arrays;
@@ -31,7 +31,7 @@ final class PlanCache {
       Counts counts,
       int root,
       boolean inPlace,
-      Prepared prepared) {
+      CachedPlan prepared) {
     boolean matches(
         Collective collective,
         DataType<?> type,
@@ -58,25 +58,25 @@ final class PlanCache {
     }
   }
 
-  private final Wiring wiring;
-  private final Scratch staging;
+  private final CommunicatorContext context;
+  private final ScratchBuffer staging;
   private final @Nullable Entry[] entries = new Entry[SETS * WAYS];
-  private final @Nullable Kernels[] copiers = new Kernels[DataType.values().size()];
+  private final @Nullable DeviceKernels[] copiers = new DeviceKernels[DataType.values().size()];
   private int latest;
-  private @Nullable Prepared lastExchange;
+  private @Nullable CachedPlan lastExchange;
   private long[] lastSendCounts = EVEN;
   private long[] lastReceiveCounts = EVEN;
 
-  PlanCache(Wiring wiring, Scratch staging) {
-    this.wiring = wiring;
+  PlanCache(CommunicatorContext context, ScratchBuffer staging) {
+    this.context = context;
     this.staging = staging;
   }
 
-  Prepared barrier() {
+  CachedPlan barrier() {
     return get(Collective.BARRIER, DataType.UINT8, null, 0, EVEN, 0, false);
   }
 
-  Prepared get(
+  CachedPlan get(
       Collective collective,
       DataType<?> type,
       @Nullable ReduceOp op,
@@ -90,7 +90,7 @@ final class PlanCache {
         : find(collective, type, op, count, counts, root, inPlace);
   }
 
-  private Prepared find(
+  private CachedPlan find(
       Collective collective,
       DataType<?> type,
       @Nullable ReduceOp op,
@@ -128,8 +128,8 @@ final class PlanCache {
     return one != null && other != null && one.isBuiltIn() && one.name().equals(other.name());
   }
 
-  private Prepared add(int first, Shape shape, long[] counts) {
-    Prepared prepared = prepare(shape);
+  private CachedPlan add(int first, Shape shape, long[] counts) {
+    CachedPlan prepared = prepare(shape);
     System.arraycopy(entries, first, entries, first + 1, WAYS - 1);
     entries[first] =
         new Entry(
@@ -144,30 +144,30 @@ final class PlanCache {
     return prepared;
   }
 
-  private Prepared prepare(Shape shape) {
+  private CachedPlan prepare(Shape shape) {
     CallSignature signature = signature(shape);
     long fingerprint = signature.fingerprint();
     boolean even = shape.counts().isEmpty();
     // Even a call with no elements exchanges stamps, or 0 against 1 would go unnoticed.
     if (even ? shape.count() == 0 : shape.counts().stream().allMatch(count -> count == 0)) {
       Plan plan =
-          wiring
+          context
               .planner()
               .plan(new Shape(Collective.BARRIER, DataType.UINT8, null, 0, List.of(), 0, false));
-      return new Prepared(
+      return new CachedPlan(
           shape, signature, fingerprint, plan, copier(DataType.UINT8), true, 0, true);
     }
-    Plan plan = even && runsNatively(shape) ? null : wiring.planner().plan(shape);
-    Kernels kernels =
+    Plan plan = even && runsNatively(shape) ? null : context.planner().plan(shape);
+    DeviceKernels kernels =
         shape.op() == null
             ? copier(shape.type())
-            : Kernels.of(wiring.memory().device(shape.type()), shape.op(), staging);
+            : DeviceKernels.of(context.memory().device(shape.type()), shape.op(), staging);
     boolean hearsAll =
         switch (shape.collective()) {
           case ALL_REDUCE, ALL_GATHER, REDUCE_SCATTER, ALL_TO_ALL -> even;
           default -> false;
         };
-    return new Prepared(
+    return new CachedPlan(
         shape,
         signature,
         fingerprint,
@@ -175,15 +175,15 @@ final class PlanCache {
         kernels,
         false,
         widthShift(shape.type()),
-        hearsAll && wiring.natives() == null);
+        hearsAll && context.natives() == null);
   }
 
   private boolean runsNatively(Shape shape) {
-    NativeCollectives natives = wiring.natives();
+    NativeCollectives natives = context.natives();
     ReduceOp op = shape.op();
     return natives != null
-        && (op == null || (op.isBuiltIn() && !wiring.reproducible()))
-        && !wiring.planner().isForced(shape)
+        && (op == null || (op.isBuiltIn() && !context.reproducible()))
+        && !context.planner().isForced(shape)
         && natives.accepts(shape.collective(), shape.type(), op, shape.count());
   }
 
@@ -205,7 +205,7 @@ final class PlanCache {
   }
 
   /** Prepares an all-to-all whose lengths differ by pair, and so are no part of its stamp. */
-  Prepared exchange(DataType<?> type, long[] sendCounts, long[] receiveCounts) {
+  CachedPlan exchange(DataType<?> type, long[] sendCounts, long[] receiveCounts) {
     if (lastExchange == null
         || lastExchange.shape().type() != type
         || !Arrays.equals(sendCounts, lastSendCounts)
@@ -213,9 +213,9 @@ final class PlanCache {
       Shape shape =
           new Shape(Collective.ALL_TO_ALL, type, null, CallSignature.NONE, List.of(), 0, false);
       CallSignature signature = signature(shape);
-      Plan plan = wiring.planner().planExchange(type, sendCounts, receiveCounts);
+      Plan plan = context.planner().planExchange(type, sendCounts, receiveCounts);
       lastExchange =
-          new Prepared(
+          new CachedPlan(
               shape,
               signature,
               signature.fingerprint(),
@@ -230,10 +230,10 @@ final class PlanCache {
     return lastExchange;
   }
 
-  Kernels copier(DataType<?> type) {
-    Kernels kernels = copiers[type.code()];
+  DeviceKernels copier(DataType<?> type) {
+    DeviceKernels kernels = copiers[type.code()];
     if (kernels == null) {
-      kernels = Kernels.of(wiring.memory().device(type), null, staging);
+      kernels = DeviceKernels.of(context.memory().device(type), null, staging);
       copiers[type.code()] = kernels;
     }
     return kernels;

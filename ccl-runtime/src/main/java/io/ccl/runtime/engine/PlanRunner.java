@@ -4,10 +4,10 @@ import io.ccl.algorithms.schedule.Plan;
 import io.ccl.algorithms.schedule.Round;
 import io.ccl.algorithms.schedule.Schedule;
 import io.ccl.algorithms.schedule.Step;
-import io.ccl.internal.Tally;
-import io.ccl.runtime.memory.Kernels;
-import io.ccl.runtime.memory.Scratch;
-import io.ccl.runtime.progress.Health;
+import io.ccl.internal.CallCounters;
+import io.ccl.runtime.memory.DeviceKernels;
+import io.ccl.runtime.memory.ScratchBuffer;
+import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.HostMemory;
 import java.lang.foreign.Arena;
@@ -17,39 +17,39 @@ import org.jspecify.annotations.Nullable;
 final class PlanRunner {
   private final int size;
   private final String transportName;
-  private final Health health;
+  private final Lifecycle lifecycle;
   private final PlanCache plans;
-  private final Areas areas = new Areas();
-  private final Scratch scratch;
-  private final Scratch spill;
+  private final ScheduleMemory areas = new ScheduleMemory();
+  private final ScratchBuffer scratch;
+  private final ScratchBuffer spill;
   private final TransportRounds transportRounds;
   private final @Nullable NativeCalls nativeCalls;
-  private final Tally uncounted = new Tally();
+  private final CallCounters uncounted = new CallCounters();
   private HostMemory barrierScratch = HostMemory.of(Arena.ofAuto().allocate(Long.BYTES));
 
-  PlanRunner(Wiring wiring, Health health, PlanCache plans, CallWait wait) {
-    this.size = wiring.membership().size();
-    this.transportName = wiring.transport().name();
-    this.health = health;
+  PlanRunner(CommunicatorContext context, Lifecycle lifecycle, PlanCache plans, CallWait wait) {
+    this.size = context.membership().size();
+    this.transportName = context.transport().name();
+    this.lifecycle = lifecycle;
     this.plans = plans;
-    this.scratch = new Scratch(wiring.memory());
-    this.spill = new Scratch(wiring.memory());
-    this.transportRounds = new TransportRounds(wiring, areas, wait, spill);
+    this.scratch = new ScratchBuffer(context.memory());
+    this.spill = new ScratchBuffer(context.memory());
+    this.transportRounds = new TransportRounds(context, areas, wait, spill);
     this.nativeCalls =
-        wiring.natives() == null
+        context.natives() == null
             ? null
-            : new NativeCalls(wiring.natives(), size, areas, wait, spill);
+            : new NativeCalls(context.natives(), size, areas, wait, spill);
   }
 
   /** Offsets are in bytes. */
   void run(
-      Prepared call,
+      CachedPlan call,
       long stamp,
       @Nullable DeviceMemory in,
       long inOffset,
       @Nullable DeviceMemory out,
       long outOffset,
-      Tally tally) {
+      CallCounters counters) {
     Plan plan = call.plan();
     NativeCalls library = nativeCalls;
     if (library != null && !call.isBarrier() && (plan == null || library.natives().exchanges())) {
@@ -57,27 +57,27 @@ final class PlanRunner {
         run(plans.barrier(), stamp, null, 0, null, 0, uncounted);
       }
       if (plan == null) {
-        library.runWhole(call, in, inOffset, out, outOffset, tally);
+        library.runWhole(call, in, inOffset, out, outOffset, counters);
         return;
       }
     } else {
       library = null;
     }
     if (plan != null) {
-      tally.name(plan.algorithm(), library == null ? transportName : library.natives().name());
+      counters.name(plan.algorithm(), library == null ? transportName : library.natives().name());
       areas.bind(
-          in == null ? Areas.ABSENT : in,
+          in == null ? ScheduleMemory.ABSENT : in,
           inOffset,
-          out == null ? Areas.ABSENT : out,
+          out == null ? ScheduleMemory.ABSENT : out,
           outOffset,
           call.widthShift());
       transportRounds.bind(call.kernels(), stamp);
       Round sole = call.soleRound();
       if (sole != null && library == null) {
-        tally.steps++;
-        transportRounds.run(sole, sole.locals().length > 0, tally);
+        counters.steps++;
+        transportRounds.run(sole, sole.locals().length > 0, counters);
       } else {
-        runTiles(call, plan, library, call.isBarrier() ? counted(plan, tally) : tally);
+        runTiles(call, plan, library, call.isBarrier() ? counted(plan, counters) : counters);
       }
       areas.unbind();
       transportRounds.flush();
@@ -85,14 +85,15 @@ final class PlanRunner {
   }
 
   // A barrier's tokens are no payload, so only its rounds count.
-  private Tally counted(Plan barrier, Tally tally) {
+  private CallCounters counted(Plan barrier, CallCounters counters) {
     for (Schedule schedule : barrier.schedules()) {
-      tally.steps += schedule.rounds().length;
+      counters.steps += schedule.rounds().length;
     }
     return uncounted;
   }
 
-  private void runTiles(Prepared call, Plan plan, @Nullable NativeCalls library, Tally tally) {
+  private void runTiles(
+      CachedPlan call, Plan plan, @Nullable NativeCalls library, CallCounters counters) {
     Schedule[] schedules = plan.schedules();
     for (int i = 0; i < schedules.length; i++) {
       long scratchBytes = areas.bytes(schedules[i].scratchCount());
@@ -102,27 +103,28 @@ final class PlanRunner {
       }
       for (long tiles = plan.repeats()[i]; tiles > 0; tiles--) {
         for (Round round : schedules[i].rounds()) {
-          runRound(round, call.kernels(), library, tally);
+          runRound(round, call.kernels(), library, counters);
         }
         areas.advance(plan.tileCount());
         if (tiles > 1) {
-          health.checkWait();
+          lifecycle.checkWait();
         }
       }
     }
   }
 
-  private void runRound(Round round, Kernels kernels, @Nullable NativeCalls library, Tally tally) {
+  private void runRound(
+      Round round, DeviceKernels kernels, @Nullable NativeCalls library, CallCounters counters) {
     if (round.sends().length + round.receives().length > 0) {
-      tally.steps++;
+      counters.steps++;
       if (library == null) {
-        transportRounds.run(round, false, tally);
+        transportRounds.run(round, false, counters);
       } else {
-        library.runRound(round, kernels, tally);
+        library.runRound(round, kernels, counters);
       }
     }
     for (Step step : round.locals()) {
-      tally.reductionLaunches += areas.runLocal(step, kernels, size) ? 1 : 0;
+      counters.reductionLaunches += areas.runLocal(step, kernels, size) ? 1 : 0;
     }
   }
 

@@ -2,10 +2,10 @@ package io.ccl.runtime.engine;
 
 import io.ccl.ReduceOp;
 import io.ccl.algorithms.schedule.Step;
-import io.ccl.internal.Tally;
+import io.ccl.internal.CallCounters;
 import io.ccl.runtime.calls.CallLog;
 import io.ccl.runtime.control.Membership;
-import io.ccl.runtime.memory.Kernels;
+import io.ccl.runtime.memory.DeviceKernels;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankTransport;
 import io.ccl.spi.RankTransport.Shortcut;
@@ -16,19 +16,19 @@ final class Shortcuts {
   private final Membership membership;
   private final RankTransport transport;
   private final CallLog log;
-  private final Areas areas;
+  private final ScheduleMemory areas;
   private final CallWait wait;
 
-  Shortcuts(Wiring wiring, Areas areas, CallWait wait) {
-    this.membership = wiring.membership();
-    this.transport = wiring.transport();
-    this.log = wiring.membership().calls();
+  Shortcuts(CommunicatorContext context, ScheduleMemory areas, CallWait wait) {
+    this.membership = context.membership();
+    this.transport = context.transport();
+    this.log = context.membership().calls();
     this.areas = areas;
     this.wait = wait;
   }
 
   /** Takes a receive that reduces into the range that this rank sends to the same peer. */
-  boolean reduceInPlace(Step step, Kernels kernels, long stamp, Tally tally) {
+  boolean reduceInPlace(Step step, DeviceKernels kernels, long stamp, CallCounters counters) {
     ReduceOp op = kernels.hostCombiner();
     if (op == null || !(areas.memory(step.target()) instanceof HostMemory memory)) {
       return false;
@@ -47,15 +47,15 @@ final class Shortcuts {
       }
     } while (waited(state, step));
     if (state == Shortcut.DONE) {
-      tally.bytesSent += bytes;
-      tally.bytesReceived += bytes;
-      tally.reductionLaunches++;
+      counters.bytesSent += bytes;
+      counters.bytesReceived += bytes;
+      counters.reductionLaunches++;
     }
     return state == Shortcut.DONE;
   }
 
   /** Takes a receive that is all of its round. */
-  boolean receiveWithHelp(Step step, Kernels kernels, long stamp, Tally tally) {
+  boolean receiveWithHelp(Step step, DeviceKernels kernels, long stamp, CallCounters counters) {
     boolean reduces = step.kind() != Step.Kind.RECEIVE;
     ReduceOp op = reduces ? kernels.hostCombiner() : null;
     if ((reduces ? op == null : !kernels.device().isHost())
@@ -78,8 +78,8 @@ final class Shortcuts {
       }
     } while (waited(state, step));
     if (state == Shortcut.DONE) {
-      tally.bytesReceived += bytes;
-      tally.reductionLaunches += reduces ? 1 : 0;
+      counters.bytesReceived += bytes;
+      counters.reductionLaunches += reduces ? 1 : 0;
     }
     return state == Shortcut.DONE;
   }

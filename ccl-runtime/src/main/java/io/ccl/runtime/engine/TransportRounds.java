@@ -2,12 +2,12 @@ package io.ccl.runtime.engine;
 
 import io.ccl.algorithms.schedule.Round;
 import io.ccl.algorithms.schedule.Step;
-import io.ccl.internal.Tally;
+import io.ccl.internal.CallCounters;
 import io.ccl.runtime.calls.CallLog;
 import io.ccl.runtime.control.Membership;
-import io.ccl.runtime.memory.Kernels;
+import io.ccl.runtime.memory.DeviceKernels;
 import io.ccl.runtime.memory.LaneSender;
-import io.ccl.runtime.memory.Scratch;
+import io.ccl.runtime.memory.ScratchBuffer;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
@@ -37,15 +37,15 @@ final class TransportRounds implements FragmentSink {
   private final RankTransport transport;
   private final boolean isMemory;
   private final LaneSender sender;
-  private final Areas areas;
+  private final ScheduleMemory areas;
   private final CallWait wait;
   private final Shortcuts shortcuts;
-  private final Scratch spill;
+  private final ScratchBuffer spill;
   private final long[] sent;
 
   // The receive in progress, for the sink.
   private @Nullable Step receiving;
-  private @Nullable Kernels kernels;
+  private @Nullable DeviceKernels kernels;
   private long stamp;
   private long received;
   // How much of the target no send still needs, and from where on the rest was set aside instead.
@@ -55,21 +55,22 @@ final class TransportRounds implements FragmentSink {
   private boolean lentMemoryClosed;
   private long launches;
 
-  TransportRounds(Wiring wiring, Areas areas, CallWait wait, Scratch spill) {
-    this.membership = wiring.membership();
+  TransportRounds(
+      CommunicatorContext context, ScheduleMemory areas, CallWait wait, ScratchBuffer spill) {
+    this.membership = context.membership();
     this.log = membership.calls();
-    this.transport = wiring.transport();
+    this.transport = context.transport();
     this.isMemory = transport.isMemory();
-    this.sender = new LaneSender(transport, Lane.COLLECTIVE, wiring.memory(), membership.size());
+    this.sender = new LaneSender(transport, Lane.COLLECTIVE, context.memory(), membership.size());
     this.areas = areas;
     this.wait = wait;
-    this.shortcuts = new Shortcuts(wiring, areas, wait);
+    this.shortcuts = new Shortcuts(context, areas, wait);
     this.spill = spill;
     this.sent = new long[membership.size()];
   }
 
   @SuppressWarnings("ReferenceEquality")
-  void bind(Kernels newKernels, long newStamp) {
+  void bind(DeviceKernels newKernels, long newStamp) {
     if (kernels != newKernels) {
       kernels = newKernels;
     }
@@ -77,7 +78,7 @@ final class TransportRounds implements FragmentSink {
   }
 
   /** If {@code copies}, it also runs the round's one local step, while the data is on its way. */
-  void run(Round round, boolean copies, Tally tally) {
+  void run(Round round, boolean copies, CallCounters counters) {
     Step[] sends = round.sends();
     Step[] receives = round.receives();
     received = 0;
@@ -85,18 +86,18 @@ final class TransportRounds implements FragmentSink {
     spilledFrom = NEVER;
     if (sends.length <= 1
         && receives.length <= 1
-        && (sends.length == 0 || trySendShort(sends[0], tally))) {
+        && (sends.length == 0 || trySendShort(sends[0], counters))) {
       log.timeStart();
       if (copies) {
         copy(round);
       }
       if (receives.length == 1) {
-        receiveAlone(receives[0], tally);
+        receiveAlone(receives[0], counters);
       }
     } else {
-      runTogether(round, copies, tally);
+      runTogether(round, copies, counters);
     }
-    tally.reductionLaunches += launches;
+    counters.reductionLaunches += launches;
   }
 
   @SuppressWarnings("NullAway") // The kernels are bound.
@@ -105,17 +106,17 @@ final class TransportRounds implements FragmentSink {
   }
 
   /** Returns whether a short send went at once, as it nearly always does. */
-  private boolean trySendShort(Step step, Tally tally) {
+  private boolean trySendShort(Step step, CallCounters counters) {
     long bytes = areas.bytes(step.count());
     sent[0] = bytes < LONG_BYTES ? send(step, 0, bytes) : 0;
-    tally.bytesSent += sent[0];
+    counters.bytesSent += sent[0];
     return sent[0] == bytes;
   }
 
   @SuppressWarnings("NullAway") // The kernels are bound.
-  private void receiveAlone(Step step, Tally tally) {
+  private void receiveAlone(Step step, CallCounters counters) {
     long bytes = areas.bytes(step.count());
-    if (bytes >= HELP_BYTES && shortcuts.receiveWithHelp(step, kernels, stamp, tally)) {
+    if (bytes >= HELP_BYTES && shortcuts.receiveWithHelp(step, kernels, stamp, counters)) {
       return;
     }
     writable = NEVER;
@@ -132,17 +133,17 @@ final class TransportRounds implements FragmentSink {
         wait.stalled(List.of(step.peer()));
       }
     }
-    tally.bytesReceived += bytes;
+    counters.bytesReceived += bytes;
   }
 
   @SuppressWarnings("NullAway") // The kernels are bound.
-  private void runTogether(Round round, boolean copies, Tally tally) {
+  private void runTogether(Round round, boolean copies, CallCounters counters) {
     boolean uncopied = copies;
     Step[] sends = round.sends();
     Step[] receives = round.receives();
     boolean trade = isLongTrade(sends, receives);
     boolean sameRange = trade && round.overwritesSend() && areas.isInPlace(sends[0], receives[0]);
-    if (sameRange && shortcuts.reduceInPlace(receives[0], kernels, stamp, tally)) {
+    if (sameRange && shortcuts.reduceInPlace(receives[0], kernels, stamp, counters)) {
       return;
     }
     long window = trade && isMemory ? TRADE_WINDOW_BYTES : NEVER;
@@ -161,7 +162,7 @@ final class TransportRounds implements FragmentSink {
           long taken = send(sends[i], sent[i], left);
           sent[i] += taken;
           moved += taken;
-          tally.bytesSent += taken;
+          counters.bytesSent += taken;
           unsent -= taken == left ? 1 : 0;
         }
       }
@@ -175,7 +176,7 @@ final class TransportRounds implements FragmentSink {
         long taken = receive(receives[next]);
         received += taken;
         moved += taken;
-        tally.bytesReceived += taken;
+        counters.bytesReceived += taken;
         if (received == areas.bytes(receives[next].count())) {
           received = 0;
           next++;

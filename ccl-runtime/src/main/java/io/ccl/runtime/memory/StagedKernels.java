@@ -7,13 +7,13 @@ import io.ccl.spi.RankDevice;
 import java.lang.foreign.MemorySegment;
 
 /** Kernels for a device that cannot address the host: host operands go through it in chunks. */
-final class StagedKernels extends Kernels {
+final class StagedKernels extends DeviceKernels {
   private static final long CHUNK_BYTES = 1 << 20;
 
-  private final Scratch staging;
+  private final ScratchBuffer staging;
   private final int width;
 
-  StagedKernels(RankDevice<?> device, ReduceOp op, Scratch staging) {
+  StagedKernels(RankDevice<?> device, ReduceOp op, ScratchBuffer staging) {
     super(device, op);
     this.staging = staging;
     this.width = type.byteSize();

@@ -10,15 +10,15 @@ import java.util.function.DoubleBinaryOperator;
 import java.util.function.LongBinaryOperator;
 
 /** Kernels for a user's operator, which runs on the host whatever the device. */
-final class UserKernels extends Kernels {
+final class UserKernels extends DeviceKernels {
   private static final int CHUNK = 1024;
 
-  private final Kernels copies;
+  private final DeviceKernels copies;
   private final HostMemory stage = HostMemory.of(MemorySegment.ofArray(new long[CHUNK]));
   // Running results: integers widened, or the bits of doubles.
   private final long[] results = new long[CHUNK];
 
-  UserKernels(Kernels copies, ReduceOp op) {
+  UserKernels(DeviceKernels copies, ReduceOp op) {
     super(copies.device, op);
     this.copies = copies;
   }
@@ -64,7 +64,7 @@ final class UserKernels extends Kernels {
     if (type.isFloatingPoint()) {
       DoubleBinaryOperator function = Objects.requireNonNull(op.floatingPointFunction());
       for (int i = 0; i < length; i++) {
-        double value = Elements.getFloatingPoint(type, elements, i);
+        double value = HostElements.getFloatingPoint(type, elements, i);
         double result =
             first ? value : function.applyAsDouble(Double.longBitsToDouble(results[i]), value);
         results[i] = Double.doubleToLongBits(type == DataType.FLOAT64 ? result : (float) result);
@@ -72,8 +72,9 @@ final class UserKernels extends Kernels {
     } else {
       LongBinaryOperator function = Objects.requireNonNull(op.integerFunction());
       for (int i = 0; i < length; i++) {
-        long value = Elements.getInteger(type, elements, i);
-        results[i] = first ? value : Elements.cut(type, function.applyAsLong(results[i], value));
+        long value = HostElements.getInteger(type, elements, i);
+        results[i] =
+            first ? value : HostElements.cut(type, function.applyAsLong(results[i], value));
       }
     }
   }
@@ -81,9 +82,10 @@ final class UserKernels extends Kernels {
   private void store(DeviceMemory target, long to, int length) {
     for (int i = 0; i < length; i++) {
       if (type.isFloatingPoint()) {
-        Elements.setFloatingPoint(type, stage.segment(), i, Double.longBitsToDouble(results[i]));
+        HostElements.setFloatingPoint(
+            type, stage.segment(), i, Double.longBitsToDouble(results[i]));
       } else {
-        Elements.setBits(type, stage.segment(), i, results[i]);
+        HostElements.setBits(type, stage.segment(), i, results[i]);
       }
     }
     copies.copy(target, to, stage, 0, length);

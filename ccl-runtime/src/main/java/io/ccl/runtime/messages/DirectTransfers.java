@@ -1,6 +1,6 @@
 package io.ccl.runtime.messages;
 
-import io.ccl.runtime.messages.Inbox.Payload;
+import io.ccl.runtime.messages.MessageReader.Payload;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankDevice;
@@ -22,14 +22,14 @@ import org.jspecify.annotations.Nullable;
  * background ones against the calls of its other communicators.
  */
 final class DirectTransfers {
-  private record Inward(Correspondent from, long id, Errand errand, Payload payload) {}
+  private record Inward(PeerEndpoint from, long id, MessageRequest request, Payload payload) {}
 
-  private record Outward(Correspondent to, Errand errand) {}
+  private record Outward(PeerEndpoint to, MessageRequest request) {}
 
   private final NativeCollectives library;
   private final RankDevice<?> device;
   private final BooleanSupplier isLibraryWanted;
-  private final Consumer<Errand> onSent;
+  private final Consumer<MessageRequest> onSent;
   private final Queue<Inward> unasked = new ArrayDeque<>();
   private @Nullable Inward asked;
 
@@ -44,7 +44,7 @@ final class DirectTransfers {
       NativeCollectives library,
       RankDevice<?> device,
       BooleanSupplier isLibraryWanted,
-      Consumer<Errand> onSent) {
+      Consumer<MessageRequest> onSent) {
     this.library = library;
     this.device = device;
     this.isLibraryWanted = isLibraryWanted;
@@ -52,9 +52,9 @@ final class DirectTransfers {
   }
 
   /** Returns whether one end of a message could take part. */
-  static boolean suits(Errand errand, Cursor data) {
-    return errand.blocking
-        && data.remaining() > Frame.MAX_EAGER_BYTES
+  static boolean suits(MessageRequest request, BufferCursor data) {
+    return request.blocking
+        && data.remaining() > MessageHeader.MAX_EAGER_BYTES
         && data.run() == data.remaining()
         && !(data.memory() instanceof HostMemory);
   }
@@ -64,33 +64,33 @@ final class DirectTransfers {
     return asked != null || inward != null || outward != null;
   }
 
-  /** Takes over a matched offer, in place of an ACCEPT. */
-  void receive(Correspondent from, long id, Errand errand, Payload payload) {
-    unasked.add(new Inward(from, id, errand, payload));
+  /** Takes over a matched offer, in place of an CTS. */
+  void receive(PeerEndpoint from, long id, MessageRequest request, Payload payload) {
+    unasked.add(new Inward(from, id, request, payload));
     askIfFree();
   }
 
-  void readAsk(Correspondent to, long id) {
+  void readAsk(PeerEndpoint to, long id) {
     if (started || outward != null) {
-      to.outbox.post(Frame.control(Frame.Kind.LATER, 0, id));
+      to.outbox.post(MessageHeader.control(MessageHeader.Kind.LATER, 0, id));
     } else if (!holdsLibrary() && isLibraryWanted.getAsBoolean()) {
       to.outbox.accepted(id);
     } else {
       outward = new Outward(to, to.outbox.takeOffer(id));
-      to.outbox.post(Frame.control(Frame.Kind.GO, 0, id));
+      to.outbox.post(MessageHeader.control(MessageHeader.Kind.GO, 0, id));
     }
   }
 
-  /** Notes a GO, a LATER or a DATA. The last may answer a plain ACCEPT instead. */
-  void readAnswer(Correspondent from, Frame answer) {
+  /** Notes a GO, a LATER or a DATA. The last may answer a plain CTS instead. */
+  void readAnswer(PeerEndpoint from, MessageHeader answer) {
     Inward message = asked;
     if (message == null || !message.from.equals(from) || message.id != answer.id()) {
       return;
     }
     asked = null;
-    if (answer.kind() == Frame.Kind.GO) {
+    if (answer.kind() == MessageHeader.Kind.GO) {
       inward = message;
-    } else if (answer.kind() == Frame.Kind.LATER) {
+    } else if (answer.kind() == MessageHeader.Kind.LATER) {
       unasked.add(message);
     }
   }
@@ -111,7 +111,7 @@ final class DirectTransfers {
     if (running && library.isDone()) {
       running = false;
       if (inward != null) {
-        inward.from.outbox.post(Frame.control(Frame.Kind.RECEIPT, 0, inward.id));
+        inward.from.outbox.post(MessageHeader.control(MessageHeader.Kind.RECEIPT, 0, inward.id));
         inward.from.forget(inward.id);
         inward.payload.onArrival().run();
       }
@@ -119,7 +119,7 @@ final class DirectTransfers {
     // A sender that closed before the receipt could take the library's buffers with it.
     if (started && !running && (outward == null || acknowledged)) {
       if (outward != null) {
-        onSent.accept(outward.errand);
+        onSent.accept(outward.request);
       }
       inward = null;
       outward = null;
@@ -134,21 +134,22 @@ final class DirectTransfers {
       Inward message = unasked.remove();
       asked = isLibraryWanted.getAsBoolean() ? null : message;
       message.from.outbox.post(
-          Frame.control(asked == null ? Frame.Kind.ACCEPT : Frame.Kind.ASK, 0, message.id));
+          MessageHeader.control(
+              asked == null ? MessageHeader.Kind.CTS : MessageHeader.Kind.ASK, 0, message.id));
     }
   }
 
   private void start() {
     device.synchronize();
     if (outward != null) {
-      Cursor data = outward.errand.sendData();
+      BufferCursor data = outward.request.sendData();
       library.addSend(outward.to.peer, data.memory(), data.offset(), data.remaining());
-      outward.errand.carrier = library.name();
+      outward.request.carrier = library.name();
     }
     if (inward != null) {
-      Cursor room = inward.payload.target();
+      BufferCursor room = inward.payload.target();
       library.addReceive(inward.from.peer, room.memory(), room.offset(), room.remaining());
-      inward.errand.carrier = library.name();
+      inward.request.carrier = library.name();
     }
     library.startExchange();
     started = true;

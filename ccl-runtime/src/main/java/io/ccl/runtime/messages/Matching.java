@@ -28,7 +28,7 @@ final class Matching {
    * @param data holds its payload at {@code offset}; null if the message is only offered
    */
   @SuppressWarnings("ArrayRecordComponent") // Only offers are compared, and they have none.
-  record Arrival(int source, Frame frame, byte @Nullable [] data, int offset) {}
+  record UnexpectedMessage(int source, MessageHeader frame, byte @Nullable [] data, int offset) {}
 
   /** A record's own methods are linked at their first use, which would delay the first message. */
   private record Key(int source, long tag) {
@@ -43,14 +43,14 @@ final class Matching {
     }
   }
 
-  private record Posted(Errand errand, long sequence) {}
+  private record Posted(MessageRequest request, long sequence) {}
 
   /**
    * Unmatched messages that came one straight after another, and differ in their payload alone. A
    * flood of tiny messages then takes little more memory than its payload.
    */
   private static final class Run {
-    final Frame frame;
+    final MessageHeader frame;
     final long sequence;
     final int bytesEach;
     byte @Nullable [] data;
@@ -60,14 +60,14 @@ final class Matching {
     /** The next run of its queue. The last points to the first, so a queue needs only its last. */
     Run next = this;
 
-    Run(Arrival first, long sequence) {
+    Run(UnexpectedMessage first, long sequence) {
       this.frame = first.frame;
       this.sequence = sequence;
       this.data = first.data;
       this.bytesEach = data == null ? 0 : data.length;
     }
 
-    boolean tryAppend(Arrival arrival) {
+    boolean tryAppend(UnexpectedMessage arrival) {
       int end = (messages + 1) * bytesEach;
       if (data == null
           || arrival.data == null
@@ -87,8 +87,8 @@ final class Matching {
   private final int size;
   private final Map<Key, ArrayDeque<Posted>> receives = new HashMap<>();
   private final Map<Key, Run> lastRuns = new HashMap<>();
-  private final Set<Arrival> offers = new LinkedHashSet<>();
-  private final Set<Arrival> blockingOffers = new LinkedHashSet<>();
+  private final Set<UnexpectedMessage> offers = new LinkedHashSet<>();
+  private final Set<UnexpectedMessage> blockingOffers = new LinkedHashSet<>();
   private long sequence;
 
   Matching(int size) {
@@ -96,19 +96,19 @@ final class Matching {
   }
 
   /** Returns the message for a receive, or keeps the receive and returns null. */
-  @Nullable Arrival post(Errand errand) {
-    Key wanted = new Key(errand.receive().source(), errand.receive().tag());
+  @Nullable UnexpectedMessage post(MessageRequest request) {
+    Key wanted = new Key(request.receive().source(), request.receive().tag());
     Key key = wanted.source == Engine.ANY_SOURCE ? oldestSource(wanted.tag) : wanted;
     Run last = key == null ? null : lastRuns.get(key);
     if (key == null || last == null) {
       receives
           .computeIfAbsent(wanted, _ -> new ArrayDeque<>(2))
-          .add(new Posted(errand, ++sequence));
+          .add(new Posted(request, ++sequence));
       return null;
     }
     Run first = last.next;
-    Arrival arrival =
-        new Arrival(key.source, first.frame, first.data, first.taken * first.bytesEach);
+    UnexpectedMessage arrival =
+        new UnexpectedMessage(key.source, first.frame, first.data, first.taken * first.bytesEach);
     if (++first.taken == first.messages) {
       last.next = first.next;
       if (first.sequence == last.sequence) {
@@ -137,7 +137,7 @@ final class Matching {
   }
 
   /** Removes and returns the oldest receive that takes this message, if there is one. */
-  @Nullable Errand takeReceive(int source, long tag) {
+  @Nullable MessageRequest takeReceive(int source, long tag) {
     Key exact = new Key(source, tag);
     Key any = new Key(Engine.ANY_SOURCE, tag);
     ArrayDeque<Posted> ofSource = receives.get(exact);
@@ -152,11 +152,11 @@ final class Matching {
     if (queue.size() == 1) {
       receives.remove(takesAny ? any : exact);
     }
-    return queue.removeFirst().errand;
+    return queue.removeFirst().request;
   }
 
   /** Keeps a message, whose payload must be all of its array. */
-  void keep(Arrival arrival) {
+  void keep(UnexpectedMessage arrival) {
     Key key = new Key(arrival.source, arrival.frame.tag());
     Run last = lastRuns.get(key);
     if (last != null && last.sequence == sequence && last.tryAppend(arrival)) {
@@ -177,19 +177,19 @@ final class Matching {
   }
 
   /** Returns the messages whose senders are waiting for a receive. */
-  Collection<Arrival> offers() {
+  Collection<UnexpectedMessage> offers() {
     return offers;
   }
 
   /** Returns those of the {@link #offers} that come from a blocking send. */
-  Collection<Arrival> blockingOffers() {
+  Collection<UnexpectedMessage> blockingOffers() {
     return blockingOffers;
   }
 
   /** Removes and returns the receives that nothing has matched. */
-  List<Errand> takeReceives() {
-    List<Errand> all = new ArrayList<>();
-    receives.values().forEach(queue -> queue.forEach(posted -> all.add(posted.errand)));
+  List<MessageRequest> takeReceives() {
+    List<MessageRequest> all = new ArrayList<>();
+    receives.values().forEach(queue -> queue.forEach(posted -> all.add(posted.request)));
     receives.clear();
     return all;
   }

@@ -5,8 +5,8 @@ import io.ccl.internal.Messages;
 import io.ccl.internal.Pending;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.progress.Completion;
-import io.ccl.runtime.progress.Dispatcher;
-import io.ccl.runtime.progress.Health;
+import io.ccl.runtime.progress.Lifecycle;
+import io.ccl.runtime.progress.ProgressEngine;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -14,49 +14,53 @@ import java.util.List;
 
 /** Hands a caller's transfers to the mailroom, and holds their buffers meanwhile. */
 public final class MessageCalls implements Messages {
-  private final Mailroom mailroom;
+  private final MessageEngine messageEngine;
   private final RankMemory memory;
-  private final Dispatcher dispatcher;
-  private final Health health;
+  private final ProgressEngine progress;
+  private final Lifecycle lifecycle;
 
-  public MessageCalls(Mailroom mailroom, RankMemory memory, Dispatcher dispatcher, Health health) {
-    this.mailroom = mailroom;
+  public MessageCalls(
+      MessageEngine messageEngine,
+      RankMemory memory,
+      ProgressEngine progress,
+      Lifecycle lifecycle) {
+    this.messageEngine = messageEngine;
     this.memory = memory;
-    this.dispatcher = dispatcher;
-    this.health = health;
+    this.progress = progress;
+    this.lifecycle = lifecycle;
   }
 
   @Override
   public Pending<Delivery> start(Transfer transfer) {
-    health.checkOpen();
+    lifecycle.checkOpen();
     Completion<Delivery> completion =
-        dispatcher.newCompletion(false, memory.reserve(reads(transfer), writes(transfer))::release);
+        progress.newCompletion(false, memory.reserve(reads(transfer), writes(transfer))::release);
     post(transfer, false, completion);
-    dispatcher.started(completion);
+    progress.started(completion);
     return completion;
   }
 
   @Override
   public Delivery run(Transfer transfer) {
-    health.checkOpen();
-    dispatcher.refuseCallback();
+    lifecycle.checkOpen();
+    progress.refuseCallback();
     List<Buffer<?>> pinned = new ArrayList<>(reads(transfer).size() + writes(transfer).size());
     try {
       pin(reads(transfer), false, pinned);
       pin(writes(transfer), true, pinned);
       // No other thread may touch a confined segment, so this one keeps the turn throughout.
       boolean keepsTurn = pinned.stream().anyMatch(RankMemory::isConfined);
-      if (keepsTurn && dispatcher.hasQueued() && !dispatcher.isMyTurn()) {
+      if (keepsTurn && progress.hasQueued() && !progress.isMyTurn()) {
         return finishOnCopies(transfer);
       }
       if (keepsTurn) {
-        dispatcher.enter();
+        progress.enter();
       }
       try {
         return finish(transfer);
       } finally {
         if (keepsTurn) {
-          dispatcher.exit();
+          progress.exit();
         }
       }
     } finally {
@@ -103,18 +107,18 @@ public final class MessageCalls implements Messages {
   }
 
   private Delivery finish(Transfer transfer) {
-    Completion<Delivery> completion = dispatcher.newCompletion(false, () -> {});
+    Completion<Delivery> completion = progress.newCompletion(false, () -> {});
     post(transfer, true, completion);
     Delivery delivery = completion.await();
-    dispatcher.blockingTally().set(completion.tally());
+    progress.blockingCounters().set(completion.counters());
     return delivery;
   }
 
   private void post(Transfer transfer, boolean blocking, Completion<Delivery> completion) {
     try {
-      mailroom.post(new Errand(transfer, blocking, completion));
+      messageEngine.post(new MessageRequest(transfer, blocking, completion));
     } catch (OutOfMemoryError e) {
-      health.fail(e);
+      lifecycle.fail(e);
       completion.fail(e);
       throw e;
     }
@@ -122,7 +126,7 @@ public final class MessageCalls implements Messages {
 
   private void pin(List<? extends Buffer<?>> buffers, boolean written, List<Buffer<?>> pinned) {
     for (Buffer<?> buffer : buffers) {
-      if (memory.hasReservations() && !dispatcher.isRunningQueued()) {
+      if (memory.hasReservations() && !progress.isRunningQueued()) {
         memory.checkFree(buffer, written);
       }
       memory.pin(buffer, written);

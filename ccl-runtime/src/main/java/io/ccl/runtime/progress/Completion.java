@@ -1,8 +1,8 @@
 package io.ccl.runtime.progress;
 
 import io.ccl.CclException;
+import io.ccl.internal.CallCounters;
 import io.ccl.internal.Pending;
-import io.ccl.internal.Tally;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
@@ -18,19 +18,19 @@ import org.jspecify.annotations.Nullable;
 public final class Completion<V extends @Nullable Object> implements Pending<V> {
   private static final long AWAIT_MEMORY_NANOS = 50_000_000;
 
-  private final Dispatcher dispatcher;
+  private final ProgressEngine progress;
   private final boolean queued;
   private final WaitClock clock;
   private final Runnable releaseBuffers;
-  private final Tally tally = new Tally();
+  private final CallCounters counters = new CallCounters();
   private final CountDownLatch ended = new CountDownLatch(1);
 
   // Published by the latch.
   private @Nullable V value;
   private @Nullable Throwable failure;
 
-  Completion(Dispatcher dispatcher, boolean queued, WaitClock clock, Runnable releaseBuffers) {
-    this.dispatcher = dispatcher;
+  Completion(ProgressEngine progress, boolean queued, WaitClock clock, Runnable releaseBuffers) {
+    this.progress = progress;
     this.queued = queued;
     this.clock = clock;
     this.releaseBuffers = releaseBuffers;
@@ -52,7 +52,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
       try {
         releaseBuffers.run();
       } finally {
-        dispatcher.ended();
+        progress.ended();
         ended.countDown();
       }
     }
@@ -71,16 +71,16 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   @SuppressWarnings("NullAway") // The value is null only if the call returned null.
   public V await() {
     if (!hasEnded()) {
-      dispatcher.helpUntilDone(this);
+      progress.helpUntilDone(this);
     }
     if (failure == null) {
       return value;
     }
     throw switch (failure) {
-      case CclException known -> dispatcher.health().report(known);
+      case CclException known -> progress.lifecycle().report(known);
       case RuntimeException other -> other;
       case Error error -> throw error;
-      case Throwable checked -> dispatcher.health().report(dispatcher.health().fail(checked));
+      case Throwable checked -> progress.lifecycle().report(progress.lifecycle().fail(checked));
     };
   }
 
@@ -88,13 +88,13 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   public boolean awaitEnd(long nanos) {
     clock.beginWait();
     try {
-      if (dispatcher.isInStep()) {
+      if (progress.isInStep()) {
         pollFor(nanos);
       } else {
         sleepUntilEnd(nanos);
       }
       if (Thread.currentThread().isInterrupted() && !hasEnded()) {
-        dispatcher.helpUntilDone(this);
+        progress.helpUntilDone(this);
       }
     } finally {
       clock.endWait();
@@ -124,7 +124,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   @Override
   public boolean isDone() {
     // What is queued by now differs by rank, so only messages may move.
-    while (!queued && !hasEnded() && dispatcher.isInStep() && dispatcher.moveMessagesInStep()) {}
+    while (!queued && !hasEnded() && progress.isInStep() && progress.moveMessagesInStep()) {}
     if (hasEnded()) {
       return true;
     }
@@ -175,7 +175,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   }
 
   @Override
-  public Tally tally() {
-    return tally;
+  public CallCounters counters() {
+    return counters;
   }
 }

@@ -3,13 +3,13 @@ package io.ccl.runtime.control;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ccl.CclOptions;
-import io.ccl.runtime.control.rendezvous.Launch;
-import io.ccl.runtime.control.rendezvous.Notice;
-import io.ccl.runtime.control.rendezvous.Step;
+import io.ccl.runtime.control.rendezvous.Announcement;
+import io.ccl.runtime.control.rendezvous.JoinMessage;
+import io.ccl.runtime.control.rendezvous.LaunchInfo;
+import io.ccl.runtime.control.wire.ControlCodec;
+import io.ccl.runtime.control.wire.ControlSession;
 import io.ccl.runtime.control.wire.Decoder;
 import io.ccl.runtime.control.wire.Encoder;
-import io.ccl.runtime.control.wire.Notes;
-import io.ccl.runtime.control.wire.Session;
 import io.ccl.spi.Settings;
 import java.net.ProtocolException;
 import java.util.Arrays;
@@ -44,9 +44,12 @@ public final class ControlFuzzer {
     byte[] bytes = Arrays.copyOfRange(input, 1, input.length);
     switch (Math.floorMod(input[0], PARSERS)) {
       case 0 ->
-          settles(bytes, it -> Notes.write(Notes.read(new Decoder(it)), new Encoder()).toBytes());
-      case 1 -> settles(bytes, it -> Step.parse(it).toBytes());
-      case 2 -> settles(bytes, it -> Notice.parse(it).toBytes());
+          settles(
+              bytes,
+              it ->
+                  ControlCodec.write(ControlCodec.read(new Decoder(it)), new Encoder()).toBytes());
+      case 1 -> settles(bytes, it -> JoinMessage.parse(it).toBytes());
+      case 2 -> settles(bytes, it -> Announcement.parse(it).toBytes());
       case 3 -> feed(new SessionEnd(bytes.length % 2 == 0, "key", 1), bytes);
       case 4 -> feed(openSession(), bytes);
       default -> launch(new String(bytes, UTF_8));
@@ -70,12 +73,12 @@ public final class ControlFuzzer {
   }
 
   private static void feed(SessionEnd end, byte[] bytes) {
-    Session session = end.session;
+    ControlSession session = end.session;
     try {
       if (!end.read(bytes).isEmpty()) {
         throw new AssertionError("a frame was taken from one who has no key");
       }
-      if (session.expectedBytes() > (session.isOpen() ? Session.MAX_FRAME_BYTES + 32 : 64)) {
+      if (session.expectedBytes() > (session.isOpen() ? ControlSession.MAX_FRAME_BYTES + 32 : 64)) {
         throw new AssertionError("it would allocate " + session.expectedBytes() + " bytes");
       }
     } catch (ProtocolException refused) {
@@ -101,10 +104,11 @@ public final class ControlFuzzer {
         environment.put(VARIABLES.get(line.charAt(0) % VARIABLES.size()), line.substring(1));
       }
     }
-    Launch launch;
+    LaunchInfo launch;
     try {
       launch =
-          Launch.of(Settings.of(CclOptions.builder().build(), Map.of(), environment), environment);
+          LaunchInfo.of(
+              Settings.of(CclOptions.builder().build(), Map.of(), environment), environment);
     } catch (IllegalArgumentException refused) {
       if (!refused.getMessage().contains("CCL_") && !refused.getMessage().contains("has ranks")) {
         throw refused;

@@ -4,8 +4,8 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.ccl.runtime.control.wire.ControlSession;
 import io.ccl.runtime.control.wire.Encoder;
-import io.ccl.runtime.control.wire.Session;
 import java.net.ProtocolException;
 import java.util.Arrays;
 import java.util.Random;
@@ -40,7 +40,7 @@ class ControlLimitsTest {
   @Test
   void untilTheChallengeIsPassedAConnectionIsReadInUnder64Bytes() throws ProtocolException {
     byte[] handshake = caller.shakeHands(answerer);
-    Session fresh = new SessionEnd(false, "token", 2).session;
+    ControlSession fresh = new SessionEnd(false, "token", 2).session;
     for (int at = 0; at < handshake.length; ) {
       int bytes = fresh.expectedBytes();
       assertTrue(bytes < 64, "it reads " + bytes + " bytes");

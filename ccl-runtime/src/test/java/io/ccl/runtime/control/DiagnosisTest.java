@@ -1,12 +1,12 @@
 package io.ccl.runtime.control;
 
-import static io.ccl.runtime.control.Ranks.allReduce;
-import static io.ccl.runtime.control.Ranks.assertSays;
-import static io.ccl.runtime.control.Ranks.begin;
-import static io.ccl.runtime.control.Ranks.call;
-import static io.ccl.runtime.control.Ranks.each;
-import static io.ccl.runtime.control.Ranks.failure;
-import static io.ccl.runtime.control.Ranks.stall;
+import static io.ccl.runtime.control.ControlRanks.allReduce;
+import static io.ccl.runtime.control.ControlRanks.assertSays;
+import static io.ccl.runtime.control.ControlRanks.begin;
+import static io.ccl.runtime.control.ControlRanks.call;
+import static io.ccl.runtime.control.ControlRanks.each;
+import static io.ccl.runtime.control.ControlRanks.failure;
+import static io.ccl.runtime.control.ControlRanks.stall;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertNull;
@@ -16,7 +16,7 @@ import io.ccl.CclTimeoutException;
 import io.ccl.MismatchException;
 import io.ccl.PeerFailedException;
 import io.ccl.runtime.calls.CallSignature;
-import io.ccl.runtime.control.Ranks.Plane;
+import io.ccl.runtime.control.ControlRanks.Plane;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -26,7 +26,7 @@ import org.junit.jupiter.api.Test;
 class DiagnosisTest {
   @OnBothPlanes
   void ranksThatAllWaitLearnWhatEachPassed(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 4)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 4)) {
       for (int rank = 0; rank < 4; rank++) {
         for (int number = 1; number <= 40; number++) {
           call(ranks.world(rank), allReduce(number));
@@ -43,7 +43,7 @@ class DiagnosisTest {
 
   @OnBothPlanes
   void theFirstCallThatDiffersIsFoundFarBack(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 3)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
       for (int rank = 0; rank < 3; rank++) {
         for (int number = 1; number <= 3000; number++) {
           int root = number == 2500 ? rank : 0;
@@ -59,7 +59,7 @@ class DiagnosisTest {
 
   @Test
   void aVerdictDoesNotWaitLongForARankThatIsBehind() throws Exception {
-    try (Ranks ranks = Ranks.start(Plane.THREADS, 3)) {
+    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 3)) {
       begin(ranks.world(1), allReduce(4));
       begin(ranks.world(2), new CallSignature("barrier", "", "", -1, -1, ""));
       assertEquals(
@@ -71,7 +71,7 @@ class DiagnosisTest {
 
   @OnBothPlanes
   void ranksThatOnlySentLearnAtClose(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 2)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 2)) {
       call(ranks.world(0), new CallSignature("reduce", "INT32", "MAX", 4, 1, ""));
       call(ranks.world(1), new CallSignature("reduce", "FLOAT32", "MIN", 4, 1, ""));
       ranks.world(1).confirmCalls(() -> {});
@@ -84,27 +84,27 @@ class DiagnosisTest {
 
   @OnBothPlanes
   void confirmationWaitsForTheLastRank(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 3)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
       call(ranks.world(0), allReduce(1));
       call(ranks.world(1), allReduce(1));
       ranks.finish(0);
       Future<Long> confirmed =
-          Ranks.fork(
+          ControlRanks.fork(
               () -> {
                 ranks.world(1).confirmCalls(() -> {});
                 return ranks.world(2).calls().latest();
               });
       Thread.sleep(150);
       call(ranks.world(2), allReduce(1));
-      assertEquals(1, Ranks.result(confirmed));
+      assertEquals(1, ControlRanks.result(confirmed));
       assertNull(ranks.world(1).failure());
     }
   }
 
   @OnBothPlanes
   void aRankThatClosedOneCallEarlyIsNamed(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 3)) {
-      Ranks.upTo(3).forEach(rank -> call(ranks.world(rank), allReduce(1)));
+    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
+      ControlRanks.upTo(3).forEach(rank -> call(ranks.world(rank), allReduce(1)));
       ranks.finish(0);
       begin(ranks.world(2), allReduce(2));
       CclException e = stall(ranks.world(2), 1);
@@ -119,7 +119,7 @@ class DiagnosisTest {
 
   @OnBothPlanes
   void aRankThatSkippedACallAndClosedIsAMismatch(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 2)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 2)) {
       call(ranks.world(0), allReduce(2));
       ranks.finish(0);
       call(ranks.world(1), allReduce(1));
@@ -131,12 +131,12 @@ class DiagnosisTest {
   @OnBothPlanes
   void aDepartureFailsOnlyWaitsThatCannotEnd(Plane plane) throws Exception {
     long aWhile = TimeUnit.SECONDS.toNanos(20);
-    try (Ranks ranks = Ranks.start(plane, 3)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
       Membership waiter = ranks.world(0);
       call(ranks.world(1), allReduce(1));
       ranks.finish(1);
       begin(waiter, allReduce(1));
-      Ranks.await(() -> waiter.hasLeft(1));
+      ControlRanks.await(() -> waiter.hasLeft(1));
       for (int turn = 0; turn < 7; turn++) {
         waiter.stalled(new Stall(true, "", List.of(1), false, aWhile));
         waiter.stalled(new Stall(false, "receive from any rank", List.of(1, 2), true, aWhile));
@@ -151,9 +151,9 @@ class DiagnosisTest {
 
   @Test
   void aTimeoutNamesTheLateRanksNotTheNeighbour() throws Exception {
-    try (Ranks ranks = Ranks.start(Plane.THREADS, 5, "timeout", "300ms")) {
-      Ranks.upTo(4).forEach(rank -> call(ranks.world(rank), allReduce(1)));
-      Ranks.upTo(2).forEach(rank -> begin(ranks.world(rank), allReduce(2)));
+    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 5, "timeout", "300ms")) {
+      ControlRanks.upTo(4).forEach(rank -> call(ranks.world(rank), allReduce(1)));
+      ControlRanks.upTo(2).forEach(rank -> begin(ranks.world(rank), allReduce(2)));
       CclException e = stall(ranks.world(1), 0);
       assertEquals(List.of(2, 3, 4), assertInstanceOf(CclTimeoutException.class, e).missingRanks());
       assertSays("call 2, allReduce: rank 1 waited 300 ms (CCL_TIMEOUT) for ranks 2-4", e);

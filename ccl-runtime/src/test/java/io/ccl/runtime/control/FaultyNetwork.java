@@ -1,10 +1,10 @@
 package io.ccl.runtime.control;
 
-import io.ccl.runtime.control.plane.Loss;
-import io.ccl.runtime.control.plane.Monitor;
-import io.ccl.runtime.control.plane.Plane;
+import io.ccl.runtime.control.plane.ControlLock;
+import io.ccl.runtime.control.plane.ControlPlane;
+import io.ccl.runtime.control.plane.PeerLoss;
 import io.ccl.runtime.control.rendezvous.Roster;
-import io.ccl.runtime.control.wire.Note;
+import io.ccl.runtime.control.wire.ControlMessage;
 import io.ccl.spi.Settings;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -26,14 +26,14 @@ import java.util.function.Supplier;
  */
 final class FaultyNetwork implements AutoCloseable {
   final List<Job> jobs = new ArrayList<>();
-  private final Monitor monitor = new Monitor();
+  private final ControlLock monitor = new ControlLock();
   private final int size;
   private final Random random;
-  private final Plane.Listener[] listeners;
+  private final ControlPlane.Listener[] listeners;
   private final List<ArrayDeque<Runnable>> links = new ArrayList<>();
   private final BitSet watching = new BitSet();
   private final BitSet told = new BitSet();
-  private final Loss[] broken;
+  private final PeerLoss[] broken;
   private final List<Map.Entry<Integer, Runnable>> faults = new ArrayList<>();
   private final Thread courier = Thread.ofPlatform().daemon().unstarted(this::deliver);
   private int deliveries;
@@ -41,28 +41,28 @@ final class FaultyNetwork implements AutoCloseable {
   FaultyNetwork(int size, long seed) {
     this.size = size;
     this.random = new Random(seed);
-    this.listeners = new Plane.Listener[size];
-    this.broken = new Loss[size * size];
+    this.listeners = new ControlPlane.Listener[size];
+    this.broken = new PeerLoss[size * size];
     while (links.size() < size * size) {
       links.add(new ArrayDeque<>());
     }
-    Settings settings = Ranks.settings(Ranks.options().build(), Map.of());
+    Settings settings = ControlRanks.settings(ControlRanks.options().build(), Map.of());
     InetSocketAddress nowhere = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
     Roster.Entry entry = new Roster.Entry(0, "host", 1, nowhere);
-    Cast cast = new Cast(new Roster(seed, Collections.nCopies(size, entry)), null);
+    JobDirectory cast = new JobDirectory(new Roster(seed, Collections.nCopies(size, entry)), null);
     for (int rank = 0; rank < size; rank++) {
-      jobs.add(RankJob.start(rank, cast, new End(rank), Policy.of(settings), settings));
+      jobs.add(RankJob.start(rank, cast, new End(rank), FailurePolicy.of(settings), settings));
     }
   }
 
   void kill(int afterDeliveries, int victim) {
     BitSet alone = new BitSet();
     alone.set(victim);
-    faults.add(Map.entry(afterDeliveries, () -> sever(alone, Loss.Kind.DIED)));
+    faults.add(Map.entry(afterDeliveries, () -> sever(alone, PeerLoss.Kind.DIED)));
   }
 
   void partition(int afterDeliveries, BitSet side) {
-    faults.add(Map.entry(afterDeliveries, () -> sever(side, Loss.Kind.SILENT)));
+    faults.add(Map.entry(afterDeliveries, () -> sever(side, PeerLoss.Kind.SILENT)));
   }
 
   void start() {
@@ -90,12 +90,13 @@ final class FaultyNetwork implements AutoCloseable {
   }
 
   /** A victim runs on as if all others were silent, so that its thread ends. */
-  private void sever(BitSet side, Loss.Kind asSeenByOthers) {
+  private void sever(BitSet side, PeerLoss.Kind asSeenByOthers) {
     for (int from = 0; from < size; from++) {
       for (int to = 0; to < size; to++) {
         int link = from * size + to;
         if (side.get(from) != side.get(to) && broken[link] == null) {
-          broken[link] = new Loss(side.get(from) ? asSeenByOthers : Loss.Kind.SILENT, "is gone");
+          broken[link] =
+              new PeerLoss(side.get(from) ? asSeenByOthers : PeerLoss.Kind.SILENT, "is gone");
           while (!links.get(link).isEmpty() && random.nextBoolean()) {
             links.get(link).removeLast();
           }
@@ -135,7 +136,7 @@ final class FaultyNetwork implements AutoCloseable {
     }
   }
 
-  private final class End implements Plane {
+  private final class End implements ControlPlane {
     private final int rank;
 
     End(int rank) {
@@ -143,7 +144,7 @@ final class FaultyNetwork implements AutoCloseable {
     }
 
     @Override
-    public Monitor monitor() {
+    public ControlLock monitor() {
       return monitor;
     }
 
@@ -153,7 +154,7 @@ final class FaultyNetwork implements AutoCloseable {
     }
 
     @Override
-    public void send(int to, long communicator, Note note) {
+    public void send(int to, long communicator, ControlMessage note) {
       watch(to);
       if (broken[rank * size + to] == null) {
         links.get(rank * size + to).add(() -> listeners[to].received(rank, communicator, note));
@@ -169,7 +170,8 @@ final class FaultyNetwork implements AutoCloseable {
     @Override
     public void expel(int other) {
       for (int link : new int[] {rank * size + other, other * size + rank}) {
-        broken[link] = broken[link] == null ? new Loss(Loss.Kind.SILENT, "is out") : broken[link];
+        broken[link] =
+            broken[link] == null ? new PeerLoss(PeerLoss.Kind.SILENT, "is out") : broken[link];
       }
       links.get(other * size + rank).clear();
       tellIfBroken(rank, other);

@@ -1,11 +1,11 @@
 package io.ccl.runtime.control;
 
+import static io.ccl.runtime.control.ControlRanks.assertSays;
+import static io.ccl.runtime.control.ControlRanks.each;
+import static io.ccl.runtime.control.ControlRanks.fork;
+import static io.ccl.runtime.control.ControlRanks.result;
 import static io.ccl.runtime.control.LaunchersTest.launch;
 import static io.ccl.runtime.control.LaunchersTest.parse;
-import static io.ccl.runtime.control.Ranks.assertSays;
-import static io.ccl.runtime.control.Ranks.each;
-import static io.ccl.runtime.control.Ranks.fork;
-import static io.ccl.runtime.control.Ranks.result;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
@@ -50,7 +50,7 @@ class LauncherRendezvousTest {
 
   @Test
   void torchrunLeavesTheNextPortToAnotherJobsStore() throws Exception {
-    int store = Ranks.freePort();
+    int store = ControlRanks.freePort();
     try (ServerSocketChannel otherJob = listen(store)) {
       each(2, rank -> exchange(torchrun(store - 1, rank), 7));
       assertNull(otherJob.accept());
@@ -59,7 +59,7 @@ class LauncherRendezvousTest {
 
   @Test
   void torchrunMeetsAtTheNextPortWhereOnlyThatIsOpen() throws Exception {
-    int next = Ranks.freePort();
+    int next = ControlRanks.freePort();
     String atNext = "CCL_RENDEZVOUS=127.0.0.1:" + next + " ";
     for (int limited = 0; limited < 2; limited++) {
       int its = limited;
@@ -140,7 +140,7 @@ class LauncherRendezvousTest {
     System.setProperty("java.io.tmpdir", first.toString());
     Future<?> rank = fork(() -> exchange(variables, 7));
     Path copy = copyOfNotice(variables);
-    Ranks.await(() -> Files.exists(copy) || rank.isDone());
+    ControlRanks.await(() -> Files.exists(copy) || rank.isDone());
     System.setProperty("java.io.tmpdir", second.toString());
     return rank;
   }
@@ -168,7 +168,7 @@ class LauncherRendezvousTest {
   /** Joins a job of two, and checks that the other rank has the same mark. */
   private static int exchange(String variables, int mark) {
     int rank = launch(variables).rank();
-    try (Job job = Ranks.join(Ranks.options("timeout", "20s"), parse(variables))) {
+    try (Job job = ControlRanks.join(ControlRanks.options("timeout", "20s"), parse(variables))) {
       List<byte[]> parts = job.world().allGather(List.of(0, 1), new byte[] {(byte) (mark + rank)});
       assertArrayEquals(new byte[] {(byte) (mark + 1 - rank)}, parts.get(1 - rank));
       job.world().leave();
@@ -183,7 +183,7 @@ class LauncherRendezvousTest {
   }
 
   private static void awaitListener(int port) throws InterruptedException {
-    Ranks.await(
+    ControlRanks.await(
         () -> {
           try (Socket socket = new Socket(LOOPBACK, port)) {
             return socket.isConnected();

@@ -1,12 +1,12 @@
 package io.ccl.runtime.control;
 
-import static io.ccl.runtime.control.Ranks.assertSays;
-import static io.ccl.runtime.control.Ranks.each;
+import static io.ccl.runtime.control.ControlRanks.assertSays;
+import static io.ccl.runtime.control.ControlRanks.each;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
-import io.ccl.runtime.control.rendezvous.Launch;
+import io.ccl.runtime.control.rendezvous.LaunchInfo;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -51,7 +51,7 @@ class LaunchersTest {
         "JOB_COMPLETION_INDEX=3 CCL_WORLD_SIZE=4 | 3 | 4"
       })
   void findsRankAndSize(String variables, int rank, int size) {
-    Launch launch = launch(variables);
+    LaunchInfo launch = launch(variables);
     assertEquals(List.of(rank, size), List.of(launch.rank(), launch.size()));
   }
 
@@ -91,7 +91,8 @@ class LaunchersTest {
     assertSays(
         words,
         assertThrows(
-            IllegalArgumentException.class, () -> Ranks.join(Ranks.options(), parse(variables))));
+            IllegalArgumentException.class,
+            () -> ControlRanks.join(ControlRanks.options(), parse(variables))));
   }
 
   @Test
@@ -102,7 +103,7 @@ class LaunchersTest {
           String variables =
               "OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_LOCAL_SIZE=2 OMPI_COMM_WORLD_RANK=%d PMIX_NAMESPACE=%d.%d"
                   .formatted(i % 2, ProcessHandle.current().pid(), i / 2);
-          try (Job job = Ranks.join(Ranks.options(), parse(variables))) {
+          try (Job job = ControlRanks.join(ControlRanks.options(), parse(variables))) {
             List<byte[]> parts = job.world().allGather(List.of(0, 1), new byte[] {(byte) i});
             assertArrayEquals(new byte[] {(byte) (i ^ 1)}, parts.get(1 - i % 2));
             job.world().leave();
@@ -111,8 +112,9 @@ class LaunchersTest {
         });
   }
 
-  static Launch launch(String variables) {
-    return Launch.of(Ranks.settings(Ranks.options().build(), parse(variables)), parse(variables));
+  static LaunchInfo launch(String variables) {
+    return LaunchInfo.of(
+        ControlRanks.settings(ControlRanks.options().build(), parse(variables)), parse(variables));
   }
 
   static Map<String, String> parse(String variables) {

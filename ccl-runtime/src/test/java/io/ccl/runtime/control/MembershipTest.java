@@ -1,10 +1,10 @@
 package io.ccl.runtime.control;
 
-import static io.ccl.runtime.control.Ranks.allReduce;
-import static io.ccl.runtime.control.Ranks.assertSays;
-import static io.ccl.runtime.control.Ranks.each;
-import static io.ccl.runtime.control.Ranks.failure;
-import static io.ccl.runtime.control.Ranks.upTo;
+import static io.ccl.runtime.control.ControlRanks.allReduce;
+import static io.ccl.runtime.control.ControlRanks.assertSays;
+import static io.ccl.runtime.control.ControlRanks.each;
+import static io.ccl.runtime.control.ControlRanks.failure;
+import static io.ccl.runtime.control.ControlRanks.upTo;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -18,8 +18,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
 import io.ccl.PeerFailedException;
-import io.ccl.runtime.control.Ranks.Plane;
-import io.ccl.runtime.control.wire.Note;
+import io.ccl.runtime.control.ControlRanks.Plane;
+import io.ccl.runtime.control.wire.ControlMessage;
 import io.ccl.spi.Group;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -31,7 +31,7 @@ class MembershipTest {
   @OnBothPlanes
   void gathersInTheOrderOfTheList(Plane plane) throws Exception {
     List<Integer> order = List.of(3, 0, 2);
-    try (Ranks ranks = Ranks.start(plane, 4)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 4)) {
       each(
           3,
           index -> {
@@ -50,7 +50,7 @@ class MembershipTest {
   @OnBothPlanes
   void gathersMoreThanOneNoteHolds(Plane plane) throws Exception {
     int bytes = Group.MAX_GATHER_BYTES;
-    try (Ranks ranks = Ranks.start(plane, 18)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 18)) {
       for (var parts : each(18, rank -> ranks.world(rank).allGather(upTo(18), part(rank, bytes)))) {
         upTo(18).forEach(rank -> assertArrayEquals(part(rank, bytes), parts.get(rank)));
       }
@@ -62,7 +62,7 @@ class MembershipTest {
 
   @Test
   void aGatherThatTimesOutNamesWhoIsMissing() throws Exception {
-    try (Ranks ranks = Ranks.start(Plane.THREADS, 4, "timeout", "1s")) {
+    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 4, "timeout", "1s")) {
       for (CclTimeoutException e :
           each(
               2,
@@ -77,7 +77,7 @@ class MembershipTest {
 
   @OnBothPlanes
   void anInterruptEndsAGatherOnAllRanks(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 3)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
       Thread.currentThread().interrupt();
       assertThrows(CclException.class, () -> ranks.world(1).allGather(upTo(3), new byte[0]));
       assertTrue(Thread.interrupted());
@@ -87,8 +87,8 @@ class MembershipTest {
 
   @OnBothPlanes
   void secretsAreEqualWithinACommunicatorOnly(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 2);
-        Ranks others = Ranks.start(plane, 2)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 2);
+        ControlRanks others = ControlRanks.start(plane, 2)) {
       byte[] secret = ranks.world(0).secret();
       byte[] ofChild = ranks.world(0).split(upTo(2)).secret();
       assertEquals(32, secret.length);
@@ -101,7 +101,7 @@ class MembershipTest {
 
   @Test
   void threadsShareObjectsByCommunicatorAndKey() throws Exception {
-    try (Ranks ranks = Ranks.start(Plane.THREADS, 2)) {
+    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 2)) {
       Object first = ranks.world(0).shared("a", Object.class, Object::new).orElseThrow();
       assertSame(first, ranks.world(1).shared("a", Object.class, Object::new).orElseThrow());
       assertNotSame(first, ranks.world(1).shared("b", Object.class, Object::new).orElseThrow());
@@ -112,7 +112,7 @@ class MembershipTest {
 
   @Test
   void hostsOfThreadsCanBeFaked() throws Exception {
-    try (Ranks ranks = Ranks.start(Plane.THREADS, 3, "host.id", "b, a,b")) {
+    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 3, "host.id", "b, a,b")) {
       assertEquals(List.of(0, 1, 0), upTo(3).stream().map(ranks.world(1)::host).toList());
       assertEquals(1, ranks.jobs.get(2).context().localRank());
       assertEquals(1, ranks.jobs.get(1).context().localSize());
@@ -120,12 +120,13 @@ class MembershipTest {
     assertSays(
         "CCL_HOST_ID",
         assertThrows(
-            IllegalArgumentException.class, () -> Ranks.start(Plane.THREADS, 3, "host.id", "a,b")));
+            IllegalArgumentException.class,
+            () -> ControlRanks.start(Plane.THREADS, 3, "host.id", "a,b")));
   }
 
   @OnBothPlanes
   void theFirstFailureReachesAllAndStays(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 4)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 4)) {
       CclException cause = new CclException("disk full\nforged line");
       assertSame(cause, ranks.world(2).fail(cause));
       for (int rank : List.of(0, 1, 3)) {
@@ -139,7 +140,7 @@ class MembershipTest {
 
   @OnBothPlanes
   void aFailureStaysInItsCommunicatorButAnAbortDoesNot(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 4)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 4)) {
       List<Membership> halves =
           each(4, rank -> ranks.world(rank).split(rank < 2 ? List.of(1, 0) : List.of(3, 2)));
       halves.get(0).fail(new CclException("only here"));
@@ -155,7 +156,7 @@ class MembershipTest {
 
   @OnBothPlanes
   void aMemberThatSplitsLateStillHearsOfAFailure(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 2)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 2)) {
       ranks.world(0).split(upTo(2)).fail(new CclException("early"));
       ranks.finish(0);
       assertSays("early", failure(ranks.world(1).split(upTo(2))));
@@ -164,10 +165,10 @@ class MembershipTest {
 
   @OnBothPlanes
   void theRestCarryOnAfterTheLowRanksHaveGone(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 5)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 5)) {
       ranks.finish(0);
       ranks.finish(1);
-      Ranks.await(() -> ranks.world(4).hasLeft(0) && ranks.world(4).hasLeft(1));
+      ControlRanks.await(() -> ranks.world(4).hasLeft(0) && ranks.world(4).hasLeft(1));
       assertNull(ranks.world(4).failure());
       ranks.jobs.get(3).close();
       assertSays("rank 3 (", failure(ranks.world(4)));
@@ -177,16 +178,16 @@ class MembershipTest {
 
   @Test
   void aGoodbyeThatReachesTheSuccessorEarlyIsPassedOn() throws Exception {
-    try (Ranks ranks = Ranks.start(Plane.THREADS, 4)) {
-      Roll sender = ((Member) ranks.world(2)).roll;
+    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 4)) {
+      MembershipView sender = ((LocalMember) ranks.world(2)).view;
       sender.job.enter();
       try {
-        sender.send(1, new Note.Goodbye(2, sender.report(0, ""), null, new BitSet()));
+        sender.send(1, new ControlMessage.Goodbye(2, sender.report(0, ""), null, new BitSet()));
       } finally {
         sender.job.exit();
       }
       ranks.finish(0);
-      Ranks.await(() -> ranks.world(3).hasLeft(2));
+      ControlRanks.await(() -> ranks.world(3).hasLeft(2));
       assertNull(ranks.world(3).failure());
     }
   }
@@ -194,7 +195,7 @@ class MembershipTest {
   @OnBothPlanes
   void noOrderOfLeavingLooksLikeAFailure(Plane plane) throws Exception {
     for (int seed = 0; seed < 10; seed++) {
-      try (Ranks ranks = Ranks.start(plane, 5)) {
+      try (ControlRanks ranks = ControlRanks.start(plane, 5)) {
         int stayer = seed % 5;
         int[] delays = new Random(seed).ints(5, 0, 3).map(step -> step * 52).toArray();
         each(
@@ -207,7 +208,7 @@ class MembershipTest {
               return null;
             });
         Membership last = ranks.world(stayer);
-        Ranks.await(
+        ControlRanks.await(
             () -> last.failure() != null || upTo(5).stream().filter(last::hasLeft).count() == 4);
         assertNull(last.failure(), "seed " + seed);
       }
@@ -216,8 +217,8 @@ class MembershipTest {
 
   @OnBothPlanes
   void leavingInTheMiddleOfACallIsAnAbort(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 2)) {
-      Ranks.begin(ranks.world(1), allReduce(8));
+    try (ControlRanks ranks = ControlRanks.start(plane, 2)) {
+      ControlRanks.begin(ranks.world(1), allReduce(8));
       ranks.finish(1);
       assertSays("left in the middle of call 1, allReduce(8", failure(ranks.world(0)));
     }
@@ -225,13 +226,13 @@ class MembershipTest {
 
   @OnBothPlanes
   void aBrokenLinkIsBlamedOnTheFirstCause(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 3)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
       ranks.jobs.get(2).abort("the first cause");
       failure(ranks.world(1));
       ranks.jobs.get(1).close();
       assertSays("the first cause", ranks.world(0).linkBroken(1, "reset"));
     }
-    try (Ranks ranks = Ranks.start(plane, 3)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
       assertSays("out of reach of rank 1: reset", ranks.world(1).linkBroken(2, "reset"));
       assertEquals(2, ((PeerFailedException) failure(ranks.world(0))).rank());
     }
@@ -239,7 +240,7 @@ class MembershipTest {
 
   @Test
   void idleRanksOutliveTheHeartbeatTimeout() throws Exception {
-    try (Ranks ranks = Ranks.start(Plane.SOCKETS, 3, "heartbeat.timeout", "1500ms")) {
+    try (ControlRanks ranks = ControlRanks.start(Plane.SOCKETS, 3, "heartbeat.timeout", "1500ms")) {
       Thread.sleep(2000);
       each(3, rank -> ranks.world(rank).allGather(upTo(3), new byte[0]));
 

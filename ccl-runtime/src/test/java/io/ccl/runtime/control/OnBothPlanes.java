@@ -5,8 +5,8 @@ import java.lang.annotation.RetentionPolicy;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** A test that takes a {@link Ranks.Plane}. */
+/** A test that takes a {@link ControlRanks.Plane}. */
 @Retention(RetentionPolicy.RUNTIME)
 @ParameterizedTest
-@EnumSource(Ranks.Plane.class)
+@EnumSource(ControlRanks.Plane.class)
 @interface OnBothPlanes {}

@@ -1,17 +1,17 @@
 package io.ccl.runtime.control;
 
-import static io.ccl.runtime.control.Ranks.assertSays;
-import static io.ccl.runtime.control.Ranks.each;
-import static io.ccl.runtime.control.Ranks.upTo;
+import static io.ccl.runtime.control.ControlRanks.assertSays;
+import static io.ccl.runtime.control.ControlRanks.each;
+import static io.ccl.runtime.control.ControlRanks.upTo;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
 import io.ccl.CclException;
-import io.ccl.runtime.control.plane.SocketPlane;
+import io.ccl.runtime.control.plane.SocketControlPlane;
 import io.ccl.runtime.control.rendezvous.Roster;
-import io.ccl.runtime.control.wire.Keys;
-import io.ccl.runtime.control.wire.Switchboard;
+import io.ccl.runtime.control.wire.ControlReactor;
+import io.ccl.runtime.control.wire.Hmac;
 import io.ccl.spi.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -34,7 +34,7 @@ class ReconnectTest {
   private static final int SIZE = 3;
 
   private final List<RestartingProxy> proxies = new ArrayList<>();
-  private Ranks ranks;
+  private ControlRanks ranks;
 
   /**
    * Each rank is reached through a proxy, which has an address of its own as another host would.
@@ -44,21 +44,21 @@ class ReconnectTest {
     List<ServerSocketChannel> sockets = new ArrayList<>();
     List<Roster.Entry> entries = new ArrayList<>();
     for (int rank = 0; rank < SIZE; rank++) {
-      sockets.add(Switchboard.bind(InetAddress.getLoopbackAddress(), 0));
+      sockets.add(ControlReactor.bind(InetAddress.getLoopbackAddress(), 0));
       InetAddress host = InetAddress.ofLiteral("127.0.0." + (2 + rank));
       proxies.add(
           new RestartingProxy(host, (InetSocketAddress) sockets.getLast().getLocalAddress()));
       entries.add(new Roster.Entry(rank, "host" + rank, rank, proxies.getLast().address));
     }
-    Settings settings = Ranks.settings(Ranks.options().build(), Map.of());
-    Policy policy = Policy.of(settings);
-    byte[] key = Keys.random();
-    Cast cast = new Cast(new Roster(7, entries), key);
+    Settings settings = ControlRanks.settings(ControlRanks.options().build(), Map.of());
+    FailurePolicy policy = FailurePolicy.of(settings);
+    byte[] key = Hmac.random();
+    JobDirectory cast = new JobDirectory(new Roster(7, entries), key);
     List<InetSocketAddress> addresses = entries.stream().map(Roster.Entry::address).toList();
     List<Job> jobs = new ArrayList<>();
     for (int rank = 0; rank < SIZE; rank++) {
-      SocketPlane plane =
-          new SocketPlane(
+      SocketControlPlane plane =
+          new SocketControlPlane(
               rank,
               addresses,
               sockets.get(rank),
@@ -67,7 +67,7 @@ class ReconnectTest {
               policy.shrinkPatienceNanos());
       jobs.add(RankJob.start(rank, cast, plane, policy, settings));
     }
-    ranks = new Ranks(jobs);
+    ranks = new ControlRanks(jobs);
   }
 
   @AfterEach
@@ -84,7 +84,7 @@ class ReconnectTest {
     gather(0);
     AtomicInteger drops = new AtomicInteger();
     Future<Object> breaker =
-        Ranks.fork(
+        ControlRanks.fork(
             () -> {
               for (Random random = new Random(1); drops.get() < 20; drops.incrementAndGet()) {
                 Thread.sleep(random.nextInt(60));
@@ -95,7 +95,7 @@ class ReconnectTest {
     for (int round = 1; drops.get() < 20; round++) {
       gather(round);
     }
-    Ranks.result(breaker);
+    ControlRanks.result(breaker);
     gather(0);
     upTo(SIZE).forEach(rank -> assertNull(ranks.world(rank).failure()));
   }
@@ -121,7 +121,7 @@ class ReconnectTest {
     ranks.world(2).fail(new CclException("the only word of it"));
     Thread.sleep(100);
     proxies.forEach(proxy -> proxy.dropConnections(false));
-    assertSays("the only word of it", Ranks.failure(ranks.world(1)));
+    assertSays("the only word of it", ControlRanks.failure(ranks.world(1)));
     assertEquals(List.of(SIZE, SIZE, SIZE), each(SIZE, rank -> ranks.world(rank).shrink().size()));
   }
 
@@ -130,7 +130,7 @@ class ReconnectTest {
     gather(0);
     proxies.get(2).close();
     proxies.get(0).close();
-    assertSays("died: its port is closed", Ranks.failure(ranks.world(1)));
+    assertSays("died: its port is closed", ControlRanks.failure(ranks.world(1)));
   }
 
   private void gather(int round) throws Exception {

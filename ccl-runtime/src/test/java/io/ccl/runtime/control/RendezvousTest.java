@@ -1,13 +1,13 @@
 package io.ccl.runtime.control;
 
-import static io.ccl.runtime.control.Ranks.assertSays;
-import static io.ccl.runtime.control.Ranks.each;
-import static io.ccl.runtime.control.Ranks.fork;
-import static io.ccl.runtime.control.Ranks.freePort;
-import static io.ccl.runtime.control.Ranks.join;
-import static io.ccl.runtime.control.Ranks.options;
-import static io.ccl.runtime.control.Ranks.result;
-import static io.ccl.runtime.control.Ranks.upTo;
+import static io.ccl.runtime.control.ControlRanks.assertSays;
+import static io.ccl.runtime.control.ControlRanks.each;
+import static io.ccl.runtime.control.ControlRanks.fork;
+import static io.ccl.runtime.control.ControlRanks.freePort;
+import static io.ccl.runtime.control.ControlRanks.join;
+import static io.ccl.runtime.control.ControlRanks.options;
+import static io.ccl.runtime.control.ControlRanks.result;
+import static io.ccl.runtime.control.ControlRanks.upTo;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -18,9 +18,9 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
-import io.ccl.runtime.control.rendezvous.Card;
+import io.ccl.runtime.control.rendezvous.ProcessInfo;
+import io.ccl.runtime.control.wire.ControlSession;
 import io.ccl.runtime.control.wire.Encoder;
-import io.ccl.runtime.control.wire.Session;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -53,15 +53,15 @@ class RendezvousTest {
   @ParameterizedTest
   @ValueSource(strings = {"", "a secret of some length"})
   void neitherTokenNorSecretCrossesTheNetwork(String token) throws Exception {
-    try (Relay relay = new Relay(port);
-        Ranks ranks =
-            new Ranks(
+    try (RecordingProxy relay = new RecordingProxy(port);
+        ControlRanks ranks =
+            new ControlRanks(
                 each(
                     3,
                     rank ->
                         join(rank, 3, rank == 0 ? address : relay.address(), "token", token)))) {
       assertWorks(ranks);
-      assertTrue(relay.hasCarried(Card.thisHostName().getBytes(UTF_8)));
+      assertTrue(relay.hasCarried(ProcessInfo.thisHostName().getBytes(UTF_8)));
       assertFalse(relay.hasCarried(ranks.world(1).secret()));
       assertFalse(relay.hasCarried("a secret".getBytes(UTF_8)));
       assertTrue(ranks.jobs.get(1).context().address().isLoopbackAddress());
@@ -72,7 +72,7 @@ class RendezvousTest {
   void meetsOverIpv6() throws Exception {
     boolean available = NetworkInterface.getByInetAddress(InetAddress.ofLiteral("::1")) != null;
     assumeTrue(available || Boolean.parseBoolean(System.getenv("CI")), "this host has no ::1");
-    assertWorks(new Ranks(each(2, rank -> join(rank, 2, "[::1]:" + port, "token", "t"))));
+    assertWorks(new ControlRanks(each(2, rank -> join(rank, 2, "[::1]:" + port, "token", "t"))));
   }
 
   @Test
@@ -98,8 +98,8 @@ class RendezvousTest {
   void meetsThroughTheCallersFunction() throws Exception {
     List<CompletableFuture<byte[]>> parts =
         Stream.generate(CompletableFuture<byte[]>::new).limit(3).toList();
-    Ranks ranks =
-        new Ranks(
+    ControlRanks ranks =
+        new ControlRanks(
             each(
                 3,
                 rank -> {
@@ -133,7 +133,7 @@ class RendezvousTest {
   void aTimeoutListsTheRanksThatNeverCame() throws Exception {
     String place = directory.toString();
     Future<Job> rankZero = fork(() -> join(0, 6, place));
-    Ranks.await(() -> !files().isEmpty());
+    ControlRanks.await(() -> !files().isEmpty());
     var e = assertThrows(CclTimeoutException.class, () -> join(2, 6, place, "timeout", "1s"));
     assertEquals(List.of(1, 3, 4, 5), e.missingRanks());
     assertRefused("ranks 1, 3-5 never came", () -> result(rankZero));
@@ -161,8 +161,8 @@ class RendezvousTest {
     try (ServerSocket newer = new ServerSocket(port, 1, LOOPBACK)) {
       Future<Job> visitor = fork(() -> join(1, 2, address));
       try (Socket socket = newer.accept()) {
-        socket.getOutputStream().write(greeting("ccl<", Session.VERSION + 1));
-        assertRefused("it speaks version " + (Session.VERSION + 1), () -> result(visitor));
+        socket.getOutputStream().write(greeting("ccl<", ControlSession.VERSION + 1));
+        assertRefused("it speaks version " + (ControlSession.VERSION + 1), () -> result(visitor));
       }
     }
   }
@@ -171,13 +171,13 @@ class RendezvousTest {
   void aSecondJobInOneDirectoryIsRefusedAndTheFirstForms() throws Exception {
     String place = directory.toString();
     Future<Job> first = fork(() -> join(0, 2, place));
-    Ranks.await(() -> files().equals(List.of("ccl-rendezvous")));
+    ControlRanks.await(() -> files().equals(List.of("ccl-rendezvous")));
     assertEquals(
         PosixFilePermissions.fromString("rw-------"),
         Files.getPosixFilePermissions(directory.resolve("ccl-rendezvous")));
     assertRefused("another rank 0", () -> join(0, 2, place));
     Job second = join(1, 2, place);
-    assertWorks(new Ranks(List.of(result(first), second)));
+    assertWorks(new ControlRanks(List.of(result(first), second)));
   }
 
   @Test
@@ -185,15 +185,15 @@ class RendezvousTest {
     String place = directory.toString();
     Path file = directory.resolve("ccl-rendezvous");
     Future<Job> crashed = fork(() -> join(0, 2, place));
-    Ranks.await(() -> Files.exists(file));
+    ControlRanks.await(() -> Files.exists(file));
     byte[] stale = Files.readAllBytes(file);
     crashed.cancel(true);
-    Ranks.await(() -> files().isEmpty());
+    ControlRanks.await(() -> files().isEmpty());
     for (byte[] content : List.of(stale, "junk".getBytes(UTF_8))) {
       Files.write(file, content);
       Future<Job> early = fork(() -> join(1, 2, place));
       Thread.sleep(100);
-      assertWorks(new Ranks(List.of(join(0, 2, place), result(early))));
+      assertWorks(new ControlRanks(List.of(join(0, 2, place), result(early))));
     }
   }
 
@@ -218,7 +218,10 @@ class RendezvousTest {
     assertRefused("another token", () -> join(1, 2, address, "token", "wrong"));
     assertRefused("another token", () -> join(1, 2, address));
     byte[] hugeLength =
-        new Encoder().raw(greeting("ccl>", Session.VERSION)).int32(Integer.MAX_VALUE).toBytes();
+        new Encoder()
+            .raw(greeting("ccl>", ControlSession.VERSION))
+            .int32(Integer.MAX_VALUE)
+            .toBytes();
     List<Socket> strangers = new ArrayList<>();
     for (byte[] words :
         List.of(
@@ -234,7 +237,7 @@ class RendezvousTest {
       awaitEnd(dropped);
     }
     Job rankOne = join(1, 2, address, "token", "right");
-    assertWorks(new Ranks(List.of(result(rankZero), rankOne)));
+    assertWorks(new ControlRanks(List.of(result(rankZero), rankOne)));
     for (Socket stranger : strangers) {
       awaitEnd(stranger);
       stranger.close();
@@ -260,7 +263,8 @@ class RendezvousTest {
   @Test
   void theInterfaceGivesTheAddress() throws Exception {
     String name = NetworkInterface.getByInetAddress(LOOPBACK).getName();
-    try (Ranks ranks = Ranks.start(Ranks.Plane.SOCKETS, 2, "interface", name)) {
+    try (ControlRanks ranks =
+        ControlRanks.start(ControlRanks.Plane.SOCKETS, 2, "interface", name)) {
       assertEquals(LOOPBACK, ranks.jobs.get(1).context().address());
     }
     assertSays(
@@ -268,7 +272,7 @@ class RendezvousTest {
         assertThrows(IllegalArgumentException.class, () -> join(0, 2, address, "interface", "x9")));
   }
 
-  private static void assertWorks(Ranks ranks) throws Exception {
+  private static void assertWorks(ControlRanks ranks) throws Exception {
     try (ranks) {
       int size = ranks.jobs.size();
       for (var secrets :

@@ -21,7 +21,7 @@ final class RestartingProxy implements AutoCloseable {
 
   RestartingProxy(InetAddress host, InetSocketAddress target) throws IOException {
     this.target = target;
-    this.address = new InetSocketAddress(host, Ranks.freePort());
+    this.address = new InetSocketAddress(host, ControlRanks.freePort());
     listen();
   }
 

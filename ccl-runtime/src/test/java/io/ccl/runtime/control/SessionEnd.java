@@ -1,7 +1,7 @@
 package io.ccl.runtime.control;
 
-import io.ccl.runtime.control.wire.Keys;
-import io.ccl.runtime.control.wire.Session;
+import io.ccl.runtime.control.wire.ControlSession;
+import io.ccl.runtime.control.wire.Hmac;
 import java.io.ByteArrayOutputStream;
 import java.net.ProtocolException;
 import java.util.ArrayList;
@@ -10,14 +10,15 @@ import java.util.List;
 
 /** One end of a session, with what it has written. */
 final class SessionEnd {
-  final Session session;
+  final ControlSession session;
   private final ByteArrayOutputStream written = new ByteArrayOutputStream();
 
   SessionEnd(boolean caller, String token, int nonce) {
-    byte[] nonceBytes = new byte[Keys.BYTES];
+    byte[] nonceBytes = new byte[Hmac.BYTES];
     Arrays.fill(nonceBytes, (byte) nonce);
     session =
-        new Session(caller, caller ? 3 : 0, Keys.ofToken(token), nonceBytes, written::writeBytes);
+        new ControlSession(
+            caller, caller ? 3 : 0, Hmac.ofToken(token), nonceBytes, written::writeBytes);
   }
 
   /** Returns all that this end, the caller, wrote. */

@@ -1,13 +1,13 @@
 package io.ccl.runtime.control;
 
-import static io.ccl.runtime.control.Ranks.assertSays;
-import static io.ccl.runtime.control.Ranks.each;
-import static io.ccl.runtime.control.Ranks.upTo;
+import static io.ccl.runtime.control.ControlRanks.assertSays;
+import static io.ccl.runtime.control.ControlRanks.each;
+import static io.ccl.runtime.control.ControlRanks.upTo;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.ccl.CclException;
-import io.ccl.runtime.control.Ranks.Plane;
+import io.ccl.runtime.control.ControlRanks.Plane;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Random;
@@ -21,7 +21,7 @@ class ShrinkTest {
 
   @OnBothPlanes
   void survivorsKeepTheirOrderWithoutRankZero(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 5)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 5)) {
       ranks.jobs.get(0).close();
       ranks.world(2).leave();
       List<Integer> survivors = List.of(1, 3, 4);
@@ -34,7 +34,7 @@ class ShrinkTest {
 
   @OnBothPlanes
   void aRankThatAbortedMayComeAlong(Plane plane) throws Exception {
-    try (Ranks ranks = Ranks.start(plane, 3)) {
+    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
       ranks.world(1).fail(new CclException("try again"));
       assertEquals(upTo(3), each(3, rank -> members(ranks.world(rank).shrink(), rank)).get(2));
       assertThrows(IllegalStateException.class, ranks.world(0)::shrink);
@@ -43,7 +43,7 @@ class ShrinkTest {
 
   @Test
   void aMajorityGoesOnWithoutARankThatNeverComes() throws Exception {
-    try (Ranks ranks = Ranks.start(Plane.THREADS, 3, "timeout", "1500ms")) {
+    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 3, "timeout", "1500ms")) {
       assertEquals(List.of(1, 2), each(2, i -> members(ranks.world(i + 1).shrink(), i + 1)).get(0));
       assertSays(
           "ranks 1-2 went on without rank 0",
@@ -53,7 +53,8 @@ class ShrinkTest {
 
   @Test
   void aLeaderThatNeverComesFindsOutThatItLeads() throws Exception {
-    try (Ranks ranks = Ranks.start(Plane.THREADS, 5, "timeout", "1s", "heartbeat.timeout", "2s")) {
+    try (ControlRanks ranks =
+        ControlRanks.start(Plane.THREADS, 5, "timeout", "1s", "heartbeat.timeout", "2s")) {
       // Rank 2 watches only rank 0, and so hears nothing of rank 1.
       ranks.jobs.get(0).close();
       ranks.jobs.get(1).close();
@@ -63,7 +64,7 @@ class ShrinkTest {
 
   @Test
   void halfIsNoMajority() throws Exception {
-    try (Ranks ranks = Ranks.start(Plane.THREADS, 2, "timeout", "100ms")) {
+    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 2, "timeout", "100ms")) {
       assertSays("no majority", assertThrows(CclException.class, ranks.world(1)::shrink));
     }
   }
@@ -141,9 +142,10 @@ class ShrinkTest {
             }
             old.leave();
             resting.set(rank, member);
-            Ranks.await(() -> resting.get(rank).failure() != null || allAtRest.getAsBoolean());
+            ControlRanks.await(
+                () -> resting.get(rank).failure() != null || allAtRest.getAsBoolean());
           } while (member.failure() != null);
-          return upTo(member.size()).stream().map(((Member) member).roll::jobRank).toList();
+          return upTo(member.size()).stream().map(((LocalMember) member).view::jobRank).toList();
         });
   }
 

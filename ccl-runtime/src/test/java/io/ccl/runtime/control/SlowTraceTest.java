@@ -24,7 +24,7 @@ class SlowTraceTest {
   @Test
   void aSlowDiskUnderAChildsTraceLeavesTheWorldHealthy() throws Exception {
     String[] settings = {"heartbeat.timeout", "1500ms", "trace.dir", directory.toString()};
-    try (Ranks ranks = Ranks.start(Ranks.Plane.SOCKETS, 2, settings)) {
+    try (ControlRanks ranks = ControlRanks.start(ControlRanks.Plane.SOCKETS, 2, settings)) {
       Membership child = ranks.world(1).split(List.of(1));
       String name = child.dumpTrace(directory).getFileName().toString().replace(".json", "");
       // The draft is named for the thread that writes it, which is one of the next to start.
@@ -36,7 +36,8 @@ class SlowTraceTest {
       List<String> command = Stream.concat(Stream.of("mkfifo"), pipes.stream()).toList();
       assertEquals(0, new ProcessBuilder(command).start().waitFor());
 
-      Future<CclException> failing = Ranks.fork(() -> child.fail(new CclException("only here")));
+      Future<CclException> failing =
+          ControlRanks.fork(() -> child.fail(new CclException("only here")));
       try {
         Thread.sleep(2_500);
         assertNull(ranks.world(0).failure());
@@ -46,8 +47,8 @@ class SlowTraceTest {
           new RandomAccessFile(pipe, "rw").close();
         }
       }
-      Ranks.result(failing);
-      Ranks.each(2, rank -> ranks.world(rank).allGather(Ranks.upTo(2), new byte[0]));
+      ControlRanks.result(failing);
+      ControlRanks.each(2, rank -> ranks.world(rank).allGather(ControlRanks.upTo(2), new byte[0]));
     }
   }
 }

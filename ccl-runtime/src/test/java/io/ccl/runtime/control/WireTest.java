@@ -6,14 +6,14 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.ccl.runtime.calls.CallRecord;
-import io.ccl.runtime.control.wire.Cause;
+import io.ccl.runtime.control.wire.ControlCodec;
+import io.ccl.runtime.control.wire.ControlMessage;
+import io.ccl.runtime.control.wire.ControlSession;
 import io.ccl.runtime.control.wire.Decoder;
 import io.ccl.runtime.control.wire.Encoder;
-import io.ccl.runtime.control.wire.Keys;
-import io.ccl.runtime.control.wire.Note;
-import io.ccl.runtime.control.wire.Notes;
+import io.ccl.runtime.control.wire.FailureCause;
+import io.ccl.runtime.control.wire.Hmac;
 import io.ccl.runtime.control.wire.RankSets;
-import io.ccl.runtime.control.wire.Session;
 import java.net.ProtocolException;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -38,7 +38,7 @@ class WireTest {
     Mac mac = Mac.getInstance("HmacSHA256");
     mac.init(new SecretKeySpec(key, "HmacSHA256"));
     mac.update(head);
-    assertArrayEquals(mac.doFinal(tail), Keys.hmac(key, head, tail));
+    assertArrayEquals(mac.doFinal(tail), Hmac.hmac(key, head, tail));
   }
 
   @Property(seed = "2", tries = 500)
@@ -49,33 +49,35 @@ class WireTest {
   @Test
   void notesSurviveTheWireAndNoPrefixOfOneParses() throws Exception {
     BitSet ranks = RankSets.of(List.of(1, 70, 16383));
-    Cause cause = new Cause(Cause.Kind.TIMEOUT, ranks, "zu sp\u00e4t");
-    Note.Report report =
-        new Note.Report(3, List.of(new CallRecord(4, Ranks.allReduce(5), -6, 0, 0, true)), "w");
-    for (Note note :
+    FailureCause cause = new FailureCause(FailureCause.Kind.TIMEOUT, ranks, "zu sp\u00e4t");
+    ControlMessage.Report report =
+        new ControlMessage.Report(
+            3, List.of(new CallRecord(4, ControlRanks.allReduce(5), -6, 0, 0, true)), "w");
+    for (ControlMessage note :
         List.of(
-            new Note.Failed(cause),
-            new Note.Missed(cause),
-            new Note.Goodbye(7, report, cause, ranks),
-            new Note.Goodbye(7, report, null, new BitSet()),
-            new Note.Ask(report, Note.Wish.AGREEMENT),
-            new Note.Poll(1L << 40),
-            new Note.Standing(List.of(new Note.Place(ranks, 9, true, "rests"))),
-            new Note.Agreed(8),
-            new Note.Overdue(-1),
-            new Note.Follow(ranks, 2),
-            new Note.Summon(),
-            new Note.Propose(ranks),
-            new Note.Accept(),
-            new Note.Decided(ranks),
-            new Note.Blocked(List.of(new Note.Wait(5, 6, ranks, true, "here")), Map.of(5L, 4L)),
-            new Note.Deadlock("there"),
-            new Note.Outnumbered("few"))) {
-      byte[] bytes = Notes.write(note, new Encoder()).toBytes();
-      assertEquals(note, Notes.read(new Decoder(bytes)));
+            new ControlMessage.Failed(cause),
+            new ControlMessage.Missed(cause),
+            new ControlMessage.Goodbye(7, report, cause, ranks),
+            new ControlMessage.Goodbye(7, report, null, new BitSet()),
+            new ControlMessage.Ask(report, ControlMessage.Wish.AGREEMENT),
+            new ControlMessage.Poll(1L << 40),
+            new ControlMessage.Standing(List.of(new ControlMessage.Place(ranks, 9, true, "rests"))),
+            new ControlMessage.Agreed(8),
+            new ControlMessage.Overdue(-1),
+            new ControlMessage.Follow(ranks, 2),
+            new ControlMessage.Summon(),
+            new ControlMessage.Propose(ranks),
+            new ControlMessage.Accept(),
+            new ControlMessage.Decided(ranks),
+            new ControlMessage.Blocked(
+                List.of(new ControlMessage.Wait(5, 6, ranks, true, "here")), Map.of(5L, 4L)),
+            new ControlMessage.Deadlock("there"),
+            new ControlMessage.Outnumbered("few"))) {
+      byte[] bytes = ControlCodec.write(note, new Encoder()).toBytes();
+      assertEquals(note, ControlCodec.read(new Decoder(bytes)));
       for (int length = 0; length < bytes.length; length += 1 + length / 16) {
         Decoder prefix = new Decoder(Arrays.copyOf(bytes, length));
-        assertThrows(ProtocolException.class, () -> Notes.read(prefix));
+        assertThrows(ProtocolException.class, () -> ControlCodec.read(prefix));
       }
     }
   }
@@ -85,7 +87,7 @@ class WireTest {
     byte[] recorded = caller.shakeHands(answerer);
     assertEquals(3, answerer.session.peer());
     SessionEnd later = new SessionEnd(false, "token", 9);
-    assertThrows(Session.Mismatch.class, () -> later.read(recorded));
+    assertThrows(ControlSession.Mismatch.class, () -> later.read(recorded));
     assertFalse(later.session.isOpen());
   }
 
@@ -94,7 +96,7 @@ class WireTest {
     SessionEnd impostor = new SessionEnd(false, "guess", 2);
     impostor.read(caller.take());
     caller.read(impostor.take());
-    assertThrows(Session.Mismatch.class, () -> caller.read(caller.take()));
+    assertThrows(ControlSession.Mismatch.class, () -> caller.read(caller.take()));
   }
 
   @Test
@@ -114,14 +116,14 @@ class WireTest {
     byte[] frame = caller.take();
     frame[5] ^= 1;
     assertThrows(ProtocolException.class, () -> answerer.read(frame));
-    byte[] length = new Encoder().int32(Session.MAX_FRAME_BYTES + 1).toBytes();
+    byte[] length = new Encoder().int32(ControlSession.MAX_FRAME_BYTES + 1).toBytes();
     assertThrows(ProtocolException.class, () -> caller.read(length));
   }
 
   @Test
   void longListsOfRanksAreCut() {
     BitSet even = new BitSet();
-    Ranks.upTo(40).forEach(i -> even.set(2 * i));
+    ControlRanks.upTo(40).forEach(i -> even.set(2 * i));
     assertEquals("60, 62 and 8 more", RankSets.words(even).replaceFirst("ranks 0, .* 58, ", ""));
   }
 }

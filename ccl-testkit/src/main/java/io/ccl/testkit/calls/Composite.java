@@ -10,8 +10,8 @@ import io.ccl.Communicator;
 import io.ccl.Compressor;
 import io.ccl.DataType;
 import io.ccl.testkit.data.Data;
-import io.ccl.testkit.data.Elements;
-import io.ccl.testkit.data.Guarded;
+import io.ccl.testkit.data.ElementBits;
+import io.ccl.testkit.data.GuardedBuffer;
 import io.ccl.testkit.data.Storage;
 import io.ccl.testkit.data.Values;
 import java.lang.foreign.MemorySegment;
@@ -46,9 +46,9 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
   public static Arbitrary<Composite> any(Kind kind, List<Integer> ranks, int maxExponent) {
     return Combinators.combine(
             Arbitraries.of(ranks),
-            Calls.sizes(maxExponent),
+            CallGenerators.sizes(maxExponent),
             Arbitraries.of(Storage.class),
-            Calls.upTo(999))
+            CallGenerators.upTo(999))
         .as(
             (size, bytes, storage, seed) ->
                 new Composite(kind, size, bytes.count(Integer.BYTES), storage, seed));
@@ -66,7 +66,7 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
       case SHARDED -> side.sharded();
       case COMPRESSED -> side.compressed();
     }
-    side.buffers.forEach(Guarded::close);
+    side.buffers.forEach(GuardedBuffer::close);
   }
 
   private long length(int block) {
@@ -78,7 +78,7 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
   }
 
   private static final class Side {
-    final List<Guarded<?>> buffers = new ArrayList<>();
+    final List<GuardedBuffer<?>> buffers = new ArrayList<>();
     private final Composite call;
     private final Communicator world;
     private final int rank;
@@ -94,13 +94,13 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
     }
 
     void allGather() {
-      Guarded<Integer> out = output(total(counts));
+      GuardedBuffer<Integer> out = output(total(counts));
       world.allGather(input(counts[rank]).buffer(), out.buffer(), counts);
       out.expect(joined(counts, _ -> 0));
     }
 
     void reduceScatter() {
-      Guarded<Integer> out = output(counts[rank]);
+      GuardedBuffer<Integer> out = output(counts[rank]);
       world.reduceScatter(input(total(counts)).buffer(), out.buffer(), counts, SUM);
       out.expect(i -> data.fold(call.ranks, start(counts, rank) + i));
     }
@@ -108,23 +108,23 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
     void allToAll() {
       long[] receiving = call.lengths(from -> sending(from)[rank]);
       LongUnaryOperator expected = joined(receiving, from -> start(sending(from), rank));
-      Guarded<Integer> in = input(total(sending(rank)));
-      Guarded<Integer> out = output(total(receiving));
+      GuardedBuffer<Integer> in = input(total(sending(rank)));
+      GuardedBuffer<Integer> out = output(total(receiving));
       world.allToAll(in.buffer(), sending(rank), out.buffer(), receiving);
       out.expect(expected);
       try (Blocks<Integer> blocks = world.allToAllVariable(in.buffer(), sending(rank))) {
         assertEquals(total(receiving), blocks.data().count(), "the elements in all blocks");
-        MemorySegment found = Elements.array(INT32, total(receiving));
+        MemorySegment found = ElementBits.array(INT32, total(receiving));
         blocks.data().read(found);
-        Guarded.compare("blocks", INT32, found, expected);
+        GuardedBuffer.compare("blocks", INT32, found, expected);
       }
       in.expectUnchanged();
     }
 
     void gatherAndScatter() {
       int root = call.seed % call.ranks;
-      Guarded<Integer> all = output(rank == root ? total(counts) : 0);
-      Guarded<Integer> back = output(counts[rank]);
+      GuardedBuffer<Integer> all = output(rank == root ? total(counts) : 0);
+      GuardedBuffer<Integer> back = output(counts[rank]);
       world.gather(input(counts[rank]).buffer(), all.buffer(), counts, root);
       all.expect(joined(counts, _ -> 0));
       world.scatter(all.buffer(), back.buffer(), counts, root);
@@ -132,19 +132,19 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
     }
 
     void bucketed() {
-      List<Guarded<Integer>> parts =
+      List<GuardedBuffer<Integer>> parts =
           IntStream.range(0, 7)
               .mapToObj(
                   part -> buffer(INT32, call.length(part) >> part, i -> data.at(rank, part + i)))
               .toList();
-      world.allReduceBucketed(parts.stream().map(Guarded::buffer).toList(), SUM);
+      world.allReduceBucketed(parts.stream().map(GuardedBuffer::buffer).toList(), SUM);
       for (int part : IntStream.range(0, parts.size()).toArray()) {
         parts.get(part).expect(i -> data.fold(call.ranks, part + i));
       }
     }
 
     void sharded() {
-      Guarded<Integer> all = input(call.count);
+      GuardedBuffer<Integer> all = input(call.count);
       world.allReduceSharded(
           all.buffer(),
           SUM,
@@ -162,8 +162,8 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
     /** The data fits a float exactly, so the result and the residuals are known to the bit. */
     void compressed() {
       Data floats = new Data(FLOAT32, SUM, Values.EXACT, call.ranks, call.seed);
-      Guarded<Float> values = buffer(FLOAT32, call.count, i -> floats.at(rank, i));
-      Guarded<Float> residual = buffer(FLOAT32, call.count, _ -> 0);
+      GuardedBuffer<Float> values = buffer(FLOAT32, call.count, i -> floats.at(rank, i));
+      GuardedBuffer<Float> residual = buffer(FLOAT32, call.count, _ -> 0);
       world.allReduceCompressed(values.buffer(), SUM, Compressor.bfloat16(), residual.buffer());
       values.expect(
           i ->
@@ -172,17 +172,17 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
                       .mapToDouble(from -> sent(floats.at(from, i)))
                       .sum()));
       residual.expect(
-          i -> bits(Elements.toDouble(FLOAT32, floats.at(rank, i)) - sent(floats.at(rank, i))));
+          i -> bits(ElementBits.toDouble(FLOAT32, floats.at(rank, i)) - sent(floats.at(rank, i))));
     }
 
     private static double sent(long bits) {
-      return Elements.toDouble(
+      return ElementBits.toDouble(
           DataType.BFLOAT16,
-          Elements.fromDouble(DataType.BFLOAT16, Elements.toDouble(FLOAT32, bits)));
+          ElementBits.fromDouble(DataType.BFLOAT16, ElementBits.toDouble(FLOAT32, bits)));
     }
 
     private static long bits(double value) {
-      return Elements.fromDouble(FLOAT32, value);
+      return ElementBits.fromDouble(FLOAT32, value);
     }
 
     /** One rank sends nothing at all. */
@@ -204,18 +204,18 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
       };
     }
 
-    private Guarded<Integer> input(long length) {
+    private GuardedBuffer<Integer> input(long length) {
       return buffer(INT32, length, i -> data.at(rank, i));
     }
 
-    private Guarded<Integer> output(long length) {
-      return buffer(INT32, length, Guarded.FILLER);
+    private GuardedBuffer<Integer> output(long length) {
+      return buffer(INT32, length, GuardedBuffer.FILLER);
     }
 
-    private <T> Guarded<T> buffer(DataType<T> type, long length, LongUnaryOperator content) {
+    private <T> GuardedBuffer<T> buffer(DataType<T> type, long length, LongUnaryOperator content) {
       Storage storage = call.storage.next(call.seed % 2 * (rank + buffers.size()));
-      Guarded<T> buffer =
-          new Guarded<>(
+      GuardedBuffer<T> buffer =
+          new GuardedBuffer<>(
               "buffer " + buffers.size(),
               world::allocate,
               storage,

@@ -17,7 +17,7 @@ public record Data(DataType<?> type, ReduceOp op, Values values, int ranks, long
       case EXACT -> floats ? exact(rank, random) : integer(random);
       case SPECIAL -> floats ? specialFloat(rank, index, random) : specialInteger(random);
       case ROUGH -> floats ? rough(random) : integer(random);
-      case RAW -> Elements.cut(type, random);
+      case RAW -> ElementBits.cut(type, random);
     };
   }
 
@@ -28,15 +28,15 @@ public record Data(DataType<?> type, ReduceOp op, Values values, int ranks, long
 
   private long integer(long random) {
     // Products of even numbers soon wrap to zero, which would hide a missing rank.
-    return Elements.cut(type, op == ReduceOp.PRODUCT ? random | 1 : random);
+    return ElementBits.cut(type, op == ReduceOp.PRODUCT ? random | 1 : random);
   }
 
   private long specialInteger(long random) {
-    long top = Elements.topBit(type);
+    long top = ElementBits.topBit(type);
     return switch (below(8, random)) {
       case 0 -> top;
       case 1 -> top - 1;
-      case 2 -> Elements.cut(type, -1);
+      case 2 -> ElementBits.cut(type, -1);
       case 3 -> 1;
       default -> integer(random);
     };
@@ -49,7 +49,7 @@ public record Data(DataType<?> type, ReduceOp op, Values values, int ranks, long
       return real(POWERS_OF_TWO[below(POWERS_OF_TWO.length, random)] * (triple ? 1.5 : 1));
     }
     // Each fills a 16-bit significand, so their sums fit only 32 bits.
-    int limit = 1 << Math.min(Elements.precision(type), 16);
+    int limit = 1 << Math.min(ElementBits.precision(type), 16);
     return real((below(2 * limit, random) - limit) / 4.0);
   }
 
@@ -63,7 +63,7 @@ public record Data(DataType<?> type, ReduceOp op, Values values, int ranks, long
       case 1 -> chosen ? real(Double.NaN) : exact(rank, random);
       case 2 -> chosen || (random & 6) == 0 ? real(sign / 0.0) : exact(rank, random);
       // Partial sums that 16 bits would round away, or could not hold.
-      case 3 -> halfSum ? real(chosen ? 2 << Elements.precision(type) : 1) : exact(rank, random);
+      case 3 -> halfSum ? real(chosen ? 2 << ElementBits.precision(type) : 1) : exact(rank, random);
       case 4 -> halfSum ? real(50_000) : exact(rank, random);
       default -> exact(rank, random);
     };
@@ -76,7 +76,7 @@ public record Data(DataType<?> type, ReduceOp op, Values values, int ranks, long
   }
 
   private long real(double value) {
-    return Elements.fromDouble(type, value);
+    return ElementBits.fromDouble(type, value);
   }
 
   private static int below(int bound, long random) {

@@ -26,13 +26,13 @@ public final class Oracle {
    */
   public static boolean isNear(
       DataType<?> type, ReduceOp op, IntToLongFunction operand, int operands, long actual) {
-    double expected = Elements.toDouble(type, fold(type, op, operand, operands, operands));
+    double expected = ElementBits.toDouble(type, fold(type, op, operand, operands, operands));
     double magnitude = 0;
     for (int i = 0; i < operands; i++) {
-      magnitude += Math.abs(Elements.toDouble(type, operand.applyAsLong(i)));
+      magnitude += Math.abs(ElementBits.toDouble(type, operand.applyAsLong(i)));
     }
     if (!Double.isFinite(expected)
-        || !Double.isFinite(Elements.toDouble(type, Elements.fromDouble(type, magnitude)))) {
+        || !Double.isFinite(ElementBits.toDouble(type, ElementBits.fromDouble(type, magnitude)))) {
       return true;
     }
     double scale = 0;
@@ -41,21 +41,22 @@ public final class Oracle {
     } else if (op == ReduceOp.PRODUCT) {
       scale = Math.abs(expected);
     }
-    double step = Math.scalb(scale, 1 - Elements.precision(type)) + Elements.toDouble(type, 1);
-    return Math.abs(Elements.toDouble(type, actual) - expected) <= (operands + 1) * step;
+    double step =
+        Math.scalb(scale, 1 - ElementBits.precision(type)) + ElementBits.toDouble(type, 1);
+    return Math.abs(ElementBits.toDouble(type, actual) - expected) <= (operands + 1) * step;
   }
 
   private static long foldFloats(
       DataType<?> type, ReduceOp op, IntToLongFunction operand, int operands, int ranks) {
     // A double holds the sum, product or quotient of two floats well enough to round it once.
     boolean single = type != DataType.FLOAT64;
-    double result = Elements.toDouble(type, operand.applyAsLong(0));
+    double result = ElementBits.toDouble(type, operand.applyAsLong(0));
     for (int i = 1; i < operands; i++) {
-      result = combine(op.combiner(), result, Elements.toDouble(type, operand.applyAsLong(i)));
+      result = combine(op.combiner(), result, ElementBits.toDouble(type, operand.applyAsLong(i)));
       result = single ? (float) result : result;
     }
     double factor = single ? (float) op.factor() : op.factor();
-    return Elements.fromDouble(type, op == ReduceOp.AVG ? result / ranks : result * factor);
+    return ElementBits.fromDouble(type, op == ReduceOp.AVG ? result / ranks : result * factor);
   }
 
   private static double combine(ReduceOp op, double left, double right) {
@@ -71,16 +72,17 @@ public final class Oracle {
   private static long foldIntegers(
       DataType<?> type, ReduceOp op, IntToLongFunction operand, int operands, int ranks) {
     boolean unsigned = type.isUnsigned();
-    long result = Elements.widen(type, operand.applyAsLong(0));
+    long result = ElementBits.widen(type, operand.applyAsLong(0));
     for (int i = 1; i < operands; i++) {
-      long next = Elements.widen(type, operand.applyAsLong(i));
+      long next = ElementBits.widen(type, operand.applyAsLong(i));
       result =
-          Elements.widen(type, Elements.cut(type, combine(op.combiner(), unsigned, result, next)));
+          ElementBits.widen(
+              type, ElementBits.cut(type, combine(op.combiner(), unsigned, result, next)));
     }
     if (op == ReduceOp.AVG) {
       result = unsigned ? Long.divideUnsigned(result, ranks) : result / ranks;
     }
-    return Elements.cut(type, result);
+    return ElementBits.cut(type, result);
   }
 
   private static long combine(ReduceOp op, boolean unsigned, long left, long right) {
@@ -99,13 +101,15 @@ public final class Oracle {
 
   private static long identity(DataType<?> type, ReduceOp op) {
     boolean floats = type.isFloatingPoint();
-    long least = type.isUnsigned() ? 0 : Elements.topBit(type);
+    long least = type.isUnsigned() ? 0 : ElementBits.topBit(type);
     return switch (op.name()) {
-      case "PRODUCT" -> floats ? Elements.fromDouble(type, 1) : 1;
+      case "PRODUCT" -> floats ? ElementBits.fromDouble(type, 1) : 1;
       case "MIN" ->
-          floats ? Elements.fromDouble(type, Double.POSITIVE_INFINITY) : Elements.cut(type, ~least);
-      case "MAX" -> floats ? Elements.fromDouble(type, Double.NEGATIVE_INFINITY) : least;
-      case "AND" -> Elements.cut(type, -1);
+          floats
+              ? ElementBits.fromDouble(type, Double.POSITIVE_INFINITY)
+              : ElementBits.cut(type, ~least);
+      case "MAX" -> floats ? ElementBits.fromDouble(type, Double.NEGATIVE_INFINITY) : least;
+      case "AND" -> ElementBits.cut(type, -1);
       default -> 0;
     };
   }

@@ -13,10 +13,10 @@ public enum Storage {
   /** In native memory at an odd address. */
   UNALIGNED;
 
-  <T> DeviceBuffer<T> make(Allocator allocator, DataType<T> type, long count) {
+  <T> DeviceBuffer<T> make(BufferAllocator allocator, DataType<T> type, long count) {
     return switch (this) {
       case ALLOCATED -> allocator.allocate(type, count);
-      case ARRAY -> DeviceBuffer.wrap(type, Elements.array(type, count));
+      case ARRAY -> DeviceBuffer.wrap(type, ElementBits.array(type, count));
       case UNALIGNED ->
           DeviceBuffer.wrap(
               type, Arena.ofAuto().allocate(count * type.byteSize() + 1, Long.BYTES).asSlice(1));

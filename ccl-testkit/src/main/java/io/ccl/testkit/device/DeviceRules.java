@@ -13,15 +13,15 @@ import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankDevice;
-import io.ccl.testkit.calls.Operation;
-import io.ccl.testkit.data.Elements;
-import io.ccl.testkit.data.Guarded;
+import io.ccl.testkit.calls.TestOperation;
+import io.ccl.testkit.data.ElementBits;
+import io.ccl.testkit.data.GuardedBuffer;
 import io.ccl.testkit.data.Values;
 import io.ccl.testkit.harness.Allocations;
-import io.ccl.testkit.harness.Bench;
-import io.ccl.testkit.harness.Crew;
-import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.BareBackend;
+import io.ccl.testkit.harness.RankThreads;
 import io.ccl.testkit.harness.Rule;
+import io.ccl.testkit.harness.RuleRunner;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.function.Consumer;
@@ -38,9 +38,9 @@ public final class DeviceRules {
       ALL_TYPES.stream().filter(type -> !type.isFloatingPoint()).toList();
   private static final List<ReduceOp> SUM = List.of(ReduceOp.SUM);
   private static final List<ReduceOp> COMBINERS =
-      Operation.BUILT_IN.stream().filter(op -> op.combiner() == op).toList();
+      TestOperation.BUILT_IN.stream().filter(op -> op.combiner() == op).toList();
   private static final List<ReduceOp> FINISHERS =
-      Operation.BUILT_IN.stream().filter(op -> op.combiner() != op).toList();
+      TestOperation.BUILT_IN.stream().filter(op -> op.combiner() != op).toList();
   private static final List<ReduceOp> ONE_OF_EACH = List.of(ReduceOp.MAX, ReduceOp.AVG);
   // Enough for every kind of special value to fall in a vector lane.
   private static final int LONG_RUN = 300;
@@ -70,31 +70,31 @@ public final class DeviceRules {
         new Rule(
             "D4",
             "Copy moves the range at its offsets",
-            kit -> sweep(kit, ALL_TYPES, SUM, Values.RAW, Probe::copy)),
+            kit -> sweep(kit, ALL_TYPES, SUM, Values.RAW, DeviceProbe::copy)),
         new Rule(
             "D5",
             "Reduce combines every element of the range",
-            kit -> sweep(kit, ALL_TYPES, COMBINERS, Values.PLAIN, Probe::reduce)),
+            kit -> sweep(kit, ALL_TYPES, COMBINERS, Values.PLAIN, DeviceProbe::reduce)),
         new Rule(
             "D6",
             "The target of a reduce may be either operand",
-            kit -> sweep(kit, ALL_TYPES, COMBINERS, Values.PLAIN, Probe::reduceInPlace)),
+            kit -> sweep(kit, ALL_TYPES, COMBINERS, Values.PLAIN, DeviceProbe::reduceInPlace)),
         new Rule(
             "D7",
             "Integers wrap, and unsigned ones compare unsigned",
-            kit -> sweep(kit, INTEGERS, COMBINERS, Values.SPECIAL, Probe::reduce)),
+            kit -> sweep(kit, INTEGERS, COMBINERS, Values.SPECIAL, DeviceProbe::reduce)),
         new Rule(
             "D8",
             "Floating-point results are rounded to nearest even",
-            kit -> sweep(kit, FLOATS, COMBINERS, Values.ROUGH, Probe::reduce)),
+            kit -> sweep(kit, FLOATS, COMBINERS, Values.ROUGH, DeviceProbe::reduce)),
         new Rule(
             "D9",
             "NaNs, infinities, zeros and subnormals behave as in Java",
-            kit -> awkward(kit, FLOATS, COMBINERS, Probe::reduce)),
+            kit -> awkward(kit, FLOATS, COMBINERS, DeviceProbe::reduce)),
         new Rule(
             "D10",
             "Finish divides or scales",
-            kit -> awkward(kit, ALL_TYPES, FINISHERS, Probe::finish)),
+            kit -> awkward(kit, ALL_TYPES, FINISHERS, DeviceProbe::finish)),
         new Rule(
             "D11",
             "Fold goes from left to right, and rounds 16-bit floats once",
@@ -106,13 +106,13 @@ public final class DeviceRules {
                 sweep(
                     kit,
                     ALL_TYPES,
-                    Operation.BUILT_IN,
+                    TestOperation.BUILT_IN,
                     Values.PLAIN,
                     probe -> probe.guarded().everything())),
         new Rule(
             "D13",
             "One thread's calls take effect in order",
-            kit -> sweep(kit, ALL_TYPES, SUM, Values.EXACT, Probe::chain)),
+            kit -> sweep(kit, ALL_TYPES, SUM, Values.EXACT, DeviceProbe::chain)),
         new Rule("D14", "A host device takes any host memory", DeviceRules::anyHostMemory),
         new Rule("D15", "Any thread may call, and several at once", DeviceRules::threads),
         new Rule(
@@ -121,7 +121,7 @@ public final class DeviceRules {
             DeviceRules::noRoom));
   }
 
-  private static void everyType(Kit kit) {
+  private static void everyType(RuleRunner kit) {
     onBackend(
         kit,
         backend -> {
@@ -145,7 +145,7 @@ public final class DeviceRules {
         });
   }
 
-  private static void zeroed(Kit kit) {
+  private static void zeroed(RuleRunner kit) {
     onBackend(
         kit,
         backend -> {
@@ -158,9 +158,9 @@ public final class DeviceRules {
               assertTrue(
                   memory.byteSize() >= (long) count * type.byteSize(),
                   "too little memory for " + count + " " + type);
-              MemorySegment host = Elements.array(type, count).fill((byte) 1);
+              MemorySegment host = ElementBits.array(type, count).fill((byte) 1);
               device.read(memory, 0, host, 0, count);
-              Guarded.compare("new " + type + " memory", type, host, _ -> 0);
+              GuardedBuffer.compare("new " + type + " memory", type, host, _ -> 0);
               device.write(memory, 0, host.fill((byte) -1), 0, count);
               device.synchronize();
               device.free(memory);
@@ -169,12 +169,12 @@ public final class DeviceRules {
         });
   }
 
-  private static void fold(Kit kit) {
-    sweep(kit, ALL_TYPES, Operation.BUILT_IN, Values.SPECIAL, Probe::fold);
-    sweep(kit, FLOATS, Operation.BUILT_IN, Values.ROUGH, Probe::fold);
+  private static void fold(RuleRunner kit) {
+    sweep(kit, ALL_TYPES, TestOperation.BUILT_IN, Values.SPECIAL, DeviceProbe::fold);
+    sweep(kit, FLOATS, TestOperation.BUILT_IN, Values.ROUGH, DeviceProbe::fold);
   }
 
-  private static void anyHostMemory(Kit kit) {
+  private static void anyHostMemory(RuleRunner kit) {
     onBackend(
         kit,
         backend -> {
@@ -186,18 +186,18 @@ public final class DeviceRules {
         kit, ALL_TYPES, ONE_OF_EACH, Values.SPECIAL, probe -> probe.mixed().guarded().everything());
   }
 
-  private static void threads(Kit kit) {
+  private static void threads(RuleRunner kit) {
     RankBackend backend = kit.rigs().bench(1).backend(0);
     RankDevice<Integer> device = backend.device(DataType.INT32);
-    try (Crew crew = new Crew(3, kit.subject().deadline())) {
+    try (RankThreads crew = new RankThreads(3, kit.subject().deadline())) {
       List<DeviceMemory> memories = crew.map(_ -> device.allocate(1));
       crew.each(
           thread -> {
             for (int seed = 0; seed < kit.profile().pick(10, 300); seed++) {
-              Launch launch =
-                  new Launch(
+              KernelArguments launch =
+                  new KernelArguments(
                       DataType.INT32, ReduceOp.SUM, Values.EXACT, 2000, 1, 2, 3, 3 * seed + thread);
-              try (Probe probe = new Probe(backend, launch)) {
+              try (DeviceProbe probe = new DeviceProbe(backend, launch)) {
                 probe.chain();
                 probe.guarded().fold();
               }
@@ -211,50 +211,55 @@ public final class DeviceRules {
     }
   }
 
-  private static void noRoom(Kit kit) {
+  private static void noRoom(RuleRunner kit) {
     onBackend(
         kit,
         backend -> {
           RankDevice<Double> device = backend.device(DataType.FLOAT64);
           assertThrows(CclException.class, () -> device.allocate(1L << 55), "allocating 256 PiB");
-          Launch launch = new Launch(DataType.FLOAT64, ReduceOp.SUM, Values.EXACT, 100, 0, 0, 2, 0);
-          try (Probe probe = new Probe(backend, launch)) {
+          KernelArguments launch =
+              new KernelArguments(DataType.FLOAT64, ReduceOp.SUM, Values.EXACT, 100, 0, 0, 2, 0);
+          try (DeviceProbe probe = new DeviceProbe(backend, launch)) {
             probe.chain();
           }
         });
   }
 
   private static void awkward(
-      Kit kit, List<DataType<?>> types, List<ReduceOp> ops, Consumer<Probe> test) {
+      RuleRunner kit, List<DataType<?>> types, List<ReduceOp> ops, Consumer<DeviceProbe> test) {
     sweep(kit, types, ops, Values.SPECIAL, test);
     sweep(kit, types, ops, Values.RAW, test);
   }
 
   /** Tests each type with each operator, on short runs and on a long one. */
   private static void sweep(
-      Kit kit, List<DataType<?>> types, List<ReduceOp> ops, Values values, Consumer<Probe> test) {
-    Consumer<Launch> run =
+      RuleRunner kit,
+      List<DataType<?>> types,
+      List<ReduceOp> ops,
+      Values values,
+      Consumer<DeviceProbe> test) {
+    Consumer<KernelArguments> run =
         launch ->
             onBackend(
                 kit,
                 backend -> {
-                  try (Probe probe = new Probe(backend, launch)) {
+                  try (DeviceProbe probe = new DeviceProbe(backend, launch)) {
                     test.accept(probe);
                   }
                 });
     for (DataType<?> type : types) {
       for (ReduceOp op : ops.stream().filter(each -> each.supports(type)).toList()) {
-        kit.forAll(Launch.any(type, op, values, 1, 8), kit.profile().pick(2, 40), run);
+        kit.forAll(KernelArguments.any(type, op, values, 1, 8), kit.profile().pick(2, 40), run);
         kit.forAll(
-            Launch.any(type, op, values, LONG_RUN, kit.profile().pick(12, 18)),
+            KernelArguments.any(type, op, values, LONG_RUN, kit.profile().pick(12, 18)),
             kit.profile().pick(1, 5),
             run);
       }
     }
   }
 
-  private static void onBackend(Kit kit, Consumer<RankBackend> body) {
-    Bench bench = kit.rigs().bench(1);
+  private static void onBackend(RuleRunner kit, Consumer<RankBackend> body) {
+    BareBackend bench = kit.rigs().bench(1);
     bench.crew().alone(() -> body.accept(bench.backend(0)));
   }
 }

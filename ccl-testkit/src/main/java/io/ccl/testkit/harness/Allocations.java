@@ -7,12 +7,12 @@ import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankDevice;
-import io.ccl.testkit.data.Allocator;
+import io.ccl.testkit.data.BufferAllocator;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Memory taken straight from a backend's devices, and freed together. For one thread at a time. */
-public final class Allocations implements Allocator, AutoCloseable {
+public final class Allocations implements BufferAllocator, AutoCloseable {
   private final RankBackend backend;
   private final List<Runnable> releases = new ArrayList<>();
 

@@ -1,27 +1,27 @@
 package io.ccl.testkit.harness;
 
 import io.ccl.CclOptions;
-import io.ccl.testkit.calls.Call;
-import io.ccl.testkit.calls.Leeway;
-import io.ccl.testkit.calls.Outcome;
+import io.ccl.testkit.calls.CallOutcome;
+import io.ccl.testkit.calls.TestCall;
+import io.ccl.testkit.calls.Tolerance;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
 /** One job among processes, which may be in other jobs as well. */
-final class ProcessWorld implements Rig, Caller {
+final class ProcessWorld implements OpenRanks, CallRunner {
   private final List<RankProcess> processes;
-  private final Crew crew;
-  private final Scratch rendezvous = Scratch.create();
+  private final RankThreads crew;
+  private final TempDirectory rendezvous = TempDirectory.create();
 
-  ProcessWorld(Subject subject, List<RankProcess> processes, CclOptions options) {
+  ProcessWorld(BackendUnderTest subject, List<RankProcess> processes, CclOptions options) {
     this.processes = processes;
-    this.crew = new Crew(processes.size(), subject.deadline());
+    this.crew = new RankThreads(processes.size(), subject.deadline());
     try {
       crew.each(
           rank -> {
             List<String> settings = new ArrayList<>();
-            World.joining(options, rank, processes.size(), rendezvous)
+            ThreadWorld.joining(options, rank, processes.size(), rendezvous)
                 .settings()
                 .forEach((name, value) -> settings.addAll(List.of(name, value)));
             ask(rank, "join", settings);
@@ -33,12 +33,12 @@ final class ProcessWorld implements Rig, Caller {
   }
 
   @Override
-  public List<Outcome> call(Call call, Leeway leeway) {
+  public List<CallOutcome> call(TestCall call, Tolerance leeway) {
     List<String> words = Stream.concat(call.words().stream(), Stream.of(leeway.name())).toList();
     return crew.map(
         rank -> {
           List<String> answer = ask(rank, "call", words);
-          return new Outcome(answer.get(0), Long.parseLong(answer.get(1)), answer.get(2));
+          return new CallOutcome(answer.get(0), Long.parseLong(answer.get(1)), answer.get(2));
         });
   }
 
@@ -51,7 +51,7 @@ final class ProcessWorld implements Rig, Caller {
   @Override
   public void discard() {
     crew.close();
-    Crew.quietly(rendezvous::close);
+    RankThreads.quietly(rendezvous::close);
   }
 
   private List<String> ask(int rank, String command, List<String> arguments) {

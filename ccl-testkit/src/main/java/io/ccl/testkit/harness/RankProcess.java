@@ -16,13 +16,13 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A JVM that runs {@link RankProgram}, with this one's modules and classes on its class path. */
-final class RankProcess implements Rig {
+final class RankProcess implements OpenRanks {
   private static final int MAX_OUTPUT_CHARS = 16 * 1024;
 
   private final Process process;
   private final Duration deadline;
 
-  RankProcess(Subject subject) {
+  RankProcess(BackendUnderTest subject) {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(subject.jvmFlags());

@@ -5,10 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.ccl.Ccl;
 import io.ccl.CclOptions;
 import io.ccl.Communicator;
-import io.ccl.testkit.calls.Call;
-import io.ccl.testkit.calls.Leeway;
-import io.ccl.testkit.calls.Outcome;
-import io.ccl.testkit.calls.Trial;
+import io.ccl.testkit.calls.CallOutcome;
+import io.ccl.testkit.calls.CheckedCall;
+import io.ccl.testkit.calls.TestCall;
+import io.ccl.testkit.calls.Tolerance;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -65,11 +65,11 @@ public final class RankProgram {
       }
       case "close" -> Objects.requireNonNull(worlds.remove(world)).close();
       default -> {
-        Outcome outcome =
-            Trial.run(
+        CallOutcome outcome =
+            CheckedCall.run(
                 Objects.requireNonNull(worlds.get(world)),
-                Call.parse(words),
-                Leeway.valueOf(words.next()));
+                TestCall.parse(words),
+                Tolerance.valueOf(words.next()));
         return List.of(outcome.algorithm(), Long.toString(outcome.digest()), outcome.fault());
       }
     }

@@ -51,7 +51,7 @@ public final class RankRun {
                   + deadline.toSeconds()
                   + " s",
               e);
-      run.running.forEach((rank, thread) -> late.addSuppressed(Crew.whereIs(rank, thread)));
+      run.running.forEach((rank, thread) -> late.addSuppressed(RankThreads.whereIs(rank, thread)));
       run.running.values().forEach(Thread::interrupt);
       if (e instanceof InterruptedException) {
         Thread.currentThread().interrupt();
@@ -79,7 +79,7 @@ public final class RankRun {
       text.append("\n  rank ")
           .append(failure.rank)
           .append(": ")
-          .append(Crew.describe(failure.thrown));
+          .append(RankThreads.describe(failure.thrown));
     }
     return new AssertionError(text.toString(), cause);
   }

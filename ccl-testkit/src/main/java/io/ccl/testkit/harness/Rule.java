@@ -8,7 +8,7 @@ import java.util.function.Consumer;
  *
  * @param id the letter of its part and a number, such as {@code T3}
  */
-public record Rule(String id, String title, Consumer<Kit> test) {
+public record Rule(String id, String title, Consumer<RuleRunner> test) {
   public String part() {
     return id.substring(0, 1);
   }

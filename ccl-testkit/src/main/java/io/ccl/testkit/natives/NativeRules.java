@@ -8,21 +8,21 @@ import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.spi.Collective;
 import io.ccl.spi.NativeCollectives;
-import io.ccl.testkit.calls.Call;
-import io.ccl.testkit.calls.Calls;
+import io.ccl.testkit.calls.CallGenerators;
+import io.ccl.testkit.calls.CheckedCall;
 import io.ccl.testkit.calls.Layout;
-import io.ccl.testkit.calls.Operation;
-import io.ccl.testkit.calls.Trial;
+import io.ccl.testkit.calls.TestCall;
+import io.ccl.testkit.calls.TestOperation;
 import io.ccl.testkit.data.Data;
-import io.ccl.testkit.data.Guarded;
+import io.ccl.testkit.data.GuardedBuffer;
 import io.ccl.testkit.data.Storage;
 import io.ccl.testkit.data.Values;
 import io.ccl.testkit.harness.Allocations;
-import io.ccl.testkit.harness.Bench;
-import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.BackendUnderTest.Ability;
+import io.ccl.testkit.harness.BareBackend;
+import io.ccl.testkit.harness.Polling;
 import io.ccl.testkit.harness.Rule;
-import io.ccl.testkit.harness.Subject.Ability;
-import io.ccl.testkit.harness.Waits;
+import io.ccl.testkit.harness.RuleRunner;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -59,8 +59,8 @@ public final class NativeRules {
             NativeRules::aborts));
   }
 
-  private static void agree(Kit kit) {
-    Bench bench = kit.rigs().bench(kit.ranks(1, 3));
+  private static void agree(RuleRunner kit) {
+    BareBackend bench = kit.rigs().bench(kit.ranks(1, 3));
     for (Optional<NativeCollectives> natives : bench.natives()) {
       assertEquals(
           kit.has(Ability.NATIVE_COLLECTIVES),
@@ -83,7 +83,7 @@ public final class NativeRules {
   private static List<String> answers(NativeCollectives natives) {
     List<String> answers = new ArrayList<>();
     answers.add("exchanges: " + natives.exchanges() + ", checksCalls: " + natives.checksCalls());
-    for (Operation operation : Operation.builtIn()) {
+    for (TestOperation operation : TestOperation.builtIn()) {
       LongStream.of(1, 1000, 1L << 32)
           .forEach(
               count ->
@@ -93,12 +93,12 @@ public final class NativeRules {
     return answers;
   }
 
-  private static void results(Kit kit) {
+  private static void results(RuleRunner kit) {
     kit.require(Ability.NATIVE_COLLECTIVES);
     int ranks = kit.ranks(1, 3);
-    for (Operation operation : accepted(kit, ranks)) {
+    for (TestOperation operation : accepted(kit, ranks)) {
       kit.forAll(
-          Calls.of(
+          CallGenerators.of(
                   List.of(ranks),
                   List.of(operation),
                   kit.profile().pick(12, 20),
@@ -110,7 +110,7 @@ public final class NativeRules {
     }
   }
 
-  private static void run(Kit kit, Bench bench, Call call) {
+  private static void run(RuleRunner kit, BareBackend bench, TestCall call) {
     bench.natives();
     bench
         .crew()
@@ -118,7 +118,7 @@ public final class NativeRules {
             rank -> {
               NativeCollectives natives = natives(bench, rank);
               if (accepts(natives, call.operation(), call.count())) {
-                Trial<?> trial = Trial.prepare(call, rank, bench.allocations(rank));
+                CheckedCall<?> trial = CheckedCall.prepare(call, rank, bench.allocations(rank));
                 trial.start(natives);
                 await(bench, natives);
                 trial.verify(kit.leeway(), "native");
@@ -127,32 +127,32 @@ public final class NativeRules {
             });
   }
 
-  private static void exchanges(Kit kit) {
+  private static void exchanges(RuleRunner kit) {
     kit.require(Ability.NATIVE_COLLECTIVES);
     int ranks = kit.ranks(2, 3);
-    Bench first = kit.rigs().bench(ranks);
+    BareBackend first = kit.rigs().bench(ranks);
     first.natives();
     if (!first.crew().map(rank -> natives(first, rank).exchanges()).getFirst()) {
       throw new TestAbortedException("exchanges() is false");
     }
     kit.forAll(
         Combinators.combine(
-                Calls.upTo(0xffff),
-                Calls.sizes(kit.profile().pick(16, 22)),
-                Calls.upTo(9),
+                CallGenerators.upTo(0xffff),
+                CallGenerators.sizes(kit.profile().pick(16, 22)),
+                CallGenerators.upTo(9),
                 Arbitraries.of(Storage.class))
             .as(
                 (pattern, size, offset, storage) ->
                     new Exchange(pattern, 1 + size.count(1), offset, storage)),
         kit.profile().pick(30, 300),
         exchange -> {
-          Bench bench = kit.rigs().bench(ranks);
+          BareBackend bench = kit.rigs().bench(ranks);
           bench.natives();
           bench.crew().each(rank -> exchange(bench, rank, exchange));
         });
   }
 
-  private static void exchange(Bench bench, int rank, Exchange exchange) {
+  private static void exchange(BareBackend bench, int rank, Exchange exchange) {
     NativeCollectives natives = natives(bench, rank);
     Allocations allocations = bench.allocations(rank);
     Data data = new Data(DataType.INT8, ReduceOp.SUM, Values.RAW, bench.size(), exchange.pattern);
@@ -162,8 +162,8 @@ public final class NativeRules {
       Storage storage = exchange.storage.next(rank + peer);
       long out = exchange.bytes(rank, peer);
       if (out > 0) {
-        Guarded<Byte> source =
-            new Guarded<>(
+        GuardedBuffer<Byte> source =
+            new GuardedBuffer<>(
                 "to rank " + peer,
                 allocations,
                 storage,
@@ -176,15 +176,15 @@ public final class NativeRules {
       }
       long in = exchange.bytes(peer, rank);
       if (in > 0) {
-        Guarded<Byte> target =
-            new Guarded<>(
+        GuardedBuffer<Byte> target =
+            new GuardedBuffer<>(
                 "from rank " + peer,
                 allocations,
                 storage.next(rank),
                 DataType.INT8,
                 exchange.offset / 2,
                 in,
-                Guarded.FILLER);
+                GuardedBuffer.FILLER);
         natives.addReceive(peer, target.memory(), target.offset(), in);
         checks.add(() -> target.expect(at -> data.at(peer, rank + at)));
       }
@@ -197,7 +197,7 @@ public final class NativeRules {
     allocations.close();
   }
 
-  private static void aborts(Kit kit) {
+  private static void aborts(RuleRunner kit) {
     kit.require(Ability.NATIVE_COLLECTIVES);
     int ranks = kit.ranks(2, 2);
     // Rank 0, as the root, cannot finish these alone.
@@ -209,13 +209,13 @@ public final class NativeRules {
             Collective.ALL_TO_ALL,
             Collective.REDUCE,
             Collective.GATHER);
-    Operation operation =
+    TestOperation operation =
         accepted(kit, ranks).stream()
             .filter(each -> waiting.contains(each.collective()))
             .findFirst()
             .orElseThrow(() -> new TestAbortedException("no accepted call has to wait for a peer"));
-    Call call =
-        new Call(
+    TestCall call =
+        new TestCall(
             ranks,
             operation,
             1000,
@@ -234,9 +234,9 @@ public final class NativeRules {
                   .alone(
                       () -> {
                         NativeCollectives natives = natives(bench, 0);
-                        Trial.prepare(call, 0, bench.allocations(0)).start(natives);
+                        CheckedCall.prepare(call, 0, bench.allocations(0)).start(natives);
                         assertFalse(
-                            Waits.within(A_WHILE, natives::isDone),
+                            Polling.within(A_WHILE, natives::isDone),
                             "isDone, though rank 1 never started");
                         natives.close();
                         natives.close();
@@ -244,15 +244,15 @@ public final class NativeRules {
             });
   }
 
-  private static List<Operation> accepted(Kit kit, int ranks) {
-    Bench bench = kit.rigs().bench(ranks);
+  private static List<TestOperation> accepted(RuleRunner kit, int ranks) {
+    BareBackend bench = kit.rigs().bench(ranks);
     bench.natives();
-    List<Operation> accepted =
+    List<TestOperation> accepted =
         bench
             .crew()
             .map(
                 rank ->
-                    Operation.builtIn().stream()
+                    TestOperation.builtIn().stream()
                         .filter(operation -> operation.collective() != Collective.BARRIER)
                         .filter(operation -> accepts(natives(bench, rank), operation, 1000))
                         .toList())
@@ -263,7 +263,7 @@ public final class NativeRules {
     return accepted;
   }
 
-  private static boolean accepts(NativeCollectives natives, Operation operation, long count) {
+  private static boolean accepts(NativeCollectives natives, TestOperation operation, long count) {
     return natives.accepts(
         operation.collective(),
         operation.type(),
@@ -271,14 +271,14 @@ public final class NativeRules {
         count);
   }
 
-  private static NativeCollectives natives(Bench bench, int rank) {
+  private static NativeCollectives natives(BareBackend bench, int rank) {
     Optional<NativeCollectives> natives = bench.natives().get(rank);
     assertTrue(
         natives.isPresent(), "there are no native collectives, though the fixture declares them");
     return natives.get();
   }
 
-  private static void await(Bench bench, NativeCollectives natives) {
-    Waits.until(bench.patience(), natives::isDone, () -> "isDone is still false");
+  private static void await(BareBackend bench, NativeCollectives natives) {
+    Polling.until(bench.patience(), natives::isDone, () -> "isDone is still false");
   }
 }

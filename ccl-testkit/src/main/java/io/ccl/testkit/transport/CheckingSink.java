@@ -5,7 +5,7 @@ import static io.ccl.DataType.INT32;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.testkit.data.Data;
-import io.ccl.testkit.data.Guarded;
+import io.ccl.testkit.data.GuardedBuffer;
 
 /** Checks that fragments carry one rank's int32 data, from its start on. */
 final class CheckingSink implements FragmentSink {
@@ -21,7 +21,7 @@ final class CheckingSink implements FragmentSink {
   @Override
   public long accept(long stamp, HostMemory memory, long offset, long bytes) {
     long first = received / Integer.BYTES;
-    Guarded.compare(
+    GuardedBuffer.compare(
         "what came from element " + first + " on",
         INT32,
         memory.segment().asSlice(offset, bytes),

@@ -17,11 +17,11 @@ import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
-import io.ccl.testkit.harness.Bench;
-import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.BareBackend;
+import io.ccl.testkit.harness.Polling;
 import io.ccl.testkit.harness.Rule;
-import io.ccl.testkit.harness.Scratch;
-import io.ccl.testkit.harness.Waits;
+import io.ccl.testkit.harness.RuleRunner;
+import io.ccl.testkit.harness.TempDirectory;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
@@ -58,15 +58,15 @@ public final class DeliveryRules {
         new Rule(
             "T4",
             "A fragment has its offer's stamp, and is cut only at granules",
-            kit -> deliver(kit, offer -> offer, Twist.FRAMING)),
+            kit -> deliver(kit, offer -> offer, TrafficOption.FRAMING)),
         new Rule(
             "T5",
             "What the sink leaves is offered again",
-            kit -> deliver(kit, offer -> offer, Twist.FRAMING, Twist.NIBBLING)),
+            kit -> deliver(kit, offer -> offer, TrafficOption.FRAMING, TrafficOption.NIBBLING)),
         new Rule(
             "T6",
             "Bytes that were taken may be overwritten at once",
-            kit -> deliver(kit, offer -> offer, Twist.OVERWRITING)),
+            kit -> deliver(kit, offer -> offer, TrafficOption.OVERWRITING)),
         new Rule("T7", "The sink's exception passes through", DeliveryRules::sinkThrows),
         new Rule("T8", "Buffering is bounded", DeliveryRules::bounded),
         new Rule("T9", "A full lane holds up no other lane or peer", DeliveryRules::independent),
@@ -79,8 +79,9 @@ public final class DeliveryRules {
   }
 
   /** Runs the body on one thread, with the transports of a group that it may leave in any state. */
-  static void withNewGroup(Kit kit, int ranks, BiConsumer<Bench, List<RankTransport>> body) {
-    Bench bench = kit.rigs().bench(kit.ranks(2, ranks));
+  static void withNewGroup(
+      RuleRunner kit, int ranks, BiConsumer<BareBackend, List<RankTransport>> body) {
+    BareBackend bench = kit.rigs().bench(kit.ranks(2, ranks));
     List<RankTransport> transports = bench.connect();
     bench.crew().alone(() -> body.accept(bench, transports));
     bench.crew().each(rank -> transports.get(rank).close());
@@ -93,7 +94,7 @@ public final class DeliveryRules {
     boolean moving = true;
     while (moving && total[0] < limit) {
       moving =
-          Waits.within(
+          Polling.within(
               FULL_AFTER,
               () -> {
                 long start = total[0] % source.byteSize();
@@ -108,7 +109,7 @@ public final class DeliveryRules {
     return total[0];
   }
 
-  private static void neverBlocks(Kit kit) {
+  private static void neverBlocks(RuleRunner kit) {
     withNewGroup(
         kit,
         2,
@@ -124,7 +125,7 @@ public final class DeliveryRules {
         });
   }
 
-  private static void reliable(Kit kit) {
+  private static void reliable(RuleRunner kit) {
     deliver(kit, Offer::plain);
     // Enough to wrap any ring, in many small frames and in a few large ones.
     List<Offer> offers = new ArrayList<>();
@@ -136,7 +137,7 @@ public final class DeliveryRules {
     LongRun.check(kit);
   }
 
-  private static void deliver(Kit kit, UnaryOperator<Offer> form, Twist... twists) {
+  private static void deliver(RuleRunner kit, UnaryOperator<Offer> form, TrafficOption... twists) {
     kit.forAll(
         Offer.lists(kit.ranks(2, 3), kit.profile().pick(18, 22))
             .map(offers -> offers.stream().map(form).toList()),
@@ -144,14 +145,14 @@ public final class DeliveryRules {
         offers -> deliver(kit, offers, twists));
   }
 
-  private static void deliver(Kit kit, List<Offer> offers, Twist... twists) {
-    Bench bench = kit.rigs().bench(kit.ranks(2, 3));
+  private static void deliver(RuleRunner kit, List<Offer> offers, TrafficOption... twists) {
+    BareBackend bench = kit.rigs().bench(kit.ranks(2, 3));
     List<RankTransport> transports = bench.transports();
     bench.crew().alone(() -> new Traffic(bench, transports, offers, twists).deliver());
     bench.crew().each(rank -> bench.allocations(rank).close());
   }
 
-  private static void sinkThrows(Kit kit) {
+  private static void sinkThrows(RuleRunner kit) {
     withNewGroup(
         kit,
         2,
@@ -180,7 +181,7 @@ public final class DeliveryRules {
         });
   }
 
-  private static void bounded(Kit kit) {
+  private static void bounded(RuleRunner kit) {
     withNewGroup(
         kit,
         2,
@@ -197,7 +198,7 @@ public final class DeliveryRules {
         });
   }
 
-  private static void independent(Kit kit) {
+  private static void independent(RuleRunner kit) {
     for (Lane full : Lane.values()) {
       withNewGroup(
           kit,
@@ -224,7 +225,7 @@ public final class DeliveryRules {
     }
   }
 
-  private static void concurrent(Kit kit) {
+  private static void concurrent(RuleRunner kit) {
     SlowSource.check(kit);
     SlowSink.check(kit);
     int ranks = kit.ranks(2, kit.profile().pick(3, 6));
@@ -232,15 +233,15 @@ public final class DeliveryRules {
         Offer.lists(ranks, kit.profile().pick(18, 20)).list().ofSize(4),
         kit.profile().pick(10, 200),
         lists -> {
-          Bench bench = kit.rigs().bench(ranks);
+          BareBackend bench = kit.rigs().bench(ranks);
           List<Offer> offers = lists.stream().flatMap(List::stream).toList();
-          Traffic traffic = new Traffic(bench, bench.transports(), offers, Twist.values());
+          Traffic traffic = new Traffic(bench, bench.transports(), offers, TrafficOption.values());
           bench.crew().each(traffic::deliverAs);
           bench.crew().each(rank -> bench.allocations(rank).close());
         });
   }
 
-  private static void separate(Kit kit) {
+  private static void separate(RuleRunner kit) {
     List<RankTransport> first = kit.rigs().bench(kit.ranks(2, 3)).transports();
     withNewGroup(
         kit,
@@ -262,11 +263,11 @@ public final class DeliveryRules {
   }
 
   /** Moves only the start of a 4 GiB offer, out of a file that takes no room. */
-  private static void huge(Kit kit) {
+  private static void huge(RuleRunner kit) {
     long offset = (1L << 32) + 8;
     long bytes = (1L << 32) + 16;
     long checked = 1 << 20;
-    try (Scratch scratch = Scratch.create();
+    try (TempDirectory scratch = TempDirectory.create();
         FileChannel file =
             FileChannel.open(scratch.path().resolve("sparse"), CREATE_NEW, SPARSE, READ, WRITE)) {
       MemorySegment mapping =
@@ -292,7 +293,7 @@ public final class DeliveryRules {
           kit,
           2,
           (bench, transports) ->
-              Waits.until(
+              Polling.until(
                   bench.patience(),
                   () -> {
                     long rest = bytes - sent[0];

@@ -13,11 +13,11 @@ import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
-import io.ccl.testkit.harness.Bench;
-import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.BackendUnderTest.Ability;
+import io.ccl.testkit.harness.BareBackend;
+import io.ccl.testkit.harness.Polling;
 import io.ccl.testkit.harness.Rule;
-import io.ccl.testkit.harness.Subject.Ability;
-import io.ccl.testkit.harness.Waits;
+import io.ccl.testkit.harness.RuleRunner;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
@@ -49,12 +49,12 @@ public final class EndingRules {
             "T18", "Evidence of a broken link comes after its last byte", EndingRules::evidence));
   }
 
-  private static void flushed(Kit kit) {
+  private static void flushed(RuleRunner kit) {
     kit.forAll(
         Offer.lists(2, kit.profile().pick(18, 22)),
         kit.profile().pick(10, 100),
         offers -> {
-          Bench bench = kit.rigs().bench(kit.ranks(2, 3));
+          BareBackend bench = kit.rigs().bench(kit.ranks(2, 3));
           List<RankTransport> transports = bench.transports();
           List<Offer> oneWay =
               offers.stream().map(offer -> Offer.plain(0, 1, offer.lane(), offer.bytes())).toList();
@@ -71,7 +71,7 @@ public final class EndingRules {
         });
   }
 
-  private static void drained(Kit kit) {
+  private static void drained(RuleRunner kit) {
     for (int i = 0; i < kit.profile().pick(1, 20); i++) {
       kit.rigs()
           .onNewBench(
@@ -92,7 +92,7 @@ public final class EndingRules {
     }
   }
 
-  private static void closed(Kit kit) {
+  private static void closed(RuleRunner kit) {
     withNewGroup(
         kit,
         2,
@@ -113,7 +113,7 @@ public final class EndingRules {
         });
   }
 
-  private static void takesBack(Kit kit) {
+  private static void takesBack(RuleRunner kit) {
     withNewGroup(
         kit,
         2,
@@ -136,7 +136,7 @@ public final class EndingRules {
                 late[0] = memory.segment().get(JAVA_BYTE, offset + length - 1) != 0;
                 return length;
               };
-          Waits.repeatFor(
+          Polling.repeatFor(
               A_WHILE,
               () -> {
                 for (Lane lane : Lane.values()) {
@@ -148,7 +148,7 @@ public final class EndingRules {
         });
   }
 
-  private static void brokenLink(Kit kit) {
+  private static void brokenLink(RuleRunner kit) {
     withNewGroup(
         kit,
         3,
@@ -160,7 +160,7 @@ public final class EndingRules {
           for (Lane lane : Lane.values()) {
             Traffic doomed =
                 new Traffic(bench, transports, List.of(Offer.plain(0, 1, lane, 1 << 20)));
-            Waits.repeatFor(
+            Polling.repeatFor(
                 A_WHILE,
                 () -> {
                   doomed.send(0);
@@ -184,7 +184,7 @@ public final class EndingRules {
         });
   }
 
-  private static void evidence(Kit kit) {
+  private static void evidence(RuleRunner kit) {
     kit.require(Ability.LINK_EVIDENCE);
     withNewGroup(
         kit,
@@ -195,7 +195,7 @@ public final class EndingRules {
           sendAll(traffic, () -> traffic.flush(0) && transports.get(0).drain());
           assertEquals(Optional.empty(), survivor.evidence(0), "evidence against a healthy peer");
           transports.get(0).close();
-          Waits.until(
+          Polling.until(
               bench.patience(),
               () -> {
                 boolean broken = survivor.evidence(0).isPresent();

@@ -23,13 +23,13 @@ final class Flow {
   final int from;
   final int to;
   final Lane lane;
-  private final Set<Twist> twists;
-  private final List<Parcel> parcels = new ArrayList<>();
+  private final Set<TrafficOption> twists;
+  private final List<PendingOffer> parcels = new ArrayList<>();
   private final Cursor sent = new Cursor();
   private final Cursor received = new Cursor();
   private final Sink sink = new Sink();
 
-  private record Parcel(long stamp, MemorySegment content, HostMemory source, long offset) {}
+  private record PendingOffer(long stamp, MemorySegment content, HostMemory source, long offset) {}
 
   /** A place in the flow's bytes. */
   private final class Cursor {
@@ -41,7 +41,7 @@ final class Flow {
       return index == parcels.size();
     }
 
-    Parcel parcel() {
+    PendingOffer parcel() {
       return parcels.get(index);
     }
 
@@ -64,7 +64,7 @@ final class Flow {
     }
   }
 
-  Flow(int from, int to, Lane lane, Set<Twist> twists) {
+  Flow(int from, int to, Lane lane, Set<TrafficOption> twists) {
     this.from = from;
     this.to = to;
     this.lane = lane;
@@ -91,7 +91,7 @@ final class Flow {
           case 2, 3 -> parcels.isEmpty() ? 1 : parcels.getLast().stamp;
           default -> random.nextLong();
         };
-    parcels.add(new Parcel(stamp, MemorySegment.ofArray(bytes), source, offer.offset()));
+    parcels.add(new PendingOffer(stamp, MemorySegment.ofArray(bytes), source, offer.offset()));
   }
 
   boolean isSent() {
@@ -111,11 +111,12 @@ final class Flow {
     if (sent.isAtEnd()) {
       return false;
     }
-    Parcel parcel = sent.parcel();
+    PendingOffer parcel = sent.parcel();
     long start = parcel.offset + sent.position;
     long rest = sent.rest();
     long taken = transport.trySend(lane, to, parcel.stamp, parcel.source, start, rest);
-    boolean cutWell = !twists.contains(Twist.FRAMING) || taken == rest || taken % GRANULE == 0;
+    boolean cutWell =
+        !twists.contains(TrafficOption.FRAMING) || taken == rest || taken % GRANULE == 0;
     if (taken < 0 || taken > rest || !cutWell) {
       throw fault("trySend took " + taken + " of " + rest + " bytes");
     }
@@ -123,7 +124,7 @@ final class Flow {
     if (range.mismatch(parcel.content.asSlice(sent.position, taken)) >= 0) {
       throw fault("trySend wrote to its source, from " + sent + " on");
     }
-    if (twists.contains(Twist.OVERWRITING)) {
+    if (twists.contains(TrafficOption.OVERWRITING)) {
       range.fill((byte) 0xee);
     }
     sent.advance(taken);
@@ -138,7 +139,7 @@ final class Flow {
     if (!sink.complaint.isEmpty()) {
       throw fault(sink.complaint);
     }
-    if (twists.contains(Twist.NIBBLING) && (sink.calls > 1 || returned != sink.consumed)) {
+    if (twists.contains(TrafficOption.NIBBLING) && (sink.calls > 1 || returned != sink.consumed)) {
       throw fault(
           "tryReceive called the sink %d times, which consumed %d bytes, and returned %d"
               .formatted(sink.calls, sink.consumed, returned));
@@ -166,11 +167,11 @@ final class Flow {
     @Override
     public long accept(long stamp, HostMemory memory, long offset, long bytes) {
       calls++;
-      if (twists.contains(Twist.FRAMING) && !received.isAtEnd()) {
+      if (twists.contains(TrafficOption.FRAMING) && !received.isAtEnd()) {
         checkFraming(stamp, bytes);
       }
       long wanted = bytes;
-      if (twists.contains(Twist.NIBBLING) && appetite.nextInt(3) > 0) {
+      if (twists.contains(TrafficOption.NIBBLING) && appetite.nextInt(3) > 0) {
         wanted = appetite.nextBoolean() ? 0 : appetite.nextLong(bytes / GRANULE + 1) * GRANULE;
       }
       compare(memory.segment().asSlice(offset, wanted));

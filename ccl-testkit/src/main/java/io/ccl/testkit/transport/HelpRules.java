@@ -8,15 +8,15 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankTransport;
 import io.ccl.spi.RankTransport.Shortcut;
-import io.ccl.testkit.calls.Calls;
+import io.ccl.testkit.calls.CallGenerators;
 import io.ccl.testkit.data.Data;
-import io.ccl.testkit.data.Guarded;
+import io.ccl.testkit.data.GuardedBuffer;
 import io.ccl.testkit.data.Storage;
 import io.ccl.testkit.data.Values;
-import io.ccl.testkit.harness.Bench;
-import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.BareBackend;
+import io.ccl.testkit.harness.Polling;
 import io.ccl.testkit.harness.Rule;
-import io.ccl.testkit.harness.Waits;
+import io.ccl.testkit.harness.RuleRunner;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import net.jqwik.api.Arbitraries;
@@ -51,19 +51,20 @@ public final class HelpRules {
             "T20", "A helped receive delivers the whole offer, or nothing", HelpRules::deliveries));
   }
 
-  private static void deliveries(Kit kit) {
+  private static void deliveries(RuleRunner kit) {
     int ranks = kit.ranks(2, 2);
     Arbitrary<Storage> storages =
         Arbitraries.of(Storage.ALLOCATED, Storage.ALLOCATED, Storage.ARRAY, Storage.UNALIGNED);
     for (Use use : Use.values()) {
       kit.forAll(
-          Combinators.combine(Calls.upTo(1 << 17), Calls.upTo(9), storages, storages)
+          Combinators.combine(
+                  CallGenerators.upTo(1 << 17), CallGenerators.upTo(9), storages, storages)
               .as(
                   (count, offset, from, to) ->
                       new Delivery(use, (1 << 18) - count, offset, from, to)),
           kit.profile().pick(4, 60),
           delivery -> {
-            Bench bench = kit.rigs().bench(ranks);
+            BareBackend bench = kit.rigs().bench(ranks);
             List<RankTransport> transports = bench.transports();
             if (!bench.backend(0).device(INT32).isHost()) {
               throw new TestAbortedException("the devices are not host devices");
@@ -83,11 +84,11 @@ public final class HelpRules {
     }
   }
 
-  private static void send(Bench bench, RankTransport transport, Delivery delivery) {
-    Guarded<Integer> source = range("source", bench, 1, delivery.source, delivery);
+  private static void send(BareBackend bench, RankTransport transport, Delivery delivery) {
+    GuardedBuffer<Integer> source = range("source", bench, 1, delivery.source, delivery);
     HostMemory memory = (HostMemory) source.memory();
     long[] sent = {0};
-    Waits.until(
+    Polling.until(
         bench.patience(),
         () -> {
           long left = delivery.bytes() - sent[0];
@@ -101,15 +102,15 @@ public final class HelpRules {
     source.expectUnchanged();
   }
 
-  private static void receive(Bench bench, RankTransport transport, Delivery delivery) {
+  private static void receive(BareBackend bench, RankTransport transport, Delivery delivery) {
     Use use = delivery.use;
     Data data = data(delivery);
-    Guarded<Integer> target = range("target", bench, 0, delivery.target, delivery);
-    Guarded<Integer> operand =
+    GuardedBuffer<Integer> target = range("target", bench, 0, delivery.target, delivery);
+    GuardedBuffer<Integer> operand =
         use == Use.REDUCE ? range("operand", bench, 0, Storage.ALLOCATED, delivery) : target;
     boolean reduces = use == Use.REDUCE || use == Use.REDUCE_IN_PLACE;
     AtomicReference<Shortcut> state = new AtomicReference<>(Shortcut.WAITING);
-    Waits.until(
+    Polling.until(
         bench.patience(),
         () -> {
           state.set(
@@ -138,9 +139,10 @@ public final class HelpRules {
     }
   }
 
-  private static void receiveAsUsual(Bench bench, RankTransport transport, Data data, long bytes) {
+  private static void receiveAsUsual(
+      BareBackend bench, RankTransport transport, Data data, long bytes) {
     CheckingSink sink = new CheckingSink(data, 1);
-    Waits.until(
+    Polling.until(
         bench.patience(),
         () -> {
           transport.tryReceive(COLLECTIVE, 1, sink);
@@ -149,10 +151,10 @@ public final class HelpRules {
         () -> "the offer did not arrive in the usual way after help was declined");
   }
 
-  private static Guarded<Integer> range(
-      String name, Bench bench, int rank, Storage storage, Delivery delivery) {
+  private static GuardedBuffer<Integer> range(
+      String name, BareBackend bench, int rank, Storage storage, Delivery delivery) {
     Data data = data(delivery);
-    return new Guarded<>(
+    return new GuardedBuffer<>(
         name,
         bench.allocations(rank),
         storage,

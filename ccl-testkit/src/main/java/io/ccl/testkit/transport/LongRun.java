@@ -1,9 +1,9 @@
 package io.ccl.testkit.transport;
 
 import io.ccl.spi.Lane;
-import io.ccl.testkit.harness.Bench;
-import io.ccl.testkit.harness.Kit;
-import io.ccl.testkit.harness.Waits;
+import io.ccl.testkit.harness.BareBackend;
+import io.ccl.testkit.harness.Polling;
+import io.ccl.testkit.harness.RuleRunner;
 import java.util.function.LongToIntFunction;
 
 /**
@@ -14,16 +14,16 @@ final class LongRun {
   private static final int SHORT_OFFERS_PER_STEP = 1000;
   private static final int LONG_OFFERS_PER_STEP = 50;
 
-  private final Bench bench;
+  private final BareBackend bench;
   private final ByteStream stream;
 
-  private LongRun(Bench bench, Lane lane) {
+  private LongRun(BareBackend bench, Lane lane) {
     this.bench = bench;
     this.stream =
         new ByteStream(bench.transports(), lane, "has a counter of frames or bytes overflowed?");
   }
 
-  static void check(Kit kit) {
+  static void check(RuleRunner kit) {
     long offers = kit.profile().pick(1 << 16, 1 << 20) + 4000L;
     long bytes = (1L << kit.profile().pick(24, 32)) * 33 / 32;
     for (Lane lane : Lane.values()) {
@@ -44,7 +44,7 @@ final class LongRun {
         .crew()
         .alone(
             () ->
-                Waits.until(
+                Polling.until(
                     bench.patience(),
                     () -> move(last, length),
                     () -> "the transports are stuck: " + stream));

@@ -1,7 +1,7 @@
 package io.ccl.testkit.transport;
 
 import io.ccl.spi.Lane;
-import io.ccl.testkit.calls.Calls;
+import io.ccl.testkit.calls.CallGenerators;
 import io.ccl.testkit.data.Storage;
 import java.util.List;
 import net.jqwik.api.Arbitraries;
@@ -19,11 +19,11 @@ record Offer(int from, int to, Lane lane, int bytes, int offset, Storage storage
   /** Returns lists of offers among so many ranks, with up to about {@code 2^maxExponent} bytes. */
   static Arbitrary<List<Offer>> lists(int ranks, int maxExponent) {
     return Combinators.combine(
-            Calls.upTo(ranks - 1),
-            Calls.upTo(ranks - 2),
+            CallGenerators.upTo(ranks - 1),
+            CallGenerators.upTo(ranks - 2),
             Arbitraries.of(Lane.class),
-            Calls.sizes(maxExponent),
-            Calls.upTo(70),
+            CallGenerators.sizes(maxExponent),
+            CallGenerators.upTo(70),
             Arbitraries.of(Storage.class))
         .as(
             (from, skip, lane, size, offset, storage) ->

@@ -9,15 +9,15 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankTransport;
 import io.ccl.spi.RankTransport.Shortcut;
-import io.ccl.testkit.calls.Calls;
+import io.ccl.testkit.calls.CallGenerators;
 import io.ccl.testkit.data.Data;
-import io.ccl.testkit.data.Guarded;
+import io.ccl.testkit.data.GuardedBuffer;
 import io.ccl.testkit.data.Storage;
 import io.ccl.testkit.data.Values;
-import io.ccl.testkit.harness.Bench;
-import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.BareBackend;
+import io.ccl.testkit.harness.Polling;
 import io.ccl.testkit.harness.Rule;
-import io.ccl.testkit.harness.Waits;
+import io.ccl.testkit.harness.RuleRunner;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import net.jqwik.api.Arbitraries;
@@ -29,7 +29,7 @@ public final class ShortcutRules {
   private ShortcutRules() {}
 
   /** How rank 1 differs from rank 0. */
-  private enum Oddity {
+  private enum Variation {
     NONE,
     STORAGE,
     STAMP,
@@ -37,13 +37,13 @@ public final class ShortcutRules {
     SENDS_AS_USUAL
   }
 
-  private record Swap(Oddity oddity, long count, int offset, Storage storage) {
-    boolean has(Oddity wanted, int rank) {
+  private record Swap(Variation oddity, long count, int offset, Storage storage) {
+    boolean has(Variation wanted, int rank) {
       return oddity == wanted && rank == 1;
     }
 
     long count(int rank) {
-      return count + (has(Oddity.LENGTH, rank) ? 2 : 0);
+      return count + (has(Variation.LENGTH, rank) ? 2 : 0);
     }
   }
 
@@ -53,21 +53,21 @@ public final class ShortcutRules {
             "T19", "Both ranks take the in-place shortcut, or neither does", ShortcutRules::swaps));
   }
 
-  private static void swaps(Kit kit) {
+  private static void swaps(RuleRunner kit) {
     int ranks = kit.ranks(2, 2);
-    for (Oddity oddity : Oddity.values()) {
+    for (Variation oddity : Variation.values()) {
       kit.forAll(
           Combinators.combine(
-                  Calls.sizes(kit.profile().pick(19, 22)),
-                  Calls.upTo(9),
+                  CallGenerators.sizes(kit.profile().pick(19, 22)),
+                  CallGenerators.upTo(9),
                   Arbitraries.of(
                       Storage.ALLOCATED, Storage.ALLOCATED, Storage.ARRAY, Storage.UNALIGNED))
               .as(
                   (size, offset, storage) ->
                       new Swap(oddity, 1 + size.count(Integer.BYTES), offset, storage)),
-          kit.profile().pick(oddity == Oddity.NONE ? 24 : 8, 200),
+          kit.profile().pick(oddity == Variation.NONE ? 24 : 8, 200),
           swap -> {
-            Bench bench = kit.rigs().bench(ranks);
+            BareBackend bench = kit.rigs().bench(ranks);
             List<RankTransport> transports = bench.transports();
             List<Shortcut> ends =
                 bench.crew().map(rank -> swap(bench, transports.get(rank), rank, swap));
@@ -77,14 +77,14 @@ public final class ShortcutRules {
     }
   }
 
-  private static Shortcut swap(Bench bench, RankTransport transport, int rank, Swap swap) {
+  private static Shortcut swap(BareBackend bench, RankTransport transport, int rank, Swap swap) {
     if (!bench.backend(rank).device(INT32).isHost()) {
       throw new TestAbortedException("the devices are not host devices");
     }
     Data data = new Data(INT32, SUM, Values.EXACT, 2, swap.count);
-    Storage storage = swap.storage.next(swap.has(Oddity.STORAGE, rank) ? 1 : 0);
-    Guarded<Integer> range =
-        new Guarded<>(
+    Storage storage = swap.storage.next(swap.has(Variation.STORAGE, rank) ? 1 : 0);
+    GuardedBuffer<Integer> range =
+        new GuardedBuffer<>(
             "data",
             bench.allocations(rank),
             storage,
@@ -93,11 +93,11 @@ public final class ShortcutRules {
             swap.count(rank),
             i -> data.at(rank, i));
     HostMemory memory = (HostMemory) range.memory();
-    long stamp = swap.has(Oddity.STAMP, rank) ? 8 : 7;
+    long stamp = swap.has(Variation.STAMP, rank) ? 8 : 7;
     long bytes = swap.count(rank) * Integer.BYTES;
     AtomicReference<Shortcut> state = new AtomicReference<>(Shortcut.DECLINED);
-    if (!swap.has(Oddity.SENDS_AS_USUAL, rank)) {
-      Waits.until(
+    if (!swap.has(Variation.SENDS_AS_USUAL, rank)) {
+      Polling.until(
           bench.patience(),
           () -> {
             state.set(
@@ -116,7 +116,7 @@ public final class ShortcutRules {
     }
     if (state.get() == Shortcut.DONE) {
       assertFalse(
-          swap.oddity != Oddity.NONE && swap.oddity != Oddity.STORAGE,
+          swap.oddity != Variation.NONE && swap.oddity != Variation.STORAGE,
           "DONE, though the ranks differ");
       range.expect(i -> data.fold(2, i));
       return Shortcut.DONE;
@@ -124,7 +124,7 @@ public final class ShortcutRules {
     long[] sent = {0};
     CheckingSink sink = new CheckingSink(data, 1 - rank);
     long expected = swap.count(1 - rank) * Integer.BYTES;
-    Waits.until(
+    Polling.until(
         bench.patience(),
         () -> {
           sent[0] +=

@@ -4,9 +4,9 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
-import io.ccl.testkit.harness.Bench;
-import io.ccl.testkit.harness.Kit;
-import io.ccl.testkit.harness.Waits;
+import io.ccl.testkit.harness.BareBackend;
+import io.ccl.testkit.harness.Polling;
+import io.ccl.testkit.harness.RuleRunner;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.Semaphore;
@@ -26,7 +26,7 @@ final class SlowSink {
 
   private static final long POLL_MICROS = 50;
 
-  private final Bench bench;
+  private final BareBackend bench;
   private final ByteStream stream;
   private final HostMemory source;
   private final int bytes;
@@ -36,7 +36,7 @@ final class SlowSink {
   private volatile long total = -1;
   private volatile boolean arrived;
 
-  private SlowSink(Bench bench, Lane lane, HostMemory source, int bytes) {
+  private SlowSink(BareBackend bench, Lane lane, HostMemory source, int bytes) {
     this.bench = bench;
     this.stream =
         new ByteStream(
@@ -45,8 +45,8 @@ final class SlowSink {
     this.bytes = bytes;
   }
 
-  static void check(Kit kit) {
-    Bench bench = kit.rigs().bench(kit.ranks(2, 3));
+  static void check(RuleRunner kit) {
+    BareBackend bench = kit.rigs().bench(kit.ranks(2, 3));
     for (Lane lane : Lane.values()) {
       for (int bytes : new int[] {8, 2000, ByteStream.MAX_OFFER}) {
         new SlowSink(bench, lane, HostMemory.of(MemorySegment.ofArray(new byte[bytes])), bytes)
@@ -65,7 +65,7 @@ final class SlowSink {
         .each(
             rank -> {
               if (rank < 2) {
-                Waits.until(
+                Polling.until(
                     bench.patience(),
                     rank == 0 ? this::send : this::receive,
                     () -> "the transports are stuck: " + stream);

@@ -7,10 +7,10 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
-import io.ccl.testkit.harness.Bench;
-import io.ccl.testkit.harness.Kit;
-import io.ccl.testkit.harness.Scratch;
-import io.ccl.testkit.harness.Waits;
+import io.ccl.testkit.harness.BareBackend;
+import io.ccl.testkit.harness.Polling;
+import io.ccl.testkit.harness.RuleRunner;
+import io.ccl.testkit.harness.TempDirectory;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
@@ -38,7 +38,7 @@ final class SlowSource {
   /** About as long as the shortest sleep really takes. */
   private static final long MAX_DELAY_NANOS = 100_000;
 
-  private final Bench bench;
+  private final BareBackend bench;
   private final ByteStream stream;
   private final FileChannel file;
 
@@ -52,7 +52,7 @@ final class SlowSource {
 
   private long lastOverlap;
 
-  private SlowSource(Bench bench, Lane lane, FileChannel file) throws IOException {
+  private SlowSource(BareBackend bench, Lane lane, FileChannel file) throws IOException {
     this.bench = bench;
     this.stream =
         new ByteStream(
@@ -64,10 +64,10 @@ final class SlowSource {
     }
   }
 
-  static void check(Kit kit) {
-    Bench bench = kit.rigs().bench(kit.ranks(2, 3));
+  static void check(RuleRunner kit) {
+    BareBackend bench = kit.rigs().bench(kit.ranks(2, 3));
     for (Lane lane : Lane.values()) {
-      try (Scratch scratch = Scratch.create();
+      try (TempDirectory scratch = TempDirectory.create();
           FileChannel file =
               FileChannel.open(scratch.path().resolve("pattern"), CREATE_NEW, READ, WRITE)) {
         SlowSource check = new SlowSource(bench, lane, file);
@@ -121,7 +121,7 @@ final class SlowSource {
   private void send(MemorySegment source) {
     stream.offer(HostMemory.of(source), 0, (int) source.byteSize());
     // So that the receiver may wake at any point of the call.
-    Waits.repeatFor(
+    Polling.repeatFor(
         Duration.ofNanos(ThreadLocalRandom.current().nextLong(MAX_DELAY_NANOS)), () -> {});
     sending = stream.offers();
     stream.send();
@@ -146,7 +146,7 @@ final class SlowSource {
   }
 
   private void poll(BooleanSupplier done) {
-    Waits.until(
+    Polling.until(
         bench.patience(),
         () -> {
           LockSupport.parkNanos(POLL_NANOS);

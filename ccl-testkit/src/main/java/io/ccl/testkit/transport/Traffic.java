@@ -2,8 +2,8 @@ package io.ccl.testkit.transport;
 
 import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
-import io.ccl.testkit.harness.Bench;
-import io.ccl.testkit.harness.Waits;
+import io.ccl.testkit.harness.BareBackend;
+import io.ccl.testkit.harness.Polling;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -13,11 +13,15 @@ import java.util.stream.IntStream;
 
 /** Offers among a group's transports, and the ways to drive them. */
 final class Traffic {
-  private final Bench bench;
+  private final BareBackend bench;
   private final List<RankTransport> transports;
   private final List<Flow> flows = new ArrayList<>();
 
-  Traffic(Bench bench, List<RankTransport> transports, List<Offer> offers, Twist... twists) {
+  Traffic(
+      BareBackend bench,
+      List<RankTransport> transports,
+      List<Offer> offers,
+      TrafficOption... twists) {
     this.bench = bench;
     this.transports = transports;
     SplittableRandom random = new SplittableRandom(offers.toString().hashCode());
@@ -91,7 +95,7 @@ final class Traffic {
   }
 
   void until(BooleanSupplier condition) {
-    Waits.until(bench.patience(), condition, () -> "the transports are stuck: " + flows);
+    Polling.until(bench.patience(), condition, () -> "the transports are stuck: " + flows);
   }
 
   private boolean step(int rank) {
@@ -100,7 +104,7 @@ final class Traffic {
     return receive(rank) && sent && flushed;
   }
 
-  private Flow flow(Offer offer, Set<Twist> twists) {
+  private Flow flow(Offer offer, Set<TrafficOption> twists) {
     for (Flow flow : flows) {
       if (flow.from == offer.from() && flow.to == offer.to() && flow.lane == offer.lane()) {
         return flow;

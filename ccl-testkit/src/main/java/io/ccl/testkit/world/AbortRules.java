@@ -1,7 +1,7 @@
 package io.ccl.testkit.world;
 
 import static io.ccl.ReduceOp.SUM;
-import static io.ccl.testkit.world.Scenes.assertMentions;
+import static io.ccl.testkit.world.FailureScenarios.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -16,10 +16,10 @@ import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
 import io.ccl.PeerFailedException;
 import io.ccl.Request;
-import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.Polling;
 import io.ccl.testkit.harness.Rule;
-import io.ccl.testkit.harness.Waits;
-import io.ccl.testkit.harness.World;
+import io.ccl.testkit.harness.RuleRunner;
+import io.ccl.testkit.harness.ThreadWorld;
 import io.ccl.testkit.wrappers.Wrappers;
 import java.time.Duration;
 import java.util.List;
@@ -46,8 +46,8 @@ public final class AbortRules {
         new Rule("F9", "A fault of one rank's transport fails all ranks", AbortRules::fault));
   }
 
-  private static void timeout(Kit kit) {
-    Scenes.withShortTimeout(
+  private static void timeout(RuleRunner kit) {
+    FailureScenarios.withShortTimeout(
         kit,
         2,
         world ->
@@ -61,7 +61,7 @@ public final class AbortRules {
                 }));
   }
 
-  private static void abort(Kit kit) {
+  private static void abort(RuleRunner kit) {
     inNewWorld(
         kit,
         3,
@@ -88,7 +88,7 @@ public final class AbortRules {
                 }));
   }
 
-  private static void meddling(Kit kit) {
+  private static void meddling(RuleRunner kit) {
     List<BiConsumer<Communicator, Thread>> meddlers =
         List.of((communicator, _) -> communicator.close(), (_, caller) -> caller.interrupt());
     for (BiConsumer<Communicator, Thread> meddler : meddlers) {
@@ -115,8 +115,8 @@ public final class AbortRules {
     }
   }
 
-  private static void freeing(Kit kit) {
-    World world = kit.rigs().world(kit.ranks(2, 2));
+  private static void freeing(RuleRunner kit) {
+    ThreadWorld world = kit.rigs().world(kit.ranks(2, 2));
     world.alone(
         () -> {
           int[] values = IntStream.range(0, COUNT).toArray();
@@ -146,7 +146,7 @@ public final class AbortRules {
         });
   }
 
-  private static void fault(Kit kit) {
+  private static void fault(RuleRunner kit) {
     int ranks = kit.ranks(2, 3);
     CclOptions options =
         kit.rigs().options().backend(Wrappers.failing(kit.subject().backend(), 1, 20_000)).build();
@@ -179,7 +179,7 @@ public final class AbortRules {
     }
   }
 
-  private static void inNewWorld(Kit kit, int ranks, Consumer<World> body) {
+  private static void inNewWorld(RuleRunner kit, int ranks, Consumer<ThreadWorld> body) {
     kit.rigs().inNewWorld(kit.ranks(2, ranks), kit.rigs().options().build(), body);
   }
 
@@ -190,14 +190,14 @@ public final class AbortRules {
     private final FutureTask<Boolean> call;
     private final Duration patience;
 
-    Blocked(Kit kit, Communicator world) {
+    Blocked(RuleRunner kit, Communicator world) {
       DeviceBuffer<Integer> buffer = world.allocate(DataType.INT32, COUNT);
       this.data = buffer;
       this.patience = kit.subject().patience();
       this.call = new FutureTask<>(() -> world.allReduce(buffer, SUM), true);
       this.thread = Thread.ofPlatform().daemon().name("testkit-blocked").start(call);
       // A wait spins only briefly, and then parks for a limited time.
-      Waits.until(
+      Polling.until(
           patience,
           () -> thread.getState() == Thread.State.TIMED_WAITING || call.isDone(),
           () -> "a call that waits for a peer has not parked");
@@ -205,7 +205,7 @@ public final class AbortRules {
     }
 
     void awaitEnd() {
-      Waits.until(patience, call::isDone, () -> "the call has not ended");
+      Polling.until(patience, call::isDone, () -> "the call has not ended");
     }
 
     Throwable failure() {
@@ -223,7 +223,7 @@ public final class AbortRules {
     void assertLeavesItsBufferAlone() {
       int[] mine = IntStream.range(0, COUNT).toArray();
       data.write(mine);
-      Waits.repeatFor(
+      Polling.repeatFor(
           Duration.ofMillis(10),
           () -> assertArrayEquals(mine, read(), "the buffer after the failure"));
     }

@@ -13,20 +13,20 @@ import io.ccl.DeviceBuffer;
 import io.ccl.ReduceOp;
 import io.ccl.spi.Backend;
 import io.ccl.spi.Collective;
-import io.ccl.testkit.calls.Call;
-import io.ccl.testkit.calls.Calls;
+import io.ccl.testkit.calls.CallGenerators;
+import io.ccl.testkit.calls.CallOutcome;
 import io.ccl.testkit.calls.Composite;
 import io.ccl.testkit.calls.Layout;
-import io.ccl.testkit.calls.Leeway;
-import io.ccl.testkit.calls.Operation;
-import io.ccl.testkit.calls.Outcome;
-import io.ccl.testkit.calls.Program;
-import io.ccl.testkit.data.Elements;
+import io.ccl.testkit.calls.RandomProgram;
+import io.ccl.testkit.calls.TestCall;
+import io.ccl.testkit.calls.TestOperation;
+import io.ccl.testkit.calls.Tolerance;
+import io.ccl.testkit.data.ElementBits;
 import io.ccl.testkit.data.Storage;
 import io.ccl.testkit.data.Values;
-import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.BackendUnderTest.Ability;
 import io.ccl.testkit.harness.Rule;
-import io.ccl.testkit.harness.Subject.Ability;
+import io.ccl.testkit.harness.RuleRunner;
 import io.ccl.testkit.wrappers.Wrappers;
 import java.util.ArrayList;
 import java.util.List;
@@ -109,7 +109,7 @@ public final class CollectiveRules {
             CollectiveRules::awkwardTransports));
   }
 
-  private static void examples(Kit kit) {
+  private static void examples(RuleRunner kit) {
     kit.rigs()
         .world(kit.ranks(2, 2))
         .each(
@@ -127,7 +127,7 @@ public final class CollectiveRules {
   }
 
   private static void example(
-      Kit kit, DataType<?> type, ReduceOp op, double expected, double... inputs) {
+      RuleRunner kit, DataType<?> type, ReduceOp op, double expected, double... inputs) {
     if (kit.ranks(1, inputs.length) < inputs.length) {
       return;
     }
@@ -135,31 +135,33 @@ public final class CollectiveRules {
         .world(inputs.length)
         .each(
             world -> {
-              short[] bits = {(short) Elements.fromDouble(type, inputs[world.rank()])};
+              short[] bits = {(short) ElementBits.fromDouble(type, inputs[world.rank()])};
               try (DeviceBuffer<?> data = world.allocate(type, 1)) {
                 data.write(bits);
                 world.allReduce(data, op);
                 data.read(bits);
               }
-              if (kit.leeway() == Leeway.NEVER || !world.lastStats().algorithm().equals("native")) {
-                assertEquals(expected, Elements.toDouble(type, bits[0]), type + " " + op);
+              if (kit.leeway() == Tolerance.NEVER
+                  || !world.lastStats().algorithm().equals("native")) {
+                assertEquals(expected, ElementBits.toDouble(type, bits[0]), type + " " + op);
               }
             });
   }
 
-  private static void everyOperation(Kit kit) {
-    for (Operation operation : Operation.builtIn()) {
-      Arbitrary<Call> calls =
-          Calls.of(kit.pluralSizes(), List.of(operation), kit.profile().pick(9, 14), EXACT);
+  private static void everyOperation(RuleRunner kit) {
+    for (TestOperation operation : TestOperation.builtIn()) {
+      Arbitrary<TestCall> calls =
+          CallGenerators.of(
+              kit.pluralSizes(), List.of(operation), kit.profile().pick(9, 14), EXACT);
       check(kit, kit.rigs().options().build(), calls, kit.profile().pick(1, 8));
     }
   }
 
-  private static void everyShape(Kit kit) {
+  private static void everyShape(RuleRunner kit) {
     for (int ranks : kit.subject().sizes()) {
       for (Collective collective : Collective.values()) {
-        List<Operation> operations = builtIn(operation -> operation.collective() == collective);
-        Arbitrary<Call> calls = Calls.of(List.of(ranks), operations, 0, EXACT);
+        List<TestOperation> operations = builtIn(operation -> operation.collective() == collective);
+        Arbitrary<TestCall> calls = CallGenerators.of(List.of(ranks), operations, 0, EXACT);
         for (long count : LongStream.of(0, 1, ranks - 1, ranks + 1).distinct().toArray()) {
           for (int root :
               IntStream.range(0, operations.getFirst().hasRoot() ? ranks : 1).toArray()) {
@@ -174,20 +176,21 @@ public final class CollectiveRules {
     }
   }
 
-  private static void thresholds(Kit kit) {
+  private static void thresholds(RuleRunner kit) {
     List<Integer> sizes =
         IntStream.of(2, 3).map(size -> kit.ranks(1, size)).distinct().boxed().toList();
     for (int exponent = 4; exponent <= kit.profile().pick(20, 23); exponent++) {
       long bytes = 1L << exponent;
       // The oracle pays by the element, and thresholds are in bytes.
       int leastWidth = exponent < 15 ? 1 : 8;
-      List<Operation> operations = builtIn(operation -> operation.type().byteSize() >= leastWidth);
-      List<Operation> allReduces =
+      List<TestOperation> operations =
+          builtIn(operation -> operation.type().byteSize() >= leastWidth);
+      List<TestOperation> allReduces =
           operations.stream().filter(each -> each.collective() == Collective.ALL_REDUCE).toList();
       for (int extra : new int[] {-1, 0, 1}) {
-        for (List<Operation> choice : List.of(allReduces, operations)) {
-          Arbitrary<Call> calls =
-              Calls.of(sizes, choice, 0, EXACT)
+        for (List<TestOperation> choice : List.of(allReduces, operations)) {
+          Arbitrary<TestCall> calls =
+              CallGenerators.of(sizes, choice, 0, EXACT)
                   .map(
                       call ->
                           call.withShape(
@@ -200,14 +203,14 @@ public final class CollectiveRules {
     }
   }
 
-  private static void random(Kit kit, Predicate<Operation> filter, Values values) {
-    List<Operation> operations = Operation.all().stream().filter(filter).toList();
-    Arbitrary<Call> calls =
-        Calls.of(kit.subject().sizes(), operations, kit.profile().pick(13, 17), values);
+  private static void random(RuleRunner kit, Predicate<TestOperation> filter, Values values) {
+    List<TestOperation> operations = TestOperation.all().stream().filter(filter).toList();
+    Arbitrary<TestCall> calls =
+        CallGenerators.of(kit.subject().sizes(), operations, kit.profile().pick(13, 17), values);
     check(kit, kit.rigs().options().build(), calls, kit.profile().pick(60, 1000));
   }
 
-  private static void composites(Kit kit) {
+  private static void composites(RuleRunner kit) {
     for (Composite.Kind kind : Composite.Kind.values()) {
       kit.forAll(
           Composite.any(kind, kit.subject().sizes(), kit.profile().pick(15, 19)),
@@ -216,10 +219,10 @@ public final class CollectiveRules {
     }
   }
 
-  private static void programs(Kit kit) {
+  private static void programs(RuleRunner kit) {
     List<Integer> sizes = kit.pluralSizes();
     kit.forAll(
-        Program.any(
+        RandomProgram.any(
             sizes.subList(0, Math.min(sizes.size(), kit.profile().pick(3, 8))),
             14,
             kit.profile().pick(16, 18)),
@@ -230,18 +233,19 @@ public final class CollectiveRules {
     kit.rigs().close(kit.rigs().options().build());
   }
 
-  private static void reproducible(Kit kit) {
+  private static void reproducible(RuleRunner kit) {
     CclOptions options = kit.rigs().options().reproducible(true).build();
-    List<Operation> operations =
+    List<TestOperation> operations =
         builtIn(operation -> operation.reduces() && operation.type().isFloatingPoint());
     kit.forAll(
-        Calls.of(someSizes(kit, 4), operations, kit.profile().pick(16, 19), ROUGH, ROUGH, SPECIAL),
+        CallGenerators.of(
+            someSizes(kit, 4), operations, kit.profile().pick(16, 19), ROUGH, ROUGH, SPECIAL),
         kit.profile().pick(40, 500),
-        call -> run(kit, options, call, Leeway.NEVER));
+        call -> run(kit, options, call, Tolerance.NEVER));
     kit.rigs().close(options);
   }
 
-  private static void everyAlgorithm(Kit kit) {
+  private static void everyAlgorithm(RuleRunner kit) {
     kit.ranks(2, 2);
     for (int i = 0; i < ALGORITHMS.size(); i++) {
       // Neither 3 nor 5 is a power of two, which is where algorithms have their special cases.
@@ -253,7 +257,7 @@ public final class CollectiveRules {
     }
   }
 
-  private static void hosts(Kit kit) {
+  private static void hosts(RuleRunner kit) {
     kit.require(Ability.MANY_HOSTS);
     List<String> hosts =
         List.of("a", "b", "a", "c", "b", "a").subList(0, kit.ranks(3, kit.profile().pick(5, 6)));
@@ -265,7 +269,7 @@ public final class CollectiveRules {
   }
 
   private static void forced(
-      Kit kit, CclOptions.Builder base, String algorithm, List<Integer> sizes) {
+      RuleRunner kit, CclOptions.Builder base, String algorithm, List<Integer> sizes) {
     CclOptions options = base.algorithm(algorithm).build();
     for (int ranks : sizes) {
       List<Collective> served = served(kit, options, algorithm, ranks);
@@ -273,10 +277,11 @@ public final class CollectiveRules {
           served.isEmpty(),
           algorithm + " was forced on " + ranks + " ranks, but ran no collective");
       for (Collective collective : served) {
-        List<Operation> operations =
-            Operation.all().stream().filter(each -> each.collective() == collective).toList();
-        Arbitrary<Call> calls =
-            Calls.of(List.of(ranks), operations, kit.profile().pick(15, 16), EXACT, SPECIAL, ROUGH);
+        List<TestOperation> operations =
+            TestOperation.all().stream().filter(each -> each.collective() == collective).toList();
+        Arbitrary<TestCall> calls =
+            CallGenerators.of(
+                List.of(ranks), operations, kit.profile().pick(15, 16), EXACT, SPECIAL, ROUGH);
         try {
           check(kit, options, calls, kit.profile().pick(6, 8));
         } catch (AssertionError failure) {
@@ -289,12 +294,13 @@ public final class CollectiveRules {
   }
 
   /** Tries each collective once, and returns those that ran the forced algorithm. */
-  private static List<Collective> served(Kit kit, CclOptions options, String algorithm, int ranks) {
+  private static List<Collective> served(
+      RuleRunner kit, CclOptions options, String algorithm, int ranks) {
     List<Collective> served = new ArrayList<>();
     for (Collective collective : Collective.values()) {
-      Operation operation = builtIn(each -> each.collective() == collective).getFirst();
-      Call call =
-          new Call(
+      TestOperation operation = builtIn(each -> each.collective() == collective).getFirst();
+      TestCall call =
+          new TestCall(
               ranks,
               operation,
               100,
@@ -310,29 +316,31 @@ public final class CollectiveRules {
     return served;
   }
 
-  private static void awkwardTransports(Kit kit) {
+  private static void awkwardTransports(RuleRunner kit) {
     Backend backend = kit.subject().backend();
     for (Backend wrapped :
         List.of(
             Wrappers.trickling(backend),
             Wrappers.delaying(backend, MAX_DELAY_NANOS, kit.profile().seed()))) {
       CclOptions options = kit.rigs().options().backend(wrapped).build();
-      Arbitrary<Call> calls = Calls.of(List.of(kit.ranks(2, 3)), Operation.all(), 8, EXACT, ROUGH);
+      Arbitrary<TestCall> calls =
+          CallGenerators.of(List.of(kit.ranks(2, 3)), TestOperation.all(), 8, EXACT, ROUGH);
       check(kit, options, calls, kit.profile().pick(25, 400));
       kit.rigs().close(options);
     }
   }
 
   /** Returns all sizes of 2 and more where that is affordable, and otherwise the one given. */
-  private static List<Integer> someSizes(Kit kit, int size) {
+  private static List<Integer> someSizes(RuleRunner kit, int size) {
     return kit.profile().thorough() ? kit.pluralSizes() : List.of(kit.ranks(1, size));
   }
 
-  private static List<Operation> builtIn(Predicate<Operation> filter) {
-    return Operation.builtIn().stream().filter(filter).toList();
+  private static List<TestOperation> builtIn(Predicate<TestOperation> filter) {
+    return TestOperation.builtIn().stream().filter(filter).toList();
   }
 
-  private static void check(Kit kit, CclOptions options, Arbitrary<Call> calls, int tries) {
+  private static void check(
+      RuleRunner kit, CclOptions options, Arbitrary<TestCall> calls, int tries) {
     kit.forAll(
         calls,
         tries,
@@ -347,9 +355,9 @@ public final class CollectiveRules {
         });
   }
 
-  private static void sameBits(Kit kit, CclOptions options, Call call) {
-    List<Outcome> first = run(kit, options, call, Leeway.ALWAYS);
-    List<Outcome> second = run(kit, options, call, Leeway.ALWAYS);
+  private static void sameBits(RuleRunner kit, CclOptions options, TestCall call) {
+    List<CallOutcome> first = run(kit, options, call, Tolerance.ALWAYS);
+    List<CallOutcome> second = run(kit, options, call, Tolerance.ALWAYS);
     for (int rank = 0; rank < call.ranks(); rank++) {
       assertEquals(
           first.get(rank).digest(),
@@ -364,10 +372,11 @@ public final class CollectiveRules {
     }
   }
 
-  private static List<Outcome> run(Kit kit, CclOptions options, Call call, Leeway leeway) {
-    List<Outcome> outcomes = kit.rigs().caller(call.ranks(), options).call(call, leeway);
+  private static List<CallOutcome> run(
+      RuleRunner kit, CclOptions options, TestCall call, Tolerance leeway) {
+    List<CallOutcome> outcomes = kit.rigs().caller(call.ranks(), options).call(call, leeway);
     for (int rank = 0; rank < outcomes.size(); rank++) {
-      Outcome outcome = outcomes.get(rank);
+      CallOutcome outcome = outcomes.get(rank);
       if (!outcome.fault().isEmpty()) {
         throw new AssertionError(
             "rank " + rank + ": " + outcome.fault() + " (algorithm " + outcome.algorithm() + ")");

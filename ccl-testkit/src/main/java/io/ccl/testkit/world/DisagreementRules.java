@@ -4,7 +4,7 @@ import static io.ccl.DataType.FLOAT32;
 import static io.ccl.DataType.INT32;
 import static io.ccl.ReduceOp.MAX;
 import static io.ccl.ReduceOp.SUM;
-import static io.ccl.testkit.world.Scenes.assertMentions;
+import static io.ccl.testkit.world.FailureScenarios.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.ccl.CclException;
@@ -12,9 +12,9 @@ import io.ccl.Communicator;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
 import io.ccl.MismatchException;
-import io.ccl.testkit.harness.Kit;
 import io.ccl.testkit.harness.Rule;
-import io.ccl.testkit.harness.World;
+import io.ccl.testkit.harness.RuleRunner;
+import io.ccl.testkit.harness.ThreadWorld;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -37,7 +37,7 @@ public final class DisagreementRules {
             DisagreementRules::messages));
   }
 
-  private static void counts(Kit kit) {
+  private static void counts(RuleRunner kit) {
     for (long[] counts : new long[][] {{1000, 1001}, {0, 1}, {3, 300_000}}) {
       mismatch(
           kit,
@@ -53,7 +53,7 @@ public final class DisagreementRules {
     }
   }
 
-  private static void fields(Kit kit) {
+  private static void fields(RuleRunner kit) {
     mismatch(
         kit,
         group ->
@@ -85,7 +85,7 @@ public final class DisagreementRules {
     }
   }
 
-  private static void calls(Kit kit) {
+  private static void calls(RuleRunner kit) {
     mismatch(
         kit,
         group ->
@@ -115,13 +115,13 @@ public final class DisagreementRules {
         });
   }
 
-  private static void messages(Kit kit) {
+  private static void messages(RuleRunner kit) {
     message(kit, INT32, 99, "\\b100\\b", "\\b99\\b");
     message(kit, INT32, 101, "\\b100\\b", "\\b101\\b");
     message(kit, FLOAT32, 100, "int32", "float32");
   }
 
-  private static void message(Kit kit, DataType<?> type, long count, String... mentions) {
+  private static void message(RuleRunner kit, DataType<?> type, long count, String... mentions) {
     onDuplicate(
         kit,
         2,
@@ -143,7 +143,7 @@ public final class DisagreementRules {
   }
 
   /** Expects every rank to learn of the mismatch, in the call or else when it closes. */
-  private static void mismatch(Kit kit, Consumer<Communicator> call, String... mentions) {
+  private static void mismatch(RuleRunner kit, Consumer<Communicator> call, String... mentions) {
     onDuplicate(
         kit,
         3,
@@ -160,8 +160,8 @@ public final class DisagreementRules {
         });
   }
 
-  private static void onDuplicate(Kit kit, int ranks, Consumer<Communicator> body) {
-    World world = kit.rigs().world(kit.ranks(2, ranks));
+  private static void onDuplicate(RuleRunner kit, int ranks, Consumer<Communicator> body) {
+    ThreadWorld world = kit.rigs().world(kit.ranks(2, ranks));
     world.each(
         parent -> {
           Communicator group = parent.duplicate();

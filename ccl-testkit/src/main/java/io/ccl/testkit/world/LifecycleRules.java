@@ -12,11 +12,11 @@ import io.ccl.ReduceOp;
 import io.ccl.spi.Backend;
 import io.ccl.spi.RankBackend;
 import io.ccl.spi.Settings;
-import io.ccl.testkit.harness.Bench;
-import io.ccl.testkit.harness.Crew;
-import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.BareBackend;
+import io.ccl.testkit.harness.Polling;
+import io.ccl.testkit.harness.RankThreads;
 import io.ccl.testkit.harness.Rule;
-import io.ccl.testkit.harness.Waits;
+import io.ccl.testkit.harness.RuleRunner;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -46,7 +46,7 @@ public final class LifecycleRules {
             "L4", "Closing leaves no thread, descriptor or mapping behind", LifecycleRules::leaks));
   }
 
-  private static void provider(Kit kit) {
+  private static void provider(RuleRunner kit) {
     alone(
         kit,
         () -> {
@@ -64,20 +64,20 @@ public final class LifecycleRules {
         });
   }
 
-  private static void opensAlone(Kit kit) {
+  private static void opensAlone(RuleRunner kit) {
     alone(
         kit,
         () -> {
           RankBackend opened =
               kit.subject()
                   .backend()
-                  .open(new Bench.Context(0, kit.ranks(1, 2), kit.subject().settings()));
+                  .open(new BareBackend.Context(0, kit.ranks(1, 2), kit.subject().settings()));
           opened.close();
           opened.close();
         });
   }
 
-  private static void tail(Kit kit) {
+  private static void tail(RuleRunner kit) {
     int ranks = kit.ranks(2, 3);
     int[] expected = IntStream.range(0, 20_000).toArray();
     repeat(
@@ -103,7 +103,7 @@ public final class LifecycleRules {
         });
   }
 
-  private static void leaks(Kit kit) {
+  private static void leaks(RuleRunner kit) {
     int ranks = kit.ranks(1, 2);
     IntConsumer cycle =
         _ -> {
@@ -115,10 +115,11 @@ public final class LifecycleRules {
     System.gc();
     Footprint before = Footprint.now();
     int rounds = repeat(kit, 200, cycle);
-    Waits.until(
+    Polling.until(
         kit.subject().patience(),
         () -> {
-          if (Waits.within(GC_INTERVAL, () -> Footprint.now().growthSince(before) < LEAST_ROUNDS)) {
+          if (Polling.within(
+              GC_INTERVAL, () -> Footprint.now().growthSince(before) < LEAST_ROUNDS)) {
             return true;
           }
           System.gc();
@@ -138,7 +139,7 @@ public final class LifecycleRules {
   }
 
   /** Runs all rounds, or in the quick profile as many as fit in a second, and returns how many. */
-  private static int repeat(Kit kit, int most, IntConsumer round) {
+  private static int repeat(RuleRunner kit, int most, IntConsumer round) {
     long end = System.nanoTime() + QUICK_ROUNDS_END_AFTER.toNanos();
     int done = 0;
     while (done < most
@@ -148,8 +149,8 @@ public final class LifecycleRules {
     return done;
   }
 
-  private static void alone(Kit kit, Runnable body) {
-    try (Crew crew = new Crew(1, kit.subject().deadline())) {
+  private static void alone(RuleRunner kit, Runnable body) {
+    try (RankThreads crew = new RankThreads(1, kit.subject().deadline())) {
       crew.alone(body);
     }
   }

@@ -11,9 +11,9 @@ import io.ccl.DeviceBuffer;
 import io.ccl.Message;
 import io.ccl.Received;
 import io.ccl.Request;
-import io.ccl.testkit.harness.Kit;
+import io.ccl.testkit.harness.Polling;
 import io.ccl.testkit.harness.Rule;
-import io.ccl.testkit.harness.Waits;
+import io.ccl.testkit.harness.RuleRunner;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -42,7 +42,7 @@ public final class MessageRules {
         new Rule("M4", "A slow receiver holds a fast sender back", MessageRules::flood));
   }
 
-  private static void matching(Kit kit) {
+  private static void matching(RuleRunner kit) {
     kit.rigs()
         .world(kit.ranks(2, 2))
         .each(
@@ -81,7 +81,7 @@ public final class MessageRules {
     return value[0];
   }
 
-  private static void open(Kit kit) {
+  private static void open(RuleRunner kit) {
     kit.rigs()
         .world(kit.ranks(2, 3))
         .each(
@@ -115,7 +115,7 @@ public final class MessageRules {
             });
   }
 
-  private static void swap(Kit kit) {
+  private static void swap(RuleRunner kit) {
     kit.rigs()
         .inNewWorld(
             kit.ranks(2, 2),
@@ -134,7 +134,7 @@ public final class MessageRules {
                           sending, world.async().receive(DeviceBuffer.wrap(theirs), peer, 2));
                       checkAndClear(peer, theirs, "async");
                     }));
-    Scenes.withShortTimeout(
+    FailureScenarios.withShortTimeout(
         kit,
         2,
         pair ->
@@ -147,12 +147,12 @@ public final class MessageRules {
                     world.receive(DeviceBuffer.wrap(data), peer, 3);
                     checkAndClear(peer, data, "send and then receive");
                   } catch (CclException refusal) {
-                    Scenes.assertMentions(refusal, "sendReceive", "rank");
+                    FailureScenarios.assertMentions(refusal, "sendReceive", "rank");
                   }
                 }));
   }
 
-  private static void flood(Kit kit) {
+  private static void flood(RuleRunner kit) {
     long least = kit.profile().pick(10_000, 1_000_000);
     AtomicLong sent = new AtomicLong();
     AtomicLong total = new AtomicLong(Long.MAX_VALUE);
@@ -188,7 +188,7 @@ public final class MessageRules {
       assertTrue(
           seen * FLOOD_COUNT * Integer.BYTES < MAX_UNRECEIVED_BYTES,
           seen + " messages of 1 KiB were sent, and none received");
-      if (!Waits.within(STALLED_AFTER, () -> sent.get() > seen)) {
+      if (!Polling.within(STALLED_AFTER, () -> sent.get() > seen)) {
         return;
       }
     }

@@ -1,8 +1,8 @@
 package io.ccl.tests.api;
 
 import static io.ccl.ReduceOp.SUM;
-import static io.ccl.tests.api.Ranks.assertMentions;
-import static io.ccl.tests.api.Ranks.until;
+import static io.ccl.tests.api.ThreadRanks.assertMentions;
+import static io.ccl.tests.api.ThreadRanks.until;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -32,7 +32,7 @@ import org.junit.jupiter.api.Test;
 class AsyncTest {
   @Test
   void callsProgressWhileNobodyWaits() {
-    Ranks.run(
+    ThreadRanks.run(
         3,
         world -> {
           int[] data = IntStream.range(0, 1 << 20).map(i -> i + world.rank()).toArray();
@@ -57,7 +57,7 @@ class AsyncTest {
   @Test
   void aPendingCallKeepsItsBuffers() {
     AtomicBoolean checked = new AtomicBoolean();
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           DeviceBuffer<Integer> in = world.allocate(DataType.INT32, 2);
@@ -92,7 +92,7 @@ class AsyncTest {
 
   @Test
   void aBlockingCallIsRefusedABufferThatAReceiveIsWaitingToFill() {
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           int[] data = new int[2];
@@ -108,7 +108,7 @@ class AsyncTest {
 
   @Test
   void confinedMemoryServesBlockingCallsOnly() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           try (Arena arena = Arena.ofConfined()) {
@@ -131,7 +131,7 @@ class AsyncTest {
   @Test
   void countsListsAndBytesMayChangeOnceACallIsStarted() {
     AtomicBoolean changed = new AtomicBoolean();
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           until(() -> world.rank() == 0 || changed.get());
@@ -161,7 +161,7 @@ class AsyncTest {
   @Test
   void aFailureReachesEveryPendingCallAndItsFuture() {
     AtomicBoolean queued = new AtomicBoolean();
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           until(() -> world.rank() == 0 || queued.get());
@@ -180,7 +180,7 @@ class AsyncTest {
   @Test
   void aCallWhoseArenaHasClosedIsNotPassedOver() {
     AtomicBoolean closed = new AtomicBoolean();
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           if (world.rank() == 1) {
@@ -208,7 +208,7 @@ class AsyncTest {
 
   @Test
   void aFailedChildLeavesItsParentUsable() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           try (Communicator child = world.duplicate()) {
@@ -221,7 +221,7 @@ class AsyncTest {
 
   @Test
   void aFullBucketGoesOutBeforeTheBackwardPassEnds() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           int[][] layers = {{1}, {2}, {3}, {4}};

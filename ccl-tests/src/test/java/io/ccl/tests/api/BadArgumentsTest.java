@@ -4,7 +4,7 @@ import static io.ccl.ReduceOp.AVG;
 import static io.ccl.ReduceOp.MIN;
 import static io.ccl.ReduceOp.SUM;
 import static io.ccl.ReduceOp.XOR;
-import static io.ccl.tests.api.Ranks.assertMentions;
+import static io.ccl.tests.api.ThreadRanks.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
@@ -145,7 +145,7 @@ class BadArgumentsTest {
 
   @Test
   void tlsWithABackendThatKnowsNothingOfIt() {
-    CclOptions options = Ranks.options().backend(new OpaqueBackend()).tls(true).build();
+    CclOptions options = ThreadRanks.options().backend(new OpaqueBackend()).tls(true).build();
     CclException refusal =
         assertThrows(CclException.class, () -> Ccl.run(2, options, Communicator::barrier));
     assertTrue(refusal.getMessage().contains("does not support it"), refusal.getMessage());
@@ -206,7 +206,7 @@ class BadArgumentsTest {
               .forEach(call -> refused(IllegalArgumentException.class, "read-only", call));
           Ccl.run(
               1,
-              Ranks.options().backend(new OpaqueBackend()).build(),
+              ThreadRanks.options().backend(new OpaqueBackend()).build(),
               alien ->
                   callsThatWrite(alien.allocate(DataType.FLOAT64, 4))
                       .forEach(call -> refused(IllegalArgumentException.class, "device", call)));
@@ -245,7 +245,8 @@ class BadArgumentsTest {
   void anUnknownBackend() {
     assertMentions(
         assertThrows(
-            RuntimeException.class, () -> Ccl.join(Ranks.options().backend("abacus").build())),
+            RuntimeException.class,
+            () -> Ccl.join(ThreadRanks.options().backend("abacus").build())),
         "abacus",
         "cpu");
   }
@@ -288,7 +289,7 @@ class BadArgumentsTest {
 
   private void onRankZero(Runnable badCalls) {
     double[] before = memory.clone();
-    Ranks.run(
+    ThreadRanks.run(
         2,
         each -> {
           if (each.rank() == 0) {

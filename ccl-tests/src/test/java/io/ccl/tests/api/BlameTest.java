@@ -22,7 +22,7 @@ class BlameTest {
   @ParameterizedTest
   @ValueSource(ints = {8_000, 24_000_000})
   void anAbortsTextIsCutAtTheLimit(int length) {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           if (world.rank() == 0) {
@@ -40,7 +40,7 @@ class BlameTest {
   void theRankThatClosedItsArenaIsBlamed(String call) {
     int count = 1 << 20;
     CountDownLatch closed = new CountDownLatch(1);
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           if (world.rank() == 0) {
@@ -48,12 +48,12 @@ class BlameTest {
             try (Arena arena = Arena.ofShared()) {
               request = start(world, call, arena.allocate(4L * count, 8));
               // Long enough for the progress thread to have lent the memory.
-              Ranks.pause(200);
+              ThreadRanks.pause(200);
             }
             closed.countDown();
             assertThrows(CclException.class, request::await);
           } else {
-            Ranks.until(() -> closed.getCount() == 0);
+            ThreadRanks.until(() -> closed.getCount() == 0);
             Request request = start(world, call, Arena.ofAuto().allocate(4L * count, 8));
             assertEquals(0, assertThrows(PeerFailedException.class, request::await).rank());
           }

@@ -79,7 +79,7 @@ class CallbackFailuresTest {
         thrown,
         world -> {
           Request request = world.async().allReduce(new float[4], op(world, thrown));
-          Ranks.until(request::isDone);
+          ThreadRanks.until(request::isDone);
           request.await();
         });
   }
@@ -130,10 +130,10 @@ class CallbackFailuresTest {
     try {
       Ccl.run(
           2,
-          Ranks.options().stallWarning(Duration.ofMillis(100)).build(),
+          ThreadRanks.options().stallWarning(Duration.ofMillis(100)).build(),
           world -> {
             if (world.rank() == 1) {
-              Ranks.until(() -> warned.getCount() == 0);
+              ThreadRanks.until(() -> warned.getCount() == 0);
             }
             assertEquals(3, world.allReduce(world.rank() + 1, ReduceOp.SUM));
           });
@@ -144,14 +144,14 @@ class CallbackFailuresTest {
 
   @Test
   void awaitAllWaitsForTheRestAfterAnError() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           try (Communicator other = world.duplicate()) {
             Request broken = other.async().allReduce(new float[4], op(world, Thrown.ERROR));
-            Ranks.until(broken::isDone);
+            ThreadRanks.until(broken::isDone);
             if (world.rank() == 1) {
-              Ranks.pause(200);
+              ThreadRanks.pause(200);
             }
             Request later = world.async().barrier();
             assertThrows(
@@ -192,11 +192,11 @@ class CallbackFailuresTest {
     CountDownLatch told = new CountDownLatch(1);
     Ccl.run(
         2,
-        Ranks.options().backend(backend).timeout(Duration.ofSeconds(15)).build(),
+        ThreadRanks.options().backend(backend).timeout(Duration.ofSeconds(15)).build(),
         world -> {
           if (world.rank() == 0) {
             assertThrows(Throwable.class, () -> call.accept(world));
-            Ranks.until(() -> told.getCount() == 0);
+            ThreadRanks.until(() -> told.getCount() == 0);
             assertThrows(CclException.class, world::barrier);
             return;
           }

@@ -1,6 +1,6 @@
 package io.ccl.tests.api;
 
-import static io.ccl.tests.api.Ranks.assertMentions;
+import static io.ccl.tests.api.ThreadRanks.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ccl.Ccl;
@@ -25,7 +25,7 @@ class CloseRaceTest {
   @ValueSource(strings = {"collective", "send", "receive"})
   void everyRequestEnds(String kind) throws Exception {
     Random random = new Random(1);
-    try (Communicator world = Ccl.join(Ranks.options().build())) {
+    try (Communicator world = Ccl.join(ThreadRanks.options().build())) {
       for (int race = 0; race < RACES; race++) {
         Communicator child = world.duplicate();
         AtomicReference<Request> last = new AtomicReference<>();

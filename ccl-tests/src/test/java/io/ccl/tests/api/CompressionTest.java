@@ -1,7 +1,7 @@
 package io.ccl.tests.api;
 
 import static io.ccl.ReduceOp.SUM;
-import static io.ccl.tests.api.Ranks.assertMentions;
+import static io.ccl.tests.api.ThreadRanks.assertMentions;
 import static java.lang.Double.NEGATIVE_INFINITY;
 import static java.lang.Double.NaN;
 import static java.lang.Double.POSITIVE_INFINITY;
@@ -42,7 +42,7 @@ class CompressionTest {
 
   @Test
   void eachRanksPickIsCountedOnceAndANaNPassesThrough() {
-    Ranks.run(
+    ThreadRanks.run(
         3,
         world -> {
           float[] data = {1, 1, 1, 1};
@@ -65,7 +65,7 @@ class CompressionTest {
   @ParameterizedTest
   @MethodSource("compressors")
   void whatIsNotFiniteReachesTheResultAndNeverTheResidual(Compressor compressor) {
-    Ranks.run(2, world -> Numbers.FLOATS.forEach(type -> notFinite(world, type, compressor)));
+    ThreadRanks.run(2, world -> Numbers.FLOATS.forEach(type -> notFinite(world, type, compressor)));
   }
 
   private static <T> void notFinite(Communicator world, DataType<T> type, Compressor compressor) {
@@ -86,7 +86,7 @@ class CompressionTest {
 
   @Test
   void theEndsOfTheRangeSaturateAndLoseNothing() {
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           float[] data = {1e6f, -1e6f};
@@ -110,7 +110,7 @@ class CompressionTest {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void longBuffersGoInSeveralRounds(boolean dense) {
-    Ranks.run(
+    ThreadRanks.run(
         dense ? 4 : 2,
         world -> {
           Draw draw = new Draw(world, 5);
@@ -130,7 +130,7 @@ class CompressionTest {
             i -> 1 + (i * 7919 % 1000) * 0x1p-52,
             i -> (i % 3) * Double.MIN_VALUE,
             _ -> 0);
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           for (IntToDoubleFunction shape : shapes) {
@@ -150,7 +150,7 @@ class CompressionTest {
 
   @Test
   void int8IsWithinHalfAStepOfItsOwnRun() {
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           double[] data = new Random(1).doubles(600, -1, 1).toArray();
@@ -168,7 +168,7 @@ class CompressionTest {
 
   @Test
   void randomKSendsKValuesEvenly() {
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           int[] picks = new int[20];
@@ -188,18 +188,19 @@ class CompressionTest {
   void randomKGoesOnFromASavedResidualAsIfNeverStopped() {
     List<List<Integer>> unbroken = new ArrayList<>();
     float[] residual = new float[40];
-    Ranks.run(1, world -> IntStream.range(0, 3).forEach(_ -> unbroken.add(draw(world, residual))));
+    ThreadRanks.run(
+        1, world -> IntStream.range(0, 3).forEach(_ -> unbroken.add(draw(world, residual))));
     assertEquals(
         List.of(List.of(0, 12, 25, 30), List.of(1, 2, 33, 34), List.of(0, 11, 18, 21)), unbroken);
     float[] saved = new float[40];
     for (List<Integer> expected : unbroken) {
-      Ranks.run(1, world -> assertEquals(expected, draw(world, saved)));
+      ThreadRanks.run(1, world -> assertEquals(expected, draw(world, saved)));
     }
   }
 
   @Test
   void topKAtOnePercentSendsUnderAFortiethOfTheBytes() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           world.allReduce(ramp(100_000), SUM);
@@ -219,7 +220,7 @@ class CompressionTest {
             return "float16";
           }
         };
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           Compressor compressor = world.rank() == 0 ? Compressor.float16() : impostor;
@@ -236,7 +237,7 @@ class CompressionTest {
 
   @Test
   void aCodecThatThrowsFailsEveryRank() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           Compressor broken =

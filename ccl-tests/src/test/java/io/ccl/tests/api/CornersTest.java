@@ -27,7 +27,7 @@ class CornersTest {
   @Test
   void aReadOnlyViewOfTheOutputIsSeenToOverlapIt() {
     int block = 200_000;
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           int[] data = IntStream.range(0, 2 * block).map(i -> 2 * i + world.rank()).toArray();
@@ -49,7 +49,7 @@ class CornersTest {
   @Test
   void aCallThatFailsOutlastsAThreadThatIsReadingItsBuffer() {
     AtomicBoolean reading = new AtomicBoolean();
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           ReduceOp slow =
@@ -59,7 +59,7 @@ class CornersTest {
                         if (a + b == 7) {
                           reading.set(true);
                           world.abort("enough");
-                          Ranks.pause(300);
+                          ThreadRanks.pause(300);
                           reading.set(false);
                         }
                         return a + b;
@@ -83,19 +83,19 @@ class CornersTest {
         assertThrows(
             CclException.class,
             () ->
-                Ranks.run(
+                ThreadRanks.run(
                     2,
                     world -> {
                       if (world.rank() == 0) {
                         world.broadcast(new int[1], 0);
                       }
                     }));
-    Ranks.assertMentions(failure, "rank 1", "broadcast");
+    ThreadRanks.assertMentions(failure, "rank 1", "broadcast");
   }
 
   @Test
   void shortMessagesAreBufferedBatchAfterBatch() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           int peer = 1 - world.rank();
@@ -116,7 +116,7 @@ class CornersTest {
 
   @Test
   void shortSendsDoNotWaitForAReceiverThatIsElsewhere() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           try (Communicator other = world.duplicate()) {
@@ -135,7 +135,7 @@ class CornersTest {
 
   @Test
   void aConfinedMessageWaitsForNoCollective() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           int[] sum = {world.rank() + 1};
@@ -156,11 +156,11 @@ class CornersTest {
 
   @Test
   void closeMovesMessagesThatAPeerNeedsBeforeItsLastCall() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           int[] data = new int[16 << 10];
-          Ranks.pause(300L * world.rank());
+          ThreadRanks.pause(300L * world.rank());
           for (int i = 0; i < 12; i++) {
             if (world.rank() == 0) {
               data[0] = i;
@@ -180,16 +180,17 @@ class CornersTest {
   void aRootLearnsAtCloseOfAMissedBroadcastThoughAnotherRankFailedFirst() {
     CountDownLatch sent = new CountDownLatch(1);
     CountDownLatch failed = new CountDownLatch(1);
-    Ranks.run(
+    ThreadRanks.run(
         3,
         world -> {
           if (world.rank() == 0) {
             world.broadcast(new int[1], 0);
             sent.countDown();
-            Ranks.until(() -> failed.getCount() == 0);
-            Ranks.assertMentions(assertThrows(PeerFailedException.class, world::close), "rank 1");
+            ThreadRanks.until(() -> failed.getCount() == 0);
+            ThreadRanks.assertMentions(
+                assertThrows(PeerFailedException.class, world::close), "rank 1");
           } else if (world.rank() == 1) {
-            Ranks.until(() -> sent.getCount() == 0);
+            ThreadRanks.until(() -> sent.getCount() == 0);
           } else {
             world.broadcast(new int[1], 0);
             assertThrows(PeerFailedException.class, world::barrier);
@@ -202,7 +203,7 @@ class CornersTest {
   void messagesThatNobodyWaitsForYetOutlastTheTimeout() {
     Ccl.run(
         2,
-        Ranks.options().timeout(Duration.ofSeconds(2)).build(),
+        ThreadRanks.options().timeout(Duration.ofSeconds(2)).build(),
         world -> {
           int peer = 1 - world.rank();
           int[] sent = IntStream.range(0, 1 << 18).map(i -> i + world.rank()).toArray();
@@ -210,7 +211,7 @@ class CornersTest {
           int[] word = {0};
           Request sending = world.async().send(DeviceBuffer.wrap(sent), peer, 1);
           Request receiving = world.async().receive(DeviceBuffer.wrap(word), peer, 2);
-          Ranks.pause(3500);
+          ThreadRanks.pause(3500);
           world.send(DeviceBuffer.wrap(new int[] {5 + peer}), peer, 2);
           world.receive(DeviceBuffer.wrap(received), peer, 1);
           Request.awaitAll(sending, receiving);
@@ -224,15 +225,15 @@ class CornersTest {
     CountDownLatch ended = new CountDownLatch(1);
     Ccl.run(
         2,
-        Ranks.options().timeout(Duration.ofSeconds(2)).build(),
+        ThreadRanks.options().timeout(Duration.ofSeconds(2)).build(),
         world -> {
           if (world.rank() == 0) {
             Request request = world.async().receive(DeviceBuffer.wrap(new int[1]), 1, 0);
-            Ranks.until(request::isDone);
+            ThreadRanks.until(request::isDone);
             assertThrows(CclTimeoutException.class, request::await);
             ended.countDown();
           } else {
-            Ranks.until(() -> ended.getCount() == 0);
+            ThreadRanks.until(() -> ended.getCount() == 0);
             world.abort();
           }
         });
@@ -242,12 +243,12 @@ class CornersTest {
   void aReceivePostedAheadOutlastsTheTimeoutWhileOtherCallsGoOn() {
     Ccl.run(
         2,
-        Ranks.options().timeout(Duration.ofSeconds(2)).build(),
+        ThreadRanks.options().timeout(Duration.ofSeconds(2)).build(),
         world -> {
           int[] stop = {0};
           Request posted = world.async().receive(DeviceBuffer.wrap(stop), 1 - world.rank(), 9);
           for (int step = 0; step < 30; step++) {
-            Ranks.pause(100);
+            ThreadRanks.pause(100);
             world.barrier();
           }
           world.send(DeviceBuffer.wrap(new int[] {world.rank() + 1}), 1 - world.rank(), 9);

@@ -1,6 +1,6 @@
 package io.ccl.tests.api;
 
-import static io.ccl.tests.api.Ranks.assertMentions;
+import static io.ccl.tests.api.ThreadRanks.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -51,7 +51,7 @@ class DeadlockTest {
             () ->
                 Ccl.run(
                     2,
-                    Ranks.options().timeout(Duration.ofSeconds(4)).build(),
+                    ThreadRanks.options().timeout(Duration.ofSeconds(4)).build(),
                     world -> {
                       List<DeviceBuffer<Float>> gradients =
                           List.of(DeviceBuffer.wrap(new float[8]));
@@ -71,7 +71,7 @@ class DeadlockTest {
   /** Each rank of a 2 by 2 grid waits in its row or its column, and the next is in the other. */
   @Test
   void aCycleThroughFourCommunicatorsEndsWhenAnotherThreadMakesTheCall() {
-    Ranks.run(
+    ThreadRanks.run(
         4,
         world -> {
           int rank = world.rank();
@@ -82,7 +82,7 @@ class DeadlockTest {
             CompletableFuture<Void> rescue =
                 CompletableFuture.runAsync(
                     () -> {
-                      Ranks.until(() -> !warnings.isEmpty());
+                      ThreadRanks.until(() -> !warnings.isEmpty());
                       second.barrier();
                     },
                     Thread::startVirtualThread);
@@ -100,7 +100,7 @@ class DeadlockTest {
 
   @Test
   void aRingOfReceivesIsACycle() {
-    Ranks.run(
+    ThreadRanks.run(
         6,
         world -> {
           int[] got = new int[1];
@@ -120,7 +120,7 @@ class DeadlockTest {
 
   @Test
   void aSlowRankIsNoDeadlock() {
-    Ranks.run(
+    ThreadRanks.run(
         4,
         world -> {
           try (Communicator other = world.duplicate()) {
@@ -129,7 +129,7 @@ class DeadlockTest {
             Request ahead = world.rank() == 0 ? other.async().barrier() : null;
             switch (world.rank()) {
               case 0 -> {
-                Ranks.pause(2_000);
+                ThreadRanks.pause(2_000);
                 world.send(word, 1, 0);
               }
               case 1 -> world.receive(word, Communicator.ANY_SOURCE, 0);

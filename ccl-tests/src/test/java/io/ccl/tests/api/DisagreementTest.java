@@ -1,8 +1,8 @@
 package io.ccl.tests.api;
 
 import static io.ccl.ReduceOp.SUM;
-import static io.ccl.tests.api.Ranks.assertMentions;
-import static io.ccl.tests.api.Ranks.expectMismatch;
+import static io.ccl.tests.api.ThreadRanks.assertMentions;
+import static io.ccl.tests.api.ThreadRanks.expectMismatch;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
@@ -145,7 +145,7 @@ class DisagreementTest {
 
   @Test
   void aboutAReducersGradients() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           List<DeviceBuffer<Float>> two = List.of(floats(8), floats(70 + world.rank()));
@@ -192,7 +192,7 @@ class DisagreementTest {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aStepThatThrowsFailsEveryRank(boolean async) {
-    Ranks.run(
+    ThreadRanks.run(
         3,
         world -> {
           ShardStep<Float> step =

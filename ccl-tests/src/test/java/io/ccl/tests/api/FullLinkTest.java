@@ -1,6 +1,6 @@
 package io.ccl.tests.api;
 
-import static io.ccl.tests.api.Ranks.until;
+import static io.ccl.tests.api.ThreadRanks.until;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
 import io.ccl.Ccl;
@@ -24,7 +24,7 @@ class FullLinkTest {
     int[] sent = IntStream.range(0, 1 << 18).toArray();
     Ccl.run(
         3,
-        Ranks.options().backend(holding(Backend.class, TestBackends.named("cpu"))).build(),
+        ThreadRanks.options().backend(holding(Backend.class, TestBackends.named("cpu"))).build(),
         world -> {
           if (world.rank() == 0) {
             world.send(DeviceBuffer.wrap(sent), 2, 0);

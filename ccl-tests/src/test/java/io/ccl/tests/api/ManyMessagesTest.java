@@ -1,6 +1,6 @@
 package io.ccl.tests.api;
 
-import static io.ccl.tests.api.Ranks.assertMentions;
+import static io.ccl.tests.api.ThreadRanks.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -34,7 +34,7 @@ class ManyMessagesTest {
     int messages = length == 0 ? 100_000 : BUFFERED_BYTES / length;
     Ccl.run(
         2,
-        Ranks.options().backend(backend).timeout(Duration.ofSeconds(20)).build(),
+        ThreadRanks.options().backend(backend).timeout(Duration.ofSeconds(20)).build(),
         world -> {
           byte[] data = new byte[length];
           byte[] expected = new byte[length];
@@ -55,7 +55,7 @@ class ManyMessagesTest {
 
   @Test
   void emptyMessagesAreHeldBackInTheEnd() {
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           DeviceBuffer<Byte> empty = DeviceBuffer.wrap(new byte[0]);
@@ -80,7 +80,7 @@ class ManyMessagesTest {
     int each = 6_000;
     Ccl.run(
         3,
-        Ranks.options().backend(backend).build(),
+        ThreadRanks.options().backend(backend).build(),
         world -> {
           Random random = new Random(world.rank());
           int[][] counts = new int[3][2];
@@ -113,7 +113,7 @@ class ManyMessagesTest {
 
   @Test
   void theOldestPostedReceiveTakesAMessage() {
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           int[] sources = {Communicator.ANY_SOURCE, 0, 0, Communicator.ANY_SOURCE, 0};
@@ -133,7 +133,7 @@ class ManyMessagesTest {
   /** Work that grows with the square of the pending calls would take many times the deadline. */
   @Test
   void theMostPendingSendsMayShareOneBuffer() {
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           int[] shared = IntStream.range(0, 20_000).toArray();
@@ -153,7 +153,7 @@ class ManyMessagesTest {
 
   @Test
   void theMostPendingReceivesMayLieInsideALongBufferThatIsBeingSent() {
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           int receives = MOST_PENDING - 2;

@@ -136,9 +136,14 @@ final class MessageTrials {
     Communicator world = draw.world;
     int[] colors = draw.shared.ints(draw.size, Communicator.NO_COLOR, 2).toArray();
     int[] keys = draw.shared.ints(draw.size, -1, 2).map(key -> key * Integer.MAX_VALUE).toArray();
-    List<Trial> trials =
-        List.of(Trial.ALL_TO_ALL, Trial.MESSAGES, Trial.SHARDED, Trial.REDUCER, Trial.SCALARS);
-    Trial trial = draw.oneOf(trials);
+    List<RandomTrial> trials =
+        List.of(
+            RandomTrial.ALL_TO_ALL,
+            RandomTrial.MESSAGES,
+            RandomTrial.SHARDED,
+            RandomTrial.REDUCER,
+            RandomTrial.SCALARS);
+    RandomTrial trial = draw.oneOf(trials);
     long seed = draw.shared.nextLong();
     Optional<Communicator> child = world.splitOrStayOut(colors[draw.rank], keys[draw.rank]);
     assertEquals(colors[draw.rank] != Communicator.NO_COLOR, child.isPresent());

@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 class MessagesTest {
   @Test
   void aShortBlockingSendToSelfIsBuffered() {
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           send(world, 42, 0, 9);
@@ -23,7 +23,7 @@ class MessagesTest {
 
   @Test
   void haveStatistics() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           int peer = 1 - world.rank();
@@ -44,7 +44,7 @@ class MessagesTest {
     int messages = 1_000_000;
     int messageBytes = 256;
     AtomicInteger sent = new AtomicInteger();
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           int[] message = new int[messageBytes / Integer.BYTES];
@@ -60,7 +60,7 @@ class MessagesTest {
           }
           // A receive of another tag keeps this rank reading, so that only policy holds the sender.
           Request last = world.async().receive(DeviceBuffer.wrap(new int[1]), 0, 2);
-          for (int before = -1; sent.get() == 0 || sent.get() != before; Ranks.pause(200)) {
+          for (int before = -1; sent.get() == 0 || sent.get() != before; ThreadRanks.pause(200)) {
             before = sent.get();
           }
           for (int n = 0; n < messages; n++) {

@@ -1,6 +1,6 @@
 package io.ccl.tests.api;
 
-import static io.ccl.tests.api.Ranks.assertMentions;
+import static io.ccl.tests.api.ThreadRanks.assertMentions;
 import static java.nio.ByteOrder.BIG_ENDIAN;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.ByteOrder.nativeOrder;
@@ -33,7 +33,7 @@ class NioBuffersTest {
   void unalignedSlicedAndReadOnlyBuffersAreReducedWhereTheyLie(String backend, boolean direct) {
     Ccl.run(
         2,
-        Ranks.options().backend(backend).build(),
+        ThreadRanks.options().backend(backend).build(),
         world -> {
           for (int count : new int[] {0, 3, 100_001}) {
             ByteBuffer in = unaligned(direct, count);
@@ -103,7 +103,7 @@ class NioBuffersTest {
 
   @Test
   void misuseIsRefusedBeforeAnythingMoves() {
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           ByteBuffer bytes = ByteBuffer.allocate(16).order(nativeOrder());

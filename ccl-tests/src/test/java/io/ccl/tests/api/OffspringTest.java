@@ -1,8 +1,8 @@
 package io.ccl.tests.api;
 
 import static io.ccl.ReduceOp.SUM;
-import static io.ccl.tests.api.Ranks.assertMentions;
-import static io.ccl.tests.api.Ranks.until;
+import static io.ccl.tests.api.ThreadRanks.assertMentions;
+import static io.ccl.tests.api.ThreadRanks.until;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -26,7 +26,7 @@ class OffspringTest {
   void anAbortAtAnyMomentOfASplitLeavesNobodyWaiting() {
     for (int round = 0; round < 60; round++) {
       long delayNanos = 37_000L * round;
-      Ranks.run(
+      ThreadRanks.run(
           4,
           world -> {
             if (world.rank() == 3) {
@@ -60,7 +60,7 @@ class OffspringTest {
   @ValueSource(booleans = {false, true})
   void anotherThreadEndsAShrinkThatWaits(boolean closes) {
     AtomicBoolean ended = new AtomicBoolean();
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           if (world.rank() == 1) {
@@ -85,7 +85,7 @@ class OffspringTest {
   @Test
   void anAbortEndsAShrinkThatStillWaitsForAnEarlierCall() {
     AtomicBoolean ended = new AtomicBoolean();
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           Thread shrinker = Thread.currentThread();

@@ -2,7 +2,7 @@ package io.ccl.tests.api;
 
 import io.ccl.Compressor;
 import io.ccl.DataType;
-import io.ccl.runtime.composite.Frames;
+import io.ccl.runtime.composite.CompressedFrames;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.BitSet;
@@ -40,7 +40,8 @@ public final class PayloadFuzzer {
     DataType<?> type = TYPES.get(choice % TYPES.size());
     refusedOrSound(() -> codec.decode(bytes.position(3), new CheckedSum(type, count, true)));
     refusedOrSound(
-        () -> Frames.decode(bytes.position(3), codec, new CheckedSum(type, count, false)));
+        () ->
+            CompressedFrames.decode(bytes.position(3), codec, new CheckedSum(type, count, false)));
   }
 
   private static void refusedOrSound(Runnable decoding) {

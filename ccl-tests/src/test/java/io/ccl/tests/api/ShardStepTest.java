@@ -1,8 +1,8 @@
 package io.ccl.tests.api;
 
 import static io.ccl.ReduceOp.SUM;
-import static io.ccl.tests.api.Ranks.assertMentions;
-import static io.ccl.tests.api.Ranks.until;
+import static io.ccl.tests.api.ThreadRanks.assertMentions;
+import static io.ccl.tests.api.ThreadRanks.until;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -24,7 +24,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ShardStepTest {
   @Test
   void aBackgroundStepPassesItsShardToAnotherCommunicator() {
-    Ranks.run(
+    ThreadRanks.run(
         4,
         world -> {
           try (Communicator row = world.split(world.rank() / 2, 0);
@@ -41,7 +41,7 @@ class ShardStepTest {
 
   @Test
   void aStepIsRefusedANonBlockingCollective() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           int[] norm = {1 + world.rank()};
@@ -63,7 +63,7 @@ class ShardStepTest {
 
   @Test
   void pollingInAStepDoesNotRunLaterCollectivesEarly() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           int[] norm = {1 + world.rank()};
@@ -88,7 +88,7 @@ class ShardStepTest {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aStepThatLeavesACallPendingOnItsShardFails(boolean inBackground) {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           int peer = 1 - world.rank();
@@ -116,7 +116,7 @@ class ShardStepTest {
 
   @Test
   void aStepMovesTheMessagesThatItPolls() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           int peer = 1 - world.rank();
@@ -134,7 +134,7 @@ class ShardStepTest {
                 if (world.rank() == 0) {
                   until(swap::isDone);
                 } else {
-                  assertTrue(swap.await(Ranks.DEADLINE));
+                  assertTrue(swap.await(ThreadRanks.DEADLINE));
                 }
               });
           assertArrayEquals(IntStream.range(0, sent.length).map(i -> i + peer).toArray(), received);

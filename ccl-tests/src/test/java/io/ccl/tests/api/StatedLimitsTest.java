@@ -2,7 +2,7 @@ package io.ccl.tests.api;
 
 import static io.ccl.DataType.FLOAT32;
 import static io.ccl.ReduceOp.SUM;
-import static io.ccl.tests.api.Ranks.assertMentions;
+import static io.ccl.tests.api.ThreadRanks.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -62,7 +62,7 @@ class StatedLimitsTest {
   @ValueSource(ints = {1022, 1023, 1024, 10_230})
   void aTraceKeepsTheLast1023Calls(int calls) throws IOException {
     Path[] trace = new Path[1];
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           for (int count = 1; count <= calls; count++) {
@@ -86,7 +86,7 @@ class StatedLimitsTest {
     try (Recording recording = new Recording()) {
       recording.enable("io.ccl.Call");
       recording.start();
-      Ranks.run(1, world -> IntStream.range(0, calls).forEach(_ -> world.barrier()));
+      ThreadRanks.run(1, world -> IntStream.range(0, calls).forEach(_ -> world.barrier()));
       recording.dump(file);
     }
     List<RecordedEvent> events =
@@ -99,7 +99,7 @@ class StatedLimitsTest {
 
   @Test
   void tenTimesMoreShapesThanThePlanCacheHoldsAreAllRight() {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           for (int count = 1; count <= 10_240; count++) {
@@ -134,7 +134,7 @@ class StatedLimitsTest {
   @CsvSource({"1, 1", "64, 1", "1, 16777216"})
   void theLongestNamesAndPayloadsWork(int nameLength, int payloadBytes) {
     String name = "~".repeat(nameLength);
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           assertEquals(3, world.allReduce(world.rank() + 1, ReduceOp.ofIntegers(name, Long::sum)));
@@ -149,7 +149,7 @@ class StatedLimitsTest {
     assertMentions(
         assertThrows(IllegalArgumentException.class, () -> ReduceOp.ofIntegers(name, Long::sum)),
         "1 to 64");
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world ->
             assertMentions(
@@ -161,7 +161,7 @@ class StatedLimitsTest {
   @ParameterizedTest
   @ValueSource(ints = {16 * MIB + 1, 160 * MIB})
   void aLongerPayloadIsRefused(int bytes) {
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world ->
             assertMentions(
@@ -173,7 +173,7 @@ class StatedLimitsTest {
   @ParameterizedTest
   @ValueSource(ints = {65_535, 65_536, 65_537, 655_360})
   void theLastElementOfEveryBlockIsSent(int count) {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           float[] data = new float[count];
@@ -219,7 +219,7 @@ class StatedLimitsTest {
   @ParameterizedTest
   @CsvSource({"131071, 9", "131072, 9", "65536, 16", "65536, 17", "1024, 10240"})
   void bucketsAroundTheEdgesOfPackingAreRight(int bytes, int buffers) {
-    Ranks.run(
+    ThreadRanks.run(
         2,
         world -> {
           byte[] data = new byte[bytes * buffers];
@@ -241,7 +241,7 @@ class StatedLimitsTest {
   @ParameterizedTest
   @CsvSource({"1048575, 1", "1048576, 2", "10485760, 2"})
   void aReducersBucketHoldsUpToFourMebibytes(int floatsBesideOne, int buckets) {
-    Ranks.run(
+    ThreadRanks.run(
         1,
         world -> {
           try (DeviceBuffer<Float> all = world.allocate(FLOAT32, floatsBesideOne + 1L);
@@ -255,7 +255,10 @@ class StatedLimitsTest {
   }
 
   private CclOptions.Builder rankZeroOf(int ranks) {
-    return Ranks.options().rank(0).worldSize(ranks).setting("rendezvous", directory.toString());
+    return ThreadRanks.options()
+        .rank(0)
+        .worldSize(ranks)
+        .setting("rendezvous", directory.toString());
   }
 
   private CclOptions withTableOf(int bytes) throws IOException {
@@ -265,7 +268,9 @@ class StatedLimitsTest {
     int room = bytes - head.length() - last.length();
     String text =
         head + other.repeat(room / other.length()) + "\n".repeat(room % other.length()) + last;
-    return Ranks.options().tuningFile(Files.writeString(directory.resolve("table"), text)).build();
+    return ThreadRanks.options()
+        .tuningFile(Files.writeString(directory.resolve("table"), text))
+        .build();
   }
 
   private static float compress(Communicator world, Compressor compressor) {

@@ -27,7 +27,7 @@ class TrialsTest {
 
   @Property(tries = 10, seed = "1", shrinking = ShrinkingMode.OFF)
   void asThreads(@ForAll @IntRange(min = 1, max = 6) int ranks, @ForAll long seed) {
-    Ranks.run(ranks, world -> runAll(world, seed, false));
+    ThreadRanks.run(ranks, world -> runAll(world, seed, false));
   }
 
   @Property(tries = 4, seed = "2", shrinking = ShrinkingMode.OFF)
@@ -36,7 +36,7 @@ class TrialsTest {
       @ForAll long seed,
       @ForAll boolean reproducible) {
     CclOptions options =
-        Ranks.options().backend(new OpaqueBackend()).reproducible(reproducible).build();
+        ThreadRanks.options().backend(new OpaqueBackend()).reproducible(reproducible).build();
     Ccl.run(ranks, options, world -> runAll(world, seed, reproducible));
   }
 
@@ -45,8 +45,8 @@ class TrialsTest {
       @ForAll @IntRange(min = 3, max = 9) int ranks, @ForAll long seed) {
     Ccl.run(
         ranks,
-        Ranks.options().reproducible(true).build(),
-        world -> Trial.LEFT_FOLD.run(world, seed));
+        ThreadRanks.options().reproducible(true).build(),
+        world -> RandomTrial.LEFT_FOLD.run(world, seed));
   }
 
   /** A letter is a rank's host, so that the second job mixes shared memory and a network. */
@@ -98,8 +98,8 @@ class TrialsTest {
   }
 
   static void runAll(Communicator world, long seed, boolean reproducible) {
-    for (Trial trial : Trial.values()) {
-      if (reproducible || trial != Trial.LEFT_FOLD) {
+    for (RandomTrial trial : RandomTrial.values()) {
+      if (reproducible || trial != RandomTrial.LEFT_FOLD) {
         trial.run(world, seed + 1000L * trial.name().hashCode() + world.size());
       }
     }
@@ -112,7 +112,7 @@ class TrialsTest {
     public static void main(String[] args) {
       boolean reproducible = Boolean.parseBoolean(args[0]);
       CclOptions options =
-          CclOptions.builder().timeout(Ranks.DEADLINE).reproducible(reproducible).build();
+          CclOptions.builder().timeout(ThreadRanks.DEADLINE).reproducible(reproducible).build();
       try (Communicator world = Ccl.join(options)) {
         for (int seed = 0; seed < SEEDS_IN_PROCESSES; seed++) {
           runAll(world, seed, reproducible);

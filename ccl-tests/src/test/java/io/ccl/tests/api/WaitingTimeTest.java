@@ -1,6 +1,6 @@
 package io.ccl.tests.api;
 
-import static io.ccl.tests.api.Ranks.assertMentions;
+import static io.ccl.tests.api.ThreadRanks.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -40,13 +40,13 @@ class WaitingTimeTest {
           int[] data = new int[call.equals("longSend") ? 100_000 : 1];
           data[0] = 3 + world.rank();
           if (world.rank() == 1) {
-            Ranks.until(() -> computed.getCount() == 0);
+            ThreadRanks.until(() -> computed.getCount() == 0);
             start(world, call, data).await();
           } else {
             Request request = start(world, call, data);
             for (int tenth = 0; tenth < 15; tenth++) {
               assertFalse(tenth < polls && request.isDone());
-              Ranks.pause(100);
+              ThreadRanks.pause(100);
             }
             computed.countDown();
             request.await();
@@ -69,7 +69,7 @@ class WaitingTimeTest {
     run(
         world -> {
           if (world.rank() == 1) {
-            Ranks.until(() -> ended.getCount() == 0);
+            ThreadRanks.until(() -> ended.getCount() == 0);
             world.abort();
             return;
           }
@@ -89,7 +89,7 @@ class WaitingTimeTest {
           if (world.rank() == 0) {
             Request request = start(world, "receive", new int[1]);
             while (!request.isDone()) {
-              Ranks.pause(150);
+              ThreadRanks.pause(150);
             }
             assertMentions(
                 assertThrows(PeerFailedException.class, request::await), "closed its communicator");
@@ -99,9 +99,9 @@ class WaitingTimeTest {
 
   private static void waitFor(Request request, String way) {
     switch (way) {
-      case "timedAwait" -> Ranks.until(() -> request.await(Duration.ofMillis(200)));
-      case "future" -> Ranks.until(request.toFuture()::isDone);
-      case "poll" -> Ranks.until(request::isDone);
+      case "timedAwait" -> ThreadRanks.until(() -> request.await(Duration.ofMillis(200)));
+      case "future" -> ThreadRanks.until(request.toFuture()::isDone);
+      case "poll" -> ThreadRanks.until(request::isDone);
       default -> {}
     }
     request.await();
@@ -120,6 +120,6 @@ class WaitingTimeTest {
   }
 
   private static void run(Consumer<Communicator> body) {
-    Ccl.run(2, Ranks.options().timeout(TIMEOUT).build(), body);
+    Ccl.run(2, ThreadRanks.options().timeout(TIMEOUT).build(), body);
   }
 }

@@ -101,7 +101,7 @@ class DirectMessagesTest {
     Ccl.run(
         ranks,
         CclOptions.builder()
-            .backend(new OpaqueBackend("exchanging", CardCollectives::new))
+            .backend(new OpaqueBackend("exchanging", FakeGpuCollectives::new))
             .timeout(Duration.ofSeconds(30))
             .build(),
         body);

@@ -7,7 +7,7 @@ import io.ccl.testkit.Fixture;
 class ExchangingDeviceTest extends BackendConformance {
   @Override
   protected Fixture fixture() {
-    return Fixture.of(new OpaqueBackend("exchanging", CardCollectives::new))
+    return Fixture.of(new OpaqueBackend("exchanging", FakeGpuCollectives::new))
         .withNativeCollectives()
         .withManyHosts()
         .only("N", "C", "M", "F", "L");

@@ -106,11 +106,11 @@ final class FlawedBackend implements Backend, AutoCloseable {
     }
   }
 
-  private final class FlawedCollectives extends CardCollectives {
+  private final class FlawedCollectives extends FakeGpuCollectives {
     private final int size;
 
     FlawedCollectives(Group group) {
-      super(new Card(), group);
+      super(new FakeGpu(), group);
       this.size = group.size();
     }
 

@@ -12,7 +12,7 @@ import java.util.Optional;
 import java.util.function.BiFunction;
 
 /** Devices that behave as a GPU's do, over the runtime's own transport. */
-public record OpaqueBackend(String name, BiFunction<Card, Group, NativeCollectives> natives)
+public record OpaqueBackend(String name, BiFunction<FakeGpu, Group, NativeCollectives> natives)
     implements Backend {
   /** Makes one with no collectives of its own. */
   public OpaqueBackend() {
@@ -21,7 +21,7 @@ public record OpaqueBackend(String name, BiFunction<Card, Group, NativeCollectiv
 
   @Override
   public RankBackend open(RankContext context) {
-    Card card = new Card();
+    FakeGpu card = new FakeGpu();
     HostDevices kernels = new HostDevices();
     return new RankBackend() {
       @Override

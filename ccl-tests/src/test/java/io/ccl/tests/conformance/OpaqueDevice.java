@@ -8,9 +8,10 @@ import io.ccl.spi.RankDevice;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A device on a {@link Card}, which refuses whatever the SPI promises a device will not be given.
+ * A device on a {@link FakeGpu}, which refuses whatever the SPI promises a device will not be
+ * given.
  */
-record OpaqueDevice<T>(Card card, RankDevice<T> host) implements RankDevice<T> {
+record OpaqueDevice<T>(FakeGpu card, RankDevice<T> host) implements RankDevice<T> {
   @Override
   public DataType<T> type() {
     return host.type();

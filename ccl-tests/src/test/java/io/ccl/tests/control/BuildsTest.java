@@ -30,7 +30,7 @@ class BuildsTest {
     path.addAll(MixedJob.classPath());
 
     try (MixedJob job = new MixedJob(directory, 2)) {
-      job.start(other, List.of(), List.of(), path, Worker.class, "close");
+      job.start(other, List.of(), List.of(), path, ProcessRank.class, "close");
       CclException refusal = assertThrows(CclException.class, () -> job.join(1 - other));
       assertSays("ccl-" + module, refusal);
       assertSays("7.7.7+0123456789ab", refusal);

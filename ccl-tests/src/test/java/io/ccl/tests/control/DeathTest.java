@@ -126,7 +126,7 @@ class DeathTest {
       Future<Object> first = closeAfter(job, 0, () -> paused.await(60, TimeUnit.SECONDS));
       Future<Object> second = closeAfter(job, 2, first::get);
       try (Communicator last = job.join(3)) {
-        Worker.checkSum(last);
+        ProcessRank.checkSum(last);
         job.awaitOutput(1, "joined");
         job.signal(1, "STOP");
         paused.countDown();
@@ -148,7 +148,7 @@ class DeathTest {
     return MixedJob.fork(
         () -> {
           try (Communicator world = job.join(rank)) {
-            Worker.checkSum(world);
+            ProcessRank.checkSum(world);
             return event.call();
           }
         });
@@ -228,7 +228,7 @@ class DeathTest {
               1 - paused,
               world -> {
                 for (int round = 0; round < 20; round++) {
-                  Worker.checkSum(world);
+                  ProcessRank.checkSum(world);
                 }
                 return null;
               });
@@ -318,7 +318,7 @@ class DeathTest {
     return MixedJob.fork(
         () -> {
           try (Communicator world = job.join(rank)) {
-            Worker.checkSum(world);
+            ProcessRank.checkSum(world);
             harm.await();
             assertShrinksTo(newSize, newRank, world);
             return null;
@@ -368,7 +368,7 @@ class DeathTest {
         PeerFailedException.class,
         () -> {
           while (true) {
-            Worker.checkSum(world);
+            ProcessRank.checkSum(world);
           }
         });
   }
@@ -376,7 +376,7 @@ class DeathTest {
   private static void assertShrinksTo(int size, int rank, Communicator world) {
     try (Communicator rest = world.shrink()) {
       assertEquals(List.of(rank, size), List.of(rest.rank(), rest.size()));
-      Worker.checkSum(rest);
+      ProcessRank.checkSum(rest);
     }
   }
 }

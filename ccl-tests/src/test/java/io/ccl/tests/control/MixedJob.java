@@ -40,7 +40,8 @@ final class MixedJob implements AutoCloseable {
   }
 
   Process start(int rank, String... args) throws IOException {
-    return start(rank, List.of(), List.of("-XX:+UseSerialGC"), classPath(), Worker.class, args);
+    return start(
+        rank, List.of(), List.of("-XX:+UseSerialGC"), classPath(), ProcessRank.class, args);
   }
 
   static List<String> classPath() {
@@ -82,7 +83,7 @@ final class MixedJob implements AutoCloseable {
     return fork(
         () -> {
           try (Communicator world = join(rank)) {
-            Worker.checkSum(world);
+            ProcessRank.checkSum(world);
             return body.apply(world);
           }
         });

@@ -47,7 +47,7 @@ class ShortageTest {
     try (MixedJob job = new MixedJob(directory, 2).set("backend", backend)) {
       startWithSmallHeap(job, collector, "heap-while-pending", call);
       try (Communicator world = job.join(0)) {
-        Worker.checkSum(world);
+        ProcessRank.checkSum(world);
         // The request's stall is reported every 50 ms, which takes memory.
         job.awaitOutput(1, "failed: ");
         PeerFailedException failure = assertThrows(PeerFailedException.class, world::barrier);
@@ -84,14 +84,14 @@ class ShortageTest {
   }
 
   private static Communicator checkSum(Communicator world) {
-    Worker.checkSum(world);
+    ProcessRank.checkSum(world);
     return world;
   }
 
   private static Communicator split(Communicator world) {
     world.duplicate().close();
     try (Communicator child = world.split(0, world.rank() == 0 ? 9 : world.rank())) {
-      Worker.checkSum(child);
+      ProcessRank.checkSum(child);
     }
     return checkSum(world);
   }

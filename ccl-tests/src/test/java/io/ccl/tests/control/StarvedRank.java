@@ -24,7 +24,7 @@ public final class StarvedRank {
 
   public static void main(String[] args) throws Exception {
     Communicator world = Ccl.join();
-    Worker.checkSum(world);
+    ProcessRank.checkSum(world);
     try {
       switch (args[0]) {
         case "heap-between-calls" -> withFullHeap();
@@ -32,7 +32,7 @@ public final class StarvedRank {
         case "descriptors" -> splitWithoutDescriptors(world, Integer.parseInt(args[1]));
         default -> throw new IllegalArgumentException(args[0]);
       }
-      Worker.checkSum(world);
+      ProcessRank.checkSum(world);
       System.out.println("finished");
     } catch (CclException | OutOfMemoryError e) {
       System.out.println("failed: " + e);
@@ -105,7 +105,7 @@ public final class StarvedRank {
       releaser.start();
     }
     try (Communicator child = world.split(0, world.rank() == 0 ? 9 : world.rank())) {
-      Worker.checkSum(child);
+      ProcessRank.checkSum(child);
     }
   }
 }

@@ -38,7 +38,7 @@ public final class Chaos implements Callable<Integer> {
   int first;
 
   @Option(names = "--backends", split = ",", description = "Some of: ${COMPLETION-CANDIDATES}.")
-  List<Setup> setups = List.of(Setup.values());
+  List<BackendSetup> setups = List.of(BackendSetup.values());
 
   @Option(names = "--kinds", split = ",", description = "Some of: ${COMPLETION-CANDIDATES}.")
   List<Fault> faults = List.of(Fault.values());
@@ -53,12 +53,12 @@ public final class Chaos implements Callable<Integer> {
       description = "Shows this.")
   boolean help;
 
-  private final Map<Setup, Integer> bySetup = new TreeMap<>();
+  private final Map<BackendSetup, Integer> bySetup = new TreeMap<>();
   private final Map<Fault, Integer> byFault = new TreeMap<>();
   private final List<Duration> notices = new ArrayList<>();
   private int findings;
 
-  private record Pairing(Setup setup, Fault fault) {}
+  private record Pairing(BackendSetup setup, Fault fault) {}
 
   public static void main(String[] args) {
     System.exit(new CommandLine(new Chaos()).execute(args));
@@ -75,7 +75,7 @@ public final class Chaos implements Callable<Integer> {
     Leftovers.clear();
     long start = System.nanoTime();
     int done = 0;
-    try (Pool pool = new Pool(jvmFlags)) {
+    try (WorkerPool pool = new WorkerPool(jvmFlags)) {
       while (done < trials && System.nanoTime() - start < Duration.ofSeconds(seconds).toNanos()) {
         int number = first + done++;
         run(number, deck.get(number % deck.size()), hosts, pool);
@@ -94,7 +94,7 @@ public final class Chaos implements Callable<Integer> {
   /** Returns each fault on each backend once, shuffled, so that a run covers them evenly. */
   private List<Pairing> deck() {
     List<Pairing> deck = new ArrayList<>();
-    for (Setup setup : setups) {
+    for (BackendSetup setup : setups) {
       for (Fault fault : faults) {
         if (setup.hasNetwork() || !fault.needsNetwork()) {
           deck.add(new Pairing(setup, fault));
@@ -105,7 +105,7 @@ public final class Chaos implements Callable<Integer> {
     return deck;
   }
 
-  private void run(int number, Pairing pairing, Hosts hosts, Pool pool) {
+  private void run(int number, Pairing pairing, Hosts hosts, WorkerPool pool) {
     Random random = new Random(new SplittableRandom(seed * 1_000_003 + number).nextLong());
     Trial trial = new Trial(pairing.setup, pairing.fault, random, hosts, pool);
     bySetup.merge(pairing.setup, 1, Integer::sum);

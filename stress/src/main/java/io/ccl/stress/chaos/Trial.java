@@ -24,7 +24,7 @@ final class Trial {
               Stream.of(Algorithm.values()).filter(a -> a != Algorithm.LOCAL).map(Algorithm::label))
           .toList();
 
-  private final Setup setup;
+  private final BackendSetup setup;
   private final Fault fault;
   private final Random random;
   private final Hosts network;
@@ -35,7 +35,7 @@ final class Trial {
   private final String algorithm;
   private Duration slowestNotice = Duration.ZERO;
 
-  Trial(Setup setup, Fault fault, Random random, Hosts network, Pool pool) {
+  Trial(BackendSetup setup, Fault fault, Random random, Hosts network, WorkerPool pool) {
     this.setup = setup;
     this.fault = fault;
     this.random = random;

@@ -16,7 +16,7 @@ public final class ChaosRank {
 
   public static void main(String[] args) throws Throwable {
     BufferedReader orders = new BufferedReader(new InputStreamReader(System.in, UTF_8));
-    Job job = null;
+    ChaosJob job = null;
     for (String line = orders.readLine(); line != null; line = orders.readLine()) {
       String[] words = line.split(" ", -1);
       if (words[0].equals("join")) {
@@ -26,7 +26,7 @@ public final class ChaosRank {
           options.setting(setting[0], setting[1]);
         }
         job =
-            new Job(
+            new ChaosJob(
                 options.build(),
                 Long.parseLong(words[1]),
                 Integer.parseInt(words[2]),

@@ -26,7 +26,7 @@ public final class SoakRank {
   private static final int FIRST_PORT = 20_000;
 
   private final List<Communicator> worlds = new ArrayList<>();
-  private final List<Workload> workloads = new ArrayList<>();
+  private final List<CheckedCalls> workloads = new ArrayList<>();
   private final SplittableRandom random;
   private long calls;
 
@@ -43,7 +43,7 @@ public final class SoakRank {
         Duration.ofSeconds(Long.parseLong(args[3])),
         Duration.ofMillis(Long.parseLong(args[4])),
         Integer.parseInt(args[5]));
-    soak.workloads.forEach(Workload::close);
+    soak.workloads.forEach(CheckedCalls::close);
     soak.worlds.forEach(Communicator::close);
     Event.report(Kind.CLOSED, "");
     System.in.read();
@@ -60,7 +60,7 @@ public final class SoakRank {
                 .backend(backend)
                 .build());
     worlds.add(world);
-    workloads.add(new Workload(world, rank % 2 == 0));
+    workloads.add(new CheckedCalls(world, rank % 2 == 0));
   }
 
   private void run(Duration length, Duration rest, int samples)
@@ -73,7 +73,7 @@ public final class SoakRank {
       burst(workloads.get(turn), world.size());
       if (burst / worlds.size() % BURSTS_BETWEEN_CHILDREN == 0) {
         try (Communicator child = world.duplicate();
-            Workload workload = new Workload(child, true)) {
+            CheckedCalls workload = new CheckedCalls(child, true)) {
           burst(workload, child.size());
         }
       }
@@ -86,9 +86,9 @@ public final class SoakRank {
     }
   }
 
-  private void burst(Workload workload, int ranks) {
+  private void burst(CheckedCalls workload, int ranks) {
     for (int i = 0; i < CALLS_IN_A_BURST; i++) {
-      workload.make(Call.draw(random, ranks));
+      workload.make(RandomCall.draw(random, ranks));
       calls++;
     }
   }

@@ -16,7 +16,7 @@ import org.openjdk.jcstress.infra.results.I_Result;
 @Outcome(expect = FORBIDDEN, desc = "The sender wrote after the close")
 @State
 public class HelpRevocation {
-  private final Pair pair = Pair.loan();
+  private final LinkPair pair = LinkPair.loan();
 
   public HelpRevocation() {
     pair.lower().send(1);

@@ -20,7 +20,7 @@ import org.openjdk.jcstress.infra.results.II_Result;
 @Outcome(expect = FORBIDDEN, desc = "A half was added twice, never, or late")
 @State
 public class HelpedSum {
-  private final Pair pair = Pair.loan();
+  private final LinkPair pair = LinkPair.loan();
 
   public HelpedSum() {
     pair.higher().write(2);

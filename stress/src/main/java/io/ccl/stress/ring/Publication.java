@@ -21,7 +21,7 @@ public final class Publication {
   @JCStressMeta(Publication.class)
   @State
   public static class Inline {
-    private final Pair pair = Pair.inline();
+    private final LinkPair pair = LinkPair.inline();
 
     @Actor
     public void writer() {
@@ -38,7 +38,7 @@ public final class Publication {
   @JCStressMeta(Publication.class)
   @State
   public static class Bulk {
-    private final Pair pair = Pair.bulk();
+    private final LinkPair pair = LinkPair.bulk();
 
     @Actor
     public void writer() {
@@ -55,7 +55,7 @@ public final class Publication {
   @JCStressMeta(Publication.class)
   @State
   public static class Slot {
-    private final Pair pair = Pair.slot();
+    private final LinkPair pair = LinkPair.slot();
 
     @Actor
     public void writer() {
@@ -72,7 +72,7 @@ public final class Publication {
   @JCStressMeta(Publication.class)
   @State
   public static class Loan {
-    private final Pair pair = Pair.loan();
+    private final LinkPair pair = LinkPair.loan();
 
     @Actor
     public void writer() {

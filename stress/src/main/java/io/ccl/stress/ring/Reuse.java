@@ -21,7 +21,7 @@ public final class Reuse {
   @JCStressMeta(Reuse.class)
   @State
   public static class Cell {
-    private final Pair pair = Pair.inline();
+    private final LinkPair pair = LinkPair.inline();
     private final int next = pair.lower().fill();
 
     @Actor
@@ -34,7 +34,7 @@ public final class Reuse {
       r.r2 = pair.higher().receive();
       // A reader reports its progress every eighth cell.
       for (int k = 2; k <= 8; k++) {
-        r.r2 = pair.higher().receive() == k ? r.r2 : End.TORN;
+        r.r2 = pair.higher().receive() == k ? r.r2 : LinkEnd.TORN;
       }
     }
   }
@@ -43,7 +43,7 @@ public final class Reuse {
   @JCStressMeta(Reuse.class)
   @State
   public static class Bulk {
-    private final Pair pair = Pair.bulk();
+    private final LinkPair pair = LinkPair.bulk();
     private final int next = pair.lower().fill();
 
     @Actor
@@ -61,7 +61,7 @@ public final class Reuse {
   @JCStressMeta(Reuse.class)
   @State
   public static class Loan {
-    private final Pair pair = Pair.loan();
+    private final LinkPair pair = LinkPair.loan();
     private final int lent = pair.lower().fill();
 
     @Actor

@@ -16,7 +16,7 @@ import org.openjdk.jcstress.infra.results.I_Result;
 @Outcome(expect = FORBIDDEN, desc = "The reader accepted overwritten memory")
 @State
 public class Revocation {
-  private final Pair pair = Pair.loan();
+  private final LinkPair pair = LinkPair.loan();
   private final int lent = pair.lower().fill();
 
   @Actor

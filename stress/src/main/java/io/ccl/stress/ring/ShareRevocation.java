@@ -17,7 +17,7 @@ import org.openjdk.jcstress.infra.results.ZI_Result;
 @Outcome(expect = FORBIDDEN, desc = "The peer wrote after the close, or took half a sum as done")
 @State
 public class ShareRevocation {
-  private final Pair pair = Pair.share();
+  private final LinkPair pair = LinkPair.share();
 
   public ShareRevocation() {
     pair.lower().trySum();

@@ -20,7 +20,7 @@ import org.openjdk.jcstress.infra.results.IIII_Result;
 @Outcome(expect = FORBIDDEN, desc = "An end was done while its peer still read or wrote")
 @State
 public class SharedSum {
-  private final Pair pair = Pair.share();
+  private final LinkPair pair = LinkPair.share();
 
   @Actor
   public void lower(IIII_Result r) {
@@ -38,7 +38,7 @@ public class SharedSum {
     r.r4 = pair.higher().read();
   }
 
-  private static int sum(End end, int next) {
+  private static int sum(LinkEnd end, int next) {
     while (end.trySum() == Shortcut.WAITING) {
       Thread.onSpinWait();
     }

@@ -22,7 +22,7 @@ import org.openjdk.jcstress.infra.results.II_Result;
 @Outcome(expect = FORBIDDEN, desc = "Two ends used one slot")
 @State
 public class SlotTrade {
-  private final Pair pair = Pair.slot();
+  private final LinkPair pair = LinkPair.slot();
 
   @Actor
   public void asker(II_Result r) {

@@ -2,7 +2,7 @@ package io.ccl.backend.cpu.kernel;
 
 import io.ccl.CclException;
 import io.ccl.ReduceOp;
-import io.ccl.backend.cpu.system.Shortage;
+import io.ccl.backend.cpu.system.DescriptorRetry;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -51,7 +51,7 @@ record Variant(
 
   // A class file in a directory, unlike one in a jar, takes a descriptor to read.
   private static byte[] read(String file) throws IOException {
-    Shortage shortage = new Shortage(Shortage.MAX_PATIENCE);
+    DescriptorRetry shortage = new DescriptorRetry(DescriptorRetry.MAX_PATIENCE);
     // A resource that cannot be opened gives no cause, and a shortage may just have ended.
     for (int unexplained = 0; ; shortage.pause()) {
       try (InputStream bytes = Variant.class.getResourceAsStream(file)) {

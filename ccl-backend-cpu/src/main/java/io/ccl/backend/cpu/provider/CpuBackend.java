@@ -1,6 +1,6 @@
 package io.ccl.backend.cpu.provider;
 
-import io.ccl.backend.cpu.system.Shortage;
+import io.ccl.backend.cpu.system.DescriptorRetry;
 import io.ccl.spi.Backend;
 import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankContext;
@@ -46,7 +46,8 @@ public final class CpuBackend implements Backend {
   @Override
   public RankBackend open(RankContext context) {
     Settings settings = context.settings();
-    return new CpuRank(directory(settings), settings.flag(LEND, true), Shortage.patience(settings));
+    return new CpuRank(
+        directory(settings), settings.flag(LEND, true), DescriptorRetry.patience(settings));
   }
 
   private static Path directory(Settings settings) {

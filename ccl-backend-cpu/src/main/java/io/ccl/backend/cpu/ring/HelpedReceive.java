@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class HelpedReceive {
   // The request, in the ring of the loan, on the line that the lender polls.
-  private static final int STATE = Ring.FINISHED + 8;
+  private static final int STATE = RingBuffer.FINISHED + 8;
   private static final int TYPE = STATE + 8;
   private static final int OPERATOR = TYPE + 8;
   private static final int TARGET_TICKET = OPERATOR + 8;
@@ -31,14 +31,14 @@ final class HelpedReceive {
   private static final long CACHED_BYTES = 512 << 10;
 
   private final RingWriter writer;
-  private final Ring outward;
+  private final RingBuffer outward;
   private final RingReader reader;
-  private final Ring inward;
+  private final RingBuffer inward;
   private boolean started;
   private boolean ownPartDone;
   private boolean claimed;
 
-  HelpedReceive(RingWriter writer, Ring outward, RingReader reader, Ring inward) {
+  HelpedReceive(RingWriter writer, RingBuffer outward, RingReader reader, RingBuffer inward) {
     this.writer = writer;
     this.outward = outward;
     this.reader = reader;
@@ -59,7 +59,7 @@ final class HelpedReceive {
       if (reader.nextKind() == RingReader.NOTHING) {
         return Shortcut.WAITING;
       }
-      if (!reader.isNext(Ring.LOAN, stamp, bytes)
+      if (!reader.isNext(RingBuffer.LOAN, stamp, bytes)
           || !tryAsk(type, op, target, to, operand, operandAt)) {
         return Shortcut.DECLINED;
       }
@@ -123,11 +123,11 @@ final class HelpedReceive {
       long operandAt,
       long skip,
       long bytes) {
-    HostMemory source = reader.borrow(reader.field(Ring.LOAN_TICKET));
+    HostMemory source = reader.borrow(reader.field(RingBuffer.LOAN_TICKET));
     if (source == null) {
       return false;
     }
-    long from = reader.field(Ring.LOAN_OFFSET);
+    long from = reader.field(RingBuffer.LOAN_OFFSET);
     try {
       deliver(type, op, target, to + skip, operand, operandAt + skip, source, from + skip, bytes);
     } catch (IllegalStateException freed) {
@@ -176,7 +176,7 @@ final class HelpedReceive {
 
   // The lender copies faster while its own cache holds the source. A reduction reads both sides.
   private static long readersPart(boolean copies, long bytes) {
-    return Ring.half(copies && bytes <= CACHED_BYTES ? bytes / 2 : bytes);
+    return RingBuffer.half(copies && bytes <= CACHED_BYTES ? bytes / 2 : bytes);
   }
 
   private static void deliver(

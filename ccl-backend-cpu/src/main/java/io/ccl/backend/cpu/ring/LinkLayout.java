@@ -1,8 +1,8 @@
 package io.ccl.backend.cpu.ring;
 
 /**
- * The memory of one lane between two ranks, all zero at first: a {@link Ring} from the lower rank
- * to the higher, one back, and the {@link SwapSlots}.
+ * The memory of one lane between two ranks, all zero at first: a {@link RingBuffer} from the lower
+ * rank to the higher, one back, and the {@link SwapSlots}.
  *
  * @param bulkBytes each ring's room for payloads; a power of two, at least 1 KiB
  * @param slotBytes the size of a swap slot; a multiple of 128, or 0 for none
@@ -17,7 +17,7 @@ public record LinkLayout(int bulkBytes, int slotBytes, long loanBytes) {
   }
 
   int ringBytes() {
-    return Ring.BULK_START + bulkBytes;
+    return RingBuffer.BULK_START + bulkBytes;
   }
 
   int slotsStart() {

@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
-/** The reading end of a {@link Ring}. */
+/** The reading end of a {@link RingBuffer}. */
 final class RingReader {
   /** What {@link #nextKind} gives if no cell has arrived. */
   static final int NOTHING = -1;
@@ -15,7 +15,7 @@ final class RingReader {
   private static final long LOAN_FRAGMENT_BYTES = 16 << 20;
 
   private final HostMemory link;
-  private final Ring ring;
+  private final RingBuffer ring;
   private final SwapSlots slots;
   private final Borrower borrower;
   private long finished;
@@ -26,7 +26,7 @@ final class RingReader {
   private long consumed;
   private @Nullable String breakage;
 
-  RingReader(HostMemory link, Ring ring, SwapSlots slots, Borrower borrower) {
+  RingReader(HostMemory link, RingBuffer ring, SwapSlots slots, Borrower borrower) {
     this.link = link;
     this.ring = ring;
     this.slots = slots;
@@ -34,30 +34,30 @@ final class RingReader {
   }
 
   long tryReceive(FragmentSink sink) {
-    int cell = Ring.cell(finished);
+    int cell = RingBuffer.cell(finished);
     long header = ring.getAcquire(cell);
-    if (!Ring.isHeaderOf(header, finished)) {
+    if (!RingBuffer.isHeaderOf(header, finished)) {
       return 0;
     }
-    int kind = Ring.kind(header);
-    if (kind >= Ring.LOAN) {
+    int kind = RingBuffer.kind(header);
+    if (kind >= RingBuffer.LOAN) {
       return tryReceiveLent(kind, sink);
     }
-    long length = Ring.length(header);
+    long length = RingBuffer.length(header);
     long start =
-        kind == Ring.SLOT
-            ? slots.offset(Ring.slot(header))
+        kind == RingBuffer.SLOT
+            ? slots.offset(RingBuffer.slot(header))
             : ring.start
-                + (kind == Ring.INLINE
-                    ? cell + Ring.PAYLOAD
-                    : Ring.BULK_START + (bulkRead & (ring.bulkBytes - 1)));
+                + (kind == RingBuffer.INLINE
+                    ? cell + RingBuffer.PAYLOAD
+                    : RingBuffer.BULK_START + (bulkRead & (ring.bulkBytes - 1)));
     long taken =
-        sink.accept(ring.get(cell + Ring.STAMP), link, start + consumed, length - consumed);
+        sink.accept(ring.get(cell + RingBuffer.STAMP), link, start + consumed, length - consumed);
     if (advance(taken, length)) {
-      if (kind == Ring.BULK) {
-        bulkRead += Ring.padded(length);
-      } else if (kind == Ring.SLOT) {
-        slots.put(Ring.slot(header));
+      if (kind == RingBuffer.BULK) {
+        bulkRead += RingBuffer.padded(length);
+      } else if (kind == RingBuffer.SLOT) {
+        slots.put(RingBuffer.slot(header));
       }
       finishCell();
     }
@@ -65,23 +65,23 @@ final class RingReader {
   }
 
   private long tryReceiveLent(int kind, FragmentSink sink) {
-    if (kind == Ring.SHARE) {
+    if (kind == RingBuffer.SHARE) {
       // This rank sent its own side plainly, on seeing which the peer does too.
       finishLoan();
       return tryReceive(sink);
     }
-    HostMemory lent = borrow(field(Ring.LOAN_TICKET));
+    HostMemory lent = borrow(field(RingBuffer.LOAN_TICKET));
     if (lent == null) {
       return 0;
     }
-    long length = field(Ring.LOAN_LENGTH);
+    long length = field(RingBuffer.LOAN_LENGTH);
     long taken = 0;
     try {
       taken =
           sink.accept(
-              field(Ring.STAMP),
+              field(RingBuffer.STAMP),
               lent,
-              field(Ring.LOAN_OFFSET) + consumed,
+              field(RingBuffer.LOAN_OFFSET) + consumed,
               Math.min(length - consumed, LOAN_FRAGMENT_BYTES));
     } catch (IllegalStateException freed) {
       if (isLoanStanding()) {
@@ -109,18 +109,18 @@ final class RingReader {
   boolean isNext(int kind, long stamp, long length) {
     return nextKind() == kind
         && consumed == 0
-        && field(Ring.STAMP) == stamp
-        && field(Ring.LOAN_LENGTH) == length;
+        && field(RingBuffer.STAMP) == stamp
+        && field(RingBuffer.LOAN_LENGTH) == length;
   }
 
   int nextKind() {
-    long header = ring.getAcquire(Ring.cell(finished));
-    return Ring.isHeaderOf(header, finished) ? Ring.kind(header) : NOTHING;
+    long header = ring.getAcquire(RingBuffer.cell(finished));
+    return RingBuffer.isHeaderOf(header, finished) ? RingBuffer.kind(header) : NOTHING;
   }
 
   /** Returns a word of the cell that has arrived. */
   long field(int offset) {
-    return ring.get(Ring.cell(finished) + offset);
+    return ring.get(RingBuffer.cell(finished) + offset);
   }
 
   /**
@@ -143,16 +143,16 @@ final class RingReader {
 
   /** Tells the lender, who must wait for it before taking its memory back. */
   void beginWriting() {
-    ring.setVolatile(Ring.WRITING, 1);
+    ring.setVolatile(RingBuffer.WRITING, 1);
   }
 
   void endWriting() {
     release();
-    ring.setRelease(Ring.WRITING, 0);
+    ring.setRelease(RingBuffer.WRITING, 0);
   }
 
   private boolean isBroken() {
-    if (breakage == null && ring.getVolatile(Ring.REVOKED) != 0) {
+    if (breakage == null && ring.getVolatile(RingBuffer.REVOKED) != 0) {
       breakage = "it took back the memory that it had lent";
     }
     return breakage != null;
@@ -176,7 +176,8 @@ final class RingReader {
   // Each report may cost both ends a cache miss. A writer that is short of room has more than a
   // report's worth still unread, so it always gets one.
   private void finishCell() {
-    if (++finished - reported >= Ring.CELLS / 4 || bulkRead - bulkReported >= ring.bulkBytes / 8) {
+    if (++finished - reported >= RingBuffer.CELLS / 4
+        || bulkRead - bulkReported >= ring.bulkBytes / 8) {
       report();
     }
   }
@@ -184,7 +185,7 @@ final class RingReader {
   private void report() {
     reported = finished;
     bulkReported = bulkRead;
-    ring.setRelease(Ring.FINISHED, finished);
+    ring.setRelease(RingBuffer.FINISHED, finished);
   }
 
   @Nullable String breakage() {

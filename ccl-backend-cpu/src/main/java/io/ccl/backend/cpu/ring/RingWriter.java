@@ -5,13 +5,13 @@ import io.ccl.spi.HostMemory;
 import java.lang.foreign.MemorySegment;
 import java.util.function.BooleanSupplier;
 
-/** The writing end of a {@link Ring}. */
+/** The writing end of a {@link RingBuffer}. */
 final class RingWriter {
   private static final long FRAGMENT_BYTES = 32 << 10;
   private static final int ONE_WAY_FRAGMENTS = 8;
 
   private final MemorySegment link;
-  private final Ring ring;
+  private final RingBuffer ring;
   private final SwapSlots slots;
   private final Lender lender;
   // Made now, so that a loan can be taken back on a full heap.
@@ -19,7 +19,7 @@ final class RingWriter {
   private final long loanBytes;
   private final long fragmentBytes;
   // How much bulk space had been used when each cell was written.
-  private final long[] bulkEnds = new long[Ring.CELLS];
+  private final long[] bulkEnds = new long[RingBuffer.CELLS];
   private long written;
   private long finished;
   private long bulkWritten;
@@ -27,18 +27,19 @@ final class RingWriter {
   private long sentWithoutSlot;
   private boolean onLoan;
 
-  RingWriter(MemorySegment link, LinkLayout layout, Ring ring, SwapSlots slots, Lender lender) {
+  RingWriter(
+      MemorySegment link, LinkLayout layout, RingBuffer ring, SwapSlots slots, Lender lender) {
     this.link = link;
     this.ring = ring;
     this.slots = slots;
     this.lender = lender;
-    this.beingWritten = () -> ring.getVolatile(Ring.WRITING) != 0;
+    this.beingWritten = () -> ring.getVolatile(RingBuffer.WRITING) != 0;
     this.loanBytes = layout.loanBytes();
     this.fragmentBytes = Math.min(FRAGMENT_BYTES, ring.bulkBytes / 2);
   }
 
   long trySend(long stamp, HostMemory source, long offset, long length) {
-    if (length > Ring.INLINE_BYTES) {
+    if (length > RingBuffer.INLINE_BYTES) {
       return trySendLong(stamp, source, offset, length);
     }
     if (!hasCell()) {
@@ -46,11 +47,11 @@ final class RingWriter {
     }
     Copies.copy(
         link,
-        (long) ring.start + Ring.cell(written) + Ring.PAYLOAD,
+        (long) ring.start + RingBuffer.cell(written) + RingBuffer.PAYLOAD,
         source.segment(),
         offset,
         length);
-    publish(stamp, Ring.INLINE, 0, length);
+    publish(stamp, RingBuffer.INLINE, 0, length);
     return length;
   }
 
@@ -58,7 +59,7 @@ final class RingWriter {
     // When slots stop coming back, data is going one way, and a loan lets the two cores share it.
     boolean oneWay = slots.slotBytes > 0 && slots.isEmpty() && sentWithoutSlot >= ONE_WAY_FRAGMENTS;
     boolean lends = length >= (oneWay ? loanBytes / 8 : loanBytes);
-    if (!hasCell() || (lends && tryLend(Ring.LOAN, stamp, source, offset, length))) {
+    if (!hasCell() || (lends && tryLend(RingBuffer.LOAN, stamp, source, offset, length))) {
       return 0;
     }
     if (!slots.isEmpty()) {
@@ -66,18 +67,19 @@ final class RingWriter {
       int slot = slots.take();
       long fragment = Math.min(length, slots.slotBytes);
       Copies.copy(link, slots.offset(slot), source.segment(), offset, fragment);
-      publish(stamp, Ring.SLOT, slot, fragment);
+      publish(stamp, RingBuffer.SLOT, slot, fragment);
       return fragment;
     }
     long start = bulkWritten & (ring.bulkBytes - 1);
     long fragment = Math.min(Math.min(length, fragmentBytes), ring.bulkBytes - start);
-    if (!hasBulk(Ring.padded(fragment))) {
+    if (!hasBulk(RingBuffer.padded(fragment))) {
       return 0;
     }
-    Copies.copy(link, start + ring.start + Ring.BULK_START, source.segment(), offset, fragment);
-    bulkWritten += Ring.padded(fragment);
+    Copies.copy(
+        link, start + ring.start + RingBuffer.BULK_START, source.segment(), offset, fragment);
+    bulkWritten += RingBuffer.padded(fragment);
     sentWithoutSlot++;
-    publish(stamp, Ring.BULK, 0, fragment);
+    publish(stamp, RingBuffer.BULK, 0, fragment);
     return fragment;
   }
 
@@ -85,10 +87,10 @@ final class RingWriter {
   boolean tryLend(int kind, long stamp, HostMemory source, long offset, long length) {
     long ticket = lendUnannounced(source);
     if (onLoan) {
-      int cell = Ring.cell(written);
-      ring.set(cell + Ring.LOAN_TICKET, ticket);
-      ring.set(cell + Ring.LOAN_OFFSET, offset);
-      ring.set(cell + Ring.LOAN_LENGTH, length);
+      int cell = RingBuffer.cell(written);
+      ring.set(cell + RingBuffer.LOAN_TICKET, ticket);
+      ring.set(cell + RingBuffer.LOAN_OFFSET, offset);
+      ring.set(cell + RingBuffer.LOAN_LENGTH, length);
       publish(stamp, kind, 0, 0);
     }
     return onLoan;
@@ -125,22 +127,22 @@ final class RingWriter {
   }
 
   private void publish(long stamp, int kind, int slot, long length) {
-    int cell = Ring.cell(written);
-    ring.set(cell + Ring.STAMP, stamp);
-    ring.setRelease(cell, Ring.header(written, kind, slot, length));
-    bulkEnds[(int) written & (Ring.CELLS - 1)] = bulkWritten;
+    int cell = RingBuffer.cell(written);
+    ring.set(cell + RingBuffer.STAMP, stamp);
+    ring.setRelease(cell, RingBuffer.header(written, kind, slot, length));
+    bulkEnds[(int) written & (RingBuffer.CELLS - 1)] = bulkWritten;
     written++;
     // Takes a later cell's cache line from the reader now, while this one is on its way.
-    if (written + 1 - finished < Ring.CELLS) {
-      ring.set(Ring.cell(written + 1) + Ring.STAMP, 0);
+    if (written + 1 - finished < RingBuffer.CELLS) {
+      ring.set(RingBuffer.cell(written + 1) + RingBuffer.STAMP, 0);
     }
   }
 
   boolean hasCell() {
-    if (written - finished == Ring.CELLS) {
+    if (written - finished == RingBuffer.CELLS) {
       refresh();
     }
-    return written - finished < Ring.CELLS;
+    return written - finished < RingBuffer.CELLS;
   }
 
   private boolean hasBulk(long wanted) {
@@ -152,17 +154,17 @@ final class RingWriter {
 
   // This takes a cache line from the reader, so it is done only when the old count is not enough.
   private void refresh() {
-    long count = ring.getAcquire(Ring.FINISHED);
+    long count = ring.getAcquire(RingBuffer.FINISHED);
     if (count != finished) {
       finished = count;
-      bulkFreed = bulkEnds[(int) (count - 1) & (Ring.CELLS - 1)];
+      bulkFreed = bulkEnds[(int) (count - 1) & (RingBuffer.CELLS - 1)];
     }
   }
 
   /** Takes back a loan: the reader rejects what it reads after this, and starts no more writes. */
   void close() {
     if (onLoan) {
-      ring.setVolatile(Ring.REVOKED, 1);
+      ring.setVolatile(RingBuffer.REVOKED, 1);
       lender.takeBack(beingWritten);
       onLoan = false;
     }

@@ -27,13 +27,13 @@ final class SharedReduction {
   Shortcut advance(
       long stamp, RankDevice<?> device, ReduceOp op, HostMemory memory, long offset, long bytes) {
     if (!offered) {
-      if (bytes < Link.SHARE_BYTES) {
+      if (bytes < SharedLink.SHARE_BYTES) {
         return Shortcut.DECLINED;
       }
       if (!writer.hasCell()) {
         return Shortcut.WAITING;
       }
-      if (!writer.tryLend(Ring.SHARE, stamp, memory, offset, bytes)) {
+      if (!writer.tryLend(RingBuffer.SHARE, stamp, memory, offset, bytes)) {
         return Shortcut.DECLINED;
       }
       offered = true;
@@ -42,7 +42,7 @@ final class SharedReduction {
       if (reader.nextKind() == RingReader.NOTHING) {
         return Shortcut.WAITING;
       }
-      if (!reader.isNext(Ring.SHARE, stamp, bytes)) {
+      if (!reader.isNext(RingBuffer.SHARE, stamp, bytes)) {
         offered = false;
         writer.endLoan();
         return Shortcut.DECLINED;
@@ -61,12 +61,12 @@ final class SharedReduction {
       RankDevice<?> device, ReduceOp op, HostMemory own, long ownAt, long bytes) {
     reader.beginWriting();
     try {
-      HostMemory peers = reader.borrow(reader.field(Ring.LOAN_TICKET));
+      HostMemory peers = reader.borrow(reader.field(RingBuffer.LOAN_TICKET));
       if (peers == null) {
         return false;
       }
-      long peersAt = reader.field(Ring.LOAN_OFFSET);
-      long middle = Ring.half(bytes);
+      long peersAt = reader.field(RingBuffer.LOAN_OFFSET);
+      long middle = RingBuffer.half(bytes);
       long skip = lower ? 0 : middle;
       Arithmetic.of(device.type())
           .reduceIntoBoth(

@@ -5,7 +5,7 @@ import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.ccl.CclException;
-import io.ccl.backend.cpu.system.Shortage;
+import io.ccl.backend.cpu.system.DescriptorRetry;
 import io.ccl.spi.Group;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -33,7 +33,7 @@ final class FileSetup {
   private static final int NO_DESCRIPTOR = -1;
 
   /** What each rank says of its own file. Only rank 0's size means anything. */
-  private record Card(long pid, long heapId, int descriptor, int bulk, String name) {
+  private record RankInfo(long pid, long heapId, int descriptor, int bulk, String name) {
     byte[] encode() {
       byte[] text = name.getBytes(UTF_8);
       return ByteBuffer.allocate(24 + text.length)
@@ -45,9 +45,9 @@ final class FileSetup {
           .array();
     }
 
-    static Card decode(byte[] bytes) {
+    static RankInfo decode(byte[] bytes) {
       ByteBuffer in = ByteBuffer.wrap(bytes);
-      return new Card(
+      return new RankInfo(
           in.getLong(), in.getLong(), in.getInt(), in.getInt(), UTF_8.decode(in).toString());
     }
   }
@@ -80,7 +80,7 @@ final class FileSetup {
   private final SharedHeap heap;
   private final boolean mayLend;
   private final Path directory;
-  private final Shortage shortage;
+  private final DescriptorRetry shortage;
   private List<Report> reports = List.of();
 
   FileSetup(Group group, SharedHeap heap, boolean mayLend) {
@@ -91,8 +91,8 @@ final class FileSetup {
     this.shortage = heap.newShortage();
   }
 
-  ProcessFabric open() {
-    ProcessFabric fabric = attempt(true);
+  ProcessLinkMemory open() {
+    ProcessLinkMemory fabric = attempt(true);
     fabric = fabric == null ? attempt(false) : fabric;
     if (fabric == null) {
       throw new CclException(
@@ -102,7 +102,7 @@ final class FileSetup {
     return fabric;
   }
 
-  private @Nullable ProcessFabric attempt(boolean nameless) {
+  private @Nullable ProcessLinkMemory attempt(boolean nameless) {
     String name = heap.newName();
     Path path = directory.resolve(name);
     int bulk = group.rank() == 0 ? fit().sizes().bulk() : 0;
@@ -111,16 +111,16 @@ final class FileSetup {
           made != null && nameless
               ? patiently(() -> heap.descriptorOf(name)).orElse(NO_DESCRIPTOR)
               : NO_DESCRIPTOR;
-      Card own = new Card(ProcessHandle.current().pid(), heap.id(), descriptor, bulk, name);
-      List<Card> cards = group.allGather(own.encode()).stream().map(Card::decode).toList();
+      RankInfo own = new RankInfo(ProcessHandle.current().pid(), heap.id(), descriptor, bulk, name);
+      List<RankInfo> cards = group.allGather(own.encode()).stream().map(RankInfo::decode).toList();
       BitSet opens = new BitSet();
       for (int rank = 0; rank < cards.size(); rank++) {
-        Card card = cards.get(rank);
+        RankInfo card = cards.get(rank);
         opens.set(
             rank, card.descriptor != NO_DESCRIPTOR && (rank == group.rank() || canOpen(card)));
       }
       // Rank 0's file nearly always serves, and trying it at once saves an exchange.
-      ProcessFabric fabric = map(cards, 0, made, opens, nameless);
+      ProcessLinkMemory fabric = map(cards, 0, made, opens, nameless);
       int maker = fabric == null ? firstThatAllOpen() : 0;
       return maker == 0 ? fabric : map(cards, maker, made, opens, nameless);
     } catch (IOException e) {
@@ -160,7 +160,7 @@ final class FileSetup {
     return layout;
   }
 
-  private boolean canOpen(Card card) {
+  private boolean canOpen(RankInfo card) {
     try {
       openPeers(card, true).close();
       return true;
@@ -178,11 +178,11 @@ final class FileSetup {
   }
 
   @SuppressWarnings("MustBeClosedChecker") // The fabric closes the arena.
-  private @Nullable ProcessFabric map(
-      List<Card> cards, int maker, @Nullable FileChannel made, BitSet opens, boolean nameless) {
+  private @Nullable ProcessLinkMemory map(
+      List<RankInfo> cards, int maker, @Nullable FileChannel made, BitSet opens, boolean nameless) {
     FileLayout layout = new FileLayout(group.size(), new LinkSizes(cards.getFirst().bulk));
     Arena arena = Arena.ofShared();
-    ProcessFabric fabric = null;
+    ProcessLinkMemory fabric = null;
     try {
       MemorySegment file = null;
       String own = "";
@@ -207,7 +207,8 @@ final class FileSetup {
                 .map(card -> new PeerHeap(card.pid, card.heapId, heap.newShortage()))
                 .toList();
         fabric =
-            new ProcessFabric(group.rank(), layout, arena, file, named, heap, borrowers(), heaps);
+            new ProcessLinkMemory(
+                group.rank(), layout, arena, file, named, heap, borrowers(), heaps);
       }
       return fabric;
     } finally {
@@ -237,7 +238,7 @@ final class FileSetup {
         .orElse("");
   }
 
-  private FileChannel openPeers(Card maker, boolean nameless) throws IOException {
+  private FileChannel openPeers(RankInfo maker, boolean nameless) throws IOException {
     return patiently(
         () ->
             nameless

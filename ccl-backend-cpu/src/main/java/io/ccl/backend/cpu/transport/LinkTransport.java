@@ -1,7 +1,7 @@
 package io.ccl.backend.cpu.transport;
 
 import io.ccl.ReduceOp;
-import io.ccl.backend.cpu.ring.Link;
+import io.ccl.backend.cpu.ring.SharedLink;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
@@ -14,13 +14,13 @@ import org.jspecify.annotations.Nullable;
 final class LinkTransport implements RankTransport {
   private static final int LANES = Lane.values().length;
 
-  private final Fabric fabric;
-  private final @Nullable Link[] links;
+  private final LinkMemory fabric;
+  private final @Nullable SharedLink[] links;
   private boolean closed;
 
-  LinkTransport(Fabric fabric, int size) {
+  LinkTransport(LinkMemory fabric, int size) {
     this.fabric = fabric;
-    this.links = new Link[size * LANES];
+    this.links = new SharedLink[size * LANES];
   }
 
   @Override
@@ -40,7 +40,7 @@ final class LinkTransport implements RankTransport {
 
   @Override
   public long tryReceive(Lane lane, int peer, FragmentSink sink) {
-    Link link = linkInUse(lane, peer);
+    SharedLink link = linkInUse(lane, peer);
     return link == null ? 0 : link.tryReceive(sink);
   }
 
@@ -71,8 +71,8 @@ final class LinkTransport implements RankTransport {
         .tryReceiveWithHelp(stamp, device, op, target, targetOffset, operand, operandOffset, bytes);
   }
 
-  private Link link(Lane lane, int peer) {
-    Link link = links[peer * LANES + lane.ordinal()];
+  private SharedLink link(Lane lane, int peer) {
+    SharedLink link = links[peer * LANES + lane.ordinal()];
     if (link == null) {
       checkOpen();
       link = fabric.open(lane, peer);
@@ -81,8 +81,8 @@ final class LinkTransport implements RankTransport {
     return link;
   }
 
-  private @Nullable Link linkInUse(Lane lane, int peer) {
-    Link link = links[peer * LANES + lane.ordinal()];
+  private @Nullable SharedLink linkInUse(Lane lane, int peer) {
+    SharedLink link = links[peer * LANES + lane.ordinal()];
     if (link != null) {
       return link;
     }
@@ -95,7 +95,7 @@ final class LinkTransport implements RankTransport {
     checkOpen();
     boolean ended = fabric.hasClosed(peer);
     for (Lane lane : Lane.values()) {
-      Link link = linkInUse(lane, peer);
+      SharedLink link = linkInUse(lane, peer);
       if (link != null && link.breakage() != null) {
         return Optional.of(link.breakage());
       }
@@ -109,7 +109,7 @@ final class LinkTransport implements RankTransport {
     // Each step can be repeated, so a second close finishes one that a full heap cut short.
     closed = true;
     for (int i = 0; i < links.length; i++) {
-      Link link = links[i];
+      SharedLink link = links[i];
       if (link != null) {
         link.close();
         // Later try-calls then take the opening path, which refuses them.

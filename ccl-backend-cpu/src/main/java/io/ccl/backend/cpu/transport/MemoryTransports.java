@@ -17,16 +17,16 @@ public final class MemoryTransports {
                 + " are on different hosts: leave CCL_BACKEND unset, or name a network backend");
       }
     }
-    ThreadFabric.Hub hub =
+    ThreadLinkMemory.Hub hub =
         group.size() == 1
-            ? new ThreadFabric.Hub(1)
+            ? new ThreadLinkMemory.Hub(1)
             : group
-                .shared(ThreadFabric.Hub.class, () -> new ThreadFabric.Hub(group.size()))
+                .shared(ThreadLinkMemory.Hub.class, () -> new ThreadLinkMemory.Hub(group.size()))
                 .orElse(null);
-    Fabric fabric =
+    LinkMemory fabric =
         hub == null
             ? new FileSetup(group, heap, mayLend).open()
-            : new ThreadFabric(hub, group.rank());
+            : new ThreadLinkMemory(hub, group.rank());
     return new LinkTransport(fabric, group.size());
   }
 }

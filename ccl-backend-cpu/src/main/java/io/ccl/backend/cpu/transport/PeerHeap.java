@@ -2,7 +2,7 @@ package io.ccl.backend.cpu.transport;
 
 import io.ccl.CclException;
 import io.ccl.backend.cpu.ring.Borrower;
-import io.ccl.backend.cpu.system.Shortage;
+import io.ccl.backend.cpu.system.DescriptorRetry;
 import io.ccl.spi.HostMemory;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -19,11 +19,11 @@ final class PeerHeap implements Borrower {
 
   private final long pid;
   private final long heapId;
-  private final Shortage shortage;
+  private final DescriptorRetry shortage;
   // By descriptor. The owner reuses those, so a new buffer displaces the mapping of a freed one.
   private @Nullable Mapping[] mappings = new Mapping[0];
 
-  PeerHeap(long pid, long heapId, Shortage shortage) {
+  PeerHeap(long pid, long heapId, DescriptorRetry shortage) {
     this.shortage = shortage;
     this.pid = pid;
     this.heapId = heapId;

@@ -1,8 +1,8 @@
 package io.ccl.backend.cpu.transport;
 
-import io.ccl.backend.cpu.ring.Link;
+import io.ccl.backend.cpu.ring.SharedLink;
+import io.ccl.backend.cpu.system.DescriptorRetry;
 import io.ccl.backend.cpu.system.Descriptors;
-import io.ccl.backend.cpu.system.Shortage;
 import io.ccl.spi.HostMemory;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -76,8 +76,8 @@ public final class SharedHeap {
     return found == null ? directory : found;
   }
 
-  Shortage newShortage() {
-    return new Shortage(patience);
+  DescriptorRetry newShortage() {
+    return new DescriptorRetry(patience);
   }
 
   /** Returns this process's descriptor for an open file that is no buffer yet. */
@@ -113,7 +113,7 @@ public final class SharedHeap {
 
   /** Returns null if private memory is as good, or there is no room to spare. */
   public @Nullable HostMemory tryAllocate(long bytes) {
-    if (!hasReaders || bytes < Link.SHARE_BYTES || descriptors.size() >= MAX_REGIONS) {
+    if (!hasReaders || bytes < SharedLink.SHARE_BYTES || descriptors.size() >= MAX_REGIONS) {
       return null;
     }
     Path place = directory();

@@ -36,7 +36,7 @@ class FileSetupTest {
                       case "size" -> 2;
                       default -> exchange((byte[]) arguments[0]);
                     });
-    ProcessFabric fabric =
+    ProcessLinkMemory fabric =
         new FileSetup(group, new SharedHeap(directory, Duration.ofSeconds(1)), true).open();
     Files.delete(named.resolve("in use"));
 

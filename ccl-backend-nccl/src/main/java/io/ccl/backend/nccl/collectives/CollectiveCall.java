@@ -14,11 +14,11 @@ import org.jspecify.annotations.Nullable;
  * a large call into the same pieces. A piece of a side with several blocks is not contiguous; it
  * goes as a group of one call per block.
  */
-final class CollectiveCall implements Operation {
+final class CollectiveCall implements NcclOperation {
   // NCCL is fastest on addresses that are multiples of this.
   private static final long ALIGNMENT = 16;
 
-  private final Channel channel;
+  private final NcclComm channel;
   private final Nccl nccl;
   private final Reductions reductions;
   private final int rank;
@@ -42,7 +42,7 @@ final class CollectiveCall implements Operation {
   private long stream;
   private int operator;
 
-  CollectiveCall(Channel channel, int rank, int size, long pieceBytes) {
+  CollectiveCall(NcclComm channel, int rank, int size, long pieceBytes) {
     this.channel = channel;
     this.nccl = channel.nccl;
     this.reductions = new Reductions(channel);

@@ -8,8 +8,8 @@ import java.util.List;
  * One round of a generic algorithm, as one group of sends and receives. It is never cut into
  * pieces: ranks need not be in the same round, so waiting between pieces could close a cycle.
  */
-final class Exchange implements Operation {
-  private final Channel channel;
+final class Exchange implements NcclOperation {
+  private final NcclComm channel;
   // Kept for reuse; the first `count` are this round's.
   private final List<Transfer> transfers = new ArrayList<>();
   private final Runnable issueTransfers = this::issueTransfers;
@@ -19,7 +19,7 @@ final class Exchange implements Operation {
   private boolean launched;
   private long stream;
 
-  Exchange(Channel channel) {
+  Exchange(NcclComm channel) {
     this.channel = channel;
     this.issueGroup = () -> channel.nccl.group(issueTransfers);
   }

@@ -29,9 +29,9 @@ public final class NcclCollectives implements NativeCollectives {
   private static final long POLL_NANOS = 200_000;
   private static final Duration LINGER = Duration.ofSeconds(1);
 
-  private final Channel channel;
+  private final NcclComm channel;
   private final CudaRank rank;
-  private final Agreement agreement;
+  private final NcclAgreement agreement;
   private final CudaStream stream;
   private final CollectiveCall call;
   private final Exchange exchange;
@@ -39,12 +39,13 @@ public final class NcclCollectives implements NativeCollectives {
   private final List<Integer> hosts;
   private final boolean spansHosts;
   private long lastEnd = System.nanoTime() - LINGER.toNanos();
-  private @Nullable Operation current;
+  private @Nullable NcclOperation current;
   // Set while the current operation goes on the caller's stream and ours does not yet follow that.
   private @Nullable StreamOrder order;
   private boolean closed;
 
-  private NcclCollectives(Channel channel, Agreement agreement, int index, List<Integer> hosts) {
+  private NcclCollectives(
+      NcclComm channel, NcclAgreement agreement, int index, List<Integer> hosts) {
     this.channel = channel;
     this.rank = channel.rank;
     this.agreement = agreement;
@@ -62,7 +63,8 @@ public final class NcclCollectives implements NativeCollectives {
   }
 
   /** Opens a communicator. All ranks of the group call this together. */
-  public static NcclCollectives open(Nccl nccl, CudaRank rank, Agreement agreement, Group group) {
+  public static NcclCollectives open(
+      Nccl nccl, CudaRank rank, NcclAgreement agreement, Group group) {
     byte[] mine = group.rank() == 0 ? nccl.uniqueId() : new byte[NcclAbi.UNIQUE_ID_BYTES];
     byte[] id = agreement.share(group, mine);
     Runnable pause =
@@ -70,7 +72,7 @@ public final class NcclCollectives implements NativeCollectives {
           group.checkAlive();
           LockSupport.parkNanos(POLL_NANOS);
         };
-    Channel channel = Channel.open(nccl, rank, id, group.rank(), group.size(), pause);
+    NcclComm channel = NcclComm.open(nccl, rank, id, group.rank(), group.size(), pause);
     return new NcclCollectives(channel, agreement, group.rank(), hosts(group));
   }
 
@@ -145,7 +147,7 @@ public final class NcclCollectives implements NativeCollectives {
 
   @Override
   public boolean isDone() {
-    Operation operation = current;
+    NcclOperation operation = current;
     if (operation == null) {
       return true;
     }
@@ -203,13 +205,13 @@ public final class NcclCollectives implements NativeCollectives {
     }
   }
 
-  private void begin(Operation operation) {
+  private void begin(NcclOperation operation) {
     current = operation;
     rank.allocator().beginPeerWait();
     launch(operation);
   }
 
-  private void launch(Operation operation) {
+  private void launch(NcclOperation operation) {
     operation.launch((order == null ? stream : order.stream()).address());
   }
 
@@ -222,7 +224,7 @@ public final class NcclCollectives implements NativeCollectives {
   }
 
   private void end() {
-    Operation operation = current;
+    NcclOperation operation = current;
     if (operation != null) {
       current = null;
       lastEnd = spansHosts ? System.nanoTime() : 0;

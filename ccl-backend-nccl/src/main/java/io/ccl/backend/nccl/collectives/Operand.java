@@ -2,7 +2,7 @@ package io.ccl.backend.nccl.collectives;
 
 import io.ccl.backend.nccl.cuda.CudaMemory;
 import io.ccl.backend.nccl.cuda.CudaRank;
-import io.ccl.backend.nccl.cuda.Scratch;
+import io.ccl.backend.nccl.cuda.DeviceScratch;
 import io.ccl.backend.nccl.cuda.StreamOrder;
 import io.ccl.backend.nccl.cuda.WorkQueue;
 import io.ccl.spi.DeviceMemory;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Operand {
   private final WorkQueue queue;
-  private final Scratch scratch;
+  private final DeviceScratch scratch;
   private @Nullable DeviceMemory memory;
   private long offset;
   private int blocks;
@@ -28,7 +28,7 @@ final class Operand {
 
   Operand(CudaRank rank) {
     this.queue = rank.queue();
-    this.scratch = new Scratch(rank.allocator());
+    this.scratch = new DeviceScratch(rank.allocator());
   }
 
   /** Takes a side, which is absent if the memory is null. */

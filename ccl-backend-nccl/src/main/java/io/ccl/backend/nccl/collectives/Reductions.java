@@ -15,12 +15,12 @@ import java.lang.foreign.MemorySegment;
 final class Reductions {
   private static final int SCALED_SUM = ReduceOp.scaledSum(1).code();
 
-  private final Channel channel;
+  private final NcclComm channel;
   private final MemorySegment scalar = Arena.ofAuto().allocate(JAVA_DOUBLE);
   private final MemorySegment created = Arena.ofAuto().allocate(JAVA_INT);
   private boolean holdsOne;
 
-  Reductions(Channel channel) {
+  Reductions(NcclComm channel) {
     this.channel = channel;
   }
 

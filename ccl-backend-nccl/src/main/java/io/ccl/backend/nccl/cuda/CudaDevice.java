@@ -3,7 +3,7 @@ package io.ccl.backend.nccl.cuda;
 import io.ccl.CclException;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
-import io.ccl.backend.nccl.cuda.Pool.Block;
+import io.ccl.backend.nccl.cuda.MemoryPool.Block;
 import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankDevice;
@@ -13,11 +13,11 @@ import java.util.Objects;
 /** One element type's view of a rank's card. */
 final class CudaDevice<T> implements RankDevice<T> {
   private final DataType<T> type;
-  private final Card card;
-  private final Allocator allocator;
+  private final Gpu card;
+  private final CudaAllocator allocator;
   private final WorkQueue queue;
 
-  CudaDevice(DataType<T> type, Card card, Allocator allocator, WorkQueue queue) {
+  CudaDevice(DataType<T> type, Gpu card, CudaAllocator allocator, WorkQueue queue) {
     this.type = type;
     this.card = card;
     this.allocator = allocator;

@@ -19,7 +19,7 @@ public final class CudaMemory implements DeviceMemory {
   }
 
   /** Describes allocated memory; {@code free} runs when its last user has released it. */
-  static CudaMemory of(Card card, long address, long byteSize, Runnable free) {
+  static CudaMemory of(Gpu card, long address, long byteSize, Runnable free) {
     return new CudaMemory(
         new Lifetime(card, byteSize == 0 ? 0 : address, free), address, byteSize, null);
   }
@@ -66,7 +66,7 @@ public final class CudaMemory implements DeviceMemory {
     }
   }
 
-  boolean belongsTo(Card card) {
+  boolean belongsTo(Gpu card) {
     return lifetime.card.equals(card);
   }
 
@@ -78,14 +78,14 @@ public final class CudaMemory implements DeviceMemory {
   }
 
   private static final class Lifetime {
-    final Card card;
+    final Gpu card;
     final Runnable free;
     final AtomicInteger users = new AtomicInteger(1);
     // The driver reuses addresses, but never an allocation's id.
     final @Nullable PointerAttribute id;
     final long firstId;
 
-    Lifetime(Card card, long address, Runnable free) {
+    Lifetime(Gpu card, long address, Runnable free) {
       this.card = card;
       this.free = free;
       this.id =

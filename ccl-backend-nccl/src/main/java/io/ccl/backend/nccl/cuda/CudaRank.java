@@ -24,8 +24,8 @@ public final class CudaRank implements RankBackend {
 
   private static final System.Logger LOG = System.getLogger(CudaRank.class.getName());
 
-  private final Card card;
-  private final Allocator allocator;
+  private final Gpu card;
+  private final CudaAllocator allocator;
   private final WorkQueue queue;
   private final List<RankDevice<?>> devices;
   private final Deque<Runnable> cleanUp = new ArrayDeque<>();
@@ -39,13 +39,13 @@ public final class CudaRank implements RankBackend {
             .orElse(context.localRank() % driver.cards());
     long idleLimit = settings.bytes(POOL, 256L << 20);
     JCudaLoader.load();
-    this.card = new Card(ordinal);
-    this.allocator = new Allocator(card, idleLimit);
+    this.card = new Gpu(ordinal);
+    this.allocator = new CudaAllocator(card, idleLimit);
     try {
       allocator.watchContext();
       CudaStream stream = CudaStream.create(card);
       cleanUp.push(stream::destroy);
-      Kernels kernels = new Kernels(card, stream);
+      CudaKernels kernels = new CudaKernels(card, stream);
       kernels.load();
       cleanUp.push(kernels::unload);
       this.queue = new WorkQueue(card, allocator, stream, kernels);
@@ -69,17 +69,17 @@ public final class CudaRank implements RankBackend {
   @Override
   public <E> Optional<E> extension(Class<E> type) {
     return type == CudaInterop.class
-        ? Optional.of(type.cast(new Interop(card, queue, this)))
+        ? Optional.of(type.cast(new CheckedInterop(card, queue, this)))
         : Optional.empty();
   }
 
   /** Returns the way into the driver. */
-  public Card card() {
+  public Gpu card() {
     return card;
   }
 
   /** Returns where its memory comes from. */
-  public Allocator allocator() {
+  public CudaAllocator allocator() {
     return allocator;
   }
 

@@ -24,12 +24,12 @@ import jcuda.driver.CUstream;
 public final class CudaStream {
   private static final long PER_THREAD_DEFAULT = 2;
 
-  private final Card card;
+  private final Gpu card;
   private final CUstream handle;
   private final IntSupplier query;
   private final IntSupplier synchronize;
 
-  private CudaStream(Card card, CUstream handle) {
+  private CudaStream(Gpu card, CUstream handle) {
     this.card = card;
     this.handle = handle;
     this.query = () -> cuStreamQuery(handle);
@@ -37,14 +37,14 @@ public final class CudaStream {
   }
 
   /** Makes a stream that neither waits for the default stream nor holds it up. */
-  public static CudaStream create(Card card) {
+  public static CudaStream create(Gpu card) {
     CUstream handle = new CUstream();
     card.run("cuStreamCreate", () -> cuStreamCreate(handle, CU_STREAM_NON_BLOCKING));
     return new CudaStream(card, handle);
   }
 
   /** Views a stream of the caller's, which is not to be destroyed. */
-  static CudaStream borrow(Card card, long address) {
+  static CudaStream borrow(Gpu card, long address) {
     if (address == PER_THREAD_DEFAULT) {
       throw new IllegalArgumentException(
           "the per-thread default stream is another stream on ccl's threads: pass one that you"

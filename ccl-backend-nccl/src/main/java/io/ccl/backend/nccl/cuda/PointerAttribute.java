@@ -21,12 +21,12 @@ final class PointerAttribute {
   static final int RANGE_START_ADDR = 11;
   static final int RANGE_SIZE = 12;
 
-  private final Card card;
+  private final Gpu card;
   // Threads that race here all write the same answer. A 32-bit one fills the low half.
   private final long[] answer = new long[1];
   private final IntSupplier query;
 
-  PointerAttribute(Card card, int attribute, long address) {
+  PointerAttribute(Gpu card, int attribute, long address) {
     this.card = card;
     Pointer target = Pointer.to(answer);
     CUdeviceptr pointer = Handles.aim(new CUdeviceptr(), address);

@@ -17,10 +17,10 @@ import jcuda.driver.CUdeviceptr;
 public final class WorkQueue {
   private static final long BOUNCE_BYTES = 1L << 20;
 
-  private final Card card;
-  private final Allocator allocator;
+  private final Gpu card;
+  private final CudaAllocator allocator;
   private final CudaStream stream;
-  private final Kernels kernels;
+  private final CudaKernels kernels;
   // Two halves, so that the host works on one while the card works on the other. The caller's own
   // memory is touched only by Java, which refuses it safely if its arena closes meanwhile.
   private final MemorySegment bounce;
@@ -31,7 +31,7 @@ public final class WorkQueue {
   private long half;
   private volatile boolean pending;
 
-  WorkQueue(Card card, Allocator allocator, CudaStream stream, Kernels kernels) {
+  WorkQueue(Gpu card, CudaAllocator allocator, CudaStream stream, CudaKernels kernels) {
     this.card = card;
     this.allocator = allocator;
     this.stream = stream;
@@ -105,7 +105,7 @@ public final class WorkQueue {
     card.run("cuMemsetD8Async", () -> cuMemsetD8Async(target, (byte) 0, bytes, stream.handle()));
   }
 
-  /** As {@link Kernels#launch}. */
+  /** As {@link CudaKernels#launch}. */
   synchronized void launch(
       DataType<?> type,
       ReduceOp op,

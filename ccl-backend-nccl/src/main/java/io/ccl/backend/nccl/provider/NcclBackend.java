@@ -2,7 +2,7 @@ package io.ccl.backend.nccl.provider;
 
 import io.ccl.backend.nccl.binding.Nccl;
 import io.ccl.backend.nccl.binding.NcclFinder;
-import io.ccl.backend.nccl.collectives.Agreement;
+import io.ccl.backend.nccl.collectives.NcclAgreement;
 import io.ccl.backend.nccl.cuda.CudaRank;
 import io.ccl.backend.nccl.cuda.Driver;
 import io.ccl.spi.Backend;
@@ -36,7 +36,7 @@ public final class NcclBackend implements Backend {
 
   @Override
   public Set<String> settingNames() {
-    return Stream.of(CudaRank.SETTINGS, Agreement.SETTINGS, Set.of(LIBRARY))
+    return Stream.of(CudaRank.SETTINGS, NcclAgreement.SETTINGS, Set.of(LIBRARY))
         .flatMap(Set::stream)
         .collect(Collectors.toUnmodifiableSet());
   }
@@ -58,7 +58,7 @@ public final class NcclBackend implements Backend {
     Driver driver = Driver.load(context.settings());
     // Before JCuda, which would bind the process to a C++ library that may be too old for NCCL.
     Nccl nccl = load(context.settings());
-    Agreement agreement = Agreement.of(nccl, context.settings());
+    NcclAgreement agreement = NcclAgreement.of(nccl, context.settings());
     boolean mustEncrypt = context.settings().tls();
     boolean crowded = context.localSize() > driver.cards();
     return new NcclRank(nccl, new CudaRank(driver, context), agreement, mustEncrypt, crowded);

@@ -3,7 +3,7 @@ package io.ccl.backend.nccl.provider;
 import io.ccl.CclException;
 import io.ccl.DataType;
 import io.ccl.backend.nccl.binding.Nccl;
-import io.ccl.backend.nccl.collectives.Agreement;
+import io.ccl.backend.nccl.collectives.NcclAgreement;
 import io.ccl.backend.nccl.collectives.NcclCollectives;
 import io.ccl.backend.nccl.cuda.CudaRank;
 import io.ccl.spi.Group;
@@ -18,7 +18,8 @@ import java.util.Set;
  *
  * @param crowded whether this host has more ranks than this process sees cards
  */
-record NcclRank(Nccl nccl, CudaRank cuda, Agreement agreement, boolean mustEncrypt, boolean crowded)
+record NcclRank(
+    Nccl nccl, CudaRank cuda, NcclAgreement agreement, boolean mustEncrypt, boolean crowded)
     implements RankBackend {
   @Override
   public <T> RankDevice<T> device(DataType<T> type) {

@@ -1,9 +1,9 @@
 package io.ccl.runtime.control.rendezvous;
 
 import io.ccl.CclException;
+import io.ccl.runtime.control.wire.ControlReactor;
 import io.ccl.runtime.control.wire.Decoder;
 import io.ccl.runtime.control.wire.Encoder;
-import io.ccl.runtime.control.wire.Switchboard;
 import io.ccl.spi.Settings;
 import java.io.IOException;
 import java.net.BindException;
@@ -76,7 +76,7 @@ public final class Addresses {
   static InetAddress loopback() {
     InetAddress usual = InetAddress.getLoopbackAddress();
     try {
-      Switchboard.bind(usual, 0).close();
+      ControlReactor.bind(usual, 0).close();
       return usual;
     } catch (IOException e) {
       return InetAddress.ofLiteral(usual instanceof Inet4Address ? "::1" : "127.0.0.1");
@@ -96,7 +96,7 @@ public final class Addresses {
     String reason = "";
     for (int port : settings.ports()) {
       try {
-        return Switchboard.bind(address, port);
+        return ControlReactor.bind(address, port);
       } catch (BindException taken) {
         reason = taken.getMessage();
       }

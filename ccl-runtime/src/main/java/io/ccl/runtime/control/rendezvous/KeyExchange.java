@@ -1,7 +1,7 @@
 package io.ccl.runtime.control.rendezvous;
 
 import io.ccl.CclException;
-import io.ccl.runtime.control.wire.Keys;
+import io.ccl.runtime.control.wire.Hmac;
 import java.net.ProtocolException;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
@@ -37,7 +37,7 @@ final class KeyExchange {
       agreement.doPhase(
           KeyFactory.getInstance(ALGORITHM).generatePublic(new X509EncodedKeySpec(otherPublicKey)),
           true);
-      byte[] masked = Keys.derive(agreement.generateSecret(), "mask", new byte[0]);
+      byte[] masked = Hmac.derive(agreement.generateSecret(), "mask", new byte[0]);
       for (int i = 0; i < masked.length; i++) {
         masked[i] ^= key[i];
       }

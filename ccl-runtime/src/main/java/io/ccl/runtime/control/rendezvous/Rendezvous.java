@@ -2,8 +2,8 @@ package io.ccl.runtime.control.rendezvous;
 
 import io.ccl.CclException;
 import io.ccl.CclOptions;
-import io.ccl.runtime.control.wire.Patience;
-import io.ccl.runtime.control.wire.Switchboard;
+import io.ccl.runtime.control.wire.ControlReactor;
+import io.ccl.runtime.control.wire.Warnings;
 import io.ccl.spi.Settings;
 import java.io.IOException;
 import java.nio.file.InvalidPathException;
@@ -15,59 +15,60 @@ public final class Rendezvous {
   private Rendezvous() {}
 
   /** Returns once all ranks have met. The caller then owns the seat's socket. */
-  public static Seat join(Launch launch, CclOptions options, Settings settings) {
-    Seat seat = new Seat(launch.rank(), launch.size(), Card.ofThisProcess(settings), settings);
-    Venue venue = venue(launch, options, seat);
+  public static JoinResult join(LaunchInfo launch, CclOptions options, Settings settings) {
+    JoinResult seat =
+        new JoinResult(launch.rank(), launch.size(), ProcessInfo.ofThisProcess(settings), settings);
+    Discovery discovery = discovery(launch, options, seat);
     boolean joined = false;
-    try (Switchboard switchboard = new Switchboard(seat.rank, false);
-        venue) {
+    try (ControlReactor reactor = new ControlReactor(seat.rank, false);
+        discovery) {
       if (seat.rank == 0) {
-        new Reception(seat, venue, switchboard).run();
+        new JoinServer(seat, discovery, reactor).run();
       } else {
-        new Visit(seat, venue, switchboard).run();
+        new JoinClient(seat, discovery, reactor).run();
       }
       joined = true;
       return seat;
     } catch (IOException e) {
       throw new CclException(
-          "rank " + seat.rank + " cannot meet the others " + venue.words() + ": " + e, e);
+          "rank " + seat.rank + " cannot meet the others " + discovery.words() + ": " + e, e);
     } finally {
       if (!joined) {
         seat.giveUp();
-        launch.doubt().ifPresent(Patience::warn);
+        launch.doubt().ifPresent(Warnings::warn);
       }
     }
   }
 
-  private static Venue venue(Launch launch, CclOptions options, Seat seat) {
+  private static Discovery discovery(LaunchInfo launch, CclOptions options, JoinResult seat) {
     Settings settings = seat.settings;
     Optional<String> token = settings.text("token");
     if (options.rendezvousFunction().isPresent()) {
-      return new FunctionVenue(
+      return new FunctionDiscovery(
           options.rendezvousFunction().get(), seat.size, seat.card, token, settings);
     }
     Optional<String> given = settings.text("rendezvous");
     if (given.isEmpty() && launch.localJob().isPresent()) {
-      return new LocalVenue(launch.localJob().get(), seat.card, token, settings);
+      return new LocalDiscovery(launch.localJob().get(), seat.card, token, settings);
     }
     if (given.isEmpty()) {
       return switch (launch.defaultRendezvous().orElseThrow(() -> noRendezvous(launch))) {
-        case SlurmStep step -> new SlurmVenue(step, token, settings);
-        case DefaultRendezvous.Master master -> new TorchrunVenue(master, token, settings);
+        case SlurmStep step -> new SlurmDiscovery(step, token, settings);
+        case DefaultRendezvous.Master master -> new TorchrunDiscovery(master, token, settings);
       };
     }
     String place = given.get();
-    if (PortVenue.isMeant(place)) {
-      return PortVenue.parse(place, token, settings);
+    if (PortDiscovery.isMeant(place)) {
+      return PortDiscovery.parse(place, token, settings);
     }
     try {
-      return new DirectoryVenue(Path.of(place), "ccl-rendezvous", seat.card, token, settings);
+      return new DirectoryDiscovery(Path.of(place), "ccl-rendezvous", seat.card, token, settings);
     } catch (InvalidPathException e) {
       throw settings.invalid("rendezvous", "host:port or a directory");
     }
   }
 
-  private static IllegalArgumentException noRendezvous(Launch launch) {
+  private static IllegalArgumentException noRendezvous(LaunchInfo launch) {
     return new IllegalArgumentException(
         ("this is rank " + launch.rank() + " of " + launch.size() + " (by " + launch.source() + ")")
             + ", but nothing says where the ranks meet: set CCL_RENDEZVOUS on all of them, to"

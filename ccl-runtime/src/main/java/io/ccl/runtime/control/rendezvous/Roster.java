@@ -18,7 +18,7 @@ public record Roster(long job, List<Entry> entries) {
    */
   public record Entry(int host, String hostName, long pid, InetSocketAddress address) {
     public String whereabouts() {
-      return Card.whereabouts(hostName, pid);
+      return ProcessInfo.whereabouts(hostName, pid);
     }
   }
 

@@ -1,6 +1,6 @@
 package io.ccl.runtime.control.rendezvous;
 
-import io.ccl.runtime.control.rendezvous.Launcher.Daemon;
+import io.ccl.runtime.control.rendezvous.LauncherKind.Daemon;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -15,7 +15,7 @@ import java.util.function.Supplier;
  */
 record SlurmStep(String id, String nodeList, String ownNode, boolean reordered)
     implements DefaultRendezvous {
-  static SlurmStep of(Variables variables) {
+  static SlurmStep of(Environment variables) {
     return new SlurmStep(
         variables.text("SLURM_JOB_ID") + "." + variables.text("SLURM_STEP_ID"),
         variables.text("SLURM_STEP_NODELIST"),
@@ -29,11 +29,11 @@ record SlurmStep(String id, String nodeList, String ownNode, boolean reordered)
    * its program: it was typed into the shell of {@code srun --pty}, or is part of a batch script
    * that was submitted from a step. Both count as task 0.
    */
-  static boolean isInherited(Variables variables, Supplier<List<Ancestor>> ancestors) {
+  static boolean isInherited(Environment variables, Supplier<List<AncestorProcess>> ancestors) {
     if (!variables.is("SLURM_PROCID", "0")) {
       return false;
     }
-    List<Ancestor> above = ancestors.get();
+    List<AncestorProcess> above = ancestors.get();
     return isBatchScript(variables, above) || isInTerminal(variables, above);
   }
 
@@ -42,7 +42,7 @@ record SlurmStep(String id, String nodeList, String ownNode, boolean reordered)
     return NodeList.expand(nodeList).getFirst() + ":" + JobPorts.of(id).getFirst();
   }
 
-  private static boolean isBatchScript(Variables variables, List<Ancestor> above) {
+  private static boolean isBatchScript(Environment variables, List<AncestorProcess> above) {
     if (!above.isEmpty() && above.getLast().daemon() == Daemon.SLURM) {
       return above.getLast().title().contains(".batch");
     }
@@ -61,7 +61,7 @@ record SlurmStep(String id, String nodeList, String ownNode, boolean reordered)
   /**
    * SLURM_PTY_PORT is not enough: {@code srun --pty java} has it, and an srun within inherits it.
    */
-  private static boolean isInTerminal(Variables variables, List<Ancestor> above) {
+  private static boolean isInTerminal(Environment variables, List<AncestorProcess> above) {
     if (!variables.has("SLURM_PTY_PORT")) {
       return false;
     }
@@ -71,8 +71,8 @@ record SlurmStep(String id, String nodeList, String ownNode, boolean reordered)
       return true;
     }
     // The task is no ancestor of a process that has been detached from it.
-    Optional<Ancestor> task = ProcessHandle.of(Long.parseLong(pid)).map(Ancestor::of);
-    return above.stream().anyMatch(Ancestor::isInteractiveShell)
-        || task.filter(Ancestor::isInteractiveShell).isPresent();
+    Optional<AncestorProcess> task = ProcessHandle.of(Long.parseLong(pid)).map(AncestorProcess::of);
+    return above.stream().anyMatch(AncestorProcess::isInteractiveShell)
+        || task.filter(AncestorProcess::isInteractiveShell).isPresent();
   }
 }

@@ -35,7 +35,7 @@ final class DescriptorShortage {
       return Optional.empty();
     }
     return Optional.of(
-        ("could not open a socket for " + Patience.words(latestAt - beganAt))
+        ("could not open a socket for " + Warnings.words(latestAt - beganAt))
             + (" (" + latest.getMessage() + "): raise its limit on file descriptors (ulimit -n)"));
   }
 }

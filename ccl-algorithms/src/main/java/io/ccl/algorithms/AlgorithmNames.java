@@ -1,0 +1,49 @@
+package io.ccl.algorithms;
+
+import io.ccl.algorithms.patterns.Algorithm;
+import io.ccl.spi.Collective;
+import java.util.Locale;
+import java.util.StringJoiner;
+
+/**
+ * Reads the names of algorithms and collectives, forgiving case, spaces, hyphens and underscores.
+ */
+final class AlgorithmNames {
+  private static final int LONGEST_QUOTE = 60;
+
+  private AlgorithmNames() {}
+
+  static Algorithm algorithm(String name) {
+    StringJoiner known = new StringJoiner(", ");
+    for (Algorithm algorithm : Algorithm.values()) {
+      if (algorithm != Algorithm.LOCAL) {
+        if (plain(algorithm.name()).equals(plain(name))) {
+          return algorithm;
+        }
+        known.add(algorithm.label());
+      }
+    }
+    throw new IllegalArgumentException("no algorithm is called " + quote(name) + "; use " + known);
+  }
+
+  static Collective collective(String name) {
+    StringJoiner known = new StringJoiner(", ");
+    for (Collective collective : Collective.values()) {
+      if (plain(collective.name()).equals(plain(name))) {
+        return collective;
+      }
+      known.add(collective.name().toLowerCase(Locale.ROOT));
+    }
+    throw new IllegalArgumentException("no collective is called " + quote(name) + "; use " + known);
+  }
+
+  /** Returns a user's text made short and printable, for an error. */
+  static String quote(String text) {
+    String shown = text.length() > LONGEST_QUOTE ? text.substring(0, LONGEST_QUOTE) + "..." : text;
+    return '"' + shown.replaceAll("[^ -~]", "?") + '"';
+  }
+
+  private static String plain(String name) {
+    return name.toLowerCase(Locale.ROOT).replace("_", "").replace("-", "").replace(" ", "").strip();
+  }
+}

@@ -1,0 +1,46 @@
+package io.ccl.algorithms.patterns;
+
+/** A block for each rank, end to end. */
+public final class BlockLayout {
+  private final long[] counts;
+  private final long[] offsets;
+
+  /** Takes the elements in each rank's block. */
+  public BlockLayout(long[] counts) {
+    this.counts = counts.clone();
+    this.offsets = new long[counts.length];
+    for (int i = 1; i < counts.length; i++) {
+      offsets[i] = Math.addExact(offsets[i - 1], counts[i - 1]);
+    }
+  }
+
+  /** Returns the elements in a rank's block. */
+  public long count(int rank) {
+    return counts[rank];
+  }
+
+  /** Returns where a rank's block starts. */
+  public long offset(int rank) {
+    return offsets[rank];
+  }
+
+  /** Returns the elements in the longest block. */
+  public long longest() {
+    long longest = 0;
+    for (long count : counts) {
+      longest = Math.max(longest, count);
+    }
+    return longest;
+  }
+
+  /** Returns how many tiles in a row, from the one at {@code start}, cut every block alike. */
+  public long tilesAlike(long start, long tileCount) {
+    long alike = Long.MAX_VALUE;
+    for (long count : counts) {
+      if (count > start) {
+        alike = Math.min(alike, Math.max(1, (count - start) / tileCount));
+      }
+    }
+    return alike;
+  }
+}

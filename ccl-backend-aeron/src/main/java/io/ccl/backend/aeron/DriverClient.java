@@ -1,0 +1,149 @@
+package io.ccl.backend.aeron;
+
+import io.aeron.Aeron;
+import io.aeron.CncFileDescriptor;
+import io.aeron.RethrowingErrorHandler;
+import io.ccl.CclException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.function.LongConsumer;
+import org.agrona.concurrent.Agent;
+import org.agrona.concurrent.AgentTerminationException;
+import org.agrona.concurrent.AtomicBuffer;
+import org.agrona.concurrent.NoOpLock;
+import org.agrona.concurrent.broadcast.BroadcastBufferDescriptor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection to one media driver. Whoever uses its {@link Aeron} holds the {@link AeronNode}'s
+ * lock.
+ */
+final class DriverClient {
+  private static final long HOUSEKEEPING_NANOS = 1_000_000;
+  private static final int MAX_EVENTS = 1024;
+
+  private final Aeron aeron;
+  private final Agent conductor;
+  private final LongConsumer logUnlinker;
+  private final StreamErrors faults;
+  private final AtomicBuffer events;
+  private final int eventsTailIndex;
+  private final ShortageTimer shortage;
+  private long eventsTaken = -1;
+  private String lastError = "its media driver has gone";
+  private volatile @Nullable String ending;
+
+  /**
+   * Connects.
+   *
+   * @param logUnlinker takes the registration id of a log that all of its users have mapped
+   */
+  DriverClient(
+      Path directory, AeronSettings settings, LongConsumer logUnlinker, StreamErrors faults) {
+    this.faults = faults;
+    this.shortage = new ShortageTimer(settings.shortage());
+    this.logUnlinker = logUnlinker;
+    // Aeron would wait for the file to appear.
+    if (!Files.isRegularFile(directory.resolve(CncFileDescriptor.CNC_FILE))) {
+      throw new CclException(
+          "no Aeron media driver is to be seen in "
+              + directory
+              + "; CCL_AERON_DIR must name a running driver's directory, and ranks on aeron-ipc"
+              + " must share CCL_SHM_DIR and run as one user");
+    }
+    // The default error handler ends the JVM, and a subscriber's would skip the fragment.
+    this.aeron =
+        Aeron.connect(
+            new Aeron.Context()
+                .aeronDirectoryName(directory.toString())
+                .clientName("ccl")
+                .driverTimeoutMs(settings.silence().toMillis())
+                .useConductorAgentInvoker(true)
+                .clientLock(NoOpLock.INSTANCE)
+                .idleSleepDurationNs(HOUSEKEEPING_NANOS)
+                .preTouchMappedMemory(true)
+                .errorHandler(this::onError)
+                .subscriberErrorHandler(RethrowingErrorHandler.INSTANCE));
+    this.conductor = aeron.conductorAgentInvoker().agent();
+    // The counters are a view of the whole command file.
+    ByteBuffer file = aeron.context().countersMetaDataBuffer().byteBuffer();
+    this.events =
+        CncFileDescriptor.createToClientsBuffer(file, CncFileDescriptor.createMetaDataBuffer(file));
+    this.eventsTailIndex =
+        events.capacity()
+            - BroadcastBufferDescriptor.TRAILER_LENGTH
+            + BroadcastBufferDescriptor.TAIL_COUNTER_OFFSET;
+  }
+
+  Aeron aeron() {
+    return aeron;
+  }
+
+  /** Returns why the connection has ended, if it has. Any thread may ask. */
+  @Nullable String ending() {
+    return ending;
+  }
+
+  void unlinkLog(long registrationId) {
+    logUnlinker.accept(registrationId);
+  }
+
+  /** Returns a number that grows with each event that the driver sends. */
+  long eventsSent() {
+    return events.getLongVolatile(eventsTailIndex);
+  }
+
+  /** Returns whether {@link #service} has events to take in, any of which may map a log. */
+  boolean hasEvents() {
+    return ending == null && eventsSent() != eventsTaken;
+  }
+
+  /** Times how long its events have had to wait. */
+  ShortageTimer shortage() {
+    return shortage;
+  }
+
+  /**
+   * Takes in the driver's events, and tells it that this client lives. The agent is called rather
+   * than its invoker, which on losing the driver would unmap memory that a transport's thread may
+   * be reading.
+   */
+  void service() {
+    try {
+      if (ending == null) {
+        long sent = eventsSent();
+        int taken = 0;
+        while (taken < MAX_EVENTS && conductor.doWork() > 0) {
+          taken++;
+        }
+        eventsTaken = taken < MAX_EVENTS ? sent : eventsTaken;
+      }
+    } catch (AgentTerminationException e) {
+      ending = lastError;
+    } catch (Exception e) {
+      onError(e);
+    } catch (Error e) {
+      // An event that was being handled is lost, and its stream is not known.
+      if (hasEvents()) {
+        faults.failAll(e);
+      }
+    }
+  }
+
+  void close() {
+    ending = "its Aeron client is closed";
+    aeron.close();
+  }
+
+  private void onError(Throwable error) {
+    lastError = String.valueOf(error.getMessage());
+    // A log that is gone belonged to a stream that has closed.
+    if (error.getCause() instanceof IOException cause && !(cause instanceof NoSuchFileException)) {
+      faults.failStream(error, cause);
+    }
+    SafeLog.debug("an Aeron client reports", error);
+  }
+}

@@ -1,0 +1,29 @@
+package io.ccl.backend.aeron;
+
+import java.lang.System.Logger.Level;
+
+/** Logging that never throws, since Aeron calls it half way through its own work. */
+final class SafeLog {
+  private static final System.Logger LOGGER = System.getLogger("io.ccl.backend.aeron");
+
+  private SafeLog() {}
+
+  /** Has the logger looked up now, while there are heap and descriptors for that. */
+  static void prepare() {}
+
+  static void debug(String what, Throwable failure) {
+    log(Level.DEBUG, what, failure);
+  }
+
+  static void warn(String what, Throwable failure) {
+    log(Level.WARNING, what, failure);
+  }
+
+  private static void log(Level level, String what, Throwable failure) {
+    try {
+      LOGGER.log(level, what, failure);
+    } catch (Throwable ignored) {
+      // The heap is full, descriptors have run out, or the program's logger is broken.
+    }
+  }
+}

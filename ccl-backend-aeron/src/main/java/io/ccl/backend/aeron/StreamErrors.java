@@ -1,0 +1,136 @@
+package io.ccl.backend.aeron;
+
+import io.aeron.ErrorCode;
+import io.aeron.exceptions.RegistrationException;
+import io.aeron.exceptions.StorageSpaceException;
+import io.ccl.CclException;
+import java.util.Arrays;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tells a rank's transports of failures that leave a stream unable to open: its own transport if
+ * the stream is known, and otherwise all that are open. Thread-safe.
+ */
+final class StreamErrors {
+  private static final Pattern SESSION = Pattern.compile("session-id=(-?\\d{1,10})");
+
+  /** One transport's share of the failures. */
+  final class Watch {
+    private final GroupIds ids;
+    private final int ranks;
+    private final ShortageTimer setups = new ShortageTimer(settings.shortage());
+    private volatile @Nullable Throwable fault;
+
+    private Watch(GroupIds ids, int ranks) {
+      this.ids = ids;
+      this.ranks = ranks;
+    }
+
+    /** Times the wait of its incoming UDP streams. */
+    ShortageTimer setups() {
+      return setups;
+    }
+
+    void fail(Throwable cause) {
+      if (fault == null) {
+        fault = cause;
+      }
+    }
+
+    /** Throws the first failure, if there has been one. */
+    void check() {
+      Throwable cause = fault;
+      if (cause != null) {
+        throw cannotOpenStream(cause);
+      }
+    }
+
+    void close() {
+      remove(this);
+    }
+  }
+
+  private final AeronSettings settings;
+  private volatile Watch[] watches = {};
+
+  StreamErrors(AeronSettings settings) {
+    this.settings = settings;
+  }
+
+  synchronized Watch watch(GroupIds ids, int ranks) {
+    Watch[] more = Arrays.copyOf(watches, watches.length + 1);
+    Watch watch = new Watch(ids, ranks);
+    more[watches.length] = watch;
+    watches = more;
+    return watch;
+  }
+
+  /** Returns the watch of the transport that a stream belongs to. */
+  @Nullable Watch of(int session) {
+    for (Watch watch : watches) {
+      if (watch.ids.hasSession(session, watch.ranks)) {
+        return watch;
+      }
+    }
+    return null;
+  }
+
+  /** Takes a client's failure to map a log, whose message names the stream's channel. */
+  void failStream(Throwable report, Throwable cause) {
+    Matcher session = SESSION.matcher(String.valueOf(report.getMessage()));
+    if (!session.find()) {
+      failAll(cause);
+      return;
+    }
+    Watch watch = of((int) Long.parseLong(session.group(1)));
+    if (watch != null) {
+      watch.fail(cause);
+    }
+  }
+
+  /** Fails the transports that are open now. It allocates nothing. */
+  void failAll(Throwable cause) {
+    for (Watch watch : watches) {
+      watch.fail(cause);
+    }
+  }
+
+  /** Returns the error that tells a user of a fault, or of a refused publication. */
+  CclException cannotOpenStream(Throwable cause) {
+    return new CclException("Aeron cannot open a stream: " + explain(cause), cause);
+  }
+
+  private String explain(Throwable cause) {
+    if (ResourceCheck.isOutOfDescriptors(cause)) {
+      return "the process at one end is out of file descriptors ("
+          + cause.getMessage()
+          + "); "
+          + ResourceCheck.RAISE_LIMIT;
+    }
+    if (cause instanceof OutOfMemoryError) {
+      return cause + "; free some heap, or raise -Xmx";
+    }
+    if (!isOutOfSpace(cause)) {
+      return cause.toString();
+    }
+    return cause.getMessage()
+        + "; if "
+        + settings.externalDriver().orElse(settings.shmDirectory())
+        + " is full, enlarge it, set CCL_SHM_DIR, or lower CCL_AERON_TERM_LENGTH";
+  }
+
+  // InternalError is the JVM's word for a mapped page that the file system had no room for.
+  private static boolean isOutOfSpace(Throwable cause) {
+    return cause instanceof InternalError
+        || cause instanceof StorageSpaceException
+        || StorageSpaceException.isStorageSpaceError(cause)
+        || (cause instanceof RegistrationException refusal
+            && refusal.errorCode() == ErrorCode.STORAGE_SPACE);
+  }
+
+  private synchronized void remove(Watch gone) {
+    watches = Arrays.stream(watches).filter(watch -> !watch.equals(gone)).toArray(Watch[]::new);
+  }
+}

@@ -1,0 +1,62 @@
+package io.ccl.backend.aeron;
+
+import io.ccl.CclException;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+
+/**
+ * How to reach a rank over UDP.
+ *
+ * <pre>data port (2) | postbox port (2) | link MTU (4) | window (4) | address (4 or 16)</pre>
+ */
+record UdpAddress(
+    InetAddress address, int dataPort, int postboxPort, int linkMtu, int windowBytes) {
+  private static final int FIXED_BYTES = 12;
+  private static final int MAX_DATAGRAM_BYTES = 65504;
+  private static final int FRAME_ALIGNMENT = 32;
+
+  /** Returns an address as Aeron's channels spell it. */
+  static String endpoint(InetAddress address, int port) {
+    String host = address.getHostAddress();
+    return (address instanceof Inet6Address ? "[" + host + "]" : host) + ":" + port;
+  }
+
+  InetSocketAddress postbox() {
+    return new InetSocketAddress(address, postboxPort);
+  }
+
+  /** Returns the longest datagram for this rank that IP will not fragment on a link. */
+  int datagramBytes(int packetBytes, int termBytes) {
+    int fitsLink = packetBytes - (address instanceof Inet6Address ? 48 : 28);
+    // The window reopens a quarter at a time, and Aeron takes no frame above an eighth of a term.
+    int fitsBuffers = Math.min(windowBytes / 4, termBytes / 8);
+    return Math.min(MAX_DATAGRAM_BYTES, Math.min(fitsLink, fitsBuffers)) & -FRAME_ALIGNMENT;
+  }
+
+  byte[] encode() {
+    byte[] host = address.getAddress();
+    return ByteBuffer.allocate(FIXED_BYTES + host.length)
+        .putChar((char) dataPort)
+        .putChar((char) postboxPort)
+        .putInt(linkMtu)
+        .putInt(windowBytes)
+        .put(host)
+        .array();
+  }
+
+  static UdpAddress decode(byte[] bytes) {
+    try {
+      InetAddress address =
+          InetAddress.getByAddress(
+              Arrays.copyOfRange(bytes, Math.min(FIXED_BYTES, bytes.length), bytes.length));
+      ByteBuffer in = ByteBuffer.wrap(bytes);
+      return new UdpAddress(address, in.getChar(), in.getChar(), in.getInt(), in.getInt());
+    } catch (UnknownHostException wrongLength) {
+      throw new CclException("a rank is not using aeron-udp; name the same backend on every rank");
+    }
+  }
+}

@@ -1,0 +1,76 @@
+package io.ccl.backend.aeron;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.ccl.CclException;
+import io.ccl.spi.Lane;
+import java.net.InetAddress;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Whatever bytes arrive, the parsers refuse them or read them rightly. Also a target for Jazzer.
+ */
+public final class AeronParsersFuzzTest {
+  private static final GroupIds IDS = new GroupIds(new byte[32]);
+  private static final SetupMessage NOTE =
+      new SetupMessage(SetupMessage.Type.RECEIPT, Lane.MESSAGE, 1, 2, 3L << 40);
+
+  public static void fuzzerTestOneInput(byte[] input) {
+    SetupMessage.decode(input, IDS).ifPresent(note -> assertArrayEquals(input, note.encode(IDS)));
+    // With a right tag, so that the fields behind it are reached.
+    byte[] body = Arrays.copyOf(input, SetupMessage.BYTES - 32);
+    ByteBuffer.wrap(body).putLong(IDS.group());
+    byte[] tagged = ByteBuffer.allocate(SetupMessage.BYTES).put(body).put(IDS.tag(body)).array();
+    SetupMessage.decode(tagged, IDS).ifPresent(note -> assertArrayEquals(tagged, note.encode(IDS)));
+    try {
+      HostProbe survey = HostProbe.decode(input);
+      assertEquals(survey, HostProbe.decode(survey.encode()));
+    } catch (CclException refusal) {
+      assertTrue(refusal.getMessage().contains("another version"));
+    }
+    try {
+      UdpAddress card = UdpAddress.decode(input);
+      assertEquals(card, UdpAddress.decode(card.encode()));
+    } catch (CclException refusal) {
+      assertTrue(input.length != 16 && input.length != 28);
+    }
+  }
+
+  @Test
+  void damagedMessagesAreRefusedOrReadRightly() {
+    Random random = new Random(12);
+    for (byte[] sound :
+        List.of(
+            NOTE.encode(IDS),
+            new HostProbe(true, false, 1 << 16, 1L << 33, "/some/where").encode(),
+            new UdpAddress(InetAddress.getLoopbackAddress(), 1, 2, 1500, 1 << 20).encode())) {
+      for (int round = 0; round < 300; round++) {
+        byte[] input = Arrays.copyOf(sound, round % 2 == 0 ? sound.length : 1 + random.nextInt(70));
+        input[random.nextInt(input.length)] = (byte) random.nextInt();
+        fuzzerTestOneInput(input);
+      }
+    }
+  }
+
+  @Test
+  void aNoteIsReadOnlyUnchangedAndUnderItsGroupsSecret() {
+    byte[] otherSecret = new byte[32];
+    otherSecret[31] = 1;
+
+    assertEquals(Optional.of(NOTE), SetupMessage.decode(NOTE.encode(IDS), IDS));
+    assertEquals(
+        Optional.empty(), SetupMessage.decode(NOTE.encode(new GroupIds(otherSecret)), IDS));
+    for (int i = 0; i < SetupMessage.BYTES; i++) {
+      byte[] changed = NOTE.encode(IDS);
+      changed[i] ^= 1;
+      assertEquals(Optional.empty(), SetupMessage.decode(changed, IDS));
+    }
+  }
+}

@@ -1,0 +1,77 @@
+package io.ccl.backend.cpu.ring;
+
+import io.ccl.ReduceOp;
+import io.ccl.spi.FragmentSink;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.RankDevice;
+import io.ccl.spi.RankTransport.Shortcut;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's end of one lane to one peer. Its try-calls are those of a transport. */
+public final class SharedLink {
+  /** The least that two ranks reduce in each other's memory, which costs a second message. */
+  public static final long SHARE_BYTES = 8 << 10;
+
+  private final RingWriter writer;
+  private final RingReader reader;
+  private final SharedReduction reduction;
+  private final HelpedReceive help;
+
+  /** The two ends share the memory, and exactly one is the {@code lower}. */
+  public SharedLink(
+      MemorySegment memory, LinkLayout layout, boolean lower, Lender lender, Borrower borrower) {
+    SwapSlots slots = new SwapSlots(layout, lower);
+    RingBuffer outward = new RingBuffer(memory, layout, lower);
+    RingBuffer inward = new RingBuffer(memory, layout, !lower);
+    this.writer = new RingWriter(memory, layout, outward, slots, lender);
+    this.reader = new RingReader(HostMemory.of(memory), inward, slots, borrower);
+    this.reduction = new SharedReduction(writer, reader, lower);
+    this.help = new HelpedReceive(writer, outward, reader, inward);
+  }
+
+  public long trySend(long stamp, HostMemory source, long offset, long bytes) {
+    if (writer.isOnLoan()) {
+      help.giveIfAsked(source, offset, bytes);
+      return writer.tryEndLoan() ? bytes : 0;
+    }
+    return writer.trySend(stamp, source, offset, bytes);
+  }
+
+  public long tryReceive(FragmentSink sink) {
+    return reader.tryReceive(sink);
+  }
+
+  public Shortcut tryReduceInPlace(
+      long stamp, RankDevice<?> device, ReduceOp op, HostMemory memory, long offset, long bytes) {
+    return reduction.advance(stamp, device, op, memory, offset, bytes);
+  }
+
+  public Shortcut tryReceiveWithHelp(
+      long stamp,
+      RankDevice<?> device,
+      @Nullable ReduceOp op,
+      HostMemory target,
+      long targetOffset,
+      HostMemory operand,
+      long operandOffset,
+      long bytes) {
+    return help.advance(
+        stamp, device.type(), op, target, targetOffset, operand, operandOffset, bytes);
+  }
+
+  /** Returns whether something has arrived and not been read. */
+  public boolean hasUnread() {
+    return reader.nextKind() != RingReader.NOTHING;
+  }
+
+  /** Returns why lent memory could not be used, after which nothing more is read. */
+  public @Nullable String breakage() {
+    return reader.breakage();
+  }
+
+  /** Takes back what was lent. */
+  public void close() {
+    writer.close();
+  }
+}

@@ -1,0 +1,78 @@
+package io.ccl.backend.cpu.system;
+
+import io.ccl.CclException;
+import io.ccl.spi.Settings;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+
+/** Times the attempts to open a file while this process is out of descriptors. */
+public final class DescriptorRetry {
+  /** The longest that a shortage is waited for. */
+  public static final Duration MAX_PATIENCE = Duration.ofSeconds(5);
+
+  private static final long PAUSE_NANOS = 10_000_000;
+
+  /** Failures further apart than this belong to different shortages. */
+  private static final long GAP_NANOS = 1_000_000_000;
+
+  static {
+    // From a directory, a class cannot be loaded once the descriptors have run out.
+    var _ = List.of(Descriptors.class, CclException.class);
+  }
+
+  private final long patienceNanos;
+  private long lastNanos = System.nanoTime() - 2 * GAP_NANOS;
+  private long firstNanos;
+
+  public DescriptorRetry(Duration patience) {
+    this.patienceNanos = patience.toNanos();
+  }
+
+  /** Returns how long to wait, so that the cause is reported before any timeout is. */
+  public static Duration patience(Settings settings) {
+    return Collections.min(
+        List.of(
+            MAX_PATIENCE,
+            settings.timeout().dividedBy(2),
+            settings.heartbeatTimeout().dividedBy(2)));
+  }
+
+  /**
+   * Notes a failed attempt, and returns whether to try again because descriptors have run out.
+   *
+   * @throws CclException if the shortage has lasted too long
+   */
+  public boolean excuses(IOException failure) {
+    if (!Descriptors.explain(failure)) {
+      return false;
+    }
+    long now = System.nanoTime();
+    firstNanos = now - lastNanos > GAP_NANOS ? now : firstNanos;
+    lastNanos = now;
+    if (now - firstNanos > patienceNanos) {
+      throw new CclException(
+          "process "
+              + ProcessHandle.current().pid()
+              + " has been out of file descriptors for "
+              + patienceNanos / 1_000_000
+              + " ms ("
+              + failure.getMessage()
+              + "): raise ulimit -n, or close files, sockets or communicators",
+          failure);
+    }
+    return true;
+  }
+
+  /** Notes an attempt that succeeded. */
+  public void end() {
+    lastNanos = System.nanoTime() - 2 * GAP_NANOS;
+  }
+
+  /** Waits between two attempts. */
+  public void pause() {
+    LockSupport.parkNanos(PAUSE_NANOS);
+  }
+}

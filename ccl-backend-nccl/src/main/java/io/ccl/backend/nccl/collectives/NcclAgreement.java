@@ -1,0 +1,65 @@
+package io.ccl.backend.nccl.collectives;
+
+import io.ccl.CclException;
+import io.ccl.backend.nccl.binding.Nccl;
+import io.ccl.backend.nccl.binding.NcclAbi;
+import io.ccl.spi.Group;
+import io.ccl.spi.Settings;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * What all ranks must have in common for their NCCL calls to match.
+ *
+ * @param checksCalls whether ranks prove on the host that they agree, before each call
+ * @param pieceBytes the most that one NCCL call covers of a buffer
+ */
+public record NcclAgreement(int version, boolean checksCalls, long pieceBytes) {
+  private static final String CHECK = "nccl.check";
+  private static final String PIECE = "nccl.piece";
+
+  /** The names of the settings that this package reads. */
+  public static final Set<String> SETTINGS = Set.of(CHECK, PIECE);
+
+  /** Returns this rank's side of it. */
+  public static NcclAgreement of(Nccl nccl, Settings settings) {
+    return new NcclAgreement(
+        nccl.version(), settings.flag(CHECK, true), settings.bytes(PIECE, 512L << 20));
+  }
+
+  /** Gives every rank the first one's unique id, or throws on all if any two differ. */
+  byte[] share(Group group, byte[] uniqueId) {
+    byte[] terms = toString().getBytes(StandardCharsets.US_ASCII);
+    List<byte[]> all =
+        group.allGather(
+            ByteBuffer.allocate(uniqueId.length + terms.length).put(uniqueId).put(terms).array());
+    for (int rank = 1; rank < all.size(); rank++) {
+      if (!terms(all.get(rank)).equals(terms(all.getFirst()))) {
+        throw new CclException(
+            "rank 0 has %s, but rank %d has %s: make them the same on every rank"
+                .formatted(terms(all.getFirst()), rank, terms(all.get(rank))));
+      }
+    }
+    byte[] first = new byte[NcclAbi.UNIQUE_ID_BYTES];
+    ByteBuffer.wrap(all.getFirst()).get(first);
+    return first;
+  }
+
+  @Override
+  public String toString() {
+    return "NCCL %s, %s=%s, %s=%s"
+        .formatted(
+            NcclAbi.versionText(version),
+            Settings.variable(CHECK),
+            checksCalls,
+            Settings.variable(PIECE),
+            pieceBytes);
+  }
+
+  private static String terms(byte[] message) {
+    int start = NcclAbi.UNIQUE_ID_BYTES;
+    return new String(message, start, message.length - start, StandardCharsets.US_ASCII);
+  }
+}

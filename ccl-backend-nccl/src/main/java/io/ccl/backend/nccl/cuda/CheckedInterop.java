@@ -1,0 +1,91 @@
+package io.ccl.backend.nccl.cuda;
+
+import static jcuda.driver.CUmemorytype.CU_MEMORYTYPE_DEVICE;
+
+import io.ccl.Communicator;
+import io.ccl.DataType;
+import io.ccl.DeviceBuffer;
+import io.ccl.backend.nccl.CudaInterop;
+import io.ccl.backend.nccl.StreamCommunicator;
+import io.ccl.spi.DeviceBuffers;
+import io.ccl.spi.RankBackend;
+
+/** Checks the caller's pointers and streams against the driver before ccl uses them. */
+final class CheckedInterop implements CudaInterop {
+  private final Gpu card;
+  private final WorkQueue queue;
+  private final RankBackend rank;
+
+  CheckedInterop(Gpu card, WorkQueue queue, RankBackend rank) {
+    this.card = card;
+    this.queue = queue;
+    this.rank = rank;
+  }
+
+  @Override
+  public int device() {
+    return card.ordinal();
+  }
+
+  @Override
+  public <T> DeviceBuffer<T> wrap(DataType<T> type, long pointer, long count) {
+    card.checkOpen();
+    if (count < 0) {
+      throw new IllegalArgumentException("count is " + count + ", but must be 0 or more");
+    }
+    if (count > 0) {
+      checkRange(type, pointer, count);
+    }
+    CudaMemory memory = CudaMemory.of(card, pointer, count * type.byteSize(), () -> {});
+    return DeviceBuffers.wrap(rank.device(type), memory, count);
+  }
+
+  @Override
+  public long pointer(DeviceBuffer<?> buffer) {
+    long address = StreamCalls.memoryOf(rank, buffer).position() + DeviceBuffers.offset(buffer);
+    queue.synchronize();
+    return address;
+  }
+
+  @Override
+  public StreamCommunicator onStream(Communicator communicator, long stream) {
+    return new StreamCalls(rank, communicator.async(), CudaStream.borrow(card, stream));
+  }
+
+  private void checkRange(DataType<?> type, long pointer, long count) {
+    if (attribute(PointerAttribute.MEMORY_TYPE, pointer) != CU_MEMORYTYPE_DEVICE) {
+      throw refusal(pointer, "is not device memory; DeviceBuffer.wrap takes host memory");
+    }
+    long ordinal = attribute(PointerAttribute.DEVICE_ORDINAL, pointer);
+    if (ordinal != card.ordinal()) {
+      throw refusal(
+          pointer,
+          "is on card %d, but this rank's is %d: set CCL_CUDA_DEVICE, or copy the data over"
+              .formatted(ordinal, card.ordinal()));
+    }
+    // Memory from a stream-ordered pool or from cuMemMap has no context.
+    long context = attribute(PointerAttribute.CONTEXT, pointer);
+    if (context > 0 && context != card.context()) {
+      throw refusal(pointer, "belongs to a context other than the card's primary one");
+    }
+    if (pointer % type.byteSize() != 0) {
+      throw refusal(pointer, "is not aligned for " + type);
+    }
+    long end =
+        attribute(PointerAttribute.RANGE_START_ADDR, pointer)
+            + attribute(PointerAttribute.RANGE_SIZE, pointer);
+    long room = (end - pointer) / type.byteSize();
+    if (count > room) {
+      throw refusal(pointer, "has room for %d elements of %s, not %d".formatted(room, type, count));
+    }
+  }
+
+  private long attribute(int attribute, long pointer) {
+    return new PointerAttribute(card, attribute, pointer).read();
+  }
+
+  private static IllegalArgumentException refusal(long pointer, String reason) {
+    return new IllegalArgumentException(
+        "the pointer 0x" + Long.toHexString(pointer) + " " + reason);
+  }
+}

@@ -1,0 +1,141 @@
+package io.ccl.backend.nccl.cuda;
+
+import static jcuda.driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY;
+import static jcuda.driver.JCudaDriver.cuMemAlloc;
+import static jcuda.driver.JCudaDriver.cuMemFree;
+import static jcuda.driver.JCudaDriver.cuMemFreeHost;
+import static jcuda.driver.JCudaDriver.cuMemHostAlloc;
+
+import io.ccl.CclException;
+import io.ccl.backend.nccl.cuda.MemoryPool.Block;
+import io.ccl.spi.HostMemory;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntSupplier;
+import jcuda.Pointer;
+import jcuda.driver.CUdeviceptr;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's device memory and pinned host memory. */
+public final class CudaAllocator {
+  // JCuda describes pinned memory by a ByteBuffer.
+  private static final long MOST_PINNED_BYTES = 1L << 30;
+
+  private final Gpu card;
+  private final MemoryPool device;
+  private final MemoryPool pinned;
+  private final Arena pinnedLifetime = Arena.ofShared();
+  private final AtomicInteger peerWaits = new AtomicInteger();
+  // Never freed, so if it is gone, someone has reset the context and all our handles are stale.
+  private @Nullable CudaMemory witness;
+
+  CudaAllocator(Gpu card, long idleLimit) {
+    this.card = card;
+    this.device = new MemoryPool(this::newDevice, this::freeDevice, this::mayFree, idleLimit);
+    this.pinned = new MemoryPool(this::newPinned, this::freePinned, this::mayFree, idleLimit);
+  }
+
+  /** Notes that the card is about to wait for a peer, so that nothing is freed meanwhile. */
+  public void beginPeerWait() {
+    peerWaits.incrementAndGet();
+  }
+
+  /** Undoes one {@link #beginPeerWait}. */
+  public void endPeerWait() {
+    peerWaits.decrementAndGet();
+  }
+
+  void watchContext() {
+    witness = CudaMemory.of(card, take(1).address(), 1, () -> {});
+  }
+
+  boolean contextExists() {
+    return witness == null || witness.exists();
+  }
+
+  Block take(long bytes) {
+    checkContext();
+    Block block = device.take(bytes);
+    if (block == null) {
+      throw new CclException(
+          "card %d has no room for %d more bytes: close some buffers, or put fewer ranks on it"
+              .formatted(card.ordinal(), bytes));
+    }
+    return block;
+  }
+
+  void give(Block block) {
+    device.give(block);
+  }
+
+  @SuppressWarnings("restricted")
+  HostMemory takePinned(long bytes) {
+    checkContext();
+    Block block = bytes > MOST_PINNED_BYTES ? null : pinned.take(Math.max(1, bytes));
+    if (block == null) {
+      throw new CclException(
+          "the driver cannot pin %d more bytes of host memory: free some, or raise ulimit -l"
+              .formatted(bytes));
+    }
+    return HostMemory.of(
+        MemorySegment.ofAddress(block.address()).reinterpret(bytes, pinnedLifetime, null), block);
+  }
+
+  void givePinned(HostMemory memory) {
+    if (!(memory.attachment() instanceof Block block) || !isPinned(memory.segment())) {
+      throw new IllegalArgumentException("this memory is not this rank's staging");
+    }
+    pinned.give(block);
+  }
+
+  boolean isPinned(MemorySegment segment) {
+    return segment.scope().equals(pinnedLifetime.scope());
+  }
+
+  void close(boolean contextExists) {
+    pinnedLifetime.close();
+    pinned.close(contextExists);
+    device.close(contextExists);
+  }
+
+  private void checkContext() {
+    card.checkOpen();
+    if (!contextExists()) {
+      throw new CclException(
+          "the CUDA context of card %d was reset: close this rank's communicators and join again"
+              .formatted(card.ordinal()));
+    }
+  }
+
+  private boolean mayFree() {
+    return peerWaits.get() == 0 && contextExists();
+  }
+
+  private long newDevice(long bytes) {
+    CUdeviceptr pointer = new CUdeviceptr();
+    return obtain("cuMemAlloc", pointer, () -> cuMemAlloc(pointer, bytes));
+  }
+
+  private long newPinned(long bytes) {
+    Pointer pointer = new Pointer();
+    return obtain("cuMemHostAlloc", pointer, () -> cuMemHostAlloc(pointer, bytes, 0));
+  }
+
+  private long obtain(String function, Pointer pointer, IntSupplier call) {
+    int result = card.call(call);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+      return 0;
+    }
+    card.check(function, result);
+    return Handles.address(pointer);
+  }
+
+  private void freeDevice(long address) {
+    card.release("cuMemFree", () -> cuMemFree(Handles.aim(new CUdeviceptr(), address)));
+  }
+
+  private void freePinned(long address) {
+    card.release("cuMemFreeHost", () -> cuMemFreeHost(Handles.aim(new Pointer(), address)));
+  }
+}

@@ -1,0 +1,146 @@
+package io.ccl.backend.nccl.cuda;
+
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongConsumer;
+import java.util.function.LongUnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps freed blocks for reuse. The driver allocates slowly, and its free waits for every kernel on
+ * the card: with an NCCL kernel that waits for a peer, that could be for ever.
+ */
+final class MemoryPool {
+  private static final long SMALLEST = 512;
+  private static final long COARSEST_STEP = 2L << 20;
+  private static final int MOST_IDLE_BLOCKS = 128;
+
+  /** A run of memory from the driver. */
+  record Block(long address, long bytes) {}
+
+  private final LongUnaryOperator allocate;
+  private final LongConsumer free;
+  private final BooleanSupplier mayFree;
+  private final long idleLimit;
+  private final Set<Block> all = new HashSet<>();
+  private final List<Block> idle = new ArrayList<>();
+  private long idleBytes;
+  private int freesUnderWay;
+  private boolean closed;
+
+  /**
+   * Makes an empty pool.
+   *
+   * @param allocate returns the address of so many bytes, or 0 if there is no room
+   * @param mayFree says whether a free would return without waiting for a peer
+   */
+  MemoryPool(
+      LongUnaryOperator allocate, LongConsumer free, BooleanSupplier mayFree, long idleLimit) {
+    this.allocate = allocate;
+    this.free = free;
+    this.mayFree = mayFree;
+    this.idleLimit = idleLimit;
+  }
+
+  /** Returns a block of at least so many bytes, or null if there is no room. */
+  @Nullable Block take(long bytes) {
+    if (bytes > Long.MAX_VALUE - COARSEST_STEP) {
+      return null;
+    }
+    long step = Math.clamp(Long.highestOneBit(bytes) / 8, SMALLEST, COARSEST_STEP);
+    long size = Math.ceilDiv(bytes, step) * step;
+    Block block = reuse(size);
+    if (block != null) {
+      return block;
+    }
+    long address = allocate.applyAsLong(size);
+    if (address == 0) {
+      trim(0);
+      address = allocate.applyAsLong(size);
+    }
+    return address == 0 ? null : adopt(new Block(address, size));
+  }
+
+  void give(Block block) {
+    synchronized (this) {
+      if (closed) {
+        return;
+      }
+      idle.add(block);
+      idleBytes += block.bytes();
+    }
+    trim(idleLimit);
+  }
+
+  /** Frees every block, in use or not; or forgets them, if their context has taken them along. */
+  synchronized void close(boolean contextExists) {
+    closed = true;
+    awaitFrees();
+    if (contextExists) {
+      all.forEach(block -> free.accept(block.address()));
+    }
+    all.clear();
+    idle.clear();
+  }
+
+  private synchronized @Nullable Block reuse(long size) {
+    for (int i = idle.size() - 1; i >= 0; i--) {
+      if (idle.get(i).bytes() == size) {
+        idleBytes -= size;
+        return idle.remove(i);
+      }
+    }
+    return null;
+  }
+
+  private synchronized Block adopt(Block block) {
+    all.add(block);
+    return block;
+  }
+
+  private void trim(long limit) {
+    for (Block block = evict(limit); block != null; block = evict(limit)) {
+      try {
+        free.accept(block.address());
+      } finally {
+        freed();
+      }
+    }
+  }
+
+  private synchronized void freed() {
+    freesUnderWay--;
+    notifyAll();
+  }
+
+  // The context may be released next, and a late free could then hit another's memory.
+  private synchronized void awaitFrees() {
+    boolean interrupted = false;
+    while (freesUnderWay > 0) {
+      try {
+        wait();
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private synchronized @Nullable Block evict(long limit) {
+    boolean over = idleBytes > limit || idle.size() > MOST_IDLE_BLOCKS;
+    if (closed || !over || !mayFree.getAsBoolean()) {
+      return null;
+    }
+    // A block that is over the limit by itself should not drive out all the others first.
+    Block block = idle.getLast().bytes() > limit ? idle.removeLast() : idle.removeFirst();
+    idleBytes -= block.bytes();
+    all.remove(block);
+    freesUnderWay++;
+    return block;
+  }
+}

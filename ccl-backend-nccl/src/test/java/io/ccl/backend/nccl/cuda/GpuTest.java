@@ -1,0 +1,46 @@
+package io.ccl.backend.nccl.cuda;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import io.ccl.backend.nccl.standin.StandIns;
+import io.ccl.spi.Settings;
+import java.util.Map;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+@ExtendWith(StandIns.class)
+class GpuTest {
+  /** Makes wrapping it in another exception fail, as a full heap does. */
+  private static final class Unwrappable extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    @Override
+    public String getMessage() {
+      throw new OutOfMemoryError("Java heap space");
+    }
+  }
+
+  @Test
+  @Timeout(value = 30, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+  void aCallThatFailsOnAFullHeapReleasesTheThreadThatHandedItOver() {
+    var _ = Driver.load(Settings.of(StandIns.options("nccl").build(), Map.of(), Map.of()));
+    Gpu card = new Gpu(0);
+    try (ExecutorService home = Executors.newSingleThreadExecutor()) {
+      assertThrows(
+          Unwrappable.class,
+          () ->
+              card.callOn(
+                  home,
+                  () -> {
+                    throw new Unwrappable();
+                  }));
+      assertEquals(7, card.callOn(home, () -> 7));
+    } finally {
+      card.close();
+    }
+  }
+}

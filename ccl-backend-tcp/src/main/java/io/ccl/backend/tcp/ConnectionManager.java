@@ -1,0 +1,291 @@
+package io.ccl.backend.tcp;
+
+import io.ccl.CclException;
+import io.ccl.spi.Lane;
+import io.ccl.spi.Settings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.security.SecureRandom;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * A rank's listening port, and the thread that makes and answers its calls. It lets a peer connect
+ * while the rank computes. It carries no data, and sleeps unless a handshake is under way.
+ *
+ * <p>Only {@link #close} ends the thread. It waits for a full heap or a shortage of descriptors to
+ * pass, and reports any other fault through the {@link TcpGroup}s.
+ */
+final class ConnectionManager {
+  static final int MAX_STRANGERS = 256;
+  private static final long POLL_MILLIS = 2;
+  private static final long DEADLINE_CHECK_MILLIS = 200;
+  private static final long ACCEPT_BACKOFF_NANOS = 10_000_000;
+  private static final long FAULT_BACKOFF_NANOS = 100_000_000;
+
+  private final ServerSocketChannel listener;
+  private final Selector selector;
+  private final InetSocketAddress address;
+  private final HandshakeTimeout patience;
+  private final Thread thread;
+  private final SecureRandom random = new SecureRandom();
+  private final Map<UUID, TcpGroup> parties = new ConcurrentHashMap<>();
+  private final Queue<ClientHandshake> newCalls = new ConcurrentLinkedQueue<>();
+  private final Set<Handshake> handshakes = new LinkedHashSet<>();
+  private final HeapCheck headroom = new HeapCheck();
+  // One each, or two ranks that ask each other for receipts could neither of them answer.
+  private final SpareDescriptor forAnswers = new SpareDescriptor();
+  private final SpareDescriptor forCalls = new SpareDescriptor();
+  private volatile boolean closed;
+
+  private ConnectionManager(ServerSocketChannel listener, HandshakeTimeout patience, int rank)
+      throws IOException {
+    this.listener = listener;
+    this.address = (InetSocketAddress) listener.getLocalAddress();
+    this.patience = patience;
+    this.selector = Selector.open();
+    listener.register(selector, SelectionKey.OP_ACCEPT);
+    this.thread = Thread.ofPlatform().daemon().name("ccl-tcp-" + rank).unstarted(this::run);
+  }
+
+  static ConnectionManager open(InetAddress address, Settings settings, int rank) {
+    HandshakeTimeout patience = HandshakeTimeout.of(settings);
+    long startNanos = System.nanoTime();
+    while (true) {
+      try {
+        return start(Sockets.listen(address, settings.ports()), patience, rank);
+      } catch (IOException e) {
+        if (System.nanoTime() - startNanos > patience.shortage().toNanos()
+            || Thread.currentThread().isInterrupted()) {
+          throw new CclException(
+              "the tcp backend cannot open a socket: "
+                  + Sockets.describe(e)
+                  + "; if file descriptors have run out, "
+                  + Sockets.RAISE_LIMIT,
+              e);
+        }
+        LockSupport.parkNanos(ACCEPT_BACKOFF_NANOS);
+      }
+    }
+  }
+
+  private static ConnectionManager start(
+      ServerSocketChannel listener, HandshakeTimeout patience, int rank) throws IOException {
+    ConnectionManager board = null;
+    try {
+      board = new ConnectionManager(listener, patience, rank);
+      board.forAnswers.refill();
+      board.forCalls.refill();
+      board.thread.start();
+      return board;
+    } catch (Throwable e) {
+      if (board != null) {
+        board.release();
+      }
+      Sockets.close(listener);
+      throw e;
+    }
+  }
+
+  InetSocketAddress address() {
+    return address;
+  }
+
+  void add(TcpGroup party) {
+    parties.put(party.id(), party);
+  }
+
+  /** Closes a party's connections, and turns its callers away from now on. */
+  void remove(TcpGroup party) {
+    parties.remove(party.id(), party);
+    party.close();
+    selector.wakeup();
+  }
+
+  /** Starts a call, whose outcome appears in the party's {@link ConnectionSlot}. */
+  void call(TcpGroup party, Lane lane, int peer, InetSocketAddress callee, long receiptBytes) {
+    Hello hello = new Hello(party.id(), lane, party.rank(), peer, receiptBytes, UUID.randomUUID());
+    newCalls.add(new ClientHandshake(selector, party, hello, callee, patience, forCalls));
+    selector.wakeup();
+  }
+
+  /** Returns once the port is free and the thread has ended. */
+  void close() {
+    closed = true;
+    selector.wakeup();
+    boolean interrupted = false;
+    while (thread.isAlive()) {
+      try {
+        thread.join();
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+    release();
+  }
+
+  private synchronized void release() {
+    Sockets.close(listener);
+    Sockets.close(selector);
+    forAnswers.release();
+    forCalls.release();
+    handshakes.forEach(Handshake::hangUp);
+    parties.values().forEach(TcpGroup::close);
+  }
+
+  // The handler calls nothing, since on a full heap even linking a first call can throw.
+  private void run() {
+    Throwable fault = null;
+    while (!closed) {
+      try {
+        if (fault != null) {
+          recover(fault);
+          fault = null;
+        }
+        serve();
+      } catch (Throwable e) {
+        fault = fault == null ? e : fault;
+      }
+    }
+  }
+
+  private void recover(Throwable fault) {
+    Thread.interrupted();
+    LockSupport.parkNanos(FAULT_BACKOFF_NANOS);
+    // Each handshake deals with its own errors, so a full heap has spoilt none.
+    if (!(fault instanceof OutOfMemoryError)) {
+      for (TcpGroup party : parties.values()) {
+        party.fail(fault);
+      }
+    }
+  }
+
+  private void serve() throws IOException {
+    if (!hasSpares()) {
+      // A socket that was registered keeps its descriptor until the next selection.
+      selector.selectNow();
+      forAnswers.refill();
+      forCalls.refill();
+    }
+    // Selecting may have consumed a wake-up.
+    if (newCalls.isEmpty() && !closed) {
+      selector.select(patienceMillis());
+    } else {
+      selector.selectNow();
+    }
+    // Linux fails an accept for want of descriptors even if nobody is calling.
+    boolean callerWaits = selector.selectedKeys().contains(listener.keyFor(selector));
+    selector.selectedKeys().clear();
+    // An interrupt from outside would make every select return at once.
+    Thread.interrupted();
+    headroom.require();
+    for (ClientHandshake call = newCalls.peek(); call != null; call = newCalls.peek()) {
+      handshakes.add(call);
+      newCalls.remove();
+    }
+    if (callerWaits) {
+      acceptCallers();
+    }
+    handshakes.removeIf(ConnectionManager::step);
+    dropSurplusStrangers();
+  }
+
+  private boolean hasSpares() {
+    return forAnswers.isHeld() && forCalls.isHeld();
+  }
+
+  private long patienceMillis() {
+    if (handshakes.isEmpty() && hasSpares()) {
+      return 0;
+    }
+    return handshakes.stream().anyMatch(Handshake::polls) ? POLL_MILLIS : DEADLINE_CHECK_MILLIS;
+  }
+
+  private static boolean step(Handshake handshake) {
+    long now = System.nanoTime();
+    boolean over;
+    try {
+      over = handshake.step(now);
+    } catch (Throwable e) {
+      over = handshake.failed(e, now);
+    }
+    if (over) {
+      handshake.hangUp();
+    }
+    return over;
+  }
+
+  private void acceptCallers() {
+    // A few at a time, so that a flood cannot push a caller out before it has been heard.
+    for (int i = 0; i < MAX_STRANGERS / 16; i++) {
+      try {
+        if (!accept(false)) {
+          return;
+        }
+      } catch (IOException e) {
+        Sockets.debug("cannot accept a connection", e);
+        acceptOnSpare();
+        return;
+      }
+    }
+  }
+
+  /** Lets one caller learn that this rank is out of descriptors, or have its receipt. */
+  private void acceptOnSpare() {
+    try {
+      if (forAnswers.release()) {
+        if (!accept(true)) {
+          forAnswers.refill();
+        }
+        return;
+      }
+    } catch (IOException e) {
+      Sockets.debug("another thread took the spare descriptor", e);
+    }
+    LockSupport.parkNanos(ACCEPT_BACKOFF_NANOS);
+  }
+
+  /** Returns whether anyone was calling. */
+  private boolean accept(boolean onSpare) throws IOException {
+    SocketChannel channel = listener.accept();
+    if (channel == null) {
+      return false;
+    }
+    try {
+      Sockets.tune(channel, patience.silence());
+      byte[] challenge = new byte[Handshake.CHALLENGE_BYTES];
+      random.nextBytes(challenge);
+      ServerHandshake answer = new ServerHandshake(parties, challenge, patience.silence(), onSpare);
+      answer.attach(channel, selector, SelectionKey.OP_READ);
+      handshakes.add(answer);
+    } catch (Throwable e) {
+      // A rank that is dropped dials again.
+      Sockets.close(channel);
+      Sockets.debug("dropped a caller", e);
+    }
+    return true;
+  }
+
+  private void dropSurplusStrangers() {
+    List<Handshake> strangers = handshakes.stream().filter(Handshake::isStranger).toList();
+    for (int i = 0; i < strangers.size() - MAX_STRANGERS; i++) {
+      strangers.get(i).hangUp();
+      handshakes.remove(strangers.get(i));
+    }
+  }
+}

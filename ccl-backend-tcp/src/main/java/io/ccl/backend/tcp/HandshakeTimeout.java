@@ -1,0 +1,25 @@
+package io.ccl.backend.tcp;
+
+import io.ccl.spi.Settings;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+
+/**
+ * How long a handshake may take.
+ *
+ * @param silence how long the other end may fail to answer
+ * @param shortage how long either end may be out of descriptors; so short that this cause is
+ *     reported before any timeout is
+ */
+record HandshakeTimeout(Duration silence, Duration shortage) {
+  private static final Duration MAX_SHORTAGE = Duration.ofSeconds(5);
+
+  static HandshakeTimeout of(Settings settings) {
+    Duration silence = settings.heartbeatTimeout();
+    return new HandshakeTimeout(
+        silence,
+        Collections.min(
+            List.of(MAX_SHORTAGE, silence.dividedBy(2), settings.timeout().dividedBy(2))));
+  }
+}

@@ -1,0 +1,33 @@
+package io.ccl.backend.tcp;
+
+import java.io.IOException;
+import java.nio.channels.SocketChannel;
+import org.jspecify.annotations.Nullable;
+
+/** A descriptor held in reserve, for a brief connection while the process has no other. */
+final class SpareDescriptor {
+  private @Nullable SocketChannel held;
+
+  boolean isHeld() {
+    return held != null;
+  }
+
+  /** Takes a descriptor, if it has none and one is free. */
+  void refill() {
+    try {
+      held = held == null ? SocketChannel.open() : held;
+    } catch (IOException stillShort) {
+      // The switchboard asks again.
+    }
+  }
+
+  /** Frees the descriptor, and returns whether it had one. */
+  boolean release() {
+    SocketChannel channel = held;
+    if (channel != null) {
+      held = null;
+      Sockets.close(channel);
+    }
+    return channel != null;
+  }
+}

@@ -1,0 +1,47 @@
+package io.ccl.backend.tcp;
+
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Optional;
+
+/**
+ * What a rank tells its group about itself.
+ *
+ * <pre>version (1) | protection (1) | port (2) | address (4 or 16)</pre>
+ */
+record TcpAddress(ConnectionSecurity protection, InetSocketAddress address) {
+  private static final int FIXED_BYTES = 4;
+
+  @SuppressWarnings("EnumOrdinal")
+  byte[] encode() {
+    byte[] host = address.getAddress().getAddress();
+    return ByteBuffer.allocate(FIXED_BYTES + host.length)
+        .put(Hello.VERSION)
+        .put((byte) protection.ordinal())
+        .putChar((char) address.getPort())
+        .put(host)
+        .array();
+  }
+
+  /** Returns nothing unless the bytes are a card of this version. */
+  @SuppressWarnings("EnumOrdinal")
+  static Optional<TcpAddress> decode(byte[] bytes) {
+    ConnectionSecurity[] protections = ConnectionSecurity.values();
+    if (bytes.length < FIXED_BYTES
+        || bytes[0] != Hello.VERSION
+        || Byte.toUnsignedInt(bytes[1]) >= protections.length) {
+      return Optional.empty();
+    }
+    try {
+      InetAddress host =
+          InetAddress.getByAddress(Arrays.copyOfRange(bytes, FIXED_BYTES, bytes.length));
+      int port = ByteBuffer.wrap(bytes).getChar(2);
+      return Optional.of(new TcpAddress(protections[bytes[1]], new InetSocketAddress(host, port)));
+    } catch (UnknownHostException wrongLength) {
+      return Optional.empty();
+    }
+  }
+}

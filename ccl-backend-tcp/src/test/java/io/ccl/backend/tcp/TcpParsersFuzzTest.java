@@ -1,0 +1,123 @@
+package io.ccl.backend.tcp;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.Lane;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.UUID;
+import javax.net.ssl.SSLContext;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Whatever bytes arrive, the parsers refuse them or read them rightly. Also a target for Jazzer.
+ */
+public final class TcpParsersFuzzTest {
+  private static final GroupKeys KEYS = TcpRanks.keys(1);
+  private static final SSLContext TLS = TokenTls.context(KEYS);
+  private static final byte TLS_HANDSHAKE_RECORD = 22;
+
+  public static void fuzzerTestOneInput(byte[] input) {
+    Hello.decode(input).ifPresent(hello -> assertArrayEquals(input, hello.encode()));
+    TcpAddress.decode(input)
+        .ifPresent(card -> assertEquals(card, TcpAddress.decode(card.encode()).get()));
+    readFrames(input);
+    if (input.length > 0 && input[0] == TLS_HANDSHAKE_RECORD) {
+      shakeHands(input);
+    }
+  }
+
+  @Test
+  void damagedMessagesAreRefusedOrReadRightly() throws IOException {
+    Random random = new Random(11);
+    for (byte[] sound : soundMessages()) {
+      for (int round = 0; round < 100; round++) {
+        int length = round % 4 == 3 ? random.nextInt(sound.length + 20) : sound.length;
+        byte[] input = Arrays.copyOf(sound, length);
+        for (int flips = 0; flips < round % 3 && length > 0; flips++) {
+          input[random.nextInt(length)] = (byte) random.nextInt();
+        }
+        fuzzerTestOneInput(input);
+      }
+    }
+  }
+
+  static List<byte[]> soundMessages() throws IOException {
+    Pipe frames = new Pipe(1, 100_000);
+    FrameWriter writer = new FrameWriter(frames, Arena.ofAuto(), new BufferViews());
+    for (int bytes : new int[] {3, 8, 21}) {
+      assertEquals(
+          bytes, writer.send(bytes, HostMemory.of(MemorySegment.ofArray(new int[9])), 0, bytes));
+    }
+    Pipe clientHello = Pipe.pair(1, 100_000).getFirst();
+    assertFalse(new TlsChannel(clientHello, TLS, KEYS, true).handshake());
+    return List.of(
+        new Hello(KEYS.groupId(), Lane.MESSAGE, 1, 2, 3, new UUID(4, 5)).encode(),
+        new TcpAddress(
+                ConnectionSecurity.PLAIN,
+                new InetSocketAddress(InetAddress.getLoopbackAddress(), 9))
+            .encode(),
+        frames.overheard(),
+        clientHello.overheard());
+  }
+
+  /** Walks the input beside the reader, which must offer exactly the payloads. */
+  private static void readFrames(byte[] input) {
+    ByteBuffer model = ByteBuffer.wrap(input).order(ByteOrder.LITTLE_ENDIAN);
+    long[] stampAndRest = {0, 0};
+    try (Arena arena = Arena.ofConfined()) {
+      FrameReader reader = new FrameReader(endedAfter(input), arena);
+      for (int turn = 0; reader.ending() == null && turn < 100 + 10 * input.length; turn++) {
+        reader.receive(
+            (stamp, memory, offset, bytes) -> {
+              if (stampAndRest[1] == 0) {
+                stampAndRest[0] = model.getLong();
+                stampAndRest[1] = (int) model.getLong();
+              }
+              assertEquals(stampAndRest[0], stamp);
+              assertTrue(bytes > 0 && bytes <= stampAndRest[1]);
+              byte[] expected = new byte[(int) bytes];
+              model.get(expected);
+              assertArrayEquals(
+                  expected, memory.segment().asSlice(offset, bytes).toArray(ValueLayout.JAVA_BYTE));
+              stampAndRest[1] -= bytes;
+              return bytes;
+            });
+      }
+      assertNotNull(reader.ending());
+    }
+  }
+
+  private static void shakeHands(byte[] input) {
+    assertThrows(
+        IOException.class,
+        () -> {
+          TlsChannel server = new TlsChannel(endedAfter(input), TLS, KEYS, false);
+          for (int turn = 0; turn < 1000 + 10 * input.length; turn++) {
+            assertFalse(server.handshake());
+          }
+        });
+  }
+
+  private static Pipe endedAfter(byte[] input) {
+    List<Pipe> ends = Pipe.pair(input.length, 16 + input.length);
+    ends.get(0).unread().put(input);
+    ends.get(1).close();
+    return ends.get(0);
+  }
+}

@@ -1,0 +1,59 @@
+package io.ccl.cli.bench;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
+
+import io.ccl.DataType;
+import io.ccl.DataType.BFloat16;
+import io.ccl.DataType.Float16;
+import java.lang.foreign.MemorySegment;
+
+/** Elements of any type, as their bits in a {@code long}. */
+final class BenchElements {
+  private BenchElements() {}
+
+  /** Returns the bits of the floating-point element nearest to a value. */
+  static long encode(DataType<?> type, double value) {
+    return switch (type.name()) {
+      case "float16" -> Float16.fromFloat((float) value);
+      case "bfloat16" -> BFloat16.fromFloat((float) value);
+      case "float32" -> Float.floatToRawIntBits((float) value);
+      default -> Double.doubleToRawLongBits(value);
+    };
+  }
+
+  static double decode(DataType<?> type, long bits) {
+    return switch (type.name()) {
+      case "float16" -> Float16.toFloat((short) bits);
+      case "bfloat16" -> BFloat16.toFloat((short) bits);
+      case "float32" -> Float.intBitsToFloat((int) bits);
+      default -> Double.longBitsToDouble(bits);
+    };
+  }
+
+  /** Cuts an integer to the type, and widens it again by the type's signedness. */
+  static long wrap(DataType<?> type, long value) {
+    int spare = Long.SIZE - Byte.SIZE * type.byteSize();
+    return type.isUnsigned() ? (value << spare) >>> spare : (value << spare) >> spare;
+  }
+
+  static long get(MemorySegment segment, int width, long index) {
+    return switch (width) {
+      case 1 -> segment.get(JAVA_BYTE, index);
+      case 2 -> segment.getAtIndex(JAVA_SHORT_UNALIGNED, index);
+      case 4 -> segment.getAtIndex(JAVA_INT_UNALIGNED, index);
+      default -> segment.getAtIndex(JAVA_LONG_UNALIGNED, index);
+    };
+  }
+
+  static void set(MemorySegment segment, int width, long index, long bits) {
+    switch (width) {
+      case 1 -> segment.set(JAVA_BYTE, index, (byte) bits);
+      case 2 -> segment.setAtIndex(JAVA_SHORT_UNALIGNED, index, (short) bits);
+      case 4 -> segment.setAtIndex(JAVA_INT_UNALIGNED, index, (int) bits);
+      default -> segment.setAtIndex(JAVA_LONG_UNALIGNED, index, bits);
+    }
+  }
+}

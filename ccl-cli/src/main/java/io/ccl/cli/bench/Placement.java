@@ -1,7 +1,0 @@
-package io.ccl.cli.bench;
-
-/** Whether a call's input and output are separate buffers. */
-enum Placement {
-  OUT_OF_PLACE,
-  IN_PLACE
-}

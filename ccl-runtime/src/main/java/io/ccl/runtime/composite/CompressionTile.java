@@ -1,0 +1,59 @@
+package io.ccl.runtime.composite;
+
+import io.ccl.Compressor;
+import io.ccl.DataType;
+import io.ccl.internal.Buffer;
+
+/**
+ * One block of a compressed all-reduce on the host, in the precision that it is computed in. The
+ * input and the residual are copied into two staging buffers of the data's type, and the new
+ * residual or the result is copied out of them.
+ */
+abstract sealed class CompressionTile implements Compressor.Block, Compressor.Sum
+    permits FloatTile, DoubleTile {
+  /** The most elements that it holds. */
+  final int capacity;
+
+  /** The elements in the present block. */
+  int count;
+
+  /** Is -1 while what was sent is taken off the values, and 1 while payloads are added up. */
+  float sign = 1;
+
+  CompressionTile(int capacity) {
+    this.capacity = capacity;
+  }
+
+  static CompressionTile of(DataType<?> type, int capacity) {
+    return type == DataType.FLOAT64 ? new DoubleTile(capacity) : new FloatTile(type, capacity);
+  }
+
+  @Override
+  public final int count() {
+    return count;
+  }
+
+  /** Returns the staging for the input, and for the result. */
+  abstract Buffer<?> data();
+
+  /** Returns the staging for the residual. */
+  abstract Buffer<?> residual();
+
+  /**
+   * Sets the values to the staged input plus the staged residual; returns whether all are finite.
+   */
+  abstract boolean addResidual();
+
+  abstract void set(int index, double value);
+
+  /** Returns an element of the residual as it was staged. */
+  abstract double oldResidual(int index);
+
+  /** Stages the values as the residual, each as the nearest finite number, and NaN as zero. */
+  abstract void stageResidual();
+
+  abstract void clear();
+
+  /** Stages the values, divided by {@code divisor}, as the result. */
+  abstract void stageResult(int divisor);
+}

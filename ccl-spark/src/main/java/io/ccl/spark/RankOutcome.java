@@ -1,0 +1,111 @@
+package io.ccl.spark;
+
+import io.ccl.CclException;
+import io.ccl.PeerFailedException;
+import java.io.Serializable;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.apache.spark.SparkConf;
+import org.apache.spark.serializer.JavaSerializer;
+import org.apache.spark.serializer.SerializerInstance;
+import org.jspecify.annotations.Nullable;
+import scala.reflect.ClassTag;
+
+/**
+ * A rank's result or exception, on its way to the driver. Kryo, which a job may choose for its
+ * results, takes neither records nor exceptions, so this is a class and those travel as bytes.
+ */
+final class RankOutcome<R extends @Nullable Object> implements Serializable {
+  private static final long serialVersionUID = 1;
+  private static final int MAX_CAUSES = 100;
+  private static final ClassTag<Object> ANY = ClassTag.Object();
+
+  @SuppressWarnings("serial") // Whether it can travel is for the job's serialiser to say.
+  private final @Nullable R value;
+
+  private final byte @Nullable [] exception;
+  private final byte @Nullable [] standIn;
+  private final boolean failed;
+  private final boolean blamesPeer;
+
+  private RankOutcome(@Nullable R value, @Nullable Throwable failure) {
+    this.value = value;
+    this.exception = failure == null ? null : tryToSerialise(failure);
+    this.standIn = failure == null ? null : tryToSerialise(standIn(failure));
+    this.failed = failure != null;
+    this.blamesPeer = failure != null && blamesPeer(failure);
+  }
+
+  static <R extends @Nullable Object> RankOutcome<R> success(R value) {
+    return new RankOutcome<R>(value, null);
+  }
+
+  static <R extends @Nullable Object> RankOutcome<R> failure(Throwable failure) {
+    return new RankOutcome<R>(null, failure);
+  }
+
+  /** Returns whether the failure only follows from another rank's. */
+  static boolean blamesPeer(Throwable failure) {
+    return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+        .limit(MAX_CAUSES)
+        .anyMatch(PeerFailedException.class::isInstance);
+  }
+
+  /** Returns an exception's words, or its class if the user's code that makes them throws. */
+  static String describe(Throwable failure) {
+    try {
+      return failure.toString();
+    } catch (Throwable unprintable) {
+      return failure.getClass().getName();
+    }
+  }
+
+  boolean blamesPeer() {
+    return blamesPeer;
+  }
+
+  boolean failed() {
+    return failed;
+  }
+
+  @SuppressWarnings("NullAway") // After a success, it is null only if R allows that.
+  R value() {
+    return value;
+  }
+
+  /** Returns the exception or, if it could not travel, one with its words and stack trace. */
+  Throwable exception() {
+    try {
+      return deserialise(exception == null ? standIn : exception);
+    } catch (Throwable unknownOnTheDriver) {
+      return deserialise(standIn);
+    }
+  }
+
+  private static Throwable standIn(Throwable failure) {
+    CclException standIn = new CclException(describe(failure));
+    standIn.setStackTrace(failure.getStackTrace());
+    return standIn;
+  }
+
+  private static byte @Nullable [] tryToSerialise(Throwable failure) {
+    try {
+      ByteBuffer buffer = serialiser().serialize(failure, ANY);
+      byte[] bytes = new byte[buffer.remaining()];
+      buffer.get(bytes);
+      return bytes;
+    } catch (Throwable notSerialisable) {
+      return null;
+    }
+  }
+
+  private static Throwable deserialise(byte @Nullable [] bytes) {
+    return (Throwable)
+        serialiser().deserialize(ByteBuffer.wrap(Objects.requireNonNull(bytes)), ANY);
+  }
+
+  private static SerializerInstance serialiser() {
+    return new JavaSerializer(new SparkConf(false)).newInstance();
+  }
+}

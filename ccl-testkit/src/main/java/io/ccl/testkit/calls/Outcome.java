@@ -1,9 +1,0 @@
-package io.ccl.testkit.calls;
-
-/**
- * What one rank made of a call.
- *
- * @param digest a hash of its output
- * @param fault what was wrong, or the empty string
- */
-public record Outcome(String algorithm, long digest, String fault) {}

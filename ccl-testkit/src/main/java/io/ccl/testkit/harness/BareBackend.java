@@ -1,0 +1,158 @@
+package io.ccl.testkit.harness;
+
+import io.ccl.spi.Backend;
+import io.ccl.spi.Group;
+import io.ccl.spi.NativeCollectives;
+import io.ccl.spi.RankBackend;
+import io.ccl.spi.RankContext;
+import io.ccl.spi.RankTransport;
+import io.ccl.spi.Settings;
+import io.ccl.testkit.harness.BackendUnderTest.Placement;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** A backend opened for some ranks with no runtime, so that each part can be checked apart. */
+public final class BareBackend implements OpenRanks {
+  private final BackendUnderTest subject;
+  private final RankThreads crew;
+  private final List<Deque<Runnable>> closers;
+  private final List<RankBackend> backends;
+  private final List<Allocations> allocations;
+  private List<RankTransport> transports = List.of();
+  private List<Optional<NativeCollectives>> natives = List.of();
+
+  /** A rank of a job on one host. */
+  public record Context(int rank, int size, Settings settings) implements RankContext {
+    @Override
+    public int localRank() {
+      return rank;
+    }
+
+    @Override
+    public int localSize() {
+      return size;
+    }
+
+    @Override
+    public InetAddress address() {
+      return InetAddress.getLoopbackAddress();
+    }
+  }
+
+  BareBackend(BackendUnderTest subject, int size) {
+    Backend backend = subject.backend();
+    Settings settings = subject.settings();
+    this.subject = subject;
+    this.crew = new RankThreads(size, subject.deadline());
+    this.closers =
+        Stream.<Deque<Runnable>>generate(ConcurrentLinkedDeque::new).limit(size).toList();
+    try {
+      this.backends =
+          crew.map(
+              rank -> {
+                RankBackend opened = backend.open(new Context(rank, size, settings));
+                closers.get(rank).push(opened::close);
+                return opened;
+              });
+    } catch (RuntimeException | AssertionError failure) {
+      discard();
+      throw failure;
+    }
+    this.allocations = backends.stream().map(Allocations::new).toList();
+    for (int rank = 0; rank < size; rank++) {
+      closers.get(rank).push(allocations.get(rank)::close);
+    }
+  }
+
+  public RankThreads crew() {
+    return crew;
+  }
+
+  public int size() {
+    return crew.size();
+  }
+
+  public Duration patience() {
+    return subject.patience();
+  }
+
+  public RankBackend backend(int rank) {
+    return backends.get(rank);
+  }
+
+  /** Returns a rank's memory, which outlives its transports unless it is closed first. */
+  public Allocations allocations(int rank) {
+    return allocations.get(rank);
+  }
+
+  /** Returns the transports that rules share, which each leaves with nothing in flight. */
+  public List<RankTransport> transports() {
+    if (transports.isEmpty()) {
+      transports = connect();
+    }
+    return transports;
+  }
+
+  /** Returns the transports of a new group. */
+  public List<RankTransport> connect() {
+    List<Group> groups = newGroup();
+    return crew.map(rank -> connect(groups.get(rank)));
+  }
+
+  /** Returns each rank's own collectives. The first call opens them, and is not the crew's. */
+  public List<Optional<NativeCollectives>> natives() {
+    if (natives.isEmpty()) {
+      natives = openNatives();
+    }
+    return natives;
+  }
+
+  private List<Optional<NativeCollectives>> openNatives() {
+    List<Group> groups = newGroup();
+    return crew.map(
+        rank -> {
+          try {
+            connect(groups.get(rank));
+          } catch (LocalGroup.NoTransport _) {
+            // Native collectives do not see the transport.
+          }
+          Optional<NativeCollectives> own = backend(rank).nativeCollectives(groups.get(rank));
+          own.ifPresent(opened -> closers.get(rank).push(opened::close));
+          return own;
+        });
+  }
+
+  @Override
+  public void close() {
+    crew.each(rank -> unwind(rank, Runnable::run));
+    crew.close();
+  }
+
+  @Override
+  public void discard() {
+    crew.tidy(rank -> unwind(rank, RankThreads::quietly));
+    crew.close();
+  }
+
+  private RankTransport connect(Group group) {
+    RankTransport transport = backend(group.rank()).connect(group);
+    closers.get(group.rank()).push(transport::close);
+    return transport;
+  }
+
+  private List<Group> newGroup() {
+    return LocalGroup.create(size(), subject.placement() == Placement.THREADS);
+  }
+
+  private void unwind(int rank, Consumer<Runnable> runner) {
+    while (!closers.get(rank).isEmpty()) {
+      runner.accept(closers.get(rank).pop());
+    }
+  }
+}

@@ -1,0 +1,119 @@
+package io.ccl.testkit.harness;
+
+import io.ccl.CclOptions;
+import io.ccl.testkit.harness.BackendUnderTest.Placement;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SequencedMap;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+
+/** The worlds, benches and processes that are open. After a failure none of them is trusted. */
+public final class OpenRanksCache {
+  private final BackendUnderTest subject;
+  private final SequencedMap<Object, OpenRanks> open = new LinkedHashMap<>();
+
+  private record Key(Class<?> kind, int number, Object options) {}
+
+  OpenRanksCache(BackendUnderTest subject) {
+    this.subject = subject;
+  }
+
+  /** Returns the fixture's options, for a rule to add to. */
+  public CclOptions.Builder options() {
+    CclOptions.Builder options = subject.options().toBuilder();
+    return subject.options().settings().containsKey("timeout")
+        ? options
+        : options.timeout(subject.patience());
+  }
+
+  public BareBackend bench(int size) {
+    return get(BareBackend.class, size, "", () -> new BareBackend(subject, size));
+  }
+
+  /** Returns a shared world in this JVM, which the rule leaves healthy and in step. */
+  public ThreadWorld world(int size) {
+    return world(size, options().build());
+  }
+
+  public ThreadWorld world(int size, CclOptions options) {
+    return get(
+        ThreadWorld.class, size, identity(options), () -> new ThreadWorld(subject, size, options));
+  }
+
+  /** Returns a shared world, of processes if the fixture asks for them. */
+  public CallRunner caller(int size, CclOptions options) {
+    if (subject.placement() != Placement.PROCESSES || options.backendInstance().isPresent()) {
+      return world(size, options);
+    }
+    List<RankProcess> processes =
+        IntStream.range(0, size)
+            .mapToObj(rank -> get(RankProcess.class, rank, "", () -> new RankProcess(subject)))
+            .toList();
+    return get(
+        ProcessWorld.class,
+        size,
+        identity(options),
+        () -> new ProcessWorld(subject, processes, options));
+  }
+
+  /** Lends a new world, which may be left failed. */
+  public void inNewWorld(int size, CclOptions options, Consumer<ThreadWorld> body) {
+    ThreadWorld world = new ThreadWorld(subject, size, options);
+    try {
+      body.accept(world);
+    } finally {
+      world.discard();
+    }
+  }
+
+  /** Lends a new bench, which may be left in any state. */
+  public void onNewBench(int size, Consumer<BareBackend> body) {
+    BareBackend bench = new BareBackend(subject, size);
+    try {
+      body.accept(bench);
+    } finally {
+      bench.discard();
+    }
+  }
+
+  /** Closes the shared worlds that have these options. */
+  public void close(CclOptions options) {
+    for (Object key : new ArrayList<>(open.keySet())) {
+      if (((Key) key).options.equals(identity(options))) {
+        close(key);
+      }
+    }
+  }
+
+  /** Closes everything in good order, the newest first. */
+  public void closeAll() {
+    new ArrayList<>(open.sequencedKeySet()).reversed().forEach(this::close);
+  }
+
+  void discardAll() {
+    open.sequencedValues().reversed().forEach(OpenRanks::discard);
+    open.clear();
+  }
+
+  private void close(Object key) {
+    open.computeIfPresent(
+        key,
+        (_, rig) -> {
+          rig.close();
+          return null;
+        });
+  }
+
+  private <R extends OpenRanks> R get(
+      Class<R> kind, int number, Object options, Supplier<R> opener) {
+    return kind.cast(open.computeIfAbsent(new Key(kind, number, options), _ -> opener.get()));
+  }
+
+  private static Object identity(CclOptions options) {
+    return Map.entry(options.settings(), options.backendInstance());
+  }
+}
