@@ -10,5 +10,5 @@ module io.ccl.runtime {
   uses io.ccl.spi.Backend;
 
   provides io.ccl.internal.CclRuntime with
-      io.ccl.runtime.RuntimeProvider;
+      io.ccl.runtime.comm.RuntimeProvider;
 }

@@ -5,7 +5,7 @@ import java.util.ServiceLoader;
 
 /** Finds the runtime. */
 public final class Runtimes {
-  private static final String PROVIDER = "io.ccl.runtime.RuntimeProvider";
+  private static final String PROVIDER = "io.ccl.runtime.comm.RuntimeProvider";
 
   private Runtimes() {}
 

@@ -4,7 +4,7 @@ import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.BufferList;
-import io.ccl.runtime.engine.CallScope;
+import io.ccl.runtime.collective.CallScope;
 import io.ccl.spi.Collective;
 import org.jspecify.annotations.Nullable;
 

@@ -7,7 +7,7 @@ import io.ccl.ShardStep;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.BufferList;
 import io.ccl.internal.Composites;
-import io.ccl.runtime.engine.CallScope;
+import io.ccl.runtime.collective.CallScope;
 import io.ccl.spi.Collective;
 import java.util.List;
 import java.util.function.Supplier;

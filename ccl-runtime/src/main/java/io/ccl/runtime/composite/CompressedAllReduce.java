@@ -5,7 +5,7 @@ import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.BufferList;
-import io.ccl.runtime.engine.CallScope;
+import io.ccl.runtime.collective.CallScope;
 import io.ccl.spi.Collective;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

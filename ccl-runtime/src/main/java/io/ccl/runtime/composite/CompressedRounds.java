@@ -7,7 +7,7 @@ import io.ccl.Compressor.Codec;
 import io.ccl.DataType;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.Composites;
-import io.ccl.runtime.engine.CallScope;
+import io.ccl.runtime.collective.CallScope;
 import io.ccl.spi.Collective;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;

@@ -8,8 +8,8 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
-import io.ccl.runtime.calls.CallSignature;
-import io.ccl.runtime.engine.CallScope;
+import io.ccl.runtime.collective.CallScope;
+import io.ccl.runtime.trace.CallSignature;
 import io.ccl.spi.Collective;
 import java.lang.foreign.MemorySegment;
 

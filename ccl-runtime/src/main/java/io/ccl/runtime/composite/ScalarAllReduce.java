@@ -6,8 +6,8 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
-import io.ccl.runtime.calls.CallSignature;
-import io.ccl.runtime.engine.CallScope;
+import io.ccl.runtime.collective.CallScope;
+import io.ccl.runtime.trace.CallSignature;
 import io.ccl.spi.Collective;
 
 /** An all-reduce of one element, whose cell is only touched while the communicator is taken. */

@@ -4,8 +4,8 @@ import io.ccl.ReduceOp;
 import io.ccl.ShardStep;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.Composites;
-import io.ccl.runtime.calls.CallSignature;
-import io.ccl.runtime.engine.CallScope;
+import io.ccl.runtime.collective.CallScope;
+import io.ccl.runtime.trace.CallSignature;
 import io.ccl.spi.Collective;
 import org.jspecify.annotations.Nullable;
 

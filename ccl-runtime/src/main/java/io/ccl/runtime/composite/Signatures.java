@@ -3,9 +3,9 @@ package io.ccl.runtime.composite;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.BufferList;
-import io.ccl.runtime.calls.CallSignature;
-import io.ccl.runtime.calls.Stamps;
-import io.ccl.runtime.engine.CallScope;
+import io.ccl.runtime.collective.CallScope;
+import io.ccl.runtime.trace.CallSignature;
+import io.ccl.runtime.trace.Stamps;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 

@@ -6,7 +6,7 @@ import io.ccl.Compressor;
 import io.ccl.DataType;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.BufferList;
-import io.ccl.runtime.engine.CallScope;
+import io.ccl.runtime.collective.CallScope;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

@@ -1,6 +1,6 @@
 package io.ccl.runtime.composite;
 
-import static io.ccl.runtime.calls.CallSignature.NONE;
+import static io.ccl.runtime.trace.CallSignature.NONE;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.ccl.CclException;
@@ -9,7 +9,7 @@ import io.ccl.MismatchException;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.Composites.Arrived;
-import io.ccl.runtime.engine.CallScope;
+import io.ccl.runtime.collective.CallScope;
 import io.ccl.spi.Collective;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;

@@ -4,7 +4,7 @@ import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
 import io.ccl.MismatchException;
 import io.ccl.PeerFailedException;
-import io.ccl.runtime.control.Membership;
+import io.ccl.runtime.membership.Membership;
 import org.jspecify.annotations.Nullable;
 
 /** Whether a communicator is closed or has failed, and the exceptions that say so. */

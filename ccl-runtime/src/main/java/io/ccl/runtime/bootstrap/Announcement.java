@@ -1,0 +1,80 @@
+package io.ccl.runtime.bootstrap;
+
+import io.ccl.runtime.net.Decoder;
+import io.ccl.runtime.net.Encoder;
+import io.ccl.runtime.net.Hmac;
+import io.ccl.spi.Settings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What rank 0 tells the others through a channel that is private to the job.
+ *
+ * @param addresses its loopback, and then those that other hosts may try
+ * @param salt random, and the job's key if there is no token
+ */
+@SuppressWarnings("ArrayRecordComponent") // They are never compared.
+public record Announcement(ProcessInfo card, List<InetAddress> addresses, int port, byte[] salt) {
+  private static final int MAGIC = 0x63636c40;
+  private static final int FORMAT_VERSION = 1;
+  private static final int MOST_ADDRESSES = 256;
+
+  public static Announcement parse(byte[] bytes) throws ProtocolException {
+    Decoder in = new Decoder(bytes);
+    if (in.int32() != MAGIC) {
+      throw new ProtocolException("it was not written by ccl");
+    }
+    int version = in.int32();
+    if (version != FORMAT_VERSION) {
+      throw new ProtocolException(
+          "it has version " + version + " of the format, and this rank " + FORMAT_VERSION);
+    }
+    ProcessInfo card = ProcessInfo.read(in);
+    List<InetAddress> addresses = new ArrayList<>();
+    for (int left = in.upTo(MOST_ADDRESSES); left > 0; left--) {
+      addresses.add(Addresses.read(in));
+    }
+    return in.whole(
+        new Announcement(card, addresses, in.upTo(Addresses.LAST_PORT), in.raw(Hmac.BYTES)));
+  }
+
+  public byte[] toBytes() {
+    Encoder out = card.write(new Encoder().int32(MAGIC).int32(FORMAT_VERSION));
+    out.int32(addresses.size());
+    addresses.forEach(address -> Addresses.write(address, out));
+    return out.int32(port).raw(salt).toBytes();
+  }
+
+  /** Returns this notice with the addresses that other hosts may try. */
+  Announcement widened(Settings settings) throws IOException {
+    List<InetAddress> all = new ArrayList<>(addresses);
+    Optional<InetAddress> chosen = Addresses.chosen(settings);
+    all.addAll(chosen.isPresent() ? List.of(chosen.get()) : Addresses.external());
+    return new Announcement(card, all.subList(0, Math.min(all.size(), MOST_ADDRESSES)), port, salt);
+  }
+
+  boolean isFromNetworkOf(ProcessInfo reader) {
+    return card.network().equals(reader.network());
+  }
+
+  /**
+   * Returns the endpoint for a rank, which has no addresses if rank 0 has given none that serve it.
+   */
+  Discovery.Endpoint endpoint(ProcessInfo reader, Optional<String> token) throws IOException {
+    boolean near = isFromNetworkOf(reader);
+    List<InetSocketAddress> usable = new ArrayList<>();
+    for (InetAddress address : addresses) {
+      // An address that another host has too, as container bridges do, would lead it to itself.
+      if (near ? address.isLoopbackAddress() : !Addresses.isOwn(address)) {
+        usable.add(new InetSocketAddress(address, port));
+      }
+    }
+    return new Discovery.Endpoint(
+        usable, Hmac.derive(Hmac.ofToken(token.orElse("")), "door", salt), true);
+  }
+}

@@ -1,0 +1,29 @@
+package io.ccl.runtime.bootstrap;
+
+/** Where the ranks of a launcher meet across hosts, if CCL_RENDEZVOUS is not set. */
+sealed interface DefaultRendezvous permits SlurmStep, DefaultRendezvous.Master {
+  /** Returns the {@code host:port} that is documented for it. Ranks may try others too. */
+  String words();
+
+  /** torchrun's {@code MASTER_ADDR} and {@code MASTER_PORT}, which its own store holds. */
+  record Master(String host, int port) implements DefaultRendezvous {
+    /** Far from the ports of neighbouring jobs, and no round number that a person would choose. */
+    private static final int DISTANCE = 7919;
+
+    private static final int FIRST_UNPRIVILEGED_PORT = 1024;
+
+    @Override
+    public String words() {
+      return at(port == Addresses.LAST_PORT ? port - 1 : port + 1);
+    }
+
+    /** Returns the {@code host:port} that is tried first. */
+    String distant() {
+      return at(port - DISTANCE < FIRST_UNPRIVILEGED_PORT ? port + DISTANCE : port - DISTANCE);
+    }
+
+    private String at(int chosen) {
+      return (host.contains(":") && !host.startsWith("[") ? "[" + host + "]" : host) + ":" + chosen;
+    }
+  }
+}

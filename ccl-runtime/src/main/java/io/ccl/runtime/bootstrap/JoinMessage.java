@@ -1,0 +1,117 @@
+package io.ccl.runtime.bootstrap;
+
+import io.ccl.internal.CclRuntime;
+import io.ccl.runtime.net.Decoder;
+import io.ccl.runtime.net.Encoder;
+import io.ccl.runtime.net.FailureCause;
+import io.ccl.runtime.net.Hmac;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The messages of a join, in their order. A rank opens its own port only after {@link Listen},
+ * because only then is it known whether loopback will do.
+ */
+@SuppressWarnings("ArrayRecordComponent") // They are never compared.
+public sealed interface JoinMessage {
+  /** Returns the message as bytes. */
+  byte[] toBytes();
+
+  static JoinMessage parse(byte[] bytes) throws ProtocolException {
+    Decoder in = new Decoder(bytes);
+    return in.whole(
+        switch (in.tag()) {
+          case Claim.TAG ->
+              new Claim(
+                  in.upTo(CclRuntime.MAX_RANKS),
+                  ProcessInfo.read(in),
+                  in.bytes(KeyExchange.MOST_PUBLIC_KEY_BYTES));
+          case Welcome.TAG -> new Welcome(ProcessInfo.read(in));
+          case Listen.TAG ->
+              new Listen(
+                  in.flag() ? Addresses.read(in) : null,
+                  in.raw(Hmac.BYTES),
+                  in.bytes(KeyExchange.MOST_PUBLIC_KEY_BYTES));
+          case Listening.TAG ->
+              new Listening(
+                  new InetSocketAddress(Addresses.read(in), in.upTo(Addresses.LAST_PORT)));
+          case Formed.TAG -> new Formed(Roster.read(in));
+          case Stop.TAG -> new Stop(FailureCause.read(in));
+          default -> throw new ProtocolException("a message is of an unknown kind");
+        });
+  }
+
+  /** A rank asks for its place. The public key is empty unless the job has no secret. */
+  record Claim(int size, ProcessInfo card, byte[] publicKey) implements JoinMessage {
+    static final int TAG = 1;
+
+    @Override
+    public byte[] toBytes() {
+      return card.write(new Encoder().tag(TAG).int32(size)).bytes(publicKey).toBytes();
+    }
+  }
+
+  /** Rank 0 grants it. */
+  record Welcome(ProcessInfo card) implements JoinMessage {
+    static final int TAG = 2;
+
+    @Override
+    public byte[] toBytes() {
+      return card.write(new Encoder().tag(TAG)).toBytes();
+    }
+  }
+
+  /**
+   * All have come.
+   *
+   * @param address where to listen, or null for the rank's own end of this connection
+   * @param seed what the job's key is derived from; masked if there is a public key
+   */
+  record Listen(@Nullable InetAddress address, byte[] seed, byte[] publicKey)
+      implements JoinMessage {
+    static final int TAG = 3;
+
+    @Override
+    public byte[] toBytes() {
+      Encoder out = new Encoder().tag(TAG).flag(address != null);
+      if (address != null) {
+        Addresses.write(address, out);
+      }
+      return out.raw(seed).bytes(publicKey).toBytes();
+    }
+  }
+
+  /** A rank has its port. */
+  record Listening(InetSocketAddress address) implements JoinMessage {
+    static final int TAG = 4;
+
+    @Override
+    public byte[] toBytes() {
+      return Addresses.write(address.getAddress(), new Encoder().tag(TAG))
+          .int32(address.getPort())
+          .toBytes();
+    }
+  }
+
+  /** All have theirs. */
+  record Formed(Roster roster) implements JoinMessage {
+    static final int TAG = 5;
+
+    @Override
+    public byte[] toBytes() {
+      return roster.write(new Encoder().tag(TAG)).toBytes();
+    }
+  }
+
+  /** The join fails: to rank 0, and from there to all. */
+  record Stop(FailureCause cause) implements JoinMessage {
+    static final int TAG = 6;
+
+    @Override
+    public byte[] toBytes() {
+      return cause.write(new Encoder().tag(TAG)).toBytes();
+    }
+  }
+}

@@ -1,0 +1,267 @@
+package io.ccl.runtime.bootstrap;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.ccl.CclException;
+import io.ccl.runtime.net.ControlConnection;
+import io.ccl.runtime.net.ControlReactor;
+import io.ccl.runtime.net.ControlSession;
+import io.ccl.runtime.net.FailureCause;
+import io.ccl.runtime.net.Hmac;
+import io.ccl.runtime.net.RankSets;
+import io.ccl.runtime.net.Warnings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Rank 0's side of a join. */
+final class JoinServer implements ControlReactor.Handler {
+  private static final long TEND_NANOS = MILLISECONDS.toNanos(50);
+
+  /** How long a join that has failed stays, to give its reason to ranks that are still starting. */
+  private static final long EXPLAIN_NANOS = SECONDS.toNanos(2);
+
+  private record Candidate(ControlConnection link, JoinMessage.Claim claim) {}
+
+  private final JoinResult seat;
+  private final Discovery discovery;
+  private final ControlReactor reactor;
+  private final Map<Integer, Candidate> arrivals = new TreeMap<>();
+  private final Map<Integer, InetSocketAddress> addresses = new HashMap<>();
+  private final Set<ControlConnection> links = new HashSet<>();
+  private final BitSet heardFrom = new BitSet();
+  private long startedAt;
+  private @Nullable FailureCause stop;
+  private String turnedAway = "";
+
+  JoinServer(JoinResult seat, Discovery discovery, ControlReactor reactor) {
+    this.seat = seat;
+    this.discovery = discovery;
+    this.reactor = reactor;
+  }
+
+  void run() throws IOException {
+    Discovery.Endpoint endpoint = discovery.open(reactor);
+    startedAt = System.nanoTime();
+    heardFrom.set(0);
+    while (stop == null && !allCame()) {
+      discovery.tend(reactor);
+      seat.warnIfLate(
+          System.nanoTime() - startedAt, discovery, () -> RankSets.words(missing()) + turnedAway);
+      turn();
+    }
+    if (stop == null) {
+      // Before any rank can go on, so that it may at once join another job in the same place.
+      discovery.close();
+      reactor.stopListening();
+      askAllToListen(endpoint);
+    }
+    while (stop == null && addresses.size() < seat.size) {
+      turn();
+    }
+    if (stop != null) {
+      explain(stop);
+      throw stop.toException();
+    }
+    seat.take(roster());
+    byte[] formed = new JoinMessage.Formed(seat.roster()).toBytes();
+    links.forEach(link -> link.send(formed));
+    while (stop == null && links.stream().anyMatch(ControlConnection::hasUnsent)) {
+      turn();
+    }
+  }
+
+  @Override
+  public void opened(ControlConnection link) {
+    links.add(link);
+  }
+
+  @Override
+  public void received(ControlConnection link, byte[] payload) throws ProtocolException {
+    JoinMessage step = JoinMessage.parse(payload);
+    if (step instanceof JoinMessage.Claim claim) {
+      admit(link, claim);
+    } else if (!isAdmitted(link)) {
+      throw new ProtocolException("a rank spoke before it had a place");
+    } else if (step instanceof JoinMessage.Listening listening) {
+      addresses.put(link.peer(), listening.address());
+    } else if (step instanceof JoinMessage.Stop(FailureCause cause)) {
+      stop(cause.kind() == FailureCause.Kind.TIMEOUT ? timeout() : cause);
+    }
+  }
+
+  @Override
+  public void ended(ControlConnection link, @Nullable IOException cause) {
+    links.remove(link);
+    if (cause instanceof ControlSession.Mismatch) {
+      turnedAway = ". A process was turned away, because " + cause.getMessage();
+    } else if (isAdmitted(link) && !seat.isTaken()) {
+      String where = Objects.requireNonNull(arrivals.get(link.peer())).claim.card().whereabouts();
+      String text = "rank " + link.peer() + " (" + where + ") died while the job was forming";
+      stop(FailureCause.blaming(FailureCause.Kind.DEATH, link.peer(), text));
+    }
+  }
+
+  private void admit(ControlConnection link, JoinMessage.Claim claim) {
+    int rank = link.peer();
+    heardFrom.set(rank);
+    Candidate earlier = arrivals.get(rank);
+    Optional<String> otherBuild = seat.card.buildConflict(rank, claim.card());
+    if (stop != null) {
+      tellToStop(link, stop);
+    } else if (otherBuild.isPresent()) {
+      refuse(otherBuild.get());
+    } else if (claim.size() != seat.size || rank >= seat.size) {
+      refuse(
+          "the world size is "
+              + seat.size
+              + (" on rank 0 (" + seat.card.whereabouts() + ") but " + claim.size())
+              + (" on rank " + rank + " (" + claim.card().whereabouts() + ")")
+              + "; give all ranks the same CCL_WORLD_SIZE");
+    } else if (earlier != null || rank == 0) {
+      ProcessInfo first = earlier == null ? seat.card : earlier.claim.card();
+      refuse(
+          ("two processes claim rank " + rank + ": ")
+              + (first.whereabouts() + " and " + claim.card().whereabouts())
+              + "; give each its own CCL_RANK");
+    } else {
+      arrivals.put(rank, new Candidate(link, claim));
+      link.send(new JoinMessage.Welcome(seat.card).toBytes());
+    }
+  }
+
+  private boolean isAdmitted(ControlConnection link) {
+    Candidate arrival = link.hasOpened() ? arrivals.get(link.peer()) : null;
+    return arrival != null && arrival.link.equals(link);
+  }
+
+  private void askAllToListen(Discovery.Endpoint endpoint) throws IOException {
+    InetAddress near = addressOfThisHost();
+    byte[] seed = Hmac.random();
+    try {
+      addresses.put(0, seat.listen(near, endpoint, seed));
+    } catch (CclException e) {
+      refuse("rank 0 (" + seat.card.whereabouts() + ") " + e.getMessage());
+      return;
+    }
+    KeyExchange exchange = endpoint.secret() ? null : new KeyExchange();
+    for (Candidate arrival : arrivals.values()) {
+      InetAddress address = isNear(arrival) ? near : null;
+      JoinMessage.Listen listen =
+          exchange == null
+              ? new JoinMessage.Listen(address, seed, new byte[0])
+              : new JoinMessage.Listen(
+                  address, exchange.mask(seed, arrival.claim.publicKey()), exchange.publicKey());
+      arrival.link.send(listen.toBytes());
+    }
+  }
+
+  /** Returns the address at which another host reached this one, or else a loopback. */
+  private InetAddress addressOfThisHost() {
+    for (Candidate arrival : arrivals.values()) {
+      if (!isNear(arrival)) {
+        return arrival.link.localAddress().getAddress();
+      }
+    }
+    return Addresses.loopback();
+  }
+
+  private boolean isNear(Candidate arrival) {
+    return arrival.claim.card().network().equals(seat.card.network());
+  }
+
+  private Roster roster() {
+    Map<String, Integer> hosts = new HashMap<>();
+    List<Roster.Entry> entries = new ArrayList<>();
+    for (int rank = 0; rank < seat.size; rank++) {
+      ProcessInfo card =
+          rank == 0 ? seat.card : Objects.requireNonNull(arrivals.get(rank)).claim.card();
+      hosts.putIfAbsent(card.host(), hosts.size());
+      entries.add(
+          new Roster.Entry(
+              Objects.requireNonNull(hosts.get(card.host())),
+              card.hostName(),
+              card.pid(),
+              Objects.requireNonNull(addresses.get(rank))));
+    }
+    return new Roster(ByteBuffer.wrap(Hmac.random()).getLong(), entries);
+  }
+
+  private void turn() throws IOException {
+    reactor.await(TEND_NANOS);
+    reactor.dispatch(this);
+    if (Thread.currentThread().isInterrupted()) {
+      String text = "rank 0 (" + seat.card.whereabouts() + ") was interrupted while joining";
+      stop(FailureCause.blaming(FailureCause.Kind.PEER, 0, text));
+      throw new CclException(text);
+    }
+    reactor
+        .lastingShortage()
+        .ifPresent(shortage -> refuse("rank 0 (" + seat.card.whereabouts() + ") " + shortage));
+    if (stop == null && System.nanoTime() - startedAt > seat.timeoutNanos) {
+      stop(timeout());
+    }
+  }
+
+  private boolean allCame() {
+    return arrivals.size() == seat.size - 1;
+  }
+
+  private BitSet missing() {
+    BitSet missing = new BitSet();
+    missing.set(1, seat.size);
+    (allCame() ? addresses : arrivals).keySet().forEach(missing::clear);
+    return missing;
+  }
+
+  private FailureCause timeout() {
+    BitSet missing = missing();
+    return new FailureCause(
+        FailureCause.Kind.TIMEOUT,
+        missing,
+        ("the job of " + seat.size + " ranks did not form " + discovery.words())
+            + (" within " + Warnings.words(System.nanoTime() - startedAt) + " (CCL_TIMEOUT): ")
+            + RankSets.words(missing)
+            + (allCame() ? " stopped answering" : " never came")
+            + turnedAway);
+  }
+
+  private void refuse(String text) {
+    stop(FailureCause.of(FailureCause.Kind.REFUSAL, text));
+  }
+
+  private void stop(FailureCause cause) {
+    if (stop == null) {
+      stop = cause;
+      links.forEach(link -> tellToStop(link, cause));
+    }
+  }
+
+  private void explain(FailureCause cause) throws IOException {
+    long since = System.nanoTime();
+    boolean awaitOthers = cause.kind() != FailureCause.Kind.TIMEOUT;
+    while (System.nanoTime() - since < EXPLAIN_NANOS
+        && awaitOthers
+        && (!links.isEmpty() || heardFrom.nextClearBit(0) < seat.size)) {
+      turn();
+    }
+  }
+
+  private static void tellToStop(ControlConnection link, FailureCause cause) {
+    link.send(new JoinMessage.Stop(cause).toBytes());
+  }
+}

@@ -1,0 +1,49 @@
+package io.ccl.runtime.bootstrap;
+
+import io.ccl.CclException;
+import io.ccl.runtime.net.Hmac;
+import java.net.ProtocolException;
+import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
+import java.security.KeyPair;
+import java.security.KeyPairGenerator;
+import java.security.spec.X509EncodedKeySpec;
+import javax.crypto.KeyAgreement;
+
+/** X25519, by which a job that has no token still gets a key that no listener learns. */
+final class KeyExchange {
+  static final int MOST_PUBLIC_KEY_BYTES = 128;
+  private static final String ALGORITHM = "X25519";
+
+  private final KeyPair pair;
+
+  KeyExchange() {
+    try {
+      pair = KeyPairGenerator.getInstance(ALGORITHM).generateKeyPair();
+    } catch (GeneralSecurityException e) {
+      throw new CclException("this JDK has no X25519, which a job needs without CCL_TOKEN", e);
+    }
+  }
+
+  byte[] publicKey() {
+    return pair.getPublic().getEncoded();
+  }
+
+  /** Hides a key from all but the owner of the other public key, or reveals one hidden so. */
+  byte[] mask(byte[] key, byte[] otherPublicKey) throws ProtocolException {
+    try {
+      KeyAgreement agreement = KeyAgreement.getInstance(ALGORITHM);
+      agreement.init(pair.getPrivate());
+      agreement.doPhase(
+          KeyFactory.getInstance(ALGORITHM).generatePublic(new X509EncodedKeySpec(otherPublicKey)),
+          true);
+      byte[] masked = Hmac.derive(agreement.generateSecret(), "mask", new byte[0]);
+      for (int i = 0; i < masked.length; i++) {
+        masked[i] ^= key[i];
+      }
+      return masked;
+    } catch (GeneralSecurityException e) {
+      throw new ProtocolException("a public key is not valid");
+    }
+  }
+}

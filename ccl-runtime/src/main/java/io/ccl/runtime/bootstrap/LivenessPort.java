@@ -1,0 +1,107 @@
+package io.ccl.runtime.bootstrap;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.ccl.runtime.net.ControlReactor;
+import io.ccl.runtime.net.Decoder;
+import io.ccl.runtime.net.Encoder;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Proxy;
+import java.net.Socket;
+import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.util.Arrays;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A port on loopback at which rank 0 shows that it is waiting. It reads nothing, and writes the
+ * job's name and a message to whoever connects, so the message must hold no secret.
+ */
+final class LivenessPort implements AutoCloseable {
+  private static final int MOST_BYTES = 8 * 1024;
+  private static final int ANSWERS_PER_TURN = 64;
+  private static final int PATIENCE_MILLIS = 500;
+
+  private final String job;
+  private @Nullable ServerSocketChannel listener;
+
+  LivenessPort(String job) {
+    this.job = job;
+  }
+
+  /** Answers those who have connected. A failure only leaves them without an answer. */
+  void answer(byte[] message) {
+    listener = listener == null ? listen() : listener;
+    for (int i = 0; i < ANSWERS_PER_TURN && listener != null; i++) {
+      try (SocketChannel caller = listener.accept()) {
+        if (caller == null) {
+          return;
+        }
+        caller.configureBlocking(false);
+        caller.write(ByteBuffer.wrap(new Encoder().text(job).bytes(message).toBytes()));
+      } catch (IOException gone) {
+        // It asks again if it still needs to.
+      }
+    }
+  }
+
+  /** Returns the message of this job's rank 0, if it answers. */
+  Optional<byte[]> ask() {
+    for (int port : JobPorts.of(job)) {
+      try (Socket socket = new Socket(Proxy.NO_PROXY)) {
+        socket.connect(new InetSocketAddress(Addresses.loopback(), port), PATIENCE_MILLIS);
+        Decoder in = new Decoder(readAll(socket));
+        if (in.text().equals(job)) {
+          return Optional.of(in.whole(in.bytes(MOST_BYTES)));
+        }
+      } catch (IOException notRankZero) {
+        // Nobody has this port, or another program does.
+      }
+    }
+    return Optional.empty();
+  }
+
+  @Override
+  public void close() {
+    ControlReactor.closeQuietly(listener);
+    listener = null;
+  }
+
+  private @Nullable ServerSocketChannel listen() {
+    for (int port : JobPorts.of(job)) {
+      ServerSocketChannel channel = null;
+      try {
+        channel = ControlReactor.bind(Addresses.loopback(), port);
+        channel.configureBlocking(false);
+        return channel;
+      } catch (IOException taken) {
+        ControlReactor.closeQuietly(channel);
+      }
+    }
+    return null;
+  }
+
+  private static byte[] readAll(Socket socket) throws IOException {
+    long deadline = System.nanoTime() + MILLISECONDS.toNanos(PATIENCE_MILLIS);
+    byte[] bytes = new byte[MOST_BYTES];
+    int length = 0;
+    while (length < bytes.length) {
+      long left = NANOSECONDS.toMillis(deadline - System.nanoTime());
+      if (left <= 0) {
+        throw new SocketTimeoutException();
+      }
+      socket.setSoTimeout((int) left);
+      int count = socket.getInputStream().read(bytes, length, bytes.length - length);
+      if (count < 0) {
+        break;
+      }
+      length += count;
+    }
+    return Arrays.copyOf(bytes, length);
+  }
+}

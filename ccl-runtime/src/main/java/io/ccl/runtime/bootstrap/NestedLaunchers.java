@@ -1,0 +1,117 @@
+package io.ccl.runtime.bootstrap;
+
+import io.ccl.runtime.bootstrap.LauncherKind.Daemon;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Decides which launcher started this process, of those whose variables it has. */
+final class NestedLaunchers {
+  private static final String REMEDY =
+      "unset the variables that do not apply, or set CCL_RANK and CCL_WORLD_SIZE, which override"
+          + " them; CCL_WORLD_SIZE=1 runs a process alone";
+
+  private final Environment variables;
+  private final Supplier<List<AncestorProcess>> ancestors;
+  private final List<LauncherKind> shown = new ArrayList<>();
+
+  NestedLaunchers(Environment variables, Supplier<List<AncestorProcess>> ancestors) {
+    this.variables = variables;
+    this.ancestors = ancestors;
+    for (LauncherKind launcher : LauncherKind.values()) {
+      if (launcher.isShownBy(variables)) {
+        shown.add(launcher);
+      }
+    }
+    if (shown.contains(LauncherKind.SLURM) && SlurmStep.isInherited(variables, ancestors)) {
+      shown.remove(LauncherKind.SLURM);
+    }
+    // Pods and images set WORLD_SIZE=1 for whatever runs in them.
+    if (isSetByHand(LauncherKind.TORCHRUN)
+        && LauncherKind.TORCHRUN.saysOne(variables)
+        && (shown.size() > 1 || variables.has("JOB_COMPLETION_INDEX"))) {
+      shown.remove(LauncherKind.TORCHRUN);
+    }
+  }
+
+  /**
+   * Returns the launcher that counts, if any does.
+   *
+   * @throws IllegalArgumentException if the launchers disagree, and nothing settles it
+   */
+  Optional<LauncherKind> innermost() {
+    if (shown.isEmpty()) {
+      return Optional.empty();
+    }
+    LauncherKind usual = shown.getFirst();
+    if (shown.size() == 1) {
+      return Optional.of(usual);
+    }
+    List<AncestorProcess> above = ancestors.get();
+    Optional<AncestorProcess> starter = above.stream().filter(each -> !each.isShell()).findFirst();
+    Optional<LauncherKind> direct = starter.flatMap(this::launcherOf);
+    if (isSetByHand(usual)) {
+      // A script below the launcher may have computed RANK, but not if the launcher had it already.
+      if (direct.isPresent()
+          && !variables.is("RANK", variables.text(direct.get().rankVariable))
+          && starter.orElseThrow().startedWith(variables, "RANK", "WORLD_SIZE")) {
+        throw disagreement(direct.get(), usual);
+      }
+      return Optional.of(usual);
+    }
+    LauncherKind chosen = direct.orElse(usual);
+    if (chosen.saysOne(variables)) {
+      boolean confirmed = nearestDaemon(above) == chosen.daemon;
+      for (LauncherKind other : shown) {
+        // An unknown launcher's daemon may be any of the processes in between.
+        boolean excluded = confirmed && (direct.isPresent() || other.daemon != Daemon.UNKNOWN);
+        if (!other.saysOne(variables) && !excluded) {
+          throw disagreement(chosen, other);
+        }
+      }
+    }
+    return Optional.of(chosen);
+  }
+
+  /** Returns what to tell the user if a join fails, where the choice could have been another. */
+  Optional<String> doubt(LauncherKind chosen) {
+    String taken = "the rank and size were taken from " + chosen.words(variables);
+    for (LauncherKind other : shown) {
+      if (!variables.is(other.rankVariable, variables.text(chosen.rankVariable))
+          || !variables.is(other.sizeVariable, variables.text(chosen.sizeVariable))) {
+        return Optional.of(
+            taken + ", not from " + other.words(variables) + ". If that is wrong, " + REMEDY);
+      }
+    }
+    return chosen == LauncherKind.SLURM && variables.has("SLURM_PTY_PORT")
+        ? Optional.of(taken + ". If srun did not start this program, " + REMEDY)
+        : Optional.empty();
+  }
+
+  /** Returns whether a script, an operator or an image has set torchrun's variables. */
+  private boolean isSetByHand(LauncherKind launcher) {
+    return launcher == LauncherKind.TORCHRUN && !variables.has("TORCHELASTIC_RUN_ID");
+  }
+
+  private Optional<LauncherKind> launcherOf(AncestorProcess ancestor) {
+    Daemon daemon = ancestor.daemon();
+    return shown.stream()
+        .filter(each -> each.daemon == daemon && daemon != Daemon.UNKNOWN)
+        .findFirst();
+  }
+
+  private static Daemon nearestDaemon(List<AncestorProcess> above) {
+    return above.stream()
+        .map(AncestorProcess::daemon)
+        .filter(daemon -> daemon != Daemon.UNKNOWN)
+        .findFirst()
+        .orElse(Daemon.UNKNOWN);
+  }
+
+  private IllegalArgumentException disagreement(LauncherKind one, LauncherKind other) {
+    return new IllegalArgumentException(
+        ("this process has the variables of both " + one.words(variables))
+            + (" and " + other.words(variables) + ", and they disagree; " + REMEDY));
+  }
+}

@@ -1,0 +1,60 @@
+package io.ccl.runtime.bootstrap;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import io.ccl.CclException;
+import io.ccl.runtime.net.ControlConnection;
+import io.ccl.runtime.net.ControlReactor;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+
+/** Tells a second rank 0 of the same job from any other program that has taken a port. */
+final class PortOwner implements ControlReactor.Handler {
+  private static final long PATIENCE_NANOS = MILLISECONDS.toNanos(500);
+
+  private boolean knowsKey;
+  private boolean ended;
+
+  private PortOwner() {}
+
+  /** Throws if whoever listens at this address of this host knows the job's key. */
+  static void refuse(InetSocketAddress taken, byte[] key) throws IOException {
+    InetAddress host =
+        taken.getAddress().isAnyLocalAddress() ? Addresses.loopback() : taken.getAddress();
+    PortOwner rival = new PortOwner();
+    try (ControlReactor reactor = new ControlReactor(0, false)) {
+      long startedAt = System.nanoTime();
+      try {
+        reactor.call(new InetSocketAddress(host, taken.getPort()), key);
+      } catch (IOException notListening) {
+        return;
+      }
+      while (!rival.knowsKey && !rival.ended && System.nanoTime() - startedAt < PATIENCE_NANOS) {
+        reactor.await(PATIENCE_NANOS / 10);
+        reactor.dispatch(rival);
+      }
+    }
+    if (rival.knowsKey) {
+      throw new CclException(
+          ("another rank 0 is waiting for its ranks at port " + taken.getPort() + " of this host")
+              + "; give each job its own CCL_RENDEZVOUS, and each process its own CCL_RANK");
+    }
+  }
+
+  @Override
+  public void opened(ControlConnection link) {
+    knowsKey = true;
+  }
+
+  @Override
+  public void received(ControlConnection link, byte[] payload) {
+    // A rank 0 speaks only to a rank that has claimed a place.
+  }
+
+  @Override
+  public void ended(ControlConnection link, @Nullable IOException cause) {
+    ended = true;
+  }
+}

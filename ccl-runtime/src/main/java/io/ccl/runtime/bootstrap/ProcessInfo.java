@@ -1,0 +1,123 @@
+package io.ccl.runtime.bootstrap;
+
+import io.ccl.runtime.net.Decoder;
+import io.ccl.runtime.net.Encoder;
+import io.ccl.spi.Settings;
+import java.io.IOException;
+import java.net.NetworkInterface;
+import java.net.ProtocolException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeSet;
+
+/**
+ * Who a process is.
+ *
+ * @param network equal for processes that have one loopback: one kernel and network namespace
+ * @param host equal for processes that count as one host, and so can share memory
+ * @param build the text of its {@link BuildId}
+ */
+public record ProcessInfo(String network, String host, String hostName, long pid, String build) {
+  /**
+   * The build travels in the field of the host, before this mark. Release 1.0.0 can then still read
+   * a card, and so be told why it is refused.
+   */
+  private static final String BUILD_MARK = "\u00a6";
+
+  /** Returns this process's card, without asking DNS. */
+  static ProcessInfo ofThisProcess(Settings settings) {
+    String network = networkIdentity();
+    return new ProcessInfo(
+        network,
+        settings.text("host.id").orElseGet(() -> network + "/" + sharedMemoryIdentity()),
+        thisHostName(),
+        ProcessHandle.current().pid(),
+        BuildId.ofThisProcess().text());
+  }
+
+  static ProcessInfo read(Decoder in) throws ProtocolException {
+    String network = in.text();
+    String host = in.text();
+    int mark = host.indexOf(BUILD_MARK);
+    return new ProcessInfo(
+        network,
+        host.substring(mark + 1),
+        in.text(),
+        in.int64(),
+        host.substring(0, Math.max(0, mark)));
+  }
+
+  public static String thisHostName() {
+    String name = firstLine("/proc/sys/kernel/hostname");
+    for (String variable : new String[] {"HOSTNAME", "COMPUTERNAME"}) {
+      name = name.isEmpty() ? Objects.requireNonNullElse(System.getenv(variable), "") : name;
+    }
+    return name.isEmpty() ? "localhost" : name;
+  }
+
+  /** Returns words that let someone find a process. */
+  public static String whereabouts(String hostName, long pid) {
+    return "host " + hostName + ", pid " + pid;
+  }
+
+  String whereabouts() {
+    return whereabouts(hostName, pid);
+  }
+
+  /** Returns why this rank 0 cannot be in a job with another rank, if their builds differ. */
+  Optional<String> buildConflict(int rank, ProcessInfo other) {
+    return new BuildId(build)
+        .conflict(
+            "rank 0 (" + whereabouts() + ")",
+            new BuildId(other.build),
+            "rank " + rank + " (" + other.whereabouts() + ")");
+  }
+
+  Encoder write(Encoder out) {
+    return out.text(network)
+        .text(build.isEmpty() && !host.contains(BUILD_MARK) ? host : build + BUILD_MARK + host)
+        .text(hostName)
+        .int64(pid);
+  }
+
+  private static String networkIdentity() {
+    String boot = firstLine("/proc/sys/kernel/random/boot_id");
+    try {
+      if (!boot.isEmpty()) {
+        return boot + "/" + Files.readSymbolicLink(Path.of("/proc/self/ns/net"));
+      }
+    } catch (IOException noNamespaces) {
+      // The interfaces tell systems apart as well, at more cost.
+    }
+    TreeSet<String> interfaces = new TreeSet<>();
+    try {
+      for (NetworkInterface each : Collections.list(NetworkInterface.getNetworkInterfaces())) {
+        interfaces.add(Arrays.toString(each.getHardwareAddress()));
+      }
+    } catch (IOException noInterfaces) {
+      // Then only this host can be reached, and its name will do.
+    }
+    return boot + "/" + thisHostName() + "/" + interfaces.toString().hashCode();
+  }
+
+  /** Containers on the host's network still have a shared-memory file system each. */
+  private static String sharedMemoryIdentity() {
+    try {
+      return String.valueOf(Files.getAttribute(Path.of("/dev/shm"), "unix:dev"));
+    } catch (IOException | UnsupportedOperationException | IllegalArgumentException none) {
+      return "";
+    }
+  }
+
+  private static String firstLine(String file) {
+    try {
+      return Files.readString(Path.of(file)).strip();
+    } catch (IOException absent) {
+      return "";
+    }
+  }
+}

@@ -1,0 +1,77 @@
+package io.ccl.runtime.bootstrap;
+
+import io.ccl.CclException;
+import io.ccl.CclOptions;
+import io.ccl.runtime.net.ControlReactor;
+import io.ccl.runtime.net.Warnings;
+import io.ccl.spi.Settings;
+import java.io.IOException;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.Optional;
+
+/** Brings the ranks of a job together, on the caller's thread. */
+public final class Rendezvous {
+  private Rendezvous() {}
+
+  /** Returns once all ranks have met. The caller then owns the seat's socket. */
+  public static JoinResult join(LaunchInfo launch, CclOptions options, Settings settings) {
+    JoinResult seat =
+        new JoinResult(launch.rank(), launch.size(), ProcessInfo.ofThisProcess(settings), settings);
+    Discovery discovery = discovery(launch, options, seat);
+    boolean joined = false;
+    try (ControlReactor reactor = new ControlReactor(seat.rank, false);
+        discovery) {
+      if (seat.rank == 0) {
+        new JoinServer(seat, discovery, reactor).run();
+      } else {
+        new JoinClient(seat, discovery, reactor).run();
+      }
+      joined = true;
+      return seat;
+    } catch (IOException e) {
+      throw new CclException(
+          "rank " + seat.rank + " cannot meet the others " + discovery.words() + ": " + e, e);
+    } finally {
+      if (!joined) {
+        seat.giveUp();
+        launch.doubt().ifPresent(Warnings::warn);
+      }
+    }
+  }
+
+  private static Discovery discovery(LaunchInfo launch, CclOptions options, JoinResult seat) {
+    Settings settings = seat.settings;
+    Optional<String> token = settings.text("token");
+    if (options.rendezvousFunction().isPresent()) {
+      return new FunctionDiscovery(
+          options.rendezvousFunction().get(), seat.size, seat.card, token, settings);
+    }
+    Optional<String> given = settings.text("rendezvous");
+    if (given.isEmpty() && launch.localJob().isPresent()) {
+      return new LocalDiscovery(launch.localJob().get(), seat.card, token, settings);
+    }
+    if (given.isEmpty()) {
+      return switch (launch.defaultRendezvous().orElseThrow(() -> noRendezvous(launch))) {
+        case SlurmStep step -> new SlurmDiscovery(step, token, settings);
+        case DefaultRendezvous.Master master -> new TorchrunDiscovery(master, token, settings);
+      };
+    }
+    String place = given.get();
+    if (PortDiscovery.isMeant(place)) {
+      return PortDiscovery.parse(place, token, settings);
+    }
+    try {
+      return new DirectoryDiscovery(Path.of(place), "ccl-rendezvous", seat.card, token, settings);
+    } catch (InvalidPathException e) {
+      throw settings.invalid("rendezvous", "host:port or a directory");
+    }
+  }
+
+  private static IllegalArgumentException noRendezvous(LaunchInfo launch) {
+    return new IllegalArgumentException(
+        ("this is rank " + launch.rank() + " of " + launch.size() + " (by " + launch.source() + ")")
+            + ", but nothing says where the ranks meet: set CCL_RENDEZVOUS on all of them, to"
+            + " host:port of rank 0 or to a directory that they share");
+  }
+}

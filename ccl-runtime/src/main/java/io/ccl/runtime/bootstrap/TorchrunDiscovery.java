@@ -1,0 +1,96 @@
+package io.ccl.runtime.bootstrap;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.ccl.CclException;
+import io.ccl.runtime.net.ControlReactor;
+import io.ccl.spi.Settings;
+import java.io.IOException;
+import java.net.BindException;
+import java.net.InetSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Two ports of torchrun's master. The one next to {@code MASTER_PORT} is often another job's, which
+ * may start at any time, so ranks meet at a distant one. But a firewall may let only the next port
+ * through, so while ranks are missing, rank 0 moves there for a quarter of the time.
+ */
+final class TorchrunDiscovery implements Discovery {
+  private static final long LONGEST_TURN_NANOS = SECONDS.toNanos(1);
+  private static final int TURNS_AT_DISTANT = 3;
+
+  private final PortDiscovery distant;
+  private final PortDiscovery next;
+  private final long turnNanos;
+  private final long startedAt = System.nanoTime();
+  private PortDiscovery current;
+
+  TorchrunDiscovery(DefaultRendezvous.Master master, Optional<String> token, Settings settings) {
+    this.next = PortDiscovery.parse(master.words(), token, settings);
+    this.distant = PortDiscovery.parse(master.distant(), token, settings);
+    this.current = distant;
+    this.turnNanos = Math.clamp(settings.timeout().toNanos() / 8, 1, LONGEST_TURN_NANOS);
+  }
+
+  @Override
+  public Endpoint open(ControlReactor reactor) throws IOException {
+    Endpoint endpoint = distant.endpoint(List.of());
+    if (moveTo(distant, reactor)) {
+      return endpoint;
+    }
+    PortOwner.refuse(distant.listeningAddress(), endpoint.key());
+    if (!moveTo(next, reactor)) {
+      throw new CclException(
+          ("rank 0 cannot listen " + words() + ": other programs or jobs have both ports")
+              + "; choose another in CCL_RENDEZVOUS");
+    }
+    return endpoint;
+  }
+
+  @Override
+  public void tend(ControlReactor reactor) throws IOException {
+    PortDiscovery due = turn() % (TURNS_AT_DISTANT + 1) < TURNS_AT_DISTANT ? distant : next;
+    if (!due.equals(current)) {
+      moveTo(due, reactor);
+    }
+  }
+
+  @Override
+  public Endpoint find() throws IOException {
+    List<InetSocketAddress> addresses = new ArrayList<>(distant.find().addresses());
+    // Another job's store is left in peace unless the distant port leads nowhere.
+    if (turn() >= TURNS_AT_DISTANT) {
+      addresses.addAll(next.find().addresses());
+    }
+    return distant.endpoint(addresses);
+  }
+
+  @Override
+  public String words() {
+    return distant.words() + " or " + next.words();
+  }
+
+  private long turn() {
+    return (System.nanoTime() - startedAt) / turnNanos;
+  }
+
+  /** Listens there instead, unless the port is taken. */
+  private boolean moveTo(PortDiscovery discovery, ControlReactor reactor) throws IOException {
+    ServerSocketChannel socket;
+    try {
+      socket = discovery.bind();
+    } catch (BindException taken) {
+      return false;
+    }
+    try {
+      reactor.stopListening();
+    } finally {
+      reactor.listen(socket, discovery.endpoint(List.of()).key());
+    }
+    current = discovery;
+    return true;
+  }
+}

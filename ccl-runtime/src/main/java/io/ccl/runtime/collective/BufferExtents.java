@@ -1,0 +1,37 @@
+package io.ccl.runtime.collective;
+
+import io.ccl.internal.Buffer;
+import io.ccl.spi.Collective;
+import org.jspecify.annotations.Nullable;
+
+/** The extent of a collective's input and output. A long side has a block for every rank. */
+final class BufferExtents {
+  private BufferExtents() {}
+
+  static boolean hasLongInput(Collective collective) {
+    return collective == Collective.REDUCE_SCATTER
+        || collective == Collective.SCATTER
+        || collective == Collective.ALL_TO_ALL;
+  }
+
+  static boolean hasLongOutput(Collective collective) {
+    return collective == Collective.ALL_GATHER
+        || collective == Collective.GATHER
+        || collective == Collective.ALL_TO_ALL;
+  }
+
+  /** Returns whether two ranges of elements have any in common. */
+  static boolean meet(
+      @Nullable Buffer<?> in,
+      long inIndex,
+      long inCount,
+      @Nullable Buffer<?> out,
+      long outIndex,
+      long outCount) {
+    if (in == null || out == null || inCount == 0 || outCount == 0 || !in.overlap(out)) {
+      return false;
+    }
+    long distance = in.distanceFrom(out) / in.type().byteSize() + inIndex - outIndex;
+    return distance < outCount && -distance < inCount;
+  }
+}

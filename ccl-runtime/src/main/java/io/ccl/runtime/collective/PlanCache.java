@@ -1,0 +1,245 @@
+package io.ccl.runtime.collective;
+
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.algorithms.Shape;
+import io.ccl.algorithms.schedule.Plan;
+import io.ccl.runtime.memory.DeviceKernels;
+import io.ccl.runtime.memory.ScratchBuffer;
+import io.ccl.runtime.trace.CallSignature;
+import io.ccl.runtime.trace.Stamps;
+import io.ccl.spi.Collective;
+import io.ccl.spi.NativeCollectives;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Prepares collectives, and remembers the recent ones so that repeating one makes no garbage. */
+final class PlanCache {
+  /** The counts of a collective whose blocks are equal. */
+  static final long[] EVEN = {};
+
+  private static final int SETS = 256;
+  private static final int WAYS = 4;
+
+  /** The key is repeated in plain fields, which a hit compares without further loads. */
+  private record Entry(
+      Collective collective,
+      DataType<?> type,
+      @Nullable ReduceOp op,
+      long count,
+      Counts counts,
+      int root,
+      boolean inPlace,
+      CachedPlan prepared) {
+    boolean matches(
+        Collective collective,
+        DataType<?> type,
+        @Nullable ReduceOp op,
+        long count,
+        long[] counts,
+        int root,
+        boolean inPlace) {
+      return this.count == count
+          && this.collective == collective
+          && this.type == type
+          && this.root == root
+          && this.inPlace == inPlace
+          && (this.op == op || isSameScaledSum(this.op, op))
+          && Arrays.equals(this.counts.values, counts);
+    }
+  }
+
+  private static final class Counts {
+    final long[] values;
+
+    Counts(long[] values) {
+      this.values = values.length == 0 ? EVEN : values.clone();
+    }
+  }
+
+  private final CommunicatorContext context;
+  private final ScratchBuffer staging;
+  private final @Nullable Entry[] entries = new Entry[SETS * WAYS];
+  private final @Nullable DeviceKernels[] copiers = new DeviceKernels[DataType.values().size()];
+  private int latest;
+  private @Nullable CachedPlan lastExchange;
+  private long[] lastSendCounts = EVEN;
+  private long[] lastReceiveCounts = EVEN;
+
+  PlanCache(CommunicatorContext context, ScratchBuffer staging) {
+    this.context = context;
+    this.staging = staging;
+  }
+
+  CachedPlan barrier() {
+    return get(Collective.BARRIER, DataType.UINT8, null, 0, EVEN, 0, false);
+  }
+
+  CachedPlan get(
+      Collective collective,
+      DataType<?> type,
+      @Nullable ReduceOp op,
+      long count,
+      long[] counts,
+      int root,
+      boolean inPlace) {
+    Entry entry = entries[latest];
+    return entry != null && entry.matches(collective, type, op, count, counts, root, inPlace)
+        ? entry.prepared
+        : find(collective, type, op, count, counts, root, inPlace);
+  }
+
+  private CachedPlan find(
+      Collective collective,
+      DataType<?> type,
+      @Nullable ReduceOp op,
+      long count,
+      long[] counts,
+      int root,
+      boolean inPlace) {
+    long key =
+        count
+            + ((long)
+                    ((collective.ordinal() << 8)
+                        | (type.code() << 4)
+                        | (op == null ? 0 : op.code()))
+                << 32)
+            + ((long) root << 44);
+    for (long each : counts) {
+      key = Stamps.mix(key, each);
+    }
+    int first = (int) ((key * 0x9e3779b97f4a7c15L) >>> 56) * WAYS;
+    for (int way = first; way < first + WAYS; way++) {
+      Entry entry = entries[way];
+      if (entry != null && entry.matches(collective, type, op, count, counts, root, inPlace)) {
+        latest = way;
+        return entry.prepared;
+      }
+    }
+    return add(
+        first,
+        new Shape(
+            collective, type, op, count, Arrays.stream(counts).boxed().toList(), root, inPlace),
+        counts);
+  }
+
+  private static boolean isSameScaledSum(@Nullable ReduceOp one, @Nullable ReduceOp other) {
+    return one != null && other != null && one.isBuiltIn() && one.name().equals(other.name());
+  }
+
+  private CachedPlan add(int first, Shape shape, long[] counts) {
+    CachedPlan prepared = prepare(shape);
+    System.arraycopy(entries, first, entries, first + 1, WAYS - 1);
+    entries[first] =
+        new Entry(
+            shape.collective(),
+            shape.type(),
+            shape.op(),
+            shape.count(),
+            new Counts(counts),
+            shape.root(),
+            shape.inPlace(),
+            prepared);
+    return prepared;
+  }
+
+  private CachedPlan prepare(Shape shape) {
+    CallSignature signature = signature(shape);
+    long fingerprint = signature.fingerprint();
+    boolean even = shape.counts().isEmpty();
+    // Even a call with no elements exchanges stamps, or 0 against 1 would go unnoticed.
+    if (even ? shape.count() == 0 : shape.counts().stream().allMatch(count -> count == 0)) {
+      Plan plan =
+          context
+              .planner()
+              .plan(new Shape(Collective.BARRIER, DataType.UINT8, null, 0, List.of(), 0, false));
+      return new CachedPlan(
+          shape, signature, fingerprint, plan, copier(DataType.UINT8), true, 0, true);
+    }
+    Plan plan = even && runsNatively(shape) ? null : context.planner().plan(shape);
+    DeviceKernels kernels =
+        shape.op() == null
+            ? copier(shape.type())
+            : DeviceKernels.of(context.memory().device(shape.type()), shape.op(), staging);
+    boolean hearsAll =
+        switch (shape.collective()) {
+          case ALL_REDUCE, ALL_GATHER, REDUCE_SCATTER, ALL_TO_ALL -> even;
+          default -> false;
+        };
+    return new CachedPlan(
+        shape,
+        signature,
+        fingerprint,
+        plan,
+        kernels,
+        false,
+        widthShift(shape.type()),
+        hearsAll && context.natives() == null);
+  }
+
+  private boolean runsNatively(Shape shape) {
+    NativeCollectives natives = context.natives();
+    ReduceOp op = shape.op();
+    return natives != null
+        && (op == null || (op.isBuiltIn() && !context.reproducible()))
+        && !context.planner().isForced(shape)
+        && natives.accepts(shape.collective(), shape.type(), op, shape.count());
+  }
+
+  private static CallSignature signature(Shape shape) {
+    Collective collective = shape.collective();
+    boolean rooted =
+        switch (collective) {
+          case BROADCAST, REDUCE, GATHER, SCATTER -> true;
+          default -> false;
+        };
+    boolean barrier = collective == Collective.BARRIER;
+    return CallSignature.of(
+        collective.methodName(),
+        barrier ? null : shape.type(),
+        shape.op(),
+        barrier ? CallSignature.NONE : shape.count(),
+        rooted ? shape.root() : CallSignature.NONE,
+        "");
+  }
+
+  /** Prepares an all-to-all whose lengths differ by pair, and so are no part of its stamp. */
+  CachedPlan exchange(DataType<?> type, long[] sendCounts, long[] receiveCounts) {
+    if (lastExchange == null
+        || lastExchange.shape().type() != type
+        || !Arrays.equals(sendCounts, lastSendCounts)
+        || !Arrays.equals(receiveCounts, lastReceiveCounts)) {
+      Shape shape =
+          new Shape(Collective.ALL_TO_ALL, type, null, CallSignature.NONE, List.of(), 0, false);
+      CallSignature signature = signature(shape);
+      Plan plan = context.planner().planExchange(type, sendCounts, receiveCounts);
+      lastExchange =
+          new CachedPlan(
+              shape,
+              signature,
+              signature.fingerprint(),
+              plan,
+              copier(type),
+              false,
+              widthShift(type),
+              false);
+      lastSendCounts = sendCounts.clone();
+      lastReceiveCounts = receiveCounts.clone();
+    }
+    return lastExchange;
+  }
+
+  DeviceKernels copier(DataType<?> type) {
+    DeviceKernels kernels = copiers[type.code()];
+    if (kernels == null) {
+      kernels = DeviceKernels.of(context.memory().device(type), null, staging);
+      copiers[type.code()] = kernels;
+    }
+    return kernels;
+  }
+
+  private static int widthShift(DataType<?> type) {
+    return Integer.numberOfTrailingZeros(type.byteSize());
+  }
+}

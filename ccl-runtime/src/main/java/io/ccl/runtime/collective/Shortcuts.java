@@ -1,0 +1,108 @@
+package io.ccl.runtime.collective;
+
+import io.ccl.ReduceOp;
+import io.ccl.algorithms.schedule.Step;
+import io.ccl.internal.CallCounters;
+import io.ccl.runtime.membership.Membership;
+import io.ccl.runtime.memory.DeviceKernels;
+import io.ccl.runtime.progress.ClosedArenas;
+import io.ccl.runtime.trace.CallLog;
+import io.ccl.spi.HostMemory;
+import io.ccl.spi.RankTransport;
+import io.ccl.spi.RankTransport.Shortcut;
+import java.util.List;
+
+/** Offers a transport the steps that it may do in its own way. Each returns whether it did. */
+final class Shortcuts {
+  private final Membership membership;
+  private final RankTransport transport;
+  private final CallLog log;
+  private final ScheduleMemory areas;
+  private final CallWait wait;
+
+  Shortcuts(CommunicatorContext context, ScheduleMemory areas, CallWait wait) {
+    this.membership = context.membership();
+    this.transport = context.transport();
+    this.log = context.membership().calls();
+    this.areas = areas;
+    this.wait = wait;
+  }
+
+  /** Takes a receive that reduces into the range that this rank sends to the same peer. */
+  boolean reduceInPlace(Step step, DeviceKernels kernels, long stamp, CallCounters counters) {
+    ReduceOp op = kernels.hostCombiner();
+    if (op == null || !(areas.memory(step.target()) instanceof HostMemory memory)) {
+      return false;
+    }
+    long offset = areas.offset(step.target(), step.targetOffset());
+    long bytes = areas.bytes(step.count());
+    Shortcut state;
+    wait.reset();
+    do {
+      try {
+        state =
+            transport.tryReduceInPlace(
+                step.peer(), stamp, kernels.device(), op, memory, offset, bytes);
+      } catch (IllegalStateException e) {
+        throw explain(e, step, memory, memory);
+      }
+    } while (waited(state, step));
+    if (state == Shortcut.DONE) {
+      counters.bytesSent += bytes;
+      counters.bytesReceived += bytes;
+      counters.reductionLaunches++;
+    }
+    return state == Shortcut.DONE;
+  }
+
+  /** Takes a receive that is all of its round. */
+  boolean receiveWithHelp(Step step, DeviceKernels kernels, long stamp, CallCounters counters) {
+    boolean reduces = step.kind() != Step.Kind.RECEIVE;
+    ReduceOp op = reduces ? kernels.hostCombiner() : null;
+    if ((reduces ? op == null : !kernels.device().isHost())
+        || !(areas.memory(step.target()) instanceof HostMemory target)
+        || !((reduces ? areas.memory(step.source()) : target) instanceof HostMemory operand)) {
+      return false;
+    }
+    long to = areas.offset(step.target(), step.targetOffset());
+    long operandAt = reduces ? areas.offset(step.source(), step.sourceOffset()) : to;
+    long bytes = areas.bytes(step.count());
+    Shortcut state;
+    wait.reset();
+    do {
+      try {
+        state =
+            transport.tryReceiveWithHelp(
+                step.peer(), stamp, kernels.device(), op, target, to, operand, operandAt, bytes);
+      } catch (IllegalStateException e) {
+        throw explain(e, step, target, operand);
+      }
+    } while (waited(state, step));
+    if (state == Shortcut.DONE) {
+      counters.bytesReceived += bytes;
+      counters.reductionLaunches += reduces ? 1 : 0;
+    }
+    return state == Shortcut.DONE;
+  }
+
+  /** A shortcut hides the peer's memory, so only the JDK's message tells that some was closed. */
+  private RuntimeException explain(
+      IllegalStateException e, Step step, HostMemory own, HostMemory otherOwn) {
+    boolean peersMemory =
+        "Already closed".equals(e.getMessage())
+            && !ClosedArenas.isClosed(own)
+            && !ClosedArenas.isClosed(otherOwn);
+    return peersMemory ? ClosedArenas.blame(membership, step.peer()) : e;
+  }
+
+  private boolean waited(Shortcut state, Step step) {
+    if (state != Shortcut.WAITING) {
+      return false;
+    }
+    log.timeStart();
+    if (wait.idle()) {
+      wait.stalled(List.of(step.peer()));
+    }
+    return true;
+  }
+}

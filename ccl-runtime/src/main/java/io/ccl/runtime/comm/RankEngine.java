@@ -1,0 +1,395 @@
+package io.ccl.runtime.comm;
+
+import io.ccl.CclException;
+import io.ccl.CclTimeoutException;
+import io.ccl.DataType;
+import io.ccl.ReduceOp;
+import io.ccl.internal.Buffer;
+import io.ccl.internal.CallCounters;
+import io.ccl.internal.Composites;
+import io.ccl.internal.Engine;
+import io.ccl.internal.Messages;
+import io.ccl.internal.Pending;
+import io.ccl.runtime.collective.Collectives;
+import io.ccl.runtime.collective.CommunicatorContext;
+import io.ccl.runtime.composite.CompositeCalls;
+import io.ccl.runtime.membership.Membership;
+import io.ccl.runtime.memory.Reservation;
+import io.ccl.runtime.p2p.MessageCalls;
+import io.ccl.runtime.p2p.MessageEngine;
+import io.ccl.runtime.progress.Backoff;
+import io.ccl.runtime.progress.Lifecycle;
+import io.ccl.runtime.progress.ProgressEngine;
+import io.ccl.runtime.trace.CallSignature;
+import io.ccl.spi.Collective;
+import io.ccl.spi.NativeCollectives;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.LongFunction;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank of one communicator: assembles its parts, and owns their life from opening to closing.
+ */
+final class RankEngine implements Engine {
+  /** One rank's duplicate matches another's split, so they have one fingerprint. */
+  private static final long SPLIT = splitSignature("split").fingerprint();
+
+  private static final long EXIT_PATIENCE_NANOS = 10_000_000_000L;
+
+  private final RankSession session;
+  private final CommunicatorContext context;
+  private final Membership membership;
+  private final Lifecycle lifecycle;
+  private final MessageEngine messageEngine;
+  private final ProgressEngine progress;
+  private final Collectives collectives;
+  private final Messages messages;
+  private final AtomicBoolean closing = new AtomicBoolean();
+
+  /** Made in advance, so that a call can fail while the heap is full. */
+  private final Runnable[] trafficStops;
+
+  private @Nullable Composites composites;
+  private boolean trafficStopped;
+
+  RankEngine(RankSession session, CommunicatorContext context) {
+    this.session = session;
+    this.context = context;
+    this.membership = context.membership();
+    this.lifecycle = new Lifecycle(membership);
+    this.messageEngine =
+        new MessageEngine(
+            membership,
+            context.transport(),
+            context.natives(),
+            context.memory(),
+            lifecycle,
+            this::hasCollective,
+            this::stopTraffic);
+    this.progress =
+        new ProgressEngine(lifecycle, messageEngine, "ccl-progress-" + membership.rank());
+    this.collectives =
+        new Collectives(context, lifecycle, progress, messageEngine, this::stopTraffic);
+    this.messages = new MessageCalls(messageEngine, context.memory(), progress, lifecycle);
+    NativeCollectives natives = context.natives();
+    this.trafficStops =
+        new Runnable[] {
+          natives == null ? () -> {} : natives::close,
+          context.transport()::close,
+          context.memory().device(DataType.UINT8)::synchronize
+        };
+    // The first use of a class allocates, and so must not be left to a failure.
+    Cleanup.all();
+  }
+
+  private static CallSignature splitSignature(String method) {
+    return CallSignature.of(method, null, null, CallSignature.NONE, CallSignature.NONE, "");
+  }
+
+  private boolean hasCollective() {
+    return progress.isInCall() || progress.hasQueued();
+  }
+
+  RankSession session() {
+    return session;
+  }
+
+  @Override
+  public int rank() {
+    return membership.rank();
+  }
+
+  @Override
+  public int size() {
+    return membership.size();
+  }
+
+  @Override
+  public String backend() {
+    return session.backendName();
+  }
+
+  @Override
+  public <T> Buffer<T> allocate(DataType<T> type, long count) {
+    lifecycle.checkOpen();
+    return context.memory().allocate(type, count);
+  }
+
+  @Override
+  public void collective(
+      Collective collective,
+      @Nullable Buffer<?> in,
+      @Nullable Buffer<?> out,
+      long count,
+      @Nullable ReduceOp op,
+      int root) {
+    collectives.call(collective, in, out, count, op, root);
+  }
+
+  @Override
+  public synchronized Composites composites() {
+    if (composites == null) {
+      composites = new CompositeCalls(collectives);
+    }
+    return composites;
+  }
+
+  @Override
+  public <V extends @Nullable Object> Pending<V> submit(
+      Supplier<V> call, List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes) {
+    lifecycle.checkOpen();
+    Reservation reservation = context.memory().reserve(reads, writes);
+    return progress.submit(
+        () -> {
+          reservation.runHere();
+          return call.get();
+        },
+        reservation::release);
+  }
+
+  @Override
+  public Messages messages() {
+    return messages;
+  }
+
+  @Override
+  public @Nullable Engine split(int color, int key, String method) {
+    int[] choices = new int[2 * size()];
+    choices[2 * rank()] = color;
+    choices[2 * rank() + 1] = key;
+    Buffer<Integer> all = Buffer.wrap(DataType.INT32, MemorySegment.ofArray(choices));
+    NativeCollectives derived = null;
+    Membership unopened = null;
+    collectives.enter();
+    try {
+      collectives.begin(splitSignature(method), SPLIT);
+      collectives.run(Collective.ALL_GATHER, all, 2L * rank(), all, 0, 2, null, 0);
+      List<Integer> ranks =
+          IntStream.range(0, size())
+              .filter(rank -> choices[2 * rank] == color)
+              .boxed()
+              .sorted(Comparator.comparingInt(rank -> choices[2 * rank + 1]))
+              .toList();
+      derived = collectives.splitNatives(color < 0 ? List.of() : ranks);
+      Membership child = color < 0 ? null : membership.split(ranks);
+      unopened = child;
+      if (child != null) {
+        // A rank that the parent's failure kept from making the child cannot fail it, so the ranks
+        // first meet where that failure ends the wait.
+        membership.allGather(ranks, new byte[0]);
+      }
+      collectives.end();
+      unopened = null;
+      return child == null ? null : session.open(child, derived);
+    } catch (Throwable e) {
+      try {
+        if (unopened != null) {
+          unopened.fail(lifecycle.fail(e));
+          unopened.leave();
+        }
+        if (derived != null) {
+          Cleanup.all(derived::close);
+        }
+      } catch (OutOfMemoryError another) {
+        // The call must still be failed, and with its first cause.
+      }
+      throw collectives.failed(e);
+    } finally {
+      membership.releaseOffspring();
+      collectives.exit();
+    }
+  }
+
+  @Override
+  public void labelCalls(LongFunction<String> labels) {
+    membership.labelCalls(labels);
+  }
+
+  @Override
+  public Engine shrink() {
+    lifecycle.checkOpen();
+    refuseInsideCall("shrink");
+    lifecycle.abort("it called shrink");
+    membership.allowShrink();
+    progress.enterAfterCaller(() -> {});
+    try {
+      lifecycle.checkOpen();
+      stopTraffic();
+      return session.openSurvivors(membership);
+    } finally {
+      membership.releaseOffspring();
+      progress.exit();
+    }
+  }
+
+  @Override
+  public CallCounters counters() {
+    return progress.blockingCounters();
+  }
+
+  @Override
+  public <E> Optional<E> extension(Class<E> type) {
+    lifecycle.checkOpen();
+    return Optional.ofNullable(context.natives())
+        .flatMap(natives -> natives.extension(type))
+        .or(() -> session.extension(type));
+  }
+
+  @Override
+  public Path dumpTrace(Path directory) {
+    return membership.dumpTrace(directory);
+  }
+
+  @Override
+  public void abort(String reason) {
+    lifecycle.abort(reason);
+    membership.awaitTraces();
+  }
+
+  @Override
+  public void close() {
+    refuseInsideCall("close");
+    if (closing.compareAndSet(false, true)) {
+      try {
+        if (progress.hasCaller()) {
+          lifecycle.abort("another thread closed the communicator during a call");
+        }
+        leave(true, session.timeout().toNanos());
+      } catch (Error e) {
+        // The peers stop waiting for this rank, and a later close can finish the work.
+        lifecycle.fail(e);
+        closing.set(false);
+        throw e;
+      }
+      CclException doubt = lifecycle.unreportedDoubt();
+      if (doubt != null) {
+        throw doubt;
+      }
+    }
+  }
+
+  /** Closes without waiting for peers to catch up, since nobody is left to hear of a mismatch. */
+  void leaveAtExit() {
+    if (closing.compareAndSet(false, true)) {
+      lifecycle.markExiting();
+      if (progress.hasCaller() || progress.hasQueued()) {
+        lifecycle.abort("its process exited during a call: the JVM is shutting down");
+      }
+      if (!progress.awaitNoCaller(EXIT_PATIENCE_NANOS / 10)) {
+        return;
+      }
+      leave(false, EXIT_PATIENCE_NANOS);
+    }
+  }
+
+  private void refuseInsideCall(String method) {
+    if (progress.isMyTurn()) {
+      throw new IllegalStateException(method + " cannot be called from inside a call: use abort");
+    }
+  }
+
+  private void leave(boolean confirm, long patienceNanos) {
+    progress.enterAfterCaller(
+        () ->
+            lifecycle.abort(
+                confirm
+                    ? "another thread closed the communicator during a call"
+                    : "its process exited during a call: the JVM is shutting down"));
+    try {
+      lifecycle.markClosed();
+      if (!lifecycle.hasFailed()) {
+        finishTraffic(confirm, patienceNanos);
+      } else if (confirm) {
+        confirmCalls();
+      }
+    } catch (Throwable e) {
+      lifecycle.fail(e);
+    }
+    try {
+      // The goodbye goes first, or a peer would take the closing of its link for a death.
+      membership.leave();
+    } finally {
+      try {
+        stopTraffic();
+        progress.stop();
+        Cleanup.all(messageEngine::free, collectives::free);
+      } finally {
+        progress.exit();
+      }
+    }
+    session.closed(this);
+  }
+
+  private void finishTraffic(boolean confirm, long patienceNanos) {
+    Backoff backoff = new Backoff();
+    messageEngine.beginClosing();
+    do {
+      if (messageEngine.pump()) {
+        backoff.reset();
+      } else if (messageEngine.hasRequests()) {
+        lifecycle.checkWait();
+        if (backoff.pause() > patienceNanos && !confirm) {
+          lifecycle.abort("its process exited with a message unfinished: the JVM is shutting down");
+        }
+      }
+    } while (messageEngine.hasRequests());
+    // A mismatch must come out first: a peer that never receives would keep the drain waiting.
+    if (confirm) {
+      confirmCalls();
+    }
+    backoff.reset();
+    while (!lifecycle.hasFailed() && (messageEngine.hasBacklog() || !context.transport().drain())) {
+      lifecycle.checkWait();
+      if (messageEngine.pump()) {
+        backoff.reset();
+      }
+      if (backoff.pause() > patienceNanos) {
+        List<Integer> others =
+            IntStream.range(0, size())
+                .filter(rank -> rank != rank() && !membership.hasLeft(rank))
+                .boxed()
+                .toList();
+        throw new CclTimeoutException(
+            others,
+            "close: what rank "
+                + rank()
+                + " sent was not acknowledged by all of ranks "
+                + others
+                + " within "
+                + patienceNanos / 1_000_000
+                + " ms");
+      }
+    }
+  }
+
+  private void confirmCalls() {
+    if (!collectives.isAgreementProved()) {
+      lifecycle.confirmCalls(this::pushMessagesForAMoment);
+    }
+  }
+
+  // A peer may need this rank's messages before it comes to the call.
+  private void pushMessagesForAMoment() {
+    Backoff backoff = new Backoff();
+    do {
+      if (messageEngine.pump()) {
+        backoff.reset();
+      }
+    } while (messageEngine.hasWork() && backoff.pause() < Lifecycle.STALL_TICK_NANOS);
+  }
+
+  /** Leaves nothing, here or on a peer, touching the callers' buffers. The thread has the turn. */
+  private void stopTraffic() {
+    // Closing twice does no harm, and finishes what a full heap cut short.
+    trafficStopped = trafficStopped || Cleanup.all(trafficStops);
+    CclException failure = membership.failure();
+    messageEngine.stop(failure == null ? lifecycle.closedException() : failure);
+  }
+}

@@ -1,0 +1,164 @@
+package io.ccl.runtime.membership;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import io.ccl.runtime.net.ControlMessage;
+import io.ccl.runtime.net.ControlMessage.Wait;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a rank's threads are waiting for, in all of its communicators. Once they have waited for a
+ * while, it reports them to the rank that keeps the {@link WaitGraph}, and learns from there of a
+ * deadlock. That only explains a wait, and never fails it: a thread that ccl knows nothing of may
+ * still make the missing call.
+ */
+final class BlockedCalls {
+  static final long BLOCKED_AFTER = MILLISECONDS.toNanos(700);
+
+  private static final long REPORT_EVERY = MILLISECONDS.toNanos(150);
+
+  /** A wait that goes on is noted every 50 ms. */
+  private static final long WAIT_LASTS = MILLISECONDS.toNanos(200);
+
+  private static final long ANSWER_LASTS = MILLISECONDS.toNanos(1000);
+  private static final int MOST_WAITS = 32;
+  private static final int MOST_WAITS_SHOWN = 4;
+
+  private record Sighting(long at, long quietNanos) {}
+
+  private final RankJob job;
+  private final Map<Wait, Sighting> waits = new LinkedHashMap<>();
+  private @Nullable WaitGraph graph;
+  private Map<Long, Long> latestCalls = Map.of();
+  private long latestCallsSince;
+  private long reportedAt = System.nanoTime() - REPORT_EVERY;
+  private String deadlock = "";
+  private long deadlockAt;
+  private String logged = "";
+  private boolean isNews;
+
+  BlockedCalls(RankJob job) {
+    this.job = job;
+  }
+
+  /** Notes a stall that a thread of the program is waiting on. */
+  void stalled(MembershipView view, Stall stall) {
+    long now = System.nanoTime();
+    forgetEnded(now);
+    Wait wait = toWait(view, stall);
+    if (waits.size() < MOST_WAITS || waits.containsKey(wait)) {
+      waits.put(wait, new Sighting(now, stall.quietNanos()));
+    }
+    if (now - reportedAt >= REPORT_EVERY) {
+      reportedAt = now;
+      report(now);
+    }
+  }
+
+  /** Returns this rank's waits in words, but for a collective of this communicator. */
+  String describeApartFrom(MembershipView view) {
+    forgetEnded(System.nanoTime());
+    return waits.keySet().stream()
+        .filter(wait -> wait.communicator() != view.id || wait.call() == 0)
+        .limit(MOST_WAITS_SHOWN)
+        .map(Wait::words)
+        .collect(Collectors.joining(", and on "));
+  }
+
+  /** Returns the deadlock that holds this rank up, in words, if one does. */
+  Optional<String> deadlock() {
+    if (deadlock.isEmpty() || System.nanoTime() - deadlockAt > ANSWER_LASTS) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        ("Likely deadlock, with ranks numbered as in the world: " + deadlock)
+            + ". Unless another thread makes one of the missing calls, give all ranks the same"
+            + " calls in the same order");
+  }
+
+  /** As {@link #deadlock}, but once for each deadlock. */
+  Optional<String> takeNews() {
+    boolean news = isNews;
+    isNews = false;
+    return news ? deadlock() : Optional.empty();
+  }
+
+  void received(int from, ControlMessage.Blocked blocked) {
+    if (graph == null) {
+      graph = new WaitGraph();
+    }
+    graph
+        .report(from, blocked)
+        .ifPresent(account -> send(from, new ControlMessage.Deadlock(account)));
+  }
+
+  void received(ControlMessage.Deadlock answer) {
+    if (deadlock().isEmpty() && !answer.account().equals(logged)) {
+      logged = answer.account();
+      isNews = true;
+    }
+    deadlock = answer.account();
+    deadlockAt = System.nanoTime();
+  }
+
+  private void report(long now) {
+    List<MembershipView> open =
+        job.views().stream().filter(view -> !view.hasFailed() && !view.isLeaving()).toList();
+    Map<Long, Long> latest = new HashMap<>();
+    open.forEach(view -> latest.put(view.id, view.log.latest()));
+    if (!latest.equals(latestCalls)) {
+      // Some thread is still making calls.
+      latestCalls = latest;
+      latestCallsSince = now;
+    }
+    List<Wait> blocked =
+        waits.entrySet().stream()
+            .filter(each -> each.getValue().quietNanos >= BLOCKED_AFTER)
+            .map(Map.Entry::getKey)
+            .toList();
+    if (!blocked.isEmpty() && now - latestCallsSince >= BLOCKED_AFTER - REPORT_EVERY) {
+      send(keeperOfGraph(open), new ControlMessage.Blocked(blocked, latest));
+    }
+  }
+
+  /** Chooses among ranks that this one is connected to anyway, as others are likely to choose. */
+  private int keeperOfGraph(List<MembershipView> open) {
+    if (job.loss(0) == null) {
+      return 0;
+    }
+    return open.stream()
+        .max(Comparator.comparingInt(view -> view.size))
+        .map(widest -> widest.jobRank(widest.coordinator()))
+        .orElse(job.rank);
+  }
+
+  private void send(int jobRank, ControlMessage note) {
+    job.plane.send(jobRank, job.cast.jobId(), note);
+  }
+
+  private void forgetEnded(long now) {
+    waits.values().removeIf(sighting -> now - sighting.at > WAIT_LASTS);
+  }
+
+  private static Wait toWait(MembershipView view, Stall stall) {
+    BitSet peers = new BitSet();
+    String where = " on " + view.names.communicator();
+    if (stall.inCollective()) {
+      long number = view.log.latest();
+      String call = view.log.find(number).map(view.names::call).orElse("call " + number);
+      return new Wait(view.id, number, peers, false, call + where);
+    }
+    for (int peer : stall.peers()) {
+      peers.set(view.jobRank(peer), !view.hasLeft(peer));
+    }
+    return new Wait(view.id, 0, peers, stall.anyOf(), stall.description() + where);
+  }
+}

@@ -1,0 +1,67 @@
+package io.ccl.runtime.membership;
+
+import io.ccl.runtime.bootstrap.Roster;
+import io.ccl.runtime.net.Encoder;
+import io.ccl.runtime.net.Hmac;
+import io.ccl.spi.RankContext;
+import io.ccl.spi.Settings;
+import java.net.InetAddress;
+import org.jspecify.annotations.Nullable;
+
+/** What is the same on all ranks of a job, and is shared if they are threads. */
+final class JobDirectory {
+  private record Context(
+      int rank, int size, int localRank, int localSize, InetAddress address, Settings settings)
+      implements RankContext {}
+
+  private final Roster roster;
+  private final int[] allRanks;
+  private final int[] localRanks;
+  private final int[] hostSizes;
+  private byte @Nullable [] key;
+
+  /** Without a key, one is made when it is first needed, which in most runs of threads is never. */
+  JobDirectory(Roster roster, byte @Nullable [] key) {
+    this.roster = roster;
+    this.key = key;
+    int size = roster.entries().size();
+    allRanks = new int[size];
+    localRanks = new int[size];
+    hostSizes = new int[size];
+    for (int rank = 0; rank < size; rank++) {
+      allRanks[rank] = rank;
+      localRanks[rank] = hostSizes[entry(rank).host()]++;
+    }
+  }
+
+  long jobId() {
+    return roster.job();
+  }
+
+  Roster.Entry entry(int rank) {
+    return roster.entries().get(rank);
+  }
+
+  /** Returns 0, 1, 2 and so on, not to be changed. */
+  int[] allRanks() {
+    return allRanks;
+  }
+
+  RankContext context(int rank, Settings settings) {
+    Roster.Entry own = entry(rank);
+    return new Context(
+        rank,
+        allRanks.length,
+        localRanks[rank],
+        hostSizes[own.host()],
+        own.address().getAddress(),
+        settings);
+  }
+
+  synchronized byte[] secret(long communicator) {
+    if (key == null) {
+      key = Hmac.random();
+    }
+    return Hmac.derive(key, "communicator", new Encoder().int64(communicator).toBytes());
+  }
+}

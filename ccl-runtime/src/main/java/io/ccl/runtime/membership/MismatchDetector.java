@@ -1,0 +1,193 @@
+package io.ccl.runtime.membership;
+
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.ccl.runtime.net.ControlMessage;
+import io.ccl.runtime.net.ControlMessage.Place;
+import io.ccl.runtime.net.ControlMessage.Report;
+import io.ccl.runtime.net.FailureCause;
+import io.ccl.runtime.trace.CallLog;
+import io.ccl.runtime.trace.CallRecord;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The coordinator's comparison of the members' calls. It has no timer: those who wait keep asking.
+ * Once two stamps differ it fetches whole logs, in which the first to differ is the call at fault.
+ */
+final class MismatchDetector {
+  private static final long NONE = Long.MAX_VALUE;
+  private static final long WHOLE_LOG = 0;
+  private static final long ANSWER_NANOS = MILLISECONDS.toNanos(500);
+
+  /** How long a verdict waits for members that have yet to make the call, so as to name them. */
+  private static final long AWAIT_LATECOMERS = SECONDS.toNanos(1);
+
+  private final MembershipView view;
+  private final long pollNanos;
+  private final @Nullable Report[] reports;
+  private final long[] polledAt;
+  private final BitSet unanswered = new BitSet();
+  private final TreeMap<Long, Long> stampsByCall = new TreeMap<>();
+  private final BitSet wantStanding = new BitSet();
+  private final Map<Long, BitSet> wantAgreement = new HashMap<>();
+  private long lastPollAt;
+  private long pollFrom = NONE;
+  private long firstDifference = NONE;
+  private long differedAt;
+
+  MismatchDetector(MembershipView view) {
+    this.view = view;
+    this.pollNanos = MILLISECONDS.toNanos(20) + MICROSECONDS.toNanos(250) * view.size;
+    this.reports = new Report[view.size];
+    this.polledAt = new long[view.size];
+    this.lastPollAt = System.nanoTime() - pollNanos;
+    ControlMessage.Goodbye earliest = view.earliestGoodbye();
+    if (earliest != null) {
+      record(earliest.rank(), earliest.last());
+    }
+  }
+
+  void asked(int from, ControlMessage.Ask ask) {
+    if (view.hasFailed()) {
+      return;
+    }
+    record(from, ask.own());
+    pollFrom = Math.min(pollFrom, ask.own().from());
+    switch (ask.wish()) {
+      case STANDING -> wantStanding.set(from);
+      case AGREEMENT ->
+          wantAgreement.computeIfAbsent(ask.own().latest(), _ -> new BitSet()).set(from);
+      case NOTHING -> {}
+    }
+    if (System.nanoTime() - lastPollAt >= pollNanos) {
+      poll();
+    }
+    conclude();
+  }
+
+  void answered(int from, Report report) {
+    if (!view.hasFailed()) {
+      unanswered.clear(from);
+      record(from, report);
+      conclude();
+    }
+  }
+
+  private void record(int from, Report report) {
+    Report known = reports[from];
+    boolean differed = firstDifference != NONE;
+    if (!differed || known == null || known.from() > WHOLE_LOG || report.from() <= WHOLE_LOG) {
+      reports[from] = report;
+    }
+    for (CallRecord call : report.calls()) {
+      Long other = stampsByCall.putIfAbsent(call.number(), call.stamp());
+      if (other != null && other != call.stamp()) {
+        firstDifference = Math.min(firstDifference, call.number());
+      }
+    }
+    while (stampsByCall.size() > 4 * CallLog.CAPACITY) {
+      stampsByCall.pollFirstEntry();
+    }
+    if (!differed && firstDifference != NONE) {
+      differedAt = System.nanoTime();
+      unanswered.clear();
+      poll();
+    }
+  }
+
+  private void poll() {
+    boolean differed = firstDifference != NONE;
+    ControlMessage.Poll poll = new ControlMessage.Poll(differed ? WHOLE_LOG : pollFrom);
+    lastPollAt = System.nanoTime();
+    pollFrom = NONE;
+    for (int member = 0; member < view.size; member++) {
+      if (!unanswered.get(member) && !view.isGone(member) && !(differed && hasTestified(member))) {
+        view.send(member, poll);
+        unanswered.set(member);
+        polledAt[member] = lastPollAt;
+      }
+    }
+  }
+
+  private void conclude() {
+    if (firstDifference != NONE) {
+      if (System.nanoTime() - differedAt > AWAIT_LATECOMERS || allHaveTestified()) {
+        view.fail(
+            FailureCause.of(
+                FailureCause.Kind.MISMATCH,
+                CallFormatter.mismatch(firstDifference, reports, view.names)));
+      }
+      return;
+    }
+    if (!wantAgreement.isEmpty()) {
+      wantAgreement.entrySet().removeIf(wish -> confirm(wish.getKey(), wish.getValue()));
+    }
+    if (!wantStanding.isEmpty() && isSettled()) {
+      ControlMessage.Standing standing = standing();
+      wantStanding.stream().forEach(member -> view.send(member, standing));
+      wantStanding.clear();
+    }
+  }
+
+  private boolean allHaveTestified() {
+    for (int member = 0; member < view.size; member++) {
+      if (!view.isGone(member) && !hasTestified(member)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private boolean hasTestified(int member) {
+    Report report = reports[member];
+    return report != null && report.from() <= WHOLE_LOG && report.latest() >= firstDifference;
+  }
+
+  /** Tells the askers if every member's stamp for this call has been seen. */
+  private boolean confirm(long call, BitSet askers) {
+    ControlMessage.Goodbye earliest = view.earliestGoodbye();
+    if (earliest != null && earliest.last().latest() < call) {
+      return false;
+    }
+    for (int member = 0; member < view.size; member++) {
+      Report report = reports[member];
+      boolean seen = report != null && report.from() <= call && report.latest() >= call;
+      if (!seen && !view.hasLeft(member)) {
+        return false;
+      }
+    }
+    ControlMessage.Agreed agreed = new ControlMessage.Agreed(call);
+    askers.stream().forEach(member -> view.send(member, agreed));
+    return true;
+  }
+
+  /** Returns whether each member has answered, or has had its time to. */
+  private boolean isSettled() {
+    long now = System.nanoTime();
+    return unanswered.stream().allMatch(member -> now - polledAt[member] > ANSWER_NANOS);
+  }
+
+  private ControlMessage.Standing standing() {
+    Map<String, Place> places = new LinkedHashMap<>();
+    for (int member = 0; member < view.size; member++) {
+      Report report = reports[member];
+      boolean left = view.hasLeft(member);
+      boolean answering = left || !unanswered.get(member);
+      long latest = report != null ? report.latest() : left ? Long.MAX_VALUE : 0;
+      String doing = left ? "has left" : CallFormatter.doing(report, answering, view.names);
+      places
+          .computeIfAbsent(doing, _ -> new Place(new BitSet(), latest, answering, doing))
+          .ranks()
+          .set(member);
+    }
+    return new ControlMessage.Standing(List.copyOf(places.values()));
+  }
+}

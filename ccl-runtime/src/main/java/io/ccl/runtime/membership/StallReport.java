@@ -1,0 +1,55 @@
+package io.ccl.runtime.membership;
+
+import io.ccl.runtime.net.ControlMessage.Place;
+import io.ccl.runtime.net.RankSets;
+import java.util.BitSet;
+import java.util.List;
+import java.util.StringJoiner;
+
+/**
+ * Who holds up a wait.
+ *
+ * @param subject the wait, such as {@code call 41, allReduce}
+ * @param account the ranks, and what each is doing instead
+ */
+record StallReport(String subject, BitSet ranks, String account) {
+  private static final int MOST_PLACES_SHOWN = 8;
+
+  /** The standing is empty if the coordinator has not given one. */
+  static StallReport of(MembershipView view, Stall stall, List<Place> standing) {
+    BitSet late = new BitSet();
+    for (Place place : standing) {
+      if (stall.inCollective() && (place.latest() < view.log.latest() || !place.answering())) {
+        late.or(place.ranks());
+      }
+    }
+    if (standing.isEmpty() && stall.inCollective()) {
+      late.set(view.coordinator());
+    }
+    late.clear(view.rank);
+    if (late.isEmpty()) {
+      late.or(RankSets.of(stall.peers()));
+    }
+    StringJoiner details = new StringJoiner("; ", ": ", "").setEmptyValue("");
+    int shown = 0;
+    for (Place place : standing) {
+      BitSet here = (BitSet) place.ranks().clone();
+      here.and(late);
+      if (!here.isEmpty() && shown++ < MOST_PLACES_SHOWN) {
+        details.add(
+            here.cardinality() == 1
+                ? view.name(here.nextSetBit(0)) + " " + place.doing()
+                : "each of " + RankSets.words(here) + " " + place.doing());
+      }
+    }
+    if (standing.isEmpty() && view.coordinator() != view.rank) {
+      details.add(
+          view.name(view.coordinator()) + " " + CallFormatter.doing(null, false, view.names));
+    }
+    String subject =
+        stall.inCollective()
+            ? view.names.latestCall(view.log)
+            : stall.description() + view.names.where();
+    return new StallReport(subject, late, RankSets.words(late) + details);
+  }
+}

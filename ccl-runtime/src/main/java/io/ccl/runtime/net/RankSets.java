@@ -1,0 +1,38 @@
+package io.ccl.runtime.net;
+
+import java.util.BitSet;
+import java.util.Collection;
+import java.util.List;
+import java.util.StringJoiner;
+
+/** Sets of ranks, as lists and in words. */
+public final class RankSets {
+  private static final int MOST_RUNS_SHOWN = 32;
+
+  private RankSets() {}
+
+  public static BitSet of(Collection<Integer> ranks) {
+    BitSet set = new BitSet();
+    ranks.forEach(set::set);
+    return set;
+  }
+
+  public static List<Integer> list(BitSet ranks) {
+    return ranks.stream().boxed().toList();
+  }
+
+  /** Returns words such as {@code rank 2} or {@code ranks 0, 4-7}. */
+  public static String words(BitSet ranks) {
+    StringJoiner words = new StringJoiner(", ", ranks.cardinality() == 1 ? "rank " : "ranks ", "");
+    int first = ranks.nextSetBit(0);
+    for (int runs = 0; first >= 0; runs++) {
+      if (runs == MOST_RUNS_SHOWN) {
+        return words + " and " + ranks.get(first, ranks.length()).cardinality() + " more";
+      }
+      int last = ranks.nextClearBit(first) - 1;
+      words.add(first == last ? Integer.toString(first) : first + "-" + last);
+      first = ranks.nextSetBit(last + 1);
+    }
+    return words.setEmptyValue("no rank").toString();
+  }
+}

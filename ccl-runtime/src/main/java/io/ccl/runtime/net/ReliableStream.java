@@ -1,0 +1,113 @@
+package io.ccl.runtime.net;
+
+import java.net.ProtocolException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The notes between this rank and one other, which arrive once and in order even if connections
+ * break.
+ *
+ * <p>Each direction numbers its notes from 0. The sender keeps a note until a heartbeat
+ * acknowledges it. On a new connection it sends RESUME with the number of its oldest such note, and
+ * then all of them again. The receiver counts on from that number, and skips the notes that it has.
+ */
+final class ReliableStream {
+  // The first byte of each frame.
+  static final byte NOTE = 0;
+  static final byte HEARTBEAT = 1;
+  static final byte CLOSING = 2;
+  static final byte EXPELLED = 3;
+  static final byte RESUME = 4;
+
+  /** After this much, a receiver acknowledges without waiting for its next heartbeat. */
+  private static final int ACKNOWLEDGE_BYTES = 64 << 10;
+
+  private final List<byte[]> unacknowledged = new ArrayList<>();
+  private final Map<ControlConnection, Long> nextNumbers = new HashMap<>();
+  private @Nullable ControlConnection outgoing;
+  private long acknowledged;
+  private long received;
+  private long bytesSinceHeartbeat;
+
+  void send(byte[] frame) {
+    unacknowledged.add(frame);
+    if (outgoing != null) {
+      outgoing.send(frame);
+    }
+  }
+
+  /** Sends on this link from now on, starting with all that is unacknowledged. */
+  void resumeOn(ControlConnection link) {
+    outgoing = link;
+    link.send(new Encoder().tag(RESUME).int64(acknowledged).toBytes());
+    unacknowledged.forEach(link::send);
+  }
+
+  /** Forgets a link that has ended. */
+  void ended(ControlConnection link) {
+    nextNumbers.remove(link);
+    if (link.equals(outgoing)) {
+      outgoing = null;
+    }
+  }
+
+  void sendHeartbeat(ControlConnection link) {
+    link.send(new Encoder().tag(HEARTBEAT).int64(received).toBytes());
+    bytesSinceHeartbeat = 0;
+  }
+
+  /** Takes the count in the peer's heartbeat. */
+  void acknowledged(long count) throws ProtocolException {
+    if (count > acknowledged + unacknowledged.size()) {
+      throw new ProtocolException("it acknowledged a message that was never sent");
+    }
+    if (count > acknowledged) {
+      unacknowledged.subList(0, (int) (count - acknowledged)).clear();
+      acknowledged = count;
+    }
+  }
+
+  /** Takes the number in the peer's RESUME. */
+  void resumed(ControlConnection link, long number) throws ProtocolException {
+    if (number < 0 || number > received) {
+      throw new ProtocolException("it skipped a message");
+    }
+    nextNumbers.put(link, number);
+  }
+
+  /** Counts a note that came on a link, and runs {@code deliver} unless it has come before. */
+  void received(ControlConnection link, int bytes, Runnable deliver) throws ProtocolException {
+    Long number = nextNumbers.get(link);
+    if (number == null) {
+      throw new ProtocolException("it sent a message with no number");
+    }
+    nextNumbers.put(link, number + 1);
+    if (number == received) {
+      deliver.run();
+      received++;
+    }
+    bytesSinceHeartbeat += bytes;
+    if (bytesSinceHeartbeat >= ACKNOWLEDGE_BYTES) {
+      sendHeartbeat(link);
+    }
+  }
+
+  boolean hasUnacknowledged() {
+    return !unacknowledged.isEmpty();
+  }
+
+  /** Returns whether a note waits for a link, or for room in its socket. */
+  boolean hasUnsent() {
+    return outgoing == null ? hasUnacknowledged() : outgoing.hasUnsent();
+  }
+
+  /** Gives up on the notes that are unacknowledged. */
+  void clear() {
+    acknowledged += unacknowledged.size();
+    unacknowledged.clear();
+  }
+}

@@ -1,0 +1,120 @@
+package io.ccl.runtime.net;
+
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The plane of ranks that are threads of one run. A note has arrived when its sender unlocks. */
+public final class ThreadControlPlane implements ControlPlane {
+  private final ControlLock monitor;
+  private final List<ThreadControlPlane> all;
+  private final Map<Long, Map<Object, Object>> shared;
+  private final int rank;
+  private final BitSet watchers = new BitSet();
+  private @Nullable Listener listener;
+  private boolean closed;
+
+  private ThreadControlPlane(
+      ControlLock monitor, List<ThreadControlPlane> all, Map<Long, Map<Object, Object>> shared) {
+    this.monitor = monitor;
+    this.all = all;
+    this.shared = shared;
+    this.rank = all.size();
+  }
+
+  /** Returns a plane for each rank. All are started before any is sent to. */
+  public static List<ThreadControlPlane> of(int ranks) {
+    ControlLock monitor = new ControlLock();
+    Map<Long, Map<Object, Object>> shared = new ConcurrentHashMap<>();
+    List<ThreadControlPlane> all = new ArrayList<>();
+    while (all.size() < ranks) {
+      all.add(new ThreadControlPlane(monitor, all, shared));
+    }
+    return List.copyOf(all);
+  }
+
+  @Override
+  public ControlLock monitor() {
+    return monitor;
+  }
+
+  @Override
+  public void start(Listener listener) {
+    this.listener = listener;
+  }
+
+  @Override
+  public void send(int to, long communicator, ControlMessage note) {
+    watch(to);
+    ThreadControlPlane receiver = all.get(to);
+    monitor.later(
+        () -> {
+          if (receiver.listener != null) {
+            receiver.listener.received(rank, communicator, note);
+          }
+        });
+  }
+
+  @Override
+  public void watch(int other) {
+    ThreadControlPlane watched = all.get(other);
+    if (watched.closed && !watched.watchers.get(rank)) {
+      tellOfClosing(other);
+    }
+    watched.watchers.set(rank);
+  }
+
+  @Override
+  public void expel(int other) {
+    throw new IllegalStateException("a thread is never lost to silence");
+  }
+
+  @Override
+  public <V> Optional<V> shared(long communicator, Object key, Class<V> type, Supplier<V> factory) {
+    Map<Object, Object> objects = shared.computeIfAbsent(communicator, _ -> new HashMap<>());
+    Object fullKey = List.of(key, type);
+    // Not computeIfAbsent, which a factory that asks for another shared object would break.
+    synchronized (objects) {
+      Object value = objects.get(fullKey);
+      if (value == null) {
+        value = factory.get();
+        objects.put(fullKey, value);
+      }
+      return Optional.of(type.cast(value));
+    }
+  }
+
+  @Override
+  public void unshare(long communicator) {
+    shared.remove(communicator);
+  }
+
+  @Override
+  public void close(boolean patient) {
+    monitor.enter();
+    try {
+      closed = true;
+      listener = null;
+      for (int each = watchers.nextSetBit(0); each >= 0; each = watchers.nextSetBit(each + 1)) {
+        all.get(each).tellOfClosing(rank);
+      }
+    } finally {
+      monitor.exit();
+    }
+  }
+
+  private void tellOfClosing(int other) {
+    monitor.later(
+        () -> {
+          if (listener != null) {
+            listener.lost(other, PeerLoss.CLOSED);
+          }
+        });
+  }
+}

@@ -1,0 +1,256 @@
+package io.ccl.runtime.membership;
+
+import static io.ccl.runtime.membership.ControlRanks.allReduce;
+import static io.ccl.runtime.membership.ControlRanks.assertSays;
+import static io.ccl.runtime.membership.ControlRanks.each;
+import static io.ccl.runtime.membership.ControlRanks.failure;
+import static io.ccl.runtime.membership.ControlRanks.upTo;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
+import static org.junit.jupiter.api.Assertions.assertNotSame;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertSame;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.ccl.CclException;
+import io.ccl.CclTimeoutException;
+import io.ccl.PeerFailedException;
+import io.ccl.runtime.membership.ControlRanks.Plane;
+import io.ccl.runtime.net.ControlMessage;
+import io.ccl.spi.Group;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+
+class MembershipTest {
+  @OnBothPlanes
+  void gathersInTheOrderOfTheList(Plane plane) throws Exception {
+    List<Integer> order = List.of(3, 0, 2);
+    try (ControlRanks ranks = ControlRanks.start(plane, 4)) {
+      each(
+          3,
+          index -> {
+            int rank = order.get(index);
+            for (int round = 0; round < 5; round++) {
+              List<byte[]> parts = ranks.world(rank).allGather(order, part(rank, round * rank));
+              for (int i = 0; i < 3; i++) {
+                assertArrayEquals(part(order.get(i), round * order.get(i)), parts.get(i));
+              }
+            }
+            return null;
+          });
+    }
+  }
+
+  @OnBothPlanes
+  void gathersMoreThanOneNoteHolds(Plane plane) throws Exception {
+    int bytes = Group.MAX_GATHER_BYTES;
+    try (ControlRanks ranks = ControlRanks.start(plane, 18)) {
+      for (var parts : each(18, rank -> ranks.world(rank).allGather(upTo(18), part(rank, bytes)))) {
+        upTo(18).forEach(rank -> assertArrayEquals(part(rank, bytes), parts.get(rank)));
+      }
+      assertThrows(
+          IllegalArgumentException.class,
+          () -> ranks.world(0).allGather(upTo(18), new byte[bytes + 1]));
+    }
+  }
+
+  @Test
+  void aGatherThatTimesOutNamesWhoIsMissing() throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 4, "timeout", "1s")) {
+      for (CclTimeoutException e :
+          each(
+              2,
+              rank ->
+                  assertThrows(
+                      CclTimeoutException.class,
+                      () -> ranks.world(rank).allGather(upTo(4), new byte[0])))) {
+        assertEquals(List.of(2, 3), e.missingRanks());
+      }
+    }
+  }
+
+  @OnBothPlanes
+  void anInterruptEndsAGatherOnAllRanks(Plane plane) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
+      Thread.currentThread().interrupt();
+      assertThrows(CclException.class, () -> ranks.world(1).allGather(upTo(3), new byte[0]));
+      assertTrue(Thread.interrupted());
+      assertSays("was interrupted", failure(ranks.world(2)));
+    }
+  }
+
+  @OnBothPlanes
+  void secretsAreEqualWithinACommunicatorOnly(Plane plane) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(plane, 2);
+        ControlRanks others = ControlRanks.start(plane, 2)) {
+      byte[] secret = ranks.world(0).secret();
+      byte[] ofChild = ranks.world(0).split(upTo(2)).secret();
+      assertEquals(32, secret.length);
+      assertArrayEquals(secret, ranks.world(1).secret());
+      assertArrayEquals(ofChild, ranks.world(1).split(upTo(2)).secret());
+      assertFalse(Arrays.equals(secret, ofChild));
+      assertFalse(Arrays.equals(secret, others.world(0).secret()));
+    }
+  }
+
+  @Test
+  void threadsShareObjectsByCommunicatorAndKey() throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 2)) {
+      Object first = ranks.world(0).shared("a", Object.class, Object::new).orElseThrow();
+      assertSame(first, ranks.world(1).shared("a", Object.class, Object::new).orElseThrow());
+      assertNotSame(first, ranks.world(1).shared("b", Object.class, Object::new).orElseThrow());
+      Membership child = ranks.world(1).split(List.of(1));
+      assertNotSame(first, child.shared("a", Object.class, Object::new).orElseThrow());
+    }
+  }
+
+  @Test
+  void hostsOfThreadsCanBeFaked() throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 3, "host.id", "b, a,b")) {
+      assertEquals(List.of(0, 1, 0), upTo(3).stream().map(ranks.world(1)::host).toList());
+      assertEquals(1, ranks.jobs.get(2).context().localRank());
+      assertEquals(1, ranks.jobs.get(1).context().localSize());
+    }
+    assertSays(
+        "CCL_HOST_ID",
+        assertThrows(
+            IllegalArgumentException.class,
+            () -> ControlRanks.start(Plane.THREADS, 3, "host.id", "a,b")));
+  }
+
+  @OnBothPlanes
+  void theFirstFailureReachesAllAndStays(Plane plane) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(plane, 4)) {
+      CclException cause = new CclException("disk full\nforged line");
+      assertSame(cause, ranks.world(2).fail(cause));
+      for (int rank : List.of(0, 1, 3)) {
+        CclException first = failure(ranks.world(rank));
+        assertEquals(2, assertInstanceOf(PeerFailedException.class, first).rank());
+        assertSays("pid " + ProcessHandle.current().pid() + ") failed: disk full forged", first);
+        assertSame(first, ranks.world(rank).fail(new CclException("later")));
+      }
+    }
+  }
+
+  @OnBothPlanes
+  void aFailureStaysInItsCommunicatorButAnAbortDoesNot(Plane plane) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(plane, 4)) {
+      List<Membership> halves =
+          each(4, rank -> ranks.world(rank).split(rank < 2 ? List.of(1, 0) : List.of(3, 2)));
+      halves.get(0).fail(new CclException("only here"));
+      assertSays("rank 1 (job rank 0,", failure(halves.get(1)));
+      each(4, rank -> ranks.world(rank).allGather(upTo(4), new byte[0]));
+      assertNull(halves.get(2).failure());
+
+      ranks.jobs.get(3).abort("it threw");
+      assertEquals(0, ((PeerFailedException) failure(halves.get(2))).rank());
+      assertEquals(3, ((PeerFailedException) failure(ranks.world(1))).rank());
+    }
+  }
+
+  @OnBothPlanes
+  void aMemberThatSplitsLateStillHearsOfAFailure(Plane plane) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(plane, 2)) {
+      ranks.world(0).split(upTo(2)).fail(new CclException("early"));
+      ranks.finish(0);
+      assertSays("early", failure(ranks.world(1).split(upTo(2))));
+    }
+  }
+
+  @OnBothPlanes
+  void theRestCarryOnAfterTheLowRanksHaveGone(Plane plane) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(plane, 5)) {
+      ranks.finish(0);
+      ranks.finish(1);
+      ControlRanks.await(() -> ranks.world(4).hasLeft(0) && ranks.world(4).hasLeft(1));
+      assertNull(ranks.world(4).failure());
+      ranks.jobs.get(3).close();
+      assertSays("rank 3 (", failure(ranks.world(4)));
+      assertSays("without closing", failure(ranks.world(2)));
+    }
+  }
+
+  @Test
+  void aGoodbyeThatReachesTheSuccessorEarlyIsPassedOn() throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 4)) {
+      MembershipView sender = ((LocalMember) ranks.world(2)).view;
+      sender.job.enter();
+      try {
+        sender.send(1, new ControlMessage.Goodbye(2, sender.report(0, ""), null, new BitSet()));
+      } finally {
+        sender.job.exit();
+      }
+      ranks.finish(0);
+      ControlRanks.await(() -> ranks.world(3).hasLeft(2));
+      assertNull(ranks.world(3).failure());
+    }
+  }
+
+  @OnBothPlanes
+  void noOrderOfLeavingLooksLikeAFailure(Plane plane) throws Exception {
+    for (int seed = 0; seed < 10; seed++) {
+      try (ControlRanks ranks = ControlRanks.start(plane, 5)) {
+        int stayer = seed % 5;
+        int[] delays = new Random(seed).ints(5, 0, 3).map(step -> step * 52).toArray();
+        each(
+            5,
+            rank -> {
+              if (rank != stayer) {
+                Thread.sleep(delays[rank]);
+                ranks.finish(rank);
+              }
+              return null;
+            });
+        Membership last = ranks.world(stayer);
+        ControlRanks.await(
+            () -> last.failure() != null || upTo(5).stream().filter(last::hasLeft).count() == 4);
+        assertNull(last.failure(), "seed " + seed);
+      }
+    }
+  }
+
+  @OnBothPlanes
+  void leavingInTheMiddleOfACallIsAnAbort(Plane plane) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(plane, 2)) {
+      ControlRanks.begin(ranks.world(1), allReduce(8));
+      ranks.finish(1);
+      assertSays("left in the middle of call 1, allReduce(8", failure(ranks.world(0)));
+    }
+  }
+
+  @OnBothPlanes
+  void aBrokenLinkIsBlamedOnTheFirstCause(Plane plane) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
+      ranks.jobs.get(2).abort("the first cause");
+      failure(ranks.world(1));
+      ranks.jobs.get(1).close();
+      assertSays("the first cause", ranks.world(0).linkBroken(1, "reset"));
+    }
+    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
+      assertSays("out of reach of rank 1: reset", ranks.world(1).linkBroken(2, "reset"));
+      assertEquals(2, ((PeerFailedException) failure(ranks.world(0))).rank());
+    }
+  }
+
+  @Test
+  void idleRanksOutliveTheHeartbeatTimeout() throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(Plane.SOCKETS, 3, "heartbeat.timeout", "1500ms")) {
+      Thread.sleep(2000);
+      each(3, rank -> ranks.world(rank).allGather(upTo(3), new byte[0]));
+
+      assertNull(ranks.world(0).failure());
+    }
+  }
+
+  private static byte[] part(int rank, int length) {
+    byte[] bytes = new byte[length];
+    new Random(rank).nextBytes(bytes);
+    return bytes;
+  }
+}

@@ -1,0 +1,12 @@
+package io.ccl.runtime.membership;
+
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** A test that takes a {@link ControlRanks.Plane}. */
+@Retention(RetentionPolicy.RUNTIME)
+@ParameterizedTest
+@EnumSource(ControlRanks.Plane.class)
+@interface OnBothPlanes {}
