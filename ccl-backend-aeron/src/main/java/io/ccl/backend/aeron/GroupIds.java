@@ -55,6 +55,10 @@ final class GroupIds {
       mac.init(key);
       return mac.doFinal(message);
     } catch (GeneralSecurityException e) {
+      // The JDK wraps whatever its provider's constructor throws.
+      if (e.getCause() instanceof VirtualMachineError error) {
+        throw error;
+      }
       throw new IllegalStateException("every JDK has " + ALGORITHM, e);
     }
   }

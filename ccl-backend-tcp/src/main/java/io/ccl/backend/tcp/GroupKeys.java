@@ -36,6 +36,10 @@ final class GroupKeys {
       }
       return mac.doFinal();
     } catch (GeneralSecurityException e) {
+      // The JDK wraps whatever its provider's constructor throws.
+      if (e.getCause() instanceof VirtualMachineError error) {
+        throw error;
+      }
       throw new IllegalStateException("every JDK has " + ALGORITHM, e);
     }
   }

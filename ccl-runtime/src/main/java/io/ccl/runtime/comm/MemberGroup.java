@@ -84,6 +84,10 @@ final class MemberGroup implements Group {
       digest.update(membership.secret());
       return digest.digest(label.getBytes(StandardCharsets.UTF_8));
     } catch (NoSuchAlgorithmException e) {
+      // The JDK wraps whatever its provider's constructor throws.
+      if (e.getCause() instanceof VirtualMachineError error) {
+        throw error;
+      }
       throw new IllegalStateException("every JDK has SHA-256", e);
     }
   }

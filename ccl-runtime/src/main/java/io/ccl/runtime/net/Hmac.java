@@ -58,6 +58,10 @@ public final class Hmac {
     try {
       return MessageDigest.getInstance("SHA-256");
     } catch (NoSuchAlgorithmException e) {
+      // The JDK wraps whatever its provider's constructor throws.
+      if (e.getCause() instanceof VirtualMachineError error) {
+        throw error;
+      }
       throw new IllegalStateException("every JDK has SHA-256", e);
     }
   }
