@@ -16,19 +16,19 @@ final class Arguments {
     this.size = engine.size();
   }
 
-  /** Returns the input, or null if this rank has none in such a call. */
+  /** Checks the root, and returns the input, or null if this rank ignores it. */
   <T> @Nullable Buffer<T> input(Collective collective, @Nullable DeviceBuffer<T> in, int root) {
     rank(root, "root");
     return collective == Collective.SCATTER && rank != root ? null : Buffer.of(in, "in");
   }
 
-  /** Returns the output, or null if this rank has none in such a call. */
+  /** Returns the output, or null if this rank ignores it. */
   <T> @Nullable Buffer<T> output(Collective collective, @Nullable DeviceBuffer<T> out, int root) {
     boolean rootOnly = collective == Collective.GATHER || collective == Collective.REDUCE;
     return rootOnly && rank != root ? null : Buffer.of(out, "out");
   }
 
-  /** Checks that the two sides fit together, and returns the elements in one block. */
+  /** Checks that the input and the output fit together, and returns the elements in one block. */
   long blockCount(Collective collective, @Nullable Buffer<?> in, @Nullable Buffer<?> out) {
     if (in == null || out == null) {
       return Objects.requireNonNull(in == null ? out : in).count();

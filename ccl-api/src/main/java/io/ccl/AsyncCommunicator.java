@@ -4,12 +4,12 @@ import io.ccl.internal.Buffer;
 import io.ccl.internal.BufferList;
 import io.ccl.internal.Engine;
 import io.ccl.internal.Messages.Fit;
+import io.ccl.internal.Operation;
+import io.ccl.internal.Pending;
 import io.ccl.spi.Collective;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.LongFunction;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Collectives run in the order made, blocking or not, and a non-blocking call matches a blocking
  * one on another rank. Messages are matched in the order made, and wait for no collective.
  *
- * <p>A pending call keeps its buffers. Closing one, passing what it writes to another call, or
+ * <p>A pending call owns its buffers. Closing one, passing what it writes to another call, or
  * passing what it reads to a call that writes it, is an {@link IllegalStateException}; so is having
  * more than 65,536 calls pending. A buffer over a confined segment is an {@link
  * IllegalArgumentException}, since the background thread may not touch it. If an arena is closed
@@ -29,14 +29,13 @@ import org.jspecify.annotations.Nullable;
 public final class AsyncCommunicator {
   private final Engine engine;
   private final Arguments arguments;
-  private final CompositeArguments checks;
+  private final CompositeOperations composites;
   private final Transfers transfers;
 
-  AsyncCommunicator(
-      Engine engine, Arguments arguments, CompositeArguments checks, Transfers transfers) {
+  AsyncCommunicator(Engine engine, Arguments arguments, Transfers transfers) {
     this.engine = engine;
     this.arguments = arguments;
-    this.checks = checks;
+    this.composites = new CompositeOperations(engine, arguments, false);
     this.transfers = transfers;
   }
 
@@ -98,23 +97,17 @@ public final class AsyncCommunicator {
   /** Starts {@link Communicator#allReduceWithLocation}. */
   public <T> Request allReduceWithLocation(
       DeviceBuffer<T> values, DeviceBuffer<Long> locations, ReduceOp op) {
-    Buffer<T> best = Buffer.of(values, "values");
-    Buffer<Long> where = Buffer.of(locations, "locations");
-    CompositeArguments.withLocation(best, where, op);
-    return submit(
-        () -> engine.composites().allReduceWithLocation(best, where, op),
-        List.of(),
-        List.of(best, where));
+    return request(composites.withLocation(values, locations, op));
   }
 
   /** Starts {@link Communicator#allReduceBucketed}. */
   public <T> Request allReduceBucketed(List<DeviceBuffer<T>> buffers, ReduceOp op) {
-    return bucketed(checks.bucketed(buffers, op), op);
+    return request(composites.bucketed(buffers, op));
   }
 
   /** Starts {@link Communicator#allReduceSharded(DeviceBuffer, ReduceOp)}. */
   public <T> Request allReduceSharded(DeviceBuffer<T> data, ReduceOp op) {
-    return sharded(CompositeArguments.reduced(data, op), op, null);
+    return request(composites.sharded(data, op, null));
   }
 
   /**
@@ -122,15 +115,13 @@ public final class AsyncCommunicator {
    * on the background thread or on one that waits, and its calls come before any that are queued.
    */
   public <T> Request allReduceSharded(DeviceBuffer<T> data, ReduceOp op, ShardStep<T> step) {
-    return sharded(CompositeArguments.reduced(data, op), op, Objects.requireNonNull(step, "step"));
+    return request(composites.sharded(data, op, Objects.requireNonNull(step, "step")));
   }
 
   /** Starts {@link Communicator#allReduceCompressed}. */
   public <T> Request allReduceCompressed(
       DeviceBuffer<T> data, ReduceOp op, Compressor compressor, DeviceBuffer<T> residual) {
-    Buffer<T> kept = Buffer.of(residual, "residual");
-    return compressed(
-        checks.compressed(Buffer.of(data, "data"), op, compressor, kept), op, compressor, kept);
+    return request(composites.compressed(data, op, compressor, residual));
   }
 
   /** Starts {@link Communicator#broadcast(DeviceBuffer, int)}. */
@@ -165,9 +156,7 @@ public final class AsyncCommunicator {
 
   /** Starts {@link Communicator#broadcastBytes}. */
   public ValueRequest<byte[]> broadcastBytes(byte @Nullable [] data, int root) {
-    byte[] given = checks.broadcastBytes(data, root);
-    byte[] copy = given == null ? null : given.clone();
-    return request(() -> engine.composites().broadcastBytes(copy, root), null);
+    return new ValueRequest<>(submit(composites.broadcastBytes(data, root)));
   }
 
   /** Starts {@link Communicator#reduce(DeviceBuffer, ReduceOp, int)}. */
@@ -188,19 +177,17 @@ public final class AsyncCommunicator {
 
   /** Starts {@link Communicator#allGather(DeviceBuffer, DeviceBuffer, long[])}. */
   public <T> Request allGather(DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts) {
-    return uneven(Collective.ALL_GATHER, in, out, counts, null, 0);
+    return request(composites.withCounts(Collective.ALL_GATHER, in, out, counts, null, 0));
   }
 
   /** Starts {@link Communicator#allGatherVariable}. */
   public <T> ValueRequest<Blocks<T>> allGatherVariable(DeviceBuffer<T> in) {
-    Buffer<T> input = Buffer.of(in, "in");
-    return request(() -> new Blocks<>(engine.composites().allGatherVariable(input)), input);
+    return blocks(composites.gatherVariable(Collective.ALL_GATHER, in, 0));
   }
 
   /** Starts {@link Communicator#allGatherBytes}. */
   public ValueRequest<List<byte[]>> allGatherBytes(byte[] data) {
-    byte[] copy = Objects.requireNonNull(data, "data").clone();
-    return request(() -> engine.composites().allGatherBytes(copy), null);
+    return new ValueRequest<>(submit(composites.allGatherBytes(data)));
   }
 
   /** Starts {@link Communicator#reduceScatter(DeviceBuffer, DeviceBuffer, ReduceOp)}. */
@@ -212,7 +199,7 @@ public final class AsyncCommunicator {
   public <T> Request reduceScatter(
       DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, ReduceOp op) {
     Arguments.operator(Collective.REDUCE_SCATTER, op, Buffer.of(in, "in").type());
-    return uneven(Collective.REDUCE_SCATTER, in, out, counts, op, 0);
+    return request(composites.withCounts(Collective.REDUCE_SCATTER, in, out, counts, op, 0));
   }
 
   /** Starts {@link Communicator#allToAll(DeviceBuffer, DeviceBuffer)}. */
@@ -223,22 +210,12 @@ public final class AsyncCommunicator {
   /** Starts {@link Communicator#allToAll(DeviceBuffer, long[], DeviceBuffer, long[])}. */
   public <T> Request allToAll(
       DeviceBuffer<T> in, long[] sendCounts, DeviceBuffer<T> out, long[] receiveCounts) {
-    Buffer<T> input = Buffer.of(in, "in");
-    Buffer<T> output = Buffer.of(out, "out");
-    checks.allToAll(input, sendCounts, output, receiveCounts);
-    long[] sent = sendCounts.clone();
-    long[] received = receiveCounts.clone();
-    return submit(
-        () -> engine.composites().allToAll(input, sent, output, received),
-        List.of(input),
-        List.of(output));
+    return request(composites.allToAll(in, sendCounts, out, receiveCounts));
   }
 
   /** Starts {@link Communicator#allToAllVariable}. */
   public <T> ValueRequest<Blocks<T>> allToAllVariable(DeviceBuffer<T> in, long[] sendCounts) {
-    Buffer<T> input = checks.allToAllVariable(in, sendCounts);
-    long[] sent = sendCounts.clone();
-    return request(() -> new Blocks<>(engine.composites().allToAllVariable(input, sent)), input);
+    return blocks(composites.allToAllVariable(in, sendCounts));
   }
 
   /** Starts {@link Communicator#gather(DeviceBuffer, DeviceBuffer, int)}. */
@@ -249,13 +226,12 @@ public final class AsyncCommunicator {
   /** Starts {@link Communicator#gather(DeviceBuffer, DeviceBuffer, long[], int)}. */
   public <T> Request gather(
       DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, long @Nullable [] counts, int root) {
-    return uneven(Collective.GATHER, in, out, counts, null, root);
+    return request(composites.withCounts(Collective.GATHER, in, out, counts, null, root));
   }
 
   /** Starts {@link Communicator#gatherVariable}. */
   public <T> ValueRequest<Blocks<T>> gatherVariable(DeviceBuffer<T> in, int root) {
-    Buffer<T> input = checks.gatherVariable(in, root);
-    return request(() -> new Blocks<>(engine.composites().gatherVariable(input, root)), input);
+    return blocks(composites.gatherVariable(Collective.GATHER, in, root));
   }
 
   /** Starts {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, int)}. */
@@ -266,16 +242,13 @@ public final class AsyncCommunicator {
   /** Starts {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, long[], int)}. */
   public <T> Request scatter(
       @Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, long @Nullable [] counts, int root) {
-    return uneven(Collective.SCATTER, in, out, counts, null, root);
+    return request(composites.withCounts(Collective.SCATTER, in, out, counts, null, root));
   }
 
   /** Starts {@link Communicator#scatterVariable}. */
   public <T> ValueRequest<Blocks<T>> scatterVariable(
       DataType<T> type, @Nullable DeviceBuffer<T> in, long @Nullable [] counts, int root) {
-    Buffer<T> input = checks.scatterVariable(type, in, counts, root);
-    long[] copy = copyOf(counts);
-    return request(
-        () -> new Blocks<>(engine.composites().scatterVariable(type, input, copy, root)), input);
+    return blocks(composites.scatterVariable(type, in, counts, root));
   }
 
   /** Starts {@link Communicator#scan(DeviceBuffer, ReduceOp)}. */
@@ -338,48 +311,30 @@ public final class AsyncCommunicator {
   }
 
   Request bucketed(BufferList buffers, ReduceOp op) {
-    return submit(
-        () -> engine.composites().allReduceBucketed(buffers, op), List.of(), buffers.asList());
+    return request(composites.bucketed(buffers, op));
   }
 
   Request compressed(BufferList data, ReduceOp op, Compressor compressor, Buffer<?> residual) {
-    List<Buffer<?>> writes = new ArrayList<>(data.asList());
-    writes.add(residual);
-    return submit(
-        () -> engine.composites().allReduceCompressed(data, op, compressor, residual),
-        List.of(),
-        writes);
-  }
-
-  private <T> Request sharded(Buffer<T> data, ReduceOp op, @Nullable ShardStep<T> step) {
-    return submit(
-        () -> engine.composites().allReduceSharded(data, op, step), List.of(), List.of(data));
+    return request(composites.compressed(data, op, compressor, residual));
   }
 
   private <V> ValueRequest<V> scalar(
       DataType<?> type, long bits, ReduceOp op, LongFunction<V> box) {
-    Arguments.operator(Collective.ALL_REDUCE, op, type);
-    return request(() -> box.apply(engine.composites().allReduceScalar(type, bits, op)), null);
+    var operation = composites.scalar(type, bits, op);
+    return new ValueRequest<>(submit(operation), _ -> box.apply(operation.bits));
   }
 
-  private <T> Request uneven(
-      Collective collective,
-      @Nullable DeviceBuffer<T> in,
-      @Nullable DeviceBuffer<T> out,
-      long @Nullable [] counts,
-      @Nullable ReduceOp op,
-      int root) {
-    Buffer<T> input = arguments.input(collective, in, root);
-    Buffer<T> output = arguments.output(collective, out, root);
-    long[] copy = copyOf(checks.counts(collective, input, output, counts));
-    return submit(
-        () -> engine.composites().uneven(collective, input, output, copy, op, root),
-        present(input),
-        present(output));
+  private <T> ValueRequest<Blocks<T>> blocks(Operation<Operation.ReceivedBlocks<T>> operation) {
+    return new ValueRequest<>(submit(operation), Blocks<T>::new);
   }
 
-  private <V> ValueRequest<V> request(Supplier<V> call, @Nullable Buffer<?> read) {
-    return new ValueRequest<>(engine.submit(call, present(read), List.of()));
+  private Request request(Operation<?> operation) {
+    return new Request(submit(operation));
+  }
+
+  private <R extends @Nullable Object> Pending<R> submit(Operation<R> operation) {
+    operation.copyArrays();
+    return engine.submit(operation);
   }
 
   private <T> Request reduction(
@@ -419,30 +374,8 @@ public final class AsyncCommunicator {
       long count,
       @Nullable ReduceOp op,
       int root) {
-    boolean onlySends = collective == Collective.BROADCAST && root == engine.rank();
-    return submit(
-        () -> engine.collective(collective, in, out, count, op, root),
-        present(in),
-        present(onlySends ? null : out));
-  }
-
-  private Request submit(
-      Runnable call, List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes) {
-    return new Request(
-        engine.submit(
-            () -> {
-              call.run();
-              return call;
-            },
-            reads,
-            writes));
-  }
-
-  private static long @Nullable [] copyOf(long @Nullable [] counts) {
-    return counts == null ? null : counts.clone();
-  }
-
-  private static List<Buffer<?>> present(@Nullable Buffer<?> buffer) {
-    return buffer == null ? List.of() : List.of(buffer);
+    Operation<@Nullable Void> operation = new Operation<>();
+    operation.count = count;
+    return request(operation.set(Operation.Kind.COLLECTIVE, collective, in, out, op, root));
   }
 }

@@ -1,6 +1,6 @@
 package io.ccl;
 
-import io.ccl.internal.Composites.Arrived;
+import io.ccl.internal.Operation.ReceivedBlocks;
 import java.util.Arrays;
 import java.util.Objects;
 
@@ -15,7 +15,7 @@ public final class Blocks<T> implements AutoCloseable {
   private final long[] counts;
   private final long[] offsets;
 
-  Blocks(Arrived<T> arrived) {
+  Blocks(ReceivedBlocks<T> arrived) {
     data = arrived.data();
     counts = arrived.counts();
     offsets = new long[counts.length];

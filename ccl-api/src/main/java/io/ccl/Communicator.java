@@ -2,10 +2,10 @@ package io.ccl;
 
 import io.ccl.internal.ArrayViews;
 import io.ccl.internal.Buffer;
-import io.ccl.internal.BufferList;
-import io.ccl.internal.Composites;
 import io.ccl.internal.Engine;
 import io.ccl.internal.Messages.Fit;
+import io.ccl.internal.Operation;
+import io.ccl.internal.Shards;
 import io.ccl.spi.Collective;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -25,10 +25,10 @@ import org.jspecify.annotations.Nullable;
  * may mix allocated and wrapped buffers.
  *
  * <p><b>Failure.</b> Bad arguments get the JDK's usual exceptions before anything is sent, and
- * leave the communicator usable. Ranks that disagree get a {@link MismatchException}; one that only
- * sends may learn of it at its next call or at {@link #close}. Every wait has a deadline. After a
- * {@link CclException} from a call that communicates, the communicator stays failed and has stopped
- * touching the caller's buffers, and the outputs of unfinished calls are undefined.
+ * leave the communicator usable. Ranks that disagree get a {@link MismatchException}; a rank that
+ * only * sends may learn of it at its next call or at {@link #close}. Every wait has a deadline.
+ * After a {@link CclException} from a call that communicates, the communicator stays failed and has
+ * stopped touching the caller's buffers, and the outputs of unfinished calls are undefined.
  *
  * <p><b>Threads.</b> Calls run in the order made, from one thread at a time. {@link #allocate},
  * {@link #abort} and {@link #close} may come from any thread. An interrupt during a wait aborts.
@@ -43,7 +43,7 @@ public final class Communicator implements AutoCloseable {
 
   private final Engine engine;
   private final Arguments arguments;
-  private final CompositeArguments checks;
+  private final CompositeOperations composites;
   private final Transfers transfers;
   private final AsyncCommunicator async;
   private final ArrayViews arrays = new ArrayViews();
@@ -51,9 +51,9 @@ public final class Communicator implements AutoCloseable {
   Communicator(Engine engine) {
     this.engine = engine;
     this.arguments = new Arguments(engine);
-    this.checks = new CompositeArguments(engine, arguments);
+    this.composites = new CompositeOperations(engine, arguments, true);
     this.transfers = new Transfers(arguments);
-    this.async = new AsyncCommunicator(engine, arguments, checks, transfers);
+    this.async = new AsyncCommunicator(engine, arguments, transfers);
   }
 
   /** Returns this rank's number, from 0. */
@@ -141,10 +141,7 @@ public final class Communicator implements AutoCloseable {
    */
   public <T> void allReduceWithLocation(
       DeviceBuffer<T> values, DeviceBuffer<Long> locations, ReduceOp op) {
-    Buffer<T> best = Buffer.of(values, "values");
-    Buffer<Long> where = Buffer.of(locations, "locations");
-    CompositeArguments.withLocation(best, where, op);
-    engine.composites().allReduceWithLocation(best, where, op);
+    run(composites.withLocation(values, locations, op));
   }
 
   /**
@@ -152,18 +149,17 @@ public final class Communicator implements AutoCloseable {
    * list the same lengths, and no two buffers overlap.
    */
   public <T> void allReduceBucketed(List<DeviceBuffer<T>> buffers, ReduceOp op) {
-    engine.composites().allReduceBucketed(checks.bucketed(buffers, op), op);
+    run(composites.bucketed(buffers, op));
   }
 
   /** Reduces in place by a reduce-scatter into {@link #shardCounts} and then an all-gather. */
   public <T> void allReduceSharded(DeviceBuffer<T> data, ReduceOp op) {
-    engine.composites().allReduceSharded(CompositeArguments.reduced(data, op), op, null);
+    run(composites.sharded(data, op, null));
   }
 
   /** As {@link #allReduceSharded(DeviceBuffer, ReduceOp)}, with a step between the two phases. */
   public <T> void allReduceSharded(DeviceBuffer<T> data, ReduceOp op, ShardStep<T> step) {
-    Objects.requireNonNull(step, "step");
-    engine.composites().allReduceSharded(CompositeArguments.reduced(data, op), op, step);
+    run(composites.sharded(data, op, Objects.requireNonNull(step, "step")));
   }
 
   /**
@@ -175,7 +171,7 @@ public final class Communicator implements AutoCloseable {
       throw new IllegalArgumentException("count is " + count + ", but must not be negative");
     }
     long[] counts = new long[size()];
-    Arrays.setAll(counts, rank -> Composites.shardCount(count, rank, counts.length));
+    Arrays.setAll(counts, rank -> Shards.count(count, rank, counts.length));
     return counts;
   }
 
@@ -190,9 +186,7 @@ public final class Communicator implements AutoCloseable {
    */
   public <T> void allReduceCompressed(
       DeviceBuffer<T> data, ReduceOp op, Compressor compressor, DeviceBuffer<T> residual) {
-    Buffer<T> kept = Buffer.of(residual, "residual");
-    BufferList list = checks.compressed(Buffer.of(data, "data"), op, compressor, kept);
-    engine.composites().allReduceCompressed(list, op, compressor, kept);
+    run(composites.compressed(data, op, compressor, residual));
   }
 
   /** Copies the root's data to all ranks. */
@@ -227,7 +221,7 @@ public final class Communicator implements AutoCloseable {
 
   /** Returns a copy of the root's bytes, whose length only it knows. Other ranks' are ignored. */
   public byte[] broadcastBytes(byte @Nullable [] data, int root) {
-    return engine.composites().broadcastBytes(checks.broadcastBytes(data, root), root);
+    return engine.run(composites.broadcastBytes(data, root));
   }
 
   /** Reduces over all ranks into the root's data. On other ranks the data is unchanged. */
@@ -253,19 +247,19 @@ public final class Communicator implements AutoCloseable {
    * elements. In all calls with counts, the blocks lie end to end and fill their buffer.
    */
   public <T> void allGather(DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts) {
-    uneven(Collective.ALL_GATHER, in, out, counts, null, 0);
+    run(composites.withCounts(Collective.ALL_GATHER, in, out, counts, null, 0));
   }
 
   /**
    * Returns every rank's {@code in}, of whatever length, in a buffer that is allocated for them.
    */
   public <T> Blocks<T> allGatherVariable(DeviceBuffer<T> in) {
-    return new Blocks<>(engine.composites().allGatherVariable(Buffer.of(in, "in")));
+    return new Blocks<>(engine.run(composites.gatherVariable(Collective.ALL_GATHER, in, 0)));
   }
 
   /** Returns a copy of every rank's bytes, of whatever length, in rank order. */
   public List<byte[]> allGatherBytes(byte[] data) {
-    return engine.composites().allGatherBytes(Objects.requireNonNull(data, "data"));
+    return engine.run(composites.allGatherBytes(data));
   }
 
   /**
@@ -280,7 +274,7 @@ public final class Communicator implements AutoCloseable {
   public <T> void reduceScatter(
       DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, ReduceOp op) {
     Arguments.operator(Collective.REDUCE_SCATTER, op, Buffer.of(in, "in").type());
-    uneven(Collective.REDUCE_SCATTER, in, out, counts, op, 0);
+    run(composites.withCounts(Collective.REDUCE_SCATTER, in, out, counts, op, 0));
   }
 
   /**
@@ -297,18 +291,14 @@ public final class Communicator implements AutoCloseable {
    */
   public <T> void allToAll(
       DeviceBuffer<T> in, long[] sendCounts, DeviceBuffer<T> out, long[] receiveCounts) {
-    Buffer<T> input = Buffer.of(in, "in");
-    Buffer<T> output = Buffer.of(out, "out");
-    checks.allToAll(input, sendCounts, output, receiveCounts);
-    engine.composites().allToAll(input, sendCounts, output, receiveCounts);
+    run(composites.allToAll(in, sendCounts, out, receiveCounts));
   }
 
   /**
    * Sends the next {@code sendCounts[j]} elements to rank j, and returns what the ranks sent here.
    */
   public <T> Blocks<T> allToAllVariable(DeviceBuffer<T> in, long[] sendCounts) {
-    Buffer<T> input = checks.allToAllVariable(in, sendCounts);
-    return new Blocks<>(engine.composites().allToAllVariable(input, sendCounts));
+    return new Blocks<>(engine.run(composites.allToAllVariable(in, sendCounts)));
   }
 
   /**
@@ -322,12 +312,12 @@ public final class Communicator implements AutoCloseable {
   /** As the form without counts, where block i has the root's {@code counts[i]} elements. */
   public <T> void gather(
       DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, long @Nullable [] counts, int root) {
-    uneven(Collective.GATHER, in, out, counts, null, root);
+    run(composites.withCounts(Collective.GATHER, in, out, counts, null, root));
   }
 
   /** Gives the root every rank's {@code in}, of whatever length, and other ranks empty blocks. */
   public <T> Blocks<T> gatherVariable(DeviceBuffer<T> in, int root) {
-    return new Blocks<>(engine.composites().gatherVariable(checks.gatherVariable(in, root), root));
+    return new Blocks<>(engine.run(composites.gatherVariable(Collective.GATHER, in, root)));
   }
 
   /**
@@ -341,7 +331,7 @@ public final class Communicator implements AutoCloseable {
   /** As the form without counts, where block i has the root's {@code counts[i]} elements. */
   public <T> void scatter(
       @Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, long @Nullable [] counts, int root) {
-    uneven(Collective.SCATTER, in, out, counts, null, root);
+    run(composites.withCounts(Collective.SCATTER, in, out, counts, null, root));
   }
 
   /**
@@ -351,8 +341,7 @@ public final class Communicator implements AutoCloseable {
    */
   public <T> Blocks<T> scatterVariable(
       DataType<T> type, @Nullable DeviceBuffer<T> in, long @Nullable [] counts, int root) {
-    Buffer<T> input = checks.scatterVariable(type, in, counts, root);
-    return new Blocks<>(engine.composites().scatterVariable(type, input, counts, root));
+    return new Blocks<>(engine.run(composites.scatterVariable(type, in, counts, root)));
   }
 
   /** Gives rank i the reduction over ranks 0 to i, in place. */
@@ -454,7 +443,7 @@ public final class Communicator implements AutoCloseable {
     return duplicateFor("duplicate");
   }
 
-  /** As {@link #duplicate}, for a method that errors and traces should name instead. */
+  /** As {@link #duplicate}, but errors and traces name the call by {@code method}. */
   Communicator duplicateFor(String method) {
     return new Communicator(Objects.requireNonNull(engine.split(0, rank(), method)));
   }
@@ -536,21 +525,21 @@ public final class Communicator implements AutoCloseable {
   }
 
   private long scalar(DataType<?> type, long bits, ReduceOp op) {
-    Arguments.operator(Collective.ALL_REDUCE, op, type);
-    return engine.composites().allReduceScalar(type, bits, op);
+    Operation<?> operation = composites.scalar(type, bits, op);
+    try {
+      engine.run(operation);
+      return operation.bits;
+    } finally {
+      composites.recycle(operation);
+    }
   }
 
-  private <T> void uneven(
-      Collective collective,
-      @Nullable DeviceBuffer<T> in,
-      @Nullable DeviceBuffer<T> out,
-      long @Nullable [] counts,
-      @Nullable ReduceOp op,
-      int root) {
-    Buffer<T> input = arguments.input(collective, in, root);
-    Buffer<T> output = arguments.output(collective, out, root);
-    long[] checked = checks.counts(collective, input, output, counts);
-    engine.composites().uneven(collective, input, output, checked, op, root);
+  private void run(Operation<?> operation) {
+    try {
+      engine.run(operation);
+    } finally {
+      composites.recycle(operation);
+    }
   }
 
   private <T> void reduction(

@@ -67,7 +67,7 @@ public final class GradientReducer implements AutoCloseable {
   }
 
   /**
-   * Starts on a reducer for these gradients, listed in the order of the forward pass.
+   * Returns a builder of a reducer for these gradients, listed in the order of the forward pass.
    *
    * @throws IllegalArgumentException if there is none, or two overlap
    */
@@ -82,7 +82,8 @@ public final class GradientReducer implements AutoCloseable {
   }
 
   /**
-   * Hands over the gradient at an index of the list, until {@link #finish} returns.
+   * Says that the gradient at an index of the list is computed. The caller must not touch it until
+   * {@link #finish} returns.
    *
    * @throws IllegalStateException if it was already marked in this step
    */
@@ -199,13 +200,13 @@ public final class GradientReducer implements AutoCloseable {
     public GradientReducer build() {
       Arguments.operator(Collective.ALL_REDUCE, op, gradients.get(0).type());
       if (compressor != null && residual != null) {
-        CompositeArguments.compressed(gradients, op, compressor, residual);
+        CompositeOperations.checkCompression(gradients, op, compressor, residual);
         residual.checkOpen();
       }
       gradients.asList().forEach(Buffer::checkOpen);
       Communicator own = parent.duplicateFor("GradientReducer.build");
       try {
-        // Each bucket's call is checked too, but two of one size could pass for each other.
+        // Each bucket's call is checked too, but that cannot tell two buckets of equal size apart.
         agree(own, _ -> "the number of gradients", gradients.size());
         agree(own, _ -> "bucketBytes", bucketBytes);
         agree(

@@ -68,7 +68,7 @@ public sealed class Request permits ValueRequest {
     return true;
   }
 
-  /** Returns whether the call has ended, well or badly; {@link #await()} then tells which. */
+  /** Returns whether the call has succeeded or failed; {@link #await()} then tells which. */
   public final boolean isDone() {
     return pending.isDone();
   }

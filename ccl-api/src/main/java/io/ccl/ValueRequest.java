@@ -2,6 +2,7 @@ package io.ccl;
 
 import io.ccl.internal.Pending;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -12,25 +13,29 @@ import org.jspecify.annotations.Nullable;
  * @param <V> what it returns
  */
 public final class ValueRequest<V extends @Nullable Object> extends Request {
-  private final Supplier<V> result;
+  private final Supplier<V> awaitResult;
+  private final AtomicReference<@Nullable V> firstResult = new AtomicReference<>();
 
   ValueRequest(Pending<V> pending) {
     super(pending);
-    this.result = pending::await;
+    this.awaitResult = pending::await;
   }
 
-  <S> ValueRequest(Pending<S> pending, Function<S, V> view) {
+  <S extends @Nullable Object> ValueRequest(Pending<S> pending, Function<S, V> view) {
     super(pending);
-    this.result = () -> view.apply(pending.await());
+    this.awaitResult = () -> view.apply(pending.await());
   }
 
   /** Waits as {@link #await()} does, and returns the result. */
   public V result() {
-    return result.get();
+    V result = awaitResult.get();
+    // Every call returns the same object.
+    V earlier = firstResult.compareAndExchange(null, result);
+    return earlier == null ? result : earlier;
   }
 
   /** As {@link #toFuture}, with the result. */
   public CompletableFuture<V> resultFuture() {
-    return future(result);
+    return future(this::result);
   }
 }

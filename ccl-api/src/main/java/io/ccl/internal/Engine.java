@@ -4,10 +4,8 @@ import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.spi.Collective;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Optional;
 import java.util.function.LongFunction;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +24,10 @@ public interface Engine {
 
   <T> Buffer<T> allocate(DataType<T> type, long count);
 
-  /** Runs a collective to its end. In place, {@code in} and {@code out} overlap. */
+  /**
+   * As {@link #run} for an operation of kind {@code COLLECTIVE}. It is the most frequent call, and
+   * passing the arguments directly is faster than storing them in an object.
+   */
   void collective(
       Collective collective,
       @Nullable Buffer<?> in,
@@ -35,17 +36,16 @@ public interface Engine {
       @Nullable ReduceOp op,
       int root);
 
-  /** Returns the blocking calls that are made of several collectives. */
-  Composites composites();
+  /** Runs an operation to its end, after those that are queued, and returns its result. */
+  <R extends @Nullable Object> R run(Operation<R> operation);
 
   /**
-   * Queues a blocking call of this engine behind earlier ones, for the progress thread. The buffers
-   * are checked now, and reserved until it ends.
+   * Queues an operation behind the earlier ones. Its buffers are checked now, and are reserved
+   * until it ends.
    */
-  <V extends @Nullable Object> Pending<V> submit(
-      Supplier<V> call, List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes);
+  <R extends @Nullable Object> Pending<R> submit(Operation<R> operation);
 
-  /** Returns the point-to-point side. */
+  /** Returns the point-to-point calls. */
   Messages messages();
 
   /**

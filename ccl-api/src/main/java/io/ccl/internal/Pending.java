@@ -6,10 +6,13 @@ import org.jspecify.annotations.Nullable;
 
 /** A call that was started and may not have ended. */
 public interface Pending<V extends @Nullable Object> {
-  /** Waits for the end, helping if it can, and returns the result or throws the failure. */
+  /**
+   * Waits until the call ends, and returns its result or throws its failure. The thread runs the
+   * call itself if no other thread has begun to.
+   */
   V await();
 
-  /** Returns whether it ended in time, well or badly. */
+  /** Waits for a limited time, and returns whether the call has succeeded or failed. */
   boolean awaitEnd(long nanos);
 
   boolean isDone();

@@ -4,7 +4,7 @@ import io.ccl.internal.Buffer;
 import io.ccl.spi.Collective;
 import org.jspecify.annotations.Nullable;
 
-/** The extent of a collective's input and output. A long side has a block for every rank. */
+/** The lengths of a collective's buffers: a long one has a block for every rank, not just one. */
 final class BufferExtents {
   private BufferExtents() {}
 
@@ -21,7 +21,7 @@ final class BufferExtents {
   }
 
   /** Returns whether two ranges of elements have any in common. */
-  static boolean meet(
+  static boolean overlap(
       @Nullable Buffer<?> in,
       long inIndex,
       long inCount,

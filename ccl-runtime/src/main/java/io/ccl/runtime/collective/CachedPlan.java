@@ -17,11 +17,12 @@ import org.jspecify.annotations.Nullable;
  * @param plan null if the backend runs it natively
  * @param isBarrier whether the plan carries no data, and so stays on the host
  * @param widthShift the logarithm of an element's bytes
- * @param provesAgreement whether this rank hears from all ranks in it
- * @param planHash of the algorithm and the tile size. It goes into each fragment's stamp, so that
- *     ranks which planned the call differently can never use each other's data
- * @param soleRound the plan's round, if it has only one, with no scratch, and no local step but a
- *     copy that need not wait for the transfers
+ * @param provesAgreement whether its result depends on every rank, so that finishing it shows that
+ *     all ranks made the same call
+ * @param planHash a hash of the algorithm and the tile size. It goes into each fragment's stamp, so
+ *     that ranks which planned the call differently can never use each other's data
+ * @param soleRound the plan's only round, if it can take the short path: it needs no scratch
+ *     memory, and its only local step, if any, is a copy that is independent of the transfers
  */
 record CachedPlan(
     Shape shape,

@@ -8,48 +8,26 @@ import io.ccl.spi.Collective;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a call that is made of several collectives is written with. Offsets are in elements.
- *
- * {@snippet :
- * scope.checkFree(data, true);
- * scope.enter();
- * try {
- *   scope.use(data, true);   // may refuse, leaving the communicator usable
- *   scope.begin(signature, fingerprint);
- *   scope.run(...);
- *   scope.end();
- * } catch (Throwable e) {
- *   throw scope.failed(e);
- * } finally {
- *   scope.exit();
- * }
- * }
+ * What a composite call, which is made of several collectives, is written with. It calls {@link
+ * #begin}, runs its collectives, and calls {@link #end}. {@link Collectives} has taken the progress
+ * lock and pinned the buffers by then, and handles whatever the call throws. Offsets are in
+ * elements.
  */
 public interface CallScope {
   int rank();
 
   int size();
 
-  /**
-   * Refuses a buffer that a pending call holds. It precedes {@link #enter}, which waits for those.
-   */
-  void checkFree(Buffer<?> buffer, boolean written);
-
-  /** Refuses a buffer on which the user's code, run within this call, has left a call pending. */
-  void checkGivenBack(Buffer<?> buffer);
-
-  /** Takes the communicator, after the calls made before this one. Nests outside begin and end. */
-  void enter();
-
-  /** Checks one of the caller's buffers, and keeps it open until {@link #exit}. */
-  void use(Buffer<?> buffer, boolean written);
+  /** Throws if the user's {@code ShardStep} has left a non-blocking call pending on a buffer. */
+  void checkNoneLeftPending(Buffer<?> buffer);
 
   /**
-   * Starts a numbered call that ranks must agree on. There may be several between enter and exit.
+   * Starts an entry in the call log, whose signature all ranks must agree on. From here to {@link
+   * #end}, any exception fails the communicator. One composite call may make several entries.
    */
   void begin(CallSignature signature, long fingerprint);
 
-  /** Runs a collective with blocks of {@code count}. A side that this rank lacks is null. */
+  /** Runs a collective with blocks of {@code count}. A buffer that this rank ignores is null. */
   void run(
       Collective collective,
       @Nullable Buffer<?> in,
@@ -85,22 +63,15 @@ public interface CallScope {
   /** Allocates in the backend's memory. What is left open is freed with the rank. */
   <T> Buffer<T> allocate(DataType<T> type, long count);
 
+  /** Allocates the buffer that the call returns. It is freed if the call fails. */
+  <T> Buffer<T> allocateResult(DataType<T> type, long count);
+
   /** Closes a buffer when the communicator closes. */
   void closeWithCommunicator(Buffer<?> buffer);
 
-  /** Ends the numbered call: its result is usable. */
+  /** Ends the entry in the call log. The result is usable on return. */
   void end();
 
-  /**
-   * Returns what to throw. It first fails the communicator on all ranks, which a {@code
-   * MismatchException} reaches as such. Only an unchecked exception outside begin and end, which
-   * refuses an argument, leaves the communicator usable.
-   */
-  RuntimeException failed(Throwable cause);
-
-  /** As {@link #failed}, but fails the communicator even outside begin and end. */
+  /** Fails the communicator on all ranks, even outside begin and end, and returns what to throw. */
   RuntimeException abandon(Throwable cause);
-
-  /** Releases the buffers and the communicator. */
-  void exit();
 }

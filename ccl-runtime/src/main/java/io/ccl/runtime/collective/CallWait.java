@@ -12,10 +12,11 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** What a collective does while it cannot move: back off, move messages, and watch for failure. */
+/** What a collective does while it waits for a peer: back off, move messages, check for failure. */
 final class CallWait {
-  // Messages that nobody has asked for are drained only now and then, since every peer is polled.
-  private static final long UNASKED_PUMP_NANOS = 100_000;
+  // With no message request pending, unexpected messages are read only after this long a wait,
+  // because that means polling every peer.
+  private static final long UNEXPECTED_POLL_NANOS = 100_000;
 
   private static final int NOBODY = -1;
 
@@ -28,7 +29,7 @@ final class CallWait {
   private long nextTickNanos;
   private long quietNanos;
 
-  // The quiet time up to the last report, and how much of that the program spent waiting.
+  // The length of the stall at the last report, and how much of that the program spent waiting.
   private long reportedNanos;
   private long awaitedNanos;
   private boolean rested;
@@ -74,7 +75,7 @@ final class CallWait {
     membership.calls().timeStartExactly();
     lifecycle.checkWait();
     quietNanos = backoff.rest();
-    if (messages.hasWork() || quietNanos > UNASKED_PUMP_NANOS) {
+    if (messages.hasWork() || quietNanos > UNEXPECTED_POLL_NANOS) {
       while (messages.pump()) {
         lifecycle.checkWait();
       }
@@ -84,7 +85,7 @@ final class CallWait {
     return quietNanos >= nextTickNanos;
   }
 
-  /** Waits for a message of another thread's to let go of the library. It has its own deadline. */
+  /** Waits until another thread's message stops using the native library, or times out. */
   void awaitLibrary() {
     backoff.reset();
     while (messages.holdsLibrary()) {
@@ -94,12 +95,12 @@ final class CallWait {
     }
   }
 
-  /** Reports a stall on peers whose links this rank needs. */
+  /** Reports a stall, or throws if the link to one of the awaited peers is broken. */
   void stalled(List<Integer> peers) {
     for (int peer : peers) {
       Optional<String> evidence = transport.evidence(peer);
       if (evidence.isPresent()) {
-        // The peer may have finished and closed since the last try, so it takes two sightings.
+        // The peer may have finished and closed since the last try, so the evidence must repeat.
         if (suspect == peer) {
           throw membership.linkBroken(peer, evidence.get());
         }
@@ -117,7 +118,7 @@ final class CallWait {
     }
   }
 
-  /** Reports a stall that cannot be pinned on certain peers. */
+  /** Reports a stall in which the awaited peers are not known. */
   void stalledOnAll() {
     report(
         IntStream.range(0, membership.size())
@@ -128,7 +129,7 @@ final class CallWait {
 
   private void report(List<Integer> peers) {
     if (nextTickNanos == Lifecycle.STALL_TICK_NANOS) {
-      // The first report since reset(), which is on the path of every call and so does no more.
+      // This is the first report since reset(), which leaves these fields alone to stay short.
       reportedNanos = 0;
       awaitedNanos = 0;
     }

@@ -5,7 +5,9 @@ import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Allocation;
 import io.ccl.internal.Buffer;
+import io.ccl.internal.BufferList;
 import io.ccl.internal.CallCounters;
+import io.ccl.internal.Operation;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.memory.ScratchBuffer;
 import io.ccl.runtime.progress.Lifecycle;
@@ -20,131 +22,144 @@ import io.ccl.spi.RankDevice;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The frame around every blocking collective: its turn, its buffers, its stamp and its failure. */
+/**
+ * Runs a communicator's collective calls, blocking or not, simple or composite. {@link #execute} is
+ * the one method through which they all pass.
+ */
 public final class Collectives implements CallScope {
   private static final long TIMED_BYTES = 16 << 10;
 
   private final CommunicatorContext context;
+  private final int rank;
   private final RankMemory memory;
   private final RankDevice<?> anyDevice;
   private final CallLog log;
   private final Lifecycle lifecycle;
   private final ProgressEngine progress;
   private final MessageProgress messages;
-  private final Runnable stopTraffic;
+
   private final ScratchBuffer staging;
   private final PlanCache plans;
   private final CallWait wait;
   private final PlanRunner runner;
-  // What the entered scopes have pinned, each scope's after a null.
-  private final List<@Nullable Allocation> pinned = new ArrayList<>();
+  private final Function<Operation<?>, @Nullable Object> composites;
   private final List<Buffer<?>> owned = new ArrayList<>();
+  private @Nullable Buffer<?> unfinishedResult;
   private long stamp;
   private boolean agreementProved = true;
 
-  /**
-   * {@code stopTraffic} runs when a call fails, and leaves no one touching the caller's buffers.
-   */
+  /** {@code composites} runs the collectives of a composite call, and returns its result. */
   public Collectives(
       CommunicatorContext context,
       Lifecycle lifecycle,
       ProgressEngine progress,
       MessageProgress messages,
-      Runnable stopTraffic) {
+      Function<Operation<?>, @Nullable Object> composites) {
     this.context = context;
+    this.rank = context.membership().rank();
     this.memory = context.memory();
     this.anyDevice = memory.device(DataType.UINT8);
     this.log = context.membership().calls();
     this.lifecycle = lifecycle;
     this.progress = progress;
     this.messages = messages;
-    this.stopTraffic = stopTraffic;
+    this.composites = composites;
     this.staging = new ScratchBuffer(memory);
     this.plans = new PlanCache(context, staging);
     this.wait = new CallWait(context, lifecycle, progress, messages);
     this.runner = new PlanRunner(context, lifecycle, plans, wait);
   }
 
-  /** Within a split, returns what {@link NativeCollectives#split} derives, if anything. */
+  /** During a split, returns the result of {@link NativeCollectives#split}, or null for none. */
   public @Nullable NativeCollectives splitNatives(List<Integer> members) {
     NativeCollectives natives = context.natives();
     wait.reset();
     return natives == null ? null : natives.split(members, wait::pauseForAll).orElse(null);
   }
 
-  /** Runs a call that is one collective. It is the scope's recipe, with fewer stores. */
+  /** Runs an operation to its end, and returns its result. */
+  @SuppressWarnings({"unchecked", "NullAway"}) // R is the type that the operation's kind returns.
+  public <R extends @Nullable Object> R execute(Operation<R> call) {
+    Operation<R> composite = call.kind == Operation.Kind.COLLECTIVE ? null : call;
+    return (R)
+        execute(composite, call.collective, call.in, call.out, call.count, call.op, call.root);
+  }
+
+  /**
+   * Takes the progress lock, pins the buffers, runs the call, and releases both again. If the call
+   * throws after it has begun, it fails the communicator.
+   *
+   * @param composite null if the call is the single collective that the other arguments describe
+   */
   @SuppressWarnings("ReferenceEquality")
-  public void call(
+  public @Nullable Object execute(
+      @Nullable Operation<?> composite,
       Collective collective,
       @Nullable Buffer<?> in,
       @Nullable Buffer<?> out,
       long count,
       @Nullable ReduceOp op,
       int root) {
-    boolean writes = collective != Collective.BROADCAST || root != rank();
-    Buffer<?> onlyRead = in == out ? null : in;
-    if (memory.hasReservations()) {
-      checkFree(onlyRead, false);
-      checkFree(out, writes);
+    Buffer<?> separateIn = in == out ? null : in;
+    boolean writesIn = composite != null && composite.writesInput();
+    boolean writesOut = Operation.writesOutput(collective, root, rank);
+    BufferList list = composite == null ? null : composite.list;
+    if (memory.hasReservations() && !progress.isRunningQueued()) {
+      // This must come first, because taking the lock waits until the queued calls have ended.
+      memory.checkFree(separateIn, writesIn);
+      for (int i = 0; list != null && i < list.size(); i++) {
+        memory.checkFree(list.get(i), true);
+      }
+      memory.checkFree(out, writesOut);
     }
-    Allocation first = null;
-    Allocation second = null;
-    Allocation held = null;
+    Allocation pinnedIn = null;
+    Allocation pinnedOut = null;
+    boolean pinnedAlone = false;
+    int pinnedInList = 0;
     progress.enter();
     try {
       lifecycle.checkOpen();
-      first = pin(onlyRead, false);
-      if (out != null) {
-        memory.check(out, writes);
-        if (out.allocation().tryHold()) {
-          held = out.allocation();
-        } else {
-          second = pin(out, writes);
-        }
+      pinnedIn = separateIn == null ? null : memory.pin(separateIn, writesIn);
+      for (; list != null && pinnedInList < list.size(); pinnedInList++) {
+        memory.pin(list.get(pinnedInList), true);
       }
-      CachedPlan call =
-          prepare(
-              collective,
-              in,
-              out,
-              count,
-              PlanCache.EVEN,
-              op,
-              root,
-              in != null && out != null && (in == out || in.overlap(out)));
+      if (out != null) {
+        memory.check(out, writesOut);
+        pinnedAlone = out.allocation().tryHold();
+        pinnedOut = pinnedAlone ? out.allocation() : memory.pin(out, writesOut);
+      }
+      if (composite != null) {
+        return composites.apply(composite);
+      }
+      boolean inPlace = in != null && out != null && (in == out || in.overlap(out));
+      CachedPlan call = plan(collective, in, out, count, PlanCache.EVEN, op, root, inPlace);
       begin(call.signature(), call.fingerprint());
-      execute(call, in, 0, out, 0);
+      runPlan(call, in, 0, out, 0);
       CallCounters counters = progress.counters();
       end(counters.bytesSent + counters.bytesReceived >= TIMED_BYTES);
+      return null;
     } catch (Throwable e) {
       throw failed(e);
     } finally {
-      unpin(first);
-      unpin(second);
-      if (held != null) {
-        held.releaseHold();
+      if (pinnedIn != null) {
+        pinnedIn.unpin();
+      }
+      while (list != null && pinnedInList > 0) {
+        list.get(--pinnedInList).allocation().unpin();
+      }
+      if (pinnedOut != null && pinnedAlone) {
+        pinnedOut.releaseHold();
+      } else if (pinnedOut != null) {
+        pinnedOut.unpin();
       }
       progress.exit();
     }
   }
 
-  private @Nullable Allocation pin(@Nullable Buffer<?> buffer, boolean written) {
-    if (buffer == null) {
-      return null;
-    }
-    memory.pin(buffer, written);
-    return buffer.allocation();
-  }
-
-  private static void unpin(@Nullable Allocation allocation) {
-    if (allocation != null) {
-      allocation.unpin();
-    }
-  }
-
-  private CachedPlan prepare(
+  private CachedPlan plan(
       Collective collective,
       @Nullable Buffer<?> in,
       @Nullable Buffer<?> out,
@@ -164,7 +179,7 @@ public final class Collectives implements CallScope {
         inPlace);
   }
 
-  private void execute(
+  private void runPlan(
       CachedPlan call,
       @Nullable Buffer<?> in,
       long inIndex,
@@ -182,14 +197,17 @@ public final class Collectives implements CallScope {
     agreementProved |= call.provesAgreement();
   }
 
-  /** Returns whether the last call showed that all ranks agree on all calls so far. */
+  /**
+   * Returns whether this rank heard from every rank in the last call. Their stamps then prove that
+   * all ranks have made the same calls so far.
+   */
   public boolean isAgreementProved() {
     return agreementProved;
   }
 
   @Override
   public int rank() {
-    return context.membership().rank();
+    return rank;
   }
 
   @Override
@@ -198,35 +216,8 @@ public final class Collectives implements CallScope {
   }
 
   @Override
-  public void checkFree(@Nullable Buffer<?> buffer, boolean written) {
-    if (buffer != null && memory.hasReservations() && !progress.isRunningQueued()) {
-      memory.checkFree(buffer, written);
-    }
-  }
-
-  @Override
-  public void checkGivenBack(Buffer<?> buffer) {
-    if (memory.hasReservations()) {
-      memory.checkFree(buffer, true);
-    }
-  }
-
-  @Override
-  public void enter() {
-    lifecycle.checkOpen();
-    progress.enter();
-    try {
-      pinned.add(null);
-    } catch (OutOfMemoryError e) {
-      lifecycle.fail(e);
-      progress.exit();
-      throw e;
-    }
-  }
-
-  @Override
-  public void use(Buffer<?> buffer, boolean written) {
-    pinned.add(pin(buffer, written));
+  public void checkNoneLeftPending(Buffer<?> buffer) {
+    memory.checkFree(buffer, true);
   }
 
   @Override
@@ -254,7 +245,7 @@ public final class Collectives implements CallScope {
       int root) {
     long whole = count * size();
     boolean inPlace =
-        BufferExtents.meet(
+        BufferExtents.overlap(
             in,
             inOffset,
             BufferExtents.hasLongInput(collective) ? whole : count,
@@ -262,7 +253,7 @@ public final class Collectives implements CallScope {
             outOffset,
             BufferExtents.hasLongOutput(collective) ? whole : count);
     runPart(
-        prepare(collective, in, out, count, PlanCache.EVEN, op, root, inPlace),
+        plan(collective, in, out, count, PlanCache.EVEN, op, root, inPlace),
         in,
         inOffset,
         out,
@@ -285,15 +276,14 @@ public final class Collectives implements CallScope {
     }
     long own = counts[rank()];
     boolean inPlace =
-        BufferExtents.meet(
+        BufferExtents.overlap(
             in,
             inOffset,
             BufferExtents.hasLongInput(collective) ? whole : own,
             out,
             outOffset,
             BufferExtents.hasLongOutput(collective) ? whole : own);
-    runPart(
-        prepare(collective, in, out, 0, counts, op, root, inPlace), in, inOffset, out, outOffset);
+    runPart(plan(collective, in, out, 0, counts, op, root, inPlace), in, inOffset, out, outOffset);
   }
 
   @Override
@@ -308,7 +298,7 @@ public final class Collectives implements CallScope {
       @Nullable Buffer<?> out,
       long outIndex) {
     stamp = Stamps.mix(stamp, part.fingerprint());
-    execute(part, in, inIndex, out, outIndex);
+    runPlan(part, in, inIndex, out, outIndex);
   }
 
   @Override
@@ -335,6 +325,13 @@ public final class Collectives implements CallScope {
   }
 
   @Override
+  public <T> Buffer<T> allocateResult(DataType<T> type, long count) {
+    Buffer<T> result = allocate(type, count);
+    unfinishedResult = result;
+    return result;
+  }
+
+  @Override
   public void closeWithCommunicator(Buffer<?> buffer) {
     owned.removeIf(old -> old.allocation().isClosed());
     owned.add(buffer);
@@ -343,6 +340,7 @@ public final class Collectives implements CallScope {
   @Override
   public void end() {
     end(true);
+    unfinishedResult = null;
   }
 
   private void end(boolean isLarge) {
@@ -353,13 +351,17 @@ public final class Collectives implements CallScope {
     progress.setInCall(false);
   }
 
-  @Override
-  public RuntimeException failed(Throwable cause) {
-    // Before the call begins, an unchecked exception refuses an argument and changes nothing.
+  /** Returns what to throw. A call that had begun fails the communicator on all ranks. */
+  private RuntimeException failed(Throwable cause) {
+    // Before the call begins, a RuntimeException means a bad argument, and nothing has been sent.
     if (progress.isInCall() || !(cause instanceof RuntimeException)) {
       progress.setInCall(false);
       CclException first = lifecycle.fail(cause);
-      stopTraffic.run();
+      lifecycle.stopTraffic();
+      if (unfinishedResult != null) {
+        unfinishedResult.close();
+        unfinishedResult = null;
+      }
       if (!(cause instanceof Error)) {
         // A queued call's failure is reported to whoever awaits it.
         return progress.isRunningQueued() ? first : lifecycle.report(first);
@@ -375,14 +377,6 @@ public final class Collectives implements CallScope {
   public RuntimeException abandon(Throwable cause) {
     progress.setInCall(true);
     return failed(cause);
-  }
-
-  @Override
-  public void exit() {
-    for (Allocation last = pinned.removeLast(); last != null; last = pinned.removeLast()) {
-      last.unpin();
-    }
-    progress.exit();
   }
 
   /** Frees scratch memory, once the transport is closed. */

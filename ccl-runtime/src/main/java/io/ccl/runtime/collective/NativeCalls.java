@@ -98,7 +98,7 @@ final class NativeCalls {
     at = 0;
     for (Step step : round.receives()) {
       if (step.kind() != Step.Kind.RECEIVE) {
-        areas.absorb(step, kernels, 0, spilled, at, step.count());
+        areas.applyReceived(step, kernels, 0, spilled, at, step.count());
         at += spillBytes(step);
         counters.reductionLaunches++;
       }

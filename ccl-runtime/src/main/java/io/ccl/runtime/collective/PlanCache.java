@@ -14,7 +14,7 @@ import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Prepares collectives, and remembers the recent ones so that repeating one makes no garbage. */
+/** Plans collectives, and caches the plans by shape so that a repeated call makes no garbage. */
 final class PlanCache {
   /** The counts of a collective whose blocks are equal. */
   static final long[] EVEN = {};
@@ -22,7 +22,7 @@ final class PlanCache {
   private static final int SETS = 256;
   private static final int WAYS = 4;
 
-  /** The key is repeated in plain fields, which a hit compares without further loads. */
+  /** Repeats the fields of the plan's shape, so that a lookup need not follow a pointer to it. */
   private record Entry(
       Collective collective,
       DataType<?> type,
@@ -148,7 +148,7 @@ final class PlanCache {
     CallSignature signature = signature(shape);
     long fingerprint = signature.fingerprint();
     boolean even = shape.counts().isEmpty();
-    // Even a call with no elements exchanges stamps, or 0 against 1 would go unnoticed.
+    // A call with no elements runs a barrier, so that stamps still show if a peer's count is not 0.
     if (even ? shape.count() == 0 : shape.counts().stream().allMatch(count -> count == 0)) {
       Plan plan =
           context
@@ -204,7 +204,7 @@ final class PlanCache {
         "");
   }
 
-  /** Prepares an all-to-all whose lengths differ by pair, and so are no part of its stamp. */
+  /** Plans an all-to-all with counts. They differ by rank, and so are left out of its stamp. */
   CachedPlan exchange(DataType<?> type, long[] sendCounts, long[] receiveCounts) {
     if (lastExchange == null
         || lastExchange.shape().type() != type

@@ -13,7 +13,7 @@ import io.ccl.spi.HostMemory;
 import java.lang.foreign.Arena;
 import org.jspecify.annotations.Nullable;
 
-/** The executor: runs one prepared collective, tile by tile and round by round. */
+/** Runs one collective's plan, tile by tile and round by round. */
 final class PlanRunner {
   private final int size;
   private final String transportName;
@@ -84,7 +84,7 @@ final class PlanRunner {
     }
   }
 
-  // A barrier's tokens are no payload, so only its rounds count.
+  // The statistics count a barrier's rounds, but not its bytes, which are not the user's data.
   private CallCounters counted(Plan barrier, CallCounters counters) {
     for (Schedule schedule : barrier.schedules()) {
       counters.steps += schedule.rounds().length;

@@ -7,7 +7,7 @@ import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.HostMemory;
 import java.lang.foreign.MemorySegment;
 
-/** The real memory behind a running schedule's symbolic areas. */
+/** Maps a running schedule's areas (input, output and scratch) to the call's real memory. */
 final class ScheduleMemory {
   /** Stands for an area that a call does not have. */
   static final DeviceMemory ABSENT = HostMemory.of(MemorySegment.NULL);
@@ -63,7 +63,7 @@ final class ScheduleMemory {
     return (area == Area.INPUT ? inputBase : area == Area.OUTPUT ? outputBase : 0) + bytes(index);
   }
 
-  /** Returns whether a reducing receive has, as its target and its operand, the range of a send. */
+  /** Returns whether a receive reduces, in place, into the very range that a send reads. */
   boolean isInPlace(Step send, Step receive) {
     long target = position(receive.target(), receive.targetOffset());
     return (receive.source() == receive.target() || receive.source() == send.source())
@@ -76,7 +76,7 @@ final class ScheduleMemory {
   }
 
   /** Copies or reduces part of what a step receives, from {@code skip} bytes into the step on. */
-  void absorb(
+  void applyReceived(
       Step step,
       DeviceKernels kernels,
       long skip,

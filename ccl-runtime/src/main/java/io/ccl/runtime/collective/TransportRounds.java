@@ -20,15 +20,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Moves a round's data over the transport, checking each fragment's stamp before it is used. */
 final class TransportRounds implements FragmentSink {
-  /** Shorter transfers are one fragment, and not worth looking at more closely. */
+  /** A shorter transfer is one fragment, and takes the short path. */
   private static final long LONG_BYTES = 1024;
 
   /**
-   * Two ranks that trade through memory stay this close, so that what is in flight stays cached.
+   * When two ranks exchange through memory, neither sends more than this ahead of what it has
+   * received, so that the data in flight stays in the cache.
    */
-  private static final long TRADE_WINDOW_BYTES = 64 << 10;
+  private static final long EXCHANGE_WINDOW_BYTES = 64 << 10;
 
-  /** No transport gains by asking the sender for help with less. */
+  /** The least for which {@link RankTransport#tryReceiveWithHelp} can be faster. */
   private static final long HELP_BYTES = 16 << 10;
 
   private static final long NEVER = Long.MAX_VALUE;
@@ -40,7 +41,7 @@ final class TransportRounds implements FragmentSink {
   private final LaneSender sender;
   private final ScheduleMemory areas;
   private final CallWait wait;
-  private final Shortcuts shortcuts;
+  private final ZeroCopySteps zeroCopy;
   private final ScratchBuffer spill;
   private final long[] sent;
 
@@ -49,7 +50,8 @@ final class TransportRounds implements FragmentSink {
   private @Nullable DeviceKernels kernels;
   private long stamp;
   private long received;
-  // How much of the target no send still needs, and from where on the rest was set aside instead.
+  // Bytes of the target that have been sent, and so may be overwritten. What arrives beyond them
+  // goes to the spill buffer, starting at spilledFrom.
   private long writable;
   private long spilledFrom;
   private boolean wrongStamp;
@@ -65,7 +67,7 @@ final class TransportRounds implements FragmentSink {
     this.sender = new LaneSender(transport, Lane.COLLECTIVE, context.memory(), membership.size());
     this.areas = areas;
     this.wait = wait;
-    this.shortcuts = new Shortcuts(context, areas, wait);
+    this.zeroCopy = new ZeroCopySteps(context, areas, wait);
     this.spill = spill;
     this.sent = new long[membership.size()];
   }
@@ -117,7 +119,7 @@ final class TransportRounds implements FragmentSink {
   @SuppressWarnings("NullAway") // The kernels are bound.
   private void receiveAlone(Step step, CallCounters counters) {
     long bytes = areas.bytes(step.count());
-    if (bytes >= HELP_BYTES && shortcuts.receiveWithHelp(step, kernels, stamp, counters)) {
+    if (bytes >= HELP_BYTES && zeroCopy.receiveWithHelp(step, kernels, stamp, counters)) {
       return;
     }
     writable = NEVER;
@@ -142,12 +144,13 @@ final class TransportRounds implements FragmentSink {
     boolean uncopied = copies;
     Step[] sends = round.sends();
     Step[] receives = round.receives();
-    boolean trade = isLongTrade(sends, receives);
-    boolean sameRange = trade && round.overwritesSend() && areas.isInPlace(sends[0], receives[0]);
-    if (sameRange && shortcuts.reduceInPlace(receives[0], kernels, stamp, counters)) {
+    boolean exchange = isLongExchange(sends, receives);
+    boolean sameRange =
+        exchange && round.overwritesSend() && areas.isInPlace(sends[0], receives[0]);
+    if (sameRange && zeroCopy.reduceInPlace(receives[0], kernels, stamp, counters)) {
       return;
     }
-    long window = trade && isMemory ? TRADE_WINDOW_BYTES : NEVER;
+    long window = exchange && isMemory ? EXCHANGE_WINDOW_BYTES : NEVER;
     int unsent = sends.length;
     int next = 0;
     // A lone send has been tried already.
@@ -191,17 +194,18 @@ final class TransportRounds implements FragmentSink {
       } else if (wait.idle()) {
         wait.stalled(awaited(round, next));
       } else if (wait.isResting()) {
-        // The peer may want all of it before it answers.
+        // The peer may be receiving everything before it sends, so the window must not hold us
+        // back.
         window = NEVER;
       }
     }
     if (spilledFrom != NEVER) {
-      absorbSpill(receives[0]);
+      applySpilled(receives[0]);
     }
   }
 
   /** Returns whether the round is a swap of equal, long ranges with one peer. */
-  private boolean isLongTrade(Step[] sends, Step[] receives) {
+  private boolean isLongExchange(Step[] sends, Step[] receives) {
     return sends.length == 1
         && receives.length == 1
         && areas.bytes(sends[0].count()) >= LONG_BYTES
@@ -245,7 +249,7 @@ final class TransportRounds implements FragmentSink {
       return 0;
     }
     try {
-      return absorb(step, expected, memory, offset, bytes);
+      return apply(step, expected, memory, offset, bytes);
     } catch (IllegalStateException e) {
       lentMemoryClosed = ClosedArenas.isClosed(memory);
       throw e;
@@ -253,7 +257,7 @@ final class TransportRounds implements FragmentSink {
   }
 
   @SuppressWarnings("NullAway") // The kernels are bound.
-  private long absorb(Step step, long expected, HostMemory memory, long offset, long bytes) {
+  private long apply(Step step, long expected, HostMemory memory, long offset, long bytes) {
     if (received >= writable || spilledFrom != NEVER) {
       // Waiting for the send instead could deadlock, since the peer may be waiting likewise.
       spilledFrom = Math.min(spilledFrom, received);
@@ -261,14 +265,14 @@ final class TransportRounds implements FragmentSink {
       return bytes;
     }
     long taken = Math.min(bytes, writable - received);
-    areas.absorb(step, kernels, received, memory, offset, areas.count(taken));
+    areas.applyReceived(step, kernels, received, memory, offset, areas.count(taken));
     launches += step.kind() == Step.Kind.RECEIVE ? 0 : 1;
     return taken;
   }
 
   @SuppressWarnings("NullAway")
-  private void absorbSpill(Step step) {
-    areas.absorb(
+  private void applySpilled(Step step) {
+    areas.applyReceived(
         step,
         kernels,
         spilledFrom,
@@ -278,7 +282,7 @@ final class TransportRounds implements FragmentSink {
     launches++;
   }
 
-  /** Returns once what was sent needs no more calls to arrive. */
+  /** Waits until what was sent will arrive without further calls to the transport. */
   void flush() {
     if (!transport.flush(Lane.COLLECTIVE)) {
       wait.reset();

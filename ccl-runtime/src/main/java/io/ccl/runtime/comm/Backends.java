@@ -17,7 +17,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
-/** The backends on the path, by name. One that fails to load spoils no other. */
+/** The backends on the path, by name. If one fails to load, the others still work. */
 final class Backends {
   /** The backend that serves within a host when none is named. */
   static final String LOCAL = "cpu";
@@ -25,7 +25,10 @@ final class Backends {
   // A broken services file can fail forever at the same place.
   private static final int MAX_PROBLEMS = 32;
 
-  /** Looked for by name too, since a fat jar keeps only one service file unless told to merge. */
+  /**
+   * The bundled backends are also looked for by class name, since a fat jar keeps only one service
+   * file unless told to merge.
+   */
   private static final List<String> OWN_CLASSES =
       List.of(
           "io.ccl.backend.cpu.provider.CpuBackend",

@@ -111,7 +111,7 @@ final class MemberGroup implements Group {
 
   @Override
   public void checkAlive() {
-    new Lifecycle(membership).checkWait();
+    new Lifecycle(membership, () -> {}).checkWait();
     if (System.nanoTime() - startNanos > timeout.toNanos()) {
       List<Integer> others = ranks.stream().filter(rank -> rank != membership.rank()).toList();
       throw new CclTimeoutException(

@@ -5,7 +5,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** Whether the ranks of a host have to take turns on its cores. */
+/** Whether a host has more ranks than cores. */
 final class Oversubscription {
   private Oversubscription() {}
 

@@ -5,15 +5,17 @@ import io.ccl.CclTimeoutException;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
+import io.ccl.internal.BufferList;
 import io.ccl.internal.CallCounters;
-import io.ccl.internal.Composites;
 import io.ccl.internal.Engine;
 import io.ccl.internal.Messages;
+import io.ccl.internal.Operation;
 import io.ccl.internal.Pending;
 import io.ccl.runtime.collective.Collectives;
 import io.ccl.runtime.collective.CommunicatorContext;
 import io.ccl.runtime.composite.CompositeCalls;
 import io.ccl.runtime.membership.Membership;
+import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.memory.Reservation;
 import io.ccl.runtime.p2p.MessageCalls;
 import io.ccl.runtime.p2p.MessageEngine;
@@ -28,20 +30,16 @@ import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongFunction;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One rank of one communicator: assembles its parts, and owns their life from opening to closing.
- */
-final class RankEngine implements Engine {
+/** One rank of one communicator: assembles its parts, passes calls to them, and closes them. */
+final class RankEngine implements Engine, ProgressEngine.Executor {
   /** One rank's duplicate matches another's split, so they have one fingerprint. */
   private static final long SPLIT = splitSignature("split").fingerprint();
 
-  private static final long EXIT_PATIENCE_NANOS = 10_000_000_000L;
+  private static final long EXIT_TIMEOUT_NANOS = 10_000_000_000L;
 
   private final RankSession session;
   private final CommunicatorContext context;
@@ -51,19 +49,18 @@ final class RankEngine implements Engine {
   private final ProgressEngine progress;
   private final Collectives collectives;
   private final Messages messages;
-  private final AtomicBoolean closing = new AtomicBoolean();
 
   /** Made in advance, so that a call can fail while the heap is full. */
   private final Runnable[] trafficStops;
 
-  private @Nullable Composites composites;
+  private @Nullable CompositeCalls composites;
   private boolean trafficStopped;
 
   RankEngine(RankSession session, CommunicatorContext context) {
     this.session = session;
     this.context = context;
     this.membership = context.membership();
-    this.lifecycle = new Lifecycle(membership);
+    this.lifecycle = new Lifecycle(membership, this::stopTraffic);
     this.messageEngine =
         new MessageEngine(
             membership,
@@ -71,12 +68,11 @@ final class RankEngine implements Engine {
             context.natives(),
             context.memory(),
             lifecycle,
-            this::hasCollective,
-            this::stopTraffic);
+            this::hasCollective);
     this.progress =
-        new ProgressEngine(lifecycle, messageEngine, "ccl-progress-" + membership.rank());
+        new ProgressEngine(lifecycle, messageEngine, this, "ccl-progress-" + membership.rank());
     this.collectives =
-        new Collectives(context, lifecycle, progress, messageEngine, this::stopTraffic);
+        new Collectives(context, lifecycle, progress, messageEngine, this::runComposite);
     this.messages = new MessageCalls(messageEngine, context.memory(), progress, lifecycle);
     NativeCollectives natives = context.natives();
     this.trafficStops =
@@ -130,28 +126,44 @@ final class RankEngine implements Engine {
       long count,
       @Nullable ReduceOp op,
       int root) {
-    collectives.call(collective, in, out, count, op, root);
+    collectives.execute(null, collective, in, out, count, op, root);
   }
 
   @Override
-  public synchronized Composites composites() {
+  public <R extends @Nullable Object> R run(Operation<R> operation) {
+    return collectives.execute(operation);
+  }
+
+  /** The thread holds the progress lock. */
+  private @Nullable Object runComposite(Operation<?> operation) {
+    if (operation.body != null) {
+      return operation.body.get();
+    }
     if (composites == null) {
       composites = new CompositeCalls(collectives);
     }
-    return composites;
+    return composites.run(operation);
   }
 
   @Override
-  public <V extends @Nullable Object> Pending<V> submit(
-      Supplier<V> call, List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes) {
+  @SuppressWarnings("ReferenceEquality")
+  public <R extends @Nullable Object> Pending<R> submit(Operation<R> call) {
     lifecycle.checkOpen();
-    Reservation reservation = context.memory().reserve(reads, writes);
-    return progress.submit(
-        () -> {
-          reservation.runHere();
-          return call.get();
-        },
-        reservation::release);
+    RankMemory memory = context.memory();
+    Reservation reservation = memory.newReservation();
+    try {
+      memory.add(reservation, call.in == call.out ? null : call.in, call.writesInput());
+      BufferList list = call.list;
+      for (int i = 0; list != null && i < list.size(); i++) {
+        memory.add(reservation, list.get(i), true);
+      }
+      memory.add(reservation, call.out, Operation.writesOutput(call.collective, call.root, rank()));
+      memory.reserve(reservation);
+      return progress.submit(call, reservation);
+    } catch (Throwable e) {
+      reservation.release();
+      throw e;
+    }
   }
 
   @Override
@@ -161,13 +173,19 @@ final class RankEngine implements Engine {
 
   @Override
   public @Nullable Engine split(int color, int key, String method) {
+    Operation<@Nullable Engine> operation = new Operation<>();
+    operation.kind = Operation.Kind.CUSTOM;
+    operation.body = () -> runSplit(color, key, method);
+    return run(operation);
+  }
+
+  private @Nullable Engine runSplit(int color, int key, String method) {
     int[] choices = new int[2 * size()];
     choices[2 * rank()] = color;
     choices[2 * rank() + 1] = key;
     Buffer<Integer> all = Buffer.wrap(DataType.INT32, MemorySegment.ofArray(choices));
     NativeCollectives derived = null;
     Membership unopened = null;
-    collectives.enter();
     try {
       collectives.begin(splitSignature(method), SPLIT);
       collectives.run(Collective.ALL_GATHER, all, 2L * rank(), all, 0, 2, null, 0);
@@ -181,8 +199,8 @@ final class RankEngine implements Engine {
       Membership child = color < 0 ? null : membership.split(ranks);
       unopened = child;
       if (child != null) {
-        // A rank that the parent's failure kept from making the child cannot fail it, so the ranks
-        // first meet where that failure ends the wait.
+        // If the parent fails now, some ranks never make the child, and could not tell the others.
+        // So the ranks meet on the parent first, where its failure ends the wait.
         membership.allGather(ranks, new byte[0]);
       }
       collectives.end();
@@ -200,10 +218,9 @@ final class RankEngine implements Engine {
       } catch (OutOfMemoryError another) {
         // The call must still be failed, and with its first cause.
       }
-      throw collectives.failed(e);
+      throw e;
     } finally {
       membership.releaseOffspring();
-      collectives.exit();
     }
   }
 
@@ -256,7 +273,7 @@ final class RankEngine implements Engine {
   @Override
   public void close() {
     refuseInsideCall("close");
-    if (closing.compareAndSet(false, true)) {
+    if (lifecycle.claimClose(false)) {
       try {
         if (progress.hasCaller()) {
           lifecycle.abort("another thread closed the communicator during a call");
@@ -265,37 +282,39 @@ final class RankEngine implements Engine {
       } catch (Error e) {
         // The peers stop waiting for this rank, and a later close can finish the work.
         lifecycle.fail(e);
-        closing.set(false);
+        lifecycle.releaseClose();
         throw e;
       }
-      CclException doubt = lifecycle.unreportedDoubt();
-      if (doubt != null) {
-        throw doubt;
+      CclException unreported = lifecycle.failureForClose();
+      if (unreported != null) {
+        throw unreported;
       }
     }
   }
 
-  /** Closes without waiting for peers to catch up, since nobody is left to hear of a mismatch. */
+  /**
+   * Closes at JVM exit. It does not wait for peers to confirm calls, since no caller is left to be
+   * told of a mismatch.
+   */
   void leaveAtExit() {
-    if (closing.compareAndSet(false, true)) {
-      lifecycle.markExiting();
+    if (lifecycle.claimClose(true)) {
       if (progress.hasCaller() || progress.hasQueued()) {
         lifecycle.abort("its process exited during a call: the JVM is shutting down");
       }
-      if (!progress.awaitNoCaller(EXIT_PATIENCE_NANOS / 10)) {
+      if (!progress.awaitNoCaller(EXIT_TIMEOUT_NANOS / 10)) {
         return;
       }
-      leave(false, EXIT_PATIENCE_NANOS);
+      leave(false, EXIT_TIMEOUT_NANOS);
     }
   }
 
   private void refuseInsideCall(String method) {
-    if (progress.isMyTurn()) {
+    if (progress.holdsLock()) {
       throw new IllegalStateException(method + " cannot be called from inside a call: use abort");
     }
   }
 
-  private void leave(boolean confirm, long patienceNanos) {
+  private void leave(boolean confirm, long timeoutNanos) {
     progress.enterAfterCaller(
         () ->
             lifecycle.abort(
@@ -303,9 +322,13 @@ final class RankEngine implements Engine {
                     ? "another thread closed the communicator during a call"
                     : "its process exited during a call: the JVM is shutting down"));
     try {
-      lifecycle.markClosed();
       if (!lifecycle.hasFailed()) {
-        finishTraffic(confirm, patienceNanos);
+        // Admits the messages that were started before close, and so must be finished.
+        messageEngine.pump();
+      }
+      lifecycle.markClosing();
+      if (!lifecycle.hasFailed()) {
+        finishTraffic(confirm, timeoutNanos);
       } else if (confirm) {
         confirmCalls();
       }
@@ -313,11 +336,12 @@ final class RankEngine implements Engine {
       lifecycle.fail(e);
     }
     try {
-      // The goodbye goes first, or a peer would take the closing of its link for a death.
+      // Peers must hear of the orderly close first, or they would take the closed link for a death.
       membership.leave();
     } finally {
       try {
         stopTraffic();
+        lifecycle.markClosed();
         progress.stop();
         Cleanup.all(messageEngine::free, collectives::free);
       } finally {
@@ -327,7 +351,7 @@ final class RankEngine implements Engine {
     session.closed(this);
   }
 
-  private void finishTraffic(boolean confirm, long patienceNanos) {
+  private void finishTraffic(boolean confirm, long timeoutNanos) {
     Backoff backoff = new Backoff();
     messageEngine.beginClosing();
     do {
@@ -335,12 +359,12 @@ final class RankEngine implements Engine {
         backoff.reset();
       } else if (messageEngine.hasRequests()) {
         lifecycle.checkWait();
-        if (backoff.pause() > patienceNanos && !confirm) {
+        if (backoff.pause() > timeoutNanos && !confirm) {
           lifecycle.abort("its process exited with a message unfinished: the JVM is shutting down");
         }
       }
     } while (messageEngine.hasRequests());
-    // A mismatch must come out first: a peer that never receives would keep the drain waiting.
+    // Look for a mismatch first: a peer that never receives would keep the drain waiting.
     if (confirm) {
       confirmCalls();
     }
@@ -350,7 +374,7 @@ final class RankEngine implements Engine {
       if (messageEngine.pump()) {
         backoff.reset();
       }
-      if (backoff.pause() > patienceNanos) {
+      if (backoff.pause() > timeoutNanos) {
         List<Integer> others =
             IntStream.range(0, size())
                 .filter(rank -> rank != rank() && !membership.hasLeft(rank))
@@ -363,7 +387,7 @@ final class RankEngine implements Engine {
                 + " sent was not acknowledged by all of ranks "
                 + others
                 + " within "
-                + patienceNanos / 1_000_000
+                + timeoutNanos / 1_000_000
                 + " ms");
       }
     }
@@ -375,7 +399,7 @@ final class RankEngine implements Engine {
     }
   }
 
-  // A peer may need this rank's messages before it comes to the call.
+  // A peer may need this rank's messages before it can make the call that is being confirmed.
   private void pushMessagesForAMoment() {
     Backoff backoff = new Backoff();
     do {
@@ -385,7 +409,7 @@ final class RankEngine implements Engine {
     } while (messageEngine.hasWork() && backoff.pause() < Lifecycle.STALL_TICK_NANOS);
   }
 
-  /** Leaves nothing, here or on a peer, touching the callers' buffers. The thread has the turn. */
+  /** Implements {@link Lifecycle#stopTraffic}. */
   private void stopTraffic() {
     // Closing twice does no harm, and finishes what a full heap cut short.
     trafficStopped = trafficStopped || Cleanup.all(trafficStops);

@@ -117,7 +117,7 @@ final class RankSession {
           transport == null ? () -> {} : transport::close);
       // A backend written in Kotlin or Scala can throw a checked exception.
       if (e instanceof CclException || !(e instanceof RuntimeException || e instanceof Error)) {
-        throw new Lifecycle(membership).report(first);
+        throw Lifecycle.report(membership, first);
       }
       throw e;
     }

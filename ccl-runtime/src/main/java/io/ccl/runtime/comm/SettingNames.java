@@ -33,7 +33,8 @@ final class SettingNames {
 
   /**
    * Refuses an unknown name in code. The environment is shared with other programs and with
-   * backends that are not on the path, so there only a near miss is remarked on.
+   * backends that are not on the path, so an unknown name there gets only a warning, and only if it
+   * is close to a known one.
    */
   void check(CclOptions options, Map<String, String> properties, Map<String, String> environment) {
     for (String name : options.settings().keySet()) {
@@ -73,7 +74,7 @@ final class SettingNames {
     return text.replaceAll("\\p{Cntrl}", "?");
   }
 
-  /** Levenshtein's. */
+  /** Returns the Levenshtein distance. */
   private static int distance(String from, String to) {
     int[] row = new int[to.length() + 1];
     for (int j = 0; j < row.length; j++) {

@@ -10,11 +10,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 
-/** What the ranks of a job establish with each other as they join. */
+/** Compares the ranks' settings as they join. */
 final class SettingsAgreement {
   private SettingsAgreement() {}
 
-  /** Refuses ranks whose terms differ, and returns whether any host has more ranks than cores. */
+  /** Throws if ranks' settings differ, and returns whether any host has more ranks than cores. */
   static boolean reach(Job job, Map<String, String> terms) {
     Membership world = job.world();
     boolean crowded = Oversubscription.areFewerThan(job.context().localSize());

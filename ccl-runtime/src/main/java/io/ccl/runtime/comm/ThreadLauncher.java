@@ -94,7 +94,8 @@ final class ThreadLauncher {
   }
 
   private void throwFirst() {
-    // A rank that closes as its exception unwinds may be overtaken by the peers that notice.
+    // A rank that throws closes its communicator first, so its peers' failures may be listed
+    // earlier.
     Throwable first =
         failures.stream()
             .filter(failure -> !(failure instanceof PeerFailedException))

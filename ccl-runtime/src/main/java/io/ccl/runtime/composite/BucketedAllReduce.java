@@ -8,10 +8,10 @@ import io.ccl.runtime.collective.CallScope;
 import io.ccl.spi.Collective;
 import org.jspecify.annotations.Nullable;
 
-/** Packs small buffers into one bucket at a time, and reduces large ones where they lie. */
+/** Packs small buffers into one bucket at a time, and reduces large ones in place. */
 final class BucketedAllReduce {
   private static final long BUCKET_BYTES = 1 << 20;
-  // From here on, the two copies cost more than a collective's latency.
+  // From this size, copying into the bucket and back costs more than a separate collective.
   private static final long ALONE_BYTES = 128 << 10;
 
   private final CallScope scope;
@@ -24,9 +24,6 @@ final class BucketedAllReduce {
   }
 
   void run(BufferList buffers, ReduceOp op) {
-    for (int i = 0; i < buffers.size(); i++) {
-      scope.use(buffers.get(i), true);
-    }
     signatures.begin("allReduceBucketed", buffers, op, "");
     if (buffers.total() == 0) {
       // With nothing to send, ranks must still find out whether they agree on that.

@@ -27,10 +27,6 @@ final class CompressedAllReduce {
   }
 
   void run(BufferList data, ReduceOp op, Compressor compressor, Buffer<?> residual) {
-    for (int i = 0; i < data.size(); i++) {
-      scope.use(data.get(i), true);
-    }
-    scope.use(residual, true);
     signatures.begin("allReduceCompressed", data, op, nameOf(compressor));
     if (data.total() == 0) {
       // With nothing to send, ranks must still find out whether they agree on that.

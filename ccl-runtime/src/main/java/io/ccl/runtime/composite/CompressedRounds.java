@@ -6,7 +6,7 @@ import io.ccl.CclException;
 import io.ccl.Compressor.Codec;
 import io.ccl.DataType;
 import io.ccl.internal.Buffer;
-import io.ccl.internal.Composites;
+import io.ccl.internal.Shards;
 import io.ccl.runtime.collective.CallScope;
 import io.ccl.spi.Collective;
 import java.lang.foreign.MemorySegment;
@@ -164,7 +164,7 @@ final class CompressedRounds {
   }
 
   private int firstOwnedBy(int owner) {
-    return (int) Composites.shardOffset(blocks, owner, size);
+    return (int) Shards.offset(blocks, owner, size);
   }
 
   /** Returns the elements in the round's blocks before this one. */

@@ -31,10 +31,8 @@ final class LocatingAllReduce {
     this.signatures = signatures;
   }
 
-  void run(Buffer<?> values, Buffer<Long> locations, ReduceOp op) {
+  void run(Buffer<?> values, Buffer<?> locations, ReduceOp op) {
     DataType<?> type = values.type();
-    scope.use(values, true);
-    scope.use(locations, true);
     signatures.begin("allReduceWithLocation", type, op, values.count(), CallSignature.NONE, "");
     long from = 0;
     do {

@@ -10,7 +10,7 @@ import io.ccl.runtime.collective.CallScope;
 import io.ccl.runtime.trace.CallSignature;
 import io.ccl.spi.Collective;
 
-/** An all-reduce of one element, whose cell is only touched while the communicator is taken. */
+/** An all-reduce of one element, through a one-element buffer that the progress lock guards. */
 final class ScalarAllReduce {
   private final CallScope scope;
   private final Signatures signatures;

@@ -3,7 +3,7 @@ package io.ccl.runtime.composite;
 import io.ccl.ReduceOp;
 import io.ccl.ShardStep;
 import io.ccl.internal.Buffer;
-import io.ccl.internal.Composites;
+import io.ccl.internal.Shards;
 import io.ccl.runtime.collective.CallScope;
 import io.ccl.runtime.trace.CallSignature;
 import io.ccl.spi.Collective;
@@ -21,12 +21,12 @@ final class ShardedAllReduce {
     this.counts = new long[scope.size()];
   }
 
-  <T> void run(Buffer<T> data, ReduceOp op, @Nullable ShardStep<T> step) {
+  @SuppressWarnings("unchecked") // The API took the buffer and the step with the same T.
+  <T> void run(Buffer<T> data, ReduceOp op, @Nullable ShardStep<?> step) {
     long count = data.count();
     int rank = scope.rank();
     int size = scope.size();
-    long offset = Composites.shardOffset(count, rank, size);
-    scope.use(data, true);
+    long offset = Shards.offset(count, rank, size);
     begin(data, op, step == null ? "" : "before the step");
     if (count > 0 && count < size) {
       // Ranks with empty shards would otherwise take the step before the count is agreed.
@@ -36,16 +36,16 @@ final class ShardedAllReduce {
     if (step != null) {
       scope.end();
       try {
-        step.apply(data.slice(offset, Composites.shardCount(count, rank, size)), offset);
-        scope.checkGivenBack(data);
+        ((ShardStep<T>) step).apply(data.slice(offset, Shards.count(count, rank, size)), offset);
+        scope.checkNoneLeftPending(data);
       } catch (Throwable e) {
-        // A failure within a numbered call reaches the peers, which are waiting for this shard.
+        // The peers are waiting in the second numbered call, so the failure is recorded in it.
         try {
           begin(data, op, "after the step");
         } catch (RuntimeException alreadyFailed) {
           throw e;
         }
-        throw scope.failed(e);
+        throw scope.abandon(e);
       }
       begin(data, op, "after the step");
     }
@@ -64,7 +64,7 @@ final class ShardedAllReduce {
       scope.run(collective, data, inOffset, data, outOffset, data.count() / size, op, 0);
     } else {
       for (int rank = 0; rank < size; rank++) {
-        counts[rank] = Composites.shardCount(data.count(), rank, size);
+        counts[rank] = Shards.count(data.count(), rank, size);
       }
       scope.runUneven(collective, data, inOffset, data, outOffset, counts, op, 0);
     }

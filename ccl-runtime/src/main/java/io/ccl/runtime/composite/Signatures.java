@@ -9,7 +9,7 @@ import io.ccl.runtime.trace.Stamps;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
-/** Begins numbered calls, and keeps recent signatures so that a repeated call makes no garbage. */
+/** Begins composite calls, and caches their signatures so that a repeated call makes no garbage. */
 final class Signatures {
   private static final int SLOTS = 256;
   private static final int PROBES = 4;

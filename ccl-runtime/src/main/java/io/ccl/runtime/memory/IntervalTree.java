@@ -1,31 +1,36 @@
 package io.ccl.runtime.memory;
 
+import io.ccl.internal.Buffer;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Ranges that may overlap, in a treap ordered by their start. Each node knows the highest end below
- * it, so finding an overlap takes logarithmic time however many ranges are equal. Only making a
- * node allocates.
+ * The byte ranges of buffers, which may overlap, in a treap ordered by their start. Each node knows
+ * the highest end in its subtree, so finding an overlap takes logarithmic time however many ranges
+ * are equal. Only making a node allocates.
  */
 final class IntervalTree {
-  /** A range, from {@code start} up to but not including {@code end}. */
+  /** A buffer's range, from {@code start} up to but not including {@code end}. */
   static final class Node {
+    final Buffer<?> buffer;
+    final boolean written;
+    @Nullable Node nextOfOwner;
+    private final Reservation owner;
     private final long start;
     private final long end;
-    private final long id;
-    private final Reservation owner;
-    private final int priority = ThreadLocalRandom.current().nextInt();
+    // Orders ranges of equal start. It is 0 until the node is added.
+    private long id;
+    private int priority;
     private long highestEnd;
     private @Nullable Node left;
     private @Nullable Node right;
 
-    /** The id tells ranges of equal start apart. */
-    Node(long start, long end, long id, Reservation owner) {
-      this.start = start;
-      this.end = end;
-      this.id = id;
+    Node(Buffer<?> buffer, boolean written, Reservation owner) {
+      this.buffer = buffer;
+      this.written = written;
       this.owner = owner;
+      this.start = start(buffer);
+      this.end = start + buffer.bytes();
       this.highestEnd = end;
     }
 
@@ -45,29 +50,46 @@ final class IntervalTree {
     return root == null;
   }
 
-  void add(Node node) {
+  /** The id is positive, and differs from that of every other node. */
+  void add(Node node, long id) {
+    node.id = id;
+    node.priority = ThreadLocalRandom.current().nextInt();
     root = add(root, node);
   }
 
+  /** Does nothing if the node was never added. */
   void remove(Node node) {
     root = remove(root, node);
   }
 
-  /** Returns whether a range overlaps this one, apart from those of calls that this thread runs. */
-  boolean overlaps(long start, long end) {
-    return overlaps(root, start, end);
+  /** Returns whether a range overlaps a buffer, apart from those of calls that this thread runs. */
+  boolean overlaps(Buffer<?> buffer) {
+    long start = start(buffer);
+    return overlaps(root, buffer, start, start + buffer.bytes());
   }
 
-  private static boolean overlaps(@Nullable Node tree, long start, long end) {
+  /**
+   * Positions in every array start at 0. Moving each memory space by its hash keeps different
+   * arrays apart in the tree, and a search compares the spaces themselves in case two collide.
+   */
+  private static long start(Buffer<?> buffer) {
+    long base = (System.identityHashCode(buffer.memory().space()) & 0x3ff_ffffL) << 35;
+    return base + buffer.memory().position() + buffer.offset();
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private static boolean overlaps(@Nullable Node tree, Buffer<?> buffer, long start, long end) {
     if (tree == null || tree.highestEnd <= start) {
       return false;
     }
     if (tree.start >= end) {
-      return overlaps(tree.left, start, end);
+      return overlaps(tree.left, buffer, start, end);
     }
-    return (tree.end > start && !tree.owner.isRunningHere())
-        || overlaps(tree.left, start, end)
-        || overlaps(tree.right, start, end);
+    return (Math.max(tree.start, start) < Math.min(tree.end, end)
+            && tree.buffer.memory().space() == buffer.memory().space()
+            && !tree.owner.isRunningHere())
+        || overlaps(tree.left, buffer, start, end)
+        || overlaps(tree.right, buffer, start, end);
   }
 
   private static Node add(@Nullable Node tree, Node node) {

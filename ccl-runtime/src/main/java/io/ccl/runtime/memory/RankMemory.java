@@ -6,13 +6,12 @@ import io.ccl.internal.Buffer;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankDevice;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A rank's buffers, across its communicators: which are allocated, and which pending calls hold.
@@ -68,10 +67,11 @@ public final class RankMemory {
     }
   }
 
-  /** Checks that a call on this thread may use a buffer, and pins it. */
-  public void pin(Buffer<?> buffer, boolean written) {
+  /** Checks that a call on this thread may use a buffer, and pins and returns its allocation. */
+  public Allocation pin(Buffer<?> buffer, boolean written) {
     check(buffer, written);
     buffer.allocation().pin();
+    return buffer.allocation();
   }
 
   /** Checks that a call on this thread may use a buffer. */
@@ -90,43 +90,37 @@ public final class RankMemory {
     return !reservations.isEmpty();
   }
 
-  /** Refuses a buffer that a pending call holds. */
-  public void checkFree(Buffer<?> buffer, boolean written) {
-    reservations.checkFree(buffer, written);
-  }
-
-  /** Pins and reserves buffers for a pending call, all or none. */
-  public Reservation reserve(List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes) {
-    List<Buffer<?>> pinned = new ArrayList<>(reads.size() + writes.size());
-    Runnable unpin = () -> unpin(pinned);
-    try {
-      pinForAnyThread(reads, false, pinned);
-      pinForAnyThread(writes, true, pinned);
-      return reservations.reserve(reads, writes, unpin);
-    } catch (Throwable e) {
-      unpin.run();
-      throw e;
+  /** Throws if a pending call has reserved the buffer. Null is accepted. */
+  public void checkFree(@Nullable Buffer<?> buffer, boolean written) {
+    if (buffer != null && hasReservations()) {
+      reservations.checkFree(buffer, written);
     }
   }
 
-  /** It allocates nothing, so that a call can end while the heap is full. */
-  public static void unpin(List<Buffer<?>> pinned) {
-    for (int i = 0; i < pinned.size(); i++) {
-      pinned.get(i).allocation().unpin();
-    }
+  /**
+   * Starts the reservation of a non-blocking call. The caller passes each buffer to {@link #add}
+   * and then calls {@link #reserve}, and releases the reservation if any of these throws.
+   */
+  public Reservation newReservation() {
+    return new Reservation(reservations);
   }
 
-  private void pinForAnyThread(
-      List<? extends Buffer<?>> buffers, boolean written, List<Buffer<?>> pinned) {
-    for (Buffer<?> buffer : buffers) {
+  /** Checks that any thread may use a buffer, and pins it. Null is accepted. */
+  public void add(Reservation reservation, @Nullable Buffer<?> buffer, boolean written) {
+    if (buffer != null) {
       if (isConfined(buffer)) {
         throw new IllegalArgumentException(
             "a non-blocking call cannot take a confined segment, which the progress thread may not"
                 + " touch: use Arena.ofShared() or allocate()");
       }
-      pin(buffer, written);
-      pinned.add(buffer);
+      check(buffer, written);
+      Reservations.pinFor(reservation, buffer, written);
     }
+  }
+
+  /** Reserves the added buffers, or throws if another pending call has reserved one. */
+  public void reserve(Reservation reservation) {
+    reservations.reserve(reservation);
   }
 
   public static boolean isConfined(Buffer<?> buffer) {

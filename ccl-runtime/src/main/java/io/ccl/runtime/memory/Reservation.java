@@ -2,16 +2,20 @@ package io.ccl.runtime.memory;
 
 import org.jspecify.annotations.Nullable;
 
-/** One pending call's hold on its buffers. */
+/** The buffers of one non-blocking call, pinned and reserved until {@link #release}. */
 public final class Reservation {
-  private final Runnable release;
-  private volatile @Nullable Thread runner;
+  private final Reservations all;
+  // Other threads may read a stale value, but only compare it with themselves.
+  private @Nullable Thread runner;
 
-  Reservation(Runnable release) {
-    this.release = release;
+  /** The first of its ranges, which are linked. */
+  IntervalTree.@Nullable Node ranges;
+
+  Reservation(Reservations all) {
+    this.all = all;
   }
 
-  /** Lets this thread, which runs the call, pass the buffers on, as the call's step may. */
+  /** Says that this thread now runs the call, so that its {@code ShardStep} may use the buffers. */
   public void runHere() {
     runner = Thread.currentThread();
   }
@@ -21,7 +25,8 @@ public final class Reservation {
     return runner == Thread.currentThread();
   }
 
+  /** Allocates nothing, so that a call can end while the heap is full. */
   public void release() {
-    release.run();
+    all.release(this);
   }
 }

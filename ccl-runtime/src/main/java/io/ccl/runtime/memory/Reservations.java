@@ -1,18 +1,12 @@
 package io.ccl.runtime.memory;
 
 import io.ccl.internal.Buffer;
-import java.util.ArrayList;
-import java.util.IdentityHashMap;
-import java.util.List;
+import io.ccl.runtime.memory.IntervalTree.Node;
 
 /** The ranges that pending calls read or write, so that a conflict is an exception and no race. */
 final class Reservations {
-  /** The ranges of one memory space. */
-  private record Space(IntervalTree read, IntervalTree written) {}
-
-  private record Range(Object key, Space space, IntervalTree tree, IntervalTree.Node node) {}
-
-  private final IdentityHashMap<Object, Space> spaces = new IdentityHashMap<>();
+  private final IntervalTree read = new IntervalTree();
+  private final IntervalTree written = new IntervalTree();
   private long nextId;
   private volatile boolean empty = true;
 
@@ -20,15 +14,9 @@ final class Reservations {
     return empty;
   }
 
-  synchronized void checkFree(Buffer<?> buffer, boolean written) {
-    Space space = spaces.get(buffer.memory().space());
-    if (space == null || buffer.count() == 0) {
-      return;
-    }
-    long start = start(buffer);
-    long end = start + buffer.bytes();
-    boolean beingWritten = space.written.overlaps(start, end);
-    if (beingWritten || (written && space.read.overlaps(start, end))) {
+  synchronized void checkFree(Buffer<?> buffer, boolean writes) {
+    boolean beingWritten = written.overlaps(buffer);
+    if (beingWritten || (writes && read.overlaps(buffer))) {
       throw new IllegalStateException(
           "a pending call is "
               + (beingWritten ? "writing" : "reading")
@@ -36,54 +24,31 @@ final class Reservations {
     }
   }
 
-  synchronized Reservation reserve(
-      List<? extends Buffer<?>> reads, List<? extends Buffer<?>> writes, Runnable unpin) {
-    reads.forEach(buffer -> checkFree(buffer, false));
-    writes.forEach(buffer -> checkFree(buffer, true));
-    List<Range> held = new ArrayList<>(reads.size() + writes.size());
-    Reservation owner =
-        new Reservation(
-            () -> {
-              release(held);
-              unpin.run();
-            });
-    try {
-      reads.forEach(buffer -> add(buffer, false, owner, held));
-      writes.forEach(buffer -> add(buffer, true, owner, held));
-    } catch (OutOfMemoryError e) {
-      release(held);
-      throw e;
-    }
-    empty = spaces.isEmpty();
-    return owner;
+  /** Pins a buffer and adds its range to a call's list, without reserving it yet. */
+  static void pinFor(Reservation owner, Buffer<?> buffer, boolean writes) {
+    Node range = new Node(buffer, writes, owner);
+    buffer.allocation().pin();
+    range.nextOfOwner = owner.ranges;
+    owner.ranges = range;
   }
 
-  private void add(Buffer<?> buffer, boolean written, Reservation owner, List<Range> held) {
-    if (buffer.count() > 0) {
-      long start = start(buffer);
-      Object key = buffer.memory().space();
-      Space space =
-          spaces.computeIfAbsent(key, _ -> new Space(new IntervalTree(), new IntervalTree()));
-      IntervalTree.Node node =
-          new IntervalTree.Node(start, start + buffer.bytes(), nextId++, owner);
-      held.add(new Range(key, space, written ? space.written : space.read, node));
-      held.getLast().tree.add(node);
+  /** Reserves all of a call's ranges, or none if one conflicts with another call. */
+  synchronized void reserve(Reservation owner) {
+    for (Node range = owner.ranges; !empty && range != null; range = range.nextOfOwner) {
+      checkFree(range.buffer, range.written);
     }
+    for (Node range = owner.ranges; range != null; range = range.nextOfOwner) {
+      (range.written ? written : read).add(range, ++nextId);
+    }
+    empty = read.isEmpty() && written.isEmpty();
   }
 
-  /** It allocates nothing, so that a call can end while the heap is full. */
-  private synchronized void release(List<Range> held) {
-    for (int i = 0; i < held.size(); i++) {
-      Range range = held.get(i);
-      range.tree.remove(range.node);
-      if (range.space.read.isEmpty() && range.space.written.isEmpty()) {
-        spaces.remove(range.key, range.space);
-      }
+  synchronized void release(Reservation owner) {
+    for (Node range = owner.ranges; range != null; range = range.nextOfOwner) {
+      (range.written ? written : read).remove(range);
+      range.buffer.allocation().unpin();
     }
-    empty = spaces.isEmpty();
-  }
-
-  private static long start(Buffer<?> buffer) {
-    return buffer.memory().position() + buffer.offset();
+    owner.ranges = null;
+    empty = read.isEmpty() && written.isEmpty();
   }
 }

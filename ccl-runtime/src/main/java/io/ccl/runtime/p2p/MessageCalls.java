@@ -4,6 +4,7 @@ import io.ccl.internal.Buffer;
 import io.ccl.internal.Messages;
 import io.ccl.internal.Pending;
 import io.ccl.runtime.memory.RankMemory;
+import io.ccl.runtime.memory.Reservation;
 import io.ccl.runtime.progress.Completion;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.runtime.progress.ProgressEngine;
@@ -33,8 +34,17 @@ public final class MessageCalls implements Messages {
   @Override
   public Pending<Delivery> start(Transfer transfer) {
     lifecycle.checkOpen();
-    Completion<Delivery> completion =
-        progress.newCompletion(false, memory.reserve(reads(transfer), writes(transfer))::release);
+    Reservation reservation = memory.newReservation();
+    Completion<Delivery> completion;
+    try {
+      reads(transfer).forEach(buffer -> memory.add(reservation, buffer, false));
+      writes(transfer).forEach(buffer -> memory.add(reservation, buffer, true));
+      memory.reserve(reservation);
+      completion = progress.newCompletion(null, reservation);
+    } catch (Throwable e) {
+      reservation.release();
+      throw e;
+    }
     post(transfer, false, completion);
     progress.started(completion);
     return completion;
@@ -50,7 +60,7 @@ public final class MessageCalls implements Messages {
       pin(writes(transfer), true, pinned);
       // No other thread may touch a confined segment, so this one keeps the turn throughout.
       boolean keepsTurn = pinned.stream().anyMatch(RankMemory::isConfined);
-      if (keepsTurn && progress.hasQueued() && !progress.isMyTurn()) {
+      if (keepsTurn && progress.hasQueued() && !progress.holdsLock()) {
         return finishOnCopies(transfer);
       }
       if (keepsTurn) {
@@ -64,7 +74,9 @@ public final class MessageCalls implements Messages {
         }
       }
     } finally {
-      RankMemory.unpin(pinned);
+      for (int i = 0; i < pinned.size(); i++) {
+        pinned.get(i).allocation().unpin();
+      }
     }
   }
 
@@ -107,7 +119,7 @@ public final class MessageCalls implements Messages {
   }
 
   private Delivery finish(Transfer transfer) {
-    Completion<Delivery> completion = progress.newCompletion(false, () -> {});
+    Completion<Delivery> completion = progress.newCompletion(null, null);
     post(transfer, true, completion);
     Delivery delivery = completion.await();
     progress.blockingCounters().set(completion.counters());

@@ -39,7 +39,7 @@ public final class MessageEngine implements MessageProgress {
   private final Membership membership;
   private final RankTransport transport;
   private final Lifecycle lifecycle;
-  private final Runnable stopTraffic;
+
   private final LaneSender sender;
   private final Matching matching;
   private final MessageStalls stalls;
@@ -55,30 +55,25 @@ public final class MessageEngine implements MessageProgress {
   private volatile boolean hasPosted;
   private @Nullable RuntimeException stoppedBy;
   private @Nullable HostMemory loopbackStage;
-  private boolean closing;
+
   private boolean backlog;
   private int polled;
   private int pumps;
   private long traffic;
   private boolean lentMemoryClosed;
 
-  /**
-   * Makes one whose {@code stopTraffic} runs when a message fails, and must lead to {@link #stop}.
-   *
-   * @param hasCollective whether a collective is running or queued
-   */
+  /** {@code hasCollective} says whether a collective is running or queued. */
   public MessageEngine(
       Membership membership,
       RankTransport transport,
       @Nullable NativeCollectives natives,
       RankMemory memory,
       Lifecycle lifecycle,
-      BooleanSupplier hasCollective,
-      Runnable stopTraffic) {
+      BooleanSupplier hasCollective) {
     this.membership = membership;
     this.transport = transport;
     this.lifecycle = lifecycle;
-    this.stopTraffic = stopTraffic;
+
     this.sender = new LaneSender(transport, Lane.MESSAGE, memory, membership.size());
     this.matching = new Matching(membership.size());
     this.stalls = new MessageStalls(membership, transport, this::with);
@@ -124,7 +119,7 @@ public final class MessageEngine implements MessageProgress {
         return move();
       } catch (Throwable e) {
         lifecycle.fail(e);
-        stopTraffic.run();
+        lifecycle.stopTraffic();
       }
     }
     failPosted();
@@ -151,7 +146,7 @@ public final class MessageEngine implements MessageProgress {
       finishSends(flushed);
     }
     if (!active.isEmpty() && ++pumps % PUMPS_PER_CLOCK_READING == 0) {
-      stalls.check(active, traffic, closing);
+      stalls.check(active, traffic, !lifecycle.isOpen());
       lifecycle.checkAlive();
     }
     boolean stillBusy = backlog || !flushed || !active.isEmpty();
@@ -186,7 +181,7 @@ public final class MessageEngine implements MessageProgress {
     for (MessageRequest request = posted.poll(); request != null; request = posted.poll()) {
       traffic++;
       active.add(request);
-      if (closing) {
+      if (!lifecycle.isOpen()) {
         // It raced with close, which would otherwise wait for it.
         IllegalStateException refusal = lifecycle.closedException();
         active.remove(request);
@@ -270,7 +265,7 @@ public final class MessageEngine implements MessageProgress {
                   sender.trySend(peer, MessageHeader.STAMP, source, offset, bytes);
       endpoint = new PeerEndpoint(peer, owner, wire, unflushed::add);
       endpoints[peer] = endpoint;
-      if (closing) {
+      if (!lifecycle.isOpen()) {
         endpoint.startDeclining();
       }
     }
@@ -327,8 +322,6 @@ public final class MessageEngine implements MessageProgress {
 
   /** Gives up what can no longer be matched, so that pumping comes to an end. */
   public void beginClosing() {
-    pump();
-    closing = true;
     for (MessageRequest request : matching.takeReceives()) {
       if (request.sending) {
         lifecycle.abort("it closed the communicator during a sendReceive");

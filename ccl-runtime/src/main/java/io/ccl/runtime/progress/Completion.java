@@ -2,7 +2,10 @@ package io.ccl.runtime.progress;
 
 import io.ccl.CclException;
 import io.ccl.internal.CallCounters;
+import io.ccl.internal.Operation;
 import io.ccl.internal.Pending;
+import io.ccl.runtime.memory.Reservation;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
@@ -19,9 +22,9 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   private static final long AWAIT_MEMORY_NANOS = 50_000_000;
 
   private final ProgressEngine progress;
-  private final boolean queued;
+  private final @Nullable Operation<V> operation;
   private final WaitClock clock;
-  private final Runnable releaseBuffers;
+  private final @Nullable Reservation reservation;
   private final CallCounters counters = new CallCounters();
   private final CountDownLatch ended = new CountDownLatch(1);
 
@@ -29,11 +32,22 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   private @Nullable V value;
   private @Nullable Throwable failure;
 
-  Completion(ProgressEngine progress, boolean queued, WaitClock clock, Runnable releaseBuffers) {
+  /** A message has no operation, and a blocking message no reservation. */
+  Completion(
+      ProgressEngine progress,
+      @Nullable Operation<V> operation,
+      WaitClock clock,
+      @Nullable Reservation reservation) {
     this.progress = progress;
-    this.queued = queued;
+    this.operation = operation;
     this.clock = clock;
-    this.releaseBuffers = releaseBuffers;
+    this.reservation = reservation;
+  }
+
+  /** Returns the operation of a queued call, and says that this thread is about to run it. */
+  Operation<V> beginHere() {
+    Objects.requireNonNull(reservation).runHere();
+    return Objects.requireNonNull(operation);
   }
 
   public void complete(V result) {
@@ -50,7 +64,9 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
       value = result;
       failure = cause;
       try {
-        releaseBuffers.run();
+        if (reservation != null) {
+          reservation.release();
+        }
       } finally {
         progress.ended();
         ended.countDown();
@@ -60,7 +76,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
 
   /** Returns whether it is a collective in the queue, rather than a message. */
   boolean isQueued() {
-    return queued;
+    return operation != null;
   }
 
   public WaitClock clock() {
@@ -102,7 +118,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
     return isDone();
   }
 
-  /** Returns at the end of the call or of the time, or with the thread's interrupt set. */
+  /** Blocks until the call ends, the time runs out, or the thread is interrupted. */
   void sleepUntilEnd(long nanos) {
     try {
       boolean _ = ended.await(nanos, TimeUnit.NANOSECONDS);
@@ -123,8 +139,9 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
 
   @Override
   public boolean isDone() {
-    // What is queued by now differs by rank, so only messages may move.
-    while (!queued && !hasEnded() && progress.isInStep() && progress.moveMessagesInStep()) {}
+    // In a ShardStep no other thread can move messages. Queued collectives must not run here,
+    // because ranks may have queued different numbers of them by now.
+    while (!isQueued() && !hasEnded() && progress.isInStep() && progress.moveMessagesInStep()) {}
     if (hasEnded()) {
       return true;
     }
@@ -140,15 +157,15 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   public <R extends @Nullable Object> CompletableFuture<R> toFuture(Supplier<R> result) {
     CompletableFuture<R> future = new CompletableFuture<>();
     if (hasEnded()) {
-      settle(future, result);
+      completeFuture(future, result);
     } else {
       // A dependant may block, or call the communicator, so it gets a thread of its own.
-      Thread.startVirtualThread(() -> settleAtEnd(future, result));
+      Thread.startVirtualThread(() -> completeAtEnd(future, result));
     }
     return future;
   }
 
-  private <R extends @Nullable Object> void settleAtEnd(
+  private <R extends @Nullable Object> void completeAtEnd(
       CompletableFuture<R> future, Supplier<R> result) {
     clock.beginWait();
     while (!hasEnded()) {
@@ -158,14 +175,14 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
     clock.endWait();
     while (!future.isDone()) {
       try {
-        settle(future, result);
+        completeFuture(future, result);
       } catch (OutOfMemoryError e) {
         LockSupport.parkNanos(AWAIT_MEMORY_NANOS);
       }
     }
   }
 
-  private static <R extends @Nullable Object> void settle(
+  private static <R extends @Nullable Object> void completeFuture(
       CompletableFuture<R> future, Supplier<R> result) {
     try {
       future.complete(result.get());

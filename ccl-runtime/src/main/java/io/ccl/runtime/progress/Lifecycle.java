@@ -5,30 +5,48 @@ import io.ccl.CclTimeoutException;
 import io.ccl.MismatchException;
 import io.ccl.PeerFailedException;
 import io.ccl.runtime.membership.Membership;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** Whether a communicator is closed or has failed, and the exceptions that say so. */
+/**
+ * A communicator's state: open, closing or closed, and whether it has failed. Every call asks it
+ * for admission, and it makes the exceptions that callers get. The first failure itself is kept by
+ * the {@link Membership}, because other ranks can cause it.
+ */
 public final class Lifecycle {
   /** How often a wait that makes no progress is reported to the control plane. */
   public static final long STALL_TICK_NANOS = 50_000_000;
 
+  private enum State {
+    OPEN,
+    /** New calls are refused, and messages that were started are being finished. */
+    CLOSING,
+    /** The transport is closed, and the progress thread ends. */
+    CLOSED
+  }
+
   private final Membership membership;
-  private volatile boolean closed;
+  private final Runnable stopTraffic;
+  private final AtomicBoolean closeClaimed = new AtomicBoolean();
+  private volatile State state = State.OPEN;
   private volatile boolean exiting;
   private volatile boolean reported;
   private boolean unmatchedCall;
 
-  public Lifecycle(Membership membership) {
+  /** {@code stopTraffic} implements {@link #stopTraffic}. */
+  public Lifecycle(Membership membership, Runnable stopTraffic) {
     this.membership = membership;
+    this.stopTraffic = stopTraffic;
   }
 
+  /** Throws unless new calls are admitted. */
   public void checkOpen() {
-    if (closed) {
+    if (state != State.OPEN) {
       throw closedException();
     }
   }
 
-  /** Returns the refusal of a call that comes after, or races with, closing. */
+  /** Returns the exception for a call that comes after {@code close}, or races with it. */
   public IllegalStateException closedException() {
     return new IllegalStateException(
         exiting
@@ -37,24 +55,56 @@ public final class Lifecycle {
             : "the communicator is closed");
   }
 
-  /** Notes that ccl's shutdown hook is about to close the communicator. */
-  public void markExiting() {
-    exiting = true;
+  /**
+   * Returns true to the one thread that is to close the communicator.
+   *
+   * @param atExit whether that thread is ccl's shutdown hook
+   */
+  public boolean claimClose(boolean atExit) {
+    boolean claimed = closeClaimed.compareAndSet(false, true);
+    if (claimed && atExit) {
+      exiting = true;
+    }
+    return claimed;
+  }
+
+  /** Lets a later {@code close} finish what an {@code Error} cut short. */
+  public void releaseClose() {
+    closeClaimed.set(false);
+  }
+
+  public boolean isOpen() {
+    return state == State.OPEN;
   }
 
   public boolean isClosed() {
-    return closed;
+    return state == State.CLOSED;
+  }
+
+  /** Refuses new calls from now on. The thread has claimed the close. */
+  public void markClosing() {
+    if (isOpen()) {
+      state = State.CLOSING;
+    }
   }
 
   public void markClosed() {
-    closed = true;
+    state = State.CLOSED;
+  }
+
+  /**
+   * Closes the transport and fails all messages, so that neither this rank nor a peer touches the
+   * callers' buffers any more. The thread holds the progress lock.
+   */
+  public void stopTraffic() {
+    stopTraffic.run();
   }
 
   public boolean hasFailed() {
     return membership.failure() != null;
   }
 
-  /** Throws the failure, if there is one, to a handler that ends in {@link #report}. */
+  /** Throws the failure, if there is one. Whoever catches it passes it to {@link #report}. */
   public void checkAlive() {
     CclException failure = membership.failure();
     if (failure != null) {
@@ -62,7 +112,7 @@ public final class Lifecycle {
     }
   }
 
-  /** As {@link #checkAlive}, for a thread that waits: its interrupt is a failure too. */
+  /** As {@link #checkAlive}, but first aborts the communicator if this thread is interrupted. */
   public void checkWait() {
     if (Thread.currentThread().isInterrupted()) {
       abortInterrupted();
@@ -77,7 +127,7 @@ public final class Lifecycle {
     }
   }
 
-  /** Fails the communicator on purpose, and any that another thread is making of it. */
+  /** Fails the communicator on purpose, and any child that a split or shrink is making of it. */
   public void abort(String reason) {
     membership.abort(new CclException("rank " + membership.rank() + " aborted: " + reason));
     reported = true;
@@ -91,9 +141,14 @@ public final class Lifecycle {
     return membership.fail(cause);
   }
 
-  /** Returns a failure anew, with the stack of the caller that is about to get it. */
+  /** Returns a copy of a failure for this thread to throw, so that it has the right stack trace. */
   public CclException report(CclException failure) {
     reported = true;
+    return report(membership, failure);
+  }
+
+  /** As {@link #report(CclException)}, for a communicator that failed while it was being opened. */
+  public static CclException report(Membership membership, CclException failure) {
     if (failure instanceof PeerFailedException) {
       PeerFailureMarker.create();
     }
@@ -115,13 +170,13 @@ public final class Lifecycle {
     unmatchedCall = !membership.confirmCalls(meanwhile);
   }
 
-  /** Returns a failure that casts doubt on this rank's own calls and that no caller has seen. */
-  public @Nullable CclException unreportedDoubt() {
+  /** Returns the unreported mismatch, timeout or unmatched call that {@code close} must throw. */
+  public @Nullable CclException failureForClose() {
     CclException failure = membership.failure();
-    boolean doubt =
+    boolean resultsMayBeWrong =
         failure instanceof MismatchException
             || failure instanceof CclTimeoutException
             || unmatchedCall;
-    return failure != null && doubt && !reported ? report(failure) : null;
+    return failure != null && resultsMayBeWrong && !reported ? report(failure) : null;
   }
 }

@@ -1,6 +1,6 @@
 package io.ccl.runtime.progress;
 
-/** Work that whoever has the {@link ProgressLock} keeps moving: point-to-point messages. */
+/** Point-to-point messages, which are moved by whichever thread holds the {@link ProgressLock}. */
 public interface MessageProgress {
   /** Returns whether something is pending. Any thread may ask. */
   boolean hasWork();
@@ -8,6 +8,6 @@ public interface MessageProgress {
   /** Does what can be done without waiting, and returns whether anything moved. It never throws. */
   boolean pump();
 
-  /** Returns whether it has to be pumped before the backend's own collectives may be used. */
+  /** Returns whether a message is using the native library, so that a collective must wait. */
   boolean holdsLibrary();
 }

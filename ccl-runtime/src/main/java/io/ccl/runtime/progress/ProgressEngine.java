@@ -1,30 +1,41 @@
 package io.ccl.runtime.progress;
 
 import io.ccl.internal.CallCounters;
+import io.ccl.internal.Operation;
+import io.ccl.runtime.memory.Reservation;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which thread drives a communicator, and keeps its calls in order. A non-blocking
- * collective is its blocking form in a queue, run by the progress thread or by whoever waits first.
+ * Decides which thread runs a communicator's calls, and keeps them in order. A blocking call runs
+ * on its caller's thread. A non-blocking collective waits in a queue, and is run by the progress
+ * thread or by the first thread that awaits it. Whichever thread runs a call holds the {@link
+ * ProgressLock}.
  */
 public final class ProgressEngine {
   /** The most non-blocking calls that may be pending. */
   public static final int MAX_PENDING = 65_536;
 
+  /** Runs an operation on this thread, as a blocking call. */
+  public interface Executor {
+    <R extends @Nullable Object> R run(Operation<R> operation);
+  }
+
   private static final long RECHECK_NANOS = 1_000_000;
 
   private final Lifecycle lifecycle;
-  private final MessageProgress background;
+  private final MessageProgress messages;
+  private final Executor executor;
   private final String threadName;
-  private final ProgressLock turn = new ProgressLock();
-  private final Queue<Runnable> queue = new ConcurrentLinkedQueue<>();
+  private final ProgressLock lock = new ProgressLock();
+  private final Queue<Completion<?>> queue = new ConcurrentLinkedQueue<>();
+  // Non-blocking collectives that have not ended; and the same with messages included.
   private final AtomicInteger unfinished = new AtomicInteger();
   private final AtomicInteger pending = new AtomicInteger();
+  // Threads that wait for a request or for the lock.
   private final AtomicInteger waiters = new AtomicInteger();
   private final CallCounters blockingCounters = new CallCounters();
 
@@ -32,16 +43,17 @@ public final class ProgressEngine {
   private final WaitClock queueClock = new WaitClock();
 
   private volatile @Nullable Thread progressThread;
-  private volatile boolean stopped;
 
-  // Guarded by the turn.
+  // Guarded by the lock. The depth counts calls that are nested through a ShardStep.
   private int depth;
   private boolean inCall;
   private @Nullable CallCounters queuedCounters;
 
-  public ProgressEngine(Lifecycle lifecycle, MessageProgress background, String threadName) {
+  public ProgressEngine(
+      Lifecycle lifecycle, MessageProgress messages, Executor executor, String threadName) {
+    this.executor = executor;
     this.lifecycle = lifecycle;
-    this.background = background;
+    this.messages = messages;
     this.threadName = threadName;
   }
 
@@ -54,7 +66,7 @@ public final class ProgressEngine {
     return blockingCounters;
   }
 
-  /** Returns the counters of the call that has the turn. */
+  /** Returns the counters of the call that is running. */
   public CallCounters counters() {
     CallCounters counters = queuedCounters;
     return counters == null ? blockingCounters : counters;
@@ -62,25 +74,25 @@ public final class ProgressEngine {
 
   /** Returns whether this thread is running a queued call, whose buffers are reserved for it. */
   public boolean isRunningQueued() {
-    return turn.isMine() && queuedCounters != null;
+    return lock.isMine() && queuedCounters != null;
   }
 
-  public boolean isMyTurn() {
-    return turn.isMine();
+  public boolean holdsLock() {
+    return lock.isMine();
   }
 
   /** Returns whether another thread is in a blocking call, or awaits an unfinished request. */
   public boolean hasCaller() {
-    return turn.isHeldByCaller() || (waiters.get() > 0 && pending.get() > 0);
+    return lock.isHeldByCaller() || (waiters.get() > 0 && pending.get() > 0);
   }
 
   /**
-   * Returns how much of the time since the last such call the program spent waiting for the
-   * collective that this thread runs.
+   * Returns how much of the last {@code elapsedNanos} the program spent waiting for the collective
+   * that this thread runs. Each stretch of waiting is returned once.
    */
   public long takeWaited(long elapsedNanos) {
     long waited = queueClock.takeWaited(elapsedNanos);
-    return turn.isHeldByCaller() ? elapsedNanos : waited;
+    return lock.isHeldByCaller() ? elapsedNanos : waited;
   }
 
   /** Returns whether a non-blocking collective is unfinished. */
@@ -89,11 +101,12 @@ public final class ProgressEngine {
   }
 
   /**
-   * Returns whether the caller, who has been aborted, left in time: it may be the one that exits.
+   * Waits for aborted calls to return. Returns false on timeout, as when the thread that made the
+   * call is itself in {@code System.exit}.
    */
   public boolean awaitNoCaller(long nanos) {
     Backoff backoff = new Backoff();
-    while (turn.isHeldByCaller() || unfinished.get() > 0) {
+    while (lock.isHeldByCaller() || unfinished.get() > 0) {
       if (backoff.rest() > nanos) {
         return false;
       }
@@ -101,7 +114,7 @@ public final class ProgressEngine {
     return true;
   }
 
-  /** Marks the span in which the transport is in use, and user code must not call back. */
+  /** Marks the time in which a collective uses the transport, when no other call may start. */
   public void setInCall(boolean value) {
     inCall = value;
   }
@@ -110,9 +123,9 @@ public final class ProgressEngine {
     return inCall;
   }
 
-  /** Takes the turn for a blocking call, once the queued ones have ended. */
+  /** Takes the lock for a blocking call, once the queued ones have ended. */
   public void enter() {
-    if (unfinished.get() != 0 || !turn.tryTakeAsCaller()) {
+    if (unfinished.get() != 0 || !lock.tryTakeAsCaller()) {
       enterSlowly(null);
     }
     if (++depth == 1 && queuedCounters == null) {
@@ -121,9 +134,9 @@ public final class ProgressEngine {
   }
 
   /**
-   * As {@link #enter}, but waits for another caller, who has been aborted, rather than refusing.
+   * As {@link #enter}, but if another thread is in a call, waits for it rather than throwing.
    *
-   * @param meanwhile runs again and again while that caller has the turn
+   * @param meanwhile runs repeatedly while that thread holds the lock, and may abort its call
    */
   public void enterAfterCaller(Runnable meanwhile) {
     enterSlowly(meanwhile);
@@ -132,34 +145,34 @@ public final class ProgressEngine {
 
   public void exit() {
     if (--depth == 0 && queuedCounters == null) {
-      turn.release();
-      if (background.hasWork()) {
+      lock.release();
+      if (messages.hasWork()) {
         wake();
       }
     }
   }
 
   private void enterSlowly(@Nullable Runnable whileHeld) {
-    if (turn.isMine()) {
+    if (lock.isMine()) {
       refuseCallback();
       if (queuedCounters != null) {
         return;
       }
     } else {
-      waitForTurn(whileHeld);
-      turn.becomeCaller();
+      waitForLock(whileHeld);
+      lock.becomeCaller();
     }
     while (runNext()) {}
   }
 
-  private void waitForTurn(@Nullable Runnable whileHeld) {
+  private void waitForLock(@Nullable Runnable whileHeld) {
     Backoff backoff = new Backoff();
     boolean interrupted = false;
     waiters.incrementAndGet();
     queueClock.beginWait();
     try {
-      while (!turn.tryTakeAsHelper()) {
-        if (turn.isHeldByCaller()) {
+      while (!lock.tryTakeAsHelper()) {
+        if (lock.isHeldByCaller()) {
           if (whileHeld == null) {
             lifecycle.checkOpen();
             throw new IllegalStateException(
@@ -178,26 +191,26 @@ public final class ProgressEngine {
     }
   }
 
-  /** Refuses a call that user code makes from within another. */
+  /** Throws if this thread is inside a collective, in a user's operator or compressor. */
   public void refuseCallback() {
-    if (turn.isMine() && inCall) {
+    if (lock.isMine() && inCall) {
       throw new IllegalStateException("an operator or a compressor must not call its communicator");
     }
   }
 
-  /** Counts a new pending call. If it refuses the call, it runs {@code releaseBuffers} at once. */
+  /** Counts a new pending call, or throws if there are too many. A message has no operation. */
   public <V extends @Nullable Object> Completion<V> newCompletion(
-      boolean queued, Runnable releaseBuffers) {
+      @Nullable Operation<V> operation, @Nullable Reservation reservation) {
     try {
       if (pending.incrementAndGet() > MAX_PENDING) {
         throw new IllegalStateException(
             MAX_PENDING
                 + " calls are pending, which is the limit: await some before starting more");
       }
-      return new Completion<>(this, queued, queued ? queueClock : new WaitClock(), releaseBuffers);
+      WaitClock clock = operation == null ? new WaitClock() : queueClock;
+      return new Completion<>(this, operation, clock, reservation);
     } catch (Throwable e) {
       ended();
-      releaseBuffers.run();
       throw e;
     }
   }
@@ -206,20 +219,19 @@ public final class ProgressEngine {
     pending.decrementAndGet();
   }
 
-  /** Queues a blocking call. */
+  /** Queues a non-blocking collective. If this throws, the caller releases the reservation. */
   public <V extends @Nullable Object> Completion<V> submit(
-      Supplier<V> call, Runnable releaseBuffers) {
-    if (turn.isMine()) {
-      // Its place among the calls that the program queues meanwhile would differ by rank.
-      releaseBuffers.run();
+      Operation<V> operation, Reservation reservation) {
+    if (lock.isMine()) {
+      // The program may be queueing calls on another thread, so ranks would order them differently.
       throw new IllegalStateException(
           "a non-blocking collective cannot start inside a call of the same communicator: use the"
               + " blocking form");
     }
-    Completion<V> completion = newCompletion(true, releaseBuffers);
+    Completion<V> completion = newCompletion(operation, reservation);
     unfinished.incrementAndGet();
     try {
-      queue.add(() -> run(call, completion));
+      queue.add(completion);
     } catch (Throwable e) {
       unfinished.decrementAndGet();
       lifecycle.fail(e);
@@ -232,19 +244,19 @@ public final class ProgressEngine {
 
   /** Makes sure that a call which has just been queued or posted comes to an end. */
   public void started(Completion<?> completion) {
-    // With no progress thread, because closing has stopped it, the call fails here.
+    // If close() has stopped the progress thread, this thread runs the call, which then fails.
     if (!wake()) {
       helpUntilDone(completion);
     }
   }
 
-  private <V extends @Nullable Object> void run(Supplier<V> call, Completion<V> completion) {
+  private <V extends @Nullable Object> void run(Completion<V> completion) {
     CallCounters outer = queuedCounters;
     queuedCounters = completion.counters();
     try {
       V result;
       try {
-        result = call.get();
+        result = executor.run(completion.beginHere());
       } finally {
         queuedCounters = outer;
         unfinished.decrementAndGet();
@@ -252,8 +264,9 @@ public final class ProgressEngine {
       completion.complete(result);
     } catch (Throwable e) {
       try {
-        // Even a refusal is a failure by now, or the next call would meet the peers' for this one.
-        if (!lifecycle.isClosed()) {
+        // Even a bad argument fails the communicator now. The program believes that the call was
+        // made, so its next call would be matched with this one on the other ranks.
+        if (lifecycle.isOpen()) {
           lifecycle.fail(e);
         }
       } finally {
@@ -263,19 +276,20 @@ public final class ProgressEngine {
   }
 
   private boolean runNext() {
-    Runnable next = queue.poll();
+    Completion<?> next = queue.poll();
     if (next != null) {
-      next.run();
+      run(next);
     }
     return next != null;
   }
 
   /**
-   * Works towards a completion on this thread whenever the turn is free. Even if the heap is full
-   * it returns only once the call has ended, since the caller may reuse the buffers then.
+   * Waits for a call, running queued calls and moving messages whenever the lock is free. Even if
+   * the heap is full it returns only once the call has ended, since the caller may reuse the
+   * buffers then.
    */
   void helpUntilDone(Completion<?> completion) {
-    boolean nested = turn.isMine();
+    boolean nested = lock.isMine();
     refuseCallback();
     Backoff backoff = null;
     boolean interrupted = false;
@@ -285,14 +299,14 @@ public final class ProgressEngine {
       while (!completion.hasEnded()) {
         try {
           interrupted |= takeInterrupt();
-          boolean hasTurn = nested || turn.tryTakeAsHelper();
-          boolean moved = hasTurn && help(completion.isQueued(), nested);
+          boolean locked = nested || lock.tryTakeAsHelper();
+          boolean moved = locked && help(completion.isQueued(), nested);
           backoff = backoff == null ? new Backoff() : backoff;
           if (moved) {
             backoff.reset();
           } else if (nested && completion.isQueued()) {
             throw new IllegalStateException("a call's step awaits the request of that very call");
-          } else if (!hasTurn && completion.isQueued()) {
+          } else if (!locked && completion.isQueued()) {
             completion.sleepUntilEnd(RECHECK_NANOS);
           } else {
             backoff.pause();
@@ -306,33 +320,35 @@ public final class ProgressEngine {
       completion.clock().endWait();
       waiters.decrementAndGet();
       restoreInterrupt(interrupted);
-      if (!queue.isEmpty() || background.hasWork()) {
+      if (!queue.isEmpty() || messages.hasWork()) {
         wake();
       }
     }
   }
 
-  /** Returns whether this thread is in a step of a call, when no other can work on requests. */
+  /**
+   * Returns whether this thread is in a {@code ShardStep}, and so keeps the lock from all others.
+   */
   boolean isInStep() {
-    return turn.isMine() && !inCall;
+    return lock.isMine() && !inCall;
   }
 
-  /** Returns whether any moved. The thread {@link #isInStep}. */
+  /** Moves messages from within a {@code ShardStep}, and returns whether any moved. */
   boolean moveMessagesInStep() {
     return help(false, true);
   }
 
   private boolean help(boolean withQueue, boolean nested) {
     try {
-      return (withQueue && runNext()) || background.pump();
+      return (withQueue && runNext()) || messages.pump();
     } finally {
       if (!nested) {
-        turn.release();
+        lock.release();
       }
     }
   }
 
-  // The wait goes on until the abort has taken effect, which a set flag would turn into a spin.
+  // Clears the flag, because parking returns at once while it is set and the wait must go on.
   private boolean takeInterrupt() {
     boolean interrupted = Thread.interrupted();
     if (interrupted) {
@@ -351,7 +367,7 @@ public final class ProgressEngine {
     }
   }
 
-  /** Has the progress thread look for work, starting it if need be. Returns whether it runs. */
+  /** Wakes the progress thread, starting it if need be. Returns false if it cannot run. */
   private boolean wake() {
     Thread thread = progressThread;
     try {
@@ -360,11 +376,11 @@ public final class ProgressEngine {
       lifecycle.fail(noThread);
       return false;
     }
-    return !stopped;
+    return !lifecycle.isClosed();
   }
 
   private synchronized @Nullable Thread startProgressThread() {
-    if (progressThread == null && !stopped) {
+    if (progressThread == null && !lifecycle.isClosed()) {
       Backoff backoff = new Backoff();
       progressThread = Thread.ofPlatform().daemon().name(threadName).start(() -> progress(backoff));
     }
@@ -373,14 +389,14 @@ public final class ProgressEngine {
 
   /** Runs until {@link #stop}. Whatever goes wrong fails the communicator, and so its requests. */
   private void progress(Backoff backoff) {
-    while (!stopped) {
+    while (!lifecycle.isClosed()) {
       try {
         takeInterrupt();
         // A waiter moves messages itself, and wakes this thread when it leaves.
-        if (queue.isEmpty() && (waiters.get() > 0 || !background.hasWork())) {
+        if (queue.isEmpty() && (waiters.get() > 0 || !messages.hasWork())) {
           LockSupport.park(this);
           backoff.reset();
-        } else if (turn.tryTakeAsHelper() && help(true, false)) {
+        } else if (lock.tryTakeAsHelper() && help(true, false)) {
           backoff.reset();
         } else {
           backoff.rest();
@@ -392,11 +408,10 @@ public final class ProgressEngine {
     }
   }
 
-  /** Ends the progress thread. The caller has the turn. */
+  /** Waits for the progress thread to end. The caller holds the lock, and has marked the close. */
   public void stop() {
     Thread thread;
     synchronized (this) {
-      stopped = true;
       thread = progressThread;
     }
     boolean interrupted = false;
@@ -411,6 +426,6 @@ public final class ProgressEngine {
     restoreInterrupt(interrupted);
     // A call that raced with closing fails as closed: here, or in started() if it comes later.
     while (runNext()) {}
-    background.pump();
+    messages.pump();
   }
 }

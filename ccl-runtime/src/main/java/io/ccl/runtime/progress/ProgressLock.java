@@ -4,9 +4,9 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 
 /**
- * The right to drive a communicator's transport. A <em>caller</em> holds it for a blocking
- * collective. A <em>helper</em>, which is the progress thread or one that awaits a request, holds
- * it on behalf of others, so that a caller who finds it taken waits rather than being refused.
+ * The lock that a thread holds while it uses a communicator's transport. A <em>caller</em> holds it
+ * for a blocking collective; a second caller is the program's mistake, and gets an exception. A
+ * <em>helper</em> is the progress thread, or a thread that awaits a request; a caller waits for it.
  */
 final class ProgressLock {
   private static final long FREE = 0;

@@ -20,7 +20,7 @@ public final class WaitClock {
   private volatile long polledAt;
   private volatile long pollingNanos;
 
-  // Guarded by the turn.
+  // Guarded by the progress lock.
   private long pollingNanosTaken;
 
   void beginWait() {

@@ -12,15 +12,18 @@ import io.ccl.spi.RankTransport;
 import io.ccl.spi.RankTransport.Shortcut;
 import java.util.List;
 
-/** Offers a transport the steps that it may do in its own way. Each returns whether it did. */
-final class Shortcuts {
+/**
+ * Asks the transport to run a step directly on a peer's memory. Each method returns false if the
+ * transport declines.
+ */
+final class ZeroCopySteps {
   private final Membership membership;
   private final RankTransport transport;
   private final CallLog log;
   private final ScheduleMemory areas;
   private final CallWait wait;
 
-  Shortcuts(CommunicatorContext context, ScheduleMemory areas, CallWait wait) {
+  ZeroCopySteps(CommunicatorContext context, ScheduleMemory areas, CallWait wait) {
     this.membership = context.membership();
     this.transport = context.transport();
     this.log = context.membership().calls();
@@ -28,7 +31,7 @@ final class Shortcuts {
     this.wait = wait;
   }
 
-  /** Takes a receive that reduces into the range that this rank sends to the same peer. */
+  /** Runs a receive that reduces into the range that this rank sends to the same peer. */
   boolean reduceInPlace(Step step, DeviceKernels kernels, long stamp, CallCounters counters) {
     ReduceOp op = kernels.hostCombiner();
     if (op == null || !(areas.memory(step.target()) instanceof HostMemory memory)) {
@@ -55,7 +58,7 @@ final class Shortcuts {
     return state == Shortcut.DONE;
   }
 
-  /** Takes a receive that is all of its round. */
+  /** Runs a receive that is the only transfer of its round, letting the sender do part of it. */
   boolean receiveWithHelp(Step step, DeviceKernels kernels, long stamp, CallCounters counters) {
     boolean reduces = step.kind() != Step.Kind.RECEIVE;
     ReduceOp op = reduces ? kernels.hostCombiner() : null;
@@ -85,7 +88,7 @@ final class Shortcuts {
     return state == Shortcut.DONE;
   }
 
-  /** A shortcut hides the peer's memory, so only the JDK's message tells that some was closed. */
+  /** The peer's segment is not visible here, so only the JDK's message shows that it was closed. */
   private RuntimeException explain(
       IllegalStateException e, Step step, HostMemory own, HostMemory otherOwn) {
     boolean peersMemory =
