@@ -3,7 +3,7 @@ package io.ccl;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.BufferList;
 import io.ccl.internal.Engine;
-import io.ccl.internal.Messages.Fit;
+import io.ccl.internal.Transfer.Fit;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Pending;
 import io.ccl.spi.Collective;
@@ -32,11 +32,11 @@ public final class AsyncCommunicator {
   private final CompositeOperations composites;
   private final Transfers transfers;
 
-  AsyncCommunicator(Engine engine, Arguments arguments, Transfers transfers) {
+  AsyncCommunicator(Engine engine, Arguments arguments) {
     this.engine = engine;
     this.arguments = arguments;
     this.composites = new CompositeOperations(engine, arguments, false);
-    this.transfers = transfers;
+    this.transfers = new Transfers(engine.messages(), arguments, false);
   }
 
   /** Starts {@link Communicator#allReduce(DeviceBuffer, ReduceOp)}. */
@@ -269,7 +269,7 @@ public final class AsyncCommunicator {
   /** Starts {@link Communicator#send(DeviceBuffer, int, long)}. */
   public <T> Request send(DeviceBuffer<T> data, int destination, long tag) {
     return new Request(
-        engine.messages().start(transfers.send(Transfers.one(data), destination, tag)));
+        engine.messages().start(transfers.send(data, destination, tag)));
   }
 
   /** Starts {@link Communicator#send(List, int, long)}. */
@@ -280,26 +280,26 @@ public final class AsyncCommunicator {
   /** Starts {@link Communicator#receive(DeviceBuffer, int, long)}. */
   public <T> ValueRequest<Received> receive(DeviceBuffer<T> data, int source, long tag) {
     return new ValueRequest<>(
-        engine.messages().start(transfers.receive(Transfers.one(data), Fit.EXACT, source, tag)),
+        engine.messages().start(transfers.receive(data, Fit.EXACT, source, tag)),
         Received::new);
   }
 
   /** Starts {@link Communicator#receive(List, int, long)}. */
   public <T> ValueRequest<Received> receive(List<DeviceBuffer<T>> parts, int source, long tag) {
     return new ValueRequest<>(
-        engine.messages().start(transfers.receive(parts, Fit.EXACT, source, tag)), Received::new);
+        engine.messages().start(transfers.receive(parts, source, tag)), Received::new);
   }
 
   /** Starts {@link Communicator#receiveVariable}. */
   public <T> ValueRequest<Message<T>> receiveVariable(DataType<T> type, int source, long tag) {
     return new ValueRequest<>(
-        engine.messages().start(transfers.receiveNew(type, source, tag)), Message<T>::new);
+        engine.messages().start(transfers.receiveVariable(type, source, tag)), Message<T>::new);
   }
 
   /** Starts {@link Communicator#receiveUpTo(DeviceBuffer, int, long)}. */
   public <T> ValueRequest<Received> receiveUpTo(DeviceBuffer<T> room, int source, long tag) {
     return new ValueRequest<>(
-        engine.messages().start(transfers.receive(Transfers.one(room), Fit.UP_TO, source, tag)),
+        engine.messages().start(transfers.receive(room, Fit.UP_TO, source, tag)),
         Received::new);
   }
 
@@ -307,7 +307,7 @@ public final class AsyncCommunicator {
   public ValueRequest<Received> sendReceive(
       DeviceBuffer<?> in, int destination, DeviceBuffer<?> out, int source, long tag) {
     return new ValueRequest<>(
-        engine.messages().start(transfers.both(in, destination, out, source, tag)), Received::new);
+        engine.messages().start(transfers.sendReceive(in, destination, out, source, tag)), Received::new);
   }
 
   Request bucketed(BufferList buffers, ReduceOp op) {

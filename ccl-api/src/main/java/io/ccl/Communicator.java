@@ -1,9 +1,11 @@
 package io.ccl;
 
+import io.ccl.internal.Messages;
+import io.ccl.internal.Transfer;
 import io.ccl.internal.ArrayViews;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.Engine;
-import io.ccl.internal.Messages.Fit;
+import io.ccl.internal.Transfer.Fit;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Shards;
 import io.ccl.spi.Collective;
@@ -44,7 +46,8 @@ public final class Communicator implements AutoCloseable {
   private final Engine engine;
   private final Arguments arguments;
   private final CompositeOperations composites;
-  private final Transfers transfers;
+  private final Messages messages;
+ private final Transfers transfers;
   private final AsyncCommunicator async;
   private final ArrayViews arrays = new ArrayViews();
 
@@ -52,8 +55,9 @@ public final class Communicator implements AutoCloseable {
     this.engine = engine;
     this.arguments = new Arguments(engine);
     this.composites = new CompositeOperations(engine, arguments, true);
-    this.transfers = new Transfers(arguments);
-    this.async = new AsyncCommunicator(engine, arguments, transfers);
+    this.messages = engine.messages();
+ this.transfers = new Transfers(messages, arguments, true);
+    this.async = new AsyncCommunicator(engine, arguments);
   }
 
   /** Returns this rank's number, from 0. */
@@ -368,12 +372,12 @@ public final class Communicator implements AutoCloseable {
    * may be this rank.
    */
   public <T> void send(DeviceBuffer<T> data, int destination, long tag) {
-    engine.messages().run(transfers.send(Transfers.one(data), destination, tag));
+    runSend(transfers.send(data, destination, tag));
   }
 
   /** Sends buffers, end to end, as one message. The receiver may divide it differently. */
   public <T> void send(List<DeviceBuffer<T>> parts, int destination, long tag) {
-    engine.messages().run(transfers.send(parts, destination, tag));
+    runSend(transfers.send(parts, destination, tag));
   }
 
   /**
@@ -382,18 +386,23 @@ public final class Communicator implements AutoCloseable {
    * @throws MismatchException if the message has another type or length
    */
   public <T> Received receive(DeviceBuffer<T> data, int source, long tag) {
-    return new Received(
-        engine.messages().run(transfers.receive(Transfers.one(data), Fit.EXACT, source, tag)));
+    return runReceive(transfers.receive(data, Fit.EXACT, source, tag));
   }
 
   /** Receives one message that fills these buffers, end to end. */
   public <T> Received receive(List<DeviceBuffer<T>> parts, int source, long tag) {
-    return new Received(engine.messages().run(transfers.receive(parts, Fit.EXACT, source, tag)));
+    return runReceive(transfers.receive(parts, source, tag));
   }
 
   /** Receives a message of any length into a buffer that is allocated for it. */
   public <T> Message<T> receiveVariable(DataType<T> type, int source, long tag) {
-    return new Message<>(engine.messages().run(transfers.receiveNew(type, source, tag)));
+    Transfer transfer = transfers.receiveVariable(type, source, tag);
+    try {
+      messages.run(transfer);
+      return new Message<>(transfer);
+    } finally {
+      transfer.recycle();
+    }
   }
 
   /**
@@ -401,8 +410,7 @@ public final class Communicator implements AutoCloseable {
    * gives the length.
    */
   public <T> Received receiveUpTo(DeviceBuffer<T> room, int source, long tag) {
-    return new Received(
-        engine.messages().run(transfers.receive(Transfers.one(room), Fit.UP_TO, source, tag)));
+    return runReceive(transfers.receive(room, Fit.UP_TO, source, tag));
   }
 
   /**
@@ -411,7 +419,7 @@ public final class Communicator implements AutoCloseable {
    */
   public Received sendReceive(
       DeviceBuffer<?> in, int destination, DeviceBuffer<?> out, int source, long tag) {
-    return new Received(engine.messages().run(transfers.both(in, destination, out, source, tag)));
+    return runReceive(transfers.sendReceive(in, destination, out, source, tag));
   }
 
   /**
@@ -522,6 +530,23 @@ public final class Communicator implements AutoCloseable {
   @Override
   public String toString() {
     return "Communicator[rank " + rank() + " of " + size() + ", " + backend() + "]";
+  }
+
+  private void runSend(Transfer transfer) {
+    try {
+      messages.run(transfer);
+    } finally {
+      transfer.recycle();
+    }
+  }
+
+  private Received runReceive(Transfer transfer) {
+    try {
+      messages.run(transfer);
+      return new Received(transfer);
+    } finally {
+      transfer.recycle();
+    }
   }
 
   private long scalar(DataType<?> type, long bits, ReduceOp op) {

@@ -1,6 +1,6 @@
 package io.ccl;
 
-import io.ccl.internal.Messages.Delivery;
+import io.ccl.internal.Transfer;
 import java.util.Objects;
 
 /**
@@ -12,9 +12,9 @@ public final class Message<T> extends Received implements AutoCloseable {
   private final DeviceBuffer<T> data;
 
   @SuppressWarnings("unchecked") // The runtime allocated it with the type that was asked for.
-  Message(Delivery delivery) {
-    super(delivery);
-    this.data = (DeviceBuffer<T>) Objects.requireNonNull(delivery.allocated());
+  Message(Transfer done) {
+    super(done);
+    this.data = (DeviceBuffer<T>) Objects.requireNonNull(done.allocated);
   }
 
   /** Returns the elements. */

@@ -1,6 +1,6 @@
 package io.ccl;
 
-import io.ccl.internal.Messages.Delivery;
+import io.ccl.internal.Transfer;
 
 /** The envelope of a message that has arrived. */
 public sealed class Received permits Message {
@@ -8,10 +8,10 @@ public sealed class Received permits Message {
   private final long tag;
   private final long count;
 
-  Received(Delivery delivery) {
-    this.source = delivery.source();
-    this.tag = delivery.tag();
-    this.count = delivery.count();
+  Received(Transfer done) {
+    this.source = done.source;
+    this.tag = done.receive.tag;
+    this.count = done.count;
   }
 
   /** Returns the rank that sent it. */

@@ -25,6 +25,10 @@ public final class CallCounters {
     }
   }
 
+  public void nameAlgorithm(String newAlgorithm) {
+    name(newAlgorithm, transport);
+  }
+
   public void set(CallCounters other) {
     name(other.algorithm, other.transport);
     steps = other.steps;

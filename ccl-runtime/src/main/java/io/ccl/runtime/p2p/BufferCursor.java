@@ -1,29 +1,27 @@
 package io.ccl.runtime.p2p;
 
 import io.ccl.internal.Buffer;
+import io.ccl.internal.MessageBuffers;
 import io.ccl.runtime.memory.DeviceKernels;
 import io.ccl.spi.DeviceMemory;
-import java.util.List;
 
-/** A position in buffers that lie end to end. All lengths are in bytes. */
+/** A position in a message's buffers. All lengths are in bytes. */
 final class BufferCursor {
-  private final List<? extends Buffer<?>> parts;
+  private final MessageBuffers parts;
   private int index;
   private long within;
   private long remaining;
 
-  BufferCursor(List<? extends Buffer<?>> parts, long length) {
+  BufferCursor(MessageBuffers parts) {
     this.parts = parts;
-    this.remaining = length;
-    advance(0);
   }
 
-  static long count(List<? extends Buffer<?>> parts) {
-    long count = 0;
-    for (Buffer<?> part : parts) {
-      count += part.count();
-    }
-    return count;
+  /** Goes to the start of a message of this length. */
+  void start(long length) {
+    index = 0;
+    within = 0;
+    remaining = length;
+    advance(0);
   }
 
   long remaining() {
@@ -38,8 +36,8 @@ final class BufferCursor {
     return parts.get(index).offset() + within;
   }
 
-  /** Returns how much lies together at the position. */
-  long run() {
+  /** Returns how much of the rest is in the current buffer. */
+  long contiguous() {
     return Math.min(remaining, parts.get(index).bytes() - within);
   }
 
@@ -54,8 +52,9 @@ final class BufferCursor {
 
   void fillFrom(DeviceMemory source, long from, long length, DeviceKernels bytes) {
     for (long done = 0; done < length; ) {
-      long step = Math.min(run(), length - done);
-      bytes.copy(memory(), offset(), source, from + done, step);
+      Buffer<?> part = parts.get(index);
+      long step = Math.min(part.bytes() - within, length - done);
+      bytes.copy(part.memory(), part.offset() + within, source, from + done, step);
       advance(step);
       done += step;
     }
@@ -63,7 +62,7 @@ final class BufferCursor {
 
   void drainTo(DeviceMemory target, long to, DeviceKernels bytes) {
     for (long at = to; remaining > 0; ) {
-      long step = run();
+      long step = contiguous();
       bytes.copy(target, at, memory(), offset(), step);
       advance(step);
       at += step;

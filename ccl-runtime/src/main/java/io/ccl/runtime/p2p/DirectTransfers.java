@@ -1,6 +1,6 @@
 package io.ccl.runtime.p2p;
 
-import io.ccl.runtime.p2p.MessageReader.Payload;
+import io.ccl.runtime.p2p.MessageHeader.Kind;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankDevice;
@@ -22,20 +22,20 @@ import org.jspecify.annotations.Nullable;
  * background ones against the calls of its other communicators.
  */
 final class DirectTransfers {
-  private record Inward(PeerEndpoint from, long id, MessageRequest request, Payload payload) {}
+  private record Incoming(PeerEndpoint from, long id, MessageRequest request) {}
 
-  private record Outward(PeerEndpoint to, MessageRequest request) {}
+  private record Outgoing(PeerEndpoint to, MessageRequest request) {}
 
   private final NativeCollectives library;
   private final RankDevice<?> device;
   private final BooleanSupplier isLibraryWanted;
-  private final Consumer<MessageRequest> onSent;
-  private final Queue<Inward> unasked = new ArrayDeque<>();
-  private @Nullable Inward asked;
+  
+  private final Queue<Incoming> unasked = new ArrayDeque<>();
+  private @Nullable Incoming asked;
 
   // The next exchange, or the one that has started.
-  private @Nullable Inward inward;
-  private @Nullable Outward outward;
+  private @Nullable Incoming incoming;
+  private @Nullable Outgoing outgoing;
   private boolean started;
   private boolean running;
   private boolean acknowledged;
@@ -43,59 +43,58 @@ final class DirectTransfers {
   DirectTransfers(
       NativeCollectives library,
       RankDevice<?> device,
-      BooleanSupplier isLibraryWanted,
-      Consumer<MessageRequest> onSent) {
+      BooleanSupplier isLibraryWanted) {
     this.library = library;
     this.device = device;
     this.isLibraryWanted = isLibraryWanted;
-    this.onSent = onSent;
+    
   }
 
-  /** Returns whether one end of a message could take part. */
+  /** Returns whether this rank's end of a message allows a direct transfer. */
   static boolean suits(MessageRequest request, BufferCursor data) {
     return request.blocking
         && data.remaining() > MessageHeader.MAX_EAGER_BYTES
-        && data.run() == data.remaining()
+        && data.contiguous() == data.remaining()
         && !(data.memory() instanceof HostMemory);
   }
 
-  /** Returns whether the library is promised to a peer, or at work. */
+  /** Returns whether the library is promised to a peer, or is running an exchange. */
   boolean holdsLibrary() {
-    return asked != null || inward != null || outward != null;
+    return asked != null || incoming != null || outgoing != null;
   }
 
-  /** Takes over a matched offer, in place of an CTS. */
-  void receive(PeerEndpoint from, long id, MessageRequest request, Payload payload) {
-    unasked.add(new Inward(from, id, request, payload));
+  /** Takes over a receive that has matched a DIRECT_RTS, and answers in place of a CTS. */
+  void receive(PeerEndpoint from, MessageRequest request) {
+    unasked.add(new Incoming(from, request.receiveId, request));
     askIfFree();
   }
 
-  void readAsk(PeerEndpoint to, long id) {
-    if (started || outward != null) {
-      to.outbox.post(MessageHeader.control(MessageHeader.Kind.LATER, 0, id));
+  void onAsk(PeerEndpoint to, long id) {
+    if (started || outgoing != null) {
+      to.sendQueue.post(Kind.LATER, 0, id);
     } else if (!holdsLibrary() && isLibraryWanted.getAsBoolean()) {
-      to.outbox.accepted(id);
+      to.sendQueue.postData(id);
     } else {
-      outward = new Outward(to, to.outbox.takeOffer(id));
-      to.outbox.post(MessageHeader.control(MessageHeader.Kind.GO, 0, id));
+      outgoing = new Outgoing(to, to.sendQueue.awaitingCts.remove(id));
+      to.sendQueue.post(Kind.GO, 0, id);
     }
   }
 
-  /** Notes a GO, a LATER or a DATA. The last may answer a plain CTS instead. */
-  void readAnswer(PeerEndpoint from, MessageHeader answer) {
-    Inward message = asked;
+  /** Handles a GO, a LATER or a DATA. A DATA may answer a plain CTS, and is then ignored. */
+  void onAnswer(PeerEndpoint from, MessageHeader answer) {
+    Incoming message = asked;
     if (message == null || !message.from.equals(from) || message.id != answer.id()) {
       return;
     }
     asked = null;
-    if (answer.kind() == MessageHeader.Kind.GO) {
-      inward = message;
-    } else if (answer.kind() == MessageHeader.Kind.LATER) {
+    if (answer.kind() == Kind.GO) {
+      incoming = message;
+    } else if (answer.kind() == Kind.LATER) {
       unasked.add(message);
     }
   }
 
-  void readReceipt() {
+  void onReceipt() {
     acknowledged = true;
   }
 
@@ -105,24 +104,24 @@ final class DirectTransfers {
     if (!started
         && asked == null
         && holdsLibrary()
-        && (outward == null || outward.to.outbox.isEmpty())) {
+        && (outgoing == null || outgoing.to.sendQueue.isEmpty())) {
       start();
     }
     if (running && library.isDone()) {
       running = false;
-      if (inward != null) {
-        inward.from.outbox.post(MessageHeader.control(MessageHeader.Kind.RECEIPT, 0, inward.id));
-        inward.from.forget(inward.id);
-        inward.payload.onArrival().run();
+      if (incoming != null) {
+        incoming.from.sendQueue.post(Kind.RECEIPT, 0, incoming.id);
+        incoming.from.takeAwaitingData(incoming.id);
+        incoming.from.onFilled(incoming.request);
       }
     }
     // A sender that closed before the receipt could take the library's buffers with it.
-    if (started && !running && (outward == null || acknowledged)) {
-      if (outward != null) {
-        onSent.accept(outward.request);
+    if (started && !running && (outgoing == null || acknowledged)) {
+      if (outgoing != null) {
+        outgoing.to.taken(outgoing.request);
       }
-      inward = null;
-      outward = null;
+      incoming = null;
+      outgoing = null;
       started = false;
       acknowledged = false;
     }
@@ -131,25 +130,24 @@ final class DirectTransfers {
 
   private void askIfFree() {
     while (!holdsLibrary() && !unasked.isEmpty()) {
-      Inward message = unasked.remove();
+      Incoming message = unasked.remove();
       asked = isLibraryWanted.getAsBoolean() ? null : message;
-      message.from.outbox.post(
-          MessageHeader.control(
-              asked == null ? MessageHeader.Kind.CTS : MessageHeader.Kind.ASK, 0, message.id));
+      message.from.sendQueue.post(
+              asked == null ? Kind.CTS : Kind.ASK, 0, message.id);
     }
   }
 
   private void start() {
     device.synchronize();
-    if (outward != null) {
-      BufferCursor data = outward.request.sendData();
-      library.addSend(outward.to.peer, data.memory(), data.offset(), data.remaining());
-      outward.request.carrier = library.name();
+    if (outgoing != null) {
+      BufferCursor data = outgoing.request.sendCursor;
+      library.addSend(outgoing.to.peer, data.memory(), data.offset(), data.remaining());
+      outgoing.request.carrier = library.name();
     }
-    if (inward != null) {
-      BufferCursor room = inward.payload.target();
-      library.addReceive(inward.from.peer, room.memory(), room.offset(), room.remaining());
-      inward.request.carrier = library.name();
+    if (incoming != null) {
+      BufferCursor room = incoming.request.receiveCursor;
+      library.addReceive(incoming.from.peer, room.memory(), room.offset(), room.remaining());
+      incoming.request.carrier = library.name();
     }
     library.startExchange();
     started = true;
@@ -160,7 +158,7 @@ final class DirectTransfers {
   void clear() {
     unasked.clear();
     asked = null;
-    inward = null;
-    outward = null;
+    incoming = null;
+    outgoing = null;
   }
 }

@@ -1,156 +1,199 @@
 package io.ccl.runtime.p2p;
 
 import io.ccl.internal.Buffer;
+import io.ccl.internal.MessageBuffers;
 import io.ccl.internal.Messages;
 import io.ccl.internal.Pending;
+import io.ccl.internal.Transfer;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.memory.Reservation;
+import io.ccl.runtime.progress.Backoff;
 import io.ccl.runtime.progress.Completion;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.runtime.progress.ProgressEngine;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 
-/** Hands a caller's transfers to the mailroom, and holds their buffers meanwhile. */
+/**
+ * The caller's side of a message: checks and pins its buffers, and gives it to the {@link
+ * MessageEngine}. The caller's own thread starts it, unless another holds the progress lock.
+ */
 public final class MessageCalls implements Messages {
-  private final MessageEngine messageEngine;
+  private static final int MOST_POLLS = 1000;
+
+ private final MessageEngine engine;
   private final RankMemory memory;
   private final ProgressEngine progress;
   private final Lifecycle lifecycle;
+  private final AtomicInteger reusableInUse = new AtomicInteger();
+  private final MessageRequest reusable;
+  private final Backoff reusableBackoff = new Backoff();
 
   public MessageCalls(
-      MessageEngine messageEngine,
-      RankMemory memory,
-      ProgressEngine progress,
-      Lifecycle lifecycle) {
-    this.messageEngine = messageEngine;
+      MessageEngine engine, RankMemory memory, ProgressEngine progress, Lifecycle lifecycle) {
+    this.engine = engine;
     this.memory = memory;
     this.progress = progress;
     this.lifecycle = lifecycle;
+    this.reusable = new MessageRequest(true, progress.newMessageCompletion(), reusableInUse);
   }
 
   @Override
-  public Pending<Delivery> start(Transfer transfer) {
+  public Transfer newTransfer(boolean blocking) {
+    return blocking && reusableInUse.compareAndSet(0, 1)
+        ? reusable
+        : new MessageRequest(blocking, progress.newMessageCompletion(), null);
+  }
+
+  @Override
+  public Pending<Transfer> start(Transfer transfer) {
+    MessageRequest request = (MessageRequest) transfer;
     lifecycle.checkOpen();
     Reservation reservation = memory.newReservation();
-    Completion<Delivery> completion;
     try {
-      reads(transfer).forEach(buffer -> memory.add(reservation, buffer, false));
-      writes(transfer).forEach(buffer -> memory.add(reservation, buffer, true));
+      for (int i = 0; i < request.send.size(); i++) {
+        memory.add(reservation, request.send.get(i), false);
+      }
+      for (int i = 0; i < request.receive.size(); i++) {
+        memory.add(reservation, request.receive.get(i), true);
+      }
       memory.reserve(reservation);
-      completion = progress.newCompletion(null, reservation);
+      progress.addPending(request.completion, reservation);
     } catch (Throwable e) {
       reservation.release();
       throw e;
     }
-    post(transfer, false, completion);
-    progress.started(completion);
-    return completion;
+    request.begin();
+    if (progress.tryLockAsHelper()) {
+      try {
+        engine.start(request);
+      } finally {
+        progress.unlockAsHelper();
+      }
+    } else {
+      post(request);
+    }
+    if (!request.completion.hasEnded()) {
+      progress.started(request.completion);
+ } else {
+ progress.handOverMessages();
+ }
+    return request.completion;
   }
 
   @Override
-  public Delivery run(Transfer transfer) {
+  public void run(Transfer transfer) {
+    MessageRequest request = (MessageRequest) transfer;
     lifecycle.checkOpen();
     progress.refuseCallback();
-    List<Buffer<?>> pinned = new ArrayList<>(reads(transfer).size() + writes(transfer).size());
+    // The receive may add the buffer that it allocates, which is not pinned.
+    int sendParts = request.send.size();
+    int parts = sendParts + request.receive.size();
+    int pinned = 0;
     try {
-      pin(reads(transfer), false, pinned);
-      pin(writes(transfer), true, pinned);
-      // No other thread may touch a confined segment, so this one keeps the turn throughout.
-      boolean keepsTurn = pinned.stream().anyMatch(RankMemory::isConfined);
-      if (keepsTurn && progress.hasQueued() && !progress.holdsLock()) {
-        return finishOnCopies(transfer);
-      }
-      if (keepsTurn) {
-        progress.enter();
-      }
-      try {
-        return finish(transfer);
-      } finally {
-        if (keepsTurn) {
-          progress.exit();
+      boolean confined = false;
+      for (; pinned < parts; pinned++) {
+        Buffer<?> buffer = part(request, pinned);
+        if (memory.hasReservations() && !progress.isRunningQueued()) {
+          memory.checkFree(buffer, pinned >= sendParts);
         }
+        confined |= RankMemory.isConfined(buffer);
+        memory.pin(buffer, pinned >= sendParts);
+      }
+      if (confined) {
+        runConfined(request);
+      } else {
+        runPinned(request);
       }
     } finally {
-      for (int i = 0; i < pinned.size(); i++) {
-        pinned.get(i).allocation().unpin();
+      while (pinned > 0) {
+        part(request, --pinned).allocation().unpin();
       }
     }
   }
 
-  /** Taking the turn would mean waiting for the queued collectives, which a message must not. */
-  private Delivery finishOnCopies(Transfer transfer) {
-    try (Arena arena = Arena.ofShared()) {
-      Send send = transfer.send();
-      Receive receive = transfer.receive();
-      List<Buffer<?>> received = copies(writes(transfer), arena);
-      Delivery delivery =
-          finish(
-              new Transfer(
-                  send == null
-                      ? null
-                      : new Send(
-                          send.type(), copies(send.parts(), arena), send.destination(), send.tag()),
-                  receive == null
-                      ? null
-                      : new Receive(
-                          receive.type(),
-                          received,
-                          receive.fit(),
-                          receive.source(),
-                          receive.tag())));
-      for (int i = 0; i < received.size(); i++) {
-        writes(transfer).get(i).write(received.get(i).asSegment());
+  private static Buffer<?> part(Transfer transfer, int index) {
+    int sendParts = transfer.send.size();
+    return index < sendParts ? transfer.send.get(index) : transfer.receive.get(index - sendParts);
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private void runPinned(MessageRequest request) {
+    Completion<Transfer> completion = request.completion;
+    Backoff backoff = request == reusable ? reusableBackoff : new Backoff();
+    backoff.reset();
+    completion.reset();
+    request.begin();
+    if (progress.tryLockAsHelper()) {
+      try {
+        engine.start(request);
+        // A wait that outlasts the spinning goes on below, where it is timed and can be aborted.
+        for (int polls = 0; polls < MOST_POLLS && !completion.hasEnded(); polls++) {
+          if (engine.pump()) {
+            backoff.reset();
+          } else if (!backoff.spin()) {
+            break;
+          }
+        }
+      } finally {
+        progress.unlockAsHelper();
       }
-      return delivery;
+    } else {
+      post(request);
     }
-  }
-
-  private static List<Buffer<?>> copies(List<? extends Buffer<?>> parts, Arena arena) {
-    List<Buffer<?>> copies = new ArrayList<>();
-    for (Buffer<?> part : parts) {
-      MemorySegment copy = arena.allocate(part.bytes());
-      part.read(copy);
-      copies.add(Buffer.wrap(part.type(), copy));
-    }
-    return copies;
-  }
-
-  private Delivery finish(Transfer transfer) {
-    Completion<Delivery> completion = progress.newCompletion(null, null);
-    post(transfer, true, completion);
-    Delivery delivery = completion.await();
+    completion.awaitBlockingMessage(backoff);
     progress.blockingCounters().set(completion.counters());
-    return delivery;
   }
 
-  private void post(Transfer transfer, boolean blocking, Completion<Delivery> completion) {
+  /** No other thread may touch a confined segment, so this one holds the lock throughout. */
+  private void runConfined(MessageRequest request) {
+    if (progress.hasQueued() && !progress.holdsLock()) {
+      runOnCopies(request);
+      return;
+    }
+    progress.enter();
     try {
-      messageEngine.post(new MessageRequest(transfer, blocking, completion));
+      runPinned(request);
+    } finally {
+      progress.exit();
+    }
+  }
+
+  /** Taking the lock would mean waiting for the queued collectives, which a message must not. */
+  private void runOnCopies(MessageRequest request) {
+    try (Arena arena = Arena.ofShared()) {
+      MessageRequest copy = new MessageRequest(true, progress.newMessageCompletion(), null);
+      copy.fit = request.fit;
+      copyInto(copy.send, request.send, arena);
+      copyInto(copy.receive, request.receive, arena);
+      runPinned(copy);
+      for (int i = 0; i < request.receive.size(); i++) {
+        request.receive.get(i).write(copy.receive.get(i).asSegment());
+      }
+      request.source = copy.source;
+      request.count = copy.count;
+    }
+  }
+
+  private static void copyInto(MessageBuffers copies, MessageBuffers originals, Arena arena) {
+    if (originals.present) {
+      copies.set(originals.type, originals.peer, originals.tag);
+    }
+    for (int i = 0; i < originals.size(); i++) {
+      MemorySegment copy = arena.allocate(originals.get(i).bytes());
+      originals.get(i).read(copy);
+      copies.add(Buffer.wrap(originals.type, copy));
+    }
+  }
+
+  private void post(MessageRequest request) {
+    try {
+      engine.post(request);
     } catch (OutOfMemoryError e) {
       lifecycle.fail(e);
-      completion.fail(e);
+      request.completion.fail(e);
       throw e;
     }
-  }
-
-  private void pin(List<? extends Buffer<?>> buffers, boolean written, List<Buffer<?>> pinned) {
-    for (Buffer<?> buffer : buffers) {
-      if (memory.hasReservations() && !progress.isRunningQueued()) {
-        memory.checkFree(buffer, written);
-      }
-      memory.pin(buffer, written);
-      pinned.add(buffer);
-    }
-  }
-
-  private static List<? extends Buffer<?>> reads(Transfer transfer) {
-    return transfer.send() == null ? List.of() : transfer.send().parts();
-  }
-
-  private static List<? extends Buffer<?>> writes(Transfer transfer) {
-    return transfer.receive() == null ? List.of() : transfer.receive().parts();
   }
 }

@@ -3,23 +3,17 @@ package io.ccl.runtime.p2p;
 import io.ccl.CclException;
 import io.ccl.DataType;
 import io.ccl.internal.CallCounters;
-import io.ccl.internal.Messages.Delivery;
+import io.ccl.internal.Engine;
 import io.ccl.runtime.membership.Membership;
 import io.ccl.runtime.memory.DeviceKernels;
-import io.ccl.runtime.memory.LaneSender;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.memory.ScratchBuffer;
-import io.ccl.runtime.p2p.Matching.UnexpectedMessage;
-import io.ccl.runtime.progress.ClosedArenas;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.runtime.progress.MessageProgress;
-import io.ccl.spi.DeviceMemory;
-import io.ccl.spi.FragmentSink;
-import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
 import io.ccl.spi.NativeCollectives;
+import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
@@ -28,39 +22,34 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Moves a communicator's messages. Any thread posts; everything else belongs to the thread that has
- * the turn.
+ * Starts a communicator's message requests, moves their data, and completes them. Any thread may
+ * call {@link #post} and {@link #hasWork}; all other methods need the progress lock.
  */
 public final class MessageEngine implements MessageProgress {
   private static final int FRAGMENTS_PER_PUMP = 16;
-  private static final int PUMPS_PER_CLOCK_READING = 16;
-  private static final int LOOPBACK_BYTES = 64 << 10;
+
+  /** How often stalls are looked for, and peers that no request waits for are polled too. */
+  private static final int PUMPS_PER_CHECK = 16;
 
   private final Membership membership;
+  private final int rank;
   private final RankTransport transport;
   private final Lifecycle lifecycle;
-
-  private final LaneSender sender;
+  private final RankDevice<?> device;
   private final Matching matching;
+  private final Endpoints endpoints;
   private final MessageStalls stalls;
   private final @Nullable DirectTransfers direct;
-  private final PeerEndpoint.Owner owner;
-  private final @Nullable PeerEndpoint[] endpoints;
   private final Queue<MessageRequest> posted = new ConcurrentLinkedQueue<>();
   private final ActiveRequests active = new ActiveRequests();
   private final List<MessageRequest> unflushed = new ArrayList<>();
   private final List<MessageRequest> filled = new ArrayList<>();
-  private final FragmentSink firstContact = this::acceptFromPolled;
   private volatile boolean busy;
   private volatile boolean hasPosted;
   private @Nullable RuntimeException stoppedBy;
-  private @Nullable HostMemory loopbackStage;
-
   private boolean backlog;
-  private int polled;
+  private int anySourceRequests;
   private int pumps;
-  private long traffic;
-  private boolean lentMemoryClosed;
 
   /** {@code hasCollective} says whether a collective is running or queued. */
   public MessageEngine(
@@ -71,39 +60,63 @@ public final class MessageEngine implements MessageProgress {
       Lifecycle lifecycle,
       BooleanSupplier hasCollective) {
     this.membership = membership;
+    this.rank = membership.rank();
     this.transport = transport;
     this.lifecycle = lifecycle;
-
-    this.sender = new LaneSender(transport, Lane.MESSAGE, memory, membership.size());
+    this.device = memory.device(DataType.UINT8);
     this.matching = new Matching(membership.size());
-    this.stalls = new MessageStalls(membership, transport, this::with);
-    this.endpoints = new PeerEndpoint[membership.size()];
-    // Copies never stage, so this scratch stays empty.
-    DeviceKernels bytes =
-        DeviceKernels.of(memory.device(DataType.UINT8), null, new ScratchBuffer(memory));
     this.direct =
         natives != null && natives.exchanges()
-            ? new DirectTransfers(natives, bytes.device(), hasCollective, unflushed::add)
+            ? new DirectTransfers(natives, device, hasCollective)
             : null;
-    this.owner =
-        new PeerEndpoint.Owner(
-            membership.rank(),
-            MessageHeader.initialCredit(membership.size()),
-            memory,
-            bytes,
-            matching,
-            direct,
-            filled::add);
+    // Copies never stage, so this scratch stays empty.
+    DeviceKernels bytes = DeviceKernels.of(device, null, new ScratchBuffer(memory));
+    long credit = MessageHeader.initialCredit(membership.size());
+    this.endpoints =
+        new Endpoints(
+            membership,
+            transport,
+            lifecycle,
+            new PeerEndpoint.Shared(
+                rank, credit, memory, bytes, matching, direct, filled, unflushed));
+    this.stalls = new MessageStalls(membership, transport, endpoints);
   }
 
+  /** Leaves a request for the thread that holds the lock, or takes it next, to start. */
   void post(MessageRequest request) {
     posted.add(request);
     hasPosted = true;
   }
 
+  /** Starts a request, and sends what it can. An eager send is complete on return. */
+  void start(MessageRequest request) {
+    if (stoppedBy != null) {
+      request.fail(stoppedBy);
+      return;
+    }
+    boolean admitted = false;
+    try {
+      lifecycle.checkAlive();
+      admitPosted();
+      admitted = true;
+      admit(request);
+      pushAll();
+    } catch (Throwable e) {
+      if (!admitted) {
+        active.add(request);
+      }
+      fail(e);
+    }
+  }
+
   @Override
   public boolean hasWork() {
     return hasPosted || busy;
+  }
+
+  @Override
+  public int pumps() {
+    return pumps;
   }
 
   @Override
@@ -118,51 +131,92 @@ public final class MessageEngine implements MessageProgress {
         lifecycle.checkAlive();
         return move();
       } catch (Throwable e) {
-        lifecycle.fail(e);
-        lifecycle.stopTraffic();
+        fail(e);
       }
     }
     failPosted();
     return false;
   }
 
+  private void fail(Throwable cause) {
+    lifecycle.fail(cause);
+    lifecycle.stopTraffic();
+  }
+
   private boolean move() {
-    long before = traffic;
+    long before = endpoints.traffic;
     admitPosted();
     if (direct != null) {
       direct.advance();
       finishFilled();
     }
-    backlog = false;
-    for (int peer = 0; peer < endpoints.length; peer++) {
-      push(peer);
-      if (peer != membership.rank()) {
+    boolean checks = ++pumps % PUMPS_PER_CHECK == 0;
+    if (checks || anySourceRequests > 0 || active.isEmpty() || !lifecycle.isOpen()) {
+      for (int peer = 0; peer < membership.size(); peer++) {
         pull(peer);
       }
-      backlog |= push(peer);
+    } else {
+      for (int i = 0; i < endpoints.polledCount(); i++) {
+        pull(endpoints.polled(i).peer);
+      }
+    }
+    pushAll();
+    if (checks && !active.isEmpty()) {
+      stalls.check(active, !lifecycle.isOpen());
+      lifecycle.checkAlive();
+    }
+    return endpoints.traffic != before;
+  }
+
+  /** Reads from a peer, but not past a completed receive: what follows is often unexpected. */
+  private void pull(int peer) {
+    for (int i = 0; peer != rank && i < FRAGMENTS_PER_PUMP; i++) {
+      if (!endpoints.tryReceive(peer)) {
+        // The reader may have been given bytes that their owner took back meanwhile.
+        filled.clear();
+        return;
+      }
+      if (!filled.isEmpty()) {
+        finishFilled();
+        return;
+      }
+    }
+  }
+
+  /** Sends the queued frames, completes the sends that have gone, and updates {@link #busy}. */
+  private void pushAll() {
+    backlog = false;
+    for (int i = endpoints.polledCount() - 1; i >= 0; i--) {
+      PeerEndpoint endpoint = endpoints.polled(i);
+      if (!endpoint.sendQueue.isEmpty()) {
+        endpoint.sendQueue.push();
+        finishFilled();
+      }
+      if (!endpoint.sendQueue.isEmpty()) {
+        // Frames for a rank that has left will never be taken, and are not waited for.
+        backlog |= !membership.hasLeft(endpoint.peer);
+      } else if (endpoint.requests == 0) {
+        endpoints.stopPolling(i);
+      }
     }
     boolean flushed = transport.flush(Lane.MESSAGE);
     if (!unflushed.isEmpty()) {
       finishSends(flushed);
     }
-    if (!active.isEmpty() && ++pumps % PUMPS_PER_CLOCK_READING == 0) {
-      stalls.check(active, traffic, !lifecycle.isOpen());
-      lifecycle.checkAlive();
-    }
     boolean stillBusy = backlog || !flushed || !active.isEmpty();
     if (busy != stillBusy) {
       busy = stillBusy;
     }
-    return traffic != before;
   }
 
   private void finishSends(boolean allFlushed) {
     int kept = 0;
     for (int i = 0; i < unflushed.size(); i++) {
       MessageRequest request = unflushed.get(i);
-      int peer = request.send().destination();
-      if (allFlushed || peer == membership.rank() || transport.flush(Lane.MESSAGE, peer)) {
-        sent(request);
+      int peer = request.send.peer;
+      if (allFlushed || peer == rank || transport.flush(Lane.MESSAGE, peer)) {
+        endpoints.get(peer).requests--;
+        finishSend(request);
       } else {
         unflushed.set(kept++, request);
       }
@@ -173,154 +227,106 @@ public final class MessageEngine implements MessageProgress {
   }
 
   private void admitPosted() {
-    if (!hasPosted) {
+    if (hasPosted) {
+      busy = true;
+      hasPosted = false;
+      for (MessageRequest request = posted.poll(); request != null; request = posted.poll()) {
+        endpoints.traffic++;
+        admit(request);
+      }
+    }
+  }
+
+  private void admit(MessageRequest request) {
+    active.add(request);
+    if (!lifecycle.isOpen()) {
+      // It raced with close, which would otherwise wait for it.
+      IllegalStateException refusal = lifecycle.closedException();
+      active.remove(request);
+      request.fail(refusal);
       return;
     }
-    busy = true;
-    hasPosted = false;
-    for (MessageRequest request = posted.poll(); request != null; request = posted.poll()) {
-      traffic++;
-      active.add(request);
-      if (!lifecycle.isOpen()) {
-        // It raced with close, which would otherwise wait for it.
-        IllegalStateException refusal = lifecycle.closedException();
-        active.remove(request);
-        request.fail(refusal);
-        continue;
-      }
-      if (request.sending) {
-        admitSend(request);
-      }
-      UnexpectedMessage arrival = request.receiving ? matching.post(request) : null;
-      if (arrival != null) {
-        with(arrival.source()).deliver(arrival, request);
-        finishFilled();
-      }
+    boolean sends = request.sending;
+    if (request.receiving) {
+      admitReceive(request);
+    }
+    if (sends) {
+      admitSend(request);
     }
   }
 
-  private void admitSend(MessageRequest request) {
-    int peer = request.send().destination();
-    if (with(peer).outbox.lacksCreditFor(request) && peer != membership.rank()) {
-      pull(peer);
+  private void admitReceive(MessageRequest request) {
+    if (request.receive.peer == Engine.ANY_SOURCE) {
+      anySourceRequests++;
+    } else {
+      awaitPeer(endpoints.get(request.receive.peer));
     }
-    if (with(peer).send(request)) {
-      // A caller that sees its send complete may exit, so the transport gets it first if it will.
-      push(peer);
-      sent(request);
-    }
-  }
-
-  /** Returns whether something is left to send. What is owed to a rank that has left is not. */
-  private boolean push(int peer) {
-    PeerEndpoint endpoint = endpoints[peer];
-    if (endpoint == null || endpoint.outbox.isEmpty()) {
-      return false;
-    }
-    count(endpoint, endpoint.outbox.push());
-    finishFilled();
-    return !endpoint.outbox.isEmpty() && !membership.hasLeft(peer);
-  }
-
-  private void pull(int peer) {
-    polled = peer;
-    for (int i = 0; i < FRAGMENTS_PER_PUMP; i++) {
-      long moved;
-      try {
-        moved = transport.tryReceive(Lane.MESSAGE, peer, firstContact);
-      } catch (IllegalStateException e) {
-        throw lentMemoryClosed ? ClosedArenas.blame(membership, peer) : e;
-      }
-      if (moved == 0) {
-        // The sink may have read bytes that their owner took back meanwhile.
-        filled.clear();
-        return;
-      }
-      count(with(peer), moved);
+    UnexpectedMessages message = matching.post(request);
+    if (message != null) {
+      endpoints.get(message.source).deliver(message, request);
       finishFilled();
     }
   }
 
-  private long acceptFromPolled(long stamp, HostMemory memory, long offset, long bytes) {
-    try {
-      return with(polled).inbox.accept(stamp, memory, offset, bytes);
-    } catch (IllegalStateException e) {
-      lentMemoryClosed = ClosedArenas.isClosed(memory);
-      throw e;
+  private void admitSend(MessageRequest request) {
+    PeerEndpoint endpoint = endpoints.get(request.send.peer);
+    long length = request.send.bytes();
+    if (length <= MessageHeader.MAX_EAGER_BYTES && !endpoint.sendQueue.hasCreditFor(length)) {
+      pull(endpoint.peer);
+    }
+    if (endpoint.send(request)) {
+      // A caller that sees its send complete may exit, so the transport gets it first if it can.
+      endpoint.sendQueue.push();
+      finishFilled();
+      finishSend(request);
+    } else {
+      awaitPeer(endpoint);
     }
   }
 
-  private void count(PeerEndpoint endpoint, long bytes) {
-    endpoint.traffic += bytes;
-    traffic += bytes;
+  private void awaitPeer(PeerEndpoint endpoint) {
+    endpoint.requests++;
+    endpoints.startPolling(endpoint);
   }
 
-  private PeerEndpoint with(int peer) {
-    PeerEndpoint endpoint = endpoints[peer];
-    if (endpoint == null) {
-      SendQueue.Wire wire =
-          peer == membership.rank()
-              ? this::loopBack
-              : (source, offset, bytes) ->
-                  sender.trySend(peer, MessageHeader.STAMP, source, offset, bytes);
-      endpoint = new PeerEndpoint(peer, owner, wire, unflushed::add);
-      endpoints[peer] = endpoint;
-      if (!lifecycle.isOpen()) {
-        endpoint.startDeclining();
-      }
-    }
-    return endpoint;
-  }
-
-  private long loopBack(DeviceMemory source, long offset, long bytes) {
-    MessageReader inbox = with(membership.rank()).inbox;
-    if (source instanceof HostMemory host) {
-      return inbox.accept(MessageHeader.STAMP, host, offset, bytes);
-    }
-    if (loopbackStage == null) {
-      loopbackStage = HostMemory.of(MemorySegment.ofArray(new byte[LOOPBACK_BYTES]));
-    }
-    long length = Math.min(bytes, LOOPBACK_BYTES);
-    owner.bytes().copy(loopbackStage, 0, source, offset, length);
-    return inbox.accept(MessageHeader.STAMP, loopbackStage, 0, length);
-  }
-
-  private void sent(MessageRequest request) {
+  private void finishSend(MessageRequest request) {
     request.sending = false;
-    request.completion.counters().bytesSent = request.sendBytes();
-    finishIfDone(request);
+    request.completion.counters().bytesSent = request.send.bytes();
+    completeIfDone(request);
   }
 
   private void finishFilled() {
-    if (!filled.isEmpty()) {
-      owner.bytes().device().synchronize();
-      for (MessageRequest request : filled) {
-        request.receiving = false;
-        finishIfDone(request);
-      }
-      filled.clear();
-    }
-  }
-
-  private void finishIfDone(MessageRequest request) {
-    if (request.sending || request.receiving) {
+    if (filled.isEmpty()) {
       return;
     }
-    traffic++;
-    CallCounters counters = request.completion.counters();
-    counters.transport = request.carrier == null ? transport.name() : request.carrier;
-    counters.steps = 1;
-    Delivery delivery = request.delivery;
-    if (delivery == null) {
-      delivery = new Delivery(membership.rank(), request.send().tag(), request.sendCount(), null);
-    } else {
-      counters.bytesReceived = delivery.count() * request.receive().type().byteSize();
+    device.synchronize();
+    for (int i = 0; i < filled.size(); i++) {
+      MessageRequest request = filled.get(i);
+      if (request.receive.peer == Engine.ANY_SOURCE) {
+        anySourceRequests--;
+      } else {
+        endpoints.get(request.source).requests--;
+      }
+      request.receiving = false;
+      request.completion.counters().bytesReceived = request.count * request.receive.type.byteSize();
+      completeIfDone(request);
     }
-    active.remove(request);
-    request.completion.complete(delivery);
+    filled.clear();
   }
 
-  /** Gives up what can no longer be matched, so that pumping comes to an end. */
+  private void completeIfDone(MessageRequest request) {
+    if (!request.sending && !request.receiving) {
+      endpoints.traffic++;
+      CallCounters counters = request.completion.counters();
+      counters.name(
+          counters.algorithm, request.carrier == null ? transport.name() : request.carrier);
+      counters.steps = 1;
+      active.remove(request);
+      request.completion.complete(request);
+    }
+  }
+
+  /** Fails the unmatched receives and declines the peers' sends, so that pumping comes to an end. */
   public void beginClosing() {
     for (MessageRequest request : matching.takeReceives()) {
       if (request.sending) {
@@ -333,12 +339,7 @@ public final class MessageEngine implements MessageProgress {
         request.fail(unmatched);
       }
     }
-    for (PeerEndpoint endpoint : endpoints) {
-      if (endpoint != null) {
-        endpoint.startDeclining();
-      }
-    }
-    matching.offers().forEach(offer -> with(offer.source()).decline(offer));
+    matching.allRts().forEach(rts -> endpoints.get(rts.source).decline(rts));
   }
 
   /** Returns whether a caller's transfer is unfinished. */
@@ -369,7 +370,7 @@ public final class MessageEngine implements MessageProgress {
 
   /** Frees staging memory, once it is stopped. */
   public void free() {
-    sender.free();
+    endpoints.free();
   }
 
   private void failPosted() {

@@ -1,45 +1,43 @@
 package io.ccl.runtime.p2p;
 
-import io.ccl.DataType;
-import io.ccl.internal.Buffer;
 import io.ccl.runtime.memory.DeviceKernels;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import java.lang.foreign.MemorySegment;
-import java.util.List;
+import java.lang.foreign.ValueLayout;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the bytes from one peer back into frames and payloads. */
+/** Decodes the bytes from one peer into frames, and copies each payload to where it belongs. */
 final class MessageReader implements FragmentSink {
-  /** Where a frame's payload goes, and what to do once it is there. */
-  record Payload(BufferCursor target, Runnable onArrival) {}
-
-  /** Acts on frames. */
-  interface Reader {
-    /** Returns null if no payload follows. */
-    @Nullable Payload read(MessageHeader frame);
-  }
-
-  private final Reader reader;
+  private final PeerEndpoint endpoint;
   private final DeviceKernels bytes;
-  private final long[] words = new long[MessageHeader.WORDS];
-  private final MemorySegment header = MemorySegment.ofArray(words);
+  private final MessageHeader header = new MessageHeader();
+  private final HostMemory encodedHeader = HostMemory.of(MemorySegment.ofArray(header.words));
   private long headerBytes;
-  private @Nullable Payload payload;
 
-  // The latest frame, and how many more messages share its header.
-  private MessageHeader frame = MessageHeader.control(MessageHeader.Kind.CREDIT, 0, 0);
+  /** How many more eager messages share the latest header. */
   private long repeats;
 
-  MessageReader(Reader reader, DeviceKernels bytes) {
-    this.reader = reader;
+  // Where the payload that is arriving goes, if one is, and how much of it is still to come.
+  private @Nullable MessageRequest request;
+  private @Nullable UnexpectedMessages unexpected;
+  private long remaining;
+
+  MessageReader(PeerEndpoint endpoint, DeviceKernels bytes) {
+    this.endpoint = endpoint;
     this.bytes = bytes;
   }
 
-  /** Returns the payload of an eager message that no receive has asked for. */
-  static Payload into(byte[] room, Runnable onArrival) {
-    Buffer<?> buffer = Buffer.wrap(DataType.UINT8, MemorySegment.ofArray(room));
-    return new Payload(new BufferCursor(List.of(buffer), room.length), onArrival);
+  /** Says that the frame being handled is followed by the payload for this receive. */
+  void readPayloadInto(MessageRequest target) {
+    request = target;
+    remaining = target.receiveCursor.remaining();
+  }
+
+  /** Says that the frame being handled is followed by the payload of an unexpected message. */
+  void readPayloadInto(UnexpectedMessages target) {
+    unexpected = target;
+    remaining = target.bytesEach;
   }
 
   @Override
@@ -48,27 +46,54 @@ final class MessageReader implements FragmentSink {
       throw new IllegalStateException("a fragment on the message lane has a foreign stamp");
     }
     for (long done = 0; done < length; ) {
-      long step;
-      if (payload == null) {
-        step = Math.min(length - done, MessageHeader.BYTES - headerBytes);
-        MemorySegment.copy(memory.segment(), offset + done, header, headerBytes, step);
-        headerBytes += step;
-        if (headerBytes == MessageHeader.BYTES) {
-          headerBytes = 0;
-          frame = MessageHeader.decode(words);
-          repeats = frame.kind() == MessageHeader.Kind.EAGER ? frame.id() : 0;
-          payload = reader.read(frame);
-        }
-      } else {
-        step = Math.min(length - done, payload.target.remaining());
-        payload.target.fillFrom(memory, offset + done, step, bytes);
-      }
-      done += step;
-      while (payload != null && payload.target.remaining() == 0) {
-        payload.onArrival.run();
-        payload = repeats-- > 0 ? reader.read(frame) : null;
+      done +=
+          remaining == 0
+              ? readHeader(memory, offset + done, length - done)
+              : readPayload(memory, offset + done, length - done);
+      while (remaining == 0 && endPayload() && repeats-- > 0) {
+        endpoint.onFrame(header);
       }
     }
     return length;
+  }
+
+  private long readHeader(HostMemory memory, long offset, long available) {
+    long step = Math.min(available, MessageHeader.BYTES - headerBytes);
+    bytes.copy(encodedHeader, headerBytes, memory, offset, step);
+    headerBytes += step;
+    if (headerBytes == MessageHeader.BYTES) {
+      headerBytes = 0;
+      header.check();
+      repeats = header.kind() == MessageHeader.Kind.EAGER ? header.id() : 0;
+      endpoint.onFrame(header);
+    }
+    return step;
+  }
+
+  private long readPayload(HostMemory memory, long offset, long available) {
+    long step = Math.min(available, remaining);
+    if (request != null) {
+      request.receiveCursor.fillFrom(memory, offset, step, bytes);
+    } else if (unexpected != null) {
+      int at = unexpected.bytesEach - (int) remaining;
+      MemorySegment.copy(
+          memory.segment(), ValueLayout.JAVA_BYTE, offset, unexpected.data, at, (int) step);
+    }
+    remaining -= step;
+    return step;
+  }
+
+  /** Passes on the payload that is complete, and returns false if none was being read. */
+  private boolean endPayload() {
+    MessageRequest filled = request;
+    UnexpectedMessages stored = unexpected;
+    request = null;
+    unexpected = null;
+    if (filled != null) {
+      endpoint.onFilled(filled);
+    } else if (stored != null) {
+      endpoint.onUnexpected(stored);
+    }
+    return filled != null || stored != null;
   }
 }

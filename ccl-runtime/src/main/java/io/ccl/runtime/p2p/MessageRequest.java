@@ -1,94 +1,97 @@
 package io.ccl.runtime.p2p;
 
-import io.ccl.internal.Buffer;
 import io.ccl.internal.Engine;
-import io.ccl.internal.Messages.Delivery;
-import io.ccl.internal.Messages.Receive;
-import io.ccl.internal.Messages.Send;
-import io.ccl.internal.Messages.Transfer;
+import io.ccl.internal.Transfer;
 import io.ccl.runtime.net.Warnings;
 import io.ccl.runtime.progress.Completion;
-import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** One transfer in progress. Only the thread that has the turn touches it. */
-final class MessageRequest {
-  final Transfer transfer;
+/**
+ * A transfer and its progress. From the moment it is started until its completion ends, only the
+ * thread that holds the progress lock touches it. Its owner may then start it again at once, so
+ * ending the completion must be that thread's last access.
+ */
+final class MessageRequest extends Transfer {
   final boolean blocking;
-  final Completion<Delivery> completion;
+  final Completion<Transfer> completion;
+  final BufferCursor sendCursor = new BufferCursor(send);
+  final BufferCursor receiveCursor = new BufferCursor(receive);
+
+  /** Whether it is part of {@code PreparedCalls}, and is matched by {@link #preparedTag}. */
+  boolean prepared;
+
+  long preparedTag;
+
+  // Whether each direction is unfinished, and whether a message has been found for the receive.
   boolean sending;
   boolean receiving;
-
-  /** Whether a message has been found for the receive. */
   boolean matched;
 
-  /** The id of the send while it waits to be accepted, and otherwise 0. */
-  long offerId;
+  /** The id in the send's RTS until the peer answers it, and otherwise 0. */
+  long sendId;
 
-  @Nullable Delivery delivery;
+  /** The id in the RTS that the receive has matched. */
+  long receiveId;
 
-  /** The library that carried its data, if the transport did not. */
+  /** The native library that carried its data, if the transport did not. */
   @Nullable String carrier;
 
-  /**
-   * The traffic seen with its peers when it was last checked, and since when that has not changed.
-   */
-  long seenTraffic = -1;
-
+  // For MessageStalls: the traffic with its peer at the last check, since when that has not
+  // changed, and how much of that time the program has spent waiting for it.
+  long seenTraffic;
   long quietSinceNanos;
-
-  /** How much of that time the program has spent waiting for it. */
   long awaitedNanos;
-
   boolean linkLooksBroken;
 
-  // Its neighbours in the ActiveErrands.
+  // Its neighbours in ActiveRequests.
   @Nullable MessageRequest previous;
   @Nullable MessageRequest next;
 
-  MessageRequest(Transfer transfer, boolean blocking, Completion<Delivery> completion) {
-    this.transfer = transfer;
+  // Its place in a queue of receives: first in Matching, and after a CTS in its PeerEndpoint.
+  @Nullable MessageRequest nextReceive;
+  long postedSequence;
+
+  /** Is 1 while a call uses the request. Null if the request is not reused. */
+  private final @Nullable AtomicInteger inUse;
+
+  MessageRequest(boolean blocking, Completion<Transfer> completion, @Nullable AtomicInteger inUse) {
     this.blocking = blocking;
     this.completion = completion;
-    this.sending = transfer.send() != null;
-    this.receiving = transfer.receive() != null;
+    this.inUse = inUse;
   }
 
-  Send send() {
-    return Objects.requireNonNull(transfer.send());
+  /** Sets the state in which a transfer starts. */
+  void begin() {
+    sending = send.present;
+    receiving = receive.present;
+    matched = false;
+    carrier = null;
+    seenTraffic = -1;
   }
 
-  Receive receive() {
-    return Objects.requireNonNull(transfer.receive());
-  }
-
-  long sendCount() {
-    return BufferCursor.count(send().parts());
-  }
-
-  long sendBytes() {
-    return sendCount() * send().type().byteSize();
-  }
-
-  BufferCursor sendData() {
-    return new BufferCursor(send().parts(), sendBytes());
+  @Override
+  public void recycle() {
+    // After a failure, the message engine's queues may still refer to it.
+    if (inUse != null && !completion.hasFailed()) {
+      send.clear();
+      receive.clear();
+      allocated = null;
+      inUse.setRelease(0);
+    }
   }
 
   /** Returns whether the peer has yet to make the matching call. */
   boolean awaitsMatch() {
-    return receiving ? !matched : offerId != 0;
+    return receiving ? !matched : sendId != 0;
   }
 
   /** Returns the rank that it now waits for, or {@code ANY_SOURCE}. */
   int awaitedPeer() {
-    if (!receiving) {
-      return send().destination();
-    }
-    return delivery == null ? receive().source() : delivery.source();
+    return !receiving ? send.peer : matched ? source : receive.peer;
   }
 
   void fail(Throwable cause) {
-    Buffer<?> allocated = delivery == null ? null : delivery.allocated();
     try {
       if (allocated != null) {
         allocated.close();
@@ -100,20 +103,12 @@ final class MessageRequest {
   }
 
   String describe() {
+    String kind = prepared ? "prepared " : "";
     if (!receiving) {
-      return "send of "
-          + sendCount()
-          + " "
-          + send().type()
-          + " to rank "
-          + send().destination()
-          + " with tag "
-          + send().tag();
+      return "%ssend of %d %s to rank %d with tag %d"
+          .formatted(kind, send.count, send.type, send.peer, send.tag);
     }
-    int source = receive().source();
-    return "receive from "
-        + (source == Engine.ANY_SOURCE ? "any rank" : "rank " + source)
-        + " with tag "
-        + receive().tag();
+    String from = receive.peer == Engine.ANY_SOURCE ? "any rank" : "rank " + receive.peer;
+    return kind + "receive from " + from + " with tag " + receive.tag;
   }
 }

@@ -33,12 +33,13 @@ final class MessageStalls {
 
   private final Membership membership;
   private final RankTransport transport;
-  private final IntFunction<PeerEndpoint> endpoints;
-  private long checkedAt = System.nanoTime();
+  private final Endpoints endpoints;
+  private final Map<Integer, Candidate> longestStalled = new LinkedHashMap<>();
+ private long checkedAt = System.nanoTime();
   private long checkAt = checkedAt;
 
   MessageStalls(
-      Membership membership, RankTransport transport, IntFunction<PeerEndpoint> endpoints) {
+      Membership membership, RankTransport transport, Endpoints endpoints) {
     this.membership = membership;
     this.transport = transport;
     this.endpoints = endpoints;
@@ -47,29 +48,29 @@ final class MessageStalls {
   /**
    * Checks the transfers, if that is due.
    *
-   * @param traffic a count that rises whenever any message moves
    * @param closing whether {@code close} is waiting for all of them
    */
-  void check(ActiveRequests active, long traffic, boolean closing) {
+  void check(ActiveRequests active, boolean closing) {
     long now = System.nanoTime();
     if (now - checkAt < 0) {
       return;
     }
     long elapsed = now - checkedAt;
     checkedAt = now;
-    long anyActivity = traffic + membership.calls().latest();
-    Map<Integer, Candidate> longestStalled = new LinkedHashMap<>();
+    long traffic = endpoints.traffic;
+ long anyActivity = traffic + membership.calls().latest();
+    
     for (MessageRequest request = active.first(); request != null; request = request.next) {
       int peer = request.awaitedPeer();
       boolean blocked = request.blocking || closing;
       WaitClock clock = request.completion.clock();
       long awaited = blocked ? elapsed : clock.takeWaited(elapsed);
-      // A message that was posted ahead has no stall while the rank gets on with other calls.
+      // A request that was posted ahead of its match is not stalled while other calls go on.
       boolean postedAhead = !blocked && request.awaitsMatch();
       long seen =
           postedAhead
               ? anyActivity
-              : peer == Engine.ANY_SOURCE ? traffic : endpoints.apply(peer).traffic;
+              : peer == Engine.ANY_SOURCE ? traffic : endpoints.get(peer).traffic;
       if (seen != request.seenTraffic) {
         request.seenTraffic = seen;
         request.linkLooksBroken = false;
@@ -78,11 +79,11 @@ final class MessageStalls {
         continue;
       }
       request.awaitedNanos += awaited;
-      // Even a rare poll must find out in the end that the peer has closed.
+      // A request that is polled, however rarely, must fail in the end if its peer has closed.
       if (now - request.quietSinceNanos >= Lifecycle.STALL_TICK_NANOS
           && (clock.takePolled() || awaited > 0 || !postedAhead)) {
         if (request.blocking && peer != Engine.ANY_SOURCE) {
-          endpoints.apply(peer).checkDeadlock(request);
+          endpoints.get(peer).checkDeadlock(request);
         }
         longestStalled.merge(
             peer, new Candidate(request, awaited > 0), (old, it) -> it.outranks(old) ? it : old);
@@ -93,7 +94,10 @@ final class MessageStalls {
         end
             + Math.clamp(
                 TIME_SHARE * (end - now), Lifecycle.STALL_TICK_NANOS / 2, LONGEST_SPACING_NANOS);
-    longestStalled.forEach((peer, stalled) -> report(stalled, peer, now));
+    if (!longestStalled.isEmpty()) {
+      longestStalled.forEach((peer, stalled) -> report(stalled, peer, now));
+      longestStalled.clear();
+    }
   }
 
   private void report(Candidate stalled, int peer, long now) {
@@ -102,7 +106,7 @@ final class MessageStalls {
     Optional<String> evidence =
         any || peer == membership.rank() ? Optional.empty() : transport.evidence(peer);
     if (evidence.isPresent() && !membership.hasLeft(peer)) {
-      // The peer may have finished and closed since the last try, so it takes two sightings.
+      // The peer may have finished and closed since the last try, so the evidence must repeat.
       if (request.linkLooksBroken) {
         throw membership.linkBroken(peer, evidence.get());
       }

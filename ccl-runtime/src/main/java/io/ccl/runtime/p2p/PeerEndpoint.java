@@ -1,268 +1,330 @@
 package io.ccl.runtime.p2p;
 
-import io.ccl.DataType;
 import io.ccl.MismatchException;
-import io.ccl.internal.Buffer;
-import io.ccl.internal.Messages.Delivery;
-import io.ccl.internal.Messages.Fit;
-import io.ccl.internal.Messages.Receive;
+import io.ccl.internal.MessageBuffers;
+import io.ccl.internal.Transfer.Fit;
 import io.ccl.runtime.memory.DeviceKernels;
 import io.ccl.runtime.memory.RankMemory;
-import io.ccl.runtime.p2p.Matching.UnexpectedMessage;
-import io.ccl.runtime.p2p.MessageReader.Payload;
+import io.ccl.runtime.p2p.MessageHeader.Kind;
+import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.HostMemory;
 import java.lang.foreign.MemorySegment;
-import java.util.HashMap;
+import java.lang.foreign.ValueLayout;
 import java.util.List;
-import java.util.Map;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The message protocol with one peer, who may be this rank. */
-final class PeerEndpoint implements MessageReader.Reader {
-  /** What all of a rank's correspondents share. */
-  record Owner(
+/** The eager and rendezvous protocols with one peer, who may be this rank. */
+final class PeerEndpoint implements SendQueue.Channel {
+  /**
+   * What all of a communicator's endpoints share.
+   *
+   * @param credit what each rank starts with towards each other
+   * @param filled the receives whose data has been copied, for the engine to complete
+   * @param taken the sends whose data the transport has taken, for the engine to complete
+   */
+  record Shared(
       int rank,
       long credit,
       RankMemory memory,
       DeviceKernels bytes,
       Matching matching,
       @Nullable DirectTransfers direct,
-      Consumer<MessageRequest> onReceived) {}
+      List<MessageRequest> filled,
+      List<MessageRequest> taken) {}
 
   final int peer;
-  final SendQueue outbox;
-  final MessageReader inbox;
+  final SendQueue sendQueue;
+  final MessageReader reader;
 
   /** Bytes moved either way, which tells a slow peer from a stalled one. */
   long traffic;
 
-  private final Owner owner;
-  private final Map<Long, Payload> accepted = new HashMap<>();
+  /** The unfinished sends to the peer and receives from it. */
+  int requests;
+
+  /** Whether it is in {@link Endpoints}' list of those to poll. */
+  boolean polled;
+
+  private final Endpoints endpoints;
+  private final Shared shared;
+  // The receives that have answered an RTS, oldest first, and wait for its data.
+  private @Nullable MessageRequest firstAwaitingData;
+  private @Nullable MessageRequest lastAwaitingData;
   private long creditOwed;
-  private boolean declining;
   private long lastStuckId;
 
-  PeerEndpoint(int peer, Owner owner, SendQueue.Wire wire, Consumer<MessageRequest> onTaken) {
+  PeerEndpoint(int peer, Endpoints endpoints, Shared shared) {
     this.peer = peer;
-    this.owner = owner;
+    this.endpoints = endpoints;
+    this.shared = shared;
     // The extra half covers credit that the peer has earned and not yet sent back.
-    this.outbox = new SendQueue(wire, owner.bytes, owner.credit + owner.credit / 2, onTaken);
-    this.inbox = new MessageReader(this, owner.bytes);
+    this.sendQueue = new SendQueue(this, shared.bytes, shared.credit + shared.credit / 2);
+    this.reader = new MessageReader(this, shared.bytes);
   }
 
   @Override
-  public @Nullable Payload read(MessageHeader frame) {
-    switch (frame.kind()) {
-      case EAGER -> {
-        return readEager(frame);
-      }
-      case DATA -> {
-        if (owner.direct != null) {
-          owner.direct.readAnswer(this, frame);
-        }
-        Payload payload = accepted.remove(frame.id());
-        if (payload == null) {
-          throw new IllegalStateException("rank " + peer + " sent a message that was not accepted");
-        }
-        return payload;
-      }
-      case RTS, DIRECT_OFFER -> arrived(new UnexpectedMessage(peer, frame, null, 0));
-      case CTS -> outbox.accepted(frame.id());
-      case CREDIT -> outbox.addCredit(frame.count());
-      case DECLINE -> readDecline(frame);
-      case STUCK -> readStuck(frame);
-      case ASK -> direct().readAsk(this, frame.id());
-      case GO, LATER -> direct().readAnswer(this, frame);
-      case RECEIPT -> direct().readReceipt();
+  public long trySend(DeviceMemory source, long offset, long bytes) {
+    return endpoints.trySend(this, source, offset, bytes);
+  }
+
+  @Override
+  public void queued() {
+    endpoints.startPolling(this);
+  }
+
+  @Override
+  public void taken(MessageRequest request) {
+    shared.taken.add(request);
+  }
+
+  /** Starts a send, and returns whether it was eager, so that its buffers are free already. */
+  boolean send(MessageRequest request) {
+    long length = request.send.bytes();
+    boolean eager = length <= MessageHeader.MAX_EAGER_BYTES && sendQueue.hasCreditFor(length);
+    request.sendCursor.start(length);
+    request.completion.counters().nameAlgorithm(eager ? "eager" : "rendezvous");
+    if (eager) {
+      sendQueue.sendEager(request, length);
+    } else {
+      boolean direct =
+          shared.direct != null
+              && peer != shared.rank
+              && DirectTransfers.suits(request, request.sendCursor);
+      sendQueue.postRts(direct ? Kind.DIRECT_RTS : Kind.RTS, request);
     }
-    return null;
+    return eager;
+  }
+
+  /** Handles a frame from the peer. The header is valid only during this call. */
+  void onFrame(MessageHeader frame) {
+    if (frame.kind() == Kind.EAGER) {
+      onEager(frame);
+    } else {
+      onControl(frame);
+    }
+  }
+
+  private void onControl(MessageHeader frame) {
+    switch (frame.kind()) {
+      case DATA -> {
+        if (shared.direct != null) {
+          shared.direct.onAnswer(this, frame);
+        }
+        reader.readPayloadInto(takeAwaitingData(frame.id()));
+      }
+      case CTS -> sendQueue.postData(frame.id());
+      case CREDIT -> sendQueue.addCredit(frame.count());
+      case DECLINE -> onDecline(frame);
+      case STUCK -> onStuck(frame);
+      case ASK -> direct().onAsk(this, frame.id());
+      case GO, LATER -> direct().onAnswer(this, frame);
+      case RECEIPT -> direct().onReceipt();
+      case EAGER, RTS, DIRECT_RTS -> onUnexpected(shared.matching.newUnexpected(peer, frame));
+    }
   }
 
   private DirectTransfers direct() {
-    if (owner.direct == null) {
+    if (shared.direct == null) {
       throw new IllegalStateException("rank " + peer + " has a library that this rank lacks");
     }
-    return owner.direct;
+    return shared.direct;
   }
 
-  /** Queues a send, and returns whether it was copied, so that its buffers are free. */
-  boolean send(MessageRequest request) {
-    return outbox.post(
-        request,
-        owner.direct != null
-            && peer != owner.rank
-            && DirectTransfers.suits(request, request.sendData()));
-  }
-
-  /** Drops an accepted message whose data came another way. */
-  void forget(long id) {
-    accepted.remove(id);
-  }
-
-  private Payload readEager(MessageHeader frame) {
+  private void onEager(MessageHeader frame) {
     if (frame.count() > MessageHeader.MAX_EAGER_BYTES) {
       throw new IllegalStateException("rank " + peer + " sent a long message unasked");
     }
-    MessageRequest request = owner.matching.takeReceive(peer, frame.tag());
-    if (request != null) {
-      repay(frame);
-      return match(request, frame);
-    }
-    byte[] room = new byte[(int) bytes(frame)];
-    return MessageReader.into(room, () -> arrived(new UnexpectedMessage(peer, frame, room, 0)));
-  }
-
-  private void arrived(UnexpectedMessage arrival) {
-    MessageRequest request = owner.matching.takeReceive(peer, arrival.frame().tag());
-    if (request != null) {
-      deliver(arrival, request);
-    } else if (declining && arrival.data() == null) {
-      decline(arrival);
+    MessageRequest request = shared.matching.takeReceive(peer, frame);
+    if (request == null) {
+      reader.readPayloadInto(shared.matching.newUnexpected(peer, frame));
     } else {
-      owner.matching.keep(arrival);
+      match(request, frame);
+      returnCredit(request.receiveCursor.remaining());
+      reader.readPayloadInto(request);
     }
   }
 
-  /** Gives a message from this peer to the receive that it matches. */
-  void deliver(UnexpectedMessage arrival, MessageRequest request) {
-    Payload payload = match(request, arrival.frame());
-    byte[] held = arrival.data();
-    if (held == null) {
-      MessageHeader offer = arrival.frame();
-      accepted.put(offer.id(), payload);
-      if (offer.kind() == MessageHeader.Kind.DIRECT_OFFER
-          && DirectTransfers.suits(request, payload.target())) {
-        direct().receive(this, offer.id(), request, payload);
+  void onFilled(MessageRequest request) {
+    shared.filled.add(request);
+  }
+
+  /** Handles an RTS, or an eager message that had no receive when its header arrived. */
+  void onUnexpected(UnexpectedMessages message) {
+    MessageRequest request = shared.matching.takeReceive(peer, message.header);
+    if (request != null) {
+      deliver(message, request);
+    } else if (endpoints.isClosing() && !message.isEager()) {
+      decline(message);
+    } else {
+      shared.matching.keep(message);
+    }
+  }
+
+  /** Gives the oldest of these messages to the receive that it matches. */
+  void deliver(UnexpectedMessages message, MessageRequest request) {
+    match(request, message.header);
+    if (message.isEager()) {
+      copyPayload(message, request.receiveCursor);
+      returnCredit(message.bytesEach);
+      onFilled(request);
+    } else {
+      awaitData(request, message.header.id());
+      if (message.header.kind() == Kind.DIRECT_RTS
+          && DirectTransfers.suits(request, request.receiveCursor)) {
+        direct().receive(this, request);
       } else {
-        outbox.post(MessageHeader.control(MessageHeader.Kind.CTS, 0, offer.id()));
+        sendQueue.post(Kind.CTS, 0, request.receiveId);
       }
-    } else {
-      HostMemory source = HostMemory.of(MemorySegment.ofArray(held));
-      payload.target().fillFrom(source, arrival.offset(), bytes(arrival.frame()), owner.bytes);
-      repay(arrival.frame());
-      payload.onArrival().run();
+    }
+    shared.matching.consumed(message);
+  }
+
+  private void copyPayload(UnexpectedMessages message, BufferCursor target) {
+    int from = message.taken * message.bytesEach;
+    if (target.remaining() > 0
+        && target.contiguous() == target.remaining()
+        && target.memory() instanceof HostMemory host) {
+      MemorySegment.copy(
+          message.data,
+          from,
+          host.segment(),
+          ValueLayout.JAVA_BYTE,
+          target.offset(),
+          message.bytesEach);
+    } else if (target.remaining() > 0) {
+      HostMemory source = HostMemory.of(MemorySegment.ofArray(message.data));
+      target.fillFrom(source, from, message.bytesEach, shared.bytes);
     }
   }
 
-  private Payload match(MessageRequest request, MessageHeader frame) {
-    Receive receive = request.receive();
-    long room = BufferCursor.count(receive.parts());
+  /** Checks that a message fits its receive, and makes the receive ready for the payload. */
+  private void match(MessageRequest request, MessageHeader frame) {
+    MessageBuffers room = request.receive;
+    long count = frame.count();
     boolean fits =
-        switch (receive.fit()) {
-          case EXACT -> frame.count() == room;
-          case UP_TO -> frame.count() <= room;
-          case ALLOCATE -> true;
-        };
-    if (!fits || type(frame) != receive.type()) {
-      String expected =
-          receive.fit() == Fit.ALLOCATE
-              ? ""
-              : (receive.fit() == Fit.UP_TO ? "up to " : "") + room + " ";
-      throw new MismatchException(
-          "message with tag %d: rank %d sent %d %s but rank %d receives %s%s"
-              .formatted(
-                  frame.tag(),
-                  peer,
-                  frame.count(),
-                  type(frame),
-                  owner.rank,
-                  expected,
-                  receive.type()));
+        request.fit == Fit.EXACT
+            ? count == room.count
+            : request.fit == Fit.ALLOCATE || count <= room.count;
+    if (!fits || frame.type() != room.type) {
+      throw mismatch(request, frame);
     }
-    Buffer<?> allocated =
-        receive.fit() == Fit.ALLOCATE ? owner.memory.allocate(receive.type(), frame.count()) : null;
+    if (request.fit == Fit.ALLOCATE) {
+      request.allocated = shared.memory.allocate(room.type, count);
+      room.add(request.allocated);
+    }
     request.matched = true;
-    request.delivery = new Delivery(peer, frame.tag(), frame.count(), allocated);
-    request.completion.counters().algorithm =
-        frame.kind() == MessageHeader.Kind.EAGER ? "eager" : "rendezvous";
-    return new Payload(
-        new BufferCursor(allocated == null ? receive.parts() : List.of(allocated), bytes(frame)),
-        () -> owner.onReceived.accept(request));
+    request.source = peer;
+    request.count = count;
+    request.receiveCursor.start(frame.payloadBytes());
+    request.completion.counters().nameAlgorithm(frame.kind() == Kind.EAGER ? "eager" : "rendezvous");
   }
 
-  private void repay(MessageHeader eager) {
-    creditOwed += MessageHeader.creditCost(bytes(eager));
-    if (creditOwed >= owner.credit / 2) {
-      outbox.post(MessageHeader.control(MessageHeader.Kind.CREDIT, creditOwed, 0));
+  private MismatchException mismatch(MessageRequest request, MessageHeader frame) {
+    MessageBuffers room = request.receive;
+    String length =
+        request.fit == Fit.ALLOCATE
+            ? ""
+            : (request.fit == Fit.UP_TO ? "up to " : "") + room.count + " ";
+    return new MismatchException(
+        "message with tag %d: rank %d sent %d %s but rank %d receives %s%s"
+            .formatted(room.tag, peer, frame.count(), frame.type(), shared.rank, length, room.type));
+  }
+
+  private void awaitData(MessageRequest request, long id) {
+    request.receiveId = id;
+    request.nextReceive = null;
+    if (lastAwaitingData == null) {
+      firstAwaitingData = request;
+    } else {
+      lastAwaitingData.nextReceive = request;
+    }
+    lastAwaitingData = request;
+  }
+
+  /** Data comes in the order of the CTS frames, so only a direct transfer is not the first. */
+  MessageRequest takeAwaitingData(long id) {
+    MessageRequest before = null;
+    MessageRequest request = firstAwaitingData;
+    while (request != null && request.receiveId != id) {
+      before = request;
+      request = request.nextReceive;
+    }
+    if (request == null) {
+      throw new IllegalStateException("rank " + peer + " sent a message's data without a CTS");
+    }
+    if (before == null) {
+      firstAwaitingData = request.nextReceive;
+    } else {
+      before.nextReceive = request.nextReceive;
+    }
+    if (request.nextReceive == null) {
+      lastAwaitingData = before;
+    }
+    return request;
+  }
+
+  private void returnCredit(long eagerBytes) {
+    creditOwed += MessageHeader.creditCost(eagerBytes);
+    if (creditOwed >= shared.credit / 2) {
+      sendQueue.post(Kind.CREDIT, creditOwed, 0);
       creditOwed = 0;
     }
   }
 
-  /** Declines this peer's offers from now on, since this rank is closing. */
-  void startDeclining() {
-    declining = true;
+  /** Tells the peer that its RTS will get no receive, because this rank is closing. */
+  void decline(UnexpectedMessages rts) {
+    sendQueue.post(Kind.DECLINE, 0, rts.header.id());
   }
 
-  void decline(UnexpectedMessage offer) {
-    outbox.post(MessageHeader.control(MessageHeader.Kind.DECLINE, 0, offer.frame().id()));
-  }
-
-  private void readDecline(MessageHeader frame) {
-    MessageRequest request = outbox.offer(frame.id());
+  private void onDecline(MessageHeader frame) {
+    MessageRequest request = sendQueue.awaitingCts.get(frame.id());
     if (request != null) {
+      MessageBuffers send = request.send;
       throw new MismatchException(
           "rank %d closed without receiving rank %d's message of %d %s with tag %d"
-              .formatted(
-                  peer,
-                  owner.rank,
-                  request.sendCount(),
-                  request.send().type(),
-                  request.send().tag()));
+              .formatted(peer, shared.rank, send.count, send.type, send.tag));
     }
   }
 
   /**
    * Looks for a deadlock between a stalled blocking call of this rank and a blocking send of the
-   * peer. Neither rank can post the receive that the other needs.
+   * peer, in which neither rank can post the receive that the other needs.
    */
   void checkDeadlock(MessageRequest blocked) {
     boolean unmatchedReceive = blocked.receiving && !blocked.matched;
-    if (unmatchedReceive && peer == owner.rank && outbox.isEmpty()) {
+    if (unmatchedReceive && peer == shared.rank && sendQueue.isEmpty()) {
       throw new MismatchException(
-          "rank "
-              + peer
-              + " is blocked in a "
-              + blocked.describe()
-              + ", which is itself, and has sent no such message");
+          "rank %d is blocked in a %s, which is itself, and has sent no such message"
+              .formatted(peer, blocked.describe()));
     }
-    for (UnexpectedMessage offer : owner.matching.blockingOffers()) {
-      if (offer.source() == peer) {
+    for (UnexpectedMessages rts : shared.matching.blockingRts()) {
+      if (rts.source == peer) {
         if (unmatchedReceive) {
-          // All that the peer sent before its offer has been tried.
-          throw deadlock(blocked, offer.frame());
-        } else if (blocked.offerId != 0 && blocked.offerId != lastStuckId) {
-          lastStuckId = blocked.offerId;
-          // The peer may have a receive pending for it: only the peer can tell.
-          outbox.post(
-              MessageHeader.control(MessageHeader.Kind.STUCK, blocked.offerId, offer.frame().id()));
+          // All that the peer sent before its RTS has arrived, and none of it matched.
+          throw deadlock(blocked, rts.header);
+        } else if (blocked.sendId != 0 && blocked.sendId != lastStuckId) {
+          lastStuckId = blocked.sendId;
+          // The peer may have posted a receive for this rank's send, so only the peer can tell.
+          sendQueue.post(Kind.STUCK, blocked.sendId, rts.header.id());
         }
       }
     }
   }
 
-  private void readStuck(MessageHeader frame) {
-    MessageRequest blocked = outbox.offer(frame.id());
-    for (UnexpectedMessage offer : owner.matching.blockingOffers()) {
-      if (blocked != null && offer.source() == peer && offer.frame().id() == frame.count()) {
-        throw deadlock(blocked, offer.frame());
+  private void onStuck(MessageHeader frame) {
+    MessageRequest blocked = sendQueue.awaitingCts.get(frame.id());
+    for (UnexpectedMessages rts : shared.matching.blockingRts()) {
+      if (blocked != null && rts.source == peer && rts.header.id() == frame.count()) {
+        throw deadlock(blocked, rts.header);
       }
     }
   }
 
-  private MismatchException deadlock(MessageRequest own, MessageHeader offer) {
+  private MismatchException deadlock(MessageRequest own, MessageHeader rts) {
     return new MismatchException(
         ("deadlock: rank %d is blocked in a %s, and rank %d in a send of %d %s with tag %d. A send"
              + " that is too long to buffer, or finds the buffer full, waits for its receive: use"
              + " sendReceive or async(), or receive in the order sent")
-            .formatted(owner.rank, own.describe(), peer, offer.count(), type(offer), offer.tag()));
-  }
-
-  private static DataType<?> type(MessageHeader frame) {
-    return DataType.values().get(frame.typeCode());
-  }
-
-  private static long bytes(MessageHeader frame) {
-    return Math.multiplyExact(frame.count(), type(frame).byteSize());
+            .formatted(shared.rank, own.describe(), peer, rts.count(), rts.type(), rts.tag()));
   }
 }

@@ -1,189 +1,218 @@
 package io.ccl.runtime.p2p;
 
 import io.ccl.runtime.memory.DeviceKernels;
+import io.ccl.runtime.p2p.MessageHeader.Kind;
 import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.HostMemory;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayDeque;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** What is on its way to one peer, in order. */
+/** Encodes the frames for one peer, and keeps in order those that the transport has not taken. */
 final class SendQueue {
-  /** Takes bytes for the peer, as a transport's try-call does. */
-  interface Wire {
+  /** Where the frames go. */
+  interface Channel {
+    /** As {@link io.ccl.spi.RankTransport#trySend}. */
     long trySend(DeviceMemory source, long offset, long bytes);
+
+    /** Is told that the queue is no longer empty, and so needs calls of {@link #push}. */
+    void queued();
+
+    /** Is told that the transport has taken all of a rendezvous send's data. */
+    void taken(MessageRequest request);
   }
 
   /** Frames that have to wait share blocks of this size, so that each costs little memory. */
   private static final int BLOCK_BYTES = 2048;
 
-  /** Encoded frames, and the long message that follows the last of them, if one does. */
-  private static final class Item {
-    final HostMemory encoded;
+  private static final int SPARE_BLOCKS = 4;
+
+  /** Encoded frames, and the rendezvous send whose data follows the last of them, if one does. */
+  private static final class Block {
+    final long[] words;
+    final HostMemory memory;
     long bytes;
-    @Nullable MessageHeader lastFrame;
     long lastFrameAt;
     @Nullable MessageRequest request;
-    @Nullable BufferCursor data;
 
-    Item(HostMemory encoded) {
-      this.encoded = encoded;
+    Block(long capacity) {
+      this.words = new long[(int) Math.ceilDiv(capacity, Long.BYTES)];
+      this.memory = HostMemory.of(MemorySegment.ofArray(words));
     }
   }
 
-  private final Wire wire;
+  final RendezvousSends awaitingCts = new RendezvousSends();
+
+  private final Channel channel;
   private final DeviceKernels bytes;
-  private final Consumer<MessageRequest> onTaken;
-  private final ArrayDeque<Item> items = new ArrayDeque<>();
-  private final Map<Long, MessageRequest> offers = new HashMap<>();
+  private final ArrayDeque<Block> blocks = new ArrayDeque<>(4);
+  private final ArrayDeque<Block> spares = new ArrayDeque<>(SPARE_BLOCKS);
+  private final MessageHeader header = new MessageHeader();
+  private final MessageHeader lastHeader = new MessageHeader();
+  private final MemorySegment encodedHeader = MemorySegment.ofArray(header.words);
   private long credit;
-  private long lastId;
+
+  /** How much of the first block the transport has taken. */
   private long takenBytes;
 
-  // Serves every frame that finds the queue empty, as nearly all do.
-  private HostMemory spare = allocate(MessageHeader.BYTES);
+  /** Holds a frame that finds the queue empty, as nearly all do. */
+  private Block front = new Block(MessageHeader.BYTES);
 
-  private final long[] words = new long[MessageHeader.WORDS];
-  private final MemorySegment header = MemorySegment.ofArray(words);
-
-  SendQueue(Wire wire, DeviceKernels bytes, long credit, Consumer<MessageRequest> onTaken) {
-    this.wire = wire;
+  SendQueue(Channel channel, DeviceKernels bytes, long credit) {
+    this.channel = channel;
     this.bytes = bytes;
     this.credit = credit;
-    this.onTaken = onTaken;
   }
 
   boolean isEmpty() {
-    return items.isEmpty();
+    return blocks.isEmpty();
   }
 
-  boolean lacksCreditFor(MessageRequest request) {
-    return MessageHeader.creditCost(request.sendBytes()) > credit;
-  }
-
-  /** Queues a send, and returns whether it was copied, so that its buffers are free. */
-  boolean post(MessageRequest request, boolean direct) {
-    long length = request.sendBytes();
-    boolean eager = length <= MessageHeader.MAX_EAGER_BYTES && !lacksCreditFor(request);
-    if (eager) {
-      credit -= MessageHeader.creditCost(length);
-    } else {
-      request.offerId = ++lastId;
-      offers.put(request.offerId, request);
-    }
-    MessageHeader frame =
-        new MessageHeader(
-            eager
-                ? MessageHeader.Kind.EAGER
-                : direct ? MessageHeader.Kind.DIRECT_OFFER : MessageHeader.Kind.RTS,
-            request.send().type().code(),
-            request.blocking,
-            request.send().tag(),
-            request.sendCount(),
-            request.offerId);
-    Item item = append(frame, eager ? length : 0);
-    if (eager) {
-      request.sendData().drainTo(item.encoded, item.bytes - length, bytes);
-    }
-    request.completion.counters().algorithm = eager ? "eager" : "rendezvous";
-    return eager;
-  }
-
-  void post(MessageHeader control) {
-    append(control, 0);
+  boolean hasCreditFor(long length) {
+    return MessageHeader.creditCost(length) <= credit;
   }
 
   void addCredit(long amount) {
     credit += amount;
   }
 
-  /** Returns a send that waits to be accepted. */
-  @Nullable MessageRequest offer(long id) {
-    return offers.get(id);
-  }
-
-  MessageRequest takeOffer(long id) {
-    MessageRequest request = offers.remove(id);
-    if (request == null) {
-      throw new IllegalStateException("a peer accepted a message that was not offered");
+  /** Copies a message, for which there is credit, and sends it now if nothing is ahead of it. */
+  void sendEager(MessageRequest request, long length) {
+    credit -= MessageHeader.creditCost(length);
+    setHeader(Kind.EAGER, request, 0);
+    boolean first = blocks.isEmpty();
+    Block block = first ? startFront(length) : append(length);
+    request.sendCursor.drainTo(block.memory, block.bytes - length, bytes);
+    if (first) {
+      takenBytes = channel.trySend(block.memory, 0, block.bytes);
+      if (takenBytes < block.bytes) {
+        enqueueFront();
+      }
     }
-    request.offerId = 0;
-    return request;
   }
 
-  void accepted(long id) {
-    MessageRequest request = takeOffer(id);
-    Item item = append(MessageHeader.control(MessageHeader.Kind.DATA, 0, id), 0);
-    item.request = request;
-    item.data = request.sendData();
+  /** Queues an RTS or a DIRECT_RTS. */
+  void postRts(Kind kind, MessageRequest request) {
+    awaitingCts.add(request);
+    setHeader(kind, request, request.sendId);
+    enqueue();
   }
 
-  /** Sends what the wire will take, and returns how many bytes that was. */
-  long push() {
-    long moved = 0;
-    for (Item item = items.peek(); item != null; item = items.peek()) {
-      BufferCursor data = item.data;
+  /** Queues a frame that has no payload. */
+  void post(Kind kind, long count, long id) {
+    header.set(kind, 0, 0, 0, count, id);
+    enqueue();
+  }
+
+  /** Queues the data of the send whose RTS had this id. */
+  void postData(long id) {
+    MessageRequest request = awaitingCts.remove(id);
+    post(Kind.DATA, 0, id);
+    blocks.getLast().request = request;
+  }
+
+  /** Sends what the transport will take. */
+  @SuppressWarnings("ReferenceEquality")
+  void push() {
+    for (Block block = blocks.peek(); block != null; block = blocks.peek()) {
+      MessageRequest request = block.request;
       long taken;
-      if (takenBytes < item.bytes) {
-        taken = wire.trySend(item.encoded, takenBytes, item.bytes - takenBytes);
+      if (takenBytes < block.bytes) {
+        taken = channel.trySend(block.memory, takenBytes, block.bytes - takenBytes);
         takenBytes += taken;
-      } else if (data != null && data.remaining() > 0) {
-        taken = wire.trySend(data.memory(), data.offset(), data.run());
+      } else if (request != null && request.sendCursor.remaining() > 0) {
+        BufferCursor data = request.sendCursor;
+        taken = channel.trySend(data.memory(), data.offset(), data.contiguous());
         data.advance(taken);
       } else {
-        items.remove();
+        blocks.remove();
         takenBytes = 0;
-        if (item.request != null) {
-          onTaken.accept(item.request);
+        block.request = null;
+        if (block != front && spares.size() < SPARE_BLOCKS) {
+          spares.add(block);
+        }
+        if (request != null) {
+          channel.taken(request);
         }
         continue;
       }
       if (taken == 0) {
-        break;
+        return;
       }
-      moved += taken;
     }
-    return moved;
   }
 
-  /** Queues a frame, and leaves room for its payload at the end of the item that it returns. */
-  private Item append(MessageHeader frame, long payloadBytes) {
-    Item item = itemWithRoom(MessageHeader.BYTES + payloadBytes);
-    MemorySegment segment = item.encoded.segment();
-    if (item.lastFrame != null && item.lastFrame.isEagerLike(frame)) {
-      long at = item.lastFrameAt + MessageHeader.ID_OFFSET;
+  private void setHeader(Kind kind, MessageRequest request, long id) {
+    header.set(
+        kind,
+        request.send.type.code(),
+        request.prepared ? MessageHeader.PREPARED : request.blocking ? MessageHeader.BLOCKING : 0,
+        request.prepared ? request.preparedTag : request.send.tag,
+        request.send.count,
+        id);
+  }
+
+  private void enqueue() {
+    if (blocks.isEmpty()) {
+      startFront(0);
+      enqueueFront();
+    } else {
+      append(0);
+    }
+  }
+
+  /** Writes the header at the start of {@link #front}, and leaves room for a payload. */
+  private Block startFront(long payloadBytes) {
+    long length = MessageHeader.BYTES + payloadBytes;
+    if (front.memory.byteSize() < length) {
+      front = new Block(length);
+    }
+    for (int i = 0; i < MessageHeader.WORDS; i++) {
+      front.words[i] = header.words[i];
+    }
+    front.bytes = length;
+    takenBytes = 0;
+    return front;
+  }
+
+  private void enqueueFront() {
+    blocks.add(front);
+    channel.queued();
+  }
+
+  /** Writes the header behind the queued frames, and leaves room for a payload after it. */
+  private Block append(long payloadBytes) {
+    long length = MessageHeader.BYTES + payloadBytes;
+    Block block = blocks.getLast();
+    // The first block has been passed to the transport, and must be passed again unchanged.
+    if (blocks.size() == 1
+        || block.request != null
+        || block.memory.byteSize() - block.bytes < length) {
+      block = emptyBlock(length);
+      blocks.add(block);
+    }
+    MemorySegment segment = block.memory.segment();
+    if (block.bytes > 0 && lastHeader.isEagerLike(header)) {
+      long at = block.lastFrameAt + MessageHeader.ID_WORD * Long.BYTES;
       long repeats = segment.get(ValueLayout.JAVA_LONG_UNALIGNED, at);
       segment.set(ValueLayout.JAVA_LONG_UNALIGNED, at, repeats + 1);
     } else {
-      frame.encode(words);
-      MemorySegment.copy(header, 0, segment, item.bytes, MessageHeader.BYTES);
-      item.lastFrame = frame;
-      item.lastFrameAt = item.bytes;
-      item.bytes += MessageHeader.BYTES;
+      MemorySegment.copy(encodedHeader, 0, segment, block.bytes, MessageHeader.BYTES);
+      lastHeader.set(header);
+      block.lastFrameAt = block.bytes;
+      block.bytes += MessageHeader.BYTES;
     }
-    item.bytes += payloadBytes;
-    return item;
+    block.bytes += payloadBytes;
+    return block;
   }
 
-  private Item itemWithRoom(long length) {
-    if (items.isEmpty()) {
-      spare = spare.byteSize() < length ? allocate(length) : spare;
-      items.add(new Item(spare));
-    } else {
-      Item last = items.getLast();
-      // The first item has been offered to the transport, and must be offered again unchanged.
-      if (items.size() == 1 || last.data != null || last.encoded.byteSize() - last.bytes < length) {
-        items.add(new Item(allocate(Math.max(length, BLOCK_BYTES))));
-      }
+  private Block emptyBlock(long length) {
+    Block block = spares.poll();
+    if (block == null || block.memory.byteSize() < length) {
+      return new Block(Math.max(length, BLOCK_BYTES));
     }
-    return items.getLast();
-  }
-
-  private static HostMemory allocate(long length) {
-    return HostMemory.of(MemorySegment.ofArray(new long[(int) Math.ceilDiv(length, Long.BYTES)]));
+    block.bytes = 0;
+    return block;
   }
 }

@@ -23,25 +23,44 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
 
   private final ProgressEngine progress;
   private final @Nullable Operation<V> operation;
-  private final WaitClock clock;
-  private final @Nullable Reservation reservation;
+  
   private final CallCounters counters = new CallCounters();
-  private final CountDownLatch ended = new CountDownLatch(1);
+  private WaitClock clock;
 
-  // Published by the latch.
+  /** Null unless the call is non-blocking, and so counts as pending. */
+  private @Nullable Reservation reservation;
+
+  /** Made by the first thread that blocks on the call. Most calls never need it. */
+  private volatile @Nullable CountDownLatch latch;
+
+  private volatile boolean ended;
+
+  // Published by the write of ended.
   private @Nullable V value;
   private @Nullable Throwable failure;
 
-  /** A message has no operation, and a blocking message no reservation. */
-  Completion(
-      ProgressEngine progress,
-      @Nullable Operation<V> operation,
-      WaitClock clock,
-      @Nullable Reservation reservation) {
+  /** A message has no operation. */
+  Completion(ProgressEngine progress, @Nullable Operation<V> operation, WaitClock clock) {
     this.progress = progress;
     this.operation = operation;
     this.clock = clock;
-    this.reservation = reservation;
+  }
+
+  void releaseAtEnd(Reservation buffers) {
+    reservation = buffers;
+  }
+
+  /** Makes the completion of a blocking or prepared message ready for its next run. */
+  public void reset() {
+    counters.clear();
+    if (ended) {
+      ended = false;
+    }
+  }
+
+  /** Makes a prepared message count as awaited whenever the call that it is part of does. */
+  public void useClock(WaitClock newClock) {
+    clock = newClock;
   }
 
   /** Returns the operation of a queued call, and says that this thread is about to run it. */
@@ -59,18 +78,45 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
     end(null, cause);
   }
 
-  private void end(@Nullable V result, @Nullable Throwable cause) {
+  @SuppressWarnings("ReferenceEquality")
+ private void end(@Nullable V result, @Nullable Throwable cause) {
     if (!hasEnded()) {
-      value = result;
+      if (value != result) {
+        value = result;
+      }
       failure = cause;
+      Reservation buffers = reservation;
       try {
-        if (reservation != null) {
-          reservation.release();
+        if (buffers != null) {
+          buffers.release();
         }
       } finally {
-        progress.ended();
-        ended.countDown();
+        if (buffers != null) {
+          progress.removePending();
+        }
+        ended = true;
+        CountDownLatch waiting = latch;
+        if (waiting != null) {
+          waiting.countDown();
+        }
       }
+    }
+  }
+
+  /** Returns whether the call has failed. The thread has seen it end, or has not started it. */
+  public boolean hasFailed() {
+    return failure != null;
+  }
+
+  /** As {@link #await}, for a blocking message, which is not counted as pending until it waits. */
+  public void awaitBlockingMessage(Backoff backoff) {
+    if (!ended) {
+      progress.helpBlockingMessage(this, backoff);
+    } else {
+      progress.handOverMessages();
+    }
+    if (failure != null) {
+      throw toThrow(failure);
     }
   }
 
@@ -86,13 +132,18 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   @Override
   @SuppressWarnings("NullAway") // The value is null only if the call returned null.
   public V await() {
-    if (!hasEnded()) {
-      progress.helpUntilDone(this);
+    progress.thread().onAwait();
+    if (!ended) {
+      progress.helpUntilDone(this, null);
     }
-    if (failure == null) {
-      return value;
+    if (failure != null) {
+      throw toThrow(failure);
     }
-    throw switch (failure) {
+    return value;
+  }
+
+  private RuntimeException toThrow(Throwable cause) {
+    return switch (cause) {
       case CclException known -> progress.lifecycle().report(known);
       case RuntimeException other -> other;
       case Error error -> throw error;
@@ -102,6 +153,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
 
   @Override
   public boolean awaitEnd(long nanos) {
+ needProgressThread();
     clock.beginWait();
     try {
       if (progress.isInStep()) {
@@ -110,7 +162,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
         sleepUntilEnd(nanos);
       }
       if (Thread.currentThread().isInterrupted() && !hasEnded()) {
-        progress.helpUntilDone(this);
+        progress.helpUntilDone(this, null);
       }
     } finally {
       clock.endWait();
@@ -121,9 +173,26 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   /** Blocks until the call ends, the time runs out, or the thread is interrupted. */
   void sleepUntilEnd(long nanos) {
     try {
-      boolean _ = ended.await(nanos, TimeUnit.NANOSECONDS);
+      CountDownLatch own = latch();
+ boolean _ = ended || own.await(nanos, TimeUnit.NANOSECONDS);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
+    }
+  }
+
+  private synchronized CountDownLatch latch() {
+    CountDownLatch own = latch;
+    if (own == null) {
+      own = new CountDownLatch(1);
+      latch = own;
+    }
+    return own;
+  }
+
+  /** The caller is about to poll or block without running the call itself. */
+  private void needProgressThread() {
+    if (!ended) {
+      progress.thread().stopDeferring();
     }
   }
 
@@ -145,12 +214,12 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
     if (hasEnded()) {
       return true;
     }
-    clock.poll();
+    needProgressThread();
+ clock.poll();
     return false;
   }
 
-  boolean hasEnded() {
-    return ended.getCount() == 0;
+  public boolean hasEnded() { return ended;
   }
 
   @Override
@@ -159,7 +228,10 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
     if (hasEnded()) {
       completeFuture(future, result);
     } else {
-      // A dependant may block, or call the communicator, so it gets a thread of its own.
+      needProgressThread();
+ // Made here, where a full heap fails this call and not the new thread.
+ CountDownLatch _ = latch();
+ // A dependant may block, or call the communicator, so it gets a thread of its own.
       Thread.startVirtualThread(() -> completeAtEnd(future, result));
     }
     return future;

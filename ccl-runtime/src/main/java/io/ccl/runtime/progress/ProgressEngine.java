@@ -29,7 +29,7 @@ public final class ProgressEngine {
   private final Lifecycle lifecycle;
   private final MessageProgress messages;
   private final Executor executor;
-  private final String threadName;
+  private final ProgressThread thread;
   private final ProgressLock lock = new ProgressLock();
   private final Queue<Completion<?>> queue = new ConcurrentLinkedQueue<>();
   // Non-blocking collectives that have not ended; and the same with messages included.
@@ -42,7 +42,7 @@ public final class ProgressEngine {
   /** Shared by the queued collectives, since a wait for one is a wait for those before it. */
   private final WaitClock queueClock = new WaitClock();
 
-  private volatile @Nullable Thread progressThread;
+  
 
   // Guarded by the lock. The depth counts calls that are nested through a ShardStep.
   private int depth;
@@ -54,10 +54,14 @@ public final class ProgressEngine {
     this.executor = executor;
     this.lifecycle = lifecycle;
     this.messages = messages;
-    this.threadName = threadName;
+    this.thread = new ProgressThread(this, messages, lifecycle, threadName);
   }
 
-  Lifecycle lifecycle() {
+  ProgressThread thread() {
+ return thread;
+ }
+
+ Lifecycle lifecycle() {
     return lifecycle;
   }
 
@@ -146,10 +150,24 @@ public final class ProgressEngine {
   public void exit() {
     if (--depth == 0 && queuedCounters == null) {
       lock.release();
-      if (messages.hasWork()) {
-        wake();
-      }
+      handOverMessages();
     }
+  }
+
+  /** Leaves the unfinished messages to the progress thread. This thread has released the lock. */
+  public void handOverMessages() {
+    if (messages.hasWork()) {
+      thread.onWork();
+    }
+  }
+
+  /** Takes the lock to start or move messages, if it is free. */
+  public boolean tryLockAsHelper() {
+    return lock.tryTakeAsHelper();
+  }
+
+  public void unlockAsHelper() {
+    lock.release();
   }
 
   private void enterSlowly(@Nullable Runnable whileHeld) {
@@ -198,24 +216,22 @@ public final class ProgressEngine {
     }
   }
 
-  /** Counts a new pending call, or throws if there are too many. A message has no operation. */
-  public <V extends @Nullable Object> Completion<V> newCompletion(
-      @Nullable Operation<V> operation, @Nullable Reservation reservation) {
-    try {
-      if (pending.incrementAndGet() > MAX_PENDING) {
-        throw new IllegalStateException(
-            MAX_PENDING
-                + " calls are pending, which is the limit: await some before starting more");
-      }
-      WaitClock clock = operation == null ? new WaitClock() : queueClock;
-      return new Completion<>(this, operation, clock, reservation);
-    } catch (Throwable e) {
-      ended();
-      throw e;
-    }
+  /** Returns the completion of a message. */
+  public <V extends @Nullable Object> Completion<V> newMessageCompletion() {
+    return new Completion<>(this, null, new WaitClock());
   }
 
-  void ended() {
+  /** Counts a non-blocking call until it ends, or throws if too many are pending. */
+  public void addPending(Completion<?> completion, Reservation reservation) {
+    if (pending.incrementAndGet() > MAX_PENDING) {
+      removePending();
+      throw new IllegalStateException(
+          MAX_PENDING + " calls are pending, which is the limit: await some before starting more");
+    }
+    completion.releaseAtEnd(reservation);
+  }
+
+  void removePending() {
     pending.decrementAndGet();
   }
 
@@ -228,7 +244,8 @@ public final class ProgressEngine {
           "a non-blocking collective cannot start inside a call of the same communicator: use the"
               + " blocking form");
     }
-    Completion<V> completion = newCompletion(operation, reservation);
+    Completion<V> completion = new Completion<>(this, operation, queueClock);
+ addPending(completion, reservation);
     unfinished.incrementAndGet();
     try {
       queue.add(completion);
@@ -245,8 +262,7 @@ public final class ProgressEngine {
   /** Makes sure that a call which has just been queued or posted comes to an end. */
   public void started(Completion<?> completion) {
     // If close() has stopped the progress thread, this thread runs the call, which then fails.
-    if (!wake()) {
-      helpUntilDone(completion);
+    if (!thread.onWork()) { helpUntilDone(completion, null);
     }
   }
 
@@ -288,10 +304,10 @@ public final class ProgressEngine {
    * the heap is full it returns only once the call has ended, since the caller may reuse the
    * buffers then.
    */
-  void helpUntilDone(Completion<?> completion) {
+  void helpUntilDone(Completion<?> completion, @Nullable Backoff reusable) {
     boolean nested = lock.isMine();
     refuseCallback();
-    Backoff backoff = null;
+    Backoff backoff = reusable;
     boolean interrupted = false;
     waiters.incrementAndGet();
     completion.clock().beginWait();
@@ -301,7 +317,10 @@ public final class ProgressEngine {
           interrupted |= takeInterrupt();
           boolean locked = nested || lock.tryTakeAsHelper();
           boolean moved = locked && help(completion.isQueued(), nested);
-          backoff = backoff == null ? new Backoff() : backoff;
+          if (completion.hasEnded()) {
+ break;
+ }
+ backoff = backoff == null ? new Backoff() : backoff;
           if (moved) {
             backoff.reset();
           } else if (nested && completion.isQueued()) {
@@ -321,8 +340,15 @@ public final class ProgressEngine {
       waiters.decrementAndGet();
       restoreInterrupt(interrupted);
       if (!queue.isEmpty() || messages.hasWork()) {
-        wake();
-      }
+        thread.onWork(); } } }
+
+  /** As {@link #helpUntilDone}, counting the message as pending so that {@code close} aborts it. */
+  void helpBlockingMessage(Completion<?> completion, Backoff backoff) {
+    pending.incrementAndGet();
+    try {
+      helpUntilDone(completion, backoff);
+    } finally {
+      removePending();
     }
   }
 
@@ -349,7 +375,7 @@ public final class ProgressEngine {
   }
 
   // Clears the flag, because parking returns at once while it is set and the wait must go on.
-  private boolean takeInterrupt() {
+  boolean takeInterrupt() {
     boolean interrupted = Thread.interrupted();
     if (interrupted) {
       try {
@@ -367,63 +393,23 @@ public final class ProgressEngine {
     }
   }
 
-  /** Wakes the progress thread, starting it if need be. Returns false if it cannot run. */
-  private boolean wake() {
-    Thread thread = progressThread;
-    try {
-      LockSupport.unpark(thread == null ? startProgressThread() : thread);
-    } catch (OutOfMemoryError noThread) {
-      lifecycle.fail(noThread);
-      return false;
-    }
-    return !lifecycle.isClosed();
+  /** A waiting thread moves messages itself, and hands them over when it stops waiting. */
+  boolean hasBackgroundWork() {
+    return !queue.isEmpty() || (waiters.get() == 0 && messages.hasWork());
   }
 
-  private synchronized @Nullable Thread startProgressThread() {
-    if (progressThread == null && !lifecycle.isClosed()) {
-      Backoff backoff = new Backoff();
-      progressThread = Thread.ofPlatform().daemon().name(threadName).start(() -> progress(backoff));
-    }
-    return progressThread;
+  @Nullable Completion<?> firstQueued() {
+    return queue.peek();
   }
 
-  /** Runs until {@link #stop}. Whatever goes wrong fails the communicator, and so its requests. */
-  private void progress(Backoff backoff) {
-    while (!lifecycle.isClosed()) {
-      try {
-        takeInterrupt();
-        // A waiter moves messages itself, and wakes this thread when it leaves.
-        if (queue.isEmpty() && (waiters.get() > 0 || !messages.hasWork())) {
-          LockSupport.park(this);
-          backoff.reset();
-        } else if (lock.tryTakeAsHelper() && help(true, false)) {
-          backoff.reset();
-        } else {
-          backoff.rest();
-        }
-      } catch (Throwable e) {
-        lifecycle.fail(e);
-        LockSupport.parkNanos(RECHECK_NANOS);
-      }
-    }
+  /** Runs a queued call or moves messages, if the lock is free, and returns whether it did. */
+  boolean tryWork() {
+    return lock.tryTakeAsHelper() && help(true, false);
   }
 
   /** Waits for the progress thread to end. The caller holds the lock, and has marked the close. */
   public void stop() {
-    Thread thread;
-    synchronized (this) {
-      thread = progressThread;
-    }
-    boolean interrupted = false;
-    while (thread != null && thread.isAlive()) {
-      LockSupport.unpark(thread);
-      try {
-        thread.join();
-      } catch (InterruptedException e) {
-        interrupted = true;
-      }
-    }
-    restoreInterrupt(interrupted);
+    thread.join();
     // A call that raced with closing fails as closed: here, or in started() if it comes later.
     while (runNext()) {}
     messages.pump();

@@ -1,5 +1,6 @@
 package io.ccl.runtime.progress;
 
+import java.util.concurrent.atomic.AtomicLong;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 
@@ -10,41 +11,32 @@ import java.lang.invoke.VarHandle;
  */
 final class ProgressLock {
   private static final long FREE = 0;
-  private static final VarHandle HOLDER;
 
-  static {
-    try {
-      HOLDER = MethodHandles.lookup().findVarHandle(ProgressLock.class, "holder", long.class);
-    } catch (ReflectiveOperationException e) {
-      throw new ExceptionInInitializerError(e);
-    }
-  }
-
-  // A caller's thread id, or a helper's negated.
-  private volatile long holder;
+  // A caller's thread id, or a helper's negated. A VarHandle would be slower in the interpreter.
+ private final AtomicLong holder = new AtomicLong();
 
   boolean tryTakeAsCaller() {
-    return HOLDER.compareAndSet(this, FREE, me());
+    return holder.compareAndSet( FREE, me());
   }
 
   boolean tryTakeAsHelper() {
-    return holder == FREE && HOLDER.compareAndSet(this, FREE, -me());
+    return holder.get() == FREE && holder.compareAndSet( FREE, -me());
   }
 
   void becomeCaller() {
-    holder = me();
+    holder.set(me());
   }
 
   boolean isMine() {
-    return Math.abs(holder) == me();
+    return Math.abs(holder.get()) == me();
   }
 
   boolean isHeldByCaller() {
-    return holder > 0;
+    return holder.get() > 0;
   }
 
   void release() {
-    HOLDER.setRelease(this, FREE);
+    holder.setRelease( FREE);
   }
 
   private static long me() {
