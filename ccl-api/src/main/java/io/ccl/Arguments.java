@@ -1,5 +1,6 @@
 package io.ccl;
 
+import io.ccl.internal.Operation;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.Engine;
 import io.ccl.spi.Collective;
@@ -14,6 +15,25 @@ final class Arguments {
   Arguments(Engine engine) {
     this.rank = engine.rank();
     this.size = engine.size();
+  }
+
+  /** Checks a collective with equal blocks, whose operator has been checked. */
+  <T> Operation<@Nullable Void> operation(
+      Collective collective,
+      @Nullable DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      @Nullable ReduceOp op,
+      int root) {
+    Buffer<T> input = input(collective, in, root);
+    Buffer<T> output = output(collective, out, root);
+    Operation<@Nullable Void> operation = new Operation<>();
+    operation.count = blockCount(collective, input, output);
+    return operation.set(Operation.Kind.COLLECTIVE, collective, input, output, op, root);
+  }
+
+  static Operation<@Nullable Void> barrier() {
+    return new Operation<@Nullable Void>()
+        .set(Operation.Kind.COLLECTIVE, Collective.BARRIER, null, null, null, 0);
   }
 
   /** Checks the root, and returns the input, or null if this rank ignores it. */

@@ -263,7 +263,7 @@ public final class AsyncCommunicator {
 
   /** Starts {@link Communicator#barrier}. */
   public Request barrier() {
-    return start(Collective.BARRIER, null, null, 0, null, 0);
+    return request(Arguments.barrier());
   }
 
   /** Starts {@link Communicator#send(DeviceBuffer, int, long)}. */
@@ -344,7 +344,7 @@ public final class AsyncCommunicator {
       ReduceOp op,
       int root) {
     Arguments.operator(collective, op, Buffer.of(in, "in").type());
-    return checked(collective, in, out, op, root);
+    return request(arguments.operation(collective, in, out, op, root));
   }
 
   private <T> Request movement(
@@ -352,30 +352,8 @@ public final class AsyncCommunicator {
       @Nullable DeviceBuffer<T> in,
       @Nullable DeviceBuffer<T> out,
       int root) {
-    return checked(collective, in, out, null, root);
+    return request(arguments.operation(collective, in, out, null, root));
   }
 
-  private <T> Request checked(
-      Collective collective,
-      @Nullable DeviceBuffer<T> in,
-      @Nullable DeviceBuffer<T> out,
-      @Nullable ReduceOp op,
-      int root) {
-    Buffer<T> input = arguments.input(collective, in, root);
-    Buffer<T> output = arguments.output(collective, out, root);
-    return start(
-        collective, input, output, arguments.blockCount(collective, input, output), op, root);
-  }
-
-  private Request start(
-      Collective collective,
-      @Nullable Buffer<?> in,
-      @Nullable Buffer<?> out,
-      long count,
-      @Nullable ReduceOp op,
-      int root) {
-    Operation<@Nullable Void> operation = new Operation<>();
-    operation.count = count;
-    return request(operation.set(Operation.Kind.COLLECTIVE, collective, in, out, op, root));
-  }
+  
 }

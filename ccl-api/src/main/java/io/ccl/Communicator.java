@@ -1,5 +1,6 @@
 package io.ccl;
 
+import java.util.function.Consumer;
 import io.ccl.internal.Messages;
 import io.ccl.internal.Transfer;
 import io.ccl.internal.ArrayViews;
@@ -470,6 +471,26 @@ public final class Communicator implements AutoCloseable {
    */
   public Communicator shrink() {
     return new Communicator(engine.shrink());
+  }
+
+  /**
+   * Prepares several calls to be run many times as one step. All ranks call it, and record the same
+   * collectives in the same order. Each recorded send has a receive of the same tag, type and length
+   * in its destination's step. No data of the caller's moves until the step is run.
+   *
+   * @param calls records the step's calls; it runs once, on this thread
+   * @throws IllegalArgumentException if a buffer that a message writes overlaps any other of the
+   *     step, or one that a message reads overlaps one that the step writes
+   * @throws MismatchException if the ranks' collectives differ, or their messages do not pair up
+   */
+  public PreparedCalls prepare(Consumer<? super CallRecorder> calls) {
+    CallRecorder recorder = new CallRecorder(engine, arguments);
+    try {
+      Objects.requireNonNull(calls, "calls").accept(recorder);
+    } finally {
+      recorder.finish();
+    }
+    return new PreparedCalls(this, engine, recorder);
   }
 
   /** Returns the non-blocking forms of these calls. */

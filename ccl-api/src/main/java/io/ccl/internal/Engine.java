@@ -1,5 +1,6 @@
 package io.ccl.internal;
 
+import java.util.List;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.spi.Collective;
@@ -44,6 +45,14 @@ public interface Engine {
    * until it ends.
    */
   <R extends @Nullable Object> Pending<R> submit(Operation<R> operation);
+
+  /**
+   * Agrees on a step with the other ranks, plans it, and returns what runs it. Both this method and
+   * the result must be called as the body of a {@code CUSTOM} operation that has the step's buffers.
+   *
+   * @param transfers each a send or a receive, not both
+   */
+  Runnable prepare(List<Operation<?>> collectives, List<Transfer> transfers);
 
   /** Returns the point-to-point calls. */
   Messages messages();

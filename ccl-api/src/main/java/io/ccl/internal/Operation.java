@@ -1,5 +1,6 @@
 package io.ccl.internal;
 
+import java.util.List;
 import io.ccl.Compressor;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
@@ -48,7 +49,7 @@ public final class Operation<R extends @Nullable Object> {
     SHARDED,
     /** An all-reduce of {@link #list} as one vector, whose residual is {@link #out}. */
     COMPRESSED,
-    /** A call that the runtime itself defines in {@link #body}, such as a split. */
+    /** A call that the runtime itself defines in {@link #body}, such as a split or a prepared step. */
     CUSTOM
   }
 
@@ -56,7 +57,9 @@ public final class Operation<R extends @Nullable Object> {
   @SuppressWarnings("ArrayRecordComponent") // It is handed over, and never compared.
   public record ReceivedBlocks<T>(Buffer<T> data, long[] counts) {}
 
-  public Kind kind = Kind.COLLECTIVE;
+  private static final Buffer<?>[] NO_BUFFERS = {};
+
+ public Kind kind = Kind.COLLECTIVE;
   public Collective collective = Collective.ALL_REDUCE;
   public @Nullable Buffer<?> in;
   public @Nullable Buffer<?> out;
@@ -72,6 +75,37 @@ public final class Operation<R extends @Nullable Object> {
   public @Nullable ShardStep<?> step;
   public @Nullable Compressor compressor;
   public @Nullable Supplier<R> body;
+
+  // The buffers of a CUSTOM call, which may overlap each other.
+  private Buffer<?>[] written = NO_BUFFERS;
+  private Buffer<?>[] onlyRead = NO_BUFFERS;
+
+  /** Returns a {@code CUSTOM} operation that uses these buffers. */
+  public static <R extends @Nullable Object> Operation<R> custom(
+      Supplier<R> body, List<Buffer<?>> written, List<Buffer<?>> onlyRead) {
+    Operation<R> operation = new Operation<>();
+    operation.kind = Kind.CUSTOM;
+    operation.body = body;
+    operation.written = written.toArray(NO_BUFFERS);
+    operation.onlyRead = onlyRead.toArray(NO_BUFFERS);
+    return operation;
+  }
+
+  /** Returns how many buffers it has besides {@link #in} and {@link #out}. */
+  public int otherBuffers() {
+    return list != null ? list.size() : written.length + onlyRead.length;
+  }
+
+  public Buffer<?> other(int index) {
+    if (list != null) {
+      return list.get(index);
+    }
+    return index < written.length ? written[index] : onlyRead[index - written.length];
+  }
+
+  public boolean writesOther(int index) {
+    return list != null || index < written.length;
+  }
 
   /** Sets the arguments that most kinds have, and returns this. */
   public Operation<R> set(

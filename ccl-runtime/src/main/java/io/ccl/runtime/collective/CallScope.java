@@ -1,5 +1,6 @@
 package io.ccl.runtime.collective;
 
+import io.ccl.internal.Operation;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
@@ -56,6 +57,19 @@ public interface CallScope {
    * Runs an all-to-all between disjoint buffers, with lengths that each pair is known to agree on.
    */
   void exchange(Buffer<?> in, long[] sendCounts, Buffer<?> out, long[] receiveCounts);
+
+  /**
+   * Plans one collective, to be run many times.
+   *
+   * @param agreedCounts empty if the blocks are equal; for an all-to-all, the receive counts
+   */
+  PlannedCollective plan(Operation<?> call, long[] agreedCounts);
+
+  /** Runs a planned collective between {@link #begin} and {@link #end}. */
+  void run(PlannedCollective planned);
+
+  /** Begins, runs and ends a planned collective with equal blocks, as the ordinary call does. */
+  void runAsCall(PlannedCollective planned);
 
   /** Copies between disjoint ranges of one type, on the host or the device. */
   void copy(Buffer<?> target, long targetOffset, Buffer<?> source, long sourceOffset, long count);

@@ -106,25 +106,23 @@ public final class Collectives implements CallScope {
     Buffer<?> separateIn = in == out ? null : in;
     boolean writesIn = composite != null && composite.writesInput();
     boolean writesOut = Operation.writesOutput(collective, root, rank);
-    BufferList list = composite == null ? null : composite.list;
+    int others = composite == null ? 0 : composite.otherBuffers();
     if (memory.hasReservations() && !progress.isRunningQueued()) {
       // This must come first, because taking the lock waits until the queued calls have ended.
       memory.checkFree(separateIn, writesIn);
-      for (int i = 0; list != null && i < list.size(); i++) {
-        memory.checkFree(list.get(i), true);
+      for (int i = 0; composite != null && i < others; i++) { memory.checkFree(composite.other(i), composite.writesOther(i));
       }
       memory.checkFree(out, writesOut);
     }
     Allocation pinnedIn = null;
     Allocation pinnedOut = null;
     boolean pinnedAlone = false;
-    int pinnedInList = 0;
+    int pinnedOthers = 0;
     progress.enter();
     try {
       lifecycle.checkOpen();
       pinnedIn = separateIn == null ? null : memory.pin(separateIn, writesIn);
-      for (; list != null && pinnedInList < list.size(); pinnedInList++) {
-        memory.pin(list.get(pinnedInList), true);
+      for (; composite != null && pinnedOthers < others; pinnedOthers++) { memory.pin(composite.other(pinnedOthers), composite.writesOther(pinnedOthers));
       }
       if (out != null) {
         memory.check(out, writesOut);
@@ -135,20 +133,15 @@ public final class Collectives implements CallScope {
         return composites.apply(composite);
       }
       boolean inPlace = in != null && out != null && (in == out || in.overlap(out));
-      CachedPlan call = plan(collective, in, out, count, PlanCache.EVEN, op, root, inPlace);
-      begin(call.signature(), call.fingerprint());
-      runPlan(call, in, 0, out, 0);
-      CallCounters counters = progress.counters();
-      end(counters.bytesSent + counters.bytesReceived >= TIMED_BYTES);
-      return null;
+      runWhole(plan(collective, in, out, count, PlanCache.EVEN, op, root, inPlace), in, out);
+ return null;
     } catch (Throwable e) {
       throw failed(e);
     } finally {
       if (pinnedIn != null) {
         pinnedIn.unpin();
       }
-      while (list != null && pinnedInList > 0) {
-        list.get(--pinnedInList).allocation().unpin();
+      while (composite != null && pinnedOthers > 0) { composite.other(--pinnedOthers).allocation().unpin();
       }
       if (pinnedOut != null && pinnedAlone) {
         pinnedOut.releaseHold();
@@ -157,6 +150,35 @@ public final class Collectives implements CallScope {
       }
       progress.exit();
     }
+  }
+
+  private void runWhole(CachedPlan call, @Nullable Buffer<?> in, @Nullable Buffer<?> out) {
+    begin(call.signature(), call.fingerprint());
+    runPlan(call, in, 0, out, 0);
+    CallCounters counters = progress.counters();
+    end(counters.bytesSent + counters.bytesReceived >= TIMED_BYTES);
+  }
+
+  @Override
+  public PlannedCollective plan(Operation<?> call, long[] agreedCounts) {
+    Buffer<?> in = call.in;
+    Buffer<?> out = call.out;
+    boolean inPlace = in != null && out != null && in.overlap(out);
+    CachedPlan plan =
+        in != null && call.counts != null && call.kind == Operation.Kind.ALL_TO_ALL_WITH_COUNTS
+            ? plans.exchange(in.type(), call.counts, agreedCounts)
+            : plan(call.collective, in, out, call.count, agreedCounts, call.op, call.root, inPlace);
+    return new PlannedCollective(plan, in, out);
+  }
+
+  @Override
+  public void runAsCall(PlannedCollective planned) {
+    runWhole(planned.plan, planned.in, planned.out);
+  }
+
+  @Override
+  public void run(PlannedCollective planned) {
+    runPart(planned.plan, planned.in, 0, planned.out, 0);
   }
 
   private CachedPlan plan(

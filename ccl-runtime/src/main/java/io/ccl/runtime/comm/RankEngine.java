@@ -1,5 +1,8 @@
 package io.ccl.runtime.comm;
 
+import io.ccl.runtime.p2p.PreparedMessages;
+import io.ccl.runtime.composite.StepPreparation;
+import io.ccl.internal.Transfer;
 import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
 import io.ccl.DataType;
@@ -54,7 +57,8 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
   private final Runnable[] trafficStops;
 
   private @Nullable CompositeCalls composites;
-  private boolean trafficStopped;
+  private int preparedSteps;
+ private boolean trafficStopped;
 
   RankEngine(RankSession session, CommunicatorContext context) {
     this.session = session;
@@ -136,13 +140,20 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
 
   /** The thread holds the progress lock. */
   private @Nullable Object runComposite(Operation<?> operation) {
-    if (operation.body != null) {
-      return operation.body.get();
-    }
+    return operation.body != null ? operation.body.get() : composites().run(operation);
+  }
+
+  private CompositeCalls composites() {
     if (composites == null) {
       composites = new CompositeCalls(collectives);
     }
-    return composites.run(operation);
+    return composites;
+  }
+
+  @Override
+  public Runnable prepare(List<Operation<?>> calls, List<Transfer> transfers) {
+    PreparedMessages prepared = new PreparedMessages(messageEngine, progress, lifecycle, transfers);
+    return new StepPreparation(collectives, composites(), ++preparedSteps).prepare(calls, prepared);
   }
 
   @Override
@@ -153,10 +164,9 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
     Reservation reservation = memory.newReservation();
     try {
       memory.add(reservation, call.in == call.out ? null : call.in, call.writesInput());
-      BufferList list = call.list;
-      for (int i = 0; list != null && i < list.size(); i++) {
-        memory.add(reservation, list.get(i), true);
-      }
+      for (int i = 0; i < call.otherBuffers(); i++) {
+ memory.add(reservation, call.other(i), call.writesOther(i));
+ }
       memory.add(reservation, call.out, Operation.writesOutput(call.collective, call.root, rank()));
       memory.reserve(reservation);
       return progress.submit(call, reservation);
@@ -173,10 +183,7 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
 
   @Override
   public @Nullable Engine split(int color, int key, String method) {
-    Operation<@Nullable Engine> operation = new Operation<>();
-    operation.kind = Operation.Kind.CUSTOM;
-    operation.body = () -> runSplit(color, key, method);
-    return run(operation);
+    return run(Operation.<@Nullable Engine>custom(() -> runSplit(color, key, method), List.of(), List.of()));
   }
 
   private @Nullable Engine runSplit(int color, int key, String method) {

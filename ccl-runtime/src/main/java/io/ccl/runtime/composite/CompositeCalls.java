@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Passes each composite call, which is made of several collectives, to the class that runs it. */
 public final class CompositeCalls {
-  private final UnevenCalls uneven;
+  final UnevenCalls uneven;
   private final ScalarAllReduce scalar;
   private final LocatingAllReduce locating;
   private final BucketedAllReduce bucketed;

@@ -97,7 +97,7 @@ final class Signatures {
     scope.begin(signature, fingerprint);
   }
 
-  private static String describe(BufferList buffers) {
+  static String describe(BufferList buffers) {
     StringJoiner lengths = new StringJoiner(", ", buffers.size() + " buffers of [", "]");
     for (int i = 0; i < Math.min(buffers.size(), LENGTHS_SHOWN); i++) {
       lengths.add(Long.toString(buffers.get(i).count()));

@@ -52,11 +52,22 @@ final class UnevenCalls {
       long @Nullable [] counts,
       @Nullable ReduceOp op,
       int root) {
-    boolean gathers = collective == Collective.ALL_GATHER || collective == Collective.GATHER;
+    Buffer<?> own = ownBlock(collective, in, out);
     boolean rooted = collective == Collective.GATHER || collective == Collective.SCATTER;
-    Buffer<?> own = Objects.requireNonNull(gathers ? in : out);
     signatures.begin(
         collective.methodName(), own.type(), op, NONE, rooted ? root : NONE, WITH_COUNTS);
+    scope.runUneven(collective, in, 0, out, 0, agreeOnCounts(collective, own, counts), op, root);
+    scope.end();
+  }
+
+  /** Returns the buffer that holds only this rank's block, which every rank has. */
+  static Buffer<?> ownBlock(Collective collective, @Nullable Buffer<?> in, @Nullable Buffer<?> out) {
+    boolean gathers = collective == Collective.ALL_GATHER || collective == Collective.GATHER;
+    return Objects.requireNonNull(gathers ? in : out);
+  }
+
+  /** Returns the length of each rank's block, in an array that the next call reuses. */
+  long[] agreeOnCounts(Collective collective, Buffer<?> own, long @Nullable [] counts) {
     allGatherCount(own.count());
     int peer = counts == null ? -1 : Arrays.mismatch(counts, peerCounts);
     if (counts != null && peer >= 0) {
@@ -65,22 +76,24 @@ final class UnevenCalls {
               .formatted(
                   collective.methodName(), rank, peer, counts[peer], peer, peerCounts[peer]));
     }
-    scope.runUneven(collective, in, 0, out, 0, peerCounts, op, root);
-    scope.end();
+    return peerCounts;
   }
 
   void allToAll(Buffer<?> in, long[] sendCounts, Buffer<?> out, long[] receiveCounts) {
     signatures.begin("allToAll", in.type(), null, NONE, NONE, WITH_COUNTS);
-    exchangeCounts(sendCounts);
-    int peer = Arrays.mismatch(receiveCounts, peerCounts);
+    agreeOnCounts(sendCounts, receiveCounts);
+    scope.exchange(in, sentCounts, out, peerCounts);
+    scope.end();
+  }
+
+  /** Throws unless each peer sends this rank what it expects to receive. */
+  void agreeOnCounts(long[] sendCounts, long[] receiveCounts) {
+    exchangeCounts(sendCounts); int peer = Arrays.mismatch(receiveCounts, peerCounts);
     if (peer >= 0) {
       throw new MismatchException(
           ("allToAll: ranks disagree on a count: rank %d has receiveCounts[%d] = %d,"
                   + " but rank %d has sendCounts[%d] = %d")
-              .formatted(rank, peer, receiveCounts[peer], peer, rank, peerCounts[peer]));
-    }
-    scope.exchange(in, sentCounts, out, peerCounts);
-    scope.end();
+              .formatted(rank, peer, receiveCounts[peer], peer, rank, peerCounts[peer])); }
   }
 
   <T> ReceivedBlocks<T> gatherVariable(Collective collective, Buffer<T> in, int root) {
@@ -159,6 +172,20 @@ final class UnevenCalls {
       offset += count;
     }
     return Collections.unmodifiableList(blocks);
+  }
+
+  /** Returns every rank's numbers, of whatever length. It is part of a call that has begun. */
+  long[][] allGather(long[] own) {
+    allGatherCount(own.length);
+    long[] all = new long[Math.toIntExact(total(peerCounts))];
+    Buffer<Long> in = Buffer.wrap(DataType.INT64, MemorySegment.ofArray(own));
+    Buffer<Long> out = Buffer.wrap(DataType.INT64, MemorySegment.ofArray(all));
+    scope.runUneven(Collective.ALL_GATHER, in, 0, out, 0, peerCounts, null, 0);
+    long[][] byRank = new long[peerCounts.length][];
+    for (int peer = 0, at = 0; peer < byRank.length; at += byRank[peer++].length) {
+      byRank[peer] = Arrays.copyOfRange(all, at, at + (int) peerCounts[peer]);
+    }
+    return byRank;
   }
 
   private void allGatherCount(long ownCount) {

@@ -59,8 +59,11 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   }
 
   /** Makes a prepared message count as awaited whenever the call that it is part of does. */
-  public void useClock(WaitClock newClock) {
-    clock = newClock;
+  @SuppressWarnings("ReferenceEquality")
+ public void useClock(WaitClock newClock) {
+    if (clock != newClock) {
+ clock = newClock;
+ }
   }
 
   /** Returns the operation of a queued call, and says that this thread is about to run it. */

@@ -42,6 +42,8 @@ public final class ProgressEngine {
   /** Shared by the queued collectives, since a wait for one is a wait for those before it. */
   private final WaitClock queueClock = new WaitClock();
 
+ private final WaitClock alwaysWaiting = new WaitClock();
+
   
 
   // Guarded by the lock. The depth counts calls that are nested through a ShardStep.
@@ -52,6 +54,7 @@ public final class ProgressEngine {
   public ProgressEngine(
       Lifecycle lifecycle, MessageProgress messages, Executor executor, String threadName) {
     this.executor = executor;
+ alwaysWaiting.beginWait();
     this.lifecycle = lifecycle;
     this.messages = messages;
     this.thread = new ProgressThread(this, messages, lifecycle, threadName);
@@ -97,6 +100,11 @@ public final class ProgressEngine {
   public long takeWaited(long elapsedNanos) {
     long waited = queueClock.takeWaited(elapsedNanos);
     return lock.isHeldByCaller() ? elapsedNanos : waited;
+  }
+
+  /** Returns the clock that says when the program waits for the call that this thread runs. */
+  public WaitClock clockOfRunningCall() {
+    return queuedCounters == null ? alwaysWaiting : queueClock;
   }
 
   /** Returns whether a non-blocking collective is unfinished. */

@@ -1,0 +1,24 @@
+package io.ccl.runtime.collective;
+
+import io.ccl.algorithms.schedule.Plan;
+import io.ccl.internal.Buffer;
+import org.jspecify.annotations.Nullable;
+
+/** A plan with its buffers, which a prepared step keeps however the plan cache changes. */
+public final class PlannedCollective {
+  final CachedPlan plan;
+  final @Nullable Buffer<?> in;
+  final @Nullable Buffer<?> out;
+
+  PlannedCollective(CachedPlan plan, @Nullable Buffer<?> in, @Nullable Buffer<?> out) {
+    this.plan = plan;
+    this.in = in;
+    this.out = out;
+  }
+
+  /** Returns the name of its algorithm, which is the same on all ranks. */
+  public String algorithm() {
+    Plan schedules = plan.plan();
+    return schedules == null ? "native" : schedules.algorithm();
+  }
+}
