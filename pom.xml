@@ -168,6 +168,23 @@
           </execution>
         </executions>
       </plugin>
+      <plugin>
+        <!-- Every installed module gets a jar of its sources, from which an IDE shows the Javadoc. -->
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.3.1</version>
+        <executions>
+          <execution>
+            <!-- After package, which is as far as ./ccl builds. -->
+            <phase>verify</phase>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+            <configuration>
+              <skipSource>${maven.install.skip}</skipSource>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
     </plugins>
   </build>
 
@@ -269,7 +286,7 @@
       </build>
     </profile>
     <profile>
-      <!-- -Prelease adds jars of sources and Javadoc. -->
+      <!-- -Prelease adds jars of Javadoc. -->
       <id>release</id>
       <build>
         <plugins>
@@ -289,17 +306,6 @@
                     </requireJavaVersion>
                   </rules>
                 </configuration>
-              </execution>
-            </executions>
-          </plugin>
-          <plugin>
-            <artifactId>maven-source-plugin</artifactId>
-            <version>3.3.1</version>
-            <executions>
-              <execution>
-                <goals>
-                  <goal>jar-no-fork</goal>
-                </goals>
               </execution>
             </executions>
           </plugin>
