@@ -11,12 +11,13 @@ import java.util.regex.Pattern;
  * <pre>
  * &lt;!-- given: int steps; float[] compute() { return null; } --&gt;   members that it may use
  * &lt;!-- from: examples/AllReduce.java --&gt;                          the file that it quotes
+ * &lt;!-- outline: path/to/Type.java --&gt;                            the file whose declarations it lists
  * </pre>
  *
  * @param line where the fence is, from 1
  */
-record Snippet(int line, String code, String given, String from) {
-  private static final Pattern NOTE = Pattern.compile("<!--\\s*(given|from):(.*)-->");
+record Snippet(int line, String code, String given, String from, String outline) {
+  private static final Pattern NOTE = Pattern.compile("<!--\\s*(given|from|outline):(.*)-->");
   private static final Pattern IMPORT = Pattern.compile("(?m)^\\s*import [^;]*;");
   private static final String IMPORTS =
       "import io.ccl.*; import io.ccl.spi.*; import java.lang.foreign.*; import java.nio.*;"
@@ -47,7 +48,8 @@ record Snippet(int line, String code, String given, String from) {
                 at + 1,
                 String.join("\n", lines.subList(at + 1, end)),
                 kind.equals("given") ? note.group(2) : "",
-                kind.equals("from") ? note.group(2).strip() : ""));
+                kind.equals("from") ? note.group(2).strip() : "",
+                kind.equals("outline") ? note.group(2).strip() : ""));
       }
     }
     return snippets;
@@ -69,6 +71,17 @@ record Snippet(int line, String code, String given, String from) {
   /** Returns whether its lines stand together in a file, indentation and blank lines aside. */
   boolean isExcerptOf(String source) {
     return flatten(source).contains(flatten(code));
+  }
+
+  /** Returns its lines that a file lacks. It may have its own Javadoc, and ";" for a body. */
+  List<String> declarationsMissingFrom(String source) {
+    String lines = flatten(source);
+    return code.lines()
+        .map(String::strip)
+        .filter(each -> !each.isEmpty() && !each.startsWith("/**"))
+        .filter(each -> !lines.contains("\n" + each + "\n"))
+        .filter(each -> !lines.contains("\n" + each.replace(";", " {") + "\n"))
+        .toList();
   }
 
   private static String flatten(String text) {

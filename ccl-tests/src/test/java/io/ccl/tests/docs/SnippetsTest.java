@@ -76,15 +76,24 @@ class SnippetsTest {
             ```java
             world.barrier();
             ```
+            <!-- outline: ccl-api/src/main/java/io/ccl/spi/HostMemory.java -->
+            ```java
+            public long byteSize();
+            public int byteSize();
+            ```
             """);
     assertTrue(errors(snippets.get(0)).getFirst().startsWith("line 3: no suitable method"));
     assertEquals(List.of("it is no excerpt of pom.xml"), errors(snippets.get(1)));
+    assertEquals(List.of("public int byteSize();"), errors(snippets.get(2)));
   }
 
   private static List<String> errors(Snippet snippet) throws IOException {
     if (!snippet.from().isEmpty()) {
       boolean quoted = snippet.isExcerptOf(Files.readString(ROOT.resolve(snippet.from())));
       return quoted ? List.of() : List.of("it is no excerpt of " + snippet.from());
+    }
+    if (!snippet.outline().isEmpty()) {
+      return snippet.declarationsMissingFrom(Files.readString(ROOT.resolve(snippet.outline())));
     }
     List<String> readings = snippet.readings();
     for (String source : readings) {
