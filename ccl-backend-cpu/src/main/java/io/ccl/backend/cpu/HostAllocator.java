@@ -5,12 +5,14 @@ import io.ccl.spi.HostMemory;
 /** Where {@link HostDevices} get their memory. Thread-safe. */
 public interface HostAllocator {
   /**
-   * Returns this many zeroed bytes, possibly 0, that any thread may use.
+   * Allocates zeroed memory that any thread may use. The size may be 0.
    *
-   * @throws io.ccl.CclException if there is no room
+   * @throws io.ccl.CclException if there is not enough memory
    */
   HostMemory allocate(long bytes);
 
-  /** Frees what {@link #allocate} returned, once. */
+  /**
+   * Frees memory that {@link #allocate} returned. It is called at most once for each allocation.
+   */
   void free(HostMemory memory);
 }

@@ -10,7 +10,7 @@ import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankDevice;
 import java.lang.foreign.MemorySegment;
 
-/** Joins an allocator to the kernels of one type. */
+/** The host device for one element type: an allocator, and that type's kernels. */
 final class HostDevice<T> implements RankDevice<T> {
   private final DataType<T> type;
   private final long size;

@@ -8,7 +8,7 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A host {@link RankDevice} for each type, for any backend whose data lies in host memory.
+ * A host {@link RankDevice} for each type, for any backend that keeps its data in host memory.
  *
  * <p>The arithmetic uses vector instructions if the JVM was started with {@code --add-modules
  * jdk.incubator.vector}, and gives the same bits either way. Thread-safe, with nothing to close.
@@ -37,7 +37,7 @@ public final class HostDevices {
   }
 
   /** Returns the device for a type: the same one each time. */
-  @SuppressWarnings("unchecked") // Each device lies at its own type's code.
+  @SuppressWarnings("unchecked") // The array is indexed by type code.
   public <T> RankDevice<T> device(DataType<T> type) {
     RankDevice<?> known = devices.get(type.code());
     if (known == null) {

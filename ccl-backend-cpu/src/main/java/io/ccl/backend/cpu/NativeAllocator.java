@@ -4,7 +4,7 @@ import io.ccl.CclException;
 import io.ccl.spi.HostMemory;
 import java.lang.foreign.Arena;
 
-/** Native memory with an arena of its own, so that a use after free is an exception. */
+/** Allocates native memory. Each allocation has its own arena, so a use after free throws. */
 final class NativeAllocator implements HostAllocator {
   private static final int CACHE_LINE_BYTES = 64;
 
@@ -19,7 +19,9 @@ final class NativeAllocator implements HostAllocator {
     Arena arena = Arena.ofShared();
     try {
       return HostMemory.of(arena.allocate(bytes, CACHE_LINE_BYTES), new Owner(arena));
-    } catch (OutOfMemoryError | IllegalArgumentException e) { // The latter if padding overflows.
+    } catch (OutOfMemoryError
+        | IllegalArgumentException
+            e) { // Arena throws IllegalArgumentException if the padded size overflows.
       arena.close();
       throw new CclException(
           "out of native memory for a buffer of "

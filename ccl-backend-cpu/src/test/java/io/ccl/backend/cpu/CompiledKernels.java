@@ -12,9 +12,12 @@ import java.util.function.IntToLongFunction;
 import java.util.stream.IntStream;
 
 /**
- * Runs each vector kernel, all in one JVM, until it makes no garbage, which takes the optimising
- * compiler, and then checks that machine code against the oracle. Unit tests end too soon to reach
- * it. Run it with {@code -Xbatch -XX:-UseTLAB}, so that neither compiling nor counting lags.
+ * Runs each vector kernel, all in one JVM, until it stops allocating, which shows that the
+ * optimising JIT compiler has compiled it. Then checks the compiled code against the oracle. Unit
+ * tests end too soon to reach that code.
+ *
+ * <p>Run it with {@code -Xbatch -XX:-UseTLAB}, so that compilation is synchronous and every
+ * allocation shows at once.
  */
 final class CompiledKernels {
   private static final int BYTES = 4096 + 40;

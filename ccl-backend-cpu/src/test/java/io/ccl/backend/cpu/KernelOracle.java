@@ -6,8 +6,9 @@ import java.math.BigInteger;
 import java.util.SplittableRandom;
 
 /**
- * What a device must compute, on elements held as the low bits of a long. It shares no method with
- * the kernels: integers are BigIntegers, and floats are doubles rounded by the format's definition.
+ * Computes what a device must return, on elements held as the low bits of a long. It shares no code
+ * with the kernels: integers are BigIntegers, and floats are doubles rounded by the format's
+ * definition.
  */
 final class KernelOracle {
   private final DataType<?> type;
@@ -94,7 +95,9 @@ final class KernelOracle {
     return encode(accumulator(op == ReduceOp.AVG ? a / ranks : a * accumulator(op.factor())));
   }
 
-  // A double has more than twice a float's digits, so rounding twice gives float arithmetic.
+  // A double has more than twice a float's precision, so rounding to double and then to float gives
+  // the same result as
+  // float arithmetic.
   private double accumulator(double value) {
     return width == 64 ? value : (float) value;
   }

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
 
-/** Vector and scalar kernels against the oracle, and so against each other, bit for bit. */
+/** Checks the vector and the scalar kernels against the oracle, bit for bit. */
 class KernelsTest {
   static final List<Subject> SUBJECTS =
       DataType.values().stream()
@@ -71,7 +71,10 @@ class KernelsTest {
     }
   }
 
-  /** The first run of each kind is done in two passes, and the second in one. */
+  /**
+   * For each kind of segment, the first call reduces and then copies; the second can use a kernel
+   * that does both.
+   */
   @ParameterizedTest
   @FieldSource("SUBJECTS")
   void leavesAResultInBothOperands(Subject subject) {

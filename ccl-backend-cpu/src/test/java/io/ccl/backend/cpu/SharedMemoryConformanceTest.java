@@ -3,7 +3,7 @@ package io.ccl.backend.cpu;
 import io.ccl.testkit.BackendConformance;
 import io.ccl.testkit.Fixture;
 
-/** Ranks that meet as processes do, and talk through files in shared memory. */
+/** Ranks that join as separate processes would, and communicate through shared-memory files. */
 class SharedMemoryConformanceTest extends BackendConformance {
   @Override
   protected Fixture fixture() {

@@ -10,13 +10,15 @@ import org.jspecify.annotations.Nullable;
  * The arithmetic of {@link io.ccl.spi.RankDevice} for one type, with lengths in bytes. Thread-safe.
  */
 public final class Arithmetic {
-  /** Scalar code does this much before the Vector API is worth the time that it takes to load. */
+  /**
+   * A type's first reductions, up to this many bytes, are scalar: the Vector API is slow to load.
+   */
   private static final long BYTES_BEFORE_VECTORS = 64 << 10;
 
-  /** A fold keeps this much of its target in the L1 cache while the operands pass by. */
+  /** A fold works in blocks of this size, so its target stays in the L1 cache for all operands. */
   private static final int FOLD_BLOCK_BYTES = 8 << 10;
 
-  // Shared by all communicators, as classes are, so that each kernel is compiled once.
+  // One for each type in the JVM, not for each communicator, so that each kernel is compiled once.
   private static final AtomicReferenceArray<@Nullable Arithmetic> SHARED =
       new AtomicReferenceArray<>(DataType.values().size());
 
@@ -39,7 +41,7 @@ public final class Arithmetic {
     return known == null ? made : known;
   }
 
-  /** Returns arithmetic that never uses vectors, or uses them from the first call, to compare. */
+  /** For tests: returns arithmetic that never uses vectors, or uses them from the first call. */
   public static Arithmetic forced(DataType<?> type, boolean vectors) {
     return new Arithmetic(type, vectors, 0);
   }
@@ -76,7 +78,7 @@ public final class Arithmetic {
     }
   }
 
-  /** Reduces two ranges that lie apart, and leaves the result in both. */
+  /** Reduces two ranges that do not overlap, and stores the result in both. */
   public void reduceIntoBoth(
       ReduceOp op, MemorySegment own, long ownAt, MemorySegment other, long otherAt, long bytes) {
     Kernel mirroring =

@@ -4,11 +4,14 @@ import io.ccl.ReduceOp;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** Copies between segments, equally fast however many kinds of segment the JVM has seen. */
+/**
+ * Copies between segments, at a speed that does not depend on which segment classes the JVM has
+ * seen.
+ */
 public abstract class Copies {
   private static final int KINDS = SegmentKinds.COUNT;
 
-  // Read without a lock: a clone has no fields.
+  // Read without a lock, which is safe because a clone has no instance fields.
   private static final @Nullable Copies[] CLONES = new Copies[KINDS * KINDS];
 
   Copies() {}

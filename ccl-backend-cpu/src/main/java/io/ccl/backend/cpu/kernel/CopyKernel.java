@@ -16,7 +16,7 @@ final class CopyKernel extends Copies {
   void move(MemorySegment anyTarget, long to, MemorySegment anySource, long from, long bytes) {
     MemorySegment target = TARGET.cast(anyTarget);
     MemorySegment source = SOURCE.cast(anySource);
-    // A short run is its first and its last word, which may overlap.
+    // Copies 4 to 16 bytes as two words, the first and the last, which may overlap.
     if (bytes > 16 || bytes < 4) {
       MemorySegment.copy(source, from, target, to, bytes);
     } else if (bytes >= 8) {

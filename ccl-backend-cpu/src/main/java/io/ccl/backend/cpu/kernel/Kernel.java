@@ -3,8 +3,9 @@ package io.ccl.backend.cpu.kernel;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The loops of one type, operator and combination of segment classes. Each returns how many of the
- * leading bytes it did: all for a scalar kernel, and the whole vectors for a vector kernel.
+ * The loops for one type, operator and combination of segment classes. Each method returns how many
+ * bytes it processed, from the start: all of them in a scalar kernel, and as many as fill whole
+ * vectors in a vector kernel.
  */
 abstract class Kernel {
   /** Sets {@code target[i] = left[i] op right[i]}. */
@@ -18,9 +19,11 @@ abstract class Kernel {
       long bytes);
 
   /**
-   * Folds one or more runs that start {@code stride} bytes apart, divides or multiplies by {@code
-   * operand} if the operator has such a last step, and rounds once. A vector kernel of any type but
-   * a 16-bit float takes only one run, since {@link #reduce} loses nothing there.
+   * Combines {@code operands} runs of elements that start {@code stride} bytes apart, divides or
+   * multiplies by {@code operand} if the operator is an average or a scaled sum, and rounds once.
+   *
+   * <p>A vector kernel accepts more than one run only for the 16-bit floats. For other types,
+   * repeated calls of {@link #reduce} give the same result.
    */
   abstract long fold(
       MemorySegment target,

@@ -8,12 +8,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * The kernels of one type, each made on first use. Thread-safe.
  *
- * <p>The compiler shapes a loop for the trip counts that it has seen, and a loop shaped for two
- * vectors runs a long message three times slower. So short, medium and long runs each have their
- * own clone, and no length's speed depends on which came first.
+ * <p>The JIT compiler optimises a loop for the trip counts that it has seen, and a loop optimised
+ * for two iterations is three times slower on a long message. So short, medium and long runs of
+ * elements each have their own clone, and speed does not depend on which length came first.
  */
 final class KernelTable {
-  /** Shorter runs, and what a vector kernel leaves over, are for {@link #forShortRun}. */
+  /** Shorter runs, and the tail that a vector kernel leaves, use {@link #forShortRun}. */
   static final int MEDIUM_BYTES = 64;
 
   private static final int LONG_BYTES = 256;
@@ -30,7 +30,7 @@ final class KernelTable {
   private final @Nullable Kernel[] mirroring = new Kernel[SLOTS];
   private long bytesBeforeVectors;
 
-  /** Makes one that gives scalar kernels until they have done {@code bytesBeforeVectors}. */
+  /** Makes a table that returns scalar kernels for the first {@code bytesBeforeVectors} bytes. */
   KernelTable(DataType<?> type, boolean mayUseVectors, long bytesBeforeVectors) {
     StringBuilder name = new StringBuilder(type.name());
     name.setCharAt(0, Character.toUpperCase(name.charAt(0)));
@@ -65,7 +65,10 @@ final class KernelTable {
     return kernel != null ? kernel : choose(kernels, op, slot, bytes);
   }
 
-  /** Returns a vector kernel that mirrors, if long runs of this slot are on vectors by now. */
+  /**
+   * Returns a vector kernel that stores its result in both operands, or null if long runs of this
+   * slot do not use vectors yet.
+   */
   @Nullable Kernel mirroring(ReduceOp op, int slot) {
     Kernel kernel = mirroring[slot];
     if (kernel != null || longRuns[slot] == null || !mayUseVectors || hasOtherKind(op, slot)) {
@@ -94,7 +97,7 @@ final class KernelTable {
         || variant.right() == MemorySegment.class;
   }
 
-  @SuppressWarnings("ReferenceEquality") // It asks which table this is.
+  @SuppressWarnings("ReferenceEquality") // The arrays are compared by identity.
   private synchronized Kernel link(
       @Nullable Kernel[] kernels, String suffix, ReduceOp op, int slot) {
     Kernel kernel = kernels[slot];

@@ -4,8 +4,9 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /**
- * Numbers the JDK's segment classes: one for native and mapped memory, one per array type, and the
- * last for any other, such as that over a {@code char[]}, which only scalar code takes.
+ * Gives each of the JDK's segment classes a number, its kind: 0 for native and mapped memory, then
+ * one for each array type. The last kind covers all other classes, such as that of a segment over a
+ * {@code char[]}; only scalar kernels accept it.
  */
 final class SegmentKinds {
   static final int COUNT = 8;
@@ -30,7 +31,7 @@ final class SegmentKinds {
 
   private SegmentKinds() {}
 
-  /** Returns a number below {@link #COUNT}, without a call on the segment. */
+  /** Returns the segment's kind, which is below {@link #COUNT}. It makes no virtual call. */
   static int of(MemorySegment segment) {
     return NATIVE.isInstance(segment) ? 0 : ofArray(segment.getClass());
   }
@@ -55,7 +56,10 @@ final class SegmentKinds {
     return TYPES.get(kind);
   }
 
-  /** Returns the element type of the arrays behind such a class, or the default for native. */
+  /**
+   * Returns the element type of the array behind a segment class, or {@code ifNative} if it has
+   * none.
+   */
   static Class<?> element(Class<?> type, Class<?> ifNative) {
     return type == NATIVE ? ifNative : ELEMENTS.get(TYPES.indexOf(type) - 1);
   }

@@ -2,7 +2,8 @@ package io.ccl.backend.cpu.kernel;
 
 /** Blocks of working space for the calling thread, small enough to stay in the L1 cache. */
 final class ThreadScratch {
-  // Each block costs a float16 loop some scalar steps: half this many runs a third slower.
+  // A float16 loop spends some scalar iterations on each block: with half this size it is a third
+  // slower.
   static final int ELEMENTS = 4096;
 
   // Plain arrays, so that a pooled thread does not keep this class's loader alive.

@@ -11,9 +11,9 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 
 /**
- * The constants of one clone of a kernel. A clone with one source finds its class in left.
+ * The constants of one clone of a kernel. A kernel with only one source uses {@code left} for it.
  *
- * @param mirrors whether a vector kernel's reduce also stores its result over the right operand
+ * @param mirrors whether a vector kernel's reduce also stores its result in the right operand
  */
 record Variant(
     ReduceOp op,
@@ -32,7 +32,7 @@ record Variant(
     }
   }
 
-  /** Clones the class of this simple name in this package, and returns an instance. */
+  /** Clones a class of this package for this variant, and returns an instance of the clone. */
   Object instantiate(String template) {
     try {
       return MethodHandles.lookup()
@@ -49,10 +49,12 @@ record Variant(
     }
   }
 
-  // A class file in a directory, unlike one in a jar, takes a descriptor to read.
+  // Reading a class file from a directory needs a file descriptor; reading it from a jar does not.
   private static byte[] read(String file) throws IOException {
     DescriptorRetry shortage = new DescriptorRetry(DescriptorRetry.MAX_PATIENCE);
-    // A resource that cannot be opened gives no cause, and a shortage may just have ended.
+    // getResourceAsStream does not say why it failed. The cause may be a shortage of descriptors
+    // that has just ended,
+    // so one unexplained failure is retried.
     for (int unexplained = 0; ; shortage.pause()) {
       try (InputStream bytes = Variant.class.getResourceAsStream(file)) {
         if (bytes == null) {

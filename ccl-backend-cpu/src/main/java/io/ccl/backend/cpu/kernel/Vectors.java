@@ -7,7 +7,7 @@ import jdk.incubator.vector.VectorShape;
 
 /** Whether this JVM can run the vector kernels, and run them faster than the scalar ones. */
 final class Vectors {
-  /** Found without loading any of the Vector API. */
+  /** Whether the Vector API is usable. Finding this out loads none of its classes. */
   static final boolean AVAILABLE = available();
 
   private Vectors() {}
@@ -19,16 +19,16 @@ final class Vectors {
       return false;
     }
     if (!ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN)) {
-      return false; // The kernels reinterpret lanes, which the Vector API does in this order.
+      return false; // The kernels reinterpret lanes, and the Vector API does so little-endian.
     }
-    // Only the optimising compiler turns the Vector API into instructions.
+    // Only the optimising JIT compiler turns the Vector API into vector instructions.
     String mode = System.getProperty("java.vm.info", "");
     return !mode.contains("interpreted mode") && !mode.contains("emulated-client");
   }
 
   private static void suggestVectors() {
     try {
-      // The JDK's logging reads files on first use, and stays broken if it cannot.
+      // The JDK's logging reads files on first use, and stays broken if that fails.
       if (Descriptors.areUsedUp()) {
         return;
       }
@@ -38,13 +38,14 @@ final class Vectors {
               "ccl reduces with scalar code; for faster vector code, start java with"
                   + " --add-modules jdk.incubator.vector");
     } catch (Throwable ignored) {
-      // Thrown from this class's initializer, it would fail every later reduction in the JVM.
+      // An exception here would fail this class's initializer, and so every later reduction in the
+      // JVM.
     }
   }
 
-  /** Holds what needs the Vector API, so touch it only if that is {@link #AVAILABLE}. */
+  /** Loads the Vector API, so use it only if {@link #AVAILABLE} is true. */
   static final class Hardware {
-    /** A processor that the JVM has no vector instructions for reports 64 bits. */
+    /** False if the JVM has no vector instructions for this processor: it then reports 64 bits. */
     static final boolean SUITABLE = VectorShape.preferredShape().vectorBitSize() >= 128;
 
     private Hardware() {}

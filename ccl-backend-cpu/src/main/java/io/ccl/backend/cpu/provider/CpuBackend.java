@@ -40,7 +40,7 @@ public final class CpuBackend implements Backend {
 
   @Override
   public boolean supportsTls() {
-    return true; // Nothing leaves the host.
+    return true; // No data leaves the host, so there is nothing to encrypt.
   }
 
   @Override

@@ -13,7 +13,10 @@ import io.ccl.spi.RankTransport;
 import java.nio.file.Path;
 import java.time.Duration;
 
-/** The CPU backend on one rank. Buffers are shared where that helps and fits, and else private. */
+/**
+ * The CPU backend on one rank. It allocates a buffer in shared memory if peers could use it in
+ * place and there is room, and otherwise in private memory.
+ */
 final class CpuRank implements RankBackend, HostAllocator {
   private final HostAllocator unshared = HostDevices.nativeAllocator();
   private final SharedHeap heap;
@@ -51,6 +54,6 @@ final class CpuRank implements RankBackend, HostAllocator {
 
   @Override
   public void close() {
-    // Transports and buffers own all files, and have been closed.
+    // Every file belongs to a transport or a buffer, and those are already closed.
   }
 }

@@ -4,16 +4,17 @@ import io.ccl.spi.HostMemory;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** The reader's side of a {@link Lender}. */
+/** Gives this rank access to the memory that the peer's {@link Lender} has lent. */
 @FunctionalInterface
 public interface Borrower {
   /**
-   * Returns lent memory, or null if this rank cannot open it just now and is to ask again.
+   * Returns the lent memory, or null if it cannot be opened at the moment and the caller should
+   * retry.
    *
-   * @throws IOException if its owner has gone or taken it back
+   * @throws IOException if its owner has gone or has revoked the loan
    */
   @Nullable HostMemory borrow(long ticket) throws IOException;
 
-  /** Is told that nothing borrowed so far is in use any more. */
+  /** Called when this rank has stopped using all the memory that it borrowed. */
   default void release() {}
 }

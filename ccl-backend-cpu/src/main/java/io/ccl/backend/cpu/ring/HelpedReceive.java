@@ -9,12 +9,16 @@ import io.ccl.spi.RankTransport.Shortcut;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Puts a lender's idle core to work. The reader of a loan lends its target in return, asks for the
- * second part to be delivered there, and does the first. Whichever end claims the second part first
- * does it, so the reader never waits for a lender that is busy or has no core.
+ * A zero-copy receive in which the sender, which would otherwise be idle, does part of the work.
+ *
+ * <p>The sender has lent its source. The receiver lends its target in return, asks the sender to
+ * copy or reduce the second part into it, and does the first part itself. Whichever rank claims the
+ * second part first does it, so the receiver never waits for a sender that is busy or descheduled.
  */
 final class HelpedReceive {
-  // The request, in the ring of the loan, on the line that the lender polls.
+  // Offsets of the receiver's request. It is in the ring that carried the loan, in the cache line
+  // that the sender
+  // already polls.
   private static final int STATE = RingBuffer.FINISHED + 8;
   private static final int TYPE = STATE + 8;
   private static final int OPERATOR = TYPE + 8;
@@ -45,7 +49,7 @@ final class HelpedReceive {
     this.inward = inward;
   }
 
-  /** The reader's part. The operand counts only with an operator. */
+  /** Advances the receiver's side. If {@code op} is null it copies, and ignores {@code operand}. */
   Shortcut advance(
       long stamp,
       DataType<?> type,
@@ -72,7 +76,8 @@ final class HelpedReceive {
       }
       ownPartDone = true;
       if (inward.compareAndSet(STATE, ASKED, DELIVERED)) {
-        // The memory is open by now, so only a broken link can stop this.
+        // The first part opened the sender's memory, so this fails only if the link is broken,
+        // which is checked below.
         take(type, op, target, to, operand, operandAt, own, bytes - own);
       }
     }
@@ -113,7 +118,10 @@ final class HelpedReceive {
     return true;
   }
 
-  /** Reads a part of the loan, and returns whether it could be opened and still stands. */
+  /**
+   * Copies or reduces part of the sender's memory into the target. Returns false if that memory
+   * could not be opened, or if the loan has been revoked.
+   */
   private boolean take(
       DataType<?> type,
       @Nullable ReduceOp op,
@@ -140,13 +148,17 @@ final class HelpedReceive {
     return reader.isLoanStanding();
   }
 
-  /** The lender's part, for the range that is on loan. */
+  /**
+   * The sender's side: delivers the second part of the lent range, if the receiver has asked for
+   * it.
+   */
   void giveIfAsked(HostMemory source, long from, long bytes) {
     if (!claimed
         && (outward.getAcquire(STATE) != ASKED || !outward.compareAndSet(STATE, ASKED, CLAIMED))) {
       return;
     }
-    // The claim stands until the reader's memory can be opened.
+    // If the receiver's memory cannot be opened yet, the sender keeps its claim and retries on the
+    // next call.
     claimed = true;
     reader.beginWriting();
     try {
@@ -174,7 +186,9 @@ final class HelpedReceive {
     outward.setRelease(STATE, DELIVERED);
   }
 
-  // The lender copies faster while its own cache holds the source. A reduction reads both sides.
+  // The receiver takes a quarter of a copy whose source fits in the sender's cache, where the
+  // sender is faster.
+  // Otherwise it takes half: a reduction reads the memory of both ranks.
   private static long readersPart(boolean copies, long bytes) {
     return RingBuffer.half(copies && bytes <= CACHED_BYTES ? bytes / 2 : bytes);
   }

@@ -3,9 +3,12 @@ package io.ccl.backend.cpu.ring;
 import io.ccl.spi.HostMemory;
 import java.util.function.BooleanSupplier;
 
-/** Lets the peer on one link see this rank's memory where it lies. One loan is out at a time. */
+/**
+ * Lets the peer on one link use this rank's memory in place, with no copy. This is called a loan,
+ * and a link has at most one at a time in each direction.
+ */
 public interface Lender {
-  /** The ticket of memory that cannot be lent. */
+  /** Returned instead of a ticket if the memory cannot be lent. */
   long NO_TICKET = -1;
 
   /** Lends nothing. */
@@ -25,18 +28,18 @@ public interface Lender {
         public void takeBack(BooleanSupplier beingWritten) {}
       };
 
-  /** Returns what {@link Borrower#borrow} finds the memory by. */
+  /** Starts a loan, and returns the ticket that the peer passes to {@link Borrower#borrow}. */
   long lend(HostMemory memory);
 
-  /** Adds memory that the peer only reads to the loan that is out, once at most. */
+  /** Adds a second buffer, which the peer only reads, to the current loan. At most once a loan. */
   long lendAlso(HostMemory memory);
 
   /** Ends a loan that the peer has finished with. */
   default void returned() {}
 
   /**
-   * Ends a loan that the peer may still be reading, and returns once no write of the peer's can
-   * reach the caller any more.
+   * Revokes a loan that the peer may still be using. Once this returns, the peer can no longer
+   * write to memory that the caller can see.
    */
   void takeBack(BooleanSupplier beingWritten);
 }

@@ -1,15 +1,16 @@
 package io.ccl.backend.cpu.ring;
 
 /**
- * The memory of one lane between two ranks, all zero at first: a {@link RingBuffer} from the lower
- * rank to the higher, one back, and the {@link SwapSlots}.
+ * The layout of a link, the memory of one lane between two ranks: a {@link RingBuffer} from the
+ * lower rank to the higher, one in the other direction, and the {@link SwapSlots}. The memory must
+ * start zeroed.
  *
- * @param bulkBytes each ring's room for payloads; a power of two, at least 1 KiB
+ * @param bulkBytes the size of each ring's payload area; a power of two, at least 1 KiB
  * @param slotBytes the size of a swap slot; a multiple of 128, or 0 for none
- * @param loanBytes the least that is lent rather than copied
+ * @param loanBytes the length from which data is lent rather than copied
  */
 public record LinkLayout(int bulkBytes, int slotBytes, long loanBytes) {
-  /** The alignment of the whole, which keeps neighbouring cache lines apart too. */
+  /** A link's alignment: two cache lines, because processors fetch adjacent lines in pairs. */
   public static final int ALIGNMENT = 128;
 
   public long byteSize() {

@@ -12,7 +12,7 @@ import java.nio.ByteOrder;
  * <pre>
  *    0  cells that the reader has finished with             written by the reader
  *    8  the reader's request for help with a loan            see HelpedReceive
- *  128  whether the writer has taken back its loan          written by the writer
+ *  128  whether the writer has revoked its loan             written by the writer
  *  256  whether the reader is writing into that loan        written by the reader
  *  384  32 cells of 128 bytes, used in turn                 written by the writer
  *         0  header: number (32 bits), kind (3), slot (2), length (27); stored last, with release
@@ -21,7 +21,7 @@ import java.nio.ByteOrder;
  * 4480  payloads of BULK cells, each where the last ended, rounded up to a cache line
  * </pre>
  *
- * A short fragment thus reaches the reader with its flag, in the one cache line that it polls.
+ * So a short fragment arrives with its header, in the one cache line that the reader polls.
  */
 final class RingBuffer {
   static final int FINISHED = 0;
@@ -35,7 +35,9 @@ final class RingBuffer {
   static final int LOAN_OFFSET = 24;
   static final int LOAN_LENGTH = 32;
 
-  // Kinds of cell, by where the payload is.
+  // Kinds of cell. They differ in where the payload is: in the cell, in the ring's payload area, in
+  // a swap slot, or in
+  // lent memory (LOAN to read it, SHARE for a SharedReduction).
   static final int INLINE = 0;
   static final int BULK = 1;
   static final int SLOT = 2;
@@ -49,11 +51,13 @@ final class RingBuffer {
   private static final int KIND_SHIFT = 29;
   static final int BULK_START = FIRST_CELL + CELLS * CELL_BYTES;
 
-  // A buffer's accessors make no virtual call, so other kinds of segment cannot slow them down.
+  // Access through a ByteBuffer makes no virtual call, so its speed does not depend on which
+  // segment classes the JVM
+  // has seen.
   private static final VarHandle LONGS =
       MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
-  /** Where it starts in the link's memory. */
+  /** This ring's offset in the link's memory. */
   final int start;
 
   final int bulkBytes;
@@ -96,7 +100,7 @@ final class RingBuffer {
     return (length + LINE - 1) & -LINE;
   }
 
-  /** Returns where two ranks divide a range. */
+  /** Returns half the length, rounded down to a cache line: where two ranks split a range. */
   static long half(long length) {
     return (length / 2) & -LINE;
   }

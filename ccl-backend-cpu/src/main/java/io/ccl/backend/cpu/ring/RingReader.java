@@ -8,10 +8,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The reading end of a {@link RingBuffer}. */
 final class RingReader {
-  /** What {@link #nextKind} gives if no cell has arrived. */
+  /** What {@link #nextKind} returns if no cell has arrived. */
   static final int NOTHING = -1;
 
-  // Keeps a try-call short however much is lent.
+  // The most lent bytes that one tryReceive passes to the sink, so that the call stays short.
   private static final long LOAN_FRAGMENT_BYTES = 16 << 20;
 
   private final HostMemory link;
@@ -22,7 +22,7 @@ final class RingReader {
   private long bulkRead;
   private long reported;
   private long bulkReported;
-  // How much of the current cell the sink has had.
+  // How many bytes of the current cell the sink has taken.
   private long consumed;
   private @Nullable String breakage;
 
@@ -66,7 +66,9 @@ final class RingReader {
 
   private long tryReceiveLent(int kind, FragmentSink sink) {
     if (kind == RingBuffer.SHARE) {
-      // This rank sent its own side plainly, on seeing which the peer does too.
+      // The peer proposed a SharedReduction, but this rank sent its data the ordinary way. The peer
+      // will see that and
+      // do the same, so the proposal is skipped.
       finishLoan();
       return tryReceive(sink);
     }
@@ -99,13 +101,19 @@ final class RingReader {
     return taken;
   }
 
-  /** What was read of a loan counts only if this holds after the last byte. */
+  /**
+   * Returns whether the loan still holds. Data read from it is valid only if this is true
+   * afterwards.
+   */
   boolean isLoanStanding() {
     VarHandle.loadLoadFence();
     return !isBroken();
   }
 
-  /** Returns whether the cell that has arrived lends this much under this stamp, all unread. */
+  /**
+   * Returns whether the next cell has arrived, is wholly unread, and has this kind, stamp and loan
+   * length.
+   */
   boolean isNext(int kind, long stamp, long length) {
     return nextKind() == kind
         && consumed == 0
@@ -118,14 +126,14 @@ final class RingReader {
     return RingBuffer.isHeaderOf(header, finished) ? RingBuffer.kind(header) : NOTHING;
   }
 
-  /** Returns a word of the cell that has arrived. */
+  /** Returns a word of the next cell, which must have arrived. */
   long field(int offset) {
     return ring.get(RingBuffer.cell(finished) + offset);
   }
 
   /**
-   * Returns memory that the peer lends, until {@link #release}; or null if the link is broken or
-   * the memory cannot be opened yet.
+   * Returns the peer's lent memory, which may be used until {@link #release}. Returns null if the
+   * link is broken or the memory cannot be opened yet.
    */
   @Nullable HostMemory borrow(long ticket) {
     try {
@@ -136,12 +144,12 @@ final class RingReader {
     }
   }
 
-  /** Ends the use of what was borrowed. */
+  /** Stops using the borrowed memory. */
   void release() {
     borrower.release();
   }
 
-  /** Tells the lender, who must wait for it before taking its memory back. */
+  /** Raises the flag that makes the peer wait before it revokes its loan. */
   void beginWriting() {
     ring.setVolatile(RingBuffer.WRITING, 1);
   }
@@ -167,14 +175,15 @@ final class RingReader {
     return true;
   }
 
-  /** Moves on from a cell whose writer may be waiting to hear of it. */
+  /** Moves past a LOAN or SHARE cell, and tells the writer at once because it may be waiting. */
   void finishLoan() {
     finished++;
     report();
   }
 
-  // Each report may cost both ends a cache miss. A writer that is short of room has more than a
-  // report's worth still unread, so it always gets one.
+  // Reports progress in batches, because each report may cost both ranks a cache miss. This cannot
+  // deadlock: a writer
+  // that is out of room has more than a batch still unread.
   private void finishCell() {
     if (++finished - reported >= RingBuffer.CELLS / 4
         || bulkRead - bulkReported >= ring.bulkBytes / 8) {

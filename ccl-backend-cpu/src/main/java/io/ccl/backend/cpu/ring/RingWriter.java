@@ -14,11 +14,11 @@ final class RingWriter {
   private final RingBuffer ring;
   private final SwapSlots slots;
   private final Lender lender;
-  // Made now, so that a loan can be taken back on a full heap.
+  // Allocated in advance, so that a loan can be revoked when the Java heap is full.
   private final BooleanSupplier beingWritten;
   private final long loanBytes;
   private final long fragmentBytes;
-  // How much bulk space had been used when each cell was written.
+  // The value of bulkWritten after each cell was written.
   private final long[] bulkEnds = new long[RingBuffer.CELLS];
   private long written;
   private long finished;
@@ -56,7 +56,9 @@ final class RingWriter {
   }
 
   private long trySendLong(long stamp, HostMemory source, long offset, long length) {
-    // When slots stop coming back, data is going one way, and a loan lets the two cores share it.
+    // If the peer has stopped returning swap slots, data is flowing one way. Lending then pays at a
+    // shorter length,
+    // because both ranks can share the copying (see HelpedReceive).
     boolean oneWay = slots.slotBytes > 0 && slots.isEmpty() && sentWithoutSlot >= ONE_WAY_FRAGMENTS;
     boolean lends = length >= (oneWay ? loanBytes / 8 : loanBytes);
     if (!hasCell() || (lends && tryLend(RingBuffer.LOAN, stamp, source, offset, length))) {
@@ -83,7 +85,10 @@ final class RingWriter {
     return fragment;
   }
 
-  /** Posts a LOAN or a SHARE in a cell that is free, if the memory can be lent. */
+  /**
+   * Writes a LOAN or SHARE cell, if the memory can be lent. The caller has checked {@link
+   * #hasCell}.
+   */
   boolean tryLend(int kind, long stamp, HostMemory source, long offset, long length) {
     long ticket = lendUnannounced(source);
     if (onLoan) {
@@ -96,7 +101,7 @@ final class RingWriter {
     return onLoan;
   }
 
-  /** Starts a loan that no cell tells of, if the memory can be lent, and returns its ticket. */
+  /** Starts a loan without writing a cell. Returns its ticket, or {@link Lender#NO_TICKET}. */
   long lendUnannounced(HostMemory memory) {
     long ticket = lender.lend(memory);
     onLoan = ticket != Lender.NO_TICKET;
@@ -120,7 +125,7 @@ final class RingWriter {
     return !onLoan;
   }
 
-  /** Ends a loan that the reader has finished with, or is known to pass over. */
+  /** Ends a loan that the reader has finished with, or is certain to skip. */
   void endLoan() {
     onLoan = false;
     lender.returned();
@@ -132,7 +137,9 @@ final class RingWriter {
     ring.setRelease(cell, RingBuffer.header(written, kind, slot, length));
     bulkEnds[(int) written & (RingBuffer.CELLS - 1)] = bulkWritten;
     written++;
-    // Takes a later cell's cache line from the reader now, while this one is on its way.
+    // Prefetches a later cell for writing: this store takes its cache line from the reader while
+    // the cell just
+    // published is in transit.
     if (written + 1 - finished < RingBuffer.CELLS) {
       ring.set(RingBuffer.cell(written + 1) + RingBuffer.STAMP, 0);
     }
@@ -152,7 +159,7 @@ final class RingWriter {
     return bulkWritten + wanted - bulkFreed <= ring.bulkBytes;
   }
 
-  // This takes a cache line from the reader, so it is done only when the old count is not enough.
+  // Reads the reader's progress. That costs a cache miss, so callers try the cached count first.
   private void refresh() {
     long count = ring.getAcquire(RingBuffer.FINISHED);
     if (count != finished) {
@@ -161,7 +168,10 @@ final class RingWriter {
     }
   }
 
-  /** Takes back a loan: the reader rejects what it reads after this, and starts no more writes. */
+  /**
+   * Revokes the current loan, if any. The reader then discards what it reads, and starts no more
+   * writes.
+   */
   void close() {
     if (onLoan) {
       ring.setVolatile(RingBuffer.REVOKED, 1);

@@ -8,9 +8,15 @@ import io.ccl.spi.RankTransport.Shortcut;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's end of one lane to one peer. Its try-calls are those of a transport. */
+/**
+ * One rank's end of one lane to one peer. The {@code try} methods implement those of {@link
+ * io.ccl.spi.RankTransport}.
+ */
 public final class SharedLink {
-  /** The least that two ranks reduce in each other's memory, which costs a second message. */
+  /**
+   * The least length for a {@link SharedReduction}. Below it, the extra message costs more than it
+   * saves.
+   */
   public static final long SHARE_BYTES = 8 << 10;
 
   private final RingWriter writer;
@@ -18,7 +24,7 @@ public final class SharedLink {
   private final SharedReduction reduction;
   private final HelpedReceive help;
 
-  /** The two ends share the memory, and exactly one is the {@code lower}. */
+  /** Both ends pass the same memory, and exactly one passes true for {@code lower}. */
   public SharedLink(
       MemorySegment memory, LinkLayout layout, boolean lower, Lender lender, Borrower borrower) {
     SwapSlots slots = new SwapSlots(layout, lower);
@@ -65,12 +71,14 @@ public final class SharedLink {
     return reader.nextKind() != RingReader.NOTHING;
   }
 
-  /** Returns why lent memory could not be used, after which nothing more is read. */
+  /**
+   * Returns why the peer's lent memory became unusable, or null. After that nothing more is read.
+   */
   public @Nullable String breakage() {
     return reader.breakage();
   }
 
-  /** Takes back what was lent. */
+  /** Revokes the current loan, if any. */
   public void close() {
     writer.close();
   }

@@ -7,9 +7,9 @@ import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport.Shortcut;
 
 /**
- * Two ranks reduce in place, in each other's memory. Each offers its range in a SHARE cell. If both
- * do, each reduces one half and writes it to both, so that a cache line of the peer's is fetched
- * once for reading and writing.
+ * A zero-copy all-reduce between two ranks. Each lends its range to the other in a SHARE cell. If
+ * both do, each reduces one half and writes the result to both buffers, so it fetches each of the
+ * peer's cache lines once, for both reading and writing.
  */
 final class SharedReduction {
   private final RingWriter writer;

@@ -1,16 +1,19 @@
 package io.ccl.backend.cpu.ring;
 
 /**
- * The slots that one end of a link holds. A slot goes to the peer with its payload and stays there
- * until the peer sends in it. Ranks that trade thus write cache lines that they have just read, and
- * so own, where a ring has each line first taken back from the reader: up to twice the traffic.
+ * The swap slots that one end of a link holds. A swap slot is a payload buffer that changes owner:
+ * the receiver keeps it, and later sends its own data in it.
+ *
+ * <p>So ranks that exchange data write to cache lines that they have just read, and already own.
+ * With a ring, the writer must first take each line back from the reader, which up to doubles the
+ * cache traffic.
  */
 final class SwapSlots {
   static final int COUNT = 4;
 
   final int slotBytes;
   private final int start;
-  // A stack of slot numbers, two bits each, so that the latest to arrive leaves first.
+  // A stack of slot numbers, two bits each. The slot that arrived last is used first.
   private int stack;
   private int held;
 

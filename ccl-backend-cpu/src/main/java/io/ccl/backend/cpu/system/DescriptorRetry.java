@@ -8,9 +8,12 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
-/** Times the attempts to open a file while this process is out of descriptors. */
+/**
+ * Decides whether, and for how long, to retry opening a file while this process is out of file
+ * descriptors.
+ */
 public final class DescriptorRetry {
-  /** The longest that a shortage is waited for. */
+  /** The longest time to wait for a free descriptor. */
   public static final Duration MAX_PATIENCE = Duration.ofSeconds(5);
 
   private static final long PAUSE_NANOS = 10_000_000;
@@ -19,7 +22,7 @@ public final class DescriptorRetry {
   private static final long GAP_NANOS = 1_000_000_000;
 
   static {
-    // From a directory, a class cannot be loaded once the descriptors have run out.
+    // Loads these classes now: with no descriptor free, they could not be loaded from a directory.
     var _ = List.of(Descriptors.class, CclException.class);
   }
 
@@ -31,7 +34,10 @@ public final class DescriptorRetry {
     this.patienceNanos = patience.toNanos();
   }
 
-  /** Returns how long to wait, so that the cause is reported before any timeout is. */
+  /**
+   * Returns how long to retry. It is below the job's timeouts, so that the user sees the real
+   * cause.
+   */
   public static Duration patience(Settings settings) {
     return Collections.min(
         List.of(
@@ -41,7 +47,8 @@ public final class DescriptorRetry {
   }
 
   /**
-   * Notes a failed attempt, and returns whether to try again because descriptors have run out.
+   * Records a failed attempt. Returns true if it failed for lack of a descriptor and should be
+   * retried.
    *
    * @throws CclException if the shortage has lasted too long
    */
@@ -66,7 +73,7 @@ public final class DescriptorRetry {
     return true;
   }
 
-  /** Notes an attempt that succeeded. */
+  /** Records a successful attempt, which ends the current shortage. */
   public void end() {
     lastNanos = System.nanoTime() - 2 * GAP_NANOS;
   }

@@ -9,19 +9,19 @@ import java.nio.file.NoSuchFileException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** What the system says about this process's file descriptors. */
+/** Queries about this process's file descriptors. */
 public final class Descriptors {
   private static final File NULL_DEVICE = new File("/dev/null");
   private static final Pattern LIMIT = Pattern.compile("Max open files +(\\d{1,18})");
 
   private Descriptors() {}
 
-  /** Returns whether a file failed to open for want of a descriptor. */
+  /** Returns whether a file failed to open because no descriptor was free. */
   public static boolean explain(IOException failure) {
     if (failure instanceof NoSuchFileException || failure instanceof AccessDeniedException) {
       return false;
     }
-    // The system may have translated its message.
+    // The message may be in another language, so also try to open a file.
     return String.valueOf(failure.getMessage()).contains("Too many open files") || areUsedUp();
   }
 
@@ -35,7 +35,7 @@ public final class Descriptors {
     }
   }
 
-  /** Returns how many this process may have open. It needs Linux's {@code /proc}. */
+  /** Returns this process's limit on open files. It needs Linux's {@code /proc}. */
   public static long limit() throws IOException {
     try (FileInputStream limits = new FileInputStream("/proc/self/limits")) {
       Matcher row = LIMIT.matcher(new String(limits.readAllBytes(), StandardCharsets.ISO_8859_1));

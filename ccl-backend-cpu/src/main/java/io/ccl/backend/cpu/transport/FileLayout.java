@@ -3,12 +3,15 @@ package io.ccl.backend.cpu.transport;
 import io.ccl.spi.Lane;
 
 /**
- * Where things lie in a communicator's file: a closed flag per rank, and then each pair's links.
+ * The layout of a communicator's shared file: a closed flag for each rank, then each pair's links.
  */
 record FileLayout(int ranks, LinkSizes sizes) {
   private static final long PAGE = 4096;
 
-  /** Returns the largest layout that leaves half the room, or else the smallest. */
+  /**
+   * Returns the largest layout that takes at most half the free space, or the smallest if none
+   * does.
+   */
   static FileLayout fitting(int ranks, long freeBytes) {
     FileLayout layout = new FileLayout(ranks, LinkSizes.preferred(ranks));
     while (layout.byteSize() > freeBytes / 2 && layout.sizes.bulk() > LinkSizes.SMALLEST.bulk()) {

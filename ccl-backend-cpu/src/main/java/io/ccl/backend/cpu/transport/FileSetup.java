@@ -21,18 +21,20 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes a communicator's file, and has all ranks map it.
+ * Creates a communicator's shared file, and has all ranks map it.
  *
- * <p>Each rank makes an empty, nameless file and tries to open those of the others through their
- * descriptors. That shows who can borrow whose buffers, which need not be mutual: root can open a
- * user's files, but not the reverse. The first file that all can open becomes the communicator's.
- * If there is none, as in containers that share a directory but no process ids, rank 0 makes one
- * that has a name until all have mapped it, and buffers are copied, not lent.
+ * <p>Each rank creates an empty, unlinked file and tries to open the other ranks' files through
+ * {@code /proc/PID/fd}. That shows which ranks can use whose buffers in place. Access need not be
+ * mutual: root can open a user's files, but not the reverse. The first file that all ranks can open
+ * becomes the communicator's.
+ *
+ * <p>If there is none, as in containers that share a directory but not process ids, rank 0 creates
+ * a file that keeps its name until all ranks have mapped it. Buffers are then copied, not lent.
  */
 final class FileSetup {
   private static final int NO_DESCRIPTOR = -1;
 
-  /** What each rank says of its own file. Only rank 0's size means anything. */
+  /** What each rank tells the others about its file. Only rank 0's {@code bulk} is used. */
   private record RankInfo(long pid, long heapId, int descriptor, int bulk, String name) {
     byte[] encode() {
       byte[] text = name.getBytes(UTF_8);
@@ -52,7 +54,10 @@ final class FileSetup {
     }
   }
 
-  /** The ranks whose files a rank can open, and why it could not map the chosen one, if so. */
+  /**
+   * One rank's result: whose files it can open, and why it failed to map the chosen one (empty if
+   * it did not).
+   */
   private record Report(BitSet opens, String problem) {
     byte[] encode() {
       byte[] bits = opens.toByteArray();
@@ -119,7 +124,7 @@ final class FileSetup {
         opens.set(
             rank, card.descriptor != NO_DESCRIPTOR && (rank == group.rank() || canOpen(card)));
       }
-      // Rank 0's file nearly always serves, and trying it at once saves an exchange.
+      // All ranks can nearly always open rank 0's file, so trying it at once saves an all-gather.
       ProcessLinkMemory fabric = map(cards, 0, made, opens, nameless);
       int maker = fabric == null ? firstThatAllOpen() : 0;
       return maker == 0 ? fabric : map(cards, maker, made, opens, nameless);
@@ -145,7 +150,7 @@ final class FileSetup {
     try {
       return nameless ? patiently(() -> SharedFile.create(path, true)) : null;
     } catch (IOException notWritable) {
-      return null; // Then it has no shared buffers to lend either.
+      return null; // This rank cannot create shared buffers either, so it has none to lend.
     }
   }
 
@@ -169,7 +174,7 @@ final class FileSetup {
     }
   }
 
-  /** Returns 0 if there is no such rank. */
+  /** Returns the first rank whose file all ranks can open, or 0 if there is none. */
   private int firstThatAllOpen() {
     return IntStream.range(0, group.size())
         .filter(rank -> reports.stream().allMatch(report -> report.opens.get(rank)))
@@ -177,7 +182,7 @@ final class FileSetup {
         .orElse(0);
   }
 
-  @SuppressWarnings("MustBeClosedChecker") // The fabric closes the arena.
+  @SuppressWarnings("MustBeClosedChecker") // The ProcessLinkMemory closes the arena.
   private @Nullable ProcessLinkMemory map(
       List<RankInfo> cards, int maker, @Nullable FileChannel made, BitSet opens, boolean nameless) {
     FileLayout layout = new FileLayout(group.size(), new LinkSizes(cards.getFirst().bulk));
@@ -192,7 +197,7 @@ final class FileSetup {
         SharedFile.reserve(channel, group.rank() * layout.shareBytes(), layout.shareBytes());
         file = channel.map(FileChannel.MapMode.READ_WRITE, 0, layout.byteSize(), arena);
       } catch (IOException e) {
-        // An interrupt closes the channel, and is then the cause to report.
+        // An interrupt closes the channel. In that case report the interrupt, not the I/O error.
         group.checkAlive();
         own =
             "cannot map %d bytes of shared memory in %s, which has %d free (%s)"
@@ -218,7 +223,10 @@ final class FileSetup {
     }
   }
 
-  /** Returns the peers that may use this rank's buffers in place, and tells the heap of them. */
+  /**
+   * Returns the peers that may use this rank's buffers in place. If there are any, enables the
+   * shared heap.
+   */
   private BitSet borrowers() {
     BitSet borrowers = new BitSet();
     for (int peer = 0; mayLend && peer < group.size(); peer++) {
@@ -246,7 +254,7 @@ final class FileSetup {
                 : FileChannel.open(directory.resolve(maker.name), READ, WRITE));
   }
 
-  /** Waits for a passing shortage of descriptors to end. */
+  /** Opens a file, retrying while the process is out of descriptors. */
   private <T> T patiently(Opening<T> opening) throws IOException {
     while (true) {
       try {

@@ -3,7 +3,7 @@ package io.ccl.backend.cpu.transport;
 import io.ccl.backend.cpu.ring.SharedLink;
 import io.ccl.spi.Lane;
 
-/** One rank's access to the memory in which a communicator's links lie. */
+/** One rank's access to the memory that holds a communicator's links. */
 interface LinkMemory {
   String name();
 
@@ -12,9 +12,14 @@ interface LinkMemory {
 
   SharedLink open(Lane lane, int peer);
 
-  /** Returns whether a peer has closed; all that it wrote is visible by then. */
+  /**
+   * Returns whether a peer has closed. If so, everything that it wrote is visible to the caller.
+   */
   boolean hasClosed(int peer);
 
-  /** Releases the memory. If it throws, as on a full heap, another call does the rest. */
+  /**
+   * Releases the memory. If it throws, for example on a full Java heap, a second call finishes the
+   * work.
+   */
   void close();
 }

@@ -4,9 +4,10 @@ import io.ccl.backend.cpu.ring.LinkLayout;
 import io.ccl.spi.Lane;
 
 /**
- * The size of each pair's links. It falls as the world grows, and never depends on a message.
+ * The size of each pair's links. It shrinks as the number of ranks grows, and never depends on a
+ * message's size.
  *
- * @param bulk the collective lane's room in each direction; a power of two
+ * @param bulk the size of each ring's payload area; a power of two
  */
 record LinkSizes(int bulk) {
   static final LinkSizes SMALLEST = new LinkSizes(8 << 10);
@@ -24,7 +25,8 @@ record LinkSizes(int bulk) {
   }
 
   LinkLayout layout(Lane lane) {
-    // Until it would go round the ring twice, copying is quicker than waiting for a loan to return.
+    // Data shorter than twice the ring is copied: that is quicker than waiting for the peer to
+    // finish with a loan.
     return new LinkLayout(bulk, lane == Lane.COLLECTIVE ? bulk / 4 : 0, 2L * bulk);
   }
 

@@ -10,7 +10,10 @@ import io.ccl.spi.RankTransport;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A transport of one link per peer and lane, between threads or processes alike. */
+/**
+ * A transport with one {@link SharedLink} for each peer and lane. It serves both threads and
+ * processes.
+ */
 final class LinkTransport implements RankTransport {
   private static final int LANES = Lane.values().length;
 
@@ -106,13 +109,13 @@ final class LinkTransport implements RankTransport {
 
   @Override
   public void close() {
-    // Each step can be repeated, so a second close finishes one that a full heap cut short.
+    // Each step is idempotent, so a second close can finish one that ran out of heap.
     closed = true;
     for (int i = 0; i < links.length; i++) {
       SharedLink link = links[i];
       if (link != null) {
         link.close();
-        // Later try-calls then take the opening path, which refuses them.
+        // A later call then tries to open the link again, and fails in checkOpen.
         links[i] = null;
       }
     }

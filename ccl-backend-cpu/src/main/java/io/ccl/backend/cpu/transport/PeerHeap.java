@@ -13,14 +13,19 @@ import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** Mappings of another process's {@link SharedHeap}, made as its buffers are first lent. */
+/**
+ * This rank's mappings of another process's {@link SharedHeap}. A buffer is mapped when it is first
+ * lent.
+ */
 final class PeerHeap implements Borrower {
   private record Mapping(long ticket, Arena arena, HostMemory memory) {}
 
   private final long pid;
   private final long heapId;
   private final DescriptorRetry shortage;
-  // By descriptor. The owner reuses those, so a new buffer displaces the mapping of a freed one.
+  // Indexed by the owner's file descriptor. The owner reuses descriptors, so the mapping of a new
+  // buffer replaces that
+  // of a freed one.
   private @Nullable Mapping[] mappings = new Mapping[0];
 
   PeerHeap(long pid, long heapId, DescriptorRetry shortage) {
@@ -45,7 +50,7 @@ final class PeerHeap implements Borrower {
       mappings = Arrays.copyOf(mappings, descriptor + 64);
     }
     unmap(descriptor);
-    // An interrupt closes a channel that is in use, which says nothing about the peer.
+    // A pending interrupt would close the channel, and that would look like a failure of the peer.
     boolean interrupted = Thread.interrupted();
     try (FileChannel file =
         SharedFile.open(
@@ -70,7 +75,7 @@ final class PeerHeap implements Borrower {
     }
   }
 
-  /** Returns null if it was interrupted. */
+  /** Maps the whole file. Returns null if the thread was interrupted. */
   @SuppressWarnings("MustBeClosedChecker") // unmap closes the arena.
   private static @Nullable Mapping map(long ticket, FileChannel file) {
     Arena arena = Arena.ofShared();

@@ -25,10 +25,10 @@ final class ProcessLinkMemory implements LinkMemory {
   private final List<PeerHeap> peerHeaps;
 
   /**
-   * Takes over a mapped file.
+   * Takes ownership of a mapped file.
    *
-   * @param name the name that it was made with, unless it had none
-   * @param borrowers the peers that can open the heap
+   * @param name the file's path, or null if it was unlinked from the start
+   * @param borrowers the peers that can open this rank's shared buffers
    */
   ProcessLinkMemory(
       int rank,
@@ -92,7 +92,8 @@ final class ProcessLinkMemory implements LinkMemory {
       arena.close();
     }
     if (name != null) {
-      // Where a mapped file cannot be deleted, the last rank to close succeeds.
+      // Windows cannot delete a mapped file, so there this succeeds only for the last rank to
+      // close.
       name.toFile().delete();
     }
   }

@@ -59,7 +59,9 @@ final class RegionLender implements Lender {
     long start = System.nanoTime();
     while (beingWritten.getAsBoolean() && isPeerAlive()) {
       if (System.nanoTime() - start > PATIENCE_NANOS) {
-        // It would finish its write whenever it thaws, into memory that the caller had reused.
+        // The peer is frozen in the middle of a write, and would finish it when it resumes.
+        // Unmapping the buffer keeps
+        // the caller from reusing that memory.
         region.unmap();
         warnOfClosedBuffer();
         return;
@@ -78,11 +80,11 @@ final class RegionLender implements Lender {
                   + " froze while writing into a buffer of a failed call. That buffer is now"
                   + " closed: allocate another");
     } catch (Throwable ignored) {
-      // The transport's other loans must still be taken back.
+      // A logging failure must not stop the transport from revoking its other loans.
     }
   }
 
-  // A JVM that is down to one thread is dead, and only waits for its parent to notice.
+  // A JVM with only one thread left is a zombie: it has exited, and its parent has not reaped it.
   private boolean isPeerAlive() {
     try {
       Path status = Path.of("/proc", Long.toString(peerPid), "status");

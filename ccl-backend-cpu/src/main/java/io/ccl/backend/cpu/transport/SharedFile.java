@@ -19,8 +19,9 @@ import java.util.OptionalInt;
 import java.util.Set;
 
 /**
- * Files that hold shared memory. One that is unlinked as it is made cannot outlive its processes,
- * however they die; on Linux, peers still reach it through its owner's descriptor.
+ * Files that hold shared memory. A file that is unlinked as it is created cannot outlive the
+ * processes that use it, however they die. On Linux, peers can still open it through {@code
+ * /proc/PID/fd}.
  */
 final class SharedFile {
   private static final int ZEROS_BYTES = 256 << 10;
@@ -49,7 +50,8 @@ final class SharedFile {
   }
 
   /**
-   * Claims pages now, when lack of room is an exception: through a mapping it is a fatal signal.
+   * Allocates the file's pages by writing zeros. A full file system is then an exception here, and
+   * not a SIGBUS on a later access to the mapping.
    */
   static void reserve(FileChannel file, long start, long length) throws IOException {
     ByteBuffer zeros = ByteBuffer.allocate((int) Math.min(length, ZEROS_BYTES));
@@ -63,7 +65,7 @@ final class SharedFile {
     return directory.toFile().getUsableSpace();
   }
 
-  /** Returns this process's descriptors, or none if there is no {@code /proc}. */
+  /** Lists this process's open descriptors. The list is empty if there is no {@code /proc}. */
   static String[] descriptors() throws IOException {
     String[] numbers = new File("/proc/self/fd").list();
     if (numbers == null && Descriptors.areUsedUp()) {
@@ -72,7 +74,10 @@ final class SharedFile {
     return numbers == null ? new String[0] : numbers;
   }
 
-  /** Returns this process's descriptor for an open file, looking at none that is known. */
+  /**
+   * Finds this process's descriptor for the unlinked file of this name, skipping those in {@code
+   * known}.
+   */
   static OptionalInt descriptor(String name, Set<Integer> known) throws IOException {
     String[] numbers = descriptors();
     for (int i = numbers.length - 1; i >= 0; i--) {
@@ -84,13 +89,17 @@ final class SharedFile {
     return OptionalInt.empty();
   }
 
-  /** Opens another process's file, if its descriptor is still that of the file of this name. */
+  /**
+   * Opens another process's unlinked file, provided that the descriptor still refers to the file of
+   * this name.
+   */
   static FileChannel open(long pid, int descriptor, String name, OpenOption... options)
       throws IOException {
     Path link = Path.of("/proc", Long.toString(pid), "fd", Integer.toString(descriptor));
     if (names(link, name)) {
       FileChannel file = FileChannel.open(link, options);
-      // Names are never reused, so the descriptor meant this file between the two looks.
+      // Names are never reused, so if both checks pass, the file opened between them is the right
+      // one.
       if (names(link, name)) {
         return file;
       }

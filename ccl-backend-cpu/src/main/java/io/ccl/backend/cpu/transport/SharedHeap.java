@@ -18,10 +18,10 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's buffers that other processes can read in place: an unlinked file each. Thread-safe.
+ * One rank's buffers that other processes can use in place. Each is an unlinked file. Thread-safe.
  */
 public final class SharedHeap {
-  // Each holds a file descriptor.
+  // Each region holds a file descriptor, so their number is limited.
   private static final int MAX_REGIONS = 1024;
   private static final int DESCRIPTORS_PER_REGION = 8;
   private static final long MOST_BYTES_KEPT_FOR_LINKS = 256 << 20;
@@ -57,7 +57,7 @@ public final class SharedHeap {
   private final Set<Integer> descriptors = ConcurrentHashMap.newKeySet();
   private volatile boolean hasReaders;
 
-  /** Makes one whose rank waits for as long as {@code patience} when descriptors run out. */
+  /** Makes a heap. {@code patience} is how long its rank retries when file descriptors run out. */
   public SharedHeap(Path directory, Duration patience) {
     this.directory = directory;
     this.directoryExisted = Files.isDirectory(directory);
@@ -65,8 +65,9 @@ public final class SharedHeap {
   }
 
   /**
-   * Returns where to make files. If the directory has been deleted, as systemd's {@code RemoveIPC}
-   * does at logout, its nearest ancestor serves: the files are private, and keep no name.
+   * Returns the directory for new files. If the configured one has been deleted, as systemd's
+   * {@code RemoveIPC} does at logout, this is its nearest ancestor. That is safe because the files
+   * are private and are unlinked.
    */
   Path directory() {
     Path found = directory;
@@ -80,7 +81,9 @@ public final class SharedHeap {
     return new DescriptorRetry(patience);
   }
 
-  /** Returns this process's descriptor for an open file that is no buffer yet. */
+  /**
+   * Finds this process's descriptor for an open file that is not yet one of this heap's buffers.
+   */
   OptionalInt descriptorOf(String name) throws IOException {
     return SharedFile.descriptor(name, descriptors);
   }
@@ -89,7 +92,10 @@ public final class SharedHeap {
     return id;
   }
 
-  /** Notes that some peer can read this heap, without which it is not worth using. */
+  /**
+   * Records that some peer can open this heap's files. Until then {@link #tryAllocate} returns
+   * null.
+   */
   void gainReaders() {
     hasReaders = true;
   }
@@ -111,7 +117,10 @@ public final class SharedHeap {
     return (int) ticket;
   }
 
-  /** Returns null if private memory is as good, or there is no room to spare. */
+  /**
+   * Allocates a shared buffer. Returns null if sharing would gain nothing, or if space or
+   * descriptors are short.
+   */
   public @Nullable HostMemory tryAllocate(long bytes) {
     if (!hasReaders || bytes < SharedLink.SHARE_BYTES || descriptors.size() >= MAX_REGIONS) {
       return null;
@@ -147,13 +156,15 @@ public final class SharedHeap {
     }
   }
 
-  // A buffer can be private instead, but the links of a later communicator cannot.
+  // Keeps some space for the links of later communicators: unlike buffers, they cannot fall back to
+  // private memory.
   private static long spareBytes(Path place) {
     long kept = Math.min(place.toFile().getTotalSpace() / 4, MOST_BYTES_KEPT_FOR_LINKS);
     return SharedFile.freeBytes(place) - kept;
   }
 
-  // The second test counts the program's own files, and the buffers of other ranks in this JVM.
+  // The second condition also counts the application's files, and the buffers of other ranks in
+  // this JVM.
   private boolean hasSpareDescriptor() {
     try {
       long limit = Descriptors.limit();
@@ -179,13 +190,13 @@ public final class SharedHeap {
     boolean interrupted = Thread.interrupted();
     try (FileChannel file = region.file) {
       region.unmap();
-      // Peers keep their mappings, so only this frees the pages. It would crash one that is
-      // reading.
+      // Peers keep their mappings, so only truncation frees the pages. But it would crash a peer
+      // that is still reading.
       if (!region.maybeBorrowed) {
         file.truncate(0);
       }
     } catch (IOException e) {
-      // The pages then go when the last peer unmaps them.
+      // The pages are then freed when the last peer unmaps them.
     } finally {
       if (interrupted) {
         Thread.currentThread().interrupt();

@@ -17,14 +17,19 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** Links between threads of one JVM, each made on first use. Any unconfined memory can be lent. */
+/**
+ * Links between threads of one JVM, each made on first use. Any memory that is not confined to one
+ * thread can be lent.
+ */
 final class ThreadLinkMemory implements LinkMemory {
-  /** What the ranks have in common. */
+  /** The state that all ranks of the communicator share. */
   static final class Hub {
     private final int size;
     private final Arena arena = Arena.ofShared();
     private final Map<Key, Pair> pairs = new ConcurrentHashMap<>();
-    // For each rank, a flag per peer and lane: it can be polled with no garbage.
+    // For each rank, one flag for each peer and lane, set once that peer has opened the link.
+    // Polling it allocates
+    // nothing.
     private final Map<Integer, AtomicIntegerArray> opened = new ConcurrentHashMap<>();
     private final AtomicIntegerArray closed;
     private final AtomicInteger open;
@@ -46,7 +51,7 @@ final class ThreadLinkMemory implements LinkMemory {
 
   private static final class Loan implements Lender, Borrower {
     private volatile @Nullable HostMemory lent;
-    // Published by the request that carries its ticket.
+    // Not volatile: the release store of the request that carries its ticket publishes it.
     private @Nullable HostMemory alsoLent;
     private volatile boolean borrowed;
 
@@ -76,8 +81,9 @@ final class ThreadLinkMemory implements LinkMemory {
 
     @Override
     public void takeBack(BooleanSupplier beingWritten) {
-      // Even a reader is waited for, since the caller may go on to unmap memory that no arena
-      // guards. It is a thread of this process, in a kernel of bounded length.
+      // Waits for reads as well as writes, because the caller may next unmap memory that no arena
+      // protects. The wait is
+      // short: the borrower is a thread of this process, running a kernel of bounded length.
       lent = null;
       while (borrowed) {
         LockSupport.parkNanos(10_000);

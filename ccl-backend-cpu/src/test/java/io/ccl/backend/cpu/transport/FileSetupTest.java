@@ -45,7 +45,10 @@ class FileSetupTest {
     assertEquals(List.of(), List.of(directory.toFile().list()));
   }
 
-  /** Plays a rank 1 that can open the file only by name, after which the name resists deletion. */
+  /**
+   * Simulates a rank 1 that can open the file only by name. Then puts a non-empty directory in the
+   * file's place, so that deleting it fails as on Windows.
+   */
   private List<byte[]> exchange(byte[] own) {
     exchanges++;
     if (exchanges == 2) {
