@@ -109,7 +109,7 @@ final class LinkEnd implements Lender, FragmentSink {
   }
 
   @Override
-  public void takeBack(BooleanSupplier beingWritten) {
+  public void revoke(BooleanSupplier beingWritten) {
     while (beingWritten.getAsBoolean()) {
       Thread.onSpinWait();
     }

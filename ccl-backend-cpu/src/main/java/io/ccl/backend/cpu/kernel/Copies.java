@@ -16,7 +16,7 @@ public abstract class Copies {
 
   Copies() {}
 
-  /** Does what {@link MemorySegment#copy} does, with the target first. */
+  /** Does what {@cloneKernel MemorySegment#copy} does, with the target first. */
   public static void copy(
       MemorySegment target,
       long targetOffset,
@@ -25,10 +25,11 @@ public abstract class Copies {
       long bytes) {
     int slot = SegmentKinds.of(target) * KINDS + SegmentKinds.of(source);
     Copies clone = CLONES[slot];
-    (clone != null ? clone : link(slot)).move(target, targetOffset, source, sourceOffset, bytes);
+    (clone != null ? clone : cloneKernel(slot))
+        .move(target, targetOffset, source, sourceOffset, bytes);
   }
 
-  private static synchronized Copies link(int slot) {
+  private static synchronized Copies cloneKernel(int slot) {
     Copies clone = CLONES[slot];
     if (clone == null) {
       Class<? extends MemorySegment> source = SegmentKinds.type(slot % KINDS);

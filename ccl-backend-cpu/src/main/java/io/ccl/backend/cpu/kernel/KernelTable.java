@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * elements each have their own clone, and speed does not depend on which length came first.
  */
 final class KernelTable {
-  /** Shorter runs, and the tail that a vector kernel leaves, use {@link #forShortRun}. */
+  /** Shorter runs, and the tail that a vector kernel leaves, use {@cloneKernel #forShortRun}. */
   static final int MEDIUM_BYTES = 64;
 
   private static final int LONG_BYTES = 256;
@@ -55,10 +55,10 @@ final class KernelTable {
   /** Returns a scalar kernel. */
   Kernel forShortRun(ReduceOp op, int slot) {
     Kernel kernel = shortRuns[slot];
-    return kernel != null ? kernel : link(shortRuns, "Scalar", op, slot);
+    return kernel != null ? kernel : cloneKernel(shortRuns, "Scalar", op, slot);
   }
 
-  /** Returns the best kernel for {@link #MEDIUM_BYTES} or more. */
+  /** Returns the best kernel for {@cloneKernel #MEDIUM_BYTES} or more. */
   Kernel forLongerRun(ReduceOp op, int slot, long bytes) {
     @Nullable Kernel[] kernels = bytes < LONG_BYTES ? mediumRuns : longRuns;
     Kernel kernel = kernels[slot];
@@ -74,20 +74,20 @@ final class KernelTable {
     if (kernel != null || longRuns[slot] == null || !mayUseVectors || hasOtherKind(op, slot)) {
       return kernel;
     }
-    return Vectors.Hardware.SUITABLE ? link(mirroring, "Vector", op, slot) : null;
+    return Vectors.Hardware.SUITABLE ? cloneKernel(mirroring, "Vector", op, slot) : null;
   }
 
   private synchronized Kernel choose(
       @Nullable Kernel[] kernels, ReduceOp op, int slot, long bytes) {
     if (!mayUseVectors || hasOtherKind(op, slot)) {
-      return link(kernels, "Scalar", op, slot);
+      return cloneKernel(kernels, "Scalar", op, slot);
     }
     if (bytesBeforeVectors > bytes) {
       bytesBeforeVectors -= bytes;
-      return link(beforeVectors, "Scalar", op, slot);
+      return cloneKernel(beforeVectors, "Scalar", op, slot);
     }
     bytesBeforeVectors = 0;
-    return link(kernels, Vectors.Hardware.SUITABLE ? "Vector" : "Scalar", op, slot);
+    return cloneKernel(kernels, Vectors.Hardware.SUITABLE ? "Vector" : "Scalar", op, slot);
   }
 
   private static boolean hasOtherKind(ReduceOp op, int slot) {
@@ -98,7 +98,7 @@ final class KernelTable {
   }
 
   @SuppressWarnings("ReferenceEquality") // The arrays are compared by identity.
-  private synchronized Kernel link(
+  private synchronized Kernel cloneKernel(
       @Nullable Kernel[] kernels, String suffix, ReduceOp op, int slot) {
     Kernel kernel = kernels[slot];
     if (kernel == null) {

@@ -51,18 +51,18 @@ record Variant(
 
   // Reading a class file from a directory needs a file descriptor; reading it from a jar does not.
   private static byte[] read(String file) throws IOException {
-    DescriptorRetry shortage = new DescriptorRetry(DescriptorRetry.MAX_PATIENCE);
+    DescriptorRetry retry = new DescriptorRetry(DescriptorRetry.MAX_WAIT);
     // getResourceAsStream does not say why it failed. The cause may be a shortage of descriptors
     // that has just ended,
     // so one unexplained failure is retried.
-    for (int unexplained = 0; ; shortage.pause()) {
+    for (int unexplained = 0; ; retry.pause()) {
       try (InputStream bytes = Variant.class.getResourceAsStream(file)) {
         if (bytes == null) {
           throw new FileNotFoundException(file);
         }
         return bytes.readAllBytes();
       } catch (IOException e) {
-        if (!shortage.excuses(e) && ++unexplained > 1) {
+        if (!retry.shouldRetry(e) && ++unexplained > 1) {
           throw e;
         }
       }

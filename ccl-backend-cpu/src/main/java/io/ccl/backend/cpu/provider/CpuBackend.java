@@ -47,7 +47,7 @@ public final class CpuBackend implements Backend {
   public RankBackend open(RankContext context) {
     Settings settings = context.settings();
     return new CpuRank(
-        directory(settings), settings.flag(LEND, true), DescriptorRetry.patience(settings));
+        directory(settings), settings.flag(LEND, true), DescriptorRetry.maxWait(settings));
   }
 
   private static Path directory(Settings settings) {

@@ -23,8 +23,8 @@ final class CpuRank implements RankBackend, HostAllocator {
   private final boolean mayLend;
   private final HostDevices devices;
 
-  CpuRank(Path directory, boolean mayLend, Duration patience) {
-    this.heap = new SharedHeap(directory, patience);
+  CpuRank(Path directory, boolean mayLend, Duration maxWait) {
+    this.heap = new SharedHeap(directory, maxWait);
     this.mayLend = mayLend;
     this.devices = new HostDevices(this);
   }

@@ -27,8 +27,8 @@ final class HelpedReceive {
   private static final int OPERAND_TICKET = TARGET_OFFSET + 8;
   private static final int OPERAND_OFFSET = OPERAND_TICKET + 8;
 
-  private static final long UNASKED = 0;
-  private static final long ASKED = 1;
+  private static final long IDLE = 0;
+  private static final long REQUESTED = 1;
   private static final long CLAIMED = 2;
   private static final long DELIVERED = 3;
   private static final long COPY = -1;
@@ -64,42 +64,42 @@ final class HelpedReceive {
         return Shortcut.WAITING;
       }
       if (!reader.isNext(RingBuffer.LOAN, stamp, bytes)
-          || !tryAsk(type, op, target, to, operand, operandAt)) {
+          || !tryRequestHelp(type, op, target, to, operand, operandAt)) {
         return Shortcut.DECLINED;
       }
       started = true;
     }
     if (!ownPartDone) {
-      long own = readersPart(op == null, bytes);
-      if (!take(type, op, target, to, operand, operandAt, 0, own)) {
+      long own = receiverBytes(op == null, bytes);
+      if (!tryReceivePart(type, op, target, to, operand, operandAt, 0, own)) {
         return Shortcut.WAITING;
       }
       ownPartDone = true;
-      if (inward.compareAndSet(STATE, ASKED, DELIVERED)) {
+      if (inward.compareAndSet(STATE, REQUESTED, DELIVERED)) {
         // The first part opened the sender's memory, so this fails only if the link is broken,
         // which is checked below.
-        take(type, op, target, to, operand, operandAt, own, bytes - own);
+        tryReceivePart(type, op, target, to, operand, operandAt, own, bytes - own);
       }
     }
-    if (reader.breakage() != null || inward.getAcquire(STATE) != DELIVERED) {
+    if (reader.failure() != null || inward.getAcquire(STATE) != DELIVERED) {
       return Shortcut.WAITING;
     }
     started = false;
     ownPartDone = false;
-    inward.set(STATE, UNASKED);
+    inward.set(STATE, IDLE);
     writer.endLoan();
     reader.finishLoan();
     return Shortcut.DONE;
   }
 
-  private boolean tryAsk(
+  private boolean tryRequestHelp(
       DataType<?> type,
       @Nullable ReduceOp op,
       HostMemory target,
       long to,
       HostMemory operand,
       long operandAt) {
-    long targetTicket = writer.lendUnannounced(target);
+    long targetTicket = writer.lendWithoutCell(target);
     if (targetTicket == Lender.NO_TICKET) {
       return false;
     }
@@ -114,7 +114,7 @@ final class HelpedReceive {
     inward.set(TARGET_OFFSET, to);
     inward.set(OPERAND_TICKET, operandTicket);
     inward.set(OPERAND_OFFSET, operandAt);
-    inward.setRelease(STATE, ASKED);
+    inward.setRelease(STATE, REQUESTED);
     return true;
   }
 
@@ -122,7 +122,7 @@ final class HelpedReceive {
    * Copies or reduces part of the sender's memory into the target. Returns false if that memory
    * could not be opened, or if the loan has been revoked.
    */
-  private boolean take(
+  private boolean tryReceivePart(
       DataType<?> type,
       @Nullable ReduceOp op,
       HostMemory target,
@@ -139,22 +139,23 @@ final class HelpedReceive {
     try {
       deliver(type, op, target, to + skip, operand, operandAt + skip, source, from + skip, bytes);
     } catch (IllegalStateException freed) {
-      if (reader.isLoanStanding()) {
+      if (reader.isLoanValid()) {
         throw freed;
       }
     } finally {
       reader.release();
     }
-    return reader.isLoanStanding();
+    return reader.isLoanValid();
   }
 
   /**
    * The sender's side: delivers the second part of the lent range, if the receiver has asked for
    * it.
    */
-  void giveIfAsked(HostMemory source, long from, long bytes) {
+  void deliverIfAsked(HostMemory source, long from, long bytes) {
     if (!claimed
-        && (outward.getAcquire(STATE) != ASKED || !outward.compareAndSet(STATE, ASKED, CLAIMED))) {
+        && (outward.getAcquire(STATE) != REQUESTED
+            || !outward.compareAndSet(STATE, REQUESTED, CLAIMED))) {
       return;
     }
     // If the receiver's memory cannot be opened yet, the sender keeps its claim and retries on the
@@ -168,7 +169,7 @@ final class HelpedReceive {
         return;
       }
       long operator = outward.get(OPERATOR);
-      long skip = readersPart(operator == COPY, bytes);
+      long skip = receiverBytes(operator == COPY, bytes);
       deliver(
           DataType.values().get((int) outward.get(TYPE)),
           operator == COPY ? null : ReduceOp.values().get((int) operator),
@@ -189,7 +190,7 @@ final class HelpedReceive {
   // The receiver takes a quarter of a copy whose source fits in the sender's cache, where the
   // sender is faster.
   // Otherwise it takes half: a reduction reads the memory of both ranks.
-  private static long readersPart(boolean copies, long bytes) {
+  private static long receiverBytes(boolean copies, long bytes) {
     return RingBuffer.half(copies && bytes <= CACHED_BYTES ? bytes / 2 : bytes);
   }
 

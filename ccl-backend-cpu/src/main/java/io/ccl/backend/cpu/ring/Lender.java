@@ -25,7 +25,7 @@ public interface Lender {
         }
 
         @Override
-        public void takeBack(BooleanSupplier beingWritten) {}
+        public void revoke(BooleanSupplier beingWritten) {}
       };
 
   /** Starts a loan, and returns the ticket that the peer passes to {@link Borrower#borrow}. */
@@ -41,5 +41,5 @@ public interface Lender {
    * Revokes a loan that the peer may still be using. Once this returns, the peer can no longer
    * write to memory that the caller can see.
    */
-  void takeBack(BooleanSupplier beingWritten);
+  void revoke(BooleanSupplier beingWritten);
 }

@@ -24,7 +24,7 @@ final class RingReader {
   private long bulkReported;
   // How many bytes of the current cell the sink has taken.
   private long consumed;
-  private @Nullable String breakage;
+  private @Nullable String failure;
 
   RingReader(HostMemory link, RingBuffer ring, SwapSlots slots, Borrower borrower) {
     this.link = link;
@@ -86,13 +86,13 @@ final class RingReader {
               field(RingBuffer.LOAN_OFFSET) + consumed,
               Math.min(length - consumed, LOAN_FRAGMENT_BYTES));
     } catch (IllegalStateException freed) {
-      if (isLoanStanding()) {
+      if (isLoanValid()) {
         throw freed;
       }
     } finally {
       release();
     }
-    if (!isLoanStanding()) {
+    if (!isLoanValid()) {
       return 0;
     }
     if (advance(taken, length)) {
@@ -105,7 +105,7 @@ final class RingReader {
    * Returns whether the loan still holds. Data read from it is valid only if this is true
    * afterwards.
    */
-  boolean isLoanStanding() {
+  boolean isLoanValid() {
     VarHandle.loadLoadFence();
     return !isBroken();
   }
@@ -139,7 +139,7 @@ final class RingReader {
     try {
       return isBroken() ? null : borrower.borrow(ticket);
     } catch (IOException e) {
-      breakage = "the memory that it lent cannot be opened (" + e + ")";
+      failure = "the memory that it lent cannot be opened (" + e + ")";
       return null;
     }
   }
@@ -160,10 +160,10 @@ final class RingReader {
   }
 
   private boolean isBroken() {
-    if (breakage == null && ring.getVolatile(RingBuffer.REVOKED) != 0) {
-      breakage = "it took back the memory that it had lent";
+    if (failure == null && ring.getVolatile(RingBuffer.REVOKED) != 0) {
+      failure = "it took back the memory that it had lent";
     }
-    return breakage != null;
+    return failure != null;
   }
 
   private boolean advance(long taken, long length) {
@@ -197,7 +197,7 @@ final class RingReader {
     ring.setRelease(RingBuffer.FINISHED, finished);
   }
 
-  @Nullable String breakage() {
-    return breakage;
+  @Nullable String failure() {
+    return failure;
   }
 }

@@ -90,7 +90,7 @@ final class RingWriter {
    * #hasCell}.
    */
   boolean tryLend(int kind, long stamp, HostMemory source, long offset, long length) {
-    long ticket = lendUnannounced(source);
+    long ticket = lendWithoutCell(source);
     if (onLoan) {
       int cell = RingBuffer.cell(written);
       ring.set(cell + RingBuffer.LOAN_TICKET, ticket);
@@ -102,7 +102,7 @@ final class RingWriter {
   }
 
   /** Starts a loan without writing a cell. Returns its ticket, or {@link Lender#NO_TICKET}. */
-  long lendUnannounced(HostMemory memory) {
+  long lendWithoutCell(HostMemory memory) {
     long ticket = lender.lend(memory);
     onLoan = ticket != Lender.NO_TICKET;
     return ticket;
@@ -175,7 +175,7 @@ final class RingWriter {
   void close() {
     if (onLoan) {
       ring.setVolatile(RingBuffer.REVOKED, 1);
-      lender.takeBack(beingWritten);
+      lender.revoke(beingWritten);
       onLoan = false;
     }
   }

@@ -38,7 +38,7 @@ public final class SharedLink {
 
   public long trySend(long stamp, HostMemory source, long offset, long bytes) {
     if (writer.isOnLoan()) {
-      help.giveIfAsked(source, offset, bytes);
+      help.deliverIfAsked(source, offset, bytes);
       return writer.tryEndLoan() ? bytes : 0;
     }
     return writer.trySend(stamp, source, offset, bytes);
@@ -74,8 +74,8 @@ public final class SharedLink {
   /**
    * Returns why the peer's lent memory became unusable, or null. After that nothing more is read.
    */
-  public @Nullable String breakage() {
-    return reader.breakage();
+  public @Nullable String failure() {
+    return reader.failure();
   }
 
   /** Revokes the current loan, if any. */

@@ -15,7 +15,7 @@ final class SharedReduction {
   private final RingWriter writer;
   private final RingReader reader;
   private final boolean lower;
-  private boolean offered;
+  private boolean proposed;
   private boolean ownHalfDone;
 
   SharedReduction(RingWriter writer, RingReader reader, boolean lower) {
@@ -26,7 +26,7 @@ final class SharedReduction {
 
   Shortcut advance(
       long stamp, RankDevice<?> device, ReduceOp op, HostMemory memory, long offset, long bytes) {
-    if (!offered) {
+    if (!proposed) {
       if (bytes < SharedLink.SHARE_BYTES) {
         return Shortcut.DECLINED;
       }
@@ -36,14 +36,14 @@ final class SharedReduction {
       if (!writer.tryLend(RingBuffer.SHARE, stamp, memory, offset, bytes)) {
         return Shortcut.DECLINED;
       }
-      offered = true;
+      proposed = true;
     }
     if (!ownHalfDone) {
       if (reader.nextKind() == RingReader.NOTHING) {
         return Shortcut.WAITING;
       }
       if (!reader.isNext(RingBuffer.SHARE, stamp, bytes)) {
-        offered = false;
+        proposed = false;
         writer.endLoan();
         return Shortcut.DECLINED;
       }
@@ -52,7 +52,7 @@ final class SharedReduction {
     if (!ownHalfDone || !writer.tryEndLoan()) {
       return Shortcut.WAITING;
     }
-    offered = false;
+    proposed = false;
     ownHalfDone = false;
     return Shortcut.DONE;
   }

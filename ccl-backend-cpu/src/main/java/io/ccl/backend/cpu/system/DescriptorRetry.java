@@ -14,7 +14,7 @@ import java.util.concurrent.locks.LockSupport;
  */
 public final class DescriptorRetry {
   /** The longest time to wait for a free descriptor. */
-  public static final Duration MAX_PATIENCE = Duration.ofSeconds(5);
+  public static final Duration MAX_WAIT = Duration.ofSeconds(5);
 
   private static final long PAUSE_NANOS = 10_000_000;
 
@@ -26,24 +26,22 @@ public final class DescriptorRetry {
     var _ = List.of(Descriptors.class, CclException.class);
   }
 
-  private final long patienceNanos;
+  private final long maxWaitNanos;
   private long lastNanos = System.nanoTime() - 2 * GAP_NANOS;
   private long firstNanos;
 
-  public DescriptorRetry(Duration patience) {
-    this.patienceNanos = patience.toNanos();
+  public DescriptorRetry(Duration maxWait) {
+    this.maxWaitNanos = maxWait.toNanos();
   }
 
   /**
    * Returns how long to retry. It is below the job's timeouts, so that the user sees the real
    * cause.
    */
-  public static Duration patience(Settings settings) {
+  public static Duration maxWait(Settings settings) {
     return Collections.min(
         List.of(
-            MAX_PATIENCE,
-            settings.timeout().dividedBy(2),
-            settings.heartbeatTimeout().dividedBy(2)));
+            MAX_WAIT, settings.timeout().dividedBy(2), settings.heartbeatTimeout().dividedBy(2)));
   }
 
   /**
@@ -52,19 +50,19 @@ public final class DescriptorRetry {
    *
    * @throws CclException if the shortage has lasted too long
    */
-  public boolean excuses(IOException failure) {
-    if (!Descriptors.explain(failure)) {
+  public boolean shouldRetry(IOException failure) {
+    if (!Descriptors.isShortage(failure)) {
       return false;
     }
     long now = System.nanoTime();
     firstNanos = now - lastNanos > GAP_NANOS ? now : firstNanos;
     lastNanos = now;
-    if (now - firstNanos > patienceNanos) {
+    if (now - firstNanos > maxWaitNanos) {
       throw new CclException(
           "process "
               + ProcessHandle.current().pid()
               + " has been out of file descriptors for "
-              + patienceNanos / 1_000_000
+              + maxWaitNanos / 1_000_000
               + " ms ("
               + failure.getMessage()
               + "): raise ulimit -n, or close files, sockets or communicators",
@@ -74,7 +72,7 @@ public final class DescriptorRetry {
   }
 
   /** Records a successful attempt, which ends the current shortage. */
-  public void end() {
+  public void reset() {
     lastNanos = System.nanoTime() - 2 * GAP_NANOS;
   }
 

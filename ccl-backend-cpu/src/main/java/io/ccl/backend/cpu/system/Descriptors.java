@@ -17,7 +17,7 @@ public final class Descriptors {
   private Descriptors() {}
 
   /** Returns whether a file failed to open because no descriptor was free. */
-  public static boolean explain(IOException failure) {
+  public static boolean isShortage(IOException failure) {
     if (failure instanceof NoSuchFileException || failure instanceof AccessDeniedException) {
       return false;
     }

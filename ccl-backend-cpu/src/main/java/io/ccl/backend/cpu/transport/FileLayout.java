@@ -21,11 +21,11 @@ record FileLayout(int ranks, LinkSizes sizes) {
   }
 
   long byteSize() {
-    return ranks * shareBytes();
+    return ranks * bytesPerRank();
   }
 
   /** Returns the length of the part of the file that each rank reserves. */
-  long shareBytes() {
+  long bytesPerRank() {
     return pages(
         Math.ceilDiv(pages(ranks) + (long) ranks * (ranks - 1) / 2 * sizes.pairBytes(), ranks));
   }

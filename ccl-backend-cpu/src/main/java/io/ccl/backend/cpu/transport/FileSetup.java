@@ -77,7 +77,7 @@ final class FileSetup {
     }
   }
 
-  private interface Opening<T> {
+  private interface Opener<T> {
     T open() throws IOException;
   }
 
@@ -85,7 +85,7 @@ final class FileSetup {
   private final SharedHeap heap;
   private final boolean mayLend;
   private final Path directory;
-  private final DescriptorRetry shortage;
+  private final DescriptorRetry retry;
   private List<Report> reports = List.of();
 
   FileSetup(Group group, SharedHeap heap, boolean mayLend) {
@@ -93,18 +93,18 @@ final class FileSetup {
     this.group = group;
     this.heap = heap;
     this.directory = heap.directory();
-    this.shortage = heap.newShortage();
+    this.retry = heap.newRetry();
   }
 
   ProcessLinkMemory open() {
-    ProcessLinkMemory fabric = attempt(true);
-    fabric = fabric == null ? attempt(false) : fabric;
-    if (fabric == null) {
+    ProcessLinkMemory linkMemory = attempt(true);
+    linkMemory = linkMemory == null ? attempt(false) : linkMemory;
+    if (linkMemory == null) {
       throw new CclException(
           problem()
               + ". Set CCL_SHM_DIR to a directory with room that all ranks of the host share");
     }
-    return fabric;
+    return linkMemory;
   }
 
   private @Nullable ProcessLinkMemory attempt(boolean nameless) {
@@ -114,20 +114,20 @@ final class FileSetup {
     try (FileChannel made = create(path, nameless)) {
       int descriptor =
           made != null && nameless
-              ? patiently(() -> heap.descriptorOf(name)).orElse(NO_DESCRIPTOR)
+              ? withRetry(() -> heap.descriptorOf(name)).orElse(NO_DESCRIPTOR)
               : NO_DESCRIPTOR;
       RankInfo own = new RankInfo(ProcessHandle.current().pid(), heap.id(), descriptor, bulk, name);
-      List<RankInfo> cards = group.allGather(own.encode()).stream().map(RankInfo::decode).toList();
+      List<RankInfo> infos = group.allGather(own.encode()).stream().map(RankInfo::decode).toList();
       BitSet opens = new BitSet();
-      for (int rank = 0; rank < cards.size(); rank++) {
-        RankInfo card = cards.get(rank);
+      for (int rank = 0; rank < infos.size(); rank++) {
+        RankInfo info = infos.get(rank);
         opens.set(
-            rank, card.descriptor != NO_DESCRIPTOR && (rank == group.rank() || canOpen(card)));
+            rank, info.descriptor != NO_DESCRIPTOR && (rank == group.rank() || canOpen(info)));
       }
       // All ranks can nearly always open rank 0's file, so trying it at once saves an all-gather.
-      ProcessLinkMemory fabric = map(cards, 0, made, opens, nameless);
-      int maker = fabric == null ? firstThatAllOpen() : 0;
-      return maker == 0 ? fabric : map(cards, maker, made, opens, nameless);
+      ProcessLinkMemory linkMemory = map(infos, 0, made, opens, nameless);
+      int owner = linkMemory == null ? firstThatAllOpen() : 0;
+      return owner == 0 ? linkMemory : map(infos, owner, made, opens, nameless);
     } catch (IOException e) {
       throw new CclException(
           "cannot make shared memory in "
@@ -145,10 +145,10 @@ final class FileSetup {
 
   private @Nullable FileChannel create(Path path, boolean nameless) throws IOException {
     if (group.rank() == 0) {
-      return patiently(() -> SharedFile.create(path, nameless));
+      return withRetry(() -> SharedFile.create(path, nameless));
     }
     try {
-      return nameless ? patiently(() -> SharedFile.create(path, true)) : null;
+      return nameless ? withRetry(() -> SharedFile.create(path, true)) : null;
     } catch (IOException notWritable) {
       return null; // This rank cannot create shared buffers either, so it has none to lend.
     }
@@ -165,9 +165,9 @@ final class FileSetup {
     return layout;
   }
 
-  private boolean canOpen(RankInfo card) {
+  private boolean canOpen(RankInfo info) {
     try {
-      openPeers(card, true).close();
+      openPeers(info, true).close();
       return true;
     } catch (IOException e) {
       return false;
@@ -184,17 +184,17 @@ final class FileSetup {
 
   @SuppressWarnings("MustBeClosedChecker") // The ProcessLinkMemory closes the arena.
   private @Nullable ProcessLinkMemory map(
-      List<RankInfo> cards, int maker, @Nullable FileChannel made, BitSet opens, boolean nameless) {
-    FileLayout layout = new FileLayout(group.size(), new LinkSizes(cards.getFirst().bulk));
+      List<RankInfo> infos, int owner, @Nullable FileChannel made, BitSet opens, boolean nameless) {
+    FileLayout layout = new FileLayout(group.size(), new LinkSizes(infos.getFirst().bulk));
     Arena arena = Arena.ofShared();
-    ProcessLinkMemory fabric = null;
+    ProcessLinkMemory linkMemory = null;
     try {
       MemorySegment file = null;
       String own = "";
       try (FileChannel opened =
-          maker == group.rank() ? null : openPeers(cards.get(maker), nameless)) {
+          owner == group.rank() ? null : openPeers(infos.get(owner), nameless)) {
         FileChannel channel = opened != null ? opened : Objects.requireNonNull(made);
-        SharedFile.reserve(channel, group.rank() * layout.shareBytes(), layout.shareBytes());
+        SharedFile.reserve(channel, group.rank() * layout.bytesPerRank(), layout.bytesPerRank());
         file = channel.map(FileChannel.MapMode.READ_WRITE, 0, layout.byteSize(), arena);
       } catch (IOException e) {
         // An interrupt closes the channel. In that case report the interrupt, not the I/O error.
@@ -206,18 +206,18 @@ final class FileSetup {
       reports =
           group.allGather(new Report(opens, own).encode()).stream().map(Report::decode).toList();
       if (file != null && problem().isEmpty()) {
-        Path named = nameless ? null : directory.resolve(cards.get(maker).name);
+        Path named = nameless ? null : directory.resolve(infos.get(owner).name);
         List<PeerHeap> heaps =
-            cards.stream()
-                .map(card -> new PeerHeap(card.pid, card.heapId, heap.newShortage()))
+            infos.stream()
+                .map(info -> new PeerHeap(info.pid, info.heapId, heap.newRetry()))
                 .toList();
-        fabric =
+        linkMemory =
             new ProcessLinkMemory(
                 group.rank(), layout, arena, file, named, heap, borrowers(), heaps);
       }
-      return fabric;
+      return linkMemory;
     } finally {
-      if (fabric == null) {
+      if (linkMemory == null) {
         arena.close();
       }
     }
@@ -232,7 +232,7 @@ final class FileSetup {
     for (int peer = 0; mayLend && peer < group.size(); peer++) {
       if (peer != group.rank() && reports.get(peer).opens.get(group.rank())) {
         borrowers.set(peer);
-        heap.gainReaders();
+        heap.enable();
       }
     }
     return borrowers;
@@ -246,27 +246,27 @@ final class FileSetup {
         .orElse("");
   }
 
-  private FileChannel openPeers(RankInfo maker, boolean nameless) throws IOException {
-    return patiently(
+  private FileChannel openPeers(RankInfo owner, boolean nameless) throws IOException {
+    return withRetry(
         () ->
             nameless
-                ? SharedFile.open(maker.pid, maker.descriptor, maker.name, READ, WRITE)
-                : FileChannel.open(directory.resolve(maker.name), READ, WRITE));
+                ? SharedFile.open(owner.pid, owner.descriptor, owner.name, READ, WRITE)
+                : FileChannel.open(directory.resolve(owner.name), READ, WRITE));
   }
 
   /** Opens a file, retrying while the process is out of descriptors. */
-  private <T> T patiently(Opening<T> opening) throws IOException {
+  private <T> T withRetry(Opener<T> opener) throws IOException {
     while (true) {
       try {
-        T opened = opening.open();
-        shortage.end();
+        T opened = opener.open();
+        retry.reset();
         return opened;
       } catch (IOException e) {
-        if (!shortage.excuses(e)) {
+        if (!retry.shouldRetry(e)) {
           throw e;
         }
       }
-      shortage.pause();
+      retry.pause();
       group.checkAlive();
     }
   }

@@ -17,18 +17,18 @@ import org.jspecify.annotations.Nullable;
 final class LinkTransport implements RankTransport {
   private static final int LANES = Lane.values().length;
 
-  private final LinkMemory fabric;
+  private final LinkMemory linkMemory;
   private final @Nullable SharedLink[] links;
   private boolean closed;
 
-  LinkTransport(LinkMemory fabric, int size) {
-    this.fabric = fabric;
+  LinkTransport(LinkMemory linkMemory, int size) {
+    this.linkMemory = linkMemory;
     this.links = new SharedLink[size * LANES];
   }
 
   @Override
   public String name() {
-    return fabric.name();
+    return linkMemory.name();
   }
 
   @Override
@@ -78,7 +78,7 @@ final class LinkTransport implements RankTransport {
     SharedLink link = links[peer * LANES + lane.ordinal()];
     if (link == null) {
       checkOpen();
-      link = fabric.open(lane, peer);
+      link = linkMemory.open(lane, peer);
       links[peer * LANES + lane.ordinal()] = link;
     }
     return link;
@@ -90,17 +90,17 @@ final class LinkTransport implements RankTransport {
       return link;
     }
     checkOpen();
-    return fabric.mayBeInUse(lane, peer) ? link(lane, peer) : null;
+    return linkMemory.mayBeInUse(lane, peer) ? link(lane, peer) : null;
   }
 
   @Override
   public Optional<String> evidence(int peer) {
     checkOpen();
-    boolean ended = fabric.hasClosed(peer);
+    boolean ended = linkMemory.hasClosed(peer);
     for (Lane lane : Lane.values()) {
       SharedLink link = linkInUse(lane, peer);
-      if (link != null && link.breakage() != null) {
-        return Optional.of(link.breakage());
+      if (link != null && link.failure() != null) {
+        return Optional.of(link.failure());
       }
       ended &= link == null || !link.hasUnread();
     }
@@ -119,7 +119,7 @@ final class LinkTransport implements RankTransport {
         links[i] = null;
       }
     }
-    fabric.close();
+    linkMemory.close();
   }
 
   private void checkOpen() {

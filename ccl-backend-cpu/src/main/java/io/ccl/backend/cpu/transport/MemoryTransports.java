@@ -17,16 +17,18 @@ public final class MemoryTransports {
                 + " are on different hosts: leave CCL_BACKEND unset, or name a network backend");
       }
     }
-    ThreadLinkMemory.Hub hub =
+    ThreadLinkMemory.SharedState shared =
         group.size() == 1
-            ? new ThreadLinkMemory.Hub(1)
+            ? new ThreadLinkMemory.SharedState(1)
             : group
-                .shared(ThreadLinkMemory.Hub.class, () -> new ThreadLinkMemory.Hub(group.size()))
+                .shared(
+                    ThreadLinkMemory.SharedState.class,
+                    () -> new ThreadLinkMemory.SharedState(group.size()))
                 .orElse(null);
-    LinkMemory fabric =
-        hub == null
+    LinkMemory linkMemory =
+        shared == null
             ? new FileSetup(group, heap, mayLend).open()
-            : new ThreadLinkMemory(hub, group.rank());
-    return new LinkTransport(fabric, group.size());
+            : new ThreadLinkMemory(shared, group.rank());
+    return new LinkTransport(linkMemory, group.size());
   }
 }

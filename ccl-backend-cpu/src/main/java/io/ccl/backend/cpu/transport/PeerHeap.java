@@ -22,14 +22,14 @@ final class PeerHeap implements Borrower {
 
   private final long pid;
   private final long heapId;
-  private final DescriptorRetry shortage;
+  private final DescriptorRetry retry;
   // Indexed by the owner's file descriptor. The owner reuses descriptors, so the mapping of a new
   // buffer replaces that
   // of a freed one.
   private @Nullable Mapping[] mappings = new Mapping[0];
 
-  PeerHeap(long pid, long heapId, DescriptorRetry shortage) {
-    this.shortage = shortage;
+  PeerHeap(long pid, long heapId, DescriptorRetry retry) {
+    this.retry = retry;
     this.pid = pid;
     this.heapId = heapId;
   }
@@ -59,12 +59,12 @@ final class PeerHeap implements Borrower {
             SharedHeap.name(heapId, SharedHeap.serial(ticket)),
             StandardOpenOption.READ,
             StandardOpenOption.WRITE)) {
-      shortage.end();
+      retry.reset();
       Mapping mapping = map(ticket, file);
       mappings[descriptor] = mapping;
       return mapping == null ? null : mapping.memory;
     } catch (IOException e) {
-      if (shortage.excuses(e)) {
+      if (retry.shouldRetry(e)) {
         return null;
       }
       throw e;

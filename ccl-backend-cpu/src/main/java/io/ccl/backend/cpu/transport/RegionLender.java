@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Lends a rank's shared buffers to one other process. */
 final class RegionLender implements Lender {
-  private static final long PATIENCE_NANOS = 2_000_000_000;
+  private static final long MAX_WRITE_WAIT_NANOS = 2_000_000_000;
 
   private final SharedHeap heap;
   private final long peerPid;
@@ -47,7 +47,7 @@ final class RegionLender implements Lender {
   }
 
   @Override
-  public void takeBack(BooleanSupplier beingWritten) {
+  public void revoke(BooleanSupplier beingWritten) {
     Region region = lent;
     if (region == null) {
       return;
@@ -58,7 +58,7 @@ final class RegionLender implements Lender {
     }
     long start = System.nanoTime();
     while (beingWritten.getAsBoolean() && isPeerAlive()) {
-      if (System.nanoTime() - start > PATIENCE_NANOS) {
+      if (System.nanoTime() - start > MAX_WRITE_WAIT_NANOS) {
         // The peer is frozen in the middle of a write, and would finish it when it resumes.
         // Unmapping the buffer keeps
         // the caller from reusing that memory.

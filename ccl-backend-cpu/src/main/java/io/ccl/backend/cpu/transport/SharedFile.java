@@ -82,7 +82,7 @@ final class SharedFile {
     String[] numbers = descriptors();
     for (int i = numbers.length - 1; i >= 0; i--) {
       int number = Integer.parseInt(numbers[i]);
-      if (!known.contains(number) && names(Path.of("/proc/self/fd", numbers[i]), name)) {
+      if (!known.contains(number) && refersTo(Path.of("/proc/self/fd", numbers[i]), name)) {
         return OptionalInt.of(number);
       }
     }
@@ -96,11 +96,11 @@ final class SharedFile {
   static FileChannel open(long pid, int descriptor, String name, OpenOption... options)
       throws IOException {
     Path link = Path.of("/proc", Long.toString(pid), "fd", Integer.toString(descriptor));
-    if (names(link, name)) {
+    if (refersTo(link, name)) {
       FileChannel file = FileChannel.open(link, options);
       // Names are never reused, so if both checks pass, the file opened between them is the right
       // one.
-      if (names(link, name)) {
+      if (refersTo(link, name)) {
         return file;
       }
       file.close();
@@ -108,7 +108,7 @@ final class SharedFile {
     throw new NoSuchFileException(link.toString());
   }
 
-  private static boolean names(Path link, String name) {
+  private static boolean refersTo(Path link, String name) {
     try {
       return Files.readSymbolicLink(link).toString().endsWith("/" + name + " (deleted)");
     } catch (IOException | UnsupportedOperationException e) {

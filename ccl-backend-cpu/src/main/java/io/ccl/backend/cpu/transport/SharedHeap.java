@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
 public final class SharedHeap {
   // Each region holds a file descriptor, so their number is limited.
   private static final int MAX_REGIONS = 1024;
-  private static final int DESCRIPTORS_PER_REGION = 8;
-  private static final long MOST_BYTES_KEPT_FOR_LINKS = 256 << 20;
+  private static final int DESCRIPTOR_LIMIT_DIVISOR = 8;
+  private static final long MAX_BYTES_KEPT_FOR_LINKS = 256 << 20;
 
   /** One buffer's file. */
   final class Region {
@@ -51,17 +51,17 @@ public final class SharedHeap {
 
   private final Path directory;
   private final boolean directoryExisted;
-  private final Duration patience;
+  private final Duration maxWait;
   private final long id = ThreadLocalRandom.current().nextLong() ^ System.nanoTime();
   private final AtomicInteger serials = new AtomicInteger();
   private final Set<Integer> descriptors = ConcurrentHashMap.newKeySet();
-  private volatile boolean hasReaders;
+  private volatile boolean enabled;
 
-  /** Makes a heap. {@code patience} is how long its rank retries when file descriptors run out. */
-  public SharedHeap(Path directory, Duration patience) {
+  /** Makes a heap. {@code maxWait} is how long its rank retries when file descriptors run out. */
+  public SharedHeap(Path directory, Duration maxWait) {
     this.directory = directory;
     this.directoryExisted = Files.isDirectory(directory);
-    this.patience = patience;
+    this.maxWait = maxWait;
   }
 
   /**
@@ -77,8 +77,8 @@ public final class SharedHeap {
     return found == null ? directory : found;
   }
 
-  DescriptorRetry newShortage() {
-    return new DescriptorRetry(patience);
+  DescriptorRetry newRetry() {
+    return new DescriptorRetry(maxWait);
   }
 
   /**
@@ -96,8 +96,8 @@ public final class SharedHeap {
    * Records that some peer can open this heap's files. Until then {@link #tryAllocate} returns
    * null.
    */
-  void gainReaders() {
-    hasReaders = true;
+  void enable() {
+    enabled = true;
   }
 
   /** Returns a name that no other file of any heap has had. */
@@ -122,11 +122,11 @@ public final class SharedHeap {
    * descriptors are short.
    */
   public @Nullable HostMemory tryAllocate(long bytes) {
-    if (!hasReaders || bytes < SharedLink.SHARE_BYTES || descriptors.size() >= MAX_REGIONS) {
+    if (!enabled || bytes < SharedLink.SHARE_BYTES || descriptors.size() >= MAX_REGIONS) {
       return null;
     }
-    Path place = directory();
-    if (bytes > spareBytes(place) / 2 || !hasSpareDescriptor()) {
+    Path location = directory();
+    if (bytes > spareBytes(location) / 2 || !hasSpareDescriptor()) {
       return null;
     }
     int serial = serials.incrementAndGet();
@@ -135,7 +135,7 @@ public final class SharedHeap {
     HostMemory memory = null;
     boolean interrupted = Thread.interrupted();
     try {
-      region = new Region(SharedFile.create(place.resolve(name), true));
+      region = new Region(SharedFile.create(location.resolve(name), true));
       region.descriptor = descriptorOf(name).orElseThrow(() -> new IOException("no descriptor"));
       descriptors.add(region.descriptor);
       region.ticket = ((long) serial << Integer.SIZE) | region.descriptor;
@@ -158,9 +158,9 @@ public final class SharedHeap {
 
   // Keeps some space for the links of later communicators: unlike buffers, they cannot fall back to
   // private memory.
-  private static long spareBytes(Path place) {
-    long kept = Math.min(place.toFile().getTotalSpace() / 4, MOST_BYTES_KEPT_FOR_LINKS);
-    return SharedFile.freeBytes(place) - kept;
+  private static long spareBytes(Path location) {
+    long kept = Math.min(location.toFile().getTotalSpace() / 4, MAX_BYTES_KEPT_FOR_LINKS);
+    return SharedFile.freeBytes(location) - kept;
   }
 
   // The second condition also counts the application's files, and the buffers of other ranks in
@@ -168,7 +168,7 @@ public final class SharedHeap {
   private boolean hasSpareDescriptor() {
     try {
       long limit = Descriptors.limit();
-      return descriptors.size() < limit / DESCRIPTORS_PER_REGION
+      return descriptors.size() < limit / DESCRIPTOR_LIMIT_DIVISOR
           && SharedFile.descriptors().length < limit / 2;
     } catch (IOException e) {
       return false;

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ThreadLinkMemory implements LinkMemory {
   /** The state that all ranks of the communicator share. */
-  static final class Hub {
+  static final class SharedState {
     private final int size;
     private final Arena arena = Arena.ofShared();
     private final Map<Key, Pair> pairs = new ConcurrentHashMap<>();
@@ -34,7 +34,7 @@ final class ThreadLinkMemory implements LinkMemory {
     private final AtomicIntegerArray closed;
     private final AtomicInteger open;
 
-    Hub(int size) {
+    SharedState(int size) {
       this.size = size;
       this.closed = new AtomicIntegerArray(size);
       this.open = new AtomicInteger(size);
@@ -80,7 +80,7 @@ final class ThreadLinkMemory implements LinkMemory {
     }
 
     @Override
-    public void takeBack(BooleanSupplier beingWritten) {
+    public void revoke(BooleanSupplier beingWritten) {
       // Waits for reads as well as writes, because the caller may next unmap memory that no arena
       // protects. The wait is
       // short: the borrower is a thread of this process, running a kernel of bounded length.
@@ -109,14 +109,14 @@ final class ThreadLinkMemory implements LinkMemory {
     }
   }
 
-  private final Hub hub;
+  private final SharedState shared;
   private final int rank;
   private final AtomicIntegerArray opened;
 
-  ThreadLinkMemory(Hub hub, int rank) {
-    this.hub = hub;
+  ThreadLinkMemory(SharedState shared, int rank) {
+    this.shared = shared;
     this.rank = rank;
-    this.opened = hub.opened(rank);
+    this.opened = shared.opened(rank);
   }
 
   @Override
@@ -131,16 +131,16 @@ final class ThreadLinkMemory implements LinkMemory {
 
   @Override
   public SharedLink open(Lane lane, int peer) {
-    LinkLayout layout = LinkSizes.preferred(hub.size).layout(lane);
+    LinkLayout layout = LinkSizes.preferred(shared.size).layout(lane);
     Pair pair =
-        hub.pairs.computeIfAbsent(
+        shared.pairs.computeIfAbsent(
             new Key(lane, Math.min(rank, peer), Math.max(rank, peer)),
             _ ->
                 new Pair(
-                    hub.arena.allocate(layout.byteSize(), LinkLayout.ALIGNMENT),
+                    shared.arena.allocate(layout.byteSize(), LinkLayout.ALIGNMENT),
                     new Loan(),
                     new Loan()));
-    hub.opened(peer).set(2 * rank + lane.ordinal(), 1);
+    shared.opened(peer).set(2 * rank + lane.ordinal(), 1);
     boolean lower = rank < peer;
     return new SharedLink(
         pair.memory, layout, lower, lower ? pair.up : pair.down, lower ? pair.down : pair.up);
@@ -148,13 +148,13 @@ final class ThreadLinkMemory implements LinkMemory {
 
   @Override
   public boolean hasClosed(int peer) {
-    return hub.closed.get(peer) != 0;
+    return shared.closed.get(peer) != 0;
   }
 
   @Override
   public void close() {
-    if (hub.closed.getAndSet(rank, 1) == 0 && hub.open.decrementAndGet() == 0) {
-      hub.arena.close();
+    if (shared.closed.getAndSet(rank, 1) == 0 && shared.open.decrementAndGet() == 0) {
+      shared.arena.close();
     }
   }
 }

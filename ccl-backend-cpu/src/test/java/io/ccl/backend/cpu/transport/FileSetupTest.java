@@ -36,11 +36,11 @@ class FileSetupTest {
                       case "size" -> 2;
                       default -> exchange((byte[]) arguments[0]);
                     });
-    ProcessLinkMemory fabric =
+    ProcessLinkMemory linkMemory =
         new FileSetup(group, new SharedHeap(directory, Duration.ofSeconds(1)), true).open();
     Files.delete(named.resolve("in use"));
 
-    fabric.close();
+    linkMemory.close();
 
     assertEquals(List.of(), List.of(directory.toFile().list()));
   }

@@ -29,7 +29,7 @@ class RegionLenderTest {
   @BeforeEach
   void allocate() {
     heap = new SharedHeap(directory, Duration.ofSeconds(1));
-    heap.gainReaders();
+    heap.enable();
     buffer = heap.tryAllocate(1 << 16);
     buffer.segment().set(ValueLayout.JAVA_LONG, 4096, 42);
   }
@@ -38,7 +38,7 @@ class RegionLenderTest {
   void aBufferHasNoNameAndItsTicketDiesWithIt() throws IOException {
     assertEquals(0, directory.toFile().list().length);
     long ticket = new RegionLender(heap, SELF).lend(buffer);
-    PeerHeap peer = new PeerHeap(SELF, heap.id(), heap.newShortage());
+    PeerHeap peer = new PeerHeap(SELF, heap.id(), heap.newRetry());
     assertEquals(42, peer.borrow(ticket).segment().get(ValueLayout.JAVA_LONG, 4096));
     peer.close();
     heap.tryFree(buffer);
@@ -50,9 +50,9 @@ class RegionLenderTest {
   @Test
   void aPeerThatStillReadsABufferTakenBackAndFreedDoesNotCrash() throws IOException {
     RegionLender lender = new RegionLender(heap, SELF);
-    PeerHeap peer = new PeerHeap(SELF, heap.id(), heap.newShortage());
+    PeerHeap peer = new PeerHeap(SELF, heap.id(), heap.newRetry());
     HostMemory seen = peer.borrow(lender.lend(buffer));
-    lender.takeBack(() -> false);
+    lender.revoke(() -> false);
     heap.tryFree(buffer);
     assertEquals(42, seen.segment().get(ValueLayout.JAVA_LONG, 4096));
     peer.close();
@@ -61,7 +61,7 @@ class RegionLenderTest {
   @Test
   void aPendingInterruptNeitherBreaksALoanNorKeepsAFreedBuffersPages() throws IOException {
     long ticket = new RegionLender(heap, SELF).lend(buffer);
-    PeerHeap peer = new PeerHeap(SELF, heap.id(), heap.newShortage());
+    PeerHeap peer = new PeerHeap(SELF, heap.id(), heap.newRetry());
     try (RandomAccessFile file =
         new RandomAccessFile("/proc/self/fd/" + SharedHeap.descriptor(ticket), "r")) {
       Thread.currentThread().interrupt();
@@ -77,11 +77,11 @@ class RegionLenderTest {
 
   @Test
   void takingBackWaitsForAWriteToEnd() {
-    AtomicInteger looks = new AtomicInteger();
+    AtomicInteger checks = new AtomicInteger();
     RegionLender lender = new RegionLender(heap, SELF);
     lender.lend(buffer);
-    lender.takeBack(() -> looks.incrementAndGet() < 3);
-    assertEquals(3, looks.get());
+    lender.revoke(() -> checks.incrementAndGet() < 3);
+    assertEquals(3, checks.get());
     assertTrue(buffer.segment().scope().isAlive());
     heap.tryFree(buffer);
   }
@@ -92,7 +92,7 @@ class RegionLenderTest {
     gone.waitFor();
     RegionLender lender = new RegionLender(heap, gone.pid());
     lender.lend(buffer);
-    lender.takeBack(() -> true);
+    lender.revoke(() -> true);
     assertTrue(buffer.segment().scope().isAlive());
     heap.tryFree(buffer);
   }
@@ -101,7 +101,7 @@ class RegionLenderTest {
   void aPeerThatFrozeWhileWritingCostsTheBuffer() {
     RegionLender lender = new RegionLender(heap, SELF);
     lender.lend(buffer);
-    lender.takeBack(() -> true);
+    lender.revoke(() -> true);
     assertFalse(buffer.segment().scope().isAlive());
     assertTrue(heap.tryFree(buffer));
   }
