@@ -10,7 +10,10 @@ import java.util.Optional;
 import java.util.Set;
 import org.agrona.DirectBuffer;
 
-/** What the two backends share. It initialises nothing of Aeron, which may not be usable. */
+/**
+ * The base of the two Aeron backends. It initialises no Aeron class, because Aeron may be unusable
+ * in this JVM.
+ */
 abstract class AeronBackend implements Backend {
   private static final String UNSAFE_PACKAGE = "jdk.internal.misc";
 

@@ -18,11 +18,13 @@ import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's media driver and clients, shared by its communicators. Whichever thread has a reason
- * runs them, under a lock that try-calls only ever try. Streams themselves need no lock.
+ * One rank's media driver and Aeron clients, shared by its communicators. They have no threads of
+ * their own: any thread that needs progress runs them, under this node's lock. The transport's
+ * non-blocking calls only use {@code tryLock}. Sending and receiving on an open stream need no
+ * lock.
  *
- * <p>A step that may open a file runs on the {@link FileOpenerThread}'s thread, and is put off
- * while {@link ResourceCheck} are short.
+ * <p>A step that may open a file runs on the {@link FileOpenerThread}, and is postponed while the
+ * process is short of heap or descriptors (see {@link ResourceCheck}).
  */
 final class AeronNode {
   private static final int MAX_SETTLING_PUMPS = 4096;
@@ -42,7 +44,7 @@ final class AeronNode {
   private final ResourceCheck resources = new ResourceCheck();
   private final StreamErrors faults;
   private final ShortageTimer commands;
-  // Made now, so that running the driver allocates nothing.
+  // Allocated in advance, so that running the driver allocates nothing.
   private final Runnable takeCommands = this::takeCommands;
   private final Runnable serviceClient = this::serviceClient;
   private @Nullable DriverClient toService;
@@ -112,7 +114,10 @@ final class AeronNode {
     }
   }
 
-  /** Says that every client that will ever need this rank's driver has connected. */
+  /**
+   * Unlinks the driver's command files. Call it once every client that will need this driver has
+   * connected.
+   */
   void seal() {
     if (driver != null) {
       driver.directory().unlinkCommandFiles();
@@ -126,7 +131,7 @@ final class AeronNode {
     }
   }
 
-  /** Notes that a transport has closed. The driver frees its logs some time later. */
+  /** Records that a transport has closed. The driver frees its logs some time later. */
   void noteClosedLogs() {
     closedLogsEndNanos = System.nanoTime() + LOGS_LINGER_NANOS;
   }
@@ -151,12 +156,14 @@ final class AeronNode {
     return new CclException("this rank lost its Aeron media driver: " + reason);
   }
 
-  /** Returns a timer for a step that is put off. */
+  /** Returns a new timer for a step that is postponed by a shortage. */
   ShortageTimer newShortage() {
     return new ShortageTimer(settings.shortage());
   }
 
-  /** Returns whether a log could be mapped now. The caller holds the lock. */
+  /**
+   * Returns whether there are enough heap and descriptors to map a log. The caller holds the lock.
+   */
   boolean canOpen() {
     return resources.suffice();
   }
@@ -168,7 +175,10 @@ final class AeronNode {
         : new OutOfMemoryError("Java heap space");
   }
 
-  /** Makes a call to a client that may take in an event. The caller holds the lock. */
+  /**
+   * Makes a call on a client. If the call might process a driver event, and so map a log, it runs
+   * on the {@link FileOpenerThread}. The caller holds the lock.
+   */
   void call(DriverClient client, Runnable call) {
     // An embedded driver sends no event while the lock is held.
     if (driver != null && client.equals(own) && !own.hasEvents()) {
@@ -178,7 +188,10 @@ final class AeronNode {
     }
   }
 
-  /** Closes a stream now, or as the hub settles. The caller holds the lock. */
+  /**
+   * Closes a stream now if it has ended, and otherwise in a later {@link #settle}. The caller holds
+   * the lock.
+   */
   void closeOnceEnded(InboundStream inbound) {
     long deadlineNanos = System.nanoTime() + settings.silence().toNanos();
     BooleanSupplier chore = () -> inbound.tryClose(deadlineNanos);
@@ -213,14 +226,16 @@ final class AeronNode {
   }
 
   /**
-   * Does what {@link #settle} does for the {@link ConductorThread}, and keeps idle clients alive.
+   * The {@link ConductorThread}'s duty cycle: like {@link #settle}, and also sends idle clients'
+   * keep-alives.
    */
   void tend() {
     long now = System.nanoTime();
     if (settle(true)) {
       tendedNanos = now;
     } else if (now - tendedNanos > KEEP_ALIVE_NANOS) {
-      // A thread that pumps without pause holds the lock nearly always, so it has to do this.
+      // A thread that pumps continuously nearly always holds the lock, so ask it to send the
+      // keep-alives.
       tendedNanos = now;
       keepAliveOverdue = true;
     }
@@ -230,7 +245,8 @@ final class AeronNode {
     boolean locked = lock.tryLock();
     if (locked) {
       try {
-        // Twice idle, because one cycle's conductor hands work to the next one's receiver.
+        // Wait for two idle cycles in a row: the driver's conductor hands work to its receiver for
+        // the next cycle.
         for (int i = 0, idle = 0; i < MAX_SETTLING_PUMPS && idle < 2; i++) {
           idle = invokeDriver() ? 0 : idle + 1;
         }
@@ -254,7 +270,7 @@ final class AeronNode {
     return locked;
   }
 
-  /** Returns about how often {@link #pump} has run. Any thread may ask, without the lock. */
+  /** Returns roughly how many times {@link #pump} has run. It needs no lock. */
   long pumps() {
     return pumps;
   }
@@ -288,10 +304,12 @@ final class AeronNode {
       return false;
     }
     if (!driver.hasCommands()) {
-      // A peer's command can still slip in. If an interrupt spoils it, the peer asks again.
+      // A peer's command can still arrive during this cycle. If an interrupt makes it fail, the
+      // peer sends it again.
       return runDriver(driver, false);
     }
-    // Without descriptors the driver refuses a command, and the client asks again.
+    // Only heap is checked. Without descriptors the driver rejects a command, and the client sends
+    // it again.
     if (resources.hasHeap()) {
       commands.end();
     } else if (!commands.lasts()) {
@@ -312,7 +330,7 @@ final class AeronNode {
       }
       return embedded.invoke();
     } catch (OutOfMemoryError e) {
-      // A datagram is sent again, but a command that was being handled is lost.
+      // A lost datagram is retransmitted, but a command that was being handled is lost for good.
       if (hasCommands) {
         faults.failAll(e);
       }
@@ -324,7 +342,10 @@ final class AeronNode {
     return false;
   }
 
-  /** After a lasting shortage they are taken anyway, which fails the streams that they open. */
+  /**
+   * Has a client process its events, unless heap or descriptors are short. If the shortage lasts,
+   * it processes them anyway, which fails the streams that they open.
+   */
   private void takeEvents(DriverClient client) {
     if (!client.hasEvents() || resources.suffice()) {
       client.shortage().end();
@@ -342,7 +363,7 @@ final class AeronNode {
   private void admitSetup(int session, Runnable handler) {
     StreamErrors.Watch watch = faults.of(session);
     if (watch == null) {
-      return; // It is for a closed transport, or for another job.
+      return; // The stream is for a closed transport, or for another job.
     }
     if (!resources.suffice()) {
       if (watch.setups().lasts()) {
@@ -360,8 +381,9 @@ final class AeronNode {
   }
 
   private void onDriverError(Throwable error) {
-    // A client is told if its own command fails. Anyone can provoke other errors with a datagram,
-    // so they must not flood a log.
+    // Debug level only: a client is told when its own command fails, and anyone can provoke the
+    // other errors with a
+    // datagram.
     SafeLog.debug("Aeron's media driver reports", error);
   }
 

@@ -23,7 +23,7 @@ final class AeronRankBackend implements RankBackend {
 
   private static final long SURVEY_AGAIN_NANOS = 50_000_000;
 
-  /** About as many as a driver opens to start. */
+  /** Roughly how many descriptors a driver opens when it starts. */
   private static final int DRIVER_DESCRIPTORS = 16;
 
   private final HostDevices devices = new HostDevices();
@@ -54,13 +54,14 @@ final class AeronRankBackend implements RankBackend {
                 + " are on different hosts; use aeron-udp or tcp");
       }
     }
-    // Before any rank starts a driver, so that all see the space that there was to share.
+    // Before any rank starts a driver, so that all ranks measure the same free space.
     int termBytes = agreeOnTermBytes(group);
     GroupIds ids = new GroupIds(group.secret());
     try {
       return open(start(group, ids), group, ids, termBytes);
     } catch (Exception e) {
-      // Aeron throws checked exceptions too. If an interrupt caused this one, that is reported.
+      // Aeron throws undeclared checked exceptions. If an interrupt caused this one, report the
+      // interrupt.
       if (Thread.currentThread().isInterrupted()) {
         group.checkAlive();
       }
@@ -88,7 +89,10 @@ final class AeronRankBackend implements RankBackend {
     }
   }
 
-  /** Waits for room that closed communicators still hold. All ranks see the same surveys. */
+  /**
+   * Agrees on a term length. If there is no room but closed communicators will soon free some, it
+   * waits. All ranks decide from the same gathered probes.
+   */
   private int agreeOnTermBytes(Group group) {
     while (true) {
       List<HostProbe> surveys =
@@ -110,7 +114,7 @@ final class AeronRankBackend implements RankBackend {
     List<InboundStream> inbounds = new ArrayList<>();
     StreamErrors.Watch faults = hub.faults().watch(ids, group.size());
     try {
-      // Before the cards go out, so that no stream can open too early.
+      // Subscribe before the addresses are exchanged, so that no peer can publish too early.
       for (int peer = 0; peer < group.size(); peer++) {
         for (Lane lane : List.of(Lane.COLLECTIVE, Lane.MESSAGE)) {
           InboundStream inbound = new InboundStream(hub.own(), kind);
@@ -159,7 +163,7 @@ final class AeronRankBackend implements RankBackend {
     if (running != null) {
       running.hub().restoreDirectory();
     }
-    // Unlike a FileStore, this takes no descriptor.
+    // Unlike a FileStore, a File needs no descriptor to report free space.
     File place = directory.toFile();
     if (!place.exists()) {
       String setting = settings.externalDriver().isPresent() ? "CCL_AERON_DIR" : "CCL_SHM_DIR";
@@ -179,7 +183,10 @@ final class AeronRankBackend implements RankBackend {
         directory.toString());
   }
 
-  /** Waits for a passing shortage to end. A lasting one fails the driver's start. */
+  /**
+   * Waits for enough descriptors to start a driver. If the shortage lasts, it returns and the start
+   * fails.
+   */
   private void awaitDescriptors(Group group) {
     ShortageTimer shortage = new ShortageTimer(settings.shortage());
     while (!ResourceCheck.hasDescriptors(DRIVER_DESCRIPTORS) && !shortage.lasts()) {

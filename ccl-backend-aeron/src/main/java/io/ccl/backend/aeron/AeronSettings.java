@@ -11,13 +11,13 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * The settings that the Aeron backends read, checked.
+ * The validated settings of the Aeron backends.
  *
- * @param termBytes 0 to fit terms to the free space
- * @param linkMtu the largest IP packet, if not the interface's
+ * @param termBytes the term length, or 0 to fit it to the free space
+ * @param linkMtu the largest IP packet, if it overrides the interface's MTU
  * @param silence how long a peer, a client or a driver may be silent
- * @param shortage how long the opening of a stream waits for heap or descriptors; so short that
- *     this cause is reported before any timeout is
+ * @param shortage how long opening a stream waits for heap or descriptors. It is below the job's
+ *     timeouts, so that the user sees the real cause.
  */
 record AeronSettings(
     Optional<Path> externalDriver,

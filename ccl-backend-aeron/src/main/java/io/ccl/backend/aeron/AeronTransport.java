@@ -10,14 +10,23 @@ import java.util.Optional;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
-/** One Aeron stream per peer, lane and direction. Its calls are what run the rank's driver. */
+/**
+ * A transport with one Aeron stream for each peer, lane and direction. Its calls also run the
+ * rank's driver.
+ */
 final class AeronTransport implements RankTransport {
   private static final List<Lane> LANES = List.of(Lane.values());
 
-  /** One call takes no more, so that receiving gets its turn while the bytes are in cache. */
+  /**
+   * One trySend stops after this many bytes, so that the rank also receives while the data is in
+   * cache.
+   */
   private static final int BURST_BYTES = 128 * 1024;
 
-  /** Shared memory needs the driver only to open streams and windows, not for each frame. */
+  /**
+   * IPC needs the driver only to open streams and advance windows, so a wait runs it once in this
+   * many polls.
+   */
   private static final int WAITS_PER_PUMP = 64;
 
   private final MediaType kind;
@@ -88,7 +97,9 @@ final class AeronTransport implements RankTransport {
     InboundStream inbound = inbounds[GroupIds.index(lane, peer)];
     int consumed = inbound.receive(sink);
     if (consumed < 0) {
-      // The runtime asks every peer for messages, but for a collective only those that will send.
+      // The runtime polls every peer for messages, but in a collective only the peers that will
+      // send. So an unopened
+      // stream is expected to open only on the collective lane.
       if (!pumpWhileWaiting(inbound.isOpen() ? kind == MediaType.UDP : lane == Lane.COLLECTIVE)) {
         return 0;
       }
@@ -132,7 +143,7 @@ final class AeronTransport implements RankTransport {
     if (closed) {
       return Optional.empty();
     }
-    // These end streams too, with no peer to blame.
+    // This rank's own faults end streams too, and must not be blamed on the peer.
     checkOwnFaults();
     String evidence = breakage(peer);
     if (evidence == null || !hub.lock().tryLock()) {
@@ -141,7 +152,7 @@ final class AeronTransport implements RankTransport {
     try {
       hub.settle();
       if (hub.own().hasEvents()) {
-        // One that has been put off may bring a stream with the peer's last bytes.
+        // A postponed event may still open a stream that holds the peer's last bytes.
         return Optional.empty();
       }
     } finally {
@@ -160,7 +171,7 @@ final class AeronTransport implements RankTransport {
     if (released) {
       return;
     }
-    // Each step can be repeated, so a second close finishes one that a full heap cut short.
+    // Each step is idempotent, so a second close can finish one that ran out of heap.
     closed = true;
     hub.lock().lock();
     try {
@@ -204,7 +215,9 @@ final class AeronTransport implements RankTransport {
     return outbound;
   }
 
-  /** Runs the driver if the wait depends on it, else now and then. Returns whether it did. */
+  /**
+   * Runs the driver if the wait depends on it, and otherwise occasionally. Returns whether it ran.
+   */
   private boolean pumpWhileWaiting(boolean dependsOnDriver) {
     boolean due = dependsOnDriver || ++waits % WAITS_PER_PUMP == 0;
     if (due) {

@@ -3,8 +3,8 @@ package io.ccl.backend.aeron;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The thread that runs a rank's {@link AeronNode} while the rank computes, so that streams open,
- * lost datagrams are sent again and heartbeats go out. Only {@link #close} ends it.
+ * The thread that runs a rank's {@link AeronNode} while the rank is computing, so that streams
+ * open, lost datagrams are retransmitted and heartbeats are sent. Only {@link #close} ends it.
  */
 final class ConductorThread {
   private static final long EAGER_MILLIS = 1;
@@ -40,7 +40,7 @@ final class ConductorThread {
     Threads.join(thread);
   }
 
-  // The handler does nothing, since on a full heap even linking a first call can throw.
+  // The catch block calls no method: on a full heap, even linking a first call can throw.
   private void run() {
     boolean failed = false;
     while (!closed) {
@@ -52,7 +52,7 @@ final class ConductorThread {
         sleep();
         failed = false;
       } catch (Throwable e) {
-        // At worst a note is lost, as it can be on the network.
+        // At worst a SetupMessage is lost, which can also happen on the network.
         failed = true;
       }
     }
@@ -63,7 +63,7 @@ final class ConductorThread {
     try {
       hub.tend();
     } catch (OutOfMemoryError e) {
-      // The hub has reported it if it spoilt the opening of a stream.
+      // If this broke the opening of a stream, the node has already reported it.
     } catch (RuntimeException | Error e) {
       hub.faults().failAll(e);
     }

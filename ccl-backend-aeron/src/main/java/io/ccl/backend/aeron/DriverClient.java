@@ -18,8 +18,8 @@ import org.agrona.concurrent.broadcast.BroadcastBufferDescriptor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A connection to one media driver. Whoever uses its {@link Aeron} holds the {@link AeronNode}'s
- * lock.
+ * A connection to one media driver. Its {@link Aeron} may be used only under the {@link
+ * AeronNode}'s lock.
  */
 final class DriverClient {
   private static final long HOUSEKEEPING_NANOS = 1_000_000;
@@ -37,16 +37,16 @@ final class DriverClient {
   private volatile @Nullable String ending;
 
   /**
-   * Connects.
+   * Connects to the driver in a directory.
    *
-   * @param logUnlinker takes the registration id of a log that all of its users have mapped
+   * @param logUnlinker is given a log's registration id once all of the log's users have mapped it
    */
   DriverClient(
       Path directory, AeronSettings settings, LongConsumer logUnlinker, StreamErrors faults) {
     this.faults = faults;
     this.shortage = new ShortageTimer(settings.shortage());
     this.logUnlinker = logUnlinker;
-    // Aeron would wait for the file to appear.
+    // Check first, because Aeron would wait for the file to appear.
     if (!Files.isRegularFile(directory.resolve(CncFileDescriptor.CNC_FILE))) {
       throw new CclException(
           "no Aeron media driver is to be seen in "
@@ -54,7 +54,8 @@ final class DriverClient {
               + "; CCL_AERON_DIR must name a running driver's directory, and ranks on aeron-ipc"
               + " must share CCL_SHM_DIR and run as one user");
     }
-    // The default error handler ends the JVM, and a subscriber's would skip the fragment.
+    // Aeron's default error handler exits the JVM, and its default for subscribers skips the
+    // fragment.
     this.aeron =
         Aeron.connect(
             new Aeron.Context()
@@ -68,7 +69,7 @@ final class DriverClient {
                 .errorHandler(this::onError)
                 .subscriberErrorHandler(RethrowingErrorHandler.INSTANCE));
     this.conductor = aeron.conductorAgentInvoker().agent();
-    // The counters are a view of the whole command file.
+    // The counters' ByteBuffer covers the whole command (CnC) file.
     ByteBuffer file = aeron.context().countersMetaDataBuffer().byteBuffer();
     this.events =
         CncFileDescriptor.createToClientsBuffer(file, CncFileDescriptor.createMetaDataBuffer(file));
@@ -82,7 +83,7 @@ final class DriverClient {
     return aeron;
   }
 
-  /** Returns why the connection has ended, if it has. Any thread may ask. */
+  /** Returns why the connection has ended, or null. Thread-safe. */
   @Nullable String ending() {
     return ending;
   }
@@ -96,20 +97,23 @@ final class DriverClient {
     return events.getLongVolatile(eventsTailIndex);
   }
 
-  /** Returns whether {@link #service} has events to take in, any of which may map a log. */
+  /**
+   * Returns whether there are events for {@link #service} to process. Any of them may map a log.
+   */
   boolean hasEvents() {
     return ending == null && eventsSent() != eventsTaken;
   }
 
-  /** Times how long its events have had to wait. */
+  /** Returns the timer of how long this client's events have been postponed. */
   ShortageTimer shortage() {
     return shortage;
   }
 
   /**
-   * Takes in the driver's events, and tells it that this client lives. The agent is called rather
-   * than its invoker, which on losing the driver would unmap memory that a transport's thread may
-   * be reading.
+   * Processes the driver's events, and sends it a keep-alive.
+   *
+   * <p>It calls the agent directly, not through its invoker. On losing the driver, the invoker
+   * would unmap memory that a transport's thread may be reading.
    */
   void service() {
     try {
@@ -126,7 +130,7 @@ final class DriverClient {
     } catch (Exception e) {
       onError(e);
     } catch (Error e) {
-      // An event that was being handled is lost, and its stream is not known.
+      // The event that was being handled is lost. Its stream is unknown, so fail them all.
       if (hasEvents()) {
         faults.failAll(e);
       }
@@ -140,7 +144,7 @@ final class DriverClient {
 
   private void onError(Throwable error) {
     lastError = String.valueOf(error.getMessage());
-    // A log that is gone belonged to a stream that has closed.
+    // A missing log file is no error: its stream has already closed.
     if (error.getCause() instanceof IOException cause && !(cause instanceof NoSuchFileException)) {
       faults.failStream(error, cause);
     }

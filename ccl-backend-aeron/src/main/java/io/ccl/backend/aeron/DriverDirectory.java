@@ -23,13 +23,13 @@ import org.agrona.CloseHelper;
 
 /**
  * The private directory of an embedded driver. Files are unlinked once they are mapped, so a killed
- * process leaves empty directories, and the next driver to start or close removes them.
+ * process leaves no data behind. The next driver to start or close removes its directories.
  */
 final class DriverDirectory {
   private static final String PREFIX = "ccl-aeron-";
   private static final String DRIVER = "driver";
 
-  /** Locked by the owner for as long as it lives. */
+  /** The owning process holds a lock on this file for as long as it lives. */
   private static final String OWNER_FILE = "owner";
 
   private static final Duration TIME_TO_LOCK = Duration.ofMinutes(10);
@@ -63,14 +63,14 @@ final class DriverDirectory {
   }
 
   /**
-   * Makes the directory again if it has been deleted, as systemd's {@code RemoveIPC} does at
-   * logout. The driver has all else mapped, and needs it only for new logs.
+   * Recreates the directory if it has been deleted, as systemd's {@code RemoveIPC} does at logout.
+   * The driver needs it only for new logs: its other files are already mapped.
    */
   synchronized void restore() {
     if (logDirectories.get(0).exists() && logDirectories.get(1).exists()) {
       return;
     }
-    // A pending interrupt would close the file as it is locked.
+    // A pending interrupt would close the owner file while it is being locked.
     boolean interrupted = Thread.interrupted();
     try {
       makePrivate(root);
@@ -82,7 +82,7 @@ final class DriverDirectory {
         Files.createDirectories(directory.toPath());
       }
     } catch (IOException e) {
-      // The driver then cannot make a log, and says so to whoever wanted one.
+      // The driver will then fail to create a log, and report that to the client that asked for it.
       SafeLog.debug("cannot make the driver's directory again", e);
     } finally {
       if (interrupted) {
@@ -115,7 +115,8 @@ final class DriverDirectory {
       } catch (IOException e) {
         SafeLog.debug("the next driver sweeps instead", e);
       }
-      // By name, which unlike a listing takes no descriptor. Nothing else is left as a rule.
+      // Delete by name, because listing a directory needs a descriptor. Normally nothing else is
+      // left.
       unlinkCommandFiles();
       logDirectories.forEach(File::delete);
       path().toFile().delete();
@@ -129,7 +130,8 @@ final class DriverDirectory {
   }
 
   private static FileChannel claim(Path root) throws IOException {
-    // Locked before it has its name, so that no sweeper finds it unlocked.
+    // Lock the file before giving it its name, so that no other process's cleanup finds it
+    // unlocked.
     Path unnamed = root.resolve(OWNER_FILE + ".new");
     FileChannel owner = FileChannel.open(unnamed, CREATE, WRITE);
     try {
@@ -150,7 +152,7 @@ final class DriverDirectory {
     } else {
       Files.createDirectories(directory);
     }
-    // Its name is known by now, so another user may have taken it.
+    // The directory's name has been visible, so another user may have created it in the meantime.
     if (!Files.isDirectory(directory, NOFOLLOW_LINKS)
         || !Files.getOwner(directory, NOFOLLOW_LINKS).equals(user)) {
       throw new IOException(directory + " belongs to another user");
@@ -175,7 +177,8 @@ final class DriverDirectory {
     try (DirectoryStream<Path> found = Files.newDirectoryStream(parent, PREFIX + "*")) {
       for (Path directory : found) {
         try {
-          // Closing a file drops this process's own locks on it, so those are not probed.
+          // Skip this process's own directories: closing a file drops all of the process's locks on
+          // it.
           if (!directory.getFileName().toString().startsWith(ownPrefix())
               && Files.isDirectory(directory, NOFOLLOW_LINKS)
               && Files.getOwner(directory, NOFOLLOW_LINKS).equals(user)

@@ -20,7 +20,10 @@ import org.agrona.concurrent.ringbuffer.RingBuffer;
 final class EmbeddedDriver {
   private static final long TIMER_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
-  /** A lost status message stalls a sender that waits for its window until the next one. */
+  /**
+   * The interval between status messages. If one is lost, a sender with a full window stalls until
+   * the next.
+   */
   private static final long STATUS_NANOS = TimeUnit.MILLISECONDS.toNanos(25);
 
   private final DriverDirectory directory;
@@ -31,9 +34,9 @@ final class EmbeddedDriver {
   private EmbeddedDriver(DriverDirectory directory, MediaDriver driver) {
     this.directory = directory;
     this.driver = driver;
-    // Its invoker would close the driver on any error that meets an interrupted thread.
+    // Use the agent directly: its invoker closes the driver on any error in an interrupted thread.
     this.agent = driver.sharedAgentInvoker().agent();
-    // The counters are a view of the whole command file.
+    // The counters' ByteBuffer covers the whole command (CnC) file.
     ByteBuffer file = driver.context().countersMetaDataBuffer().byteBuffer();
     this.commands =
         new ManyToOneRingBuffer(
@@ -73,7 +76,7 @@ final class EmbeddedDriver {
     return directory;
   }
 
-  /** Returns whether the next duty cycle has a client's command, which may make a log. */
+  /** Returns whether a client's command is waiting. Handling it may create a log. */
   boolean hasCommands() {
     return commands.producerPosition() != commands.consumerPosition();
   }
@@ -92,8 +95,9 @@ final class EmbeddedDriver {
   }
 
   private static MediaDriver.Context context(long silenceNanos) {
-    // All five timeouts move together: with some shorter than others, a paused rank reconnects
-    // and misses messages.
+    // All five timeouts derive from one value. If some were shorter than others, a paused rank
+    // could reconnect and miss
+    // messages.
     return new MediaDriver.Context()
         .clientLivenessTimeoutNs(silenceNanos)
         .imageLivenessTimeoutNs(silenceNanos)

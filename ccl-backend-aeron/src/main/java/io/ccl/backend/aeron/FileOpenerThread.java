@@ -5,16 +5,18 @@ import org.agrona.LangUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A thread that runs, for its caller, the steps in which Aeron opens files. An interrupt closes a
- * file that its thread is mapping, and the file may belong to any communicator of the rank, so a
- * program's thread must not take those steps itself. Handing one over allocates nothing.
+ * A thread that runs the steps in which Aeron opens files, while the caller waits.
+ *
+ * <p>Application threads must not run those steps. An interrupt closes the file that a thread is
+ * mapping, and that file may belong to any communicator of the rank. Handing a step to this thread
+ * allocates nothing.
  */
 final class FileOpenerThread {
   private final Thread thread =
       Thread.ofPlatform().daemon().name("ccl-aeron-opener").unstarted(this::serve);
   private volatile @Nullable Runnable step;
   private volatile boolean closed;
-  // Published by the writes to the step.
+  // Not volatile: the volatile writes to step publish them.
   private @Nullable Thread caller;
   private @Nullable Throwable thrown;
 

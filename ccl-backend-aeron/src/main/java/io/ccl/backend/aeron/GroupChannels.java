@@ -3,7 +3,10 @@ package io.ccl.backend.aeron;
 import io.ccl.spi.Lane;
 import java.util.function.IntPredicate;
 
-/** The way to the peers of one group. The defaults suit streams that lie in the peer's memory. */
+/**
+ * How to reach the peers of one group. The default methods suit IPC, where a stream is in the
+ * peer's memory.
+ */
 interface GroupChannels {
   /** Returns the client through which to publish to a peer. */
   DriverClient client(int peer);
@@ -11,7 +14,7 @@ interface GroupChannels {
   /** Returns the channel to publish on, to which parameters can be added. */
   String channel(int peer);
 
-  /** Tells a peer that a stream is opening, in case it is computing. */
+  /** Tells a peer that a stream is opening, so that it runs its driver even if it is computing. */
   default void knock(int peer) {}
 
   /** Returns whether a stream has reached its peer up to a position, or the peer has gone. */
@@ -24,6 +27,9 @@ interface GroupChannels {
     return false;
   }
 
-  /** Says goodbye, with more care to the peers that may be waiting for a receipt. */
+  /**
+   * Announces an orderly close to the peers. It is repeated to those that may be waiting for a
+   * receipt.
+   */
   default void close(IntPredicate sentToThisRank) {}
 }

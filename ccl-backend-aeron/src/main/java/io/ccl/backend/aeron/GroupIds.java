@@ -8,7 +8,7 @@ import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
 /**
- * Names derived from a group's secret. A subscription admits one stream id and one session id, so
+ * Ids derived from a group's secret. A subscription accepts one stream id and one session id, so
  * another job's datagram would have to match 64 bits that it cannot know.
  */
 final class GroupIds {
@@ -27,7 +27,7 @@ final class GroupIds {
     this.firstSession = names.getInt();
   }
 
-  /** Returns where a peer's lane lies in an array of all of them. */
+  /** Returns the index of a peer's lane, in an array of all peers and lanes. */
   static int index(Lane lane, int peer) {
     return 2 * peer + (lane == Lane.COLLECTIVE ? 0 : 1);
   }
@@ -44,7 +44,7 @@ final class GroupIds {
     return firstSession + index(lane, sender);
   }
 
-  /** Returns whether a session is one of a group of so many ranks. */
+  /** Returns whether a session id belongs to this group, which has {@code ranks} ranks. */
   boolean hasSession(int session, int ranks) {
     return Integer.compareUnsigned(session - firstSession, 2 * ranks) < 0;
   }
@@ -55,7 +55,7 @@ final class GroupIds {
       mac.init(key);
       return mac.doFinal(message);
     } catch (GeneralSecurityException e) {
-      // The JDK wraps whatever its provider's constructor throws.
+      // The JDK wraps anything that its provider's constructor throws, even OutOfMemoryError.
       if (e.getCause() instanceof VirtualMachineError error) {
         throw error;
       }

@@ -5,17 +5,18 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 
 /**
- * What a rank finds before it takes any shared memory.
+ * A rank's view of its host's shared memory, before it uses any. The ranks exchange these to agree
+ * on a term length.
  *
  * <pre>version (1) | flags (1) | term length (4) | free bytes (8) | directory (UTF-8)
  * </pre>
  *
- * @param freesSoon whether it holds the logs of a transport that has closed
+ * @param freesSoon whether its driver still holds the logs of a closed transport
  * @param termBytes the term length that its settings demand, or 0
  */
 record HostProbe(
     boolean needsDriver, boolean freesSoon, int termBytes, long freeBytes, String directory) {
-  /** Of everything that the backends' ranks say to each other. */
+  /** The version of everything that the ranks of these backends send each other. */
   static final byte VERSION = 1;
 
   private static final int FIXED_BYTES = 14;

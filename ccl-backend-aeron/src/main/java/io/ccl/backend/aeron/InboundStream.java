@@ -15,7 +15,9 @@ import org.agrona.LangUtil;
 import org.agrona.concurrent.status.CountersReader;
 import org.jspecify.annotations.Nullable;
 
-/** One lane from one peer: a subscription, which takes no memory until the peer publishes. */
+/**
+ * One lane from one peer: an Aeron subscription. It uses no log memory until the peer publishes.
+ */
 final class InboundStream implements ControlledFragmentHandler {
   private static final long SUBSCRIBE_PAUSE_NANOS = 50_000;
 
@@ -40,7 +42,10 @@ final class InboundStream implements ControlledFragmentHandler {
     this.sharesLog = kind == MediaType.IPC;
   }
 
-  /** Admits exactly one stream. It waits for the driver, so it is for opening only. */
+  /**
+   * Subscribes to exactly one stream and session. It waits for the driver, so use it only while a
+   * communicator opens.
+   */
   void subscribe(AeronNode hub, String channel, int stream, int session, Group group) {
     String uri = channel + "|session-id=" + session + "|rejoin=false|tether=true|sparse=false";
     hub.lock().lock();
@@ -48,7 +53,7 @@ final class InboundStream implements ControlledFragmentHandler {
       long id = client.aeron().asyncAddSubscription(uri, stream, this::onImage, null);
       try {
         while (!tryTakeSubscription(hub, id)) {
-          // Other communicators need the driver meanwhile.
+          // Release the lock while waiting, because other communicators need the driver.
           hub.lock().unlock();
           try {
             group.checkAlive();
@@ -110,7 +115,8 @@ final class InboundStream implements ControlledFragmentHandler {
   public Action onFragment(DirectBuffer buffer, int offset, int length, Header header) {
     consumed = 0;
     try {
-      // Only a frame shows that a publisher in another process has mapped the log.
+      // Unlink the log at the first frame: only that proves that the publisher's process has mapped
+      // it.
       if (sharesLog && terms.isUnused()) {
         client.unlinkLog(Objects.requireNonNull(image).correlationId());
       }
@@ -121,7 +127,7 @@ final class InboundStream implements ControlledFragmentHandler {
               Objects.requireNonNull(sink)
                   .accept(header.reservedValue(), term, start, length - frameOffset);
     } catch (Throwable e) {
-      // Thrown through Aeron, it would move the position past the frame.
+      // Rethrown after the poll. If it passed through Aeron, Aeron would skip the frame.
       thrown = e;
     }
     frameOffset += consumed;
@@ -132,9 +138,7 @@ final class InboundStream implements ControlledFragmentHandler {
     return Action.BREAK;
   }
 
-  /**
-   * Returns the position up to which a UDP stream has arrived without a gap. Any thread may ask.
-   */
+  /** Returns the position up to which a UDP stream has arrived without a gap. Thread-safe. */
   long arrivedPosition() {
     Image open = image;
     if (open == null) {
@@ -147,7 +151,7 @@ final class InboundStream implements ControlledFragmentHandler {
     return counter == CountersReader.NULL_COUNTER_ID ? 0 : counters.getCounterValue(counter);
   }
 
-  /** Returns what shows that the stream has ended. */
+  /** Returns why the stream has ended or broken, or null. */
   @Nullable String breakage() {
     Image open = image;
     if (open == null || breach != null) {
@@ -160,11 +164,12 @@ final class InboundStream implements ControlledFragmentHandler {
   }
 
   /**
-   * Unsubscribes, unless a UDP stream has yet to end: the driver would keep the log of a stream
-   * whose end it missed for the whole heartbeat timeout. The caller holds the hub's lock.
+   * Unsubscribes, unless this is a UDP stream that has not ended yet. If the driver missed the end,
+   * it would keep the stream's log for the whole heartbeat timeout. The caller holds the node's
+   * lock.
    *
    * @param deadlineNanos when to stop waiting: a dead peer's stream with unread frames never ends
-   * @return whether it has closed
+   * @return whether it has unsubscribed
    */
   boolean tryClose(long deadlineNanos) {
     Image open = image;
@@ -182,7 +187,7 @@ final class InboundStream implements ControlledFragmentHandler {
   }
 
   private void onImage(Image found) {
-    // Positions number the bytes: an image that starts later, or a second one, would skip some.
+    // Accept only the first image, and only from position 0. Any other would skip bytes.
     if (image == null && found.joinPosition() == 0) {
       image = found;
     } else {

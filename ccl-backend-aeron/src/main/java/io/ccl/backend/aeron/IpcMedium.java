@@ -8,8 +8,8 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Streams through shared memory. A stream lives in its receiver's driver, because a publisher
- * advances only while that driver runs: so no pair of ranks depends on a third.
+ * Streams through shared memory. A publisher advances only while the stream's driver runs, so each
+ * stream is in its receiver's driver: then no pair of ranks depends on a third.
  */
 final class IpcMedium implements Medium {
   private static final String CHANNEL = "aeron:ipc?alias=ccl";

@@ -19,12 +19,12 @@ enum MediaType {
     return backendName;
   }
 
-  /** Returns 1 where both ends map one log, and 2 where each has its own. */
+  /** Returns 1 if both ends map the same log, and 2 if each has its own. */
   int logsPerStream() {
     return logsPerStream;
   }
 
-  /** Returns the term length beyond which more memory buys no speed. */
+  /** Returns the term length above which transfers get no faster. */
   int bestTermBytes() {
     return bestTermBytes;
   }

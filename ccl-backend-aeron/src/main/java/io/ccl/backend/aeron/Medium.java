@@ -8,14 +8,20 @@ interface Medium {
   /** Returns the channel that this rank receives on, to which parameters can be added. */
   String inboundChannel();
 
-  /** Returns what peers need to reach this rank. */
+  /** Returns this rank's address, encoded for its peers. */
   byte[] card();
 
-  /** Finds the way to each peer of a group. All of its ranks call this together. */
+  /**
+   * Returns the channels to a group's peers, given their addresses. All ranks of the group must
+   * call it.
+   */
   GroupChannels reach(
       Group group, GroupIds ids, List<byte[]> cards, int termBytes, List<InboundStream> inbounds);
 
-  /** Sleeps for the {@link ConductorThread}, and returns whether a peer wants a stream opened. */
+  /**
+   * Makes the {@link ConductorThread} sleep for up to this long. Returns whether a peer has asked
+   * to open a stream.
+   */
   boolean await(long millis);
 
   /** Cuts short the current or the next {@link #await}. */

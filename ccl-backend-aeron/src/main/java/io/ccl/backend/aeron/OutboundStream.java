@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * caller's memory, and carries the stamp in its header's reserved field.
  */
 final class OutboundStream {
-  /** What to publish on. */
+  /** The peer and lane, and the Aeron channel and stream id that lead there. */
   record Address(Lane lane, int peer, String channel, int stream) {}
 
   private static final long NOT_ASKED = -1;
@@ -63,17 +63,17 @@ final class OutboundStream {
     return address.lane();
   }
 
-  /** Takes at most one frame of a range, and returns how many bytes that was. */
+  /** Sends at most one frame from the start of a range, and returns how many bytes it took. */
   int send(long stamp, HostMemory source, long offset, long bytes) {
     ExclusivePublication open = connected ? publication : connect();
     if (open == null) {
       return 0;
     }
     int length = (int) Math.min(bytes, open.maxPayloadLength());
-    // Ending a frame with the term saves padding it out.
+    // End the frame at the end of the term, so that Aeron need not pad the term.
     int termRest = open.termBufferLength() - open.termOffset() - HEADER_LENGTH;
     length = termRest > 0 ? Math.min(length, termRest) : length;
-    // Taking only what the peer's window admits lets a flush finish without the peer's help.
+    // Take only what fits the peer's window, so that a flush can finish without the peer's help.
     if (overNetwork && !fitsWindow(open, length)) {
       return 0;
     }
@@ -94,7 +94,7 @@ final class OutboundStream {
     return counters.getCounterValue(sentCounter);
   }
 
-  /** Returns whether the driver has yet to send some of what was taken, and still can. */
+  /** Returns whether the driver still has bytes to send on an unbroken UDP stream. */
   boolean holdsBytes() {
     ExclusivePublication open = publication;
     return overNetwork
@@ -104,7 +104,7 @@ final class OutboundStream {
         && breakage() == null;
   }
 
-  /** Returns whether all that was taken is with the peer, or never will be. */
+  /** Returns whether all bytes taken have reached the peer, or never will. */
   boolean isDelivered() {
     ExclusivePublication open = publication;
     return !connected
@@ -113,9 +113,9 @@ final class OutboundStream {
         || reach.hasArrived(address.lane(), address.peer(), open.position());
   }
 
-  /** Returns what shows that the peer does not receive. Once seen, it stays. */
+  /** Returns why the peer no longer receives, or null. Once it is non-null, it stays so. */
   @Nullable String breakage() {
-    // The end of this rank's own driver says nothing about the peer.
+    // Throws if this rank's own driver has gone, which must not be blamed on the peer.
     hub.checkDriver();
     if (breakage == null) {
       breakage = client.ending();
@@ -126,7 +126,7 @@ final class OutboundStream {
     return breakage;
   }
 
-  /** The caller holds the hub's lock. */
+  /** Removes the publication. The caller holds the node's lock. */
   void close() {
     if (registrationId != NOT_ASKED && client.ending() == null) {
       client.aeron().asyncRemovePublication(registrationId);
@@ -135,7 +135,8 @@ final class OutboundStream {
   }
 
   private boolean fitsWindow(ExclusivePublication open, int length) {
-    // Its header, its alignment, and at most a header of padding at the end of a term.
+    // Allows for the frame's header, its alignment, and at most one header of padding at the end of
+    // a term.
     return open.position() + length + 3 * HEADER_LENGTH <= counters.getCounterValue(windowCounter);
   }
 
@@ -153,7 +154,9 @@ final class OutboundStream {
     }
   }
 
-  /** Takes a step towards a connected publication, and returns it if there is one. */
+  /**
+   * Advances the opening of the publication. Returns it once it is connected, and null until then.
+   */
   private @Nullable ExclusivePublication connect() {
     if (breakage() != null || !hub.lock().tryLock()) {
       return null;
@@ -164,7 +167,7 @@ final class OutboundStream {
       }
       hub.settle();
     } catch (RegistrationException refused) {
-      // The driver has undone its part, so a passing cause can be waited for.
+      // The driver has rolled back, so the request can be repeated if the cause is temporary.
       registrationId = NOT_ASKED;
       if (!ResourceCheck.isPassing(refused)) {
         throw hub.faults().cannotOpenStream(refused);
@@ -197,7 +200,9 @@ final class OutboundStream {
       return;
     }
     hub.settle();
-    // The answer is an event, and while events are put off, looking for it would take them in.
+    // The driver's answer is an event. Asking for the publication would process all events, so do
+    // not ask while some
+    // are postponed.
     long events = client.eventsSent();
     if (events == eventsSeen || client.hasEvents()) {
       return;

@@ -6,21 +6,22 @@ import java.io.IOException;
 import java.lang.ref.SoftReference;
 
 /**
- * Whether the process has the heap and the descriptors to open a stream. Aeron cannot repeat a step
- * that fails half way for want of either, so they are looked for first. The {@link AeronNode}'s
- * lock guards it.
+ * Checks that the process has the heap and the descriptors to open a stream. Aeron cannot retry a
+ * step that fails halfway for lack of either, so they are checked first. Guarded by the {@link
+ * AeronNode}'s lock.
  */
 final class ResourceCheck {
-  /** What to do about running out of descriptors. */
+  /** Advice for error messages about running out of descriptors. */
   static final String RAISE_LIMIT = "raise ulimit -n, or close files, sockets or communicators";
 
   private static final File NULL_DEVICE = new File("/dev/null");
   private static final int RESERVE_BYTES = 128 * 1024;
 
-  /** Each look at a full heap costs a full collection. */
+  /** The time between checks of a full heap, each of which costs a full garbage collection. */
   private static final long HEAP_PAUSE_NANOS = 100_000_000;
 
-  // The JVM clears it before it throws OutOfMemoryError, so while it holds there is room.
+  // The JVM clears soft references before it throws OutOfMemoryError, so there is room while this
+  // is set.
   private SoftReference<byte[]> reserve = new SoftReference<>(new byte[RESERVE_BYTES]);
   private long heapFullNanos = System.nanoTime() - HEAP_PAUSE_NANOS;
 
@@ -40,7 +41,7 @@ final class ResourceCheck {
     }
   }
 
-  /** Returns whether there is heap, and a descriptor for one log. */
+  /** Returns whether there is free heap, and a free descriptor for one log. */
   boolean suffice() {
     try {
       return hasHeap() && hasDescriptors(1);
@@ -49,7 +50,7 @@ final class ResourceCheck {
     }
   }
 
-  /** Returns whether so many files can be opened at once. Any thread may ask. */
+  /** Returns whether {@code count} more files can be open at once. Thread-safe. */
   static boolean hasDescriptors(int count) {
     try (FileInputStream _ = new FileInputStream(NULL_DEVICE)) {
       return count == 1 || hasDescriptors(count - 1);
@@ -63,7 +64,10 @@ final class ResourceCheck {
     return says(failure, "Too many open files");
   }
 
-  /** Returns whether a driver refused because a file or socket would not open, as may pass. */
+  /**
+   * Returns whether the driver refused because a file or socket failed to open, which may be
+   * temporary.
+   */
   static boolean isPassing(Throwable refusal) {
     return isOutOfDescriptors(refusal) || says(refusal, "UncheckedIOException");
   }

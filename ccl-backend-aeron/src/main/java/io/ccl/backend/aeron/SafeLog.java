@@ -2,13 +2,13 @@ package io.ccl.backend.aeron;
 
 import java.lang.System.Logger.Level;
 
-/** Logging that never throws, since Aeron calls it half way through its own work. */
+/** Logging that never throws, because Aeron calls it in the middle of its own work. */
 final class SafeLog {
   private static final System.Logger LOGGER = System.getLogger("io.ccl.backend.aeron");
 
   private SafeLog() {}
 
-  /** Has the logger looked up now, while there are heap and descriptors for that. */
+  /** Initialises this class, and so its logger, while heap and descriptors are available. */
   static void prepare() {}
 
   static void debug(String what, Throwable failure) {

@@ -10,13 +10,14 @@ import org.agrona.concurrent.UnsafeBuffer;
 import org.agrona.concurrent.status.AtomicCounter;
 
 /**
- * A receiving UDP socket that lets the rank choose where and when a new stream's log is made. The
- * driver tries that only once, but a sender repeats its setup frame until it is answered.
+ * A receiving UDP endpoint that lets the rank choose when, and on which thread, a new stream's log
+ * is created. The driver tries to create it only once, but dropping a setup frame is safe: the
+ * sender repeats it until it is answered.
  */
 final class SetupEndpoint extends ReceiveChannelEndpoint {
-  /** Decides on a setup frame. */
+  /** Decides whether a setup frame is handled now. */
   interface Gate {
-    /** Has the frame handled before it returns, or drops it. */
+    /** Runs the handler before returning, or drops the frame by not running it. */
     void admit(int session, Runnable handler);
   }
 

@@ -7,7 +7,7 @@ import java.util.Arrays;
 import java.util.Optional;
 
 /**
- * A datagram between postboxes. Each may be lost or repeated without harm.
+ * A datagram between two ranks' {@link SetupSocket}s. Losing or repeating one does no harm.
  *
  * <pre>
  * group (8) | version (1) | type (1) | lane (1) | from (4) | to (4) | position (8) | tag (32)
@@ -19,17 +19,17 @@ record SetupMessage(Type type, Lane lane, int from, int to, long position) {
 
   /** The ordinals are part of the format. */
   enum Type {
-    /** A stream is opening. */
+    /** The sender is opening a stream to the receiver. */
     KNOCK,
-    /** How much of the sender's stream has arrived? */
+    /** Asks how much of the sender's stream has arrived. */
     ASK,
-    /** This much of it. */
+    /** The reply: the stream has arrived up to {@code position}. */
     RECEIPT,
     /** The sender has closed its transport. */
     GOODBYE
   }
 
-  /** Returns the group that a datagram of {@link #BYTES} claims to be for. */
+  /** Returns the group id, not yet authenticated, of a datagram of {@link #BYTES} bytes. */
   static long group(byte[] bytes) {
     return ByteBuffer.wrap(bytes).getLong();
   }
@@ -48,7 +48,10 @@ record SetupMessage(Type type, Lane lane, int from, int to, long position) {
     return out.put(ids.tag(Arrays.copyOf(out.array(), BODY_BYTES))).array();
   }
 
-  /** Returns nothing unless the bytes are a note of this version by a member of the group. */
+  /**
+   * Returns empty unless the bytes are a message of this version, authenticated with the group's
+   * secret.
+   */
   @SuppressWarnings("EnumOrdinal")
   static Optional<SetupMessage> decode(byte[] bytes, GroupIds ids) {
     if (bytes.length != BYTES

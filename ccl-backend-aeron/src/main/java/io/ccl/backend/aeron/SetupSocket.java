@@ -13,13 +13,14 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.agrona.CloseHelper;
 
 /**
- * A rank's socket for {@link SetupMessage}s. Aeron does not tell a publisher that its last bytes
- * have arrived, and a receipt inside a stream would wait for a rank that may be computing.
+ * A rank's socket for {@link SetupMessage}s. They bypass Aeron because it does not tell a publisher
+ * that its last bytes have arrived, and a receipt sent in a stream would have to wait while the
+ * rank is computing.
  */
 final class SetupSocket {
-  /** Reads the notes of one group. */
+  /** Handles the messages of one group. */
   interface Reader {
-    /** Returns whether the datagram was a knock. */
+    /** Handles a datagram, and returns whether it announced a new stream. */
     boolean read(byte[] datagram);
   }
 
@@ -30,7 +31,7 @@ final class SetupSocket {
   private final int port;
   private final Map<Long, Reader> readers = new ConcurrentHashMap<>();
 
-  /** A byte longer than a note, to tell a longer datagram from one. */
+  /** One byte longer than a message, so that a longer datagram is recognised and dropped. */
   private final ByteBuffer inbox = ByteBuffer.allocate(SetupMessage.BYTES + 1);
 
   private SetupSocket(DatagramChannel socket) throws IOException {
@@ -62,16 +63,19 @@ final class SetupSocket {
     readers.remove(group);
   }
 
-  /** Sends a note, or loses it. Any thread may. */
+  /** Sends a message, which may be lost. Thread-safe. */
   void send(byte[] note, InetSocketAddress to) {
     try {
       socket.send(ByteBuffer.wrap(note), to);
     } catch (IOException e) {
-      SafeLog.debug("a note was not sent", e);
+      SafeLog.debug("a setup message was not sent", e);
     }
   }
 
-  /** Waits for notes and delivers them, and returns whether one was a knock. */
+  /**
+   * Waits for messages and passes them to their readers. Returns whether any announced a new
+   * stream.
+   */
   boolean serve(long millis) {
     boolean knocked = false;
     try {
@@ -86,7 +90,7 @@ final class SetupSocket {
         knocked |= reader != null && reader.read(Arrays.copyOf(inbox.array(), SetupMessage.BYTES));
       }
     } catch (IOException e) {
-      SafeLog.debug("a note was not received", e);
+      SafeLog.debug("a setup message was not received", e);
     }
     return knocked;
   }

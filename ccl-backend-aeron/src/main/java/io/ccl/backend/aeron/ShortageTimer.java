@@ -2,9 +2,12 @@ package io.ccl.backend.aeron;
 
 import java.time.Duration;
 
-/** Times how long one step has been put off for want of {@link ResourceCheck}. */
+/** Measures how long one step has been postponed for lack of heap or descriptors. */
 final class ShortageTimer {
-  /** A step that is put off is tried more often than this, or nobody is waiting for it. */
+  /**
+   * A postponed step is retried more often than this. A longer gap means that nobody was waiting,
+   * and restarts the timer.
+   */
   private static final long GAP_NANOS = 2_000_000_000;
 
   private final long patienceNanos;
@@ -16,7 +19,7 @@ final class ShortageTimer {
     this.patienceNanos = patience.toNanos();
   }
 
-  /** Notes that the step is put off again, and returns whether that has gone on too long. */
+  /** Records that the step is postponed again, and returns whether that has gone on too long. */
   boolean lasts() {
     long now = System.nanoTime();
     if (!begun || now - lastNanos > GAP_NANOS) {
@@ -27,7 +30,7 @@ final class ShortageTimer {
     return now - firstNanos > patienceNanos;
   }
 
-  /** Notes that the step could be taken. */
+  /** Records that the step could run. */
   void end() {
     begun = false;
   }

@@ -5,7 +5,10 @@ import java.io.IOException;
 import java.net.StandardSocketOptions;
 import java.nio.channels.DatagramChannel;
 
-/** The socket buffers that the system grants. Aeron sizes its window by what it asked for. */
+/**
+ * The socket buffer sizes that the system really grants. Aeron would size its window by what it
+ * asked for.
+ */
 record SocketBuffers(int sendBytes, int receiveBytes) {
   private static final int WANTED_BYTES = 4 << 20;
 

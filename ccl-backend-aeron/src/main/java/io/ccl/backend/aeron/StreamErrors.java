@@ -10,13 +10,13 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tells a rank's transports of failures that leave a stream unable to open: its own transport if
- * the stream is known, and otherwise all that are open. Thread-safe.
+ * Reports failures to open a stream to a rank's transports: to the stream's own transport if that
+ * is known, and otherwise to all open transports. Thread-safe.
  */
 final class StreamErrors {
   private static final Pattern SESSION = Pattern.compile("session-id=(-?\\d{1,10})");
 
-  /** One transport's share of the failures. */
+  /** The failure state of one transport. */
   final class Watch {
     private final GroupIds ids;
     private final int ranks;
@@ -28,7 +28,7 @@ final class StreamErrors {
       this.ranks = ranks;
     }
 
-    /** Times the wait of its incoming UDP streams. */
+    /** Returns the timer of how long its incoming UDP streams have been postponed. */
     ShortageTimer setups() {
       return setups;
     }
@@ -67,7 +67,7 @@ final class StreamErrors {
     return watch;
   }
 
-  /** Returns the watch of the transport that a stream belongs to. */
+  /** Returns the watch of the transport that a session id belongs to, or null. */
   @Nullable Watch of(int session) {
     for (Watch watch : watches) {
       if (watch.ids.hasSession(session, watch.ranks)) {
@@ -77,7 +77,7 @@ final class StreamErrors {
     return null;
   }
 
-  /** Takes a client's failure to map a log, whose message names the stream's channel. */
+  /** Reports a client's failure to map a log. The report's message names the stream's channel. */
   void failStream(Throwable report, Throwable cause) {
     Matcher session = SESSION.matcher(String.valueOf(report.getMessage()));
     if (!session.find()) {
@@ -97,7 +97,7 @@ final class StreamErrors {
     }
   }
 
-  /** Returns the error that tells a user of a fault, or of a refused publication. */
+  /** Returns the exception to show the user for a fault or a refused publication. */
   CclException cannotOpenStream(Throwable cause) {
     return new CclException("Aeron cannot open a stream: " + explain(cause), cause);
   }
@@ -121,7 +121,7 @@ final class StreamErrors {
         + " is full, enlarge it, set CCL_SHM_DIR, or lower CCL_AERON_TERM_LENGTH";
   }
 
-  // InternalError is the JVM's word for a mapped page that the file system had no room for.
+  // The JVM throws InternalError on access to a mapped page that the file system has no room for.
   private static boolean isOutOfSpace(Throwable cause) {
     return cause instanceof InternalError
         || cause instanceof StorageSpaceException

@@ -9,16 +9,19 @@ import java.util.Map;
 import java.util.function.IntUnaryOperator;
 
 /**
- * Fits a group's term length to the shared memory of its tightest host. All ranks reach the same
- * answer, or the same refusal.
+ * Chooses a group's term length to fit the host with the least shared memory. All ranks compute the
+ * same length, or throw the same exception.
  */
 final class TermBudget {
   private static final long MIB = 1 << 20;
 
-  /** The command file at Aeron's smallest sizes, and some pages of the loss report. */
+  /**
+   * A driver's own memory: the command file at Aeron's smallest sizes, and some pages of the loss
+   * report.
+   */
   static final long DRIVER_BYTES = 11 * MIB + 64 * 1024;
 
-  /** What one rank's streams may come to if it talks to every peer. */
+  /** The budget for one rank's streams, if it talks to every peer. */
   private static final long RANK_BYTES = 256 * MIB;
 
   /** Streams open lazily, so a large group is refused only if it lacks room for this many peers. */

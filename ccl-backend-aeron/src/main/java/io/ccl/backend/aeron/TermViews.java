@@ -6,11 +6,17 @@ import java.lang.foreign.MemorySegment;
 import org.agrona.DirectBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** One stream's terms as host memory, to copy into and reduce out of where they lie. */
+/**
+ * One stream's term buffers as HostMemory, so that data is copied into them and reduced out of them
+ * in place.
+ */
 final class TermViews {
   private final @Nullable HostMemory[] terms = new HostMemory[LogBufferDescriptor.PARTITION_COUNT];
 
-  /** Returns where a buffer's byte lies in the memory that {@link #of} gave for it. */
+  /**
+   * Converts an index in a buffer to an offset in the memory that {@link #of} returned for that
+   * buffer.
+   */
   static long offset(HostMemory term, DirectBuffer part, int index) {
     return part.addressOffset() - term.position() + index;
   }
@@ -19,7 +25,7 @@ final class TermViews {
     return terms[0] == null;
   }
 
-  /** Returns the memory that a term's buffer, or a part of it, lies in. */
+  /** Returns the term that contains a buffer. */
   HostMemory of(DirectBuffer part) {
     for (int i = 0; ; i++) {
       HostMemory term = terms[i];

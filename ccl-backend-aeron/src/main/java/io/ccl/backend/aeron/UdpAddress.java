@@ -11,7 +11,7 @@ import java.util.Arrays;
 /**
  * How to reach a rank over UDP.
  *
- * <pre>data port (2) | postbox port (2) | link MTU (4) | window (4) | address (4 or 16)</pre>
+ * <pre>data port (2) | setup port (2) | link MTU (4) | window (4) | address (4 or 16)</pre>
  */
 record UdpAddress(
     InetAddress address, int dataPort, int postboxPort, int linkMtu, int windowBytes) {
@@ -19,7 +19,7 @@ record UdpAddress(
   private static final int MAX_DATAGRAM_BYTES = 65504;
   private static final int FRAME_ALIGNMENT = 32;
 
-  /** Returns an address as Aeron's channels spell it. */
+  /** Formats an address and port for an Aeron channel URI. */
   static String endpoint(InetAddress address, int port) {
     String host = address.getHostAddress();
     return (address instanceof Inet6Address ? "[" + host + "]" : host) + ":" + port;
@@ -29,10 +29,11 @@ record UdpAddress(
     return new InetSocketAddress(address, postboxPort);
   }
 
-  /** Returns the longest datagram for this rank that IP will not fragment on a link. */
+  /** Returns the longest datagram to this rank that fits one IP packet and the rank's buffers. */
   int datagramBytes(int packetBytes, int termBytes) {
     int fitsLink = packetBytes - (address instanceof Inet6Address ? 48 : 28);
-    // The window reopens a quarter at a time, and Aeron takes no frame above an eighth of a term.
+    // The window advances a quarter at a time, and Aeron accepts no frame above an eighth of a
+    // term.
     int fitsBuffers = Math.min(windowBytes / 4, termBytes / 8);
     return Math.min(MAX_DATAGRAM_BYTES, Math.min(fitsLink, fitsBuffers)) & -FRAME_ALIGNMENT;
   }

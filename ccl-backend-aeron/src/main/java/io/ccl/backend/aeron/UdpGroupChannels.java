@@ -12,7 +12,10 @@ final class UdpGroupChannels implements GroupChannels, SetupSocket.Reader {
   private static final long MIN_ASK_NANOS = 1_000_000;
   private static final long MAX_ASK_NANOS = 50_000_000;
 
-  /** Nothing answers for a rank that has ended, so its goodbye is all that can release a peer. */
+  /**
+   * How many times to announce a close. A rank that has closed sends no receipts, so only this
+   * message ends a peer's wait promptly.
+   */
   private static final int GOODBYES = 4;
 
   private final AeronNode hub;

@@ -14,13 +14,18 @@ import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Streams over UDP. A rank has one port for all of its streams, and one for its postbox. */
+/**
+ * Streams over UDP. A rank has one port for all of its streams, and one for its {@link
+ * SetupSocket}.
+ */
 final class UdpMedium implements Medium {
   private static final int ETHERNET_MTU = 1500;
   private static final int ANY_PORT_ATTEMPTS = 20;
   private static final int MIN_WINDOW_BYTES = 64 * 1024;
 
-  /** All senders share one socket buffer, which is to hold the windows of this many. */
+  /**
+   * All senders share one socket buffer. The window is sized so that the buffer holds this many.
+   */
   private static final int SENDERS_AT_ONCE = 4;
 
   private final AeronNode hub;
@@ -95,7 +100,8 @@ final class UdpMedium implements Medium {
   private String outboundChannel(UdpAddress peer, int termBytes) {
     int packetBytes =
         peer.address().equals(address) ? localMtu : Math.min(card.linkMtu(), peer.linkMtu());
-    // It lingers only to announce its end; closing waits for a receipt of the data.
+    // The publication lingers only to announce its end. Its data is safe because closing waits for
+    // a receipt.
     return "aeron:udp?endpoint="
         + UdpAddress.endpoint(peer.address(), peer.dataPort())
         + "|interface="
@@ -117,8 +123,9 @@ final class UdpMedium implements Medium {
   }
 
   /**
-   * Has the driver bind a port, and hold it by a subscription that nobody publishes to. The port is
-   * named rather than left to the driver, which would bind another for each later subscription.
+   * Has the driver bind a port, and keeps it bound with a subscription that nobody publishes to.
+   * The port is chosen here because, given port 0, the driver would bind a new one for each
+   * subscription.
    */
   private int reserveDataPort(Group group, GroupIds ids) {
     Exception refusal = null;

@@ -188,7 +188,7 @@ class AeronJobTest {
     return bytes;
   }
 
-  /** Returns the first of so many free ports, below those that the system hands out. */
+  /** Returns the first of {@code count} consecutive free ports, below the ephemeral range. */
   private static int freePorts(int count) throws IOException {
     List<DatagramSocket> run = new ArrayList<>();
     int port = 20_000 + (int) (ProcessHandle.current().pid() % 10_000);

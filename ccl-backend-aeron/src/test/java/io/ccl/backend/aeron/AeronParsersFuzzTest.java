@@ -14,9 +14,7 @@ import java.util.Optional;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 
-/**
- * Whatever bytes arrive, the parsers refuse them or read them rightly. Also a target for Jazzer.
- */
+/** The parsers either reject any input or read it correctly. Also a target for Jazzer. */
 public final class AeronParsersFuzzTest {
   private static final GroupIds IDS = new GroupIds(new byte[32]);
   private static final SetupMessage NOTE =
@@ -24,7 +22,7 @@ public final class AeronParsersFuzzTest {
 
   public static void fuzzerTestOneInput(byte[] input) {
     SetupMessage.decode(input, IDS).ifPresent(note -> assertArrayEquals(input, note.encode(IDS)));
-    // With a right tag, so that the fields behind it are reached.
+    // Add a valid tag, so that parsing gets past the authentication.
     byte[] body = Arrays.copyOf(input, SetupMessage.BYTES - 32);
     ByteBuffer.wrap(body).putLong(IDS.group());
     byte[] tagged = ByteBuffer.allocate(SetupMessage.BYTES).put(body).put(IDS.tag(body)).array();

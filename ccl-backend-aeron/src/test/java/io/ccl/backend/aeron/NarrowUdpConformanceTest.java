@@ -4,7 +4,8 @@ import io.ccl.testkit.BackendConformance;
 import io.ccl.testkit.Fixture;
 
 /**
- * Ethernet's packets and the smallest terms, so that frames, windows and terms end all the time.
+ * Uses Ethernet's MTU and the smallest terms, so that data often crosses the end of a frame, window
+ * or term.
  */
 class NarrowUdpConformanceTest extends BackendConformance {
   @Override

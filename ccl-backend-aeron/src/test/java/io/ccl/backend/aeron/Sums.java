@@ -7,7 +7,10 @@ import io.ccl.ReduceOp;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
-/** A small job, which can also be a process that says when it is under way and then waits. */
+/**
+ * A small job of checked sums. As a process, it prints "under way" and then waits for a line of
+ * input.
+ */
 final class Sums {
   private Sums() {}
 

@@ -6,13 +6,17 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Byte buffers over the callers' native memory, kept so that sending makes no garbage. They are
- * held weakly, or they would keep an automatic arena's memory from being freed.
+ * A cache of ByteBuffer views of the application's native memory, so that sending allocates
+ * nothing. The views are held weakly; otherwise they would keep an automatic arena's memory from
+ * being freed.
  */
 final class BufferViews {
   private static final int CAPACITY = 256;
 
-  /** A buffer cannot span 2 GiB, so each covers a window and reaches well into the next. */
+  /**
+   * A ByteBuffer cannot span 2 GiB, so a view starts at a multiple of this and covers most of the
+   * next window too.
+   */
   private static final long WINDOW_BYTES = 1L << 30;
 
   private static final long SPAN_BYTES = Integer.MAX_VALUE - 8;
@@ -24,7 +28,7 @@ final class BufferViews {
   private int nextVictim;
 
   /**
-   * Returns a buffer whose remaining bytes are the range, and which is good until the next call.
+   * Returns a buffer whose remaining bytes are the given range. It is valid until the next call.
    */
   ByteBuffer of(HostMemory memory, long offset, int bytes) {
     long window = offset & -WINDOW_BYTES;
@@ -33,7 +37,7 @@ final class BufferViews {
   }
 
   private ByteBuffer find(HostMemory memory, long window) {
-    // Programs use their buffers in turn, so the next one is mostly at or after the last.
+    // Programs tend to use their buffers in the same order each time, so search from the last hit.
     for (int i = 0; i < CAPACITY; i++) {
       int slot = (lastHit + i) % CAPACITY;
       WeakReference<?> held = views[slot];

@@ -12,7 +12,7 @@ import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.Arrays;
 
-/** The caller's end of a {@link Handshake}. */
+/** The connecting side of a {@link Handshake}. */
 final class ClientHandshake extends Handshake {
   private static final long REDIAL_NANOS = 20_000_000;
 
@@ -21,7 +21,7 @@ final class ClientHandshake extends Handshake {
     CONNECTING,
     AWAITING_CHALLENGE,
     AWAITING_VERDICT,
-    /** The callee's own call is to bring the connection. */
+    /** Both ranks connected at once, and the peer's connection is the one that will be used. */
     YIELDED,
     ESTABLISHING
   }
@@ -65,12 +65,15 @@ final class ClientHandshake extends Handshake {
     if (advance(nowNanos)) {
       return true;
     }
-    // A callee that has lost its spare descriptor can no longer say that it is short.
+    // A server that has lost its spare descriptor can no longer report that it is out of
+    // descriptors.
     if (calleeWasShort && stage == Stage.AWAITING_CHALLENGE && isLasting(nowNanos)) {
       party.fail(calleeIsShort());
       return true;
     }
-    // A receipt takes as long as the peer leaves its socket full; keepalive covers a dead host.
+    // A receipt has no timeout: it takes as long as the peer leaves its socket buffer full. TCP
+    // keepalive detects a
+    // dead host.
     boolean unhurried = hello.asksForReceipt() && stage == Stage.AWAITING_VERDICT;
     if (!unhurried && nowNanos - startNanos > patience.silence().toNanos()) {
       return giveUp(
@@ -88,7 +91,7 @@ final class ClientHandshake extends Handshake {
       abandon(party, line, failure);
       return true;
     }
-    // Running out of descriptors, ports or heap says nothing about the peer.
+    // This rank ran out of descriptors, ports or heap, which is no evidence against the peer.
     if (!(failure instanceof IOException)
         || failure instanceof BindException
         || stage == Stage.IDLE) {
@@ -98,9 +101,9 @@ final class ClientHandshake extends Handshake {
       party.fail(failure instanceof IOException ? noSocket(failure) : failure);
       return true;
     }
-    // A callee that is crowded by strangers hangs up on its oldest callers.
+    // A server with too many unauthenticated connections closes the oldest, so retry.
     boolean dropped = stage == Stage.AWAITING_CHALLENGE || stage == Stage.AWAITING_VERDICT;
-    // Only a refusal shows that the peer has gone.
+    // Keep asking for a receipt: only a refused connection shows that the peer has gone.
     boolean stillOwed = hello.asksForReceipt() && !(failure instanceof ConnectException);
     if ((dropped || stillOwed)
         && !(failure instanceof ProtocolException)
@@ -165,7 +168,8 @@ final class ClientHandshake extends Handshake {
     try {
       return SocketChannel.open(family);
     } catch (IOException e) {
-      // Closing a communicator frees descriptors, so it must not wait for one.
+      // A receipt is needed to close a communicator, which frees descriptors. So it must not wait
+      // for one.
       if (hello.asksForReceipt() && spare.release()) {
         return SocketChannel.open(family);
       }
@@ -179,7 +183,10 @@ final class ClientHandshake extends Handshake {
     dialNanos = nowNanos + REDIAL_NANOS;
   }
 
-  /** Waits for a shortage at either end to pass, and returns false once it has lasted too long. */
+  /**
+   * Schedules another attempt during a shortage at either end. Returns false once the shortage has
+   * lasted too long.
+   */
   private boolean redialUnlessLasting(long nowNanos) {
     if (!delayed) {
       delayed = true;
@@ -222,7 +229,7 @@ final class ClientHandshake extends Handshake {
             + Sockets.RAISE_LIMIT);
   }
 
-  /** Returns whether the verdict ends the call. */
+  /** Acts on the server's verdict, and returns whether the handshake is over. */
   private boolean obey(byte verdict, byte[] tag, long nowNanos) throws ProtocolException {
     if (verdict == UNKNOWN) {
       return giveUp("it has closed this communicator, or belongs to another job");
@@ -257,7 +264,7 @@ final class ClientHandshake extends Handshake {
 
   private boolean giveUp(String reason) {
     if (hello.asksForReceipt()) {
-      // The peer has gone, so nothing is owed to it.
+      // The peer has gone, so there is no need to wait for its receipt.
       line.confirm(Long.MAX_VALUE);
     } else if (concernsLine()) {
       line.fail("connecting to " + Sockets.describe(address) + " failed: " + reason);

@@ -7,9 +7,14 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import org.jspecify.annotations.Nullable;
 
-/** A connection in use. It turns the failures of its two directions into evidence. */
+/**
+ * An established connection. It records read and write failures, as evidence that the peer is lost.
+ */
 final class Connection {
-  /** How long a lane may stay silent, after its sibling broke, before it counts as spent too. */
+  /**
+   * After the peer's other lane has broken, how long this one may be silent before it counts as
+   * ended too.
+   */
   private static final long GRACE_NANOS = 1_000_000_000;
 
   private final Lane lane;
@@ -60,7 +65,10 @@ final class Connection {
     return reader.receive(sink);
   }
 
-  /** Returns whether the kernel has all that was taken, or it can no longer be delivered. */
+  /**
+   * Returns true if the kernel has all the bytes that {@link #send} took, or if they can no longer
+   * be delivered.
+   */
   boolean flush() {
     try {
       return isCutOff() || wire.flush();
@@ -70,12 +78,14 @@ final class Connection {
     }
   }
 
-  /** Returns whether a peer that may still be there has yet to confirm some bytes. */
+  /** Returns whether some sent bytes have no receipt yet, on a connection that is not broken. */
   boolean unconfirmed() {
     return used && line.confirmedBytes() < wire.sentBytes() && breakage() == null;
   }
 
-  /** Returns how many bytes to ask a receipt for, or 0 while an earlier request is open. */
+  /**
+   * Returns how many bytes to request a receipt for, or 0 while an earlier request is unanswered.
+   */
   long takeReceiptToAskFor() {
     if (receiptAskedFor > line.confirmedBytes()) {
       return 0;
@@ -84,13 +94,16 @@ final class Connection {
     return receiptAskedFor;
   }
 
-  /** Looks at the socket, and returns what shows that it is broken. */
+  /** Polls the socket, and returns why the connection is broken, or null if it is not. */
   @Nullable String breakage() {
     reader.hasFragment();
     return writeFailure != null ? "sending to it failed: " + writeFailure : reader.ending();
   }
 
-  /** Returns whether nothing more will be received, given that a link to the peer has broken. */
+  /**
+   * Returns whether nothing more will be received. Call it only once some connection to this peer
+   * has broken.
+   */
   boolean isSpent() {
     if (reader.hasFragment()) {
       return false;

@@ -22,11 +22,12 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * A rank's listening port, and the thread that makes and answers its calls. It lets a peer connect
- * while the rank computes. It carries no data, and sleeps unless a handshake is under way.
+ * A rank's listening port, and the thread that opens and accepts its connections. Because of the
+ * thread, a peer can connect while the rank is computing. It carries no data, and sleeps unless a
+ * handshake is in progress.
  *
- * <p>Only {@link #close} ends the thread. It waits for a full heap or a shortage of descriptors to
- * pass, and reports any other fault through the {@link TcpGroup}s.
+ * <p>Only {@link #close} ends the thread. It waits out a full heap or a shortage of descriptors,
+ * and reports any other fault through the {@link TcpGroup}s.
  */
 final class ConnectionManager {
   static final int MAX_STRANGERS = 256;
@@ -45,7 +46,9 @@ final class ConnectionManager {
   private final Queue<ClientHandshake> newCalls = new ConcurrentLinkedQueue<>();
   private final Set<Handshake> handshakes = new LinkedHashSet<>();
   private final HeapCheck headroom = new HeapCheck();
-  // One each, or two ranks that ask each other for receipts could neither of them answer.
+  // One spare for each direction. With only one, two ranks that request receipts from each other
+  // would both be unable
+  // to answer.
   private final SpareDescriptor forAnswers = new SpareDescriptor();
   private final SpareDescriptor forCalls = new SpareDescriptor();
   private volatile boolean closed;
@@ -107,14 +110,17 @@ final class ConnectionManager {
     parties.put(party.id(), party);
   }
 
-  /** Closes a party's connections, and turns its callers away from now on. */
+  /** Closes a group's connections, and refuses new ones for it. */
   void remove(TcpGroup party) {
     parties.remove(party.id(), party);
     party.close();
     selector.wakeup();
   }
 
-  /** Starts a call, whose outcome appears in the party's {@link ConnectionSlot}. */
+  /**
+   * Starts a handshake: to open a lane if {@code receiptBytes} is 0, and otherwise to get a
+   * receipt. The outcome appears in the group's {@link ConnectionSlot}.
+   */
   void call(TcpGroup party, Lane lane, int peer, InetSocketAddress callee, long receiptBytes) {
     Hello hello = new Hello(party.id(), lane, party.rank(), peer, receiptBytes, UUID.randomUUID());
     newCalls.add(new ClientHandshake(selector, party, hello, callee, patience, forCalls));
@@ -148,7 +154,7 @@ final class ConnectionManager {
     parties.values().forEach(TcpGroup::close);
   }
 
-  // The handler calls nothing, since on a full heap even linking a first call can throw.
+  // The catch block calls no method: on a full heap, even linking a first call can throw.
   private void run() {
     Throwable fault = null;
     while (!closed) {
@@ -167,7 +173,8 @@ final class ConnectionManager {
   private void recover(Throwable fault) {
     Thread.interrupted();
     LockSupport.parkNanos(FAULT_BACKOFF_NANOS);
-    // Each handshake deals with its own errors, so a full heap has spoilt none.
+    // Each handshake handles its own errors, so an OutOfMemoryError that gets here has damaged
+    // none.
     if (!(fault instanceof OutOfMemoryError)) {
       for (TcpGroup party : parties.values()) {
         party.fail(fault);
@@ -177,18 +184,19 @@ final class ConnectionManager {
 
   private void serve() throws IOException {
     if (!hasSpares()) {
-      // A socket that was registered keeps its descriptor until the next selection.
+      // A closed socket that was registered keeps its descriptor until the next selection.
       selector.selectNow();
       forAnswers.refill();
       forCalls.refill();
     }
-    // Selecting may have consumed a wake-up.
+    // The selectNow above may have consumed a wake-up, so check before blocking.
     if (newCalls.isEmpty() && !closed) {
       selector.select(patienceMillis());
     } else {
       selector.selectNow();
     }
-    // Linux fails an accept for want of descriptors even if nobody is calling.
+    // Accept only when a client is waiting: with no descriptor free, Linux fails accept even if
+    // none is.
     boolean callerWaits = selector.selectedKeys().contains(listener.keyFor(selector));
     selector.selectedKeys().clear();
     // An interrupt from outside would make every select return at once.
@@ -231,7 +239,8 @@ final class ConnectionManager {
   }
 
   private void acceptCallers() {
-    // A few at a time, so that a flood cannot push a caller out before it has been heard.
+    // Accept a few at a time, so that a flood cannot evict a rank's connection before its hello is
+    // read.
     for (int i = 0; i < MAX_STRANGERS / 16; i++) {
       try {
         if (!accept(false)) {
@@ -245,7 +254,10 @@ final class ConnectionManager {
     }
   }
 
-  /** Lets one caller learn that this rank is out of descriptors, or have its receipt. */
+  /**
+   * Accepts one client on the spare descriptor, to give it a receipt or to tell it that this rank
+   * is out of descriptors.
+   */
   private void acceptOnSpare() {
     try {
       if (forAnswers.release()) {
@@ -260,7 +272,7 @@ final class ConnectionManager {
     LockSupport.parkNanos(ACCEPT_BACKOFF_NANOS);
   }
 
-  /** Returns whether anyone was calling. */
+  /** Accepts one connection, and returns false if none was waiting. */
   private boolean accept(boolean onSpare) throws IOException {
     SocketChannel channel = listener.accept();
     if (channel == null) {
@@ -274,7 +286,7 @@ final class ConnectionManager {
       answer.attach(channel, selector, SelectionKey.OP_READ);
       handshakes.add(answer);
     } catch (Throwable e) {
-      // A rank that is dropped dials again.
+      // If the client was a rank, it will connect again.
       Sockets.close(channel);
       Sockets.debug("dropped a caller", e);
     }

@@ -2,7 +2,7 @@ package io.ccl.backend.tcp;
 
 import io.ccl.spi.Settings;
 
-/** What guards the bytes on a connection. The ordinals are part of the wire format. */
+/** Whether and how a connection is encrypted. The ordinals are part of the wire format. */
 enum ConnectionSecurity {
   PLAIN("no TLS"),
   TOKEN_TLS("TLS 1.3 keyed from the job's token"),

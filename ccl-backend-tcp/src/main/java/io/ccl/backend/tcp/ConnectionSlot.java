@@ -4,14 +4,14 @@ import java.io.Closeable;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The place of the one connection that carries a lane to a peer, in both directions. The
- * switchboard's thread fills it and the transport's thread uses what it finds.
+ * Holds the one connection that carries a lane to and from a peer. The {@link ConnectionManager}'s
+ * thread puts the connection here, and the transport's thread picks it up.
  */
 final class ConnectionSlot {
   private enum State {
     UNUSED,
     DIALING,
-    /** Both ends have agreed on a connection, which may still be securing itself. */
+    /** Both ends have agreed on a connection. Its TLS handshake may still be in progress. */
     CLAIMED,
     FAILED,
     CLOSED
@@ -27,7 +27,7 @@ final class ConnectionSlot {
     return wire;
   }
 
-  /** Returns why no connection could be made, if so. */
+  /** Returns why no connection could be made, or null. */
   @Nullable String failure() {
     return failure;
   }
@@ -46,7 +46,7 @@ final class ConnectionSlot {
     return state == State.CLOSED;
   }
 
-  /** Returns whether the caller is to dial, which is so at most once. */
+  /** Returns true if the caller should start connecting, which happens at most once. */
   boolean startDialing() {
     if (state != State.UNUSED) {
       return false;
@@ -57,15 +57,19 @@ final class ConnectionSlot {
   }
 
   /**
-   * Reserves the line for a connection. When both ranks dial at once, the lower rank's call wins.
+   * Reserves the slot for a connection. When both ranks connect at once, the lower rank's
+   * connection wins.
    *
-   * @param overOwnDial whether this connection goes before one that this rank is dialing
+   * @param overOwnDial whether this connection takes priority over one that this rank is opening
    */
   synchronized boolean claim(boolean overOwnDial) {
     return advance(state == State.UNUSED || (state == State.DIALING && overOwnDial), State.CLAIMED);
   }
 
-  /** Hands over the connection that claimed the line. */
+  /**
+   * Stores the connection that claimed the slot, or closes it if the slot has failed or closed
+   * since.
+   */
   synchronized void install(TcpChannel connected) {
     if (state == State.CLAIMED) {
       wire = connected;
@@ -75,8 +79,8 @@ final class ConnectionSlot {
   }
 
   /**
-   * Keeps open the socket of a handshake that this rank cannot finish. Were it closed before the
-   * peer has heard why, the peer would take this rank for lost.
+   * Keeps open the socket of a handshake that this rank cannot finish. If it were closed before the
+   * peer had been told why, the peer would report this rank as lost.
    */
   synchronized void hold(Closeable socket) {
     if (state == State.CLOSED) {
@@ -93,7 +97,10 @@ final class ConnectionSlot {
     }
   }
 
-  /** Returns how many written bytes have reached the peer's host, or no longer need to. */
+  /**
+   * Returns how many sent bytes have reached the peer's host, or {@code Long.MAX_VALUE} if the peer
+   * has gone.
+   */
   long confirmedBytes() {
     return confirmedBytes;
   }

@@ -5,7 +5,7 @@ import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;
 
 /**
- * The format of a lane's stream: one frame per offer, or per gibibyte of it.
+ * The format of a lane's stream: one frame for each send, or for each GiB of a longer one.
  *
  * <pre>stamp (8) | length (4) | frame number (4) | payload (length)      little-endian</pre>
  */
@@ -22,7 +22,10 @@ final class FrameFormat {
 
   private FrameFormat() {}
 
-  /** Returns how much may change hands when {@code ready} of a frame's last bytes are at hand. */
+  /**
+   * Returns how many bytes may be passed on when {@code ready} of a frame's remaining {@code rest}
+   * bytes are available: all of them, or a whole number of granules.
+   */
   static int wholeGranules(int ready, int rest) {
     return ready >= rest ? rest : ready & -RankTransport.GRANULE;
   }

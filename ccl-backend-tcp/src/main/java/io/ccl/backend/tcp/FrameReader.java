@@ -9,8 +9,8 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads frames into a buffer that fits the processor's cache, and lets a sink copy or reduce out of
- * it. The length in a header never decides how much is allocated.
+ * Reads frames into a buffer that fits the processor's cache, from which a sink copies or reduces.
+ * The length in a header is never used to size an allocation.
  */
 final class FrameReader {
   private static final int SMALL_STAGING_BYTES = TcpChannel.READ_ROOM + 1024;
@@ -24,7 +24,7 @@ final class FrameReader {
   private int frameNumber;
   private long stamp;
 
-  /** The frame's bytes that no sink has consumed. */
+  /** How many bytes of the current frame have not been consumed. */
   private int rest;
 
   private long readBytes;
@@ -47,12 +47,14 @@ final class FrameReader {
     return consumed;
   }
 
-  /** Returns whether a sink can be offered bytes, after at most one read. */
+  /** Returns whether there are bytes for a sink. It reads from the socket at most once. */
   boolean hasFragment() {
     return parse() || (fill() && parse());
   }
 
-  /** Returns why the stream has ended, once all that came before has been consumed. */
+  /**
+   * Returns why the stream has ended, or null. It is null until all earlier data has been consumed.
+   */
   @Nullable String ending() {
     return ending;
   }
@@ -112,7 +114,10 @@ final class FrameReader {
     }
   }
 
-  /** Moves the few bytes that are left to the front, of a larger buffer once traffic is heavy. */
+  /**
+   * Moves the unconsumed bytes to the front of the buffer. Under heavy traffic it switches to a
+   * larger buffer.
+   */
   private void rewind() {
     StagingBuffer from = staging;
     if (from.capacity() == SMALL_STAGING_BYTES && end > SMALL_STAGING_BYTES / 2) {

@@ -9,19 +9,23 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 
 /**
- * Writes offers as frames. Native memory goes to the wire from where it lies. Arrays go through a
- * staging buffer, and so does the start of each frame, to share one system call with its header: a
- * gathering write would allocate. Bytes count as taken only once the wire has them.
+ * Writes each send as frames. Native memory is written to the socket directly. Arrays go through a
+ * staging buffer. So does the start of each frame, so that it shares a system call with its header:
+ * a gathering write would allocate. Bytes are reported as taken only once the channel has accepted
+ * them.
  */
 final class FrameWriter {
   private static final int SMALL_STAGING_BYTES = 8 * 1024;
   private static final int WRITE_BYTES = 256 * 1024;
   private static final int STAGING_BYTES = HEADER_BYTES + WRITE_BYTES;
 
-  /** Up to here a copy is cheaper than a second system call. */
+  /** Up to this length, copying the whole frame is cheaper than a second system call. */
   private static final int COPY_WHOLE_BYTES = 128 * 1024;
 
-  /** With the header this fills one packet on loopback, or one segmentation offload elsewhere. */
+  /**
+   * With the header, this fills one packet on loopback, or one TCP segmentation offload on a
+   * network.
+   */
   private static final int COPY_START_BYTES = 63 * 1024;
 
   private final TcpChannel wire;
@@ -30,10 +34,13 @@ final class FrameWriter {
   private StagingBuffer staging;
   private int frameNumber;
 
-  /** The frame's bytes that have not been reported as taken. */
+  /** How many bytes of the current frame have not been reported as taken. */
   private int rest;
 
-  /** How many of those the wire has: under a granule, and negative while the header is unsent. */
+  /**
+   * How many of those the channel has accepted: less than a granule, and negative until the header
+   * is written.
+   */
   private int written;
 
   FrameWriter(TcpChannel wire, Arena arena, BufferViews views) {

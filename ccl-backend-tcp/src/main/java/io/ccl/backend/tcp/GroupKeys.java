@@ -8,7 +8,7 @@ import java.util.UUID;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** Proofs that one knows a group's secret. */
+/** Makes and checks HMAC tags, which prove knowledge of a group's secret. */
 final class GroupKeys {
   static final int TAG_BYTES = 32;
   private static final String ALGORITHM = "HmacSHA256";
@@ -19,13 +19,16 @@ final class GroupKeys {
     this.key = new SecretKeySpec(secret, ALGORITHM);
   }
 
-  /** Returns a name for the group that may be sent in the clear. */
+  /** Returns an id for the group that is safe to send unencrypted. */
   UUID groupId() {
     ByteBuffer tag = ByteBuffer.wrap(tag("group"));
     return new UUID(tag.getLong(), tag.getLong());
   }
 
-  /** Returns a tag that is valid for one purpose only. All parts but the last have a fixed size. */
+  /**
+   * Returns a tag that is valid for one purpose only. The parts are concatenated, so all but the
+   * last must have a fixed size.
+   */
   byte[] tag(String purpose, byte[]... parts) {
     try {
       Mac mac = Mac.getInstance(ALGORITHM);
@@ -36,7 +39,7 @@ final class GroupKeys {
       }
       return mac.doFinal();
     } catch (GeneralSecurityException e) {
-      // The JDK wraps whatever its provider's constructor throws.
+      // The JDK wraps anything that its provider's constructor throws, even OutOfMemoryError.
       if (e.getCause() instanceof VirtualMachineError error) {
         throw error;
       }

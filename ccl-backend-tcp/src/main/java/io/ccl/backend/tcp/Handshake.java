@@ -11,33 +11,37 @@ import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One end of a new connection, until both ends have proved that they know the group's secret.
+ * One side of the handshake in which both ends of a new connection prove that they know the group's
+ * secret. Sizes are in bytes.
  *
  * <pre>
- * callee: challenge (16)
- * caller: hello | tag of challenge and hello (32)
- * callee: verdict (1) | tag of challenge, hello and verdict (32)
+ * server: challenge (16)
+ * client: hello | tag of challenge and hello (32)
+ * server: verdict (1) | tag of challenge, hello and verdict (32)
  * both:   TLS, if the group uses it
  * </pre>
  *
- * <p>Every message has a fixed size, so a stranger cannot make either end allocate. Only the
- * switchboard's thread touches a handshake.
+ * <p>Every message has a fixed size, so an unauthenticated peer cannot choose how much is
+ * allocated. Only the {@link ConnectionManager}'s thread uses a handshake.
  */
 abstract class Handshake {
   static final int CHALLENGE_BYTES = 16;
   static final String HELLO_TAG = "hello";
   static final String VERDICT_TAG = "verdict";
 
-  /** The lane is open, or the bytes have arrived. */
+  /** Verdict: the lane is open or, in reply to a request for a receipt, the bytes have arrived. */
   static final byte GRANTED = 1;
 
-  /** The callee has dialed too, and its call wins. */
+  /** Verdict: the server is also connecting to the client, and its connection wins. */
   static final byte CROSSED = 2;
 
-  /** The callee is in no such group, so it has no key to tag this verdict with. */
+  /**
+   * Verdict: the server knows no such group, or the hello is not valid for it. This verdict's tag
+   * is all zeros.
+   */
   static final byte UNKNOWN = 3;
 
-  /** The callee is out of descriptors, and answers with its spare one. */
+  /** Verdict: the server is out of descriptors, and is answering on its spare one. */
   static final byte SHORT = 4;
 
   private static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
@@ -48,24 +52,27 @@ abstract class Handshake {
   private @Nullable TlsChannel securing;
 
   /**
-   * Does what can be done without blocking.
+   * Advances the handshake as far as it can without blocking.
    *
-   * @return whether the handshake is over, one way or another
+   * @return whether the handshake is over, successfully or not
    */
   abstract boolean step(long nowNanos) throws IOException;
 
   /**
-   * Deals with what {@link #step} threw. Only an {@link IOException} can be the doing of the other
+   * Handles what {@link #step} threw. Only an {@link IOException} can have been caused by the other
    * end.
    *
    * @return whether the handshake is over
    */
   abstract boolean failed(Throwable failure, long nowNanos);
 
-  /** Returns whether it waits for something that the selector does not report. */
+  /**
+   * Returns whether it must be polled, because it waits for something that the selector does not
+   * report.
+   */
   abstract boolean polls();
 
-  /** Returns whether the other end called, and has proved nothing yet. */
+  /** Returns whether this is an incoming connection that has not authenticated itself yet. */
   abstract boolean isStranger();
 
   final void attach(SocketChannel channel, Selector selector, int interest) throws IOException {
@@ -85,7 +92,7 @@ abstract class Handshake {
     sent();
   }
 
-  /** Returns whether the kernel has taken the last message. */
+  /** Writes what is left of the last message, and returns whether all of it has been written. */
   final boolean sent() throws IOException {
     if (unsent.hasRemaining()) {
       channel().write(unsent);
@@ -94,7 +101,9 @@ abstract class Handshake {
     return !unsent.hasRemaining();
   }
 
-  /** Returns the next message once it is whole, and reads nothing beyond it. */
+  /**
+   * Returns the next message, or null until all of it has arrived. It never reads past the message.
+   */
   final byte @Nullable [] receive(int bytes) throws IOException {
     if (!sent()) {
       return null;
@@ -107,7 +116,10 @@ abstract class Handshake {
     return partial == null ? message.array() : null;
   }
 
-  /** Secures a granted connection if need be, and returns whether the line has it now. */
+  /**
+   * Runs the TLS handshake of a granted connection, if the group uses TLS. Returns true once the
+   * connection is in its slot.
+   */
   final boolean establish(TcpGroup party, ConnectionSlot line, boolean caller) throws IOException {
     if (!sent()) {
       return false;
@@ -127,7 +139,10 @@ abstract class Handshake {
     return true;
   }
 
-  /** Ends a granted handshake for a fault of this rank, which the party's transport then throws. */
+  /**
+   * Ends a granted handshake because of a fault in this rank. The group's transport then throws
+   * that fault.
+   */
   final void abandon(TcpGroup party, ConnectionSlot line, Throwable fault) {
     party.fail(fault);
     SelectionKey attached = key;
@@ -138,7 +153,7 @@ abstract class Handshake {
     }
   }
 
-  /** Closes the socket, unless a line has it. */
+  /** Closes the socket, unless it has been handed to a slot. */
   final void hangUp() {
     if (key != null) {
       Sockets.close(key.channel());

@@ -6,11 +6,11 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * How long a handshake may take.
+ * The time limits of a handshake.
  *
- * @param silence how long the other end may fail to answer
- * @param shortage how long either end may be out of descriptors; so short that this cause is
- *     reported before any timeout is
+ * @param silence how long the other end may take to answer
+ * @param shortage how long either end may be out of descriptors. It is below the job's timeouts, so
+ *     that the user sees the real cause.
  */
 record HandshakeTimeout(Duration silence, Duration shortage) {
   private static final Duration MAX_SHORTAGE = Duration.ofSeconds(5);

@@ -3,8 +3,8 @@ package io.ccl.backend.tcp;
 import java.lang.ref.SoftReference;
 
 /**
- * Finds a full heap before work that an {@link OutOfMemoryError} would leave half done. The JVM
- * clears a soft reference before it throws that error, so while this one holds there is room.
+ * Detects a full heap before work that an {@link OutOfMemoryError} would leave half done. The JVM
+ * clears soft references before it throws that error, so there is room as long as this one is set.
  */
 final class HeapCheck {
   private static final int BYTES = 128 * 1024;

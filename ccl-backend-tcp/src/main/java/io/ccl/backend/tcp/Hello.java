@@ -6,13 +6,14 @@ import java.util.Optional;
 import java.util.UUID;
 
 /**
- * What a caller asks for: to open a lane, or a receipt for bytes that it has written to one.
+ * A client's request: to open a lane, or for a receipt, which confirms that the bytes it has sent
+ * on a lane have arrived.
  *
  * <pre>
  * magic (4) | version (1) | lane (1) | group (16) | from (4) | to (4) | receipt (8) | nonce (16)
  * </pre>
  *
- * @param receiptBytes 0 to open the lane; else how many of its bytes the callee is to confirm
+ * @param receiptBytes 0 to open the lane; otherwise how many bytes the server is to confirm
  */
 record Hello(UUID group, Lane lane, int from, int to, long receiptBytes, UUID nonce) {
   static final byte VERSION = 1;
@@ -38,7 +39,7 @@ record Hello(UUID group, Lane lane, int from, int to, long receiptBytes, UUID no
         .array();
   }
 
-  /** Returns nothing unless the bytes are a well-formed hello of this version. */
+  /** Returns empty unless the bytes are a well-formed hello of this version. */
   static Optional<Hello> decode(byte[] bytes) {
     ByteBuffer in = ByteBuffer.wrap(bytes);
     if (bytes.length != BYTES || in.getInt() != MAGIC || in.get() != VERSION) {

@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** A non-blocking socket that counts its bytes. */
+/** A non-blocking socket without TLS. It counts the bytes that it sends and reads. */
 final class PlainChannel implements TcpChannel {
   private final SocketChannel channel;
   private final AtomicLong readBytes = new AtomicLong();
@@ -43,7 +43,7 @@ final class PlainChannel implements TcpChannel {
 
   @Override
   public long arrivedBytes() throws IOException {
-    // In this order a concurrent read is counted once or not at all, never twice.
+    // In this order, bytes that another thread is reading are counted at most once.
     long read = readBytes.getAcquire();
     return read + channel.socket().getInputStream().available();
   }

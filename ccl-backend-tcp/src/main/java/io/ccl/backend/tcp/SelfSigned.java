@@ -10,7 +10,10 @@ import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
 import javax.security.auth.x500.X500Principal;
 
-/** Writes the smallest X.509 certificate of an Ed25519 key. The JDK has no public API for it. */
+/**
+ * Builds a minimal self-signed X.509 certificate for an Ed25519 key. The JDK has no public API for
+ * that.
+ */
 final class SelfSigned {
   static final String ALGORITHM = "Ed25519";
 
@@ -23,7 +26,7 @@ final class SelfSigned {
 
   private SelfSigned() {}
 
-  /** Returns one that is valid at all times, so that clocks need not agree. */
+  /** Returns a certificate that never expires, so that the ranks' clocks need not agree. */
   static X509Certificate certificate(KeyPair pair, X500Principal name)
       throws GeneralSecurityException {
     byte[] ed25519 = der(SEQUENCE, der(OBJECT_ID, new byte[] {0x2b, 0x65, 0x70})); // 1.3.101.112
@@ -50,7 +53,7 @@ final class SelfSigned {
             .generateCertificate(new ByteArrayInputStream(encoded));
   }
 
-  /** Encodes a value of under 64 KiB. */
+  /** Encodes a value of under 64 KiB in ASN.1 DER. */
   private static byte[] der(int type, byte[]... parts) {
     int length = 0;
     for (byte[] part : parts) {

@@ -9,9 +9,9 @@ import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** The callee's end of a {@link Handshake}. */
+/** The accepting side of a {@link Handshake}. */
 final class ServerHandshake extends Handshake {
-  /** A caller that has proved itself. */
+  /** A client that has authenticated itself. */
   private record Caller(TcpGroup party, Hello hello, ConnectionSlot line) {}
 
   private final Map<UUID, TcpGroup> parties;
@@ -24,7 +24,10 @@ final class ServerHandshake extends Handshake {
   private boolean claimed;
   private boolean dismissed;
 
-  /** One that is {@code onSpare} must give its descriptor back, so it grants only receipts. */
+  /**
+   * If {@code onSpare}, the socket uses the spare descriptor and must soon close, so it gives
+   * receipts but opens no lane.
+   */
   ServerHandshake(
       Map<UUID, TcpGroup> parties, byte[] challenge, Duration patience, boolean onSpare) {
     this.onSpare = onSpare;
@@ -64,7 +67,7 @@ final class ServerHandshake extends Handshake {
   @Override
   boolean failed(Throwable failure, long nowNanos) {
     if (!claimed || caller == null) {
-      // A rank that is dropped dials again.
+      // If the client was a rank, it will connect again.
       hangUp();
       Sockets.debug("dropped a caller", failure);
     } else if (failure instanceof IOException) {
@@ -118,7 +121,7 @@ final class ServerHandshake extends Handshake {
       dismissed = true;
       rule(asker, GRANTED);
     } else if (receive(1) != null) {
-      // Reading is how a caller that has hung up is noticed.
+      // This read is only there to notice a client that has disconnected.
       throw new ProtocolException("bytes after a request for a receipt");
     }
   }

@@ -19,7 +19,7 @@ import jdk.net.ExtendedSocketOptions;
 
 /** Opens, tunes and closes sockets. */
 final class Sockets {
-  /** What to do about running out of descriptors. */
+  /** Advice for error messages about running out of descriptors. */
   static final String RAISE_LIMIT = "raise ulimit -n, or close files, sockets or communicators";
 
   private static final System.Logger LOG = System.getLogger("io.ccl.backend.tcp");
@@ -65,7 +65,10 @@ final class Sockets {
         : StandardProtocolFamily.INET;
   }
 
-  /** Makes a socket prompt, non-blocking, and broken once its peer's host has been silent. */
+  /**
+   * Makes a socket non-blocking, disables Nagle's algorithm, and sets keepalive to break it after
+   * about {@code silence} without an answer from the peer's host.
+   */
   static void tune(SocketChannel channel, Duration silence) throws IOException {
     channel.configureBlocking(false);
     channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
@@ -97,7 +100,7 @@ final class Sockets {
     }
   }
 
-  /** Logs a failure that is harmless. It never throws, whatever the logger does. */
+  /** Logs a harmless failure. It never throws, even if the logger does. */
   static void debug(String what, Throwable failure) {
     try {
       LOG.log(Level.DEBUG, "{0}: {1}", what, describe(failure));

@@ -4,7 +4,10 @@ import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import org.jspecify.annotations.Nullable;
 
-/** A descriptor held in reserve, for a brief connection while the process has no other. */
+/**
+ * A file descriptor held in reserve, so that a short connection is possible when the process has no
+ * other.
+ */
 final class SpareDescriptor {
   private @Nullable SocketChannel held;
 
@@ -17,7 +20,7 @@ final class SpareDescriptor {
     try {
       held = held == null ? SocketChannel.open() : held;
     } catch (IOException stillShort) {
-      // The switchboard asks again.
+      // The ConnectionManager tries again later.
     }
   }
 

@@ -5,7 +5,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 
-/** Native memory beside a socket, in the three forms that its users need. */
+/** A native buffer for socket I/O, as a HostMemory, a segment and a ByteBuffer. */
 record StagingBuffer(HostMemory memory, MemorySegment segment, ByteBuffer buffer) {
   static StagingBuffer allocate(Arena arena, int bytes) {
     MemorySegment segment = arena.allocate(bytes, 64);

@@ -8,9 +8,9 @@ import java.util.Arrays;
 import java.util.Optional;
 
 /**
- * What a rank tells its group about itself.
+ * Where a rank listens, and whether it uses TLS. The ranks of a group exchange these.
  *
- * <pre>version (1) | protection (1) | port (2) | address (4 or 16)</pre>
+ * <pre>version (1) | security (1) | port (2) | address (4 or 16)</pre>
  */
 record TcpAddress(ConnectionSecurity protection, InetSocketAddress address) {
   private static final int FIXED_BYTES = 4;
@@ -26,7 +26,7 @@ record TcpAddress(ConnectionSecurity protection, InetSocketAddress address) {
         .array();
   }
 
-  /** Returns nothing unless the bytes are a card of this version. */
+  /** Returns empty unless the bytes are a well-formed address of this protocol version. */
   @SuppressWarnings("EnumOrdinal")
   static Optional<TcpAddress> decode(byte[] bytes) {
     ConnectionSecurity[] protections = ConnectionSecurity.values();

@@ -6,7 +6,10 @@ import java.util.UUID;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's share of one group, as both its transport and the switchboard see it. */
+/**
+ * One rank's connections within one group. Its transport and the {@link ConnectionManager} share
+ * it.
+ */
 final class TcpGroup {
   private final int rank;
   private final GroupKeys keys;
@@ -55,9 +58,9 @@ final class TcpGroup {
   }
 
   /**
-   * Notes why a connection cannot be made although its peer is not lost. It allocates nothing.
+   * Records a failure to connect that does not mean that the peer is lost. It allocates nothing.
    *
-   * @param cause a {@link CclException} if it is worded for the user already
+   * @param cause a {@link CclException} if it already has a message for the user
    */
   void fail(Throwable cause) {
     if (fault == null) {
@@ -69,7 +72,7 @@ final class TcpGroup {
     return fault != null;
   }
 
-  /** Throws what {@link #fail} was told of. */
+  /** Throws the first failure passed to {@link #fail}, if any. */
   void checkFault() {
     Throwable cause = fault;
     if (cause instanceof CclException worded) {

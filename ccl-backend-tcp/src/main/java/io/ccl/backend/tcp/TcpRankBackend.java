@@ -14,7 +14,7 @@ import java.util.List;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's listening port, which all of its communicators share. */
+/** The TCP backend on one rank. All of the rank's communicators share its one listening port. */
 final class TcpRankBackend implements RankBackend {
   private final HostDevices devices = new HostDevices();
   private final RankContext context;
@@ -37,7 +37,8 @@ final class TcpRankBackend implements RankBackend {
     ConnectionManager board = switchboard();
     GroupKeys keys = new GroupKeys(group.secret());
     TcpGroup party = new TcpGroup(group.rank(), group.size(), keys, sslContext(keys));
-    // Before any peer learns the address, so that no call can come too early.
+    // Register before any peer learns the address, so that no connection arrives for an unknown
+    // group.
     board.add(party);
     try {
       List<InetSocketAddress> addresses = new ArrayList<>();

@@ -65,7 +65,7 @@ final class TcpTransport implements RankTransport {
   public boolean flush(Lane lane) {
     checkOpen();
     boolean flushed = true;
-    // Without TLS, bytes count as taken only once the kernel has them.
+    // Only TLS buffers: without it, bytes are reported as taken only once the kernel has them.
     for (int i = 0; secure && i < openLinks.size(); i++) {
       Connection link = openLinks.get(i);
       flushed &= link.lane() != lane || link.flush();
@@ -80,8 +80,9 @@ final class TcpTransport implements RankTransport {
   }
 
   /**
-   * Asks each peer's switchboard for a receipt. The kernel's having the bytes is not enough: it
-   * discards them if the socket is closed with unread input, or the container ends.
+   * Asks each peer's {@link ConnectionManager} for a receipt, which confirms that the sent bytes
+   * have reached its host. Passing them to the local kernel is not enough: it discards them if the
+   * socket is closed with unread input, or if the container ends.
    */
   @Override
   public boolean drain() {
@@ -117,7 +118,7 @@ final class TcpTransport implements RankTransport {
     }
     boolean spent = true;
     for (Lane lane : LANES) {
-      // In this order: a line that stops pending has its wire by then.
+      // Check in this order: once a slot is no longer pending, its channel is visible.
       spent &= !party.line(lane, peer).isPending();
       Connection link = link(lane, peer);
       spent &= link == null || link.isSpent();
@@ -127,7 +128,7 @@ final class TcpTransport implements RankTransport {
 
   @Override
   public void close() {
-    // Each step can be repeated, so a second close finishes one that a full heap cut short.
+    // Each step is idempotent, so a second close can finish one that ran out of heap.
     closed = true;
     if (arena.scope().isAlive()) {
       switchboard.remove(party);

@@ -15,11 +15,11 @@ import javax.net.ssl.SSLHandshakeException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * TLS 1.3 over another wire, with a certificate demanded of both ends.
+ * TLS 1.3 over another channel. Both ends must present a certificate.
  *
- * <p>Each end's first record is a tag of keying material exported from the session, under the
- * group's secret. So a holder of some other trusted certificate cannot stand in the middle, and
- * host names need not be checked.
+ * <p>Each end's first record is an HMAC, under the group's secret, of keying material exported from
+ * the session. This channel binding stops a man in the middle who holds some other trusted
+ * certificate, so host names need not be checked.
  */
 final class TlsChannel implements TcpChannel {
   private static final String EXPORT_LABEL = "EXPERIMENTAL ccl tcp binding";
@@ -31,8 +31,8 @@ final class TlsChannel implements TcpChannel {
   private final int recordBytes;
   private final ByteBuffer nothing = ByteBuffer.allocate(0);
 
-  // On the heap, where the JDK's ciphers work in place. Both hold their data between position and
-  // limit.
+  // Heap buffers, on which the JDK's ciphers work without a copy. Both hold their data between
+  // position and limit.
   private final ByteBuffer incoming;
   private final ByteBuffer outgoing;
 
@@ -54,7 +54,7 @@ final class TlsChannel implements TcpChannel {
     engine.beginHandshake();
   }
 
-  /** Goes on with the handshake, and returns whether both ends are verified. */
+  /** Advances the handshake, and returns true once both ends are verified. */
   boolean handshake() throws IOException {
     ByteBuffer plain = ByteBuffer.allocate(READ_ROOM);
     try {
@@ -87,7 +87,8 @@ final class TlsChannel implements TcpChannel {
       return 0;
     }
     int before = source.remaining();
-    // Room stays for the engine's own records, which it must be rid of before it will read on.
+    // Leave room for the engine's own records, such as key updates: it will not read on until it
+    // has written them.
     while (source.hasRemaining() && outgoing.capacity() - outgoing.limit() >= 3 * recordBytes) {
       wrap(source);
     }
@@ -130,7 +131,8 @@ final class TlsChannel implements TcpChannel {
 
   @Override
   public void close() {
-    // No close_notify: frames carry their length, and the runtime knows whether more were due.
+    // No close_notify is needed: frames carry their length, and the runtime knows whether more were
+    // expected.
     socket.close();
   }
 
@@ -152,7 +154,7 @@ final class TlsChannel implements TcpChannel {
     peerVerified = true;
   }
 
-  /** Runs the engine's tasks and queues its own records: the handshake, and later new keys. */
+  /** Runs the engine's tasks and queues its own records: the handshake, and later key updates. */
   private void serveEngine() throws SSLException {
     while (true) {
       HandshakeStatus status = engine.getHandshakeStatus();
@@ -199,7 +201,7 @@ final class TlsChannel implements TcpChannel {
     }
   }
 
-  /** Opens one record, and returns whether there was one. */
+  /** Decrypts one record, and returns false if no whole record has arrived. */
   private boolean unwrap(ByteBuffer target) throws SSLException {
     if (!incoming.hasRemaining()) {
       return false;

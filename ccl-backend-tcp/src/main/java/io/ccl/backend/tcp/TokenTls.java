@@ -20,9 +20,9 @@ import javax.net.ssl.X509TrustManager;
 import javax.security.auth.x500.X500Principal;
 
 /**
- * TLS with no certificates to manage. The JDK has no pre-shared keys, so each rank makes a key pair
- * and a certificate whose name is a tag of the public key under the group's secret, and trusts
- * exactly such certificates.
+ * TLS with no certificates for the user to manage. The JDK does not support pre-shared keys, so
+ * each rank makes a key pair and a self-signed certificate. The certificate's name is an HMAC of
+ * its public key under the group's secret, and ranks trust only such certificates.
  */
 final class TokenTls {
   private static final String TAG = "certificate";

@@ -110,7 +110,7 @@ class ConnectionsTest {
 
   @Test
   void aReceiptThatCannotBeAskedForIsNoReceipt() {
-    // Dialling this fails on the rank's own side, as it does when descriptors run out.
+    // Connecting to this address fails locally, as it does when descriptors run out.
     InetSocketAddress unusable = InetSocketAddress.createUnresolved("localhost", 1);
     TcpTransport sender = ranks.transport(board0, 0, TcpRanks.keys(2), unusable);
     send(ranks.transport(board1, 1, TcpRanks.keys(2), board0.address()), 0, 1);
@@ -240,7 +240,7 @@ class ConnectionsTest {
     return socket;
   }
 
-  /** Calls rank 1 under the group's true name. */
+  /** Sends rank 1 a hello with the group's real id, and returns the verdict. */
   private int verdict(GroupKeys keys, byte[] replayedChallenge, int from, int to)
       throws IOException {
     Socket socket = stranger();

@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Random;
 
-/** One end of a wire in memory, which moves a random number of bytes at a time. */
+/** One end of an in-memory channel, which moves a random number of bytes at a time. */
 final class Pipe implements TcpChannel {
   private final ByteBuffer unread = ByteBuffer.allocate(400_000);
   private final ByteArrayOutputStream overheard = new ByteArrayOutputStream();
@@ -32,7 +32,7 @@ final class Pipe implements TcpChannel {
     return overheard.toByteArray();
   }
 
-  /** Returns what waits to be read at this end, up to the position. */
+  /** Returns the bytes that wait to be read at this end: those before the buffer's position. */
   ByteBuffer unread() {
     return unread;
   }

@@ -24,9 +24,7 @@ import java.util.UUID;
 import javax.net.ssl.SSLContext;
 import org.junit.jupiter.api.Test;
 
-/**
- * Whatever bytes arrive, the parsers refuse them or read them rightly. Also a target for Jazzer.
- */
+/** The parsers either reject any input or read it correctly. Also a target for Jazzer. */
 public final class TcpParsersFuzzTest {
   private static final GroupKeys KEYS = TcpRanks.keys(1);
   private static final SSLContext TLS = TokenTls.context(KEYS);
@@ -76,7 +74,7 @@ public final class TcpParsersFuzzTest {
         clientHello.overheard());
   }
 
-  /** Walks the input beside the reader, which must offer exactly the payloads. */
+  /** Parses the input independently, and checks that the reader delivers exactly the payloads. */
   private static void readFrames(byte[] input) {
     ByteBuffer model = ByteBuffer.wrap(input).order(ByteOrder.LITTLE_ENDIAN);
     long[] stampAndRest = {0, 0};

@@ -17,7 +17,7 @@ import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
-/** Switchboards on loopback and transports on them, with no runtime between them and the test. */
+/** Connection managers on loopback and transports on them, used directly, without the runtime. */
 final class TcpRanks implements AutoCloseable {
   private final List<ConnectionManager> boards = new ArrayList<>();
   private final List<TcpTransport> transports = new ArrayList<>();
