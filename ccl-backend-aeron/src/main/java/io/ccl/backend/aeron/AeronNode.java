@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * process is short of heap or descriptors (see {@link ResourceCheck}).
  */
 final class AeronNode {
-  private static final int MAX_SETTLING_PUMPS = 4096;
+  private static final int MAX_CYCLES_UNTIL_IDLE = 4096;
   private static final long EXTERNAL_DRIVER_MILLIS = 10_000;
   private static final long LOGS_LINGER_NANOS = 10_000_000_000L;
   private static final long KEEP_ALIVE_NANOS = 250_000_000;
@@ -39,24 +39,24 @@ final class AeronNode {
   private final DriverClient own;
   private final Map<Path, DriverClient> clientsByDirectory = new HashMap<>();
   private final List<DriverClient> clients = new ArrayList<>();
-  private final List<BooleanSupplier> chores = new ArrayList<>();
+  private final List<BooleanSupplier> pendingCloses = new ArrayList<>();
   private final FileOpenerThread opener = new FileOpenerThread();
   private final ResourceCheck resources = new ResourceCheck();
-  private final StreamErrors faults;
+  private final StreamErrors errors;
   private final ShortageTimer commands;
   // Allocated in advance, so that running the driver allocates nothing.
-  private final Runnable takeCommands = this::takeCommands;
+  private final Runnable processCommands = this::processCommands;
   private final Runnable serviceClient = this::serviceClient;
   private @Nullable DriverClient toService;
   private boolean driverWorked;
   private long pumps;
-  private long tendedNanos = System.nanoTime();
+  private long backgroundRunNanos = System.nanoTime();
   private volatile boolean keepAliveOverdue;
   private volatile long closedLogsEndNanos = System.nanoTime();
 
   AeronNode(AeronSettings settings) {
     this.settings = settings;
-    this.faults = new StreamErrors(settings);
+    this.errors = new StreamErrors(settings);
     this.commands = new ShortageTimer(settings.shortage());
     SafeLog.prepare();
     EmbeddedDriver embedded =
@@ -118,7 +118,7 @@ final class AeronNode {
    * Unlinks the driver's command files. Call it once every client that will need this driver has
    * connected.
    */
-  void seal() {
+  void stopAcceptingClients() {
     if (driver != null) {
       driver.directory().unlinkCommandFiles();
     }
@@ -132,7 +132,7 @@ final class AeronNode {
   }
 
   /** Records that a transport has closed. The driver frees its logs some time later. */
-  void noteClosedLogs() {
+  void recordClosedLogs() {
     closedLogsEndNanos = System.nanoTime() + LOGS_LINGER_NANOS;
   }
 
@@ -140,15 +140,15 @@ final class AeronNode {
     return closedLogsEndNanos - System.nanoTime() > 0;
   }
 
-  StreamErrors faults() {
-    return faults;
+  StreamErrors errors() {
+    return errors;
   }
 
   /** Throws if this rank's own driver has gone. */
   void checkDriver() {
-    String ending = own.ending();
-    if (ending != null) {
-      throw lostDriver(ending);
+    String endReason = own.endReason();
+    if (endReason != null) {
+      throw lostDriver(endReason);
     }
   }
 
@@ -157,7 +157,7 @@ final class AeronNode {
   }
 
   /** Returns a new timer for a step that is postponed by a shortage. */
-  ShortageTimer newShortage() {
+  ShortageTimer newShortageTimer() {
     return new ShortageTimer(settings.shortage());
   }
 
@@ -165,11 +165,11 @@ final class AeronNode {
    * Returns whether there are enough heap and descriptors to map a log. The caller holds the lock.
    */
   boolean canOpen() {
-    return resources.suffice();
+    return resources.canOpenLog();
   }
 
   /** Returns why {@link #canOpen} is false. The caller holds the lock. */
-  Throwable lack() {
+  Throwable shortageCause() {
     return resources.hasHeap()
         ? new IOException("Too many open files")
         : new OutOfMemoryError("Java heap space");
@@ -189,14 +189,14 @@ final class AeronNode {
   }
 
   /**
-   * Closes a stream now if it has ended, and otherwise in a later {@link #settle}. The caller holds
-   * the lock.
+   * Closes a stream now if it has ended, and otherwise in a later {@link #runUntilIdle}. The caller
+   * holds the lock.
    */
   void closeOnceEnded(InboundStream inbound) {
     long deadlineNanos = System.nanoTime() + settings.silence().toNanos();
-    BooleanSupplier chore = () -> inbound.tryClose(deadlineNanos);
-    if (!chore.getAsBoolean()) {
-      chores.add(chore);
+    BooleanSupplier tryClose = () -> inbound.tryClose(deadlineNanos);
+    if (!tryClose.getAsBoolean()) {
+      pendingCloses.add(tryClose);
     }
   }
 
@@ -208,10 +208,10 @@ final class AeronNode {
         if (keepAliveOverdue) {
           keepAliveOverdue = false;
           for (int i = 0; i < clients.size(); i++) {
-            takeEvents(clients.get(i));
+            processEvents(clients.get(i));
           }
         } else if (own.hasEvents()) {
-          takeEvents(own);
+          processEvents(own);
         }
         pumps++;
       } finally {
@@ -221,46 +221,46 @@ final class AeronNode {
   }
 
   /** Runs the driver and all clients until they are idle, unless another thread is doing so. */
-  void settle() {
-    settle(false);
+  void runUntilIdle() {
+    runUntilIdle(false);
   }
 
   /**
-   * The {@link ConductorThread}'s duty cycle: like {@link #settle}, and also sends idle clients'
-   * keep-alives.
+   * The {@link ConductorThread}'s duty cycle: like {@link #runUntilIdle}, and also sends idle
+   * clients' keep-alives.
    */
-  void tend() {
+  void runInBackground() {
     long now = System.nanoTime();
-    if (settle(true)) {
-      tendedNanos = now;
-    } else if (now - tendedNanos > KEEP_ALIVE_NANOS) {
+    if (runUntilIdle(true)) {
+      backgroundRunNanos = now;
+    } else if (now - backgroundRunNanos > KEEP_ALIVE_NANOS) {
       // A thread that pumps continuously nearly always holds the lock, so ask it to send the
       // keep-alives.
-      tendedNanos = now;
+      backgroundRunNanos = now;
       keepAliveOverdue = true;
     }
   }
 
-  private boolean settle(boolean keepAlive) {
+  private boolean runUntilIdle(boolean keepAlive) {
     boolean locked = lock.tryLock();
     if (locked) {
       try {
         // Wait for two idle cycles in a row: the driver's conductor hands work to its receiver for
         // the next cycle.
-        for (int i = 0, idle = 0; i < MAX_SETTLING_PUMPS && idle < 2; i++) {
+        for (int i = 0, idle = 0; i < MAX_CYCLES_UNTIL_IDLE && idle < 2; i++) {
           idle = invokeDriver() ? 0 : idle + 1;
         }
         for (int i = 0; i < clients.size(); i++) {
           DriverClient client = clients.get(i);
           if (client.hasEvents()) {
-            takeEvents(client);
+            processEvents(client);
           } else if (keepAlive) {
             client.service();
           }
         }
-        for (int i = chores.size() - 1; i >= 0 && resources.hasHeap(); i--) {
-          if (chores.get(i).getAsBoolean()) {
-            chores.remove(i);
+        for (int i = pendingCloses.size() - 1; i >= 0 && resources.hasHeap(); i--) {
+          if (pendingCloses.get(i).getAsBoolean()) {
+            pendingCloses.remove(i);
           }
         }
       } finally {
@@ -296,7 +296,7 @@ final class AeronNode {
   }
 
   private DriverClient connect(Path driverDirectory, LongConsumer logUnlinker) {
-    return new DriverClient(driverDirectory, settings, logUnlinker, faults);
+    return new DriverClient(driverDirectory, settings, logUnlinker, errors);
   }
 
   private boolean invokeDriver() {
@@ -311,15 +311,15 @@ final class AeronNode {
     // Only heap is checked. Without descriptors the driver rejects a command, and the client sends
     // it again.
     if (resources.hasHeap()) {
-      commands.end();
-    } else if (!commands.lasts()) {
+      commands.reset();
+    } else if (!commands.hasLastedTooLong()) {
       return false;
     }
-    opener.run(takeCommands);
+    opener.run(processCommands);
     return driverWorked;
   }
 
-  private void takeCommands() {
+  private void processCommands() {
     driverWorked = runDriver(Objects.requireNonNull(driver), true);
   }
 
@@ -332,10 +332,10 @@ final class AeronNode {
     } catch (OutOfMemoryError e) {
       // A lost datagram is retransmitted, but a command that was being handled is lost for good.
       if (hasCommands) {
-        faults.failAll(e);
+        errors.failAll(e);
       }
     } catch (Error e) {
-      faults.failAll(e);
+      errors.failAll(e);
     } catch (Exception e) {
       onDriverError(e);
     }
@@ -346,10 +346,10 @@ final class AeronNode {
    * Has a client process its events, unless heap or descriptors are short. If the shortage lasts,
    * it processes them anyway, which fails the streams that they open.
    */
-  private void takeEvents(DriverClient client) {
-    if (!client.hasEvents() || resources.suffice()) {
-      client.shortage().end();
-    } else if (!client.shortage().lasts()) {
+  private void processEvents(DriverClient client) {
+    if (!client.hasEvents() || resources.canOpenLog()) {
+      client.shortage().reset();
+    } else if (!client.shortage().hasLastedTooLong()) {
       return;
     }
     toService = client;
@@ -361,17 +361,17 @@ final class AeronNode {
   }
 
   private void admitSetup(int session, Runnable handler) {
-    StreamErrors.Watch watch = faults.of(session);
+    StreamErrors.Watch watch = errors.of(session);
     if (watch == null) {
       return; // The stream is for a closed transport, or for another job.
     }
-    if (!resources.suffice()) {
-      if (watch.setups().lasts()) {
-        watch.fail(lack());
+    if (!resources.canOpenLog()) {
+      if (watch.setups().hasLastedTooLong()) {
+        watch.fail(shortageCause());
       }
       return;
     }
-    watch.setups().end();
+    watch.setups().reset();
     try {
       restoreDirectory();
       opener.run(handler);

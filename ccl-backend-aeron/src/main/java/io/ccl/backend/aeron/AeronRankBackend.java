@@ -19,9 +19,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts a rank's driver when its first communicator opens, and opens transports on it. */
 final class AeronRankBackend implements RankBackend {
-  private record Running(AeronNode hub, Medium medium, ConductorThread caretaker) {}
+  private record Running(AeronNode node, Medium medium, ConductorThread conductor) {}
 
-  private static final long SURVEY_AGAIN_NANOS = 50_000_000;
+  private static final long RETRY_NANOS = 50_000_000;
 
   /** Roughly how many descriptors a driver opens when it starts. */
   private static final int DRIVER_DESCRIPTORS = 16;
@@ -82,9 +82,9 @@ final class AeronRankBackend implements RankBackend {
   public synchronized void close() {
     closed = true;
     if (running != null) {
-      running.caretaker().close();
+      running.conductor().close();
       running.medium().close();
-      running.hub().close();
+      running.node().close();
       running = null;
     }
   }
@@ -95,77 +95,78 @@ final class AeronRankBackend implements RankBackend {
    */
   private int agreeOnTermBytes(Group group) {
     while (true) {
-      List<HostProbe> surveys =
-          group.allGather(survey().encode()).stream().map(HostProbe::decode).toList();
+      List<HostProbe> probes =
+          group.allGather(probeHost().encode()).stream().map(HostProbe::decode).toList();
       try {
-        return TermBudget.termBytes(kind, surveys, group::host);
+        return TermBudget.termBytes(kind, probes, group::host);
       } catch (CclException noRoom) {
-        if (surveys.stream().noneMatch(HostProbe::freesSoon)) {
+        if (probes.stream().noneMatch(HostProbe::freesSoon)) {
           throw noRoom;
         }
       }
-      LockSupport.parkNanos(SURVEY_AGAIN_NANOS);
+      LockSupport.parkNanos(RETRY_NANOS);
       group.checkAlive();
     }
   }
 
   private RankTransport open(Running rank, Group group, GroupIds ids, int termBytes) {
-    AeronNode hub = rank.hub();
+    AeronNode node = rank.node();
     List<InboundStream> inbounds = new ArrayList<>();
-    StreamErrors.Watch faults = hub.faults().watch(ids, group.size());
+    StreamErrors.Watch errors = node.errors().watch(ids, group.size());
     try {
       // Subscribe before the addresses are exchanged, so that no peer can publish too early.
       for (int peer = 0; peer < group.size(); peer++) {
         for (Lane lane : List.of(Lane.COLLECTIVE, Lane.MESSAGE)) {
-          InboundStream inbound = new InboundStream(hub.own(), kind);
+          InboundStream inbound = new InboundStream(node.own(), kind);
           inbounds.add(inbound);
           if (peer != group.rank()) {
             String channel = rank.medium().inboundChannel();
             inbound.subscribe(
-                hub, channel, ids.stream(group.rank()), ids.session(lane, peer), group);
+                node, channel, ids.stream(group.rank()), ids.session(lane, peer), group);
           }
         }
       }
-      List<byte[]> cards = group.allGather(rank.medium().card());
-      GroupChannels reach = rank.medium().reach(group, ids, cards, termBytes, inbounds);
+      List<byte[]> addresses = group.allGather(rank.medium().encodedAddress());
+      GroupChannels channels =
+          rank.medium().openChannels(group, ids, addresses, termBytes, inbounds);
       int self = group.rank();
       return new AeronTransport(
           kind,
-          hub,
-          faults,
-          reach,
+          node,
+          errors,
+          channels,
           inbounds,
           (lane, peer) -> {
             String channel =
-                reach.channel(peer)
+                channels.channel(peer)
                     + ("|session-id=" + ids.session(lane, self))
                     + ("|term-length=" + termBytes)
                     + "|sparse=false";
             OutboundStream.Address address =
                 new OutboundStream.Address(lane, peer, channel, ids.stream(peer));
-            return new OutboundStream(hub, reach, kind, address, settings.silence());
+            return new OutboundStream(node, channels, kind, address, settings.silence());
           },
           termBytes);
     } catch (Throwable e) {
-      faults.close();
-      hub.lock().lock();
+      errors.close();
+      node.lock().lock();
       try {
-        inbounds.forEach(hub::closeOnceEnded);
+        inbounds.forEach(node::closeOnceEnded);
       } finally {
-        hub.lock().unlock();
+        node.lock().unlock();
       }
       throw e;
     }
   }
 
-  private synchronized HostProbe survey() {
+  private synchronized HostProbe probeHost() {
     Path directory = settings.externalDriver().orElse(settings.shmDirectory());
     if (running != null) {
-      running.hub().restoreDirectory();
+      running.node().restoreDirectory();
     }
     // Unlike a FileStore, a File needs no descriptor to report free space.
-    File place = directory.toFile();
-    if (!place.exists()) {
+    File location = directory.toFile();
+    if (!location.exists()) {
       String setting = settings.externalDriver().isPresent() ? "CCL_AERON_DIR" : "CCL_SHM_DIR";
       throw new CclException(
           kind.backendName()
@@ -177,9 +178,9 @@ final class AeronRankBackend implements RankBackend {
     }
     return new HostProbe(
         running == null && settings.externalDriver().isEmpty(),
-        running != null && running.hub().mayHoldClosedLogs(),
+        running != null && running.node().mayHoldClosedLogs(),
         settings.termBytes(),
-        place.getUsableSpace(),
+        location.getUsableSpace(),
         directory.toString());
   }
 
@@ -189,8 +190,8 @@ final class AeronRankBackend implements RankBackend {
    */
   private void awaitDescriptors(Group group) {
     ShortageTimer shortage = new ShortageTimer(settings.shortage());
-    while (!ResourceCheck.hasDescriptors(DRIVER_DESCRIPTORS) && !shortage.lasts()) {
-      LockSupport.parkNanos(SURVEY_AGAIN_NANOS);
+    while (!ResourceCheck.hasDescriptors(DRIVER_DESCRIPTORS) && !shortage.hasLastedTooLong()) {
+      LockSupport.parkNanos(RETRY_NANOS);
       group.checkAlive();
     }
   }
@@ -201,21 +202,21 @@ final class AeronRankBackend implements RankBackend {
     }
     if (running == null) {
       awaitDescriptors(group);
-      AeronNode hub = new AeronNode(settings);
+      AeronNode node = new AeronNode(settings);
       Medium medium = null;
       try {
         medium =
             kind == MediaType.IPC
-                ? new IpcMedium(hub, context.size())
-                : new UdpMedium(hub, settings, context.address(), group, ids);
-        ConductorThread caretaker = new ConductorThread(hub, medium, context.rank());
-        caretaker.start();
-        running = new Running(hub, medium, caretaker);
+                ? new IpcMedium(node, context.size())
+                : new UdpMedium(node, settings, context.address(), group, ids);
+        ConductorThread conductor = new ConductorThread(node, medium, context.rank());
+        conductor.start();
+        running = new Running(node, medium, conductor);
       } catch (Throwable e) {
         if (medium != null) {
           medium.close();
         }
-        hub.close();
+        node.close();
         throw e;
       }
     }

@@ -30,14 +30,14 @@ final class AeronTransport implements RankTransport {
   private static final int WAITS_PER_PUMP = 64;
 
   private final MediaType kind;
-  private final AeronNode hub;
-  private final GroupChannels reach;
+  private final AeronNode node;
+  private final GroupChannels channels;
   private final InboundStream[] inbounds;
   private final @Nullable OutboundStream[] outbounds;
   private final List<OutboundStream> openOutbounds = new ArrayList<>();
   private final BiFunction<Lane, Integer, OutboundStream> opener;
   private final int bytesPerPump;
-  private final StreamErrors.Watch faults;
+  private final StreamErrors.Watch errors;
   private int bytesSincePump;
   private int waits;
   private boolean closed;
@@ -46,20 +46,20 @@ final class AeronTransport implements RankTransport {
 
   AeronTransport(
       MediaType kind,
-      AeronNode hub,
-      StreamErrors.Watch faults,
-      GroupChannels reach,
+      AeronNode node,
+      StreamErrors.Watch errors,
+      GroupChannels channels,
       List<InboundStream> inbounds,
       BiFunction<Lane, Integer, OutboundStream> opener,
       int termBytes) {
     this.kind = kind;
-    this.hub = hub;
-    this.reach = reach;
+    this.node = node;
+    this.channels = channels;
     this.inbounds = inbounds.toArray(InboundStream[]::new);
     this.outbounds = new OutboundStream[inbounds.size()];
     this.opener = opener;
     this.bytesPerPump = termBytes / 16;
-    this.faults = faults;
+    this.errors = errors;
   }
 
   @Override
@@ -85,7 +85,7 @@ final class AeronTransport implements RankTransport {
       }
       taken += length;
       if (kind == MediaType.UDP) {
-        hub.pump();
+        node.pump();
       }
     }
     return taken;
@@ -145,18 +145,18 @@ final class AeronTransport implements RankTransport {
     }
     // This rank's own faults end streams too, and must not be blamed on the peer.
     checkOwnFaults();
-    String evidence = breakage(peer);
-    if (evidence == null || !hub.lock().tryLock()) {
+    String evidence = failure(peer);
+    if (evidence == null || !node.lock().tryLock()) {
       return Optional.empty();
     }
     try {
-      hub.settle();
-      if (hub.own().hasEvents()) {
+      node.runUntilIdle();
+      if (node.own().hasEvents()) {
         // A postponed event may still open a stream that holds the peer's last bytes.
         return Optional.empty();
       }
     } finally {
-      hub.lock().unlock();
+      node.lock().unlock();
     }
     for (Lane lane : LANES) {
       if (inbounds[GroupIds.index(lane, peer)].hasFragment()) {
@@ -173,35 +173,35 @@ final class AeronTransport implements RankTransport {
     }
     // Each step is idempotent, so a second close can finish one that ran out of heap.
     closed = true;
-    hub.lock().lock();
+    node.lock().lock();
     try {
-      hub.settle();
-      reach.close(
+      node.runUntilIdle();
+      channels.close(
           peer -> LANES.stream().anyMatch(lane -> inbounds[GroupIds.index(lane, peer)].isOpen()));
       openOutbounds.forEach(OutboundStream::close);
-      hub.noteClosedLogs();
+      node.recordClosedLogs();
       for (; inboundsClosed < inbounds.length; inboundsClosed++) {
-        hub.closeOnceEnded(inbounds[inboundsClosed]);
+        node.closeOnceEnded(inbounds[inboundsClosed]);
       }
-      faults.close();
+      errors.close();
       released = true;
-      hub.settle();
+      node.runUntilIdle();
     } finally {
-      hub.lock().unlock();
+      node.lock().unlock();
     }
   }
 
-  private @Nullable String breakage(int peer) {
-    String breakage = reach.hasLeft(peer) ? "it closed its Aeron transport" : null;
-    for (int i = 0; i < LANES.size() && breakage == null; i++) {
+  private @Nullable String failure(int peer) {
+    String failure = channels.hasLeft(peer) ? "it closed its Aeron transport" : null;
+    for (int i = 0; i < LANES.size() && failure == null; i++) {
       int index = GroupIds.index(LANES.get(i), peer);
       OutboundStream outbound = outbounds[index];
-      breakage = inbounds[index].breakage();
-      if (breakage == null && outbound != null) {
-        breakage = outbound.breakage();
+      failure = inbounds[index].failure();
+      if (failure == null && outbound != null) {
+        failure = outbound.failure();
       }
     }
-    return breakage;
+    return failure;
   }
 
   private OutboundStream outbound(Lane lane, int peer) {
@@ -228,13 +228,13 @@ final class AeronTransport implements RankTransport {
 
   private void pump() {
     bytesSincePump = 0;
-    hub.pump();
+    node.pump();
     checkOwnFaults();
   }
 
   private void checkOwnFaults() {
-    faults.check();
-    hub.checkDriver();
+    errors.check();
+    node.checkDriver();
   }
 
   private void checkOpen() {

@@ -7,24 +7,24 @@ import java.util.concurrent.locks.LockSupport;
  * open, lost datagrams are retransmitted and heartbeats are sent. Only {@link #close} ends it.
  */
 final class ConductorThread {
-  private static final long EAGER_MILLIS = 1;
-  private static final long WATCHFUL_MILLIS = 10;
+  private static final long OPENING_MILLIS = 1;
+  private static final long BUSY_MILLIS = 10;
   private static final long IDLE_MILLIS = 50;
-  private static final long EAGER_FOR_NANOS = 20_000_000;
-  private static final long WATCHFUL_FOR_NANOS = 1_000_000_000;
+  private static final long OPENING_FOR_NANOS = 20_000_000;
+  private static final long BUSY_FOR_NANOS = 1_000_000_000;
 
   private static final long FAULT_BACKOFF_NANOS = 50_000_000;
 
-  private final AeronNode hub;
+  private final AeronNode node;
   private final Medium medium;
   private final Thread thread;
   private volatile boolean closed;
   private long busyNanos = System.nanoTime();
-  private long knockNanos = busyNanos - EAGER_FOR_NANOS;
+  private long announcedNanos = busyNanos - OPENING_FOR_NANOS;
   private long pumps;
 
-  ConductorThread(AeronNode hub, Medium medium, int rank) {
-    this.hub = hub;
+  ConductorThread(AeronNode node, Medium medium, int rank) {
+    this.node = node;
     this.medium = medium;
     this.thread = Thread.ofPlatform().daemon().name("ccl-aeron-" + rank).unstarted(this::run);
   }
@@ -48,7 +48,7 @@ final class ConductorThread {
         if (failed) {
           LockSupport.parkNanos(FAULT_BACKOFF_NANOS);
         }
-        tend();
+        runInBackground();
         sleep();
         failed = false;
       } catch (Throwable e) {
@@ -58,27 +58,27 @@ final class ConductorThread {
     }
   }
 
-  private void tend() {
+  private void runInBackground() {
     Thread.interrupted();
     try {
-      hub.tend();
+      node.runInBackground();
     } catch (OutOfMemoryError e) {
       // If this broke the opening of a stream, the node has already reported it.
     } catch (RuntimeException | Error e) {
-      hub.faults().failAll(e);
+      node.errors().failAll(e);
     }
   }
 
   private void sleep() {
     long now = System.nanoTime();
     long millis =
-        now - knockNanos < EAGER_FOR_NANOS
-            ? EAGER_MILLIS
-            : now - busyNanos < WATCHFUL_FOR_NANOS ? WATCHFUL_MILLIS : IDLE_MILLIS;
-    boolean knocked = medium.await(millis);
+        now - announcedNanos < OPENING_FOR_NANOS
+            ? OPENING_MILLIS
+            : now - busyNanos < BUSY_FOR_NANOS ? BUSY_MILLIS : IDLE_MILLIS;
+    boolean streamAnnounced = medium.await(millis);
     now = System.nanoTime();
-    knockNanos = knocked ? now : knockNanos;
-    busyNanos = pumps != hub.pumps() ? now : busyNanos;
-    pumps = hub.pumps();
+    announcedNanos = streamAnnounced ? now : announcedNanos;
+    busyNanos = pumps != node.pumps() ? now : busyNanos;
+    pumps = node.pumps();
   }
 }

@@ -28,13 +28,13 @@ final class DriverClient {
   private final Aeron aeron;
   private final Agent conductor;
   private final LongConsumer logUnlinker;
-  private final StreamErrors faults;
+  private final StreamErrors errors;
   private final AtomicBuffer events;
   private final int eventsTailIndex;
   private final ShortageTimer shortage;
   private long eventsTaken = -1;
   private String lastError = "its media driver has gone";
-  private volatile @Nullable String ending;
+  private volatile @Nullable String endReason;
 
   /**
    * Connects to the driver in a directory.
@@ -42,8 +42,8 @@ final class DriverClient {
    * @param logUnlinker is given a log's registration id once all of the log's users have mapped it
    */
   DriverClient(
-      Path directory, AeronSettings settings, LongConsumer logUnlinker, StreamErrors faults) {
-    this.faults = faults;
+      Path directory, AeronSettings settings, LongConsumer logUnlinker, StreamErrors errors) {
+    this.errors = errors;
     this.shortage = new ShortageTimer(settings.shortage());
     this.logUnlinker = logUnlinker;
     // Check first, because Aeron would wait for the file to appear.
@@ -84,8 +84,8 @@ final class DriverClient {
   }
 
   /** Returns why the connection has ended, or null. Thread-safe. */
-  @Nullable String ending() {
-    return ending;
+  @Nullable String endReason() {
+    return endReason;
   }
 
   void unlinkLog(long registrationId) {
@@ -101,7 +101,7 @@ final class DriverClient {
    * Returns whether there are events for {@link #service} to process. Any of them may map a log.
    */
   boolean hasEvents() {
-    return ending == null && eventsSent() != eventsTaken;
+    return endReason == null && eventsSent() != eventsTaken;
   }
 
   /** Returns the timer of how long this client's events have been postponed. */
@@ -117,7 +117,7 @@ final class DriverClient {
    */
   void service() {
     try {
-      if (ending == null) {
+      if (endReason == null) {
         long sent = eventsSent();
         int taken = 0;
         while (taken < MAX_EVENTS && conductor.doWork() > 0) {
@@ -126,19 +126,19 @@ final class DriverClient {
         eventsTaken = taken < MAX_EVENTS ? sent : eventsTaken;
       }
     } catch (AgentTerminationException e) {
-      ending = lastError;
+      endReason = lastError;
     } catch (Exception e) {
       onError(e);
     } catch (Error e) {
       // The event that was being handled is lost. Its stream is unknown, so fail them all.
       if (hasEvents()) {
-        faults.failAll(e);
+        errors.failAll(e);
       }
     }
   }
 
   void close() {
-    ending = "its Aeron client is closed";
+    endReason = "its Aeron client is closed";
     aeron.close();
   }
 
@@ -146,7 +146,7 @@ final class DriverClient {
     lastError = String.valueOf(error.getMessage());
     // A missing log file is no error: its stream has already closed.
     if (error.getCause() instanceof IOException cause && !(cause instanceof NoSuchFileException)) {
-      faults.failStream(error, cause);
+      errors.failStream(error, cause);
     }
     SafeLog.debug("an Aeron client reports", error);
   }

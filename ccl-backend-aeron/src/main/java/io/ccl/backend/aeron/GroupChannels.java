@@ -15,7 +15,7 @@ interface GroupChannels {
   String channel(int peer);
 
   /** Tells a peer that a stream is opening, so that it runs its driver even if it is computing. */
-  default void knock(int peer) {}
+  default void announceStream(int peer) {}
 
   /** Returns whether a stream has reached its peer up to a position, or the peer has gone. */
   default boolean hasArrived(Lane lane, int peer, long position) {

@@ -25,7 +25,7 @@ final class InboundStream implements ControlledFragmentHandler {
   private final boolean sharesLog;
   private @Nullable Subscription subscription;
   private volatile @Nullable Image image;
-  private volatile @Nullable String breach;
+  private volatile @Nullable String gap;
   private final TermViews terms = new TermViews();
 
   /** How much of the frame at the image's position has been consumed. */
@@ -46,20 +46,20 @@ final class InboundStream implements ControlledFragmentHandler {
    * Subscribes to exactly one stream and session. It waits for the driver, so use it only while a
    * communicator opens.
    */
-  void subscribe(AeronNode hub, String channel, int stream, int session, Group group) {
+  void subscribe(AeronNode node, String channel, int stream, int session, Group group) {
     String uri = channel + "|session-id=" + session + "|rejoin=false|tether=true|sparse=false";
-    hub.lock().lock();
+    node.lock().lock();
     try {
       long id = client.aeron().asyncAddSubscription(uri, stream, this::onImage, null);
       try {
-        while (!tryTakeSubscription(hub, id)) {
+        while (!tryTakeSubscription(node, id)) {
           // Release the lock while waiting, because other communicators need the driver.
-          hub.lock().unlock();
+          node.lock().unlock();
           try {
             group.checkAlive();
             LockSupport.parkNanos(SUBSCRIBE_PAUSE_NANOS);
           } finally {
-            hub.lock().lock();
+            node.lock().lock();
           }
         }
       } finally {
@@ -68,14 +68,14 @@ final class InboundStream implements ControlledFragmentHandler {
         }
       }
     } finally {
-      hub.lock().unlock();
+      node.lock().unlock();
     }
   }
 
-  private boolean tryTakeSubscription(AeronNode hub, long id) {
-    hub.settle();
+  private boolean tryTakeSubscription(AeronNode node, long id) {
+    node.runUntilIdle();
     if (!client.hasEvents()) {
-      hub.call(client, () -> subscription = client.aeron().getSubscription(id));
+      node.call(client, () -> subscription = client.aeron().getSubscription(id));
     }
     return subscription != null;
   }
@@ -152,10 +152,10 @@ final class InboundStream implements ControlledFragmentHandler {
   }
 
   /** Returns why the stream has ended or broken, or null. */
-  @Nullable String breakage() {
+  @Nullable String failure() {
     Image open = image;
-    if (open == null || breach != null) {
-      return breach;
+    if (open == null || gap != null) {
+      return gap;
     }
     if (open.isEndOfStream()) {
       return "its Aeron stream has ended";
@@ -191,7 +191,7 @@ final class InboundStream implements ControlledFragmentHandler {
     if (image == null && found.joinPosition() == 0) {
       image = found;
     } else {
-      breach = "its Aeron stream was interrupted, and resumed with bytes missing";
+      gap = "its Aeron stream was interrupted, and resumed with bytes missing";
     }
     if (!sharesLog) {
       client.unlinkLog(found.correlationId());

@@ -15,12 +15,12 @@ final class IpcMedium implements Medium {
   private static final String CHANNEL = "aeron:ipc?alias=ccl";
   private static final int MTU_BYTES = 32 * 1024 + 32;
 
-  private final AeronNode hub;
+  private final AeronNode node;
   private final int jobSize;
   private final Semaphore wakeups = new Semaphore(0);
 
-  IpcMedium(AeronNode hub, int jobSize) {
-    this.hub = hub;
+  IpcMedium(AeronNode node, int jobSize) {
+    this.node = node;
     this.jobSize = jobSize;
   }
 
@@ -30,20 +30,24 @@ final class IpcMedium implements Medium {
   }
 
   @Override
-  public byte[] card() {
-    return hub.directory().toString().getBytes(StandardCharsets.UTF_8);
+  public byte[] encodedAddress() {
+    return node.directory().toString().getBytes(StandardCharsets.UTF_8);
   }
 
   @Override
-  public GroupChannels reach(
-      Group group, GroupIds ids, List<byte[]> cards, int termBytes, List<InboundStream> inbounds) {
+  public GroupChannels openChannels(
+      Group group,
+      GroupIds ids,
+      List<byte[]> addresses,
+      int termBytes,
+      List<InboundStream> inbounds) {
     List<DriverClient> clients =
-        cards.stream()
-            .map(card -> hub.client(Path.of(new String(card, StandardCharsets.UTF_8))))
+        addresses.stream()
+            .map(address -> node.client(Path.of(new String(address, StandardCharsets.UTF_8))))
             .toList();
     group.allGather(new byte[0]);
     if (group.size() == jobSize) {
-      hub.seal();
+      node.stopAcceptingClients();
     }
     String channel = CHANNEL + "|mtu=" + Math.min(MTU_BYTES, termBytes / 8);
     return new GroupChannels() {

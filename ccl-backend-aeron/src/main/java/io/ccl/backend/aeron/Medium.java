@@ -9,14 +9,18 @@ interface Medium {
   String inboundChannel();
 
   /** Returns this rank's address, encoded for its peers. */
-  byte[] card();
+  byte[] encodedAddress();
 
   /**
    * Returns the channels to a group's peers, given their addresses. All ranks of the group must
    * call it.
    */
-  GroupChannels reach(
-      Group group, GroupIds ids, List<byte[]> cards, int termBytes, List<InboundStream> inbounds);
+  GroupChannels openChannels(
+      Group group,
+      GroupIds ids,
+      List<byte[]> addresses,
+      int termBytes,
+      List<InboundStream> inbounds);
 
   /**
    * Makes the {@link ConductorThread} sleep for up to this long. Returns whether a peer has asked

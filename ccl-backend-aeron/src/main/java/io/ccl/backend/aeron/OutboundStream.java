@@ -27,12 +27,12 @@ final class OutboundStream {
   private static final long NOT_ASKED = -1;
   private static final long ASK_AGAIN_NANOS = 20_000_000;
 
-  private final AeronNode hub;
-  private final GroupChannels reach;
+  private final AeronNode node;
+  private final GroupChannels channels;
   private final DriverClient client;
   private final Address address;
   private final boolean overNetwork;
-  private final long patienceNanos;
+  private final long timeoutNanos;
   private final CountersReader counters;
   private final BufferClaim claim = new BufferClaim();
   private long registrationId = NOT_ASKED;
@@ -45,17 +45,17 @@ final class OutboundStream {
   private final TermViews terms = new TermViews();
   private int sentCounter;
   private int windowCounter;
-  private @Nullable String breakage;
+  private @Nullable String failure;
 
   OutboundStream(
-      AeronNode hub, GroupChannels reach, MediaType kind, Address address, Duration patience) {
-    this.hub = hub;
-    this.shortage = hub.newShortage();
-    this.reach = reach;
-    this.client = reach.client(address.peer());
+      AeronNode node, GroupChannels channels, MediaType kind, Address address, Duration timeout) {
+    this.node = node;
+    this.shortage = node.newShortageTimer();
+    this.channels = channels;
+    this.client = channels.client(address.peer());
     this.address = address;
     this.overNetwork = kind == MediaType.UDP;
-    this.patienceNanos = patience.toNanos();
+    this.timeoutNanos = timeout.toNanos();
     this.counters = client.aeron().countersReader();
   }
 
@@ -101,7 +101,7 @@ final class OutboundStream {
         && connected
         && open != null
         && sentPosition() < open.position()
-        && breakage() == null;
+        && failure() == null;
   }
 
   /** Returns whether all bytes taken have reached the peer, or never will. */
@@ -109,26 +109,26 @@ final class OutboundStream {
     ExclusivePublication open = publication;
     return !connected
         || open == null
-        || breakage() != null
-        || reach.hasArrived(address.lane(), address.peer(), open.position());
+        || failure() != null
+        || channels.hasArrived(address.lane(), address.peer(), open.position());
   }
 
   /** Returns why the peer no longer receives, or null. Once it is non-null, it stays so. */
-  @Nullable String breakage() {
+  @Nullable String failure() {
     // Throws if this rank's own driver has gone, which must not be blamed on the peer.
-    hub.checkDriver();
-    if (breakage == null) {
-      breakage = client.ending();
+    node.checkDriver();
+    if (failure == null) {
+      failure = client.endReason();
     }
-    if (breakage == null && connected && publication != null && !publication.isConnected()) {
-      breakage = "it no longer receives its Aeron stream";
+    if (failure == null && connected && publication != null && !publication.isConnected()) {
+      failure = "it no longer receives its Aeron stream";
     }
-    return breakage;
+    return failure;
   }
 
   /** Removes the publication. The caller holds the node's lock. */
   void close() {
-    if (registrationId != NOT_ASKED && client.ending() == null) {
+    if (registrationId != NOT_ASKED && client.endReason() == null) {
       client.aeron().asyncRemovePublication(registrationId);
       registrationId = NOT_ASKED;
     }
@@ -158,35 +158,35 @@ final class OutboundStream {
    * Advances the opening of the publication. Returns it once it is connected, and null until then.
    */
   private @Nullable ExclusivePublication connect() {
-    if (breakage() != null || !hub.lock().tryLock()) {
+    if (failure() != null || !node.lock().tryLock()) {
       return null;
     }
     try {
       if (publication == null) {
         register();
       }
-      hub.settle();
+      node.runUntilIdle();
     } catch (RegistrationException refused) {
       // The driver has rolled back, so the request can be repeated if the cause is temporary.
       registrationId = NOT_ASKED;
-      if (!ResourceCheck.isPassing(refused)) {
-        throw hub.faults().cannotOpenStream(refused);
+      if (!ResourceCheck.isTemporary(refused)) {
+        throw node.errors().cannotOpenStream(refused);
       }
-      putOff(() -> refused);
+      postpone(() -> refused);
     } catch (AeronException driverGone) {
-      if (client.equals(hub.own())) {
-        throw hub.lostDriver(String.valueOf(driverGone.getMessage()));
+      if (client.equals(node.own())) {
+        throw node.lostDriver(String.valueOf(driverGone.getMessage()));
       }
-      breakage = String.valueOf(driverGone.getMessage());
+      failure = String.valueOf(driverGone.getMessage());
     } finally {
-      hub.lock().unlock();
+      node.lock().unlock();
     }
     connected = publication != null && publication.isConnected();
     if (!connected
-        && breakage == null
+        && failure == null
         && registrationId != NOT_ASKED
-        && System.nanoTime() - askedNanos > patienceNanos) {
-      breakage =
+        && System.nanoTime() - askedNanos > timeoutNanos) {
+      failure =
           "it did not answer on "
               + address.channel().replaceFirst("\\|.*", "")
               + " within CCL_HEARTBEAT_TIMEOUT"
@@ -199,7 +199,7 @@ final class OutboundStream {
     if (registrationId == NOT_ASKED && !tryAsk()) {
       return;
     }
-    hub.settle();
+    node.runUntilIdle();
     // The driver's answer is an event. Asking for the publication would process all events, so do
     // not ask while some
     // are postponed.
@@ -208,7 +208,7 @@ final class OutboundStream {
       return;
     }
     eventsSeen = events;
-    hub.call(client, () -> publication = client.aeron().getExclusivePublication(registrationId));
+    node.call(client, () -> publication = client.aeron().getExclusivePublication(registrationId));
     if (publication != null && overNetwork) {
       client.unlinkLog(registrationId);
       sentCounter = counter(AeronCounters.DRIVER_SENDER_POSITION_TYPE_ID);
@@ -220,22 +220,22 @@ final class OutboundStream {
     if (System.nanoTime() - askAgainNanos < 0) {
       return false;
     }
-    if (!hub.canOpen()) {
-      putOff(hub::lack);
+    if (!node.canOpen()) {
+      postpone(node::shortageCause);
       return false;
     }
     askedNanos = System.nanoTime();
     eventsSeen = client.eventsSent();
     registrationId =
         client.aeron().asyncAddExclusivePublication(address.channel(), address.stream());
-    hub.settle();
-    reach.knock(address.peer());
+    node.runUntilIdle();
+    channels.announceStream(address.peer());
     return true;
   }
 
-  private void putOff(Supplier<Throwable> cause) {
-    if (shortage.lasts()) {
-      throw hub.faults().cannotOpenStream(cause.get());
+  private void postpone(Supplier<Throwable> cause) {
+    if (shortage.hasLastedTooLong()) {
+      throw node.errors().cannotOpenStream(cause.get());
     }
     askAgainNanos = System.nanoTime() + ASK_AGAIN_NANOS;
   }

@@ -42,7 +42,7 @@ final class ResourceCheck {
   }
 
   /** Returns whether there is free heap, and a free descriptor for one log. */
-  boolean suffice() {
+  boolean canOpenLog() {
     try {
       return hasHeap() && hasDescriptors(1);
     } catch (OutOfMemoryError full) {
@@ -61,19 +61,19 @@ final class ResourceCheck {
 
   /** Returns whether a failure, or a driver's report of one, says that descriptors ran out. */
   static boolean isOutOfDescriptors(Throwable failure) {
-    return says(failure, "Too many open files");
+    return mentions(failure, "Too many open files");
   }
 
   /**
    * Returns whether the driver refused because a file or socket failed to open, which may be
    * temporary.
    */
-  static boolean isPassing(Throwable refusal) {
-    return isOutOfDescriptors(refusal) || says(refusal, "UncheckedIOException");
+  static boolean isTemporary(Throwable refusal) {
+    return isOutOfDescriptors(refusal) || mentions(refusal, "UncheckedIOException");
   }
 
-  private static boolean says(Throwable failure, String text) {
+  private static boolean mentions(Throwable failure, String text) {
     return String.valueOf(failure.getMessage()).contains(text)
-        || (failure.getCause() != null && says(failure.getCause(), text));
+        || (failure.getCause() != null && mentions(failure.getCause(), text));
   }
 }

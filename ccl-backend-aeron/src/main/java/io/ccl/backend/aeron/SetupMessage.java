@@ -20,13 +20,13 @@ record SetupMessage(Type type, Lane lane, int from, int to, long position) {
   /** The ordinals are part of the format. */
   enum Type {
     /** The sender is opening a stream to the receiver. */
-    KNOCK,
+    OPENING,
     /** Asks how much of the sender's stream has arrived. */
-    ASK,
+    RECEIPT_REQUEST,
     /** The reply: the stream has arrived up to {@code position}. */
     RECEIPT,
     /** The sender has closed its transport. */
-    GOODBYE
+    CLOSED
   }
 
   /** Returns the group id, not yet authenticated, of a datagram of {@link #BYTES} bytes. */

@@ -24,7 +24,7 @@ final class SetupSocket {
     boolean read(byte[] datagram);
   }
 
-  private static final int NOTES_PER_WAKEUP = 64;
+  private static final int MESSAGES_PER_WAKEUP = 64;
 
   private final DatagramChannel socket;
   private final Selector selector;
@@ -32,7 +32,7 @@ final class SetupSocket {
   private final Map<Long, Reader> readers = new ConcurrentHashMap<>();
 
   /** One byte longer than a message, so that a longer datagram is recognised and dropped. */
-  private final ByteBuffer inbox = ByteBuffer.allocate(SetupMessage.BYTES + 1);
+  private final ByteBuffer receiveBuffer = ByteBuffer.allocate(SetupMessage.BYTES + 1);
 
   private SetupSocket(DatagramChannel socket) throws IOException {
     this.socket = socket;
@@ -64,9 +64,9 @@ final class SetupSocket {
   }
 
   /** Sends a message, which may be lost. Thread-safe. */
-  void send(byte[] note, InetSocketAddress to) {
+  void send(byte[] message, InetSocketAddress to) {
     try {
-      socket.send(ByteBuffer.wrap(note), to);
+      socket.send(ByteBuffer.wrap(message), to);
     } catch (IOException e) {
       SafeLog.debug("a setup message was not sent", e);
     }
@@ -77,22 +77,25 @@ final class SetupSocket {
    * stream.
    */
   boolean serve(long millis) {
-    boolean knocked = false;
+    boolean streamAnnounced = false;
     try {
       if (selector.select(_ -> {}, millis) == 0) {
         return false;
       }
-      for (int i = 0; i < NOTES_PER_WAKEUP && socket.receive(inbox.clear()) != null; i++) {
+      for (int i = 0;
+          i < MESSAGES_PER_WAKEUP && socket.receive(receiveBuffer.clear()) != null;
+          i++) {
         Reader reader =
-            inbox.position() == SetupMessage.BYTES
-                ? readers.get(SetupMessage.group(inbox.array()))
+            receiveBuffer.position() == SetupMessage.BYTES
+                ? readers.get(SetupMessage.group(receiveBuffer.array()))
                 : null;
-        knocked |= reader != null && reader.read(Arrays.copyOf(inbox.array(), SetupMessage.BYTES));
+        streamAnnounced |=
+            reader != null && reader.read(Arrays.copyOf(receiveBuffer.array(), SetupMessage.BYTES));
       }
     } catch (IOException e) {
       SafeLog.debug("a setup message was not received", e);
     }
-    return knocked;
+    return streamAnnounced;
   }
 
   void wake() {

@@ -10,28 +10,28 @@ final class ShortageTimer {
    */
   private static final long GAP_NANOS = 2_000_000_000;
 
-  private final long patienceNanos;
+  private final long timeoutNanos;
   private boolean begun;
   private long firstNanos;
   private long lastNanos;
 
-  ShortageTimer(Duration patience) {
-    this.patienceNanos = patience.toNanos();
+  ShortageTimer(Duration timeout) {
+    this.timeoutNanos = timeout.toNanos();
   }
 
   /** Records that the step is postponed again, and returns whether that has gone on too long. */
-  boolean lasts() {
+  boolean hasLastedTooLong() {
     long now = System.nanoTime();
     if (!begun || now - lastNanos > GAP_NANOS) {
       begun = true;
       firstNanos = now;
     }
     lastNanos = now;
-    return now - firstNanos > patienceNanos;
+    return now - firstNanos > timeoutNanos;
   }
 
   /** Records that the step could run. */
-  void end() {
+  void reset() {
     begun = false;
   }
 }

@@ -29,17 +29,17 @@ final class TermBudget {
 
   private TermBudget() {}
 
-  static int termBytes(MediaType kind, List<HostProbe> surveys, IntUnaryOperator hostOfRank) {
+  static int termBytes(MediaType kind, List<HostProbe> probes, IntUnaryOperator hostOfRank) {
     Map<Integer, List<HostProbe>> hosts = new LinkedHashMap<>();
-    for (int rank = 0; rank < surveys.size(); rank++) {
+    for (int rank = 0; rank < probes.size(); rank++) {
       hosts
           .computeIfAbsent(hostOfRank.applyAsInt(rank), _ -> new ArrayList<>())
-          .add(surveys.get(rank));
+          .add(probes.get(rank));
     }
-    int demanded = surveys.stream().mapToInt(HostProbe::termBytes).max().orElse(0);
+    int demanded = probes.stream().mapToInt(HostProbe::termBytes).max().orElse(0);
     int least = demanded == 0 ? AeronSettings.MIN_TERM_BYTES : demanded;
     int term = demanded == 0 ? kind.bestTermBytes() : demanded;
-    int peers = surveys.size() - 1;
+    int peers = probes.size() - 1;
     for (List<HostProbe> host : hosts.values()) {
       long drivers = DRIVER_BYTES * host.stream().filter(HostProbe::needsDriver).count();
       long free = host.stream().mapToLong(HostProbe::freeBytes).min().orElseThrow();

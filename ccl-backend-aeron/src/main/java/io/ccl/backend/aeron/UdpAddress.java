@@ -13,8 +13,7 @@ import java.util.Arrays;
  *
  * <pre>data port (2) | setup port (2) | link MTU (4) | window (4) | address (4 or 16)</pre>
  */
-record UdpAddress(
-    InetAddress address, int dataPort, int postboxPort, int linkMtu, int windowBytes) {
+record UdpAddress(InetAddress address, int dataPort, int setupPort, int linkMtu, int windowBytes) {
   private static final int FIXED_BYTES = 12;
   private static final int MAX_DATAGRAM_BYTES = 65504;
   private static final int FRAME_ALIGNMENT = 32;
@@ -25,8 +24,8 @@ record UdpAddress(
     return (address instanceof Inet6Address ? "[" + host + "]" : host) + ":" + port;
   }
 
-  InetSocketAddress postbox() {
-    return new InetSocketAddress(address, postboxPort);
+  InetSocketAddress setupAddress() {
+    return new InetSocketAddress(address, setupPort);
   }
 
   /** Returns the longest datagram to this rank that fits one IP packet and the rank's buffers. */
@@ -42,7 +41,7 @@ record UdpAddress(
     byte[] host = address.getAddress();
     return ByteBuffer.allocate(FIXED_BYTES + host.length)
         .putChar((char) dataPort)
-        .putChar((char) postboxPort)
+        .putChar((char) setupPort)
         .putInt(linkMtu)
         .putInt(windowBytes)
         .put(host)

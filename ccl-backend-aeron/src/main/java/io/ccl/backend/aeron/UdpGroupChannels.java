@@ -16,10 +16,10 @@ final class UdpGroupChannels implements GroupChannels, SetupSocket.Reader {
    * How many times to announce a close. A rank that has closed sends no receipts, so only this
    * message ends a peer's wait promptly.
    */
-  private static final int GOODBYES = 4;
+  private static final int CLOSE_REPEATS = 4;
 
-  private final AeronNode hub;
-  private final SetupSocket postbox;
+  private final AeronNode node;
+  private final SetupSocket setupSocket;
   private final GroupIds ids;
   private final int rank;
   private final List<UdpAddress> peers;
@@ -33,16 +33,16 @@ final class UdpGroupChannels implements GroupChannels, SetupSocket.Reader {
   private final long[] askIntervalNanos;
 
   UdpGroupChannels(
-      AeronNode hub,
-      SetupSocket postbox,
+      AeronNode node,
+      SetupSocket setupSocket,
       GroupIds ids,
       int rank,
       List<UdpAddress> peers,
       List<String> channels,
       List<InboundStream> inbounds,
       Duration silence) {
-    this.hub = hub;
-    this.postbox = postbox;
+    this.node = node;
+    this.setupSocket = setupSocket;
     this.ids = ids;
     this.rank = rank;
     this.peers = peers;
@@ -58,7 +58,7 @@ final class UdpGroupChannels implements GroupChannels, SetupSocket.Reader {
 
   @Override
   public DriverClient client(int peer) {
-    return hub.own();
+    return node.own();
   }
 
   @Override
@@ -67,8 +67,8 @@ final class UdpGroupChannels implements GroupChannels, SetupSocket.Reader {
   }
 
   @Override
-  public void knock(int peer) {
-    send(SetupMessage.Type.KNOCK, Lane.COLLECTIVE, peer, 0);
+  public void announceStream(int peer) {
+    send(SetupMessage.Type.OPENING, Lane.COLLECTIVE, peer, 0);
   }
 
   @Override
@@ -86,7 +86,7 @@ final class UdpGroupChannels implements GroupChannels, SetupSocket.Reader {
     if (interval == 0 || now - askedNanos[index] > interval) {
       askedNanos[index] = now;
       askIntervalNanos[index] = Math.clamp(2 * interval, MIN_ASK_NANOS, MAX_ASK_NANOS);
-      send(SetupMessage.Type.ASK, lane, peer, 0);
+      send(SetupMessage.Type.RECEIPT_REQUEST, lane, peer, 0);
     }
     return now - heardNanos.get(peer) > silenceNanos;
   }
@@ -98,11 +98,11 @@ final class UdpGroupChannels implements GroupChannels, SetupSocket.Reader {
 
   @Override
   public void close(IntPredicate sentToThisRank) {
-    postbox.remove(ids.group());
-    for (int round = 0; round < GOODBYES; round++) {
+    setupSocket.remove(ids.group());
+    for (int round = 0; round < CLOSE_REPEATS; round++) {
       for (int peer = 0; peer < peers.size(); peer++) {
         if (peer != rank && !hasLeft(peer) && (round == 0 || sentToThisRank.test(peer))) {
-          send(SetupMessage.Type.GOODBYE, Lane.COLLECTIVE, peer, 0);
+          send(SetupMessage.Type.CLOSED, Lane.COLLECTIVE, peer, 0);
         }
       }
     }
@@ -110,30 +110,34 @@ final class UdpGroupChannels implements GroupChannels, SetupSocket.Reader {
 
   @Override
   public boolean read(byte[] datagram) {
-    SetupMessage note = SetupMessage.decode(datagram, ids).orElse(null);
-    if (note == null || note.to() != rank || note.from() < 0 || note.from() >= peers.size()) {
+    SetupMessage message = SetupMessage.decode(datagram, ids).orElse(null);
+    if (message == null
+        || message.to() != rank
+        || message.from() < 0
+        || message.from() >= peers.size()) {
       return false;
     }
-    int index = GroupIds.index(note.lane(), note.from());
-    heardNanos.set(note.from(), System.nanoTime());
-    switch (note.type()) {
-      case KNOCK -> hub.settle();
-      case ASK -> {
-        hub.settle();
+    int index = GroupIds.index(message.lane(), message.from());
+    heardNanos.set(message.from(), System.nanoTime());
+    switch (message.type()) {
+      case OPENING -> node.runUntilIdle();
+      case RECEIPT_REQUEST -> {
+        node.runUntilIdle();
         send(
             SetupMessage.Type.RECEIPT,
-            note.lane(),
-            note.from(),
+            message.lane(),
+            message.from(),
             inbounds.get(index).arrivedPosition());
       }
-      case RECEIPT -> arrived.accumulateAndGet(index, note.position(), Math::max);
-      case GOODBYE -> left.set(note.from(), 1);
+      case RECEIPT -> arrived.accumulateAndGet(index, message.position(), Math::max);
+      case CLOSED -> left.set(message.from(), 1);
     }
-    return note.type() == SetupMessage.Type.KNOCK;
+    return message.type() == SetupMessage.Type.OPENING;
   }
 
   private void send(SetupMessage.Type type, Lane lane, int peer, long position) {
-    postbox.send(
-        new SetupMessage(type, lane, rank, peer, position).encode(ids), peers.get(peer).postbox());
+    setupSocket.send(
+        new SetupMessage(type, lane, rank, peer, position).encode(ids),
+        peers.get(peer).setupAddress());
   }
 }

@@ -28,63 +28,69 @@ final class UdpMedium implements Medium {
    */
   private static final int SENDERS_AT_ONCE = 4;
 
-  private final AeronNode hub;
+  private final AeronNode node;
   private final AeronSettings settings;
   private final InetAddress address;
   private final SocketBuffers buffers = SocketBuffers.probe();
   private final int windowBytes;
   private final int localMtu;
-  private final SetupSocket postbox;
-  private final UdpAddress card;
+  private final SetupSocket setupSocket;
+  private final UdpAddress ownAddress;
 
-  UdpMedium(AeronNode hub, AeronSettings settings, InetAddress address, Group group, GroupIds ids) {
-    this.hub = hub;
+  UdpMedium(
+      AeronNode node, AeronSettings settings, InetAddress address, Group group, GroupIds ids) {
+    this.node = node;
     this.settings = settings;
     this.address = address;
     int share = buffers.receiveBytes() / Math.clamp(group.size() - 1, 1, SENDERS_AT_ONCE);
     this.windowBytes = Math.min(buffers.receiveBytes(), Math.max(share, MIN_WINDOW_BYTES));
     this.localMtu = linkMtu(InetAddress.getLoopbackAddress());
     int dataPort = reserveDataPort(group, ids);
-    this.postbox = SetupSocket.open(bindPostbox());
-    this.card = new UdpAddress(address, dataPort, postbox.port(), linkMtu(address), windowBytes);
-    hub.seal();
+    this.setupSocket = SetupSocket.open(bindSetupSocket());
+    this.ownAddress =
+        new UdpAddress(address, dataPort, setupSocket.port(), linkMtu(address), windowBytes);
+    node.stopAcceptingClients();
   }
 
   @Override
   public String inboundChannel() {
-    return inboundChannel(card.dataPort());
+    return inboundChannel(ownAddress.dataPort());
   }
 
   @Override
-  public byte[] card() {
-    return card.encode();
+  public byte[] encodedAddress() {
+    return ownAddress.encode();
   }
 
   @Override
-  public GroupChannels reach(
-      Group group, GroupIds ids, List<byte[]> cards, int termBytes, List<InboundStream> inbounds) {
-    List<UdpAddress> peers = cards.stream().map(UdpAddress::decode).toList();
+  public GroupChannels openChannels(
+      Group group,
+      GroupIds ids,
+      List<byte[]> addresses,
+      int termBytes,
+      List<InboundStream> inbounds) {
+    List<UdpAddress> peers = addresses.stream().map(UdpAddress::decode).toList();
     List<String> channels = peers.stream().map(peer -> outboundChannel(peer, termBytes)).toList();
-    UdpGroupChannels reach =
+    UdpGroupChannels groupChannels =
         new UdpGroupChannels(
-            hub, postbox, ids, group.rank(), peers, channels, inbounds, settings.silence());
-    postbox.add(ids.group(), reach);
-    return reach;
+            node, setupSocket, ids, group.rank(), peers, channels, inbounds, settings.silence());
+    setupSocket.add(ids.group(), groupChannels);
+    return groupChannels;
   }
 
   @Override
   public boolean await(long millis) {
-    return postbox.serve(millis);
+    return setupSocket.serve(millis);
   }
 
   @Override
   public void wake() {
-    postbox.wake();
+    setupSocket.wake();
   }
 
   @Override
   public void close() {
-    postbox.close();
+    setupSocket.close();
   }
 
   private String inboundChannel(int port) {
@@ -99,7 +105,7 @@ final class UdpMedium implements Medium {
 
   private String outboundChannel(UdpAddress peer, int termBytes) {
     int packetBytes =
-        peer.address().equals(address) ? localMtu : Math.min(card.linkMtu(), peer.linkMtu());
+        peer.address().equals(address) ? localMtu : Math.min(ownAddress.linkMtu(), peer.linkMtu());
     // The publication lingers only to announce its end. Its data is safe because closing waits for
     // a receipt.
     return "aeron:udp?endpoint="
@@ -136,8 +142,8 @@ final class UdpMedium implements Medium {
           port = ((InetSocketAddress) probe.getLocalAddress()).getPort();
         }
         int unusedSession = ids.session(Lane.COLLECTIVE, group.rank());
-        new InboundStream(hub.own(), MediaType.UDP)
-            .subscribe(hub, inboundChannel(port), ids.stream(group.rank()), unusedSession, group);
+        new InboundStream(node.own(), MediaType.UDP)
+            .subscribe(node, inboundChannel(port), ids.stream(group.rank()), unusedSession, group);
         return port;
       } catch (IOException | RegistrationException taken) {
         refusal = taken;
@@ -146,7 +152,7 @@ final class UdpMedium implements Medium {
     throw new CclException(noPort(refusal), refusal);
   }
 
-  private DatagramChannel bindPostbox() {
+  private DatagramChannel bindSetupSocket() {
     IOException refusal = null;
     for (int candidate : candidatePorts()) {
       try {

@@ -152,9 +152,9 @@ class AeronJobTest {
     "127.0.0.1, 65536, 212992, 53248"
   })
   void datagramsFitTheLinkAndTheWindow(String address, int mtu, int window, int expected) {
-    UdpAddress card = new UdpAddress(InetAddress.ofLiteral(address), 1, 2, mtu, window);
+    UdpAddress peer = new UdpAddress(InetAddress.ofLiteral(address), 1, 2, mtu, window);
 
-    assertEquals(expected, card.datagramBytes(mtu, 1 << 20));
+    assertEquals(expected, peer.datagramBytes(mtu, 1 << 20));
   }
 
   private static Set<String> mappedLogs(Path shm) {

@@ -34,44 +34,44 @@ class AeronNodeTest {
   @Test
   void aStreamThatNeverEndsIsClosedInTime(@TempDir Path shm) throws IOException {
     String channel = "aeron:udp?endpoint=127.0.0.1:" + freePort();
-    AeronNode hub = new AeronNode(settings(shm));
+    AeronNode node = new AeronNode(settings(shm));
     try {
       GroupIds ids = new GroupIds(new byte[32]);
       int session = ids.session(Lane.COLLECTIVE, 0);
-      hub.faults().watch(ids, 1);
-      InboundStream inbound = new InboundStream(hub.own(), MediaType.UDP);
-      inbound.subscribe(hub, channel, 1, session, ALIVE);
+      node.errors().watch(ids, 1);
+      InboundStream inbound = new InboundStream(node.own(), MediaType.UDP);
+      inbound.subscribe(node, channel, 1, session, ALIVE);
       long id =
-          hub.own()
+          node.own()
               .aeron()
               .asyncAddExclusivePublication(
                   channel + "|session-id=" + session + "|term-length=64k", 1);
-      settleUntil(hub, inbound::isOpen);
-      ExclusivePublication neverClosed = hub.own().aeron().getExclusivePublication(id);
-      settleUntil(hub, neverClosed::isConnected);
+      runUntil(node, inbound::isOpen);
+      ExclusivePublication neverClosed = node.own().aeron().getExclusivePublication(id);
+      runUntil(node, neverClosed::isConnected);
 
-      hub.closeOnceEnded(inbound);
+      node.closeOnceEnded(inbound);
 
-      settleUntil(hub, () -> inbound.breakage() != null);
+      runUntil(node, () -> inbound.failure() != null);
       assertFalse(neverClosed.isClosed());
     } finally {
-      hub.close();
+      node.close();
     }
   }
 
   @Test
   void aSinksCheckedExceptionComesThroughAndSkipsNothing(@TempDir Path shm) {
-    AeronNode hub = new AeronNode(settings(shm));
+    AeronNode node = new AeronNode(settings(shm));
     try {
-      InboundStream inbound = new InboundStream(hub.own(), MediaType.IPC);
-      inbound.subscribe(hub, "aeron:ipc?alias=test", 1, 7, ALIVE);
+      InboundStream inbound = new InboundStream(node.own(), MediaType.IPC);
+      inbound.subscribe(node, "aeron:ipc?alias=test", 1, 7, ALIVE);
       long id =
-          hub.own()
+          node.own()
               .aeron()
               .asyncAddExclusivePublication("aeron:ipc?session-id=7|term-length=64k", 1);
-      settleUntil(hub, inbound::isOpen);
-      ExclusivePublication stream = hub.own().aeron().getExclusivePublication(id);
-      settleUntil(hub, () -> stream.offer(new UnsafeBuffer(new byte[24])) > 0);
+      runUntil(node, inbound::isOpen);
+      ExclusivePublication stream = node.own().aeron().getExclusivePublication(id);
+      runUntil(node, () -> stream.offer(new UnsafeBuffer(new byte[24])) > 0);
       IOException checked = new IOException("from an operator");
 
       FragmentSink throwing =
@@ -83,7 +83,7 @@ class AeronNodeTest {
 
       assertEquals(24, inbound.receive((_, _, _, bytes) -> bytes));
     } finally {
-      hub.close();
+      node.close();
     }
   }
 
@@ -95,10 +95,10 @@ class AeronNodeTest {
             Map.of()));
   }
 
-  private static void settleUntil(AeronNode hub, BooleanSupplier condition) {
+  private static void runUntil(AeronNode node, BooleanSupplier condition) {
     while (!condition.getAsBoolean()) {
       assertFalse(Thread.interrupted(), "timed out");
-      hub.tend();
+      node.runInBackground();
       LockSupport.parkNanos(1_000_000);
     }
   }

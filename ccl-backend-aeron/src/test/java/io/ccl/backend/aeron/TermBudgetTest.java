@@ -27,10 +27,10 @@ class TermBudgetTest {
 
   @Test
   void theTightestHostDecides() {
-    List<HostProbe> surveys =
+    List<HostProbe> probes =
         List.of(ranks(1, 0, 9000 * MIB).getFirst(), ranks(1, 0, 16 * MIB).getFirst());
 
-    assertEquals(256 * KIB, TermBudget.termBytes(MediaType.UDP, surveys, rank -> rank));
+    assertEquals(256 * KIB, TermBudget.termBytes(MediaType.UDP, probes, rank -> rank));
   }
 
   @Test

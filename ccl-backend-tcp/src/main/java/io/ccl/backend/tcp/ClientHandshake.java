@@ -12,7 +12,7 @@ import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.Arrays;
 
-/** The connecting side of a {@link Handshake}. */
+/** The connecting side of a {@connection Handshake}. */
 final class ClientHandshake extends Handshake {
   private static final long REDIAL_NANOS = 20_000_000;
 
@@ -27,11 +27,11 @@ final class ClientHandshake extends Handshake {
   }
 
   private final Selector selector;
-  private final TcpGroup party;
-  private final ConnectionSlot line;
+  private final TcpGroup group;
+  private final ConnectionSlot slot;
   private final Hello hello;
   private final InetSocketAddress address;
-  private final HandshakeTimeout patience;
+  private final HandshakeTimeout timeouts;
   private final SpareDescriptor spare;
   private final long startNanos = System.nanoTime();
   private long dialNanos = startNanos;
@@ -39,27 +39,27 @@ final class ClientHandshake extends Handshake {
   private byte[] challenge = {};
   private boolean delayed;
   private long delayedNanos;
-  private boolean calleeWasShort;
+  private boolean serverWasShort;
 
   ClientHandshake(
       Selector selector,
-      TcpGroup party,
+      TcpGroup group,
       Hello hello,
       InetSocketAddress address,
-      HandshakeTimeout patience,
+      HandshakeTimeout timeouts,
       SpareDescriptor spare) {
     this.spare = spare;
     this.selector = selector;
-    this.party = party;
-    this.line = party.line(hello.lane(), hello.to());
+    this.group = group;
+    this.slot = group.slot(hello.lane(), hello.to());
     this.hello = hello;
     this.address = address;
-    this.patience = patience;
+    this.timeouts = timeouts;
   }
 
   @Override
   boolean step(long nowNanos) throws IOException {
-    if (line.isClosed() || (!hello.asksForReceipt() && !concernsLine())) {
+    if (slot.isClosed() || (!hello.asksForReceipt() && !ownsSlot())) {
       return true;
     }
     if (advance(nowNanos)) {
@@ -67,18 +67,18 @@ final class ClientHandshake extends Handshake {
     }
     // A server that has lost its spare descriptor can no longer report that it is out of
     // descriptors.
-    if (calleeWasShort && stage == Stage.AWAITING_CHALLENGE && isLasting(nowNanos)) {
-      party.fail(calleeIsShort());
+    if (serverWasShort && stage == Stage.AWAITING_CHALLENGE && isLasting(nowNanos)) {
+      group.fail(serverShortage());
       return true;
     }
     // A receipt has no timeout: it takes as long as the peer leaves its socket buffer full. TCP
     // keepalive detects a
     // dead host.
-    boolean unhurried = hello.asksForReceipt() && stage == Stage.AWAITING_VERDICT;
-    if (!unhurried && nowNanos - startNanos > patience.silence().toNanos()) {
+    boolean untimed = hello.asksForReceipt() && stage == Stage.AWAITING_VERDICT;
+    if (!untimed && nowNanos - startNanos > timeouts.silence().toNanos()) {
       return giveUp(
           "no answer in "
-              + patience.silence().toMillis()
+              + timeouts.silence().toMillis()
               + " ms (CCL_HEARTBEAT_TIMEOUT); if a firewall is in the way, open CCL_PORT_RANGE,"
               + " and if it is out of file descriptors, raise ulimit -n");
     }
@@ -88,7 +88,7 @@ final class ClientHandshake extends Handshake {
   @Override
   boolean failed(Throwable failure, long nowNanos) {
     if (!(failure instanceof IOException) && stage == Stage.ESTABLISHING) {
-      abandon(party, line, failure);
+      abandon(group, slot, failure);
       return true;
     }
     // This rank ran out of descriptors, ports or heap, which is no evidence against the peer.
@@ -98,16 +98,16 @@ final class ClientHandshake extends Handshake {
       if (redialUnlessLasting(nowNanos)) {
         return false;
       }
-      party.fail(failure instanceof IOException ? noSocket(failure) : failure);
+      group.fail(failure instanceof IOException ? noSocket(failure) : failure);
       return true;
     }
     // A server with too many unauthenticated connections closes the oldest, so retry.
     boolean dropped = stage == Stage.AWAITING_CHALLENGE || stage == Stage.AWAITING_VERDICT;
     // Keep asking for a receipt: only a refused connection shows that the peer has gone.
-    boolean stillOwed = hello.asksForReceipt() && !(failure instanceof ConnectException);
-    if ((dropped || stillOwed)
+    boolean needsReceipt = hello.asksForReceipt() && !(failure instanceof ConnectException);
+    if ((dropped || needsReceipt)
         && !(failure instanceof ProtocolException)
-        && nowNanos - startNanos < patience.silence().toNanos()) {
+        && nowNanos - startNanos < timeouts.silence().toNanos()) {
       redial(nowNanos);
       return false;
     }
@@ -120,7 +120,7 @@ final class ClientHandshake extends Handshake {
   }
 
   @Override
-  boolean isStranger() {
+  boolean isUnauthenticated() {
     return false;
   }
 
@@ -136,23 +136,23 @@ final class ClientHandshake extends Handshake {
       if (received != null) {
         challenge = received;
         stage = Stage.AWAITING_VERDICT;
-        send(hello.encode(), party.keys().tag(HELLO_TAG, challenge, hello.encode()));
+        send(hello.encode(), group.keys().tag(HELLO_TAG, challenge, hello.encode()));
       }
     }
     if (stage == Stage.AWAITING_VERDICT) {
       byte[] received = receive(1 + GroupKeys.TAG_BYTES);
       if (received != null
-          && obey(received[0], Arrays.copyOfRange(received, 1, received.length), nowNanos)) {
+          && onVerdict(received[0], Arrays.copyOfRange(received, 1, received.length), nowNanos)) {
         return true;
       }
     }
-    return stage == Stage.ESTABLISHING && establish(party, line, true);
+    return stage == Stage.ESTABLISHING && establish(group, slot, true);
   }
 
   private void dial() throws IOException {
     SocketChannel channel = openSocket();
     try {
-      Sockets.tune(channel, patience.silence());
+      Sockets.tune(channel, timeouts.silence());
       attach(channel, selector, SelectionKey.OP_CONNECT);
     } finally {
       if (!isAttached()) {
@@ -178,7 +178,7 @@ final class ClientHandshake extends Handshake {
   }
 
   private void redial(long nowNanos) {
-    hangUp();
+    disconnect();
     stage = Stage.IDLE;
     dialNanos = nowNanos + REDIAL_NANOS;
   }
@@ -197,17 +197,17 @@ final class ClientHandshake extends Handshake {
   }
 
   private boolean isLasting(long nowNanos) {
-    return nowNanos - delayedNanos > patience.shortage().toNanos();
+    return nowNanos - delayedNanos > timeouts.shortage().toNanos();
   }
 
   private CclException noSocket(Throwable failure) {
     return new CclException(
         "rank "
-            + party.rank()
+            + group.rank()
             + " has had no socket for a connection to rank "
             + hello.to()
             + " for "
-            + patience.shortage().toMillis()
+            + timeouts.shortage().toMillis()
             + " ms ("
             + Sockets.describe(failure)
             + "): "
@@ -217,57 +217,57 @@ final class ClientHandshake extends Handshake {
         failure);
   }
 
-  private CclException calleeIsShort() {
+  private CclException serverShortage() {
     return new CclException(
         "rank "
             + hello.to()
             + " has had no socket for a connection from rank "
-            + party.rank()
+            + group.rank()
             + " for "
-            + patience.shortage().toMillis()
+            + timeouts.shortage().toMillis()
             + " ms: it is out of file descriptors, so "
             + Sockets.RAISE_LIMIT);
   }
 
   /** Acts on the server's verdict, and returns whether the handshake is over. */
-  private boolean obey(byte verdict, byte[] tag, long nowNanos) throws ProtocolException {
+  private boolean onVerdict(byte verdict, byte[] tag, long nowNanos) throws ProtocolException {
     if (verdict == UNKNOWN) {
       return giveUp("it has closed this communicator, or belongs to another job");
     }
-    if (!party.keys().verify(tag, VERDICT_TAG, challenge, hello.encode(), new byte[] {verdict})) {
+    if (!group.keys().verify(tag, VERDICT_TAG, challenge, hello.encode(), new byte[] {verdict})) {
       throw new ProtocolException("what answered does not know the job's secret");
     }
     if (hello.asksForReceipt()) {
-      line.confirm(hello.receiptBytes());
+      slot.confirm(hello.receiptBytes());
       return true;
     }
     if (verdict == SHORT) {
-      calleeWasShort = true;
+      serverWasShort = true;
       if (redialUnlessLasting(nowNanos)) {
         return false;
       }
-      party.fail(calleeIsShort());
+      group.fail(serverShortage());
       return true;
     }
-    if (verdict == GRANTED && line.claim(true)) {
+    if (verdict == GRANTED && slot.claim(true)) {
       stage = Stage.ESTABLISHING;
     } else {
-      hangUp();
+      disconnect();
       stage = Stage.YIELDED;
     }
     return false;
   }
 
-  private boolean concernsLine() {
-    return stage == Stage.ESTABLISHING || line.isDialing();
+  private boolean ownsSlot() {
+    return stage == Stage.ESTABLISHING || slot.isDialing();
   }
 
   private boolean giveUp(String reason) {
     if (hello.asksForReceipt()) {
       // The peer has gone, so there is no need to wait for its receipt.
-      line.confirm(Long.MAX_VALUE);
-    } else if (concernsLine()) {
-      line.fail("connecting to " + Sockets.describe(address) + " failed: " + reason);
+      slot.confirm(Long.MAX_VALUE);
+    } else if (ownsSlot()) {
+      slot.fail("connecting to " + Sockets.describe(address) + " failed: " + reason);
     }
     return true;
   }

@@ -19,8 +19,8 @@ final class Connection {
 
   private final Lane lane;
   private final int peer;
-  private final ConnectionSlot line;
-  private final TcpChannel wire;
+  private final ConnectionSlot slot;
+  private final TcpChannel channel;
   private final FrameWriter writer;
   private final FrameReader reader;
   private @Nullable String writeFailure;
@@ -31,13 +31,18 @@ final class Connection {
   private long readWhenWatched;
 
   Connection(
-      Lane lane, int peer, ConnectionSlot line, TcpChannel wire, Arena arena, BufferViews views) {
+      Lane lane,
+      int peer,
+      ConnectionSlot slot,
+      TcpChannel channel,
+      Arena arena,
+      BufferViews views) {
     this.lane = lane;
     this.peer = peer;
-    this.line = line;
-    this.wire = wire;
-    this.writer = new FrameWriter(wire, arena, views);
-    this.reader = new FrameReader(wire, arena);
+    this.slot = slot;
+    this.channel = channel;
+    this.writer = new FrameWriter(channel, arena, views);
+    this.reader = new FrameReader(channel, arena);
   }
 
   Lane lane() {
@@ -49,7 +54,7 @@ final class Connection {
   }
 
   long send(long stamp, HostMemory source, long offset, long bytes) {
-    if (isCutOff()) {
+    if (isBroken()) {
       return 0;
     }
     used = true;
@@ -66,12 +71,12 @@ final class Connection {
   }
 
   /**
-   * Returns true if the kernel has all the bytes that {@link #send} took, or if they can no longer
-   * be delivered.
+   * Returns true if the kernel has all the bytes that {@connection #send} took, or if they can no
+   * longer be delivered.
    */
   boolean flush() {
     try {
-      return isCutOff() || wire.flush();
+      return isBroken() || channel.flush();
     } catch (IOException e) {
       writeFailure = Sockets.describe(e);
       return true;
@@ -80,31 +85,31 @@ final class Connection {
 
   /** Returns whether some sent bytes have no receipt yet, on a connection that is not broken. */
   boolean unconfirmed() {
-    return used && line.confirmedBytes() < wire.sentBytes() && breakage() == null;
+    return used && slot.confirmedBytes() < channel.sentBytes() && failure() == null;
   }
 
   /**
    * Returns how many bytes to request a receipt for, or 0 while an earlier request is unanswered.
    */
-  long takeReceiptToAskFor() {
-    if (receiptAskedFor > line.confirmedBytes()) {
+  long nextReceiptRequest() {
+    if (receiptAskedFor > slot.confirmedBytes()) {
       return 0;
     }
-    receiptAskedFor = wire.sentBytes();
+    receiptAskedFor = channel.sentBytes();
     return receiptAskedFor;
   }
 
   /** Polls the socket, and returns why the connection is broken, or null if it is not. */
-  @Nullable String breakage() {
+  @Nullable String failure() {
     reader.hasFragment();
-    return writeFailure != null ? "sending to it failed: " + writeFailure : reader.ending();
+    return writeFailure != null ? "sending to it failed: " + writeFailure : reader.endReason();
   }
 
   /**
    * Returns whether nothing more will be received. Call it only once some connection to this peer
    * has broken.
    */
-  boolean isSpent() {
+  boolean isExhausted() {
     if (reader.hasFragment()) {
       return false;
     }
@@ -117,10 +122,10 @@ final class Connection {
     if (now - silentSinceNanos > GRACE_NANOS) {
       reader.end("its other connection broke");
     }
-    return reader.ending() != null;
+    return reader.endReason() != null;
   }
 
-  private boolean isCutOff() {
-    return writeFailure != null || reader.ending() != null;
+  private boolean isBroken() {
+    return writeFailure != null || reader.endReason() != null;
   }
 }

@@ -26,11 +26,11 @@ import java.util.concurrent.locks.LockSupport;
  * thread, a peer can connect while the rank is computing. It carries no data, and sleeps unless a
  * handshake is in progress.
  *
- * <p>Only {@link #close} ends the thread. It waits out a full heap or a shortage of descriptors,
- * and reports any other fault through the {@link TcpGroup}s.
+ * <p>Only {@connection #close} ends the thread. It waits out a full heap or a shortage of
+ * descriptors, and reports any other fault through the {@connection TcpGroup}s.
  */
 final class ConnectionManager {
-  static final int MAX_STRANGERS = 256;
+  static final int MAX_UNAUTHENTICATED = 256;
   private static final long POLL_MILLIS = 2;
   private static final long DEADLINE_CHECK_MILLIS = 200;
   private static final long ACCEPT_BACKOFF_NANOS = 10_000_000;
@@ -39,38 +39,38 @@ final class ConnectionManager {
   private final ServerSocketChannel listener;
   private final Selector selector;
   private final InetSocketAddress address;
-  private final HandshakeTimeout patience;
+  private final HandshakeTimeout timeouts;
   private final Thread thread;
   private final SecureRandom random = new SecureRandom();
-  private final Map<UUID, TcpGroup> parties = new ConcurrentHashMap<>();
-  private final Queue<ClientHandshake> newCalls = new ConcurrentLinkedQueue<>();
+  private final Map<UUID, TcpGroup> groups = new ConcurrentHashMap<>();
+  private final Queue<ClientHandshake> newHandshakes = new ConcurrentLinkedQueue<>();
   private final Set<Handshake> handshakes = new LinkedHashSet<>();
-  private final HeapCheck headroom = new HeapCheck();
+  private final HeapCheck heapCheck = new HeapCheck();
   // One spare for each direction. With only one, two ranks that request receipts from each other
   // would both be unable
   // to answer.
-  private final SpareDescriptor forAnswers = new SpareDescriptor();
-  private final SpareDescriptor forCalls = new SpareDescriptor();
+  private final SpareDescriptor spareForAccept = new SpareDescriptor();
+  private final SpareDescriptor spareForConnect = new SpareDescriptor();
   private volatile boolean closed;
 
-  private ConnectionManager(ServerSocketChannel listener, HandshakeTimeout patience, int rank)
+  private ConnectionManager(ServerSocketChannel listener, HandshakeTimeout timeouts, int rank)
       throws IOException {
     this.listener = listener;
     this.address = (InetSocketAddress) listener.getLocalAddress();
-    this.patience = patience;
+    this.timeouts = timeouts;
     this.selector = Selector.open();
     listener.register(selector, SelectionKey.OP_ACCEPT);
     this.thread = Thread.ofPlatform().daemon().name("ccl-tcp-" + rank).unstarted(this::run);
   }
 
   static ConnectionManager open(InetAddress address, Settings settings, int rank) {
-    HandshakeTimeout patience = HandshakeTimeout.of(settings);
+    HandshakeTimeout timeouts = HandshakeTimeout.of(settings);
     long startNanos = System.nanoTime();
     while (true) {
       try {
-        return start(Sockets.listen(address, settings.ports()), patience, rank);
+        return start(Sockets.listen(address, settings.ports()), timeouts, rank);
       } catch (IOException e) {
-        if (System.nanoTime() - startNanos > patience.shortage().toNanos()
+        if (System.nanoTime() - startNanos > timeouts.shortage().toNanos()
             || Thread.currentThread().isInterrupted()) {
           throw new CclException(
               "the tcp backend cannot open a socket: "
@@ -85,17 +85,17 @@ final class ConnectionManager {
   }
 
   private static ConnectionManager start(
-      ServerSocketChannel listener, HandshakeTimeout patience, int rank) throws IOException {
-    ConnectionManager board = null;
+      ServerSocketChannel listener, HandshakeTimeout timeouts, int rank) throws IOException {
+    ConnectionManager manager = null;
     try {
-      board = new ConnectionManager(listener, patience, rank);
-      board.forAnswers.refill();
-      board.forCalls.refill();
-      board.thread.start();
-      return board;
+      manager = new ConnectionManager(listener, timeouts, rank);
+      manager.spareForAccept.refill();
+      manager.spareForConnect.refill();
+      manager.thread.start();
+      return manager;
     } catch (Throwable e) {
-      if (board != null) {
-        board.release();
+      if (manager != null) {
+        manager.release();
       }
       Sockets.close(listener);
       throw e;
@@ -106,24 +106,26 @@ final class ConnectionManager {
     return address;
   }
 
-  void add(TcpGroup party) {
-    parties.put(party.id(), party);
+  void add(TcpGroup group) {
+    groups.put(group.id(), group);
   }
 
   /** Closes a group's connections, and refuses new ones for it. */
-  void remove(TcpGroup party) {
-    parties.remove(party.id(), party);
-    party.close();
+  void remove(TcpGroup group) {
+    groups.remove(group.id(), group);
+    group.close();
     selector.wakeup();
   }
 
   /**
    * Starts a handshake: to open a lane if {@code receiptBytes} is 0, and otherwise to get a
-   * receipt. The outcome appears in the group's {@link ConnectionSlot}.
+   * receipt. The outcome appears in the group's {@connection ConnectionSlot}.
    */
-  void call(TcpGroup party, Lane lane, int peer, InetSocketAddress callee, long receiptBytes) {
-    Hello hello = new Hello(party.id(), lane, party.rank(), peer, receiptBytes, UUID.randomUUID());
-    newCalls.add(new ClientHandshake(selector, party, hello, callee, patience, forCalls));
+  void startHandshake(
+      TcpGroup group, Lane lane, int peer, InetSocketAddress server, long receiptBytes) {
+    Hello hello = new Hello(group.id(), lane, group.rank(), peer, receiptBytes, UUID.randomUUID());
+    newHandshakes.add(
+        new ClientHandshake(selector, group, hello, server, timeouts, spareForConnect));
     selector.wakeup();
   }
 
@@ -148,10 +150,10 @@ final class ConnectionManager {
   private synchronized void release() {
     Sockets.close(listener);
     Sockets.close(selector);
-    forAnswers.release();
-    forCalls.release();
-    handshakes.forEach(Handshake::hangUp);
-    parties.values().forEach(TcpGroup::close);
+    spareForAccept.release();
+    spareForConnect.release();
+    handshakes.forEach(Handshake::disconnect);
+    groups.values().forEach(TcpGroup::close);
   }
 
   // The catch block calls no method: on a full heap, even linking a first call can throw.
@@ -176,8 +178,8 @@ final class ConnectionManager {
     // Each handshake handles its own errors, so an OutOfMemoryError that gets here has damaged
     // none.
     if (!(fault instanceof OutOfMemoryError)) {
-      for (TcpGroup party : parties.values()) {
-        party.fail(fault);
+      for (TcpGroup group : groups.values()) {
+        group.fail(fault);
       }
     }
   }
@@ -186,38 +188,38 @@ final class ConnectionManager {
     if (!hasSpares()) {
       // A closed socket that was registered keeps its descriptor until the next selection.
       selector.selectNow();
-      forAnswers.refill();
-      forCalls.refill();
+      spareForAccept.refill();
+      spareForConnect.refill();
     }
     // The selectNow above may have consumed a wake-up, so check before blocking.
-    if (newCalls.isEmpty() && !closed) {
-      selector.select(patienceMillis());
+    if (newHandshakes.isEmpty() && !closed) {
+      selector.select(selectTimeoutMillis());
     } else {
       selector.selectNow();
     }
     // Accept only when a client is waiting: with no descriptor free, Linux fails accept even if
     // none is.
-    boolean callerWaits = selector.selectedKeys().contains(listener.keyFor(selector));
+    boolean clientWaits = selector.selectedKeys().contains(listener.keyFor(selector));
     selector.selectedKeys().clear();
     // An interrupt from outside would make every select return at once.
     Thread.interrupted();
-    headroom.require();
-    for (ClientHandshake call = newCalls.peek(); call != null; call = newCalls.peek()) {
-      handshakes.add(call);
-      newCalls.remove();
+    heapCheck.require();
+    for (ClientHandshake next = newHandshakes.peek(); next != null; next = newHandshakes.peek()) {
+      handshakes.add(next);
+      newHandshakes.remove();
     }
-    if (callerWaits) {
-      acceptCallers();
+    if (clientWaits) {
+      acceptClients();
     }
     handshakes.removeIf(ConnectionManager::step);
-    dropSurplusStrangers();
+    dropSurplusUnauthenticated();
   }
 
   private boolean hasSpares() {
-    return forAnswers.isHeld() && forCalls.isHeld();
+    return spareForAccept.isHeld() && spareForConnect.isHeld();
   }
 
-  private long patienceMillis() {
+  private long selectTimeoutMillis() {
     if (handshakes.isEmpty() && hasSpares()) {
       return 0;
     }
@@ -233,15 +235,15 @@ final class ConnectionManager {
       over = handshake.failed(e, now);
     }
     if (over) {
-      handshake.hangUp();
+      handshake.disconnect();
     }
     return over;
   }
 
-  private void acceptCallers() {
+  private void acceptClients() {
     // Accept a few at a time, so that a flood cannot evict a rank's connection before its hello is
     // read.
-    for (int i = 0; i < MAX_STRANGERS / 16; i++) {
+    for (int i = 0; i < MAX_UNAUTHENTICATED / 16; i++) {
       try {
         if (!accept(false)) {
           return;
@@ -260,9 +262,9 @@ final class ConnectionManager {
    */
   private void acceptOnSpare() {
     try {
-      if (forAnswers.release()) {
+      if (spareForAccept.release()) {
         if (!accept(true)) {
-          forAnswers.refill();
+          spareForAccept.refill();
         }
         return;
       }
@@ -279,12 +281,13 @@ final class ConnectionManager {
       return false;
     }
     try {
-      Sockets.tune(channel, patience.silence());
+      Sockets.tune(channel, timeouts.silence());
       byte[] challenge = new byte[Handshake.CHALLENGE_BYTES];
       random.nextBytes(challenge);
-      ServerHandshake answer = new ServerHandshake(parties, challenge, patience.silence(), onSpare);
-      answer.attach(channel, selector, SelectionKey.OP_READ);
-      handshakes.add(answer);
+      ServerHandshake handshake =
+          new ServerHandshake(groups, challenge, timeouts.silence(), onSpare);
+      handshake.attach(channel, selector, SelectionKey.OP_READ);
+      handshakes.add(handshake);
     } catch (Throwable e) {
       // If the client was a rank, it will connect again.
       Sockets.close(channel);
@@ -293,11 +296,12 @@ final class ConnectionManager {
     return true;
   }
 
-  private void dropSurplusStrangers() {
-    List<Handshake> strangers = handshakes.stream().filter(Handshake::isStranger).toList();
-    for (int i = 0; i < strangers.size() - MAX_STRANGERS; i++) {
-      strangers.get(i).hangUp();
-      handshakes.remove(strangers.get(i));
+  private void dropSurplusUnauthenticated() {
+    List<Handshake> unauthenticated =
+        handshakes.stream().filter(Handshake::isUnauthenticated).toList();
+    for (int i = 0; i < unauthenticated.size() - MAX_UNAUTHENTICATED; i++) {
+      unauthenticated.get(i).disconnect();
+      handshakes.remove(unauthenticated.get(i));
     }
   }
 }

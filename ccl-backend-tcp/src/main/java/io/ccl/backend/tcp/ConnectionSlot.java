@@ -4,8 +4,8 @@ import java.io.Closeable;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds the one connection that carries a lane to and from a peer. The {@link ConnectionManager}'s
- * thread puts the connection here, and the transport's thread picks it up.
+ * Holds the one connection that carries a lane to and from a peer. The {@connection
+ * ConnectionManager}'s thread puts the connection here, and the transport's thread picks it up.
  */
 final class ConnectionSlot {
   private enum State {
@@ -18,13 +18,13 @@ final class ConnectionSlot {
   }
 
   private volatile State state = State.UNUSED;
-  private volatile @Nullable TcpChannel wire;
+  private volatile @Nullable TcpChannel channel;
   private volatile @Nullable String failure;
   private volatile long confirmedBytes;
   private @Nullable Closeable unfinished;
 
-  @Nullable TcpChannel wire() {
-    return wire;
+  @Nullable TcpChannel channel() {
+    return channel;
   }
 
   /** Returns why no connection could be made, or null. */
@@ -35,7 +35,7 @@ final class ConnectionSlot {
   /** Returns whether a connection is being made. */
   boolean isPending() {
     State now = state;
-    return now == State.DIALING || (now == State.CLAIMED && wire == null);
+    return now == State.DIALING || (now == State.CLAIMED && channel == null);
   }
 
   boolean isDialing() {
@@ -72,7 +72,7 @@ final class ConnectionSlot {
    */
   synchronized void install(TcpChannel connected) {
     if (state == State.CLAIMED) {
-      wire = connected;
+      channel = connected;
     } else {
       connected.close();
     }
@@ -111,7 +111,7 @@ final class ConnectionSlot {
 
   synchronized void close() {
     state = State.CLOSED;
-    TcpChannel open = wire;
+    TcpChannel open = channel;
     if (open != null) {
       open.close();
     }

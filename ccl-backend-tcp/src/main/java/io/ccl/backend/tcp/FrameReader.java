@@ -16,7 +16,7 @@ final class FrameReader {
   private static final int SMALL_STAGING_BYTES = TcpChannel.READ_ROOM + 1024;
   private static final int STAGING_BYTES = 256 * 1024 + 1024;
 
-  private final TcpChannel wire;
+  private final TcpChannel channel;
   private final Arena arena;
   private StagingBuffer staging;
   private int start;
@@ -28,15 +28,15 @@ final class FrameReader {
   private int rest;
 
   private long readBytes;
-  private @Nullable String ending;
+  private @Nullable String endReason;
 
-  FrameReader(TcpChannel wire, Arena arena) {
-    this.wire = wire;
+  FrameReader(TcpChannel channel, Arena arena) {
+    this.channel = channel;
     this.arena = arena;
     this.staging = StagingBuffer.allocate(arena, SMALL_STAGING_BYTES);
   }
 
-  /** See {@link io.ccl.spi.RankTransport#tryReceive}. */
+  /** See {@connection io.ccl.spi.RankTransport#tryReceive}. */
   long receive(FragmentSink sink) {
     if (!hasFragment()) {
       return 0;
@@ -55,14 +55,14 @@ final class FrameReader {
   /**
    * Returns why the stream has ended, or null. It is null until all earlier data has been consumed.
    */
-  @Nullable String ending() {
-    return ending;
+  @Nullable String endReason() {
+    return endReason;
   }
 
   /** Stops reading. */
   void end(String reason) {
-    if (ending == null) {
-      ending = reason;
+    if (endReason == null) {
+      endReason = reason;
       start = end;
     }
   }
@@ -93,14 +93,14 @@ final class FrameReader {
   }
 
   private boolean fill() {
-    if (ending != null) {
+    if (endReason != null) {
       return false;
     }
     if (start > 0) {
       rewind();
     }
     try {
-      int read = wire.read(staging.buffer().clear().position(end));
+      int read = channel.read(staging.buffer().clear().position(end));
       if (read < 0) {
         end("it closed the connection");
         return false;

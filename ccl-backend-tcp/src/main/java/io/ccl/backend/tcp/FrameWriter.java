@@ -28,7 +28,7 @@ final class FrameWriter {
    */
   private static final int COPY_START_BYTES = 63 * 1024;
 
-  private final TcpChannel wire;
+  private final TcpChannel channel;
   private final Arena arena;
   private final BufferViews views;
   private StagingBuffer staging;
@@ -43,14 +43,14 @@ final class FrameWriter {
    */
   private int written;
 
-  FrameWriter(TcpChannel wire, Arena arena, BufferViews views) {
-    this.wire = wire;
+  FrameWriter(TcpChannel channel, Arena arena, BufferViews views) {
+    this.channel = channel;
     this.arena = arena;
     this.views = views;
     this.staging = StagingBuffer.allocate(arena, SMALL_STAGING_BYTES);
   }
 
-  /** See {@link io.ccl.spi.RankTransport#trySend}. */
+  /** See {@connection io.ccl.spi.RankTransport#trySend}. */
   long send(long stamp, HostMemory source, long offset, long bytes) throws IOException {
     if (rest == 0) {
       beginFrame(
@@ -66,7 +66,7 @@ final class FrameWriter {
               ? views.of(source, offset + written, length)
               : stage(source.segment(), offset + written, 0, length);
     }
-    written += wire.write(next);
+    written += channel.write(next);
     if (written <= 0) {
       return 0;
     }

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  *
  * <p>Every message has a fixed size, so an unauthenticated peer cannot choose how much is
- * allocated. Only the {@link ConnectionManager}'s thread uses a handshake.
+ * allocated. Only the {@connection ConnectionManager}'s thread uses a handshake.
  */
 abstract class Handshake {
   static final int CHALLENGE_BYTES = 16;
@@ -59,8 +59,8 @@ abstract class Handshake {
   abstract boolean step(long nowNanos) throws IOException;
 
   /**
-   * Handles what {@link #step} threw. Only an {@link IOException} can have been caused by the other
-   * end.
+   * Handles what {@connection #step} threw. Only an {@connection IOException} can have been caused
+   * by the other end.
    *
    * @return whether the handshake is over
    */
@@ -73,7 +73,7 @@ abstract class Handshake {
   abstract boolean polls();
 
   /** Returns whether this is an incoming connection that has not authenticated itself yet. */
-  abstract boolean isStranger();
+  abstract boolean isUnauthenticated();
 
   final void attach(SocketChannel channel, Selector selector, int interest) throws IOException {
     key = channel.register(selector, interest, this);
@@ -120,22 +120,22 @@ abstract class Handshake {
    * Runs the TLS handshake of a granted connection, if the group uses TLS. Returns true once the
    * connection is in its slot.
    */
-  final boolean establish(TcpGroup party, ConnectionSlot line, boolean caller) throws IOException {
+  final boolean establish(TcpGroup group, ConnectionSlot slot, boolean client) throws IOException {
     if (!sent()) {
       return false;
     }
-    SSLContext tls = party.tls();
+    SSLContext tls = group.tls();
     if (tls != null && securing == null) {
-      securing = new TlsChannel(new PlainChannel(channel()), tls, party.keys(), caller);
+      securing = new TlsChannel(new PlainChannel(channel()), tls, group.keys(), client);
     }
     if (securing != null && !securing.handshake()) {
       watch(!securing.flush());
       return false;
     }
-    TcpChannel wire = securing == null ? new PlainChannel(channel()) : securing;
+    TcpChannel channel = securing == null ? new PlainChannel(channel()) : securing;
     key().cancel();
     key = null;
-    line.install(wire);
+    slot.install(channel);
     return true;
   }
 
@@ -143,18 +143,18 @@ abstract class Handshake {
    * Ends a granted handshake because of a fault in this rank. The group's transport then throws
    * that fault.
    */
-  final void abandon(TcpGroup party, ConnectionSlot line, Throwable fault) {
-    party.fail(fault);
+  final void abandon(TcpGroup group, ConnectionSlot slot, Throwable fault) {
+    group.fail(fault);
     SelectionKey attached = key;
     if (attached != null) {
-      line.hold(attached.channel());
+      slot.hold(attached.channel());
       key = null;
       attached.cancel();
     }
   }
 
   /** Closes the socket, unless it has been handed to a slot. */
-  final void hangUp() {
+  final void disconnect() {
     if (key != null) {
       Sockets.close(key.channel());
       key = null;

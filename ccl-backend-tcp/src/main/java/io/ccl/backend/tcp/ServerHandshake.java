@@ -9,31 +9,30 @@ import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** The accepting side of a {@link Handshake}. */
+/** The accepting side of a {@connection Handshake}. */
 final class ServerHandshake extends Handshake {
   /** A client that has authenticated itself. */
-  private record Caller(TcpGroup party, Hello hello, ConnectionSlot line) {}
+  private record Client(TcpGroup group, Hello hello, ConnectionSlot slot) {}
 
-  private final Map<UUID, TcpGroup> parties;
+  private final Map<UUID, TcpGroup> groups;
   private final byte[] challenge;
-  private final Duration patience;
+  private final Duration timeout;
   private final boolean onSpare;
   private final long startNanos = System.nanoTime();
   private boolean challenged;
-  private @Nullable Caller caller;
+  private @Nullable Client client;
   private boolean claimed;
-  private boolean dismissed;
+  private boolean finished;
 
   /**
    * If {@code onSpare}, the socket uses the spare descriptor and must soon close, so it gives
    * receipts but opens no lane.
    */
-  ServerHandshake(
-      Map<UUID, TcpGroup> parties, byte[] challenge, Duration patience, boolean onSpare) {
+  ServerHandshake(Map<UUID, TcpGroup> groups, byte[] challenge, Duration timeout, boolean onSpare) {
     this.onSpare = onSpare;
-    this.parties = parties;
+    this.groups = groups;
     this.challenge = challenge;
-    this.patience = patience;
+    this.timeout = timeout;
   }
 
   @Override
@@ -42,53 +41,53 @@ final class ServerHandshake extends Handshake {
       challenged = true;
       send(challenge, new byte[0]);
     }
-    if (caller == null && !dismissed) {
-      listen();
+    if (client == null && !finished) {
+      readHello();
     }
-    if (caller != null && !dismissed) {
-      if (caller.line().isClosed()) {
+    if (client != null && !finished) {
+      if (client.slot().isClosed()) {
         return true;
       }
-      if (caller.hello().asksForReceipt()) {
-        confirm(caller);
-      } else if (establish(caller.party(), caller.line(), false)) {
+      if (client.hello().asksForReceipt()) {
+        confirm(client);
+      } else if (establish(client.group(), client.slot(), false)) {
         return true;
       }
     }
-    if (dismissed && sent()) {
+    if (finished && sent()) {
       return true;
     }
-    if (!polls() && nowNanos - startNanos > patience.toNanos()) {
-      throw new SocketTimeoutException("no handshake in " + patience.toMillis() + " ms");
+    if (!polls() && nowNanos - startNanos > timeout.toNanos()) {
+      throw new SocketTimeoutException("no handshake in " + timeout.toMillis() + " ms");
     }
     return false;
   }
 
   @Override
   boolean failed(Throwable failure, long nowNanos) {
-    if (!claimed || caller == null) {
+    if (!claimed || client == null) {
       // If the client was a rank, it will connect again.
-      hangUp();
+      disconnect();
       Sockets.debug("dropped a caller", failure);
     } else if (failure instanceof IOException) {
-      caller.line().fail("accepting its connection failed: " + Sockets.describe(failure));
+      client.slot().fail("accepting its connection failed: " + Sockets.describe(failure));
     } else {
-      abandon(caller.party(), caller.line(), failure);
+      abandon(client.group(), client.slot(), failure);
     }
     return true;
   }
 
   @Override
   boolean polls() {
-    return caller != null && caller.hello().asksForReceipt();
+    return client != null && client.hello().asksForReceipt();
   }
 
   @Override
-  boolean isStranger() {
-    return caller == null;
+  boolean isUnauthenticated() {
+    return client == null;
   }
 
-  private void listen() throws IOException {
+  private void readHello() throws IOException {
     byte[] message = receive(Hello.BYTES + GroupKeys.TAG_BYTES);
     if (message == null) {
       return;
@@ -96,38 +95,41 @@ final class ServerHandshake extends Handshake {
     byte[] body = Arrays.copyOf(message, Hello.BYTES);
     byte[] tag = Arrays.copyOfRange(message, Hello.BYTES, message.length);
     Hello hello = Hello.decode(body).orElseThrow(() -> new ProtocolException("not a hello"));
-    TcpGroup party = parties.get(hello.group());
-    if (party == null
-        || !party.keys().verify(tag, HELLO_TAG, challenge, body)
-        || hello.to() != party.rank()
-        || hello.from() >= party.size()) {
-      dismissed = true;
+    TcpGroup group = groups.get(hello.group());
+    if (group == null
+        || !group.keys().verify(tag, HELLO_TAG, challenge, body)
+        || hello.to() != group.rank()
+        || hello.from() >= group.size()) {
+      finished = true;
       send(new byte[] {UNKNOWN}, new byte[GroupKeys.TAG_BYTES]);
       return;
     }
-    caller = new Caller(party, hello, party.line(hello.lane(), hello.from()));
-    if (!hello.asksForReceipt() && !caller.line().isClosed()) {
-      claimed = !onSpare && caller.line().claim(hello.from() < hello.to());
-      dismissed = !claimed;
-      rule(caller, claimed ? GRANTED : onSpare ? SHORT : CROSSED);
+    client = new Client(group, hello, group.slot(hello.lane(), hello.from()));
+    if (!hello.asksForReceipt() && !client.slot().isClosed()) {
+      claimed = !onSpare && client.slot().claim(hello.from() < hello.to());
+      finished = !claimed;
+      sendVerdict(client, claimed ? GRANTED : onSpare ? SHORT : CROSSED);
     }
   }
 
-  private void confirm(Caller asker) throws IOException {
-    TcpChannel wire = asker.line().wire();
-    boolean hopeless =
-        asker.line().failure() != null || (wire == null && asker.party().hasFailed());
-    if (hopeless || (wire != null && wire.arrivedBytes() >= asker.hello().receiptBytes())) {
-      dismissed = true;
-      rule(asker, GRANTED);
+  private void confirm(Client requester) throws IOException {
+    TcpChannel channel = requester.slot().channel();
+    boolean cannotArrive =
+        requester.slot().failure() != null || (channel == null && requester.group().hasFailed());
+    if (cannotArrive
+        || (channel != null && channel.arrivedBytes() >= requester.hello().receiptBytes())) {
+      finished = true;
+      sendVerdict(requester, GRANTED);
     } else if (receive(1) != null) {
       // This read is only there to notice a client that has disconnected.
       throw new ProtocolException("bytes after a request for a receipt");
     }
   }
 
-  private void rule(Caller asker, byte verdict) throws IOException {
+  private void sendVerdict(Client requester, byte verdict) throws IOException {
     byte[] body = {verdict};
-    send(body, asker.party().keys().tag(VERDICT_TAG, challenge, asker.hello().encode(), body));
+    send(
+        body,
+        requester.group().keys().tag(VERDICT_TAG, challenge, requester.hello().encode(), body));
   }
 }

@@ -12,7 +12,7 @@ import java.util.Optional;
  *
  * <pre>version (1) | security (1) | port (2) | address (4 or 16)</pre>
  */
-record TcpAddress(ConnectionSecurity protection, InetSocketAddress address) {
+record TcpAddress(ConnectionSecurity security, InetSocketAddress address) {
   private static final int FIXED_BYTES = 4;
 
   @SuppressWarnings("EnumOrdinal")
@@ -20,7 +20,7 @@ record TcpAddress(ConnectionSecurity protection, InetSocketAddress address) {
     byte[] host = address.getAddress().getAddress();
     return ByteBuffer.allocate(FIXED_BYTES + host.length)
         .put(Hello.VERSION)
-        .put((byte) protection.ordinal())
+        .put((byte) security.ordinal())
         .putChar((char) address.getPort())
         .put(host)
         .array();
@@ -29,17 +29,17 @@ record TcpAddress(ConnectionSecurity protection, InetSocketAddress address) {
   /** Returns empty unless the bytes are a well-formed address of this protocol version. */
   @SuppressWarnings("EnumOrdinal")
   static Optional<TcpAddress> decode(byte[] bytes) {
-    ConnectionSecurity[] protections = ConnectionSecurity.values();
+    ConnectionSecurity[] securities = ConnectionSecurity.values();
     if (bytes.length < FIXED_BYTES
         || bytes[0] != Hello.VERSION
-        || Byte.toUnsignedInt(bytes[1]) >= protections.length) {
+        || Byte.toUnsignedInt(bytes[1]) >= securities.length) {
       return Optional.empty();
     }
     try {
       InetAddress host =
           InetAddress.getByAddress(Arrays.copyOfRange(bytes, FIXED_BYTES, bytes.length));
       int port = ByteBuffer.wrap(bytes).getChar(2);
-      return Optional.of(new TcpAddress(protections[bytes[1]], new InetSocketAddress(host, port)));
+      return Optional.of(new TcpAddress(securities[bytes[1]], new InetSocketAddress(host, port)));
     } catch (UnknownHostException wrongLength) {
       return Optional.empty();
     }

@@ -7,15 +7,15 @@ import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's connections within one group. Its transport and the {@link ConnectionManager} share
- * it.
+ * One rank's connections within one group. Its transport and the {@connection ConnectionManager}
+ * share it.
  */
 final class TcpGroup {
   private final int rank;
   private final GroupKeys keys;
   private final UUID id;
   private final @Nullable SSLContext tls;
-  private final ConnectionSlot[] lines;
+  private final ConnectionSlot[] slots;
   private volatile @Nullable Throwable fault;
 
   TcpGroup(int rank, int size, GroupKeys keys, @Nullable SSLContext tls) {
@@ -23,9 +23,9 @@ final class TcpGroup {
     this.keys = keys;
     this.id = keys.groupId();
     this.tls = tls;
-    this.lines = new ConnectionSlot[2 * size];
-    for (int i = 0; i < lines.length; i++) {
-      lines[i] = new ConnectionSlot();
+    this.slots = new ConnectionSlot[2 * size];
+    for (int i = 0; i < slots.length; i++) {
+      slots[i] = new ConnectionSlot();
     }
   }
 
@@ -38,7 +38,7 @@ final class TcpGroup {
   }
 
   int size() {
-    return lines.length / 2;
+    return slots.length / 2;
   }
 
   GroupKeys keys() {
@@ -53,14 +53,14 @@ final class TcpGroup {
     return tls;
   }
 
-  ConnectionSlot line(Lane lane, int peer) {
-    return lines[index(lane, peer)];
+  ConnectionSlot slot(Lane lane, int peer) {
+    return slots[index(lane, peer)];
   }
 
   /**
    * Records a failure to connect that does not mean that the peer is lost. It allocates nothing.
    *
-   * @param cause a {@link CclException} if it already has a message for the user
+   * @param cause a {@connection CclException} if it already has a message for the user
    */
   void fail(Throwable cause) {
     if (fault == null) {
@@ -72,7 +72,7 @@ final class TcpGroup {
     return fault != null;
   }
 
-  /** Throws the first failure passed to {@link #fail}, if any. */
+  /** Throws the first failure passed to {@connection #fail}, if any. */
   void checkFault() {
     Throwable cause = fault;
     if (cause instanceof CclException worded) {
@@ -85,8 +85,8 @@ final class TcpGroup {
   }
 
   void close() {
-    for (ConnectionSlot line : lines) {
-      line.close();
+    for (ConnectionSlot slot : slots) {
+      slot.close();
     }
   }
 }

@@ -18,13 +18,13 @@ import org.jspecify.annotations.Nullable;
 final class TcpRankBackend implements RankBackend {
   private final HostDevices devices = new HostDevices();
   private final RankContext context;
-  private final ConnectionSecurity protection;
-  private @Nullable ConnectionManager switchboard;
+  private final ConnectionSecurity security;
+  private @Nullable ConnectionManager manager;
   private boolean closed;
 
   TcpRankBackend(RankContext context) {
     this.context = context;
-    this.protection = ConnectionSecurity.of(context.settings());
+    this.security = ConnectionSecurity.of(context.settings());
   }
 
   @Override
@@ -34,20 +34,20 @@ final class TcpRankBackend implements RankBackend {
 
   @Override
   public RankTransport connect(Group group) {
-    ConnectionManager board = switchboard();
+    ConnectionManager opened = manager();
     GroupKeys keys = new GroupKeys(group.secret());
-    TcpGroup party = new TcpGroup(group.rank(), group.size(), keys, sslContext(keys));
+    TcpGroup tcpGroup = new TcpGroup(group.rank(), group.size(), keys, sslContext(keys));
     // Register before any peer learns the address, so that no connection arrives for an unknown
     // group.
-    board.add(party);
+    opened.add(tcpGroup);
     try {
       List<InetSocketAddress> addresses = new ArrayList<>();
-      for (byte[] bytes : group.allGather(new TcpAddress(protection, board.address()).encode())) {
+      for (byte[] bytes : group.allGather(new TcpAddress(security, opened.address()).encode())) {
         addresses.add(addressOf(addresses.size(), bytes));
       }
-      return new TcpTransport(board, party, addresses);
+      return new TcpTransport(opened, tcpGroup, addresses);
     } catch (Throwable e) {
-      board.remove(party);
+      opened.remove(tcpGroup);
       throw e;
     }
   }
@@ -55,14 +55,14 @@ final class TcpRankBackend implements RankBackend {
   @Override
   public synchronized void close() {
     closed = true;
-    if (switchboard != null) {
-      switchboard.close();
-      switchboard = null;
+    if (manager != null) {
+      manager.close();
+      manager = null;
     }
   }
 
   private InetSocketAddress addressOf(int rank, byte[] bytes) {
-    TcpAddress card =
+    TcpAddress peer =
         TcpAddress.decode(bytes)
             .orElseThrow(
                 () ->
@@ -71,34 +71,34 @@ final class TcpRankBackend implements RankBackend {
                             + rank
                             + " speaks another version of the tcp backend's protocol;"
                             + " run the same release of ccl on every rank"));
-    if (card.protection() != protection) {
+    if (peer.security() != security) {
       throw new CclException(
           "rank "
               + rank
               + " uses "
-              + card.protection().description()
+              + peer.security().description()
               + " but this rank uses "
-              + protection.description()
+              + security.description()
               + "; give every rank the same CCL_TLS, and an SSLContext to all or none");
     }
-    return card.address();
+    return peer.address();
   }
 
   private @Nullable SSLContext sslContext(GroupKeys keys) {
-    return switch (protection) {
+    return switch (security) {
       case PLAIN -> null;
       case TOKEN_TLS -> TokenTls.context(keys);
       case CONTEXT_TLS -> context.settings().sslContext().orElseThrow();
     };
   }
 
-  private synchronized ConnectionManager switchboard() {
+  private synchronized ConnectionManager manager() {
     if (closed) {
       throw new IllegalStateException("the tcp backend is closed");
     }
-    if (switchboard == null) {
-      switchboard = ConnectionManager.open(context.address(), context.settings(), context.rank());
+    if (manager == null) {
+      manager = ConnectionManager.open(context.address(), context.settings(), context.rank());
     }
-    return switchboard;
+    return manager;
   }
 }

@@ -15,22 +15,22 @@ import org.jspecify.annotations.Nullable;
 final class TcpTransport implements RankTransport {
   private static final List<Lane> LANES = List.of(Lane.values());
 
-  private final ConnectionManager switchboard;
-  private final TcpGroup party;
+  private final ConnectionManager manager;
+  private final TcpGroup group;
   private final List<InetSocketAddress> addresses;
   private final Arena arena = Arena.ofShared();
   private final BufferViews views = new BufferViews();
-  private final @Nullable Connection[] links;
-  private final List<Connection> openLinks = new ArrayList<>();
+  private final @Nullable Connection[] connections;
+  private final List<Connection> openConnections = new ArrayList<>();
   private final boolean secure;
   private boolean closed;
 
-  TcpTransport(ConnectionManager switchboard, TcpGroup party, List<InetSocketAddress> addresses) {
-    this.switchboard = switchboard;
-    this.party = party;
+  TcpTransport(ConnectionManager manager, TcpGroup group, List<InetSocketAddress> addresses) {
+    this.manager = manager;
+    this.group = group;
     this.addresses = addresses;
-    this.links = new Connection[LANES.size() * party.size()];
-    this.secure = party.tls() != null;
+    this.connections = new Connection[LANES.size() * group.size()];
+    this.secure = group.tls() != null;
   }
 
   @Override
@@ -40,24 +40,24 @@ final class TcpTransport implements RankTransport {
 
   @Override
   public long trySend(Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
-    Connection link = link(lane, peer);
-    if (link != null) {
-      return link.send(stamp, source, offset, bytes);
+    Connection connection = connection(lane, peer);
+    if (connection != null) {
+      return connection.send(stamp, source, offset, bytes);
     }
-    party.checkFault();
-    if (party.line(lane, peer).startDialing()) {
-      switchboard.call(party, lane, peer, addresses.get(peer), 0);
+    group.checkFault();
+    if (group.slot(lane, peer).startDialing()) {
+      manager.startHandshake(group, lane, peer, addresses.get(peer), 0);
     }
     return 0;
   }
 
   @Override
   public long tryReceive(Lane lane, int peer, FragmentSink sink) {
-    Connection link = link(lane, peer);
-    if (link != null) {
-      return link.receive(sink);
+    Connection connection = connection(lane, peer);
+    if (connection != null) {
+      return connection.receive(sink);
     }
-    party.checkFault();
+    group.checkFault();
     return 0;
   }
 
@@ -66,37 +66,38 @@ final class TcpTransport implements RankTransport {
     checkOpen();
     boolean flushed = true;
     // Only TLS buffers: without it, bytes are reported as taken only once the kernel has them.
-    for (int i = 0; secure && i < openLinks.size(); i++) {
-      Connection link = openLinks.get(i);
-      flushed &= link.lane() != lane || link.flush();
+    for (int i = 0; secure && i < openConnections.size(); i++) {
+      Connection connection = openConnections.get(i);
+      flushed &= connection.lane() != lane || connection.flush();
     }
     return flushed;
   }
 
   @Override
   public boolean flush(Lane lane, int peer) {
-    Connection link = link(lane, peer);
-    return link == null || link.flush();
+    Connection connection = connection(lane, peer);
+    return connection == null || connection.flush();
   }
 
   /**
-   * Asks each peer's {@link ConnectionManager} for a receipt, which confirms that the sent bytes
-   * have reached its host. Passing them to the local kernel is not enough: it discards them if the
-   * socket is closed with unread input, or if the container ends.
+   * Asks each peer's {@connection ConnectionManager} for a receipt, which confirms that the sent
+   * bytes have reached its host. Passing them to the local kernel is not enough: it discards them
+   * if the socket is closed with unread input, or if the container ends.
    */
   @Override
   public boolean drain() {
     checkOpen();
     boolean drained = true;
-    for (Connection link : openLinks) {
-      if (!link.flush()) {
+    for (Connection connection : openConnections) {
+      if (!connection.flush()) {
         drained = false;
-      } else if (link.unconfirmed()) {
-        party.checkFault();
+      } else if (connection.unconfirmed()) {
+        group.checkFault();
         drained = false;
-        long bytes = link.takeReceiptToAskFor();
+        long bytes = connection.nextReceiptRequest();
         if (bytes > 0) {
-          switchboard.call(party, link.lane(), link.peer(), addresses.get(link.peer()), bytes);
+          manager.startHandshake(
+              group, connection.lane(), connection.peer(), addresses.get(connection.peer()), bytes);
         }
       }
     }
@@ -110,20 +111,21 @@ final class TcpTransport implements RankTransport {
     }
     String evidence = null;
     for (int i = 0; i < LANES.size() && evidence == null; i++) {
-      Connection link = link(LANES.get(i), peer);
-      evidence = link == null ? party.line(LANES.get(i), peer).failure() : link.breakage();
+      Connection connection = connection(LANES.get(i), peer);
+      evidence =
+          connection == null ? group.slot(LANES.get(i), peer).failure() : connection.failure();
     }
     if (evidence == null) {
       return Optional.empty();
     }
-    boolean spent = true;
+    boolean exhausted = true;
     for (Lane lane : LANES) {
       // Check in this order: once a slot is no longer pending, its channel is visible.
-      spent &= !party.line(lane, peer).isPending();
-      Connection link = link(lane, peer);
-      spent &= link == null || link.isSpent();
+      exhausted &= !group.slot(lane, peer).isPending();
+      Connection connection = connection(lane, peer);
+      exhausted &= connection == null || connection.isExhausted();
     }
-    return spent ? Optional.of(evidence) : Optional.empty();
+    return exhausted ? Optional.of(evidence) : Optional.empty();
   }
 
   @Override
@@ -131,27 +133,27 @@ final class TcpTransport implements RankTransport {
     // Each step is idempotent, so a second close can finish one that ran out of heap.
     closed = true;
     if (arena.scope().isAlive()) {
-      switchboard.remove(party);
+      manager.remove(group);
       arena.close();
     }
   }
 
-  private @Nullable Connection link(Lane lane, int peer) {
+  private @Nullable Connection connection(Lane lane, int peer) {
     checkOpen();
-    Connection link = links[TcpGroup.index(lane, peer)];
-    return link != null ? link : adopt(lane, peer);
+    Connection connection = connections[TcpGroup.index(lane, peer)];
+    return connection != null ? connection : adopt(lane, peer);
   }
 
   private @Nullable Connection adopt(Lane lane, int peer) {
-    ConnectionSlot line = party.line(lane, peer);
-    TcpChannel wire = line.wire();
-    if (wire == null) {
+    ConnectionSlot slot = group.slot(lane, peer);
+    TcpChannel channel = slot.channel();
+    if (channel == null) {
       return null;
     }
-    Connection link = new Connection(lane, peer, line, wire, arena, views);
-    links[TcpGroup.index(lane, peer)] = link;
-    openLinks.add(link);
-    return link;
+    Connection connection = new Connection(lane, peer, slot, channel, arena, views);
+    connections[TcpGroup.index(lane, peer)] = connection;
+    openConnections.add(connection);
+    return connection;
   }
 
   private void checkOpen() {

@@ -35,10 +35,10 @@ class ConnectionsTest {
   private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
   private final TcpRanks ranks = new TcpRanks();
-  private final ConnectionManager board0 = ranks.board(CclOptions.builder());
-  private final ConnectionManager board1 = ranks.board(CclOptions.builder());
-  private final TcpTransport rank0 = ranks.transport(board0, 0, KEYS, board1.address());
-  private final TcpTransport rank1 = ranks.transport(board1, 1, KEYS, board0.address());
+  private final ConnectionManager manager0 = ranks.manager(CclOptions.builder());
+  private final ConnectionManager manager1 = ranks.manager(CclOptions.builder());
+  private final TcpTransport rank0 = ranks.transport(manager0, 0, KEYS, manager1.address());
+  private final TcpTransport rank1 = ranks.transport(manager1, 1, KEYS, manager0.address());
   private final List<Socket> strangers = new ArrayList<>();
 
   @AfterEach
@@ -52,8 +52,10 @@ class ConnectionsTest {
   @Test
   void ranksThatDialAtOnceAgreeOnOneConnection() {
     for (int group = 2; group < 200; group++) {
-      try (TcpTransport low = ranks.transport(board0, 0, TcpRanks.keys(group), board1.address());
-          TcpTransport high = ranks.transport(board1, 1, TcpRanks.keys(group), board0.address())) {
+      try (TcpTransport low =
+              ranks.transport(manager0, 0, TcpRanks.keys(group), manager1.address());
+          TcpTransport high =
+              ranks.transport(manager1, 1, TcpRanks.keys(group), manager0.address())) {
         TcpTransport first = group % 2 == 0 ? low : high;
         assertEquals(0, first.trySend(Lane.COLLECTIVE, 1 - group % 2, group, word(~group), 0, 8));
         send(group % 2 == 0 ? high : low, group % 2, group);
@@ -112,8 +114,8 @@ class ConnectionsTest {
   void aReceiptThatCannotBeAskedForIsNoReceipt() {
     // Connecting to this address fails locally, as it does when descriptors run out.
     InetSocketAddress unusable = InetSocketAddress.createUnresolved("localhost", 1);
-    TcpTransport sender = ranks.transport(board0, 0, TcpRanks.keys(2), unusable);
-    send(ranks.transport(board1, 1, TcpRanks.keys(2), board0.address()), 0, 1);
+    TcpTransport sender = ranks.transport(manager0, 0, TcpRanks.keys(2), unusable);
+    send(ranks.transport(manager1, 1, TcpRanks.keys(2), manager0.address()), 0, 1);
     send(sender, 1, 2);
 
     long until = System.nanoTime() + 100_000_000;
@@ -139,7 +141,7 @@ class ConnectionsTest {
 
   @Test
   void aCrowdOfSilentStrangersIsThinnedAndKeepsNobodyOut() throws IOException {
-    for (int i = 0; i < ConnectionManager.MAX_STRANGERS + 20; i++) {
+    for (int i = 0; i < ConnectionManager.MAX_UNAUTHENTICATED + 20; i++) {
       stranger();
     }
 
@@ -152,7 +154,7 @@ class ConnectionsTest {
   @Test
   void aSilentStrangerIsDroppedInTime() throws IOException {
     ConnectionManager impatient =
-        ranks.board(CclOptions.builder().heartbeatTimeout(Duration.ofMillis(50)));
+        ranks.manager(CclOptions.builder().heartbeatTimeout(Duration.ofMillis(50)));
     try (Socket stranger = new Socket(LOOPBACK, impatient.address().getPort())) {
       assertEquals(Handshake.CHALLENGE_BYTES, stranger.getInputStream().readAllBytes().length);
     }
@@ -172,15 +174,15 @@ class ConnectionsTest {
 
   @Test
   void aRankOfAnotherJobIsToldSo() {
-    TcpTransport outsider = ranks.transport(board0, 0, TcpRanks.keys(2), board1.address());
+    TcpTransport outsider = ranks.transport(manager0, 0, TcpRanks.keys(2), manager1.address());
 
     assertTrue(refusal(outsider).contains("belongs to another job"));
   }
 
   @Test
-  void aCalleeWithoutTheKeyGetsNoData() throws IOException {
+  void aServerWithoutTheKeyGetsNoData() throws IOException {
     try (ServerSocket impostor = new ServerSocket(0, 1, LOOPBACK)) {
-      TcpTransport caller = ranks.transport(board0, 0, TcpRanks.keys(2), addressOf(impostor));
+      TcpTransport caller = ranks.transport(manager0, 0, TcpRanks.keys(2), addressOf(impostor));
       assertEquals(0, caller.trySend(Lane.COLLECTIVE, 1, 0, word(0), 0, 8));
       try (Socket call = impostor.accept()) {
         byte[] challengeAndVerdict = new byte[Handshake.CHALLENGE_BYTES + 1 + GroupKeys.TAG_BYTES];
@@ -195,9 +197,9 @@ class ConnectionsTest {
   }
 
   @Test
-  void aCalleeThatNeverAnswersIsNamed() throws IOException {
+  void aServerThatNeverAnswersIsNamed() throws IOException {
     ConnectionManager impatient =
-        ranks.board(CclOptions.builder().heartbeatTimeout(Duration.ofMillis(50)));
+        ranks.manager(CclOptions.builder().heartbeatTimeout(Duration.ofMillis(50)));
     try (ServerSocket mute = new ServerSocket(0, 1, LOOPBACK)) {
       String evidence = refusal(ranks.transport(impatient, 0, KEYS, addressOf(mute)));
 
@@ -208,14 +210,14 @@ class ConnectionsTest {
 
   @Test
   void aTakenPortIsPassedOverOrNamed() {
-    int taken = board0.address().getPort();
+    int taken = manager0.address().getPort();
 
     CclException error =
         assertThrows(
-            CclException.class, () -> ranks.board(CclOptions.builder().portRange(taken, taken)));
+            CclException.class, () -> ranks.manager(CclOptions.builder().portRange(taken, taken)));
     assertTrue(error.getMessage().contains(taken + " to " + taken), error::getMessage);
     int last = Math.min(taken + 200, 65535);
-    int chosen = ranks.board(CclOptions.builder().portRange(taken, last)).address().getPort();
+    int chosen = ranks.manager(CclOptions.builder().portRange(taken, last)).address().getPort();
     assertNotEquals(taken, chosen);
     assertEquals(chosen, Math.clamp(chosen, taken, last));
   }
@@ -234,7 +236,7 @@ class ConnectionsTest {
   }
 
   private Socket stranger() throws IOException {
-    Socket socket = new Socket(LOOPBACK, board1.address().getPort());
+    Socket socket = new Socket(LOOPBACK, manager1.address().getPort());
     socket.setSoTimeout(30_000);
     strangers.add(socket);
     return socket;

@@ -26,20 +26,20 @@ import org.junit.jupiter.params.provider.CsvSource;
 class FramesTest {
   @ParameterizedTest
   @CsvSource({"1, 40", "3, 200", "23, 3000", "5000, 300000", "400000, 1500000"})
-  void offersSurviveAWireThatSplitsThemAnywhere(int mostMoved, int longestOffer)
+  void sendsSurviveAChannelThatSplitsThemAnywhere(int mostMoved, int longestSend)
       throws IOException {
     Random random = new Random(mostMoved);
     List<Pipe> ends = Pipe.pair(mostMoved, mostMoved);
     try (Arena arena = Arena.ofConfined()) {
       FrameWriter writer = new FrameWriter(ends.get(0), arena, new BufferViews());
       FrameReader reader = new FrameReader(ends.get(1), arena);
-      for (int offer = 0; offer < 24; offer++) {
-        byte[] bytes = new byte[1 + random.nextInt(longestOffer)];
+      for (int send = 0; send < 24; send++) {
+        byte[] bytes = new byte[1 + random.nextInt(longestSend)];
         random.nextBytes(bytes);
         int start = random.nextInt(9);
         int size = start + bytes.length;
         MemorySegment memory =
-            switch (offer % 3) {
+            switch (send % 3) {
               case 0 -> MemorySegment.ofArray(new double[size / 8 + 1]);
               case 1 -> arena.allocate(size);
               default -> Arena.ofAuto().allocate(size);
@@ -74,17 +74,18 @@ class FramesTest {
   @ParameterizedTest
   @CsvSource({"0, 0", "-8, 0", "1073741825, 0", "8, 1"})
   void aBadLengthOrFrameNumberEndsTheStream(int length, int number) {
-    Pipe wire = new Pipe(1, Integer.MAX_VALUE - 1);
-    wire.unread()
+    Pipe channel = new Pipe(1, Integer.MAX_VALUE - 1);
+    channel
+        .unread()
         .order(ByteOrder.LITTLE_ENDIAN)
         .putLong(7)
         .putInt(length)
         .putInt(number)
         .putLong(9);
-    FrameReader reader = new FrameReader(wire, Arena.ofAuto());
+    FrameReader reader = new FrameReader(channel, Arena.ofAuto());
 
     assertFalse(reader.hasFragment());
-    assertEquals("it sent a malformed frame", reader.ending());
+    assertEquals("it sent a malformed frame", reader.endReason());
     assertFalse(reader.hasFragment());
   }
 

@@ -8,7 +8,7 @@ import java.util.Random;
 /** One end of an in-memory channel, which moves a random number of bytes at a time. */
 final class Pipe implements TcpChannel {
   private final ByteBuffer unread = ByteBuffer.allocate(400_000);
-  private final ByteArrayOutputStream overheard = new ByteArrayOutputStream();
+  private final ByteArrayOutputStream written = new ByteArrayOutputStream();
   private final Random random;
   private final int mostBytes;
   private Pipe other = this;
@@ -28,8 +28,8 @@ final class Pipe implements TcpChannel {
   }
 
   /** Returns all that was written at this end. */
-  byte[] overheard() {
-    return overheard.toByteArray();
+  byte[] written() {
+    return written.toByteArray();
   }
 
   /** Returns the bytes that wait to be read at this end: those before the buffer's position. */
@@ -42,7 +42,7 @@ final class Pipe implements TcpChannel {
     byte[] bytes = new byte[some(source, other.unread)];
     source.get(bytes);
     other.unread.put(bytes);
-    overheard.writeBytes(bytes);
+    written.writeBytes(bytes);
     return bytes.length;
   }
 
@@ -64,7 +64,7 @@ final class Pipe implements TcpChannel {
 
   @Override
   public long sentBytes() {
-    return overheard.size();
+    return written.size();
   }
 
   @Override

@@ -33,20 +33,20 @@ public final class TcpParsersFuzzTest {
   public static void fuzzerTestOneInput(byte[] input) {
     Hello.decode(input).ifPresent(hello -> assertArrayEquals(input, hello.encode()));
     TcpAddress.decode(input)
-        .ifPresent(card -> assertEquals(card, TcpAddress.decode(card.encode()).get()));
+        .ifPresent(address -> assertEquals(address, TcpAddress.decode(address.encode()).get()));
     readFrames(input);
     if (input.length > 0 && input[0] == TLS_HANDSHAKE_RECORD) {
-      shakeHands(input);
+      handshake(input);
     }
   }
 
   @Test
   void damagedMessagesAreRefusedOrReadRightly() throws IOException {
     Random random = new Random(11);
-    for (byte[] sound : soundMessages()) {
+    for (byte[] valid : validMessages()) {
       for (int round = 0; round < 100; round++) {
-        int length = round % 4 == 3 ? random.nextInt(sound.length + 20) : sound.length;
-        byte[] input = Arrays.copyOf(sound, length);
+        int length = round % 4 == 3 ? random.nextInt(valid.length + 20) : valid.length;
+        byte[] input = Arrays.copyOf(valid, length);
         for (int flips = 0; flips < round % 3 && length > 0; flips++) {
           input[random.nextInt(length)] = (byte) random.nextInt();
         }
@@ -55,7 +55,7 @@ public final class TcpParsersFuzzTest {
     }
   }
 
-  static List<byte[]> soundMessages() throws IOException {
+  static List<byte[]> validMessages() throws IOException {
     Pipe frames = new Pipe(1, 100_000);
     FrameWriter writer = new FrameWriter(frames, Arena.ofAuto(), new BufferViews());
     for (int bytes : new int[] {3, 8, 21}) {
@@ -70,8 +70,8 @@ public final class TcpParsersFuzzTest {
                 ConnectionSecurity.PLAIN,
                 new InetSocketAddress(InetAddress.getLoopbackAddress(), 9))
             .encode(),
-        frames.overheard(),
-        clientHello.overheard());
+        frames.written(),
+        clientHello.written());
   }
 
   /** Parses the input independently, and checks that the reader delivers exactly the payloads. */
@@ -80,7 +80,7 @@ public final class TcpParsersFuzzTest {
     long[] stampAndRest = {0, 0};
     try (Arena arena = Arena.ofConfined()) {
       FrameReader reader = new FrameReader(endedAfter(input), arena);
-      for (int turn = 0; reader.ending() == null && turn < 100 + 10 * input.length; turn++) {
+      for (int step = 0; reader.endReason() == null && step < 100 + 10 * input.length; step++) {
         reader.receive(
             (stamp, memory, offset, bytes) -> {
               if (stampAndRest[1] == 0) {
@@ -97,16 +97,16 @@ public final class TcpParsersFuzzTest {
               return bytes;
             });
       }
-      assertNotNull(reader.ending());
+      assertNotNull(reader.endReason());
     }
   }
 
-  private static void shakeHands(byte[] input) {
+  private static void handshake(byte[] input) {
     assertThrows(
         IOException.class,
         () -> {
           TlsChannel server = new TlsChannel(endedAfter(input), TLS, KEYS, false);
-          for (int turn = 0; turn < 1000 + 10 * input.length; turn++) {
+          for (int step = 0; step < 1000 + 10 * input.length; step++) {
             assertFalse(server.handshake());
           }
         });

@@ -19,7 +19,7 @@ import java.util.function.BooleanSupplier;
 
 /** Connection managers on loopback and transports on them, used directly, without the runtime. */
 final class TcpRanks implements AutoCloseable {
-  private final List<ConnectionManager> boards = new ArrayList<>();
+  private final List<ConnectionManager> managers = new ArrayList<>();
   private final List<TcpTransport> transports = new ArrayList<>();
 
   static GroupKeys keys(long seed) {
@@ -60,24 +60,24 @@ final class TcpRanks implements AutoCloseable {
                 == 8);
   }
 
-  ConnectionManager board(CclOptions.Builder options) {
-    return board(options, InetAddress.getLoopbackAddress());
+  ConnectionManager manager(CclOptions.Builder options) {
+    return manager(options, InetAddress.getLoopbackAddress());
   }
 
-  ConnectionManager board(CclOptions.Builder options, InetAddress address) {
-    ConnectionManager board =
+  ConnectionManager manager(CclOptions.Builder options, InetAddress address) {
+    ConnectionManager manager =
         ConnectionManager.open(
-            address, Settings.of(options.build(), Map.of(), Map.of()), boards.size());
-    boards.add(board);
-    return board;
+            address, Settings.of(options.build(), Map.of(), Map.of()), managers.size());
+    managers.add(manager);
+    return manager;
   }
 
   /** Returns one rank of a group of two. */
   TcpTransport transport(
-      ConnectionManager board, int rank, GroupKeys keys, InetSocketAddress peer) {
-    TcpGroup party = new TcpGroup(rank, 2, keys, null);
-    board.add(party);
-    TcpTransport transport = new TcpTransport(board, party, List.of(peer, peer));
+      ConnectionManager manager, int rank, GroupKeys keys, InetSocketAddress peer) {
+    TcpGroup group = new TcpGroup(rank, 2, keys, null);
+    manager.add(group);
+    TcpTransport transport = new TcpTransport(manager, group, List.of(peer, peer));
     transports.add(transport);
     return transport;
   }
@@ -85,6 +85,6 @@ final class TcpRanks implements AutoCloseable {
   @Override
   public void close() {
     transports.forEach(TcpTransport::close);
-    boards.forEach(ConnectionManager::close);
+    managers.forEach(ConnectionManager::close);
   }
 }

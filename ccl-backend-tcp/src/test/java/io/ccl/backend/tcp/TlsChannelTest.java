@@ -39,7 +39,7 @@ class TlsChannelTest {
     }
 
     assertArrayEquals(bytes, Arrays.copyOf(target.array(), bytes.length));
-    assertFalse(text(ends.get(0).overheard()).contains(text(Arrays.copyOf(bytes, 16))));
+    assertFalse(text(ends.get(0).written()).contains(text(Arrays.copyOf(bytes, 16))));
     long before = server.sentBytes();
     while (!server.flush()) {
       Thread.onSpinWait();
@@ -117,8 +117,8 @@ class TlsChannelTest {
     server = new TlsChannel(ends.get(1), serverContext, serverKeys, false);
     boolean clientDone = false;
     boolean serverDone = false;
-    for (int turn = 0; !clientDone || !serverDone; turn++) {
-      assertTrue(turn < 1000, "the handshake is stuck");
+    for (int step = 0; !clientDone || !serverDone; step++) {
+      assertTrue(step < 1000, "the handshake is stuck");
       clientDone = client.handshake();
       serverDone = server.handshake();
     }
