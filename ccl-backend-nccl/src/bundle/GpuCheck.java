@@ -20,8 +20,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * The bundle's one command. Each step is a process with a limit, so one that hangs or crashes costs
- * only itself. It exits with 1 if a step failed; a missed speed target is reported, and no failure.
+ * The bundle's only command. Each step is a process with a time limit, so a hang or crash fails
+ * only that step. It exits with 1 if a step failed. A missed speed target is reported, but is not a
+ * failure.
  */
 final class GpuCheck {
   private static final long BUDGET_SECONDS = 460;

@@ -40,8 +40,7 @@ final class KitRun extends BackendConformance {
       }
     }
     System.out.printf("%d rules passed, %d skipped, %d failed%n", passed, skipped, failed);
-    Runtime.getRuntime()
-        .halt(failed == 0 && passed > 0 ? 0 : 1); // A hung rank must not hold it up.
+    Runtime.getRuntime().halt(failed == 0 && passed > 0 ? 0 : 1); // Exit even if a rank hangs.
   }
 
   @Override

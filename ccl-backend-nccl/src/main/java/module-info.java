@@ -5,7 +5,7 @@ import org.jspecify.annotations.NullMarked;
 module io.ccl.backend.nccl {
   requires transitive io.ccl.api;
   requires jcuda;
-  requires java.logging; // For JCuda, which as an automatic module cannot ask for it.
+  requires java.logging; // JCuda needs it, but as an automatic module cannot require it.
 
   exports io.ccl.backend.nccl;
 

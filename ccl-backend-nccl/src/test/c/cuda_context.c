@@ -1,4 +1,4 @@
-/* The stand-in for libcuda: cards, contexts and modules. */
+/* The stand-in for libcuda: GPUs, contexts and modules. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdarg.h>
@@ -116,7 +116,7 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
   return CUDA_SUCCESS;
 }
 
-/* A module or function is no address, but says whose it is: generation, card and kernel. */
+/* A module or function handle is not an address. It encodes the context's generation, the GPU and the kernel. */
 static uintptr_t handle(int card, unsigned kernel) {
   return (uintptr_t)(standin_contexts[card].generation + 1) << 32 | (uintptr_t)card << 16 | kernel;
 }
@@ -124,7 +124,7 @@ static uintptr_t handle(int card, unsigned kernel) {
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   LOCKED;
   IN_CONTEXT;
-  /* So the kernels that run here are translations of exactly the text that a driver would get. */
+  /* This proves that the kernels run here were translated from exactly the text that a real driver gets. */
   REQUIRE(strcmp(image, standin_ptx) == 0, CUDA_ERROR_INVALID_PTX);
   standin_contexts[card].modules++;
   *module = (CUmodule)handle(card, 0);

@@ -16,7 +16,7 @@ static struct allocation {
   unsigned long long id;
 } *allocations;
 
-/* Tests read and set these. The sizes are of device memory, over all cards. */
+/* Tests read and set these. The sizes are of device memory, over all GPUs. */
 long standin_capacity = 12L << 30, standin_used, standin_peak, standin_allocations;
 
 static char *host_view(uint64_t address) { return (char *)(address & ~ON_CARD); }
@@ -129,7 +129,7 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
   return CUDA_SUCCESS;
 }
 
-/* A copy, or with no source a fill. Its memory is looked up when it runs, not when it is asked for. */
+/* A copy, or a fill if there is no source. Its addresses are checked again when it runs. */
 struct transfer {
   uint64_t to, from;
   size_t bytes;

@@ -10,14 +10,14 @@ struct CUctx_st {
 };
 extern struct CUctx_st standin_contexts[MOST_CARDS];
 
-/* Each returns how many it found still alive. */
+/* Each frees a GPU's resources of one kind, and returns how many were still alive. */
 int standin_drop_memory(int card);
 int standin_drop_streams(int card);
 
 /* Returns the host's view of pinned memory, or NULL. */
 void *standin_pinned(uint64_t address, size_t bytes);
 
-/* Blocks until all the card's streams are idle, as the real frees do. */
+/* Blocks until all the GPU's streams are idle, as the real frees do. */
 void standin_drain(int card);
 
 #define REQUIRE(condition, error)                              \

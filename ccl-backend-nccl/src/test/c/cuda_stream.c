@@ -10,7 +10,7 @@ struct work {
   void *argument;
 };
 
-/* Never freed, so that a stale handle is reported rather than followed. */
+/* Never freed, so that use of a stale handle can be reported. */
 struct CUstream_st {
   struct CUstream_st *next;
   struct work *first, *last;
@@ -115,7 +115,7 @@ CUresult cuStreamQuery(CUstream handle) {
   ON_STREAM(handle);
   if (stream->first && stream->queried != stream->enqueued) {
     stream->queried = stream->enqueued;
-    return CUDA_ERROR_NOT_READY; /* Nothing is done at the first asking. */
+    return CUDA_ERROR_NOT_READY; /* The first query after new work never finds it done. */
   }
   return progress(stream);
 }

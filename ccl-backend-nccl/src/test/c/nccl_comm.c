@@ -14,7 +14,10 @@ struct split {
   bool blocking;
 };
 
-/* Tests read and set these. The function named fails once, after so many more calls succeed. */
+/*
+ * Tests read and set these. The function named in standin_nccl_failing fails once, after standin_nccl_spared more calls
+ * have succeeded.
+ */
 long standin_nccl_version = NCCL_VERSION_CODE, standin_nccl_comms, standin_nccl_splits, standin_nccl_spared;
 char standin_nccl_failing[64];
 
@@ -71,7 +74,7 @@ const char *ncclGetErrorString(ncclResult_t result) {
 
 const char *ncclGetLastError(ncclComm_t comm) { return (void)comm, last_error; }
 
-/* An id is the same eight random bytes over and over, so that a damaged one shows. */
+/* An id repeats the same eight random bytes, so that damage to it can be detected. */
 ncclResult_t ncclGetUniqueId(ncclUniqueId *id) {
   if (getrandom(id->internal, 8, 0) != 8) return ncclSystemError;
   for (int i = 8; i < NCCL_UNIQUE_ID_BYTES; i++) id->internal[i] = id->internal[i - 8];
@@ -171,7 +174,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
   return ncclSuccess;
 }
 
-/* A kernel that is on its stream stays there, and ends at the next wait. */
+/* A kernel that is already enqueued stays on its stream, and ends at the next wait. */
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
   LOCKED;
   REQUIRE(comm && !comm->aborted);

@@ -1,4 +1,4 @@
-/* The stand-in for libnccl: arithmetic, with the liberties that the real one takes. It folds in an
+/* The stand-in for libnccl: arithmetic, as inexact as the real library's may be. It folds in an
  * order of its own, rounds at every step, drops NaN in MIN and MAX, and scales before it sums. */
 #include <math.h>
 #include <string.h>

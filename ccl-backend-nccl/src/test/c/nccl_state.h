@@ -6,7 +6,7 @@
 
 enum { MOST_RANKS = 32, MOST_OPERATORS = 4 };
 
-/* What both ends of a transfer must agree on. The real library would hang or corrupt memory. */
+/* What both ends of a transfer must agree on. On a mismatch the real library would hang or corrupt memory. */
 struct label {
   char function[24];
   uint64_t bytes;
@@ -22,7 +22,7 @@ struct transfer {
   size_t moved;
 };
 
-/* Never freed, so that a stale handle is reported rather than followed. */
+/* Never freed, so that use of a stale handle can be reported. */
 struct ncclComm {
   uint64_t id;
   int rank, size, card, listener, to[MOST_RANKS], from[MOST_RANKS];
@@ -50,7 +50,7 @@ ncclResult_t injected(const char *function);
 /* Returns an error unless the communicator may take a call from this thread now. */
 ncclResult_t check_ready(ncclComm_t comm);
 
-/* Notes that this thread has left the communicator in progress. */
+/* Records that this thread has an unfinished call on the communicator. */
 ncclResult_t in_progress(ncclComm_t comm);
 
 void launch(struct job *job);
@@ -58,7 +58,7 @@ void launch(struct job *job);
 size_t type_size(ncclDataType_t type);
 double load_float(ncclDataType_t type, const void *element);
 
-/* Folds `operands` runs that lie end to end, with NCCL's liberties. */
+/* Reduces `operands` consecutive arrays, as inexactly as NCCL may. */
 void fold(ncclDataType_t type, ncclRedOp_t op, double factor, void *target, const char *source, int operands, size_t count);
 
 extern long standin_nccl_version;

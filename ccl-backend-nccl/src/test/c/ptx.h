@@ -1,4 +1,4 @@
-/* What kernels translated from PTX are written in. Every register is a uint64_t. */
+/* Support for the kernels translated from PTX. Every register is a uint64_t. */
 #include <string.h>
 
 #include "standin.h"
@@ -12,7 +12,7 @@ static inline void *at(struct grid *grid, uint64_t address, unsigned bytes) {
   return standin_access(grid, address, bytes);
 }
 
-/* For each type, a function that reads a register as it and one that makes a register of it. */
+/* For each type, one function that converts a register to it, and one that converts back. */
 #define INTEGER(name, type)                                       \
   typedef type name##_t;                                          \
   static inline type name(uint64_t bits) { return (type)bits; }   \

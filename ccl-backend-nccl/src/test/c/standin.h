@@ -13,13 +13,13 @@ void standin_unlock(int *unused);
 
 void standin_violation(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Returns the card whose context is current on this thread, or -1. */
+/* Returns the GPU whose context is current on this thread, or -1. */
 int standin_current_card(void);
 
-/* Returns the host's view of a range of a card's memory, or reports it and returns NULL. */
+/* Returns the host's view of a range of a GPU's memory, or reports it and returns NULL. */
 void *standin_resolve(uint64_t address, size_t bytes, int card);
 
-/* Makes every later wait on the card fail, as a fault in a kernel does. */
+/* Makes every later wait on the GPU fail, as a fault in a kernel does. */
 void standin_fault(int card);
 
 /* Work runs only while its stream is waited on. A step never blocks, and frees its argument when

@@ -9,14 +9,14 @@ import io.ccl.DeviceBuffer;
  * world.extension(CudaInterop.class)}, on the backends {@code cuda} and {@code nccl}. It serves all
  * of a rank's communicators, from any thread, until the last of them closes.
  *
- * <p>ccl works in the card's primary context, as the CUDA runtime and the usual frameworks do, and
+ * <p>ccl works in the GPU's primary context, as the CUDA runtime and the usual frameworks do, and
  * leaves each thread's current context as it found it. Its own streams do not wait for yours:
  * finish your work on a buffer before a call, or make the call through {@link #onStream}.
  *
  * <p>Only ccl implements it, and later releases may add methods.
  */
 public interface CudaInterop {
-  /** Returns the ordinal of this rank's card. */
+  /** Returns the ordinal of this rank's GPU. */
   int device();
 
   /**
@@ -25,7 +25,7 @@ public interface CudaInterop {
    *
    * @param pointer a {@code CUdeviceptr}, aligned for the type
    * @throws IllegalArgumentException unless the elements lie within one allocation on this rank's
-   *     card
+   *     GPU
    */
   <T> DeviceBuffer<T> wrap(DataType<T> type, long pointer, long count);
 
@@ -39,11 +39,11 @@ public interface CudaInterop {
   long pointer(DeviceBuffer<?> buffer);
 
   /**
-   * Returns the collectives of one of this rank's communicators, in the order of the caller's
-   * stream. The stream must exist for as long as the result is used.
+   * Returns a view of one of this rank's communicators whose collectives are ordered on the
+   * caller's stream. The stream must exist for as long as the result is used.
    *
    * @param stream a {@code CUstream} or {@code cudaStream_t}, or 0 for the legacy default stream.
-   *     CUDA cannot check a handle, so a value that is no stream may crash the JVM
+   *     CUDA cannot check a handle, so a value that is not a stream may crash the JVM
    * @throws IllegalArgumentException for a stream of another context, or the per-thread default
    */
   StreamCommunicator onStream(Communicator communicator, long stream);

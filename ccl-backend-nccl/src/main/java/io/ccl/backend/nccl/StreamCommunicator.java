@@ -7,15 +7,17 @@ import io.ccl.Request;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A communicator's collectives, in the order of a CUDA stream of the caller's. Each sees the work
- * that was put on the stream before it, and work put there after it returns sees its result.
+ * A communicator's collectives, ordered on one of the caller's CUDA streams. Each call sees the
+ * results of work enqueued on the stream before it, and work enqueued after it returns sees its
+ * result.
  *
- * <p>A call that NCCL runs returns once it is on the stream, which is after the communicator's
- * earlier calls have ended and the ranks have been seen to agree. Any other call returns when it is
- * complete. The request ends when the card has finished, under the usual deadline. If it fails, the
- * stream's later work runs all the same, on unspecified data: check the request before trusting it.
+ * <p>A call that NCCL runs returns once it is enqueued. That is after the communicator's earlier
+ * calls have ended, and after the check that all ranks are making the same call. Any other call
+ * returns when it is complete. The request completes when the GPU has finished, under the usual
+ * timeout. If it fails, the stream's later work still runs, on unspecified data: check the request
+ * before trusting that data.
  *
- * <p>These count as calls on the communicator, and other ranks may make the plain ones. Buffers
+ * <p>These count as calls on the communicator, and match the ordinary calls on other ranks. Buffers
  * must be in this rank's device memory, and the stream must not be capturing a graph.
  *
  * <p>Only ccl implements it, and later releases may add methods.

@@ -24,7 +24,10 @@ import jcuda.driver.CUdeviceptr;
 import jcuda.driver.CUstream;
 import jcuda.driver.CUstream_flags;
 
-/** Other code in the process that uses a card through JCuda, with one stream, on one thread. */
+/**
+ * Simulates other code in the process that uses a GPU through JCuda, with one stream, on one
+ * thread.
+ */
 final class Application implements AutoCloseable {
   private final CUdevice device = new CUdevice();
   private final CUstream stream = new CUstream();
@@ -56,7 +59,7 @@ final class Application implements AutoCloseable {
     assertEquals(0, cuMemFree(pointer(address)));
   }
 
-  /** Puts a copy on the stream, where the stand-in leaves it until something waits. */
+  /** Enqueues a copy. The stand-in does not run it until something waits for the stream. */
   void copy(long to, long from, long bytes) {
     assertEquals(0, cuMemcpyAsync(pointer(to), pointer(from), bytes, stream));
   }

@@ -7,7 +7,8 @@ import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
- * The conformance kit on the stand-ins. The devices are the same in all, so they are tried once.
+ * Runs the conformance kit on the stand-ins. All fixtures have the same devices, so only one runs
+ * the device rules.
  */
 @ExtendWith(StandIns.class)
 class ConformanceTest {

@@ -245,7 +245,10 @@ class InteropTest {
   private interface Call
       extends BiFunction<DeviceBuffer<Integer>, DeviceBuffer<Integer>, Request> {}
 
-  /** The input of the call on the stream arrives by a copy that is still pending there. */
+  /**
+   * Compares a call on a stream with the plain call. The former's input comes from a copy that is
+   * still pending on the stream.
+   */
   private record Comparison(Communicator world, Application application) {
     void check(int inCount, int outCount, Call onStream, Call plain) {
       DeviceBuffer<Integer> plainIn = onCard(world, input(world.rank(), inCount));

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A user's module, in JVMs of its own, on machines that have more or less of what it needs. */
+/** Runs a user's module in separate JVMs, with and without the libraries that it needs. */
 class LoadingTest {
   private static final String PROGRAM =
       """

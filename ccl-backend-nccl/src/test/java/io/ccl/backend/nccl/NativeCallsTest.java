@@ -37,7 +37,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What the conformance kit cannot know about: which calls NCCL runs, and at what cost. */
+/** Tests what the conformance kit cannot see: which calls NCCL runs, and what they cost. */
 @ExtendWith(StandIns.class)
 class NativeCallsTest {
   @Test
@@ -194,7 +194,10 @@ class NativeCallsTest {
     assertEquals(splits + 5, StandIns.get("nccl_splits"));
   }
 
-  /** An old NCCL has room for one unfinished call a thread, and virtual threads share threads. */
+  /**
+   * An old NCCL allows one unfinished call for each OS thread, and virtual threads share OS
+   * threads.
+   */
   @ParameterizedTest
   @ValueSource(ints = {21801, 22803})
   void callsMayComeFromAnyVirtualThread(int version) {

@@ -16,9 +16,9 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * NCCL's functions, with addresses as {@code long}. Each throws a {@link CclException} in NCCL's
- * own words if it fails, and counts "in progress" as success. Calls that only move data take bytes.
- * Those on the path of a collective allocate nothing.
+ * Bindings to NCCL's functions, with addresses as {@code long}. A failure throws a {@link
+ * CclException} with NCCL's own message; {@code ncclInProgress} counts as success. Calls that only
+ * move data take a length in bytes. Those on the path of a collective allocate nothing.
  */
 public final class Nccl {
   private final String location;
@@ -53,7 +53,7 @@ public final class Nccl {
     return location;
   }
 
-  /** Returns a new id, and starts listening for the ranks that will present it. */
+  /** Returns a new {@code ncclUniqueId}. NCCL starts listening for the ranks that will use it. */
   public byte[] uniqueId() {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment id = arena.allocate(NcclAbi.UNIQUE_ID_BYTES, 8);
@@ -62,18 +62,21 @@ public final class Nccl {
     }
   }
 
-  /** Starts to make a non-blocking communicator, whose handle it stores in a slot. */
+  /**
+   * Starts creating a non-blocking communicator. NCCL stores its handle at the address {@code
+   * slot}.
+   */
   public void init(long slot, int size, byte[] uniqueId, int rank) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment id = arena.allocateFrom(JAVA_BYTE, uniqueId);
       call(NcclFunction.INIT, slot, size, id, rank, NcclAbi.nonBlocking(arena).address());
     } catch (CclException e) {
-      abandonGroup(); // If it finds no device, it returns with a group of its own still open.
+      abandonGroup(); // If NCCL finds no device, it returns with its own group still open.
       throw e;
     }
   }
 
-  /** Starts a split. A thread of NCCL's stores the child in the slot, some time later. */
+  /** Starts a split. An NCCL thread later stores the child's handle at the address {@code slot}. */
   public void split(long comm, int color, int key, long slot) {
     try (Arena arena = Arena.ofConfined()) {
       call(NcclFunction.SPLIT, comm, color, key, slot, NcclAbi.nonBlocking(arena).address());
@@ -85,7 +88,10 @@ public final class Nccl {
     call(NcclFunction.ABORT, comm);
   }
 
-  /** Returns whether the last call has been launched, using an {@code int} slot for the answer. */
+  /**
+   * Returns whether the last call has been launched. {@code slot} is scratch space for one {@code
+   * int}.
+   */
   public boolean isReady(long comm, MemorySegment slot) {
     try {
       NcclFunction function = NcclFunction.GET_ASYNC_ERROR;
@@ -112,7 +118,10 @@ public final class Nccl {
     groupCall(NcclFunction.GROUP_END);
   }
 
-  /** Makes an operator that multiplies by the scalar at a host address, and stores it in a slot. */
+  /**
+   * Creates an operator that multiplies by the scalar at a host address, and stores it at the
+   * address {@code slot}.
+   */
   public void createPreMulSum(long slot, long scalar, int type, long comm) {
     try {
       NcclFunction function = NcclFunction.CREATE_PRE_MUL_SUM;
@@ -231,7 +240,7 @@ public final class Nccl {
     }
   }
 
-  // Its result only repeats the error that is being thrown.
+  // The result is ignored: it only repeats the error that is being thrown.
   private void abandonGroup() {
     var _ = invoke(NcclFunction.GROUP_END);
   }

@@ -34,7 +34,8 @@ public final class NcclAbi {
   public static final int HAS_ALL_TO_ALL = 22803;
 
   /**
-   * Before this, an unfinished call lives in the thread-local storage of the thread that made it.
+   * Before this version, NCCL keeps an unfinished call in the thread-local storage of the thread
+   * that made it.
    */
   public static final int CALLS_OUTLIVE_THREADS = 22703;
 
@@ -46,7 +47,10 @@ public final class NcclAbi {
   static final int MAGIC = 0xcafebeef;
   static final int UNDEFINED = Integer.MIN_VALUE;
 
-  /** {@code ncclConfig_t} as of {@link #OLDEST}. Later versions default what they have added. */
+  /**
+   * {@code ncclConfig_t} as of {@link #OLDEST}. Later versions use defaults for the fields that
+   * they added.
+   */
   static final StructLayout CONFIG =
       MemoryLayout.structLayout(
           JAVA_LONG.withName("size"),
@@ -92,7 +96,7 @@ public final class NcclAbi {
     };
   }
 
-  /** Returns a version code as people write it. */
+  /** Formats a version code as major.minor.patch. */
   public static String versionText(int code) {
     return code < 10_000
         ? code / 1000 + "." + code / 100 % 10 + "." + code % 100
@@ -108,7 +112,7 @@ public final class NcclAbi {
     config.set(JAVA_INT, offset("magic"), MAGIC);
     config.set(JAVA_INT, offset("version"), OLDEST);
     config.set(JAVA_INT, offset("blocking"), 0);
-    // Sharing would let a child's abort take its parent along.
+    // With shared resources, aborting a child would also abort its parent.
     config.set(JAVA_INT, offset("splitShare"), 0);
     for (String field : List.of("cgaClusterSize", "minCTAs", "maxCTAs", "trafficClass")) {
       config.set(JAVA_INT, offset(field), UNDEFINED);

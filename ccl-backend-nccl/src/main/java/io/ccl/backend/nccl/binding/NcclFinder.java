@@ -28,7 +28,10 @@ public final class NcclFinder {
 
   private NcclFinder() {}
 
-  /** Returns the library that was chosen, or else the first usable one; or throws with a remedy. */
+  /**
+   * Loads the library that the user chose, or else the first usable one. If there is none, the
+   * exception says how to install it.
+   */
   public static Nccl find(Optional<String> chosen, Map<String, String> environment) {
     if (chosen.isPresent()) {
       try {
@@ -55,7 +58,10 @@ public final class NcclFinder {
             + REMEDY);
   }
 
-  /** Returns the copies in the active environments first, then those of other Pythons. */
+  /**
+   * Returns the installed copies of NCCL: first those of the active environments, then those of
+   * other Python installations.
+   */
   static List<Path> installed(Map<String, String> environment) {
     Set<Path> prefixes = new LinkedHashSet<>();
     for (String variable : List.of("VIRTUAL_ENV", "CONDA_PREFIX")) {
@@ -65,7 +71,7 @@ public final class NcclFinder {
       prefixes.add(Path.of(folder).resolve("..").normalize());
     }
     prefixes.add(Path.of(environment.getOrDefault("HOME", ""), ".local"));
-    // A relative folder would load code from wherever the program happens to run.
+    // Skip relative folders: they would load code from the working directory.
     return prefixes.stream()
         .filter(Path::isAbsolute)
         .flatMap(prefix -> places(prefix.resolve("lib")).stream())

@@ -10,9 +10,12 @@ import io.ccl.spi.DeviceMemory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One of NCCL's collectives. A rank cannot know whether another must stage host memory, so all cut
- * a large call into the same pieces. A piece of a side with several blocks is not contiguous; it
- * goes as a group of one call per block.
+ * One collective that NCCL runs. A large call is cut into pieces, so that host memory can be staged
+ * through bounded scratch memory. A rank cannot know whether another rank is staging, so all ranks
+ * cut in the same way.
+ *
+ * <p>If a buffer has one block for each rank, a piece of it is not contiguous. It is then issued as
+ * an NCCL group with one call for each block.
  */
 final class CollectiveCall implements NcclOperation {
   // NCCL is fastest on addresses that are multiples of this.
@@ -37,7 +40,7 @@ final class CollectiveCall implements NcclOperation {
   private long step;
   private long launched;
 
-  // Of the piece being issued.
+  // These describe the piece that is being issued.
   private long bytes;
   private long stream;
   private int operator;
@@ -78,7 +81,7 @@ final class CollectiveCall implements NcclOperation {
       long inputOffset,
       @Nullable DeviceMemory output,
       long outputOffset) {
-    // A broadcast has one range; only the root reads it, and only the others write it.
+    // A broadcast has one buffer: it is the input on the root, and the output elsewhere.
     boolean isBroadcast = collective == Collective.BROADCAST;
     in.set(isBroadcast && rank != root ? null : input, inputOffset, inputBlocks(), blockBytes);
     out.set(isBroadcast && rank == root ? null : output, outputOffset, outputBlocks(), blockBytes);
@@ -87,7 +90,7 @@ final class CollectiveCall implements NcclOperation {
     }
   }
 
-  /** Returns the caller's stream, if the whole call can go on it. */
+  /** Returns the caller's stream if the whole call can be enqueued on it, and otherwise null. */
   @Nullable StreamOrder order() {
     return isStaged() ? null : in.order() != null ? in.order() : out.order();
   }

@@ -5,12 +5,12 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * One round of a generic algorithm, as one group of sends and receives. It is never cut into
- * pieces: ranks need not be in the same round, so waiting between pieces could close a cycle.
+ * One round of a schedule, as one NCCL group of sends and receives. It is never cut into pieces:
+ * ranks need not be in the same round, so waiting between pieces could deadlock.
  */
 final class Exchange implements NcclOperation {
   private final NcclComm channel;
-  // Kept for reuse; the first `count` are this round's.
+  // Reused from round to round. The first `count` belong to this round.
   private final List<Transfer> transfers = new ArrayList<>();
   private final Runnable issueTransfers = this::issueTransfers;
   private final Runnable issueGroup;

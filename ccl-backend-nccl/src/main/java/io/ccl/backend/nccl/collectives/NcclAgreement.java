@@ -11,10 +11,11 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * What all ranks must have in common for their NCCL calls to match.
+ * The settings that must be equal on all ranks for their NCCL calls to match.
  *
- * @param checksCalls whether ranks prove on the host that they agree, before each call
- * @param pieceBytes the most that one NCCL call covers of a buffer
+ * @param checksCalls whether the ranks check on the host, before each call, that they are making
+ *     the same call
+ * @param pieceBytes the most bytes of a buffer that one NCCL call covers
  */
 public record NcclAgreement(int version, boolean checksCalls, long pieceBytes) {
   private static final String CHECK = "nccl.check";
@@ -23,13 +24,16 @@ public record NcclAgreement(int version, boolean checksCalls, long pieceBytes) {
   /** The names of the settings that this package reads. */
   public static final Set<String> SETTINGS = Set.of(CHECK, PIECE);
 
-  /** Returns this rank's side of it. */
+  /** Returns this rank's values. */
   public static NcclAgreement of(Nccl nccl, Settings settings) {
     return new NcclAgreement(
         nccl.version(), settings.flag(CHECK, true), settings.bytes(PIECE, 512L << 20));
   }
 
-  /** Gives every rank the first one's unique id, or throws on all if any two differ. */
+  /**
+   * Returns rank 0's unique id on every rank, or throws on every rank if any two ranks' values
+   * differ.
+   */
   byte[] share(Group group, byte[] uniqueId) {
     byte[] terms = toString().getBytes(StandardCharsets.US_ASCII);
     List<byte[]> all =

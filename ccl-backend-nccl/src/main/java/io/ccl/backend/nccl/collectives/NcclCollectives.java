@@ -21,7 +21,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One communicator's operations on NCCL, on a stream of their own. Nothing here waits for a peer.
+ * Runs one communicator's operations through NCCL, on a stream of their own. Starting and polling
+ * an operation never wait for a peer.
  */
 public final class NcclCollectives implements NativeCollectives {
   private static final System.Logger LOG = System.getLogger(NcclCollectives.class.getName());
@@ -40,7 +41,9 @@ public final class NcclCollectives implements NativeCollectives {
   private final boolean spansHosts;
   private long lastEnd = System.nanoTime() - LINGER.toNanos();
   private @Nullable NcclOperation current;
-  // Set while the current operation goes on the caller's stream and ours does not yet follow that.
+  // Non-null while the current operation is being enqueued on the caller's stream, until our stream
+  // has been made to
+  // wait for that one.
   private @Nullable StreamOrder order;
   private boolean closed;
 
@@ -99,7 +102,8 @@ public final class NcclCollectives implements NativeCollectives {
   @Override
   public boolean accepts(
       Collective collective, DataType<?> type, @Nullable ReduceOp op, long count) {
-    // NCCL 2.19 to 2.29 can skip the last few elements when it scales for a lone rank.
+    // NCCL 2.19 to 2.29 can skip the last few elements when it scales on a communicator of one
+    // rank.
     boolean scalesAlone = hosts.size() == 1 && op != null && Reductions.scales(op);
     return !scalesAlone && CollectiveCall.isNative(collective, type, op);
   }
@@ -190,7 +194,7 @@ public final class NcclCollectives implements NativeCollectives {
       current = null;
       return;
     }
-    // Scratch memory that a kernel may still write is better lost than reused.
+    // If a kernel may still write to the scratch memory, leak it rather than reuse it.
     if (current == null || awaitStop()) {
       end();
       exchange.release();
@@ -233,8 +237,9 @@ public final class NcclCollectives implements NativeCollectives {
     }
   }
 
-  // A sending kernel ends once NCCL's network thread has its last bytes, and an abort stops that
-  // thread at once. NCCL cannot be asked whether they have left.
+  // Gives the last sends time to leave the host. A sending kernel ends once NCCL's network thread
+  // has its bytes, an
+  // abort stops that thread at once, and NCCL cannot be asked whether it has sent them.
   private void linger() {
     long deadline = lastEnd + LINGER.toNanos();
     while (deadline - System.nanoTime() > 0 && !Thread.currentThread().isInterrupted()) {
@@ -242,7 +247,8 @@ public final class NcclCollectives implements NativeCollectives {
     }
   }
 
-  // An abort only asks the kernels to stop, and may return first if other ranks share the process.
+  // An abort only asks the kernels to stop. If other ranks share the process, it may return before
+  // they have.
   private boolean awaitStop() {
     long deadline = System.nanoTime() + PATIENCE_AFTER_ABORT.toNanos();
     try {

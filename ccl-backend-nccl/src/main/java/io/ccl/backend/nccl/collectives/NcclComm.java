@@ -18,8 +18,8 @@ import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A non-blocking NCCL communicator. After each {@link #issue} it takes no other call, and its
- * stream says nothing, until {@link #isReady}.
+ * A non-blocking NCCL communicator. After each {@link #issue}, wait for {@link #isReady}: until
+ * then NCCL accepts no other call, and the work may not be on its stream yet.
  */
 final class NcclComm {
   private static final System.Logger LOG = System.getLogger(NcclComm.class.getName());
@@ -32,7 +32,8 @@ final class NcclComm {
   private final MemorySegment state = Arena.ofAuto().allocate(JAVA_INT);
   private @Nullable Runnable calls;
   private final IntSupplier makeCalls = this::makeCalls;
-  // A child that NCCL may still be writing to, which only this one's abort can stop.
+  // The child of an unfinished split. NCCL may still write its handle, and only aborting this
+  // communicator stops that.
   private @Nullable NcclComm unborn;
 
   private NcclComm(Nccl nccl, CudaRank rank) {
@@ -46,7 +47,10 @@ final class NcclComm {
                 Thread.ofPlatform().name("ccl-nccl").daemon().factory());
   }
 
-  /** Joins the other ranks; {@code pause} waits a moment, and throws when it is time to give up. */
+  /**
+   * Creates a communicator with the other ranks. {@code pause} waits briefly, and throws to give
+   * up.
+   */
   static NcclComm open(
       Nccl nccl, CudaRank rank, byte[] uniqueId, int index, int size, Runnable pause) {
     NcclComm channel = new NcclComm(nccl, rank);
@@ -60,7 +64,10 @@ final class NcclComm {
     }
   }
 
-  /** Returns this rank's child, or null for no colour. If it throws, this one must be aborted. */
+  /**
+   * Returns this rank's child, or null for {@code NO_COLOR}. If it throws, this communicator must
+   * be aborted.
+   */
   @Nullable NcclComm split(int color, int key, Runnable pause) {
     NcclComm child = new NcclComm(nccl, rank);
     unborn = child;
@@ -80,18 +87,24 @@ final class NcclComm {
     return handle.get(JAVA_LONG, 0);
   }
 
-  /** Makes NCCL calls, all on one thread of the system and with the card's context current. */
+  /** Runs NCCL calls on one OS thread, with the GPU's context current. */
   void issue(Runnable calls) {
     this.calls = calls;
     var _ = home == null ? card.call(makeCalls) : card.callOn(home, makeCalls);
   }
 
-  /** Returns whether all that was issued is on its stream, or throws if NCCL has failed. */
+  /**
+   * Returns whether everything issued has been enqueued on its stream, or throws if NCCL has
+   * failed.
+   */
   boolean isReady() {
     return nccl.isReady(handle(), state);
   }
 
-  /** Frees it. NCCL's gentler ways to do so wait for the other ranks on this host. */
+  /**
+   * Frees the communicator. It aborts because NCCL's orderly ways to free one wait for the other
+   * ranks on this host.
+   */
   void abort() {
     try {
       if (handle() != 0 && rank.contextExists()) {

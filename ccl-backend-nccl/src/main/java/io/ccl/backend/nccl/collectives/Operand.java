@@ -11,8 +11,9 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One side of an operation: equal blocks, end to end. NCCL sees the same window of each block,
- * either where it lies or packed into scratch memory.
+ * The input or the output of an operation: one or more consecutive blocks of equal size. A piece of
+ * the operation covers the same range, its window, of each block. NCCL uses those ranges in place,
+ * or packed into scratch memory.
  */
 final class Operand {
   private final WorkQueue queue;
@@ -31,7 +32,7 @@ final class Operand {
     this.scratch = new DeviceScratch(rank.allocator());
   }
 
-  /** Takes a side, which is absent if the memory is null. */
+  /** Sets the buffer. Null memory means that this rank has no such operand. */
   void set(@Nullable DeviceMemory memory, long offset, int blocks, long blockBytes) {
     if (memory != null) {
       Objects.checkFromIndexSize(offset, blocks * blockBytes, memory.byteSize());
@@ -44,7 +45,7 @@ final class Operand {
     this.base = 0;
   }
 
-  /** Makes NCCL work on a copy if both sides are the same device memory. */
+  /** Stages this operand through scratch memory if the other starts at the same device address. */
   void separateFrom(Operand other) {
     staged |=
         memory instanceof CudaMemory mine
@@ -61,7 +62,7 @@ final class Operand {
   }
 
   /**
-   * Moves the window. No later one is longer than the first.
+   * Selects the window for the next piece. No window may be longer than the first.
    *
    * @param inOrder whether the work goes on the stream of {@link #order}, if there is one
    */
@@ -75,7 +76,7 @@ final class Operand {
     }
   }
 
-  /** Returns the device address of a block's window, or null's if the side is absent. */
+  /** Returns the device address of a block's window, or 0 if the operand is absent. */
   long address(int block) {
     return memory == null ? 0 : base + block * (staged ? windowBytes : blockBytes);
   }
@@ -84,7 +85,7 @@ final class Operand {
     return windowBytes;
   }
 
-  /** Starts to fill the scratch memory, if any is used. */
+  /** Starts copying the window into scratch memory, if this operand is staged. */
   void load() {
     for (int block = 0; staged && block < blocks; block++) {
       if (memory instanceof HostMemory host) {
@@ -95,7 +96,7 @@ final class Operand {
     }
   }
 
-  /** Copies the scratch memory to the host, if that is where this side lies. */
+  /** Copies the window from scratch memory to the host, if this operand is in host memory. */
   void store() {
     if (memory instanceof HostMemory host) {
       for (int block = 0; block < blocks; block++) {

@@ -11,7 +11,7 @@ import io.ccl.backend.nccl.binding.NcclAbi;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** Which reductions go to NCCL, and as which of its operators. */
+/** Decides which reductions NCCL runs, and maps them to its operators. */
 final class Reductions {
   private static final int SCALED_SUM = ReduceOp.scaledSum(1).code();
 
@@ -29,7 +29,9 @@ final class Reductions {
       return false;
     }
     if (op.code() == SCALED_SUM) {
-      // NCCL takes the factor in the element's type, where a small one would become zero.
+      // NCCL takes the factor in the element's type, so a 16-bit type must hold it exactly: a small
+      // one would become
+      // zero.
       return type.byteSize() > 2 || widen(type, narrow(type, op)) == (float) op.factor();
     }
     boolean dropsNan =
@@ -41,7 +43,10 @@ final class Reductions {
     return op.code() == SCALED_SUM || op.equals(ReduceOp.AVG);
   }
 
-  /** Returns the {@code ncclRedOp_t}, good until the next call. Call it while issuing. */
+  /**
+   * Returns the {@code ncclRedOp_t}, which is valid until the next call. Call it inside {@link
+   * NcclComm#issue}.
+   */
   int operator(DataType<?> type, ReduceOp op) {
     if (op.code() != SCALED_SUM) {
       return NcclAbi.operator(op);

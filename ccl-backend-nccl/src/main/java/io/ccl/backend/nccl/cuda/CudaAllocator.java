@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One rank's device memory and pinned host memory. */
 public final class CudaAllocator {
-  // JCuda describes pinned memory by a ByteBuffer.
+  // JCuda represents pinned memory as a ByteBuffer, which limits its size.
   private static final long MOST_PINNED_BYTES = 1L << 30;
 
   private final Gpu card;
@@ -27,7 +27,8 @@ public final class CudaAllocator {
   private final MemoryPool pinned;
   private final Arena pinnedLifetime = Arena.ofShared();
   private final AtomicInteger peerWaits = new AtomicInteger();
-  // Never freed, so if it is gone, someone has reset the context and all our handles are stale.
+  // An allocation that is never freed. If it is gone, other code has reset the context and all our
+  // handles are stale.
   private @Nullable CudaMemory witness;
 
   CudaAllocator(Gpu card, long idleLimit) {
@@ -36,7 +37,10 @@ public final class CudaAllocator {
     this.pinned = new MemoryPool(this::newPinned, this::freePinned, this::mayFree, idleLimit);
   }
 
-  /** Notes that the card is about to wait for a peer, so that nothing is freed meanwhile. */
+  /**
+   * Records that a kernel is about to wait for a peer. Nothing is freed meanwhile, because a free
+   * waits for all kernels.
+   */
   public void beginPeerWait() {
     peerWaits.incrementAndGet();
   }

@@ -10,7 +10,7 @@ import io.ccl.spi.RankDevice;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
-/** One element type's view of a rank's card. */
+/** A rank's GPU, as the device for one element type. */
 final class CudaDevice<T> implements RankDevice<T> {
   private final DataType<T> type;
   private final Gpu card;
@@ -131,7 +131,8 @@ final class CudaDevice<T> implements RankDevice<T> {
     return count * type.byteSize();
   }
 
-  // The runtime has checked the range, but a stray access here would ruin the whole context.
+  // The runtime has already checked the range. Check again: an illegal access would break the whole
+  // CUDA context.
   private long address(DeviceMemory memory, long offset, long count) {
     Objects.checkFromIndexSize(offset, bytes(count), memory.byteSize());
     return own(memory).addressWhenReady(offset);
@@ -145,7 +146,7 @@ final class CudaDevice<T> implements RankDevice<T> {
         "the memory is not this rank's, on card " + card.ordinal() + ": copy the data over");
   }
 
-  // A buffer's own read and write come here without passing the runtime's checks.
+  // DeviceBuffer's own read and write reach this device without the runtime's checks.
   private DeviceMemory existing(DeviceMemory memory) {
     if (!own(memory).exists()) {
       throw new IllegalStateException(

@@ -16,10 +16,10 @@ import jcuda.Pointer;
 import jcuda.driver.CUfunction;
 import jcuda.driver.CUmodule;
 
-/** The kernels of {@link KernelText}, loaded on a card. One thread launches at a time. */
+/** The kernels of {@link KernelText}, loaded on a GPU. Only one thread may launch at a time. */
 final class CudaKernels {
   private static final int BLOCK_THREADS = 256;
-  // Several times what the largest card runs at once. Beyond that, each thread takes more elements.
+  // Several times what the largest GPU runs at once. Beyond that, each thread takes more elements.
   private static final int MOST_BLOCKS = 4096;
   private static final int ARGUMENTS = KernelText.PARAMETERS.size();
 
@@ -44,7 +44,9 @@ final class CudaKernels {
                 function, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream.handle(), table, null);
   }
 
-  /** Loads them all now: a lazy load may wait for a running kernel that waits for a peer. */
+  /**
+   * Loads all kernels now. A lazy load could block behind a running kernel that waits for a peer.
+   */
   void load() {
     byte[] text = (KernelText.module() + '\0').getBytes(StandardCharsets.US_ASCII);
     card.run("compiling ccl's kernels (cuModuleLoadData)", () -> cuModuleLoadData(module, text));
@@ -57,7 +59,7 @@ final class CudaKernels {
     }
   }
 
-  /** Starts a kernel, whose last step is the operator's for a world of {@code ranks}. */
+  /** Launches a kernel. An average divides by {@code ranks}. */
   void launch(
       DataType<?> type,
       ReduceOp op,
@@ -70,7 +72,7 @@ final class CudaKernels {
     if (!op.isBuiltIn() || !op.supports(type)) {
       throw new IllegalArgumentException("no kernel applies " + op + " to " + type);
     }
-    // A misaligned access would ruin the context for the whole process.
+    // A misaligned access would break the CUDA context for the whole process.
     if ((target | first | rest) % type.byteSize() != 0) {
       throw new IllegalArgumentException("device memory is not aligned for " + type);
     }

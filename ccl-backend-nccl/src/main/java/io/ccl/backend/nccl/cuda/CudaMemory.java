@@ -4,7 +4,7 @@ import io.ccl.spi.DeviceMemory;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** A range of a card's memory: ccl's own, or the caller's. */
+/** A range of GPU memory, allocated by ccl or by the caller. */
 public final class CudaMemory implements DeviceMemory {
   private final Lifetime lifetime;
   private final long address;
@@ -39,12 +39,15 @@ public final class CudaMemory implements DeviceMemory {
     return address;
   }
 
-  /** Returns the caller's stream that this call's work belongs on, if there is one. */
+  /** Returns the caller's stream that work on this memory belongs on, or null. */
   public @Nullable StreamOrder order() {
     return order;
   }
 
-  /** Returns an address for work on one of ccl's own streams, once that work may start. */
+  /**
+   * Returns an address for use on one of ccl's own streams, after waiting for earlier work on the
+   * caller's stream.
+   */
   public long addressWhenReady(long offset) {
     if (order != null) {
       order.awaitEarlierWork();
@@ -52,7 +55,10 @@ public final class CudaMemory implements DeviceMemory {
     return address + offset;
   }
 
-  /** Returns a part of this memory for one call, which is one more user until it is released. */
+  /**
+   * Returns a view of part of this memory for one call. It keeps the memory allocated until it is
+   * released.
+   */
   CudaMemory orderedView(long offset, long bytes, StreamOrder order) {
     if (lifetime.users.getAndUpdate(users -> users == 0 ? 0 : users + 1) == 0) {
       throw new IllegalStateException("the buffer is closed");
@@ -81,7 +87,8 @@ public final class CudaMemory implements DeviceMemory {
     final Gpu card;
     final Runnable free;
     final AtomicInteger users = new AtomicInteger(1);
-    // The driver reuses addresses, but never an allocation's id.
+    // The driver reuses addresses but never buffer ids, so the id shows whether this is still the
+    // same allocation.
     final @Nullable PointerAttribute id;
     final long firstId;
 

@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** One rank's card, with its memory, stream and kernels. */
+/** One rank's GPU, with its memory, stream and kernels. */
 public final class CudaRank implements RankBackend {
   static final String LIBRARY = "cuda.library";
   private static final String DEVICE = "cuda.device";
@@ -30,7 +30,7 @@ public final class CudaRank implements RankBackend {
   private final List<RankDevice<?>> devices;
   private final Deque<Runnable> cleanUp = new ArrayDeque<>();
 
-  /** Takes the card that the settings name, or else the local rank's, going round if need be. */
+  /** Opens the GPU that the settings name, or else the local rank modulo the number of GPUs. */
   public CudaRank(Driver driver, RankContext context) {
     Settings settings = context.settings();
     int ordinal =
@@ -61,7 +61,7 @@ public final class CudaRank implements RankBackend {
   }
 
   @Override
-  @SuppressWarnings("unchecked") // Each stands at its type's code.
+  @SuppressWarnings("unchecked") // The list is indexed by type code.
   public <T> RankDevice<T> device(DataType<T> type) {
     return (RankDevice<T>) devices.get(type.code());
   }
@@ -73,17 +73,17 @@ public final class CudaRank implements RankBackend {
         : Optional.empty();
   }
 
-  /** Returns the way into the driver. */
+  /** Returns the GPU, through which all driver calls are made. */
   public Gpu card() {
     return card;
   }
 
-  /** Returns where its memory comes from. */
+  /** Returns the allocator of device memory and pinned memory. */
   public CudaAllocator allocator() {
     return allocator;
   }
 
-  /** Returns where its copies and kernels go. */
+  /** Returns the queue for copies and kernels. */
   public WorkQueue queue() {
     return queue;
   }

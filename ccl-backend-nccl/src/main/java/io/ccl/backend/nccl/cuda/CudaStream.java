@@ -20,7 +20,7 @@ import jcuda.driver.CUcontext;
 import jcuda.driver.CUevent;
 import jcuda.driver.CUstream;
 
-/** A stream in a card's primary context. */
+/** A stream in a GPU's primary context. */
 public final class CudaStream {
   private static final long PER_THREAD_DEFAULT = 2;
 
@@ -36,14 +36,14 @@ public final class CudaStream {
     this.synchronize = () -> cuStreamSynchronize(handle);
   }
 
-  /** Makes a stream that neither waits for the default stream nor holds it up. */
+  /** Creates a stream that does not synchronise with the default stream. */
   public static CudaStream create(Gpu card) {
     CUstream handle = new CUstream();
     card.run("cuStreamCreate", () -> cuStreamCreate(handle, CU_STREAM_NON_BLOCKING));
     return new CudaStream(card, handle);
   }
 
-  /** Views a stream of the caller's, which is not to be destroyed. */
+  /** Wraps one of the caller's streams, which ccl must not destroy. */
   static CudaStream borrow(Gpu card, long address) {
     if (address == PER_THREAD_DEFAULT) {
       throw new IllegalArgumentException(
@@ -75,7 +75,7 @@ public final class CudaStream {
     return true;
   }
 
-  /** Makes this stream wait for all that is now on another. */
+  /** Makes this stream wait for all the work that is now on another. */
   public void follow(CudaStream other) {
     CUevent event = new CUevent();
     card.run("cuEventCreate", () -> cuEventCreate(event, CU_EVENT_DISABLE_TIMING));
@@ -87,12 +87,12 @@ public final class CudaStream {
     }
   }
 
-  /** Gives back a stream from {@link #create}. */
+  /** Destroys a stream from {@link #create}. */
   public void destroy() {
     card.release("cuStreamDestroy", () -> cuStreamDestroy(handle));
   }
 
-  /** Waits with no deadline, so never for work that depends on a peer. */
+  /** Waits for the stream with no timeout. Never use it for work that depends on a peer. */
   void synchronize() {
     card.run("cuStreamSynchronize", synchronize);
   }

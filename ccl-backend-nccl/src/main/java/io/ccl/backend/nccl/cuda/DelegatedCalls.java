@@ -4,8 +4,9 @@ import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Native calls that one thread makes for another. Unlike a future, it allocates nothing to end or
- * to wait, so a full heap can neither leave the caller waiting nor release it while the calls run.
+ * Native calls that one thread makes for another. Unlike a future, it allocates nothing when it
+ * completes or waits. So a full heap can neither leave the caller waiting for ever nor let it
+ * return while the calls still run.
  */
 final class DelegatedCalls implements Runnable {
   private final IntSupplier calls;
@@ -37,7 +38,7 @@ final class DelegatedCalls implements Runnable {
       try {
         wait();
       } catch (InterruptedException | OutOfMemoryError e) {
-        // On a full heap an interrupt arrives as the error.
+        // On a full heap, an interrupt arrives as OutOfMemoryError.
         interrupted = true;
       }
     }

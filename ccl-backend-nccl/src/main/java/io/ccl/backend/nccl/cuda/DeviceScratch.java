@@ -3,7 +3,7 @@ package io.ccl.backend.nccl.cuda;
 import io.ccl.backend.nccl.cuda.MemoryPool.Block;
 import org.jspecify.annotations.Nullable;
 
-/** Device memory borrowed from the rank's pool for the length of one operation. */
+/** Device memory taken from the rank's pool for the duration of one operation. */
 public final class DeviceScratch {
   private final CudaAllocator allocator;
   private @Nullable Block block;
@@ -13,14 +13,16 @@ public final class DeviceScratch {
     this.allocator = allocator;
   }
 
-  /** Returns the address of so many bytes, in place of what it held. */
+  /** Releases the current block, takes one of this size, and returns its address. */
   public long acquire(long bytes) {
     release();
     block = allocator.take(bytes);
     return block.address();
   }
 
-  /** Gives back what it holds, on which no stream but the {@link WorkQueue}'s may have work. */
+  /**
+   * Returns the block to the pool. No stream but the {@link WorkQueue}'s may still have work on it.
+   */
   public void release() {
     Block held = block;
     if (held != null) {

@@ -16,12 +16,17 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Finds NVIDIA's driver and proves it usable. This does without JCuda, whose class cannot be
- * initialised twice, and which would bind the process to the system's C++ library before NCCL can
- * ask for a newer one.
+ * Finds NVIDIA's driver and checks that it is usable.
+ *
+ * <p>It does not use JCuda, for two reasons. If JCuda's class fails to initialise, it cannot be
+ * tried again. And loading JCuda binds the process to the system's C++ library, before NCCL can ask
+ * for a newer one.
  */
 public final class Driver {
-  /** What ccl calls through JCuda, which binds lazily: a missing symbol would end the JVM. */
+  /**
+   * The functions that ccl calls through JCuda. They are checked here because JCuda binds lazily,
+   * and a missing one would crash the JVM.
+   */
   static final List<String> SYMBOLS =
       List.of(
           "cuCtxPopCurrent_v2",
@@ -99,12 +104,12 @@ public final class Driver {
     return new Driver(chosen.orElse(named));
   }
 
-  /** Returns the number of cards that this process may use. */
+  /** Returns the number of GPUs that this process may use. */
   public int cards() {
     return cards;
   }
 
-  /** Returns a line for the driver and one for each card. */
+  /** Returns a line for the driver and one for each GPU. */
   public List<String> describe() {
     List<String> lines = new ArrayList<>();
     lines.add("CUDA " + versionText() + " driver: " + library.location());

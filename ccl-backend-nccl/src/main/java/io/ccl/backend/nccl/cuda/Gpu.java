@@ -20,8 +20,8 @@ import jcuda.driver.CUdevice;
 import jcuda.driver.CUresult;
 
 /**
- * One rank's hold on a card's primary context, and the only way into the driver. Hot paths keep
- * their calls in fields, so that they allocate nothing.
+ * One rank's reference to a GPU's primary context. Every JCuda call goes through it. Hot paths keep
+ * their lambdas in fields, so that they allocate nothing.
  */
 public final class Gpu {
   private static final System.Logger LOG = System.getLogger(Gpu.class.getName());
@@ -42,14 +42,15 @@ public final class Gpu {
     check("cuDevicePrimaryCtxRetain", result(() -> cuDevicePrimaryCtxRetain(context, device)));
   }
 
-  /** Returns the card's number among those that this process may use. */
+  /** Returns the GPU's number among those that this process may use. */
   public int ordinal() {
     return ordinal;
   }
 
   /**
-   * Runs native calls on one thread of the system with the context current, and returns their
-   * result. A virtual thread could change carriers between two of them, so it hands them over.
+   * Runs native calls on one OS thread with the context current, and returns their result. A
+   * virtual thread could change carriers between two calls, so it delegates them to a platform
+   * thread.
    */
   public int call(IntSupplier calls) {
     checkOpen();
@@ -76,7 +77,7 @@ public final class Gpu {
     check(function, call(call));
   }
 
-  /** Makes a driver call that gives something back, where a failure is no reason to stop. */
+  /** Makes a driver call that frees a resource. A failure is only logged. */
   void release(String function, IntSupplier call) {
     try {
       run(function, call);
@@ -123,7 +124,9 @@ public final class Gpu {
     return cuCtxPopCurrent(discarded);
   }
 
-  // An application that uses JCuda too may have switched its exceptions on, for the whole JVM.
+  // Converts a CudaException back to its result code. An application that also uses JCuda may have
+  // enabled exceptions,
+  // which affects the whole JVM.
   private static int result(IntSupplier call) {
     try {
       return call.getAsInt();

@@ -5,8 +5,8 @@ import java.lang.invoke.VarHandle;
 import jcuda.NativePointerObject;
 
 /**
- * Reads and sets the address within JCuda's handles, which hide it. NCCL and interop need raw
- * addresses, and a handle that can be aimed again saves an object a call.
+ * Reads and sets the native address that a JCuda handle hides. NCCL and interop need raw addresses,
+ * and reusing a handle saves an allocation in each call.
  */
 final class Handles {
   private static final VarHandle ADDRESS;

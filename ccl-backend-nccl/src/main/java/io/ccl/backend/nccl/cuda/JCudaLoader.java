@@ -11,14 +11,14 @@ import jcuda.LibUtils;
 import jcuda.driver.JCudaDriver;
 
 /**
- * Loads JCuda's native library. Left alone, JCuda cannot find it on the module path, and on the
- * class path it runs whatever file has the right name in the shared temporary folder. So it is
- * unpacked into a private folder, which is the temporary folder while JCuda initialises.
+ * Loads JCuda's native library. By itself, JCuda cannot find it on the module path, and on the
+ * class path it loads any file of the right name from the shared temporary folder. So this unpacks
+ * it into a private folder, and points {@code java.io.tmpdir} there while JCuda initialises.
  */
 final class JCudaLoader {
   private static final String TEMPORARY = "java.io.tmpdir";
 
-  // A JNI library belongs to its class loader, so this cannot be anything but static.
+  // Static because a JNI library is loaded once for each class loader.
   private static boolean loaded;
 
   private JCudaLoader() {}
@@ -33,7 +33,7 @@ final class JCudaLoader {
     }
   }
 
-  /** Call this only once the driver is loaded: JCuda gets one try. */
+  /** Call this only after the driver is loaded: JCuda's initialisation cannot be retried. */
   static synchronized void load() {
     if (loaded) {
       return;

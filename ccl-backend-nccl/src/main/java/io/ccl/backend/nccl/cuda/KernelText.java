@@ -5,14 +5,14 @@ import io.ccl.ReduceOp;
 import java.util.List;
 
 /**
- * Writes ccl's kernels as PTX, which the driver compiles for whatever card is there. There is one
- * for each type and combiner, and all have one shape:
+ * Writes ccl's kernels as PTX, which the driver compiles for the GPU that is present. There is one
+ * for each type and combiner, and all have the same form:
  *
  * <pre>
  * target[i] = last(first[i] op rest[i] op (rest + stride)[i] op ...), over `operands` operands
  * </pre>
  *
- * The accumulator is {@code %a} and the next operand {@code %b}. Every float operation names its
+ * The accumulator is {@code %a} and the next operand {@code %b}. Every float operation names its *
  * rounding, which forbids the compiler to fuse it, and none flushes subnormals.
  */
 public final class KernelText {
@@ -25,7 +25,7 @@ public final class KernelText {
   static final int DIVIDE = 1;
   static final int MULTIPLY = 2;
 
-  // Old enough for every card and driver of CUDA 12; later ones compile it too.
+  // Old enough for every GPU and driver of CUDA 12; later ones compile it too.
   private static final String HEADER =
       """
       .version 6.0
@@ -168,7 +168,9 @@ public final class KernelText {
     };
   }
 
-  // PTX's own min and max drop NaN. Equal values differ at most in the sign of a zero.
+  // PTX's own min and max ignore a NaN operand, so compare explicitly. Equal values can differ only
+  // in the sign of a
+  // zero, which signRule picks.
   private String extreme(String comparison, String signRule) {
     return """
     setp.{comparison}.{value} %p, %a, %b;

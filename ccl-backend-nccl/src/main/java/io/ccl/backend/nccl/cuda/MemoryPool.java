@@ -11,14 +11,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps freed blocks for reuse. The driver allocates slowly, and its free waits for every kernel on
- * the card: with an NCCL kernel that waits for a peer, that could be for ever.
+ * the GPU, which may be for ever if an NCCL kernel is waiting for a peer.
  */
 final class MemoryPool {
   private static final long SMALLEST = 512;
   private static final long COARSEST_STEP = 2L << 20;
   private static final int MOST_IDLE_BLOCKS = 128;
 
-  /** A run of memory from the driver. */
+  /** One allocation from the driver. */
   record Block(long address, long bytes) {}
 
   private final LongUnaryOperator allocate;
@@ -34,7 +34,7 @@ final class MemoryPool {
   /**
    * Makes an empty pool.
    *
-   * @param allocate returns the address of so many bytes, or 0 if there is no room
+   * @param allocate takes a size in bytes and returns an address, or 0 if there is no room
    * @param mayFree says whether a free would return without waiting for a peer
    */
   MemoryPool(
@@ -45,7 +45,7 @@ final class MemoryPool {
     this.idleLimit = idleLimit;
   }
 
-  /** Returns a block of at least so many bytes, or null if there is no room. */
+  /** Returns a block of at least this size, or null if there is no room. */
   @Nullable Block take(long bytes) {
     if (bytes > Long.MAX_VALUE - COARSEST_STEP) {
       return null;
@@ -75,7 +75,7 @@ final class MemoryPool {
     trim(idleLimit);
   }
 
-  /** Frees every block, in use or not; or forgets them, if their context has taken them along. */
+  /** Frees every block, in use or not. If the context no longer exists, it only forgets them. */
   synchronized void close(boolean contextExists) {
     closed = true;
     awaitFrees();
@@ -116,7 +116,8 @@ final class MemoryPool {
     notifyAll();
   }
 
-  // The context may be released next, and a late free could then hit another's memory.
+  // The context may be released next, and a late free could then free another allocation at the
+  // same address.
   private synchronized void awaitFrees() {
     boolean interrupted = false;
     while (freesUnderWay > 0) {
@@ -136,7 +137,7 @@ final class MemoryPool {
     if (closed || !over || !mayFree.getAsBoolean()) {
       return null;
     }
-    // A block that is over the limit by itself should not drive out all the others first.
+    // If the newest block exceeds the limit by itself, evict it rather than all the others.
     Block block = idle.getLast().bytes() > limit ? idle.removeLast() : idle.removeFirst();
     idleBytes -= block.bytes();
     all.remove(block);

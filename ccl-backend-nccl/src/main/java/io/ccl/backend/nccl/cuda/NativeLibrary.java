@@ -10,7 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 
-/** A shared library. It stays loaded, since NVIDIA's libraries keep threads of their own. */
+/** A shared library. It is never unloaded, because NVIDIA's libraries run threads of their own. */
 @SuppressWarnings("restricted")
 public final class NativeLibrary {
   private final String location;
@@ -55,7 +55,7 @@ public final class NativeLibrary {
     return location;
   }
 
-  /** Returns where a symbol lies, or throws if the library lacks it. */
+  /** Returns a symbol's address, or throws if the library lacks it. */
   long address(String symbol) {
     return symbols.find(symbol).orElseThrow(() -> lacks(symbol)).address();
   }
@@ -66,7 +66,10 @@ public final class NativeLibrary {
         .downcallHandle(symbols.find(symbol).orElseThrow(() -> lacks(symbol)), signature);
   }
 
-  /** Returns what to throw for the {@code Throwable} that a bound function is declared with. */
+  /**
+   * Converts what a method handle threw to an unchecked exception. An {@link Error} is thrown at
+   * once.
+   */
   public static RuntimeException unchecked(Throwable thrown) {
     if (thrown instanceof Error error) {
       throw error;
@@ -78,7 +81,7 @@ public final class NativeLibrary {
     return new CclException(location + " lacks " + symbol + ": it is too old, or another library");
   }
 
-  // Of the JDK's two ways to load a library, only this one passes the loader's reason on.
+  // Unlike SymbolLookup.libraryLookup, System.load reports the dynamic loader's reason.
   private static String loaderComplaint(Path file) {
     try {
       System.load(file.toString());

@@ -8,7 +8,7 @@ import java.util.function.IntSupplier;
 import jcuda.Pointer;
 import jcuda.driver.CUdeviceptr;
 
-/** One fact about an address, which the driver can be asked again and again. */
+/** A reusable {@code cuPointerGetAttribute} query of one attribute of one address. */
 final class PointerAttribute {
   /** What {@link #read} returns for an address that the driver does not know. */
   static final long UNKNOWN = -1;
@@ -22,7 +22,7 @@ final class PointerAttribute {
   static final int RANGE_SIZE = 12;
 
   private final Gpu card;
-  // Threads that race here all write the same answer. A 32-bit one fills the low half.
+  // Threads that race here all write the same value. A 32-bit value fills the low half.
   private final long[] answer = new long[1];
   private final IntSupplier query;
 

@@ -12,7 +12,10 @@ import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Makes ordinary non-blocking calls on views of the buffers that carry a {@link StreamOrder}. */
+/**
+ * Implements each call as an ordinary non-blocking call, on views of the buffers that carry a
+ * {@link StreamOrder}.
+ */
 final class StreamCalls implements StreamCommunicator {
   private final RankBackend rank;
   private final AsyncCommunicator calls;

@@ -3,8 +3,8 @@ package io.ccl.backend.nccl.cuda;
 import java.util.concurrent.CountDownLatch;
 
 /**
- * Ties one call to a stream of the caller's. It travels through the runtime attached to the call's
- * memory, so it reaches whichever code ends up doing the work, and no other call's.
+ * Ties one call to one of the caller's streams. It is attached to the call's memory, so it passes
+ * through the runtime to whichever code does that call's work, and affects no other call.
  */
 public final class StreamOrder {
   private final CudaStream stream;
@@ -20,7 +20,7 @@ public final class StreamOrder {
     return stream;
   }
 
-  /** Lets the caller go on: the whole call is on the stream, or over. */
+  /** Lets the caller return: the whole call has been enqueued, or has ended. */
   public void settle() {
     settled.countDown();
   }

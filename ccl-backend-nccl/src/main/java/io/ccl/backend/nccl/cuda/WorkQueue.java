@@ -11,8 +11,8 @@ import java.util.function.IntSupplier;
 import jcuda.driver.CUdeviceptr;
 
 /**
- * A rank's copies and kernels, from all its threads, in order on one stream. Nothing on that stream
- * waits for a peer, so waiting for it needs no deadline.
+ * Runs a rank's copies and kernels, from all its threads, in order on one stream. Nothing on that
+ * stream waits for a peer, so waiting for it needs no timeout.
  */
 public final class WorkQueue {
   private static final long BOUNCE_BYTES = 1L << 20;
@@ -21,8 +21,10 @@ public final class WorkQueue {
   private final CudaAllocator allocator;
   private final CudaStream stream;
   private final CudaKernels kernels;
-  // Two halves, so that the host works on one while the card works on the other. The caller's own
-  // memory is touched only by Java, which refuses it safely if its arena closes meanwhile.
+  // A pinned bounce buffer in two halves: the host works on one while the GPU works on the other.
+  // Only Java code
+  // touches the caller's unpinned memory, so closing its arena during a copy throws rather than
+  // crashes.
   private final MemorySegment bounce;
   private final CUdeviceptr target = new CUdeviceptr();
   private final CUdeviceptr source = new CUdeviceptr();
@@ -40,7 +42,7 @@ public final class WorkQueue {
     this.copy = () -> cuMemcpyAsync(target, source, copyBytes, stream.handle());
   }
 
-  /** Starts a copy between addresses on the card, or in pinned memory. */
+  /** Starts a copy between addresses on the GPU, or in pinned memory. */
   public synchronized void copy(long to, long from, long bytes) {
     if (bytes > 0 && to != from) {
       Handles.aim(target, to);
@@ -51,7 +53,7 @@ public final class WorkQueue {
     }
   }
 
-  /** Starts a copy from the host, whose memory may be reused on return. */
+  /** Starts a copy from the host. The host memory may be reused as soon as this returns. */
   public synchronized void write(long to, MemorySegment host, long offset, long bytes) {
     Objects.checkFromIndexSize(offset, bytes, host.byteSize());
     if (allocator.isPinned(host)) {
@@ -63,7 +65,7 @@ public final class WorkQueue {
       long length = Math.min(BOUNCE_BYTES, bytes - done);
       long free = half ^ BOUNCE_BYTES;
       MemorySegment.copy(host, offset + done, bounce, free, length);
-      synchronize(); // So that only one half is ever in the card's hands.
+      synchronize(); // So that the GPU never uses both halves at once.
       half = free;
       copy(to + done, bounce.address() + half, length);
     }
@@ -89,7 +91,7 @@ public final class WorkQueue {
     }
   }
 
-  /** Waits until all work so far is complete. With none, it makes no call to the driver. */
+  /** Waits until all work so far is complete. If there is none, it does not call the driver. */
   public void synchronize() {
     if (pending) {
       synchronized (this) {

@@ -15,7 +15,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The backend {@code cuda}, with collectives that go from card to card through NCCL. */
+/** The backend {@code cuda}, with collectives that go from GPU to GPU through NCCL. */
 public final class NcclBackend implements Backend {
   private static final String LIBRARY = "nccl.library";
 
@@ -50,13 +50,14 @@ public final class NcclBackend implements Backend {
 
   @Override
   public boolean supportsTls() {
-    return true; // It refuses a group that spans hosts.
+    return true; // NCCL does not encrypt, but NcclRank refuses TLS for a group that spans hosts.
   }
 
   @Override
   public RankBackend open(RankContext context) {
     Driver driver = Driver.load(context.settings());
-    // Before JCuda, which would bind the process to a C++ library that may be too old for NCCL.
+    // Load NCCL before JCuda, which would bind the process to a C++ library that may be too old for
+    // NCCL.
     Nccl nccl = load(context.settings());
     NcclAgreement agreement = NcclAgreement.of(nccl, context.settings());
     boolean mustEncrypt = context.settings().tls();

@@ -16,7 +16,7 @@ import java.util.Set;
 /**
  * The backend {@code nccl}, opened for one rank.
  *
- * @param crowded whether this host has more ranks than this process sees cards
+ * @param crowded whether this host has more ranks than this process sees GPUs
  */
 record NcclRank(
     Nccl nccl, CudaRank cuda, NcclAgreement agreement, boolean mustEncrypt, boolean crowded)
@@ -36,7 +36,7 @@ record NcclRank(
     try {
       return Optional.of(NcclCollectives.open(nccl, cuda, agreement, group));
     } catch (CclException e) {
-      // Its subclasses say that a peer or the deadline was at fault.
+      // A subclass means that a peer or a timeout was the cause, so the advice would not apply.
       if (!crowded || e.getClass() != CclException.class) {
         throw e;
       }

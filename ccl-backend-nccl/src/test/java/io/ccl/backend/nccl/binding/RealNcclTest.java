@@ -116,7 +116,7 @@ class RealNcclTest {
         Map.of("NCCL_SOCKET_IFNAME", "lo", "CUDA_VISIBLE_DEVICES", ""));
   }
 
-  /** In a JVM of its own, since this one holds the stand-ins. */
+  /** Runs in its own JVM, because the test's JVM has loaded the stand-ins. */
   static final class UseRealLibrary {
     private UseRealLibrary() {}
 
@@ -148,7 +148,7 @@ class RealNcclTest {
     }
   }
 
-  // Integers and pointers travel in the same registers; GCC's classes for them are 1 to 5.
+  // Integers and pointers are passed in the same registers; GCC's type classes for them are 1 to 5.
   private static String passedAs(String declaration, MemoryLayout layout) {
     String name = declaration.strip().replaceAll("(?s).*\\W", "");
     String value =

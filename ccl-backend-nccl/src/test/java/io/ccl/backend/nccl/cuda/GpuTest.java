@@ -14,7 +14,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(StandIns.class)
 class GpuTest {
-  /** Makes wrapping it in another exception fail, as a full heap does. */
+  /** An exception that cannot be wrapped in another, as on a full heap. */
   private static final class Unwrappable extends RuntimeException {
     private static final long serialVersionUID = 1;
 

@@ -28,7 +28,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.function.Executable;
 
-/** Breaks the rules on purpose, since a pass on the stand-ins means only what they would catch. */
+/**
+ * Breaks CUDA's and NCCL's rules on purpose, to show that the stand-ins catch it. Otherwise passing
+ * on them would prove little.
+ */
 @ExtendWith(StandIns.class)
 class StrictnessTest {
   private record Alone(

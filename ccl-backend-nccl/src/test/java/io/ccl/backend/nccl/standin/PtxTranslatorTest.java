@@ -6,7 +6,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class PtxTranslatorTest {
-  /** On the host these would give Java's answer, and on a card they need not. */
+  /** On the host these would give Java's result, but on a GPU they might not. */
   @ParameterizedTest
   @ValueSource(strings = {"add.f32", "mul.f64", "add.rn.ftz.f32", "div.approx.f32", "min.f32"})
   void refusesArithmeticThatIsNotExactlyJavas(String opcode) {

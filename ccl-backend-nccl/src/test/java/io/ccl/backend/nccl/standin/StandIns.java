@@ -23,8 +23,9 @@ import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
 /**
- * Builds the stand-ins for libcuda and libnccl into {@code target/stand-ins}, once, and controls
- * them. As an extension, it fails a test that broke one of their rules or left something behind.
+ * Builds the stand-ins, fake versions of libcuda and libnccl, into {@code target/stand-ins}, and
+ * controls them. As a JUnit extension, it fails a test that broke one of their rules or leaked a
+ * resource.
  */
 @SuppressWarnings("restricted")
 public final class StandIns implements BeforeEachCallback, AfterEachCallback {
@@ -69,7 +70,7 @@ public final class StandIns implements BeforeEachCallback, AfterEachCallback {
     variable(name, 8).set(JAVA_LONG, 0, value);
   }
 
-  /** Makes an NCCL function fail once, after so many calls to it have succeeded. */
+  /** Makes an NCCL function fail once, after {@code spared} calls to it have succeeded. */
   public static void fail(String function, int spared) {
     set("nccl_spared", spared);
     variable("nccl_failing", 64).setString(0, function);

@@ -13,7 +13,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 
-/** Finds and runs outside programs. A missing one skips the test, or fails it if CI is true. */
+/**
+ * Finds and runs external programs. A missing one skips the test, or fails it if the variable CI is
+ * true.
+ */
 public final class Tools {
   private Tools() {}
 
