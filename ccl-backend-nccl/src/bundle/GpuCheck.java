@@ -71,24 +71,24 @@ final class GpuCheck {
     say("%s%n%s%n", String.join("\n", driver), nccl.group());
     libraries.addAll(List.of(driver.getFirst().replaceFirst(".*? driver: ", ""), nccl.group(2)));
 
-    boolean oneCard = driver.stream().filter(line -> line.startsWith("card ")).count() == 1;
+    boolean oneGpu = driver.stream().filter(line -> line.startsWith("card ")).count() == 1;
     boolean mayShare = Integer.parseInt(nccl.group(1)) >= 30;
-    String pair = oneCard ? "2 ranks on one card" : "2 ranks on two cards";
+    String pair = oneGpu ? "2 ranks on one card" : "2 ranks on two cards";
     Map<String, String> sharing =
-        oneCard
+        oneGpu
             ? Map.of(mayShare ? "NCCL_MULTI_RANK_GPU_ENABLE" : "BUNDLE_HOST_PER_PROCESS", "1")
             : Map.of();
 
     kit("nccl, 1 rank", KitRun.Configuration.ONE_RANK, Map.of());
     kit("cuda, 2 ranks on one card", KitRun.Configuration.STAGED, Map.of());
     kit("nccl, " + pair + ", processes", KitRun.Configuration.PROCESSES, sharing);
-    if (oneCard && !mayShare) {
+    if (oneGpu && !mayShare) {
       say("kit: nccl, %s, threads: not run, since it needs NCCL 2.30 or a second card", pair);
     } else {
       kit("nccl, " + pair + ", threads", KitRun.Configuration.THREADS, sharing);
     }
     compare(1, "1 rank", Map.of());
-    compare(2, oneCard ? pair + ", which they take in turns" : pair, sharing);
+    compare(2, oneGpu ? pair + ", which they take in turns" : pair, sharing);
   }
 
   private void kit(String title, KitRun.Configuration configuration, Map<String, String> variables)

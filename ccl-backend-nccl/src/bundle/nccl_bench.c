@@ -15,13 +15,13 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BATCHES = 9, MOST_RANKS = 16 };
+enum { BATCHES = 9, MAX_RANKS = 16 };
 static const double BATCH_SECONDS = 0.02;
 
 static struct {
   pthread_barrier_t barrier;
   ncclUniqueId id;
-  double seconds[MOST_RANKS];
+  double seconds[MAX_RANKS];
 } *shared;
 static void *cuda, *nccl;
 static int rank, ranks;
@@ -51,9 +51,9 @@ static void *find(void *library, const char *name) {
   })
 #define CUDA(name, ...) \
   if (CALL(cuda, name, __VA_ARGS__) != CUDA_SUCCESS) die(#name, "")
-#define NCCL(name, ...) settle(#name, CALL(nccl, name, __VA_ARGS__))
+#define NCCL(name, ...) await_nccl(#name, CALL(nccl, name, __VA_ARGS__))
 
-static void settle(const char *what, ncclResult_t state) {
+static void await_nccl(const char *what, ncclResult_t state) {
   while (state == ncclInProgress)
     if (CALL(nccl, ncclCommGetAsyncError, comm, &state) != ncclSuccess) die(what, "");
   if (state != ncclSuccess) die(what, CALL(nccl, ncclGetLastError, NULL));
@@ -89,14 +89,14 @@ static int ascending(const void *a, const void *b) {
 }
 
 static void open_rank(int blocking, size_t bytes) {
-  int cards;
+  int gpus;
   CUdevice device;
   CUcontext context;
   ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
   config.blocking = blocking;
   CUDA(cuInit, 0);
-  CUDA(cuDeviceGetCount, &cards);
-  CUDA(cuDeviceGet, &device, rank % cards);
+  CUDA(cuDeviceGetCount, &gpus);
+  CUDA(cuDeviceGet, &device, rank % gpus);
   CUDA(cuDevicePrimaryCtxRetain, &context, device);
   CUDA(cuCtxPushCurrent, context);
   CUDA(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
@@ -128,7 +128,7 @@ static int run_rank(char **argv) {
 }
 
 int main(int argc, char **argv) {
-  if (argc != 8 || (ranks = atoi(argv[3])) < 1 || ranks > MOST_RANKS || atol(argv[5]) < 4 || atol(argv[7]) < 2) {
+  if (argc != 8 || (ranks = atoi(argv[3])) < 1 || ranks > MAX_RANKS || atol(argv[5]) < 4 || atol(argv[7]) < 2) {
     fprintf(stderr, "usage: nccl_bench LIBCUDA LIBNCCL RANKS BLOCKING MIN_BYTES MAX_BYTES FACTOR\n");
     return 2;
   }

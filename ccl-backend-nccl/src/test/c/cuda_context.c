@@ -8,22 +8,22 @@
 
 #include "cuda_state.h"
 
-enum { MOST_DEPTH = 8 };
+enum { MAX_DEPTH = 8 };
 
-struct CUctx_st standin_contexts[MOST_CARDS];
+struct CUctx_st standin_contexts[MAX_GPUS];
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static __thread CUcontext stack[MOST_DEPTH];
+static __thread CUcontext stack[MAX_DEPTH];
 static __thread int depth;
 static bool initialised;
 
 /* Tests read and set these. */
 _Atomic long standin_violations, standin_pushed, standin_retains;
-long standin_cards = MOST_CARDS, standin_driver_version = 12000;
+long standin_cards = MAX_GPUS, standin_driver_version = 12000;
 
 int standin_lock(void) { return pthread_mutex_lock(&lock); }
 void standin_unlock(int *unused) { (void)unused, pthread_mutex_unlock(&lock); }
-int standin_current_card(void) { return depth ? (int)(stack[depth - 1] - standin_contexts) : -1; }
-void standin_fault(int card) { standin_contexts[card].faulted = true; }
+int standin_current_gpu(void) { return depth ? (int)(stack[depth - 1] - standin_contexts) : -1; }
+void standin_fault(int gpu) { standin_contexts[gpu].faulted = true; }
 
 void standin_violation(const char *format, ...) {
   char text[512];
@@ -79,9 +79,9 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
   return CUDA_SUCCESS;
 }
 
-static int reset(int card) {
-  CUcontext context = &standin_contexts[card];
-  int alive = standin_drop_streams(card) + standin_drop_memory(card) + context->modules + context->events;
+static int reset(int gpu) {
+  CUcontext context = &standin_contexts[gpu];
+  int alive = standin_drop_streams(gpu) + standin_drop_memory(gpu) + context->modules + context->events;
   *context = (struct CUctx_st){.retains = context->retains, .generation = context->generation + 1};
   return alive;
 }
@@ -102,8 +102,8 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device) {
 }
 
 CUresult cuCtxPushCurrent(CUcontext context) {
-  REQUIRE(context >= standin_contexts && context < standin_contexts + MOST_CARDS, CUDA_ERROR_INVALID_CONTEXT);
-  REQUIRE(context->retains > 0 && depth < MOST_DEPTH, CUDA_ERROR_INVALID_CONTEXT);
+  REQUIRE(context >= standin_contexts && context < standin_contexts + MAX_GPUS, CUDA_ERROR_INVALID_CONTEXT);
+  REQUIRE(context->retains > 0 && depth < MAX_DEPTH, CUDA_ERROR_INVALID_CONTEXT);
   stack[depth++] = context;
   standin_pushed++;
   return CUDA_SUCCESS;
@@ -117,8 +117,8 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
 }
 
 /* A module or function handle is not an address. It encodes the context's generation, the GPU and the kernel. */
-static uintptr_t handle(int card, unsigned kernel) {
-  return (uintptr_t)(standin_contexts[card].generation + 1) << 32 | (uintptr_t)card << 16 | kernel;
+static uintptr_t handle(int gpu, unsigned kernel) {
+  return (uintptr_t)(standin_contexts[gpu].generation + 1) << 32 | (uintptr_t)gpu << 16 | kernel;
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
@@ -126,27 +126,27 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   IN_CONTEXT;
   /* This proves that the kernels run here were translated from exactly the text that a real driver gets. */
   REQUIRE(strcmp(image, standin_ptx) == 0, CUDA_ERROR_INVALID_PTX);
-  standin_contexts[card].modules++;
-  *module = (CUmodule)handle(card, 0);
+  standin_contexts[gpu].modules++;
+  *module = (CUmodule)handle(gpu, 0);
   return CUDA_SUCCESS;
 }
 
 CUresult cuModuleUnload(CUmodule module) {
   LOCKED;
   IN_CONTEXT;
-  REQUIRE((uintptr_t)module == handle(card, 0) && standin_contexts[card].modules > 0, CUDA_ERROR_INVALID_HANDLE);
-  standin_contexts[card].modules--;
+  REQUIRE((uintptr_t)module == handle(gpu, 0) && standin_contexts[gpu].modules > 0, CUDA_ERROR_INVALID_HANDLE);
+  standin_contexts[gpu].modules--;
   return CUDA_SUCCESS;
 }
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
   LOCKED;
   IN_CONTEXT;
-  REQUIRE((uintptr_t)module == handle(card, 0), CUDA_ERROR_INVALID_HANDLE);
+  REQUIRE((uintptr_t)module == handle(gpu, 0), CUDA_ERROR_INVALID_HANDLE);
   unsigned index = 0;
   while (standin_kernels[index].name && strcmp(standin_kernels[index].name, name)) index++;
   REQUIRE(standin_kernels[index].name, CUDA_ERROR_NOT_FOUND);
-  *function = (CUfunction)handle(card, index + 1);
+  *function = (CUfunction)handle(gpu, index + 1);
   return CUDA_SUCCESS;
 }
 
@@ -170,12 +170,12 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
   LOCKED;
   IN_CONTEXT;
   unsigned index = (uintptr_t)function & 0xffff;
-  REQUIRE(index > 0 && (uintptr_t)function == handle(card, index), CUDA_ERROR_INVALID_HANDLE);
-  REQUIRE(standin_contexts[card].modules > 0, CUDA_ERROR_INVALID_HANDLE);
+  REQUIRE(index > 0 && (uintptr_t)function == handle(gpu, index), CUDA_ERROR_INVALID_HANDLE);
+  REQUIRE(standin_contexts[gpu].modules > 0, CUDA_ERROR_INVALID_HANDLE);
   REQUIRE(blocks > 0 && blocks <= INT32_MAX && threads > 0 && threads <= 1024, CUDA_ERROR_INVALID_VALUE);
   REQUIRE(blocks_y * blocks_z * threads_y * threads_z == 1 && !shared && !extra, CUDA_ERROR_NOT_SUPPORTED);
   struct launch *launch = malloc(sizeof *launch);
-  *launch = (struct launch){&standin_kernels[index - 1], {.card = card, .blocks = blocks, .threads = threads}};
+  *launch = (struct launch){&standin_kernels[index - 1], {.gpu = gpu, .blocks = blocks, .threads = threads}};
   for (unsigned i = 0; i < launch->kernel->parameters; i++) memcpy(&launch->grid.arguments[i], arguments[i], 8);
-  return standin_enqueue(stream, card, run_launch, launch);
+  return standin_enqueue(stream, gpu, run_launch, launch);
 }

@@ -5,21 +5,21 @@
 
 #include "cuda_state.h"
 
-static const uint64_t ON_CARD = 1ULL << 62;
+static const uint64_t ON_GPU = 1ULL << 62;
 enum { ALIGNMENT = 256, JUNK = 0xa5 };
 
 static struct allocation {
   struct allocation *next;
   uint64_t start;
   size_t bytes;
-  int card;
+  int gpu;
   unsigned long long id;
 } *allocations;
 
 /* Tests read and set these. The sizes are of device memory, over all GPUs. */
 long standin_capacity = 12L << 30, standin_used, standin_peak, standin_allocations;
 
-static char *host_view(uint64_t address) { return (char *)(address & ~ON_CARD); }
+static char *host_view(uint64_t address) { return (char *)(address & ~ON_GPU); }
 
 static struct allocation *find(uint64_t address, size_t bytes) {
   for (struct allocation *a = allocations; a; a = a->next)
@@ -27,29 +27,29 @@ static struct allocation *find(uint64_t address, size_t bytes) {
   return NULL;
 }
 
-static struct allocation *find_on_card(uint64_t address, size_t bytes, int card) {
+static struct allocation *find_on_gpu(uint64_t address, size_t bytes, int gpu) {
   struct allocation *a = find(address, bytes);
-  if (a && a->card == card && (address & ON_CARD)) return a;
-  standin_violation("%zu bytes at %#lx lie in no allocation of card %d", bytes, address, card);
+  if (a && a->gpu == gpu && (address & ON_GPU)) return a;
+  standin_violation("%zu bytes at %#lx lie in no allocation of card %d", bytes, address, gpu);
   return NULL;
 }
 
-void *standin_resolve(uint64_t address, size_t bytes, int card) {
+void *standin_resolve(uint64_t address, size_t bytes, int gpu) {
   LOCKED;
-  return find_on_card(address, bytes, card) ? host_view(address) : NULL;
+  return find_on_gpu(address, bytes, gpu) ? host_view(address) : NULL;
 }
 
 void *standin_pinned(uint64_t address, size_t bytes) {
-  return !(address & ON_CARD) && find(address, bytes) ? host_view(address) : NULL;
+  return !(address & ON_GPU) && find(address, bytes) ? host_view(address) : NULL;
 }
 
 void *standin_access(struct grid *grid, uint64_t address, unsigned bytes) {
   if (grid->faulted) return &grid->nowhere;
   if (address % bytes) standin_violation("a kernel's access of %u bytes at %#lx is misaligned", bytes, address);
-  struct allocation *a = address % bytes ? NULL : find_on_card(address, bytes, grid->card);
+  struct allocation *a = address % bytes ? NULL : find_on_gpu(address, bytes, grid->gpu);
   if (!a) {
     grid->faulted = true;
-    standin_fault(grid->card);
+    standin_fault(grid->gpu);
     return &grid->nowhere;
   }
   grid->seen[grid->next_seen++ % 4] = (struct range){a->start, a->start + a->bytes, host_view(a->start)};
@@ -67,7 +67,7 @@ static CUresult allocate(uint64_t *address, size_t bytes, uint64_t mark) {
   memset(memory, JUNK, bytes);
   struct allocation *a = malloc(sizeof *a);
   *address = (uint64_t)memory | mark;
-  *a = (struct allocation){allocations, *address, bytes, card, ++standin_allocations};
+  *a = (struct allocation){allocations, *address, bytes, gpu, ++standin_allocations};
   allocations = a;
   if (mark) standin_used += bytes;
   if (standin_used > standin_peak) standin_peak = standin_used;
@@ -77,32 +77,32 @@ static CUresult allocate(uint64_t *address, size_t bytes, uint64_t mark) {
 static void drop(struct allocation **link) {
   struct allocation *a = *link;
   *link = a->next;
-  if (a->start & ON_CARD) standin_used -= a->bytes;
+  if (a->start & ON_GPU) standin_used -= a->bytes;
   free(host_view(a->start));
   free(a);
 }
 
 static CUresult release(uint64_t address, uint64_t mark) {
   IN_CONTEXT;
-  standin_drain(card);
+  standin_drain(gpu);
   LOCKED;
   struct allocation **link = &allocations;
   while (*link && (*link)->start != address) link = &(*link)->next;
-  REQUIRE(*link && (*link)->card == card && (address & ON_CARD) == mark, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(*link && (*link)->gpu == gpu && (address & ON_GPU) == mark, CUDA_ERROR_INVALID_VALUE);
   drop(link);
   return CUDA_SUCCESS;
 }
 
-int standin_drop_memory(int card) {
+int standin_drop_memory(int gpu) {
   int dropped = 0;
   for (struct allocation **link = &allocations; *link;)
-    if ((*link)->card == card) drop(link), dropped++;
+    if ((*link)->gpu == gpu) drop(link), dropped++;
     else link = &(*link)->next;
   return dropped;
 }
 
-CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) { return allocate((uint64_t *)address, bytes, ON_CARD); }
-CUresult cuMemFree(CUdeviceptr address) { return release(address, ON_CARD); }
+CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) { return allocate((uint64_t *)address, bytes, ON_GPU); }
+CUresult cuMemFree(CUdeviceptr address) { return release(address, ON_GPU); }
 CUresult cuMemFreeHost(void *address) { return release((uint64_t)address, 0); }
 
 CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned flags) {
@@ -116,12 +116,12 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
   struct allocation *a = find(address, 1);
   if (!a) return CUDA_ERROR_INVALID_VALUE;
   switch (attribute) {
-    case CU_POINTER_ATTRIBUTE_CONTEXT: *(CUcontext *)data = &standin_contexts[a->card]; break;
+    case CU_POINTER_ATTRIBUTE_CONTEXT: *(CUcontext *)data = &standin_contexts[a->gpu]; break;
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-      *(unsigned *)data = address & ON_CARD ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+      *(unsigned *)data = address & ON_GPU ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
       break;
     case CU_POINTER_ATTRIBUTE_BUFFER_ID: *(unsigned long long *)data = a->id; break;
-    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)data = a->card; break;
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)data = a->gpu; break;
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: *(CUdeviceptr *)data = a->start; break;
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: *(size_t *)data = a->bytes; break;
     default: REQUIRE(!"a known attribute", CUDA_ERROR_NOT_SUPPORTED);
@@ -133,18 +133,18 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
 struct transfer {
   uint64_t to, from;
   size_t bytes;
-  int card, value;
+  int gpu, value;
 };
 
-static void *either(uint64_t address, size_t bytes, int card) {
+static void *either(uint64_t address, size_t bytes, int gpu) {
   void *pinned = standin_pinned(address, bytes);
-  return pinned ? pinned : standin_resolve(address, bytes, card);
+  return pinned ? pinned : standin_resolve(address, bytes, gpu);
 }
 
 static bool run_transfer(void *argument) {
   struct transfer *t = argument;
-  void *to = either(t->to, t->bytes, t->card), *from = t->from ? either(t->from, t->bytes, t->card) : to;
-  if (!to || !from) standin_fault(t->card);
+  void *to = either(t->to, t->bytes, t->gpu), *from = t->from ? either(t->from, t->bytes, t->gpu) : to;
+  if (!to || !from) standin_fault(t->gpu);
   else if (t->from) memcpy(to, from, t->bytes);
   else memset(to, t->value, t->bytes);
   free(t);
@@ -154,10 +154,10 @@ static bool run_transfer(void *argument) {
 static CUresult transfer(uint64_t to, uint64_t from, int value, size_t bytes, CUstream stream) {
   LOCKED;
   IN_CONTEXT;
-  REQUIRE(either(to, bytes, card) && (!from || either(from, bytes, card)), CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(either(to, bytes, gpu) && (!from || either(from, bytes, gpu)), CUDA_ERROR_INVALID_VALUE);
   struct transfer *t = malloc(sizeof *t);
-  *t = (struct transfer){to, from, bytes, card, value};
-  return standin_enqueue(stream, card, run_transfer, t);
+  *t = (struct transfer){to, from, bytes, gpu, value};
+  return standin_enqueue(stream, gpu, run_transfer, t);
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {

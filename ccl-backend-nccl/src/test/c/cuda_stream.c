@@ -15,7 +15,7 @@ struct CUstream_st {
   struct CUstream_st *next;
   struct work *first, *last;
   unsigned long enqueued, completed, queried;
-  int card;
+  int gpu;
   bool alive, capturing;
 };
 
@@ -25,18 +25,18 @@ struct CUevent_st {
 };
 
 static CUstream streams;
-static struct CUstream_st default_streams[MOST_CARDS];
+static struct CUstream_st default_streams[MAX_GPUS];
 
-static CUstream lookup(CUstream handle, int card) {
+static CUstream lookup(CUstream handle, int gpu) {
   if (!handle) {
-    default_streams[card].card = card;
-    return &default_streams[card];
+    default_streams[gpu].gpu = gpu;
+    return &default_streams[gpu];
   }
-  return handle->alive && handle->card == card ? handle : NULL;
+  return handle->alive && handle->gpu == gpu ? handle : NULL;
 }
 
 #define ON_STREAM(handle)                  \
-  CUstream stream = lookup(handle, card);  \
+  CUstream stream = lookup(handle, gpu);   \
   REQUIRE(stream, CUDA_ERROR_INVALID_HANDLE)
 
 static bool advance(CUstream stream, unsigned long position) {
@@ -53,10 +53,10 @@ static bool advance(CUstream stream, unsigned long position) {
 static CUresult progress(CUstream stream) {
   LOCKED;
   bool idle = advance(stream, stream->enqueued);
-  return standin_contexts[stream->card].faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : idle ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+  return standin_contexts[stream->gpu].faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : idle ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
-CUresult standin_enqueue(CUstream handle, int card, standin_step step, void *argument) {
+CUresult standin_enqueue(CUstream handle, int gpu, standin_step step, void *argument) {
   LOCKED;
   ON_STREAM(handle);
   REQUIRE(!stream->capturing, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
@@ -68,25 +68,25 @@ CUresult standin_enqueue(CUstream handle, int card, standin_step step, void *arg
   return CUDA_SUCCESS;
 }
 
-static bool all_idle(int card) {
+static bool all_idle(int gpu) {
   LOCKED;
-  bool idle = progress(lookup(NULL, card)) != CUDA_ERROR_NOT_READY;
-  for (CUstream s = streams; s; s = s->next) idle &= s->card != card || progress(s) != CUDA_ERROR_NOT_READY;
+  bool idle = progress(lookup(NULL, gpu)) != CUDA_ERROR_NOT_READY;
+  for (CUstream s = streams; s; s = s->next) idle &= s->gpu != gpu || progress(s) != CUDA_ERROR_NOT_READY;
   return idle;
 }
 
-void standin_drain(int card) {
-  while (!all_idle(card)) usleep(50);
+void standin_drain(int gpu) {
+  while (!all_idle(gpu)) usleep(50);
 }
 
-int standin_drop_streams(int card) {
+int standin_drop_streams(int gpu) {
   int alive = 0;
   for (CUstream *link = &streams; *link;) {
     CUstream s = *link;
-    if (s->card == card) alive += s->alive, s->alive = false, *link = s->next;
+    if (s->gpu == gpu) alive += s->alive, s->alive = false, *link = s->next;
     else link = &s->next;
   }
-  default_streams[card] = (struct CUstream_st){0};
+  default_streams[gpu] = (struct CUstream_st){0};
   return alive;
 }
 
@@ -95,7 +95,7 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
   IN_CONTEXT;
   REQUIRE(flags == CU_STREAM_NON_BLOCKING, CUDA_ERROR_NOT_SUPPORTED);
   *stream = malloc(sizeof **stream);
-  **stream = (struct CUstream_st){.next = streams, .card = card, .alive = true};
+  **stream = (struct CUstream_st){.next = streams, .gpu = gpu, .alive = true};
   streams = *stream;
   return CUDA_SUCCESS;
 }
@@ -105,7 +105,7 @@ CUresult cuStreamDestroy(CUstream handle) {
   IN_CONTEXT;
   ON_STREAM(handle);
   stream->alive = false;
-  REQUIRE(!stream->first || standin_contexts[card].faulted, CUDA_ERROR_NOT_READY);
+  REQUIRE(!stream->first || standin_contexts[gpu].faulted, CUDA_ERROR_NOT_READY);
   return CUDA_SUCCESS;
 }
 
@@ -131,7 +131,7 @@ CUresult cuStreamSynchronize(CUstream handle) {
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
   IN_CONTEXT;
   REQUIRE(!stream || stream->alive, CUDA_ERROR_INVALID_HANDLE);
-  *context = &standin_contexts[stream ? stream->card : card];
+  *context = &standin_contexts[stream ? stream->gpu : gpu];
   return CUDA_SUCCESS;
 }
 
@@ -154,7 +154,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
   IN_CONTEXT;
   REQUIRE(flags == CU_EVENT_DISABLE_TIMING, CUDA_ERROR_NOT_SUPPORTED);
   *event = calloc(1, sizeof **event);
-  standin_contexts[card].events++;
+  standin_contexts[gpu].events++;
   return CUDA_SUCCESS;
 }
 
@@ -162,7 +162,7 @@ CUresult cuEventDestroy(CUevent event) {
   LOCKED;
   IN_CONTEXT;
   free(event);
-  standin_contexts[card].events--;
+  standin_contexts[gpu].events--;
   return CUDA_SUCCESS;
 }
 
@@ -186,5 +186,5 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   REQUIRE(flags == 0 && event->stream, CUDA_ERROR_INVALID_VALUE);
   CUevent snapshot = malloc(sizeof *snapshot);
   *snapshot = *event;
-  return standin_enqueue(stream, card, await_event, snapshot);
+  return standin_enqueue(stream, gpu, await_event, snapshot);
 }

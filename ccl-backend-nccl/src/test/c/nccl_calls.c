@@ -5,7 +5,7 @@
 
 #include "nccl_state.h"
 
-enum { EVERYONE = -1, NOBODY = -2, MOST_CALLS = 2 * MOST_RANKS, IS_REDUCTION = 1, SPREADS = 2, COLLECTS = 4 };
+enum { EVERYONE = -1, NOBODY = -2, MAX_CALLS = 2 * MAX_RANKS, IS_REDUCTION = 1, SPREADS = 2, COLLECTS = 4 };
 
 /* Each call is a pattern: whom this rank sends to and receives from, and whether its input
  * (SPREADS) or output (COLLECTS) has a block for each rank. */
@@ -23,7 +23,7 @@ struct call {
 struct job {
   ncclComm_t comm;
   cudaStream_t stream;
-  struct call calls[MOST_CALLS];
+  struct call calls[MAX_CALLS];
   int call_count, collectives, transfer_count;
   struct transfer *transfers;
 };
@@ -41,7 +41,7 @@ static bool is_transfer(const struct call *c) { return strcmp(c->function, "a se
 
 static char *side(ncclComm_t comm, const struct call *c, bool is_input) {
   bool wide = c->shape & (is_input ? SPREADS : COLLECTS);
-  return standin_resolve(is_input ? c->input : c->output, block_bytes(c) * (wide ? comm->size : 1), comm->card);
+  return standin_resolve(is_input ? c->input : c->output, block_bytes(c) * (wide ? comm->size : 1), comm->gpu);
 }
 
 static bool plan_side(struct job *job, struct call *c, bool is_send) {
@@ -77,7 +77,7 @@ static bool run(void *argument) {
   if (!job->transfers) {
     job->transfers = malloc(2 * job->call_count * comm->size * sizeof *job->transfers);
     for (struct call *c = job->calls; c < job->calls + job->call_count; c++)
-      if (!plan_side(job, c, true) || !plan_side(job, c, false)) return standin_fault(comm->card), discard(job);
+      if (!plan_side(job, c, true) || !plan_side(job, c, false)) return standin_fault(comm->gpu), discard(job);
   }
   if (!wire_move(comm, job->transfers, job->transfer_count)) return false;
   for (struct call *c = job->calls; c < job->calls + job->call_count; c++)
@@ -86,7 +86,7 @@ static bool run(void *argument) {
 }
 
 void launch(struct job *job) {
-  if (standin_enqueue((CUstream)job->stream, job->comm->card, run, job)) job->comm->error = ncclUnhandledCudaError;
+  if (standin_enqueue((CUstream)job->stream, job->comm->gpu, run, job)) job->comm->error = ncclUnhandledCudaError;
 }
 
 ncclResult_t ncclGroupStart(void) {
@@ -141,7 +141,7 @@ static ncclResult_t add(struct call c, const char *name, ncclComm_t comm, cudaSt
   if (c.destination != NOBODY && c.source != NOBODY) TRY(check_overlap(comm, &c));
   c.factor = 1;
   if (c.op >= ncclNumOps) {
-    REQUIRE(c.op < ncclNumOps + MOST_OPERATORS);
+    REQUIRE(c.op < ncclNumOps + MAX_OPERATORS);
     struct operator operator = comm->operators[c.op - ncclNumOps];
     REQUIRE(operator.used && operator.type == c.type);
     c.factor = operator.factor;
@@ -151,7 +151,7 @@ static ncclResult_t add(struct call c, const char *name, ncclComm_t comm, cudaSt
     group->comm = comm;
     group->stream = stream;
   }
-  REQUIRE(group->comm == comm && group->stream == stream && group->call_count < MOST_CALLS);
+  REQUIRE(group->comm == comm && group->stream == stream && group->call_count < MAX_CALLS);
   for (int i = 0; i < group->call_count; i++) {
     TRY(check_transfers(comm, &c, &group->calls[i]));
     TRY(check_transfers(comm, &group->calls[i], &c));

@@ -8,8 +8,8 @@
 #include "nccl_state.h"
 
 struct split {
-  struct choice { int color, key; } mine, all[MOST_RANKS];
-  struct transfer transfers[2 * MOST_RANKS];
+  struct choice { int color, key; } mine, all[MAX_RANKS];
+  struct transfer transfers[2 * MAX_RANKS];
   ncclComm_t child, *slot;
   bool blocking;
 };
@@ -47,7 +47,7 @@ static bool is_busy(ncclComm_t comm) {
 ncclResult_t check_ready(ncclComm_t comm) {
   REQUIRE(comm && !comm->aborted);
   REQUIRE(!is_busy(comm));
-  REQUIRE(standin_current_card() == comm->card);
+  REQUIRE(standin_current_gpu() == comm->gpu);
   /* Until 2.27 a thread had room for one unfinished call. */
   REQUIRE(standin_nccl_version >= NCCL_VERSION(2, 27, 3) || !left_in_progress || !is_busy(left_in_progress));
   return comm->error;
@@ -95,9 +95,9 @@ static ncclResult_t parse(const ncclConfig_t *given, bool *blocking) {
   return ncclSuccess;
 }
 
-static ncclComm_t create(uint64_t id, int rank, int size, int card, bool blocking) {
+static ncclComm_t create(uint64_t id, int rank, int size, int gpu, bool blocking) {
   ncclComm_t comm = malloc(sizeof *comm);
-  *comm = (struct ncclComm){.id = id, .rank = rank, .size = size, .card = card, .blocking = blocking};
+  *comm = (struct ncclComm){.id = id, .rank = rank, .size = size, .gpu = gpu, .blocking = blocking};
   wire_open(comm);
   standin_nccl_comms++;
   return comm;
@@ -112,10 +112,10 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *slot, int size, ncclUniqueId id,
     return ncclSystemError;
   }
   TRY(parse(config, &blocking));
-  REQUIRE(rank >= 0 && rank < size && size <= MOST_RANKS && standin_current_card() >= 0);
+  REQUIRE(rank >= 0 && rank < size && size <= MAX_RANKS && standin_current_gpu() >= 0);
   memcpy(&number, id.internal, 8);
   REQUIRE(number && memcmp(id.internal, id.internal + 8, NCCL_UNIQUE_ID_BYTES - 8) == 0);
-  *slot = create(number, rank, size, standin_current_card(), blocking);
+  *slot = create(number, rank, size, standin_current_gpu(), blocking);
   return in_progress(*slot);
 }
 
@@ -151,7 +151,7 @@ static void advance_split(ncclComm_t comm) {
       rank += other.key < split->mine.key || (other.key == split->mine.key && peer < comm->rank);
     }
     uint64_t id = (comm->id * 6364136223846793005u + comm->splits) * 6364136223846793005u + split->mine.color;
-    if (!split->child) split->child = create(id, rank, size, comm->card, split->blocking);
+    if (!split->child) split->child = create(id, rank, size, comm->gpu, split->blocking);
     if (!(split->child->connected = wire_connect(split->child))) return;
     *split->slot = split->child;
   }
@@ -191,8 +191,8 @@ ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataTyp
   TRY(check_ready(comm));
   REQUIRE(residence == ncclScalarHostImmediate && type >= ncclFloat16 && type <= ncclBfloat16);
   int index = 0;
-  while (index < MOST_OPERATORS && comm->operators[index].used) index++;
-  REQUIRE(index < MOST_OPERATORS);
+  while (index < MAX_OPERATORS && comm->operators[index].used) index++;
+  REQUIRE(index < MAX_OPERATORS);
   comm->operators[index] = (struct operator){true, type, load_float(type, scalar)};
   *op = ncclNumOps + index;
   return ncclSuccess;
@@ -201,7 +201,7 @@ ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataTyp
 ncclResult_t ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t comm) {
   LOCKED;
   TRY(check_ready(comm));
-  REQUIRE(op >= ncclNumOps && op < ncclNumOps + MOST_OPERATORS && comm->operators[op - ncclNumOps].used);
+  REQUIRE(op >= ncclNumOps && op < ncclNumOps + MAX_OPERATORS && comm->operators[op - ncclNumOps].used);
   comm->operators[op - ncclNumOps].used = false;
   return ncclSuccess;
 }

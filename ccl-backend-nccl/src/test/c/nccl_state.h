@@ -4,7 +4,7 @@
 
 #include "standin.h"
 
-enum { MOST_RANKS = 32, MOST_OPERATORS = 4 };
+enum { MAX_RANKS = 32, MAX_OPERATORS = 4 };
 
 /* What both ends of a transfer must agree on. On a mismatch the real library would hang or corrupt memory. */
 struct label {
@@ -25,14 +25,14 @@ struct transfer {
 /* Never freed, so that use of a stale handle can be reported. */
 struct ncclComm {
   uint64_t id;
-  int rank, size, card, listener, to[MOST_RANKS], from[MOST_RANKS];
+  int rank, size, gpu, listener, to[MAX_RANKS], from[MAX_RANKS];
   bool blocking, aborted, connected;
   ncclResult_t error;
   struct job *unlaunched;
   int polls_until_launch;
   struct split *split;
   unsigned splits;
-  struct operator { bool used; ncclDataType_t type; double factor; } operators[MOST_OPERATORS];
+  struct operator { bool used; ncclDataType_t type; double factor; } operators[MAX_OPERATORS];
 };
 
 /* Each does what it can without blocking, and returns whether all is done. */

@@ -10,7 +10,7 @@
 #include "nccl_state.h"
 
 struct hello {
-  int rank, size, card;
+  int rank, size, gpu;
   char host[32];
 };
 
@@ -26,7 +26,7 @@ void wire_open(ncclComm_t comm) {
   struct sockaddr_un name = address(comm, comm->rank);
   for (int peer = 0; peer < comm->size; peer++) comm->to[peer] = comm->from[peer] = -1;
   comm->listener = new_socket();
-  if (bind(comm->listener, (struct sockaddr *)&name, sizeof name) || listen(comm->listener, MOST_RANKS))
+  if (bind(comm->listener, (struct sockaddr *)&name, sizeof name) || listen(comm->listener, MAX_RANKS))
     comm->error = MISUSE(an id and rank used once);
 }
 
@@ -39,7 +39,7 @@ void wire_close(ncclComm_t comm) {
 }
 
 bool wire_connect(ncclComm_t comm) {
-  struct hello hello = {comm->rank, comm->size, comm->card, ""};
+  struct hello hello = {comm->rank, comm->size, comm->gpu, ""};
   if (getenv("NCCL_HOSTID")) snprintf(hello.host, sizeof hello.host, "%s", getenv("NCCL_HOSTID"));
   const struct hello mine = hello;
   for (int peer = 0; peer < comm->size; peer++) {
@@ -58,7 +58,7 @@ bool wire_connect(ncclComm_t comm) {
     comm->from[hello.rank] = link;
     if (hello.size != comm->size) comm->error = MISUSE(one size on all ranks);
     bool may_share = getenv("NCCL_MULTI_RANK_GPU_ENABLE") && standin_nccl_version >= NCCL_VERSION(2, 30, 0);
-    if (hello.rank != comm->rank && hello.card == comm->card && !strcmp(hello.host, mine.host) && !may_share)
+    if (hello.rank != comm->rank && hello.gpu == comm->gpu && !strcmp(hello.host, mine.host) && !may_share)
       comm->error = warn(ncclInvalidUsage, "Multiple Ranks are using the same GPU/Partition.");
   }
   for (int peer = 0; peer < comm->size; peer++)
@@ -95,7 +95,7 @@ static bool move(ncclComm_t comm, struct transfer *t) {
 }
 
 bool wire_move(ncclComm_t comm, struct transfer *transfers, int count) {
-  bool all = true, busy[2][MOST_RANKS] = {0};
+  bool all = true, busy[2][MAX_RANKS] = {0};
   for (struct transfer *t = transfers; t < transfers + count; t++) {
     if (!t->done && !busy[t->is_send][t->peer] && !comm->error) t->done = move(comm, t);
     busy[t->is_send][t->peer] |= !t->done;

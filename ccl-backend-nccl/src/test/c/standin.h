@@ -14,22 +14,22 @@ void standin_unlock(int *unused);
 void standin_violation(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Returns the GPU whose context is current on this thread, or -1. */
-int standin_current_card(void);
+int standin_current_gpu(void);
 
 /* Returns the host's view of a range of a GPU's memory, or reports it and returns NULL. */
-void *standin_resolve(uint64_t address, size_t bytes, int card);
+void *standin_resolve(uint64_t address, size_t bytes, int gpu);
 
 /* Makes every later wait on the GPU fail, as a fault in a kernel does. */
-void standin_fault(int card);
+void standin_fault(int gpu);
 
 /* Work runs only while its stream is waited on. A step never blocks, and frees its argument when
  * it returns true. */
 typedef bool (*standin_step)(void *argument);
-CUresult standin_enqueue(CUstream stream, int card, standin_step step, void *argument);
+CUresult standin_enqueue(CUstream stream, int gpu, standin_step step, void *argument);
 
 /* A kernel, translated from PTX, runs as one call for each thread of its grid. */
 struct grid {
-  int card;
+  int gpu;
   unsigned blocks, threads;
   uint64_t arguments[8];
   struct range { uint64_t start, end; char *host; } seen[4];

@@ -35,9 +35,9 @@ final class Application implements AutoCloseable {
   private boolean wasReset;
 
   /** Make one only once ccl has loaded JCuda. */
-  Application(int card) {
+  Application(int ordinal) {
     CUcontext context = new CUcontext();
-    assertEquals(0, cuDeviceGet(device, card));
+    assertEquals(0, cuDeviceGet(device, ordinal));
     assertEquals(0, cuDevicePrimaryCtxRetain(context, device));
     assertEquals(0, cuCtxPushCurrent(context));
     assertEquals(0, cuStreamCreate(stream, CUstream_flags.CU_STREAM_NON_BLOCKING));
@@ -72,7 +72,7 @@ final class Application implements AutoCloseable {
     assertEquals(0, cuStreamBeginCapture(stream, 0));
   }
 
-  void resetCard() {
+  void resetGpu() {
     wasReset = true;
     assertEquals(0, cuDevicePrimaryCtxReset(device));
   }

@@ -29,7 +29,7 @@ final class Checks {
     return ints(count, i -> IntStream.range(0, ranks).map(r -> 1000 * (r + 1) + i * (r + 2)).sum());
   }
 
-  static DeviceBuffer<Integer> onCard(Communicator world, int[] values) {
+  static DeviceBuffer<Integer> onGpu(Communicator world, int[] values) {
     DeviceBuffer<Integer> buffer = world.allocate(DataType.INT32, values.length);
     buffer.write(values);
     return buffer;

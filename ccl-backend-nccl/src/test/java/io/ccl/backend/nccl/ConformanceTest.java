@@ -38,26 +38,26 @@ class ConformanceTest {
   }
 
   @Nested
-  class OneCardOverSharedMemory extends BackendConformance {
+  class OneGpuOverSharedMemory extends BackendConformance {
     @Override
     protected Fixture fixture() {
-      return oneCard().joined().ranks(1, 2, 3).only("C", "M");
+      return oneGpu().joined().ranks(1, 2, 3).only("C", "M");
     }
   }
 
   @Nested
-  class OneCardOverTcp extends BackendConformance {
+  class OneGpuOverTcp extends BackendConformance {
     @Override
     protected Fixture fixture() {
-      return oneCard().setting("transport", "tcp").ranks(3).only("C2", "M1");
+      return oneGpu().setting("transport", "tcp").ranks(3).only("C2", "M1");
     }
   }
 
   @Nested
-  class OneCardOverAeron extends BackendConformance {
+  class OneGpuOverAeron extends BackendConformance {
     @Override
     protected Fixture fixture() {
-      return oneCard().setting("transport", "aeron-udp").ranks(2).only("C2", "M1");
+      return oneGpu().setting("transport", "aeron-udp").ranks(2).only("C2", "M1");
     }
   }
 
@@ -65,7 +65,7 @@ class ConformanceTest {
     return onStandIns("nccl").withNativeCollectives().withInexactNativeArithmetic();
   }
 
-  private static Fixture oneCard() {
+  private static Fixture oneGpu() {
     return onStandIns("cuda").setting("cuda.device", "0");
   }
 

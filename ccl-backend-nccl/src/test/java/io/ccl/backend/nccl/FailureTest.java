@@ -106,7 +106,7 @@ class FailureTest {
   }
 
   @Test
-  void ranksThatShareACardAreToldWhatToDo() {
+  void ranksThatShareAGpuAreToldWhatToDo() {
     StandIns.set("cards", 1);
     refused(
         CclException.class,
@@ -132,7 +132,7 @@ class FailureTest {
   }
 
   @Test
-  void aFullCardRefusesTheAllocationAlone() {
+  void aFullGpuRefusesTheAllocationAlone() {
     StandIns.set("capacity", StandIns.get("used") + (4 << 20));
     try (Communicator world = Ccl.join(options("nccl").build())) {
       refused(CclException.class, () -> world.allocate(INT32, 2 << 20), "no room", "8388608");

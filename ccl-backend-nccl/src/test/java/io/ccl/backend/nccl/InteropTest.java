@@ -4,7 +4,7 @@ import static io.ccl.DataType.INT32;
 import static io.ccl.backend.nccl.Checks.await;
 import static io.ccl.backend.nccl.Checks.input;
 import static io.ccl.backend.nccl.Checks.ints;
-import static io.ccl.backend.nccl.Checks.onCard;
+import static io.ccl.backend.nccl.Checks.onGpu;
 import static io.ccl.backend.nccl.Checks.read;
 import static io.ccl.backend.nccl.Checks.refused;
 import static io.ccl.backend.nccl.Checks.sum;
@@ -55,7 +55,7 @@ class InteropTest {
           CudaInterop cuda = interop(world);
           assertEquals(world.rank(), cuda.device());
           try (Application application = new Application(cuda.device())) {
-            DeviceBuffer<Integer> source = onCard(world, input(world.rank(), COUNT + 5));
+            DeviceBuffer<Integer> source = onGpu(world, input(world.rank(), COUNT + 5));
             DeviceBuffer<Integer> result = world.allocate(INT32, COUNT + 2).slice(2, COUNT);
             long foreign = application.allocate(BYTES + 8) + 8;
             application.copy(foreign, cuda.pointer(source), BYTES);
@@ -115,7 +115,7 @@ class InteropTest {
         2,
         options("nccl").setting("nccl.check", "off").setting("cuda.pool", "1").build(),
         world -> {
-          DeviceBuffer<Integer> in = onCard(world, input(world.rank(), COUNT));
+          DeviceBuffer<Integer> in = onGpu(world, input(world.rank(), COUNT));
           DeviceBuffer<Integer> out = world.allocate(INT32, COUNT);
           if (world.rank() == 0) {
             Request request = interop(world).onStream(world, 0).allReduce(in, out, ReduceOp.SUM);
@@ -194,7 +194,7 @@ class InteropTest {
   }
 
   @Test
-  void aBufferOfAnotherCardOrOfAClosedRankIsRefused() {
+  void aBufferOfAnotherGpuOrOfAClosedRankIsRefused() {
     Communicator first = Ccl.join(options("cuda").build());
     CudaInterop cuda = interop(first);
     try (Application application = new Application(0);
@@ -210,9 +210,9 @@ class InteropTest {
   @Test
   void aResetContextIsNoticedAndItsHandlesAreLeftAlone() {
     try (Communicator world = Ccl.join(options("cuda").build())) {
-      DeviceBuffer<Integer> data = onCard(world, input(0, COUNT));
+      DeviceBuffer<Integer> data = onGpu(world, input(0, COUNT));
       try (Application application = new Application(0)) {
-        application.resetCard();
+        application.resetGpu();
       }
       refused(IllegalStateException.class, () -> read(data), "reset");
       refused(BAD, () -> world.allReduce(data, ReduceOp.SUM));
@@ -229,7 +229,7 @@ class InteropTest {
           2,
           options("nccl").build(),
           world -> {
-            DeviceBuffer<Integer> data = onCard(world, input(world.rank(), COUNT));
+            DeviceBuffer<Integer> data = onGpu(world, input(world.rank(), COUNT));
             world.allReduce(data, ReduceOp.SUM);
             assertArrayEquals(sum(2, COUNT), read(data));
           });
@@ -251,7 +251,7 @@ class InteropTest {
    */
   private record Comparison(Communicator world, Application application) {
     void check(int inCount, int outCount, Call onStream, Call plain) {
-      DeviceBuffer<Integer> plainIn = onCard(world, input(world.rank(), inCount));
+      DeviceBuffer<Integer> plainIn = onGpu(world, input(world.rank(), inCount));
       DeviceBuffer<Integer> plainOut = world.allocate(INT32, outCount);
       DeviceBuffer<Integer> in = world.allocate(INT32, inCount);
       DeviceBuffer<Integer> out = world.allocate(INT32, outCount);

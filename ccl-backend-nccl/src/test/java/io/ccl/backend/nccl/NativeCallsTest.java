@@ -7,7 +7,7 @@ import static io.ccl.DataType.INT32;
 import static io.ccl.backend.nccl.Checks.await;
 import static io.ccl.backend.nccl.Checks.input;
 import static io.ccl.backend.nccl.Checks.ints;
-import static io.ccl.backend.nccl.Checks.onCard;
+import static io.ccl.backend.nccl.Checks.onGpu;
 import static io.ccl.backend.nccl.Checks.read;
 import static io.ccl.backend.nccl.Checks.sum;
 import static io.ccl.backend.nccl.standin.StandIns.options;
@@ -73,14 +73,14 @@ class NativeCallsTest {
   }
 
   @Test
-  void longMessagesGoFromCardToCard() {
+  void longMessagesGoFromGpuToGpu() {
     int count = 30_001;
     Ccl.run(
         3,
         options("nccl").build(),
         world -> {
           int source = (world.rank() + 2) % 3;
-          DeviceBuffer<Integer> mine = onCard(world, input(world.rank(), count));
+          DeviceBuffer<Integer> mine = onGpu(world, input(world.rank(), count));
           DeviceBuffer<Integer> got = world.allocate(INT32, count);
           int[] found = new int[count];
           for (int step = 0; step < 10; step++) {
@@ -126,7 +126,7 @@ class NativeCallsTest {
         world -> {
           int[] mine = input(world.rank(), count);
           boolean staged = world.rank() == 0;
-          DeviceBuffer<Integer> in = staged ? DeviceBuffer.wrap(mine) : onCard(world, mine);
+          DeviceBuffer<Integer> in = staged ? DeviceBuffer.wrap(mine) : onGpu(world, mine);
           DeviceBuffer<Integer> out =
               staged ? DeviceBuffer.wrap(new int[2 * count]) : world.allocate(INT32, 2L * count);
           world.barrier();
@@ -143,14 +143,14 @@ class NativeCallsTest {
   }
 
   @Test
-  void aRequestWaitsForTheCardAndFreeingMeanwhileDoesNotBlock() {
+  void aRequestWaitsForTheGpuAndFreeingMeanwhileDoesNotBlock() {
     CountDownLatch mayStart = new CountDownLatch(1);
     long calls = StandIns.get("nccl_calls");
     Ccl.run(
         2,
         options("nccl").setting("nccl.check", "off").setting("cuda.pool", "1").build(),
         world -> {
-          DeviceBuffer<Integer> data = onCard(world, input(world.rank(), 100));
+          DeviceBuffer<Integer> data = onGpu(world, input(world.rank(), 100));
           if (world.rank() == 0) {
             Request request = world.async().allReduce(data, ReduceOp.SUM);
             while (StandIns.get("nccl_calls") == calls) {
@@ -185,7 +185,7 @@ class NativeCallsTest {
           world.close();
           joined.ifPresent(
               child -> {
-                child.allGather(onCard(child, new int[] {rank}), all);
+                child.allGather(onGpu(child, new int[] {rank}), all);
                 assertEquals("native", child.lastStats().algorithm());
                 assertArrayEquals(new int[] {color + 2, color}, read(all));
                 child.close();
@@ -209,7 +209,7 @@ class NativeCallsTest {
           for (int round = 0; round < 20; round++) {
             CompletableFuture.runAsync(
                     () -> {
-                      DeviceBuffer<Integer> data = onCard(world, input(world.rank(), 3));
+                      DeviceBuffer<Integer> data = onGpu(world, input(world.rank(), 3));
                       world.allToAll(data, data);
                       assertArrayEquals(ints(3, r -> input(r, 3)[world.rank()]), read(data));
                       data.close();
@@ -221,7 +221,7 @@ class NativeCallsTest {
   }
 
   @Test
-  void compressionWorksOnTheCard() {
+  void compressionWorksOnTheGpu() {
     Ccl.run(
         2,
         options("nccl").build(),
@@ -241,13 +241,13 @@ class NativeCallsTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"nccl", "cuda"})
-  void aSteadyLoopAllocatesNothingOnTheHeapOrTheCard(String backend) {
+  void aSteadyLoopAllocatesNothingOnTheHeapOrTheGpu(String backend) {
     ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     Ccl.run(
         2,
         options(backend).build(),
         world -> {
-          DeviceBuffer<Integer> data = onCard(world, input(world.rank(), 64));
+          DeviceBuffer<Integer> data = onGpu(world, input(world.rank(), 64));
           DeviceBuffer<Integer> host = DeviceBuffer.wrap(new int[64]);
           long[] garbage = new long[30];
           long allocations = 0;

@@ -74,22 +74,22 @@ public final class NcclFinder {
     // Skip relative folders: they would load code from the working directory.
     return prefixes.stream()
         .filter(Path::isAbsolute)
-        .flatMap(prefix -> places(prefix.resolve("lib")).stream())
+        .flatMap(prefix -> candidatesIn(prefix.resolve("lib")).stream())
         .filter(Files::isRegularFile)
         .toList();
   }
 
-  private static List<Path> places(Path lib) {
-    List<Path> places = new ArrayList<>(List.of(lib.resolve(NAME)));
+  private static List<Path> candidatesIn(Path lib) {
+    List<Path> files = new ArrayList<>(List.of(lib.resolve(NAME)));
     try (Stream<Path> entries = Files.list(lib)) {
       entries
           .filter(entry -> entry.getFileName().toString().startsWith("python3"))
           .sorted(Comparator.reverseOrder())
           .flatMap(python -> Stream.of("site-packages", "dist-packages").map(python::resolve))
-          .forEach(packages -> places.add(packages.resolve("nvidia/nccl/lib").resolve(NAME)));
-      return places;
+          .forEach(packages -> files.add(packages.resolve("nvidia/nccl/lib").resolve(NAME)));
+      return files;
     } catch (IOException | UncheckedIOException unreadable) {
-      return places;
+      return files;
     }
   }
 }

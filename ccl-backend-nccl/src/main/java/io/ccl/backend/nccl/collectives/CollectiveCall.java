@@ -21,7 +21,7 @@ final class CollectiveCall implements NcclOperation {
   // NCCL is fastest on addresses that are multiples of this.
   private static final long ALIGNMENT = 16;
 
-  private final NcclComm channel;
+  private final NcclComm communicator;
   private final Nccl nccl;
   private final Reductions reductions;
   private final int rank;
@@ -45,15 +45,15 @@ final class CollectiveCall implements NcclOperation {
   private long stream;
   private int operator;
 
-  CollectiveCall(NcclComm channel, int rank, int size, long pieceBytes) {
-    this.channel = channel;
-    this.nccl = channel.nccl;
-    this.reductions = new Reductions(channel);
+  CollectiveCall(NcclComm communicator, int rank, int size, long pieceBytes) {
+    this.communicator = communicator;
+    this.nccl = communicator.nccl;
+    this.reductions = new Reductions(communicator);
     this.rank = rank;
     this.size = size;
     this.pieceBytes = pieceBytes;
-    this.in = new Operand(channel.rank);
-    this.out = new Operand(channel.rank);
+    this.in = new Operand(communicator.rank);
+    this.out = new Operand(communicator.rank);
   }
 
   static boolean isNative(Collective collective, DataType<?> type, @Nullable ReduceOp op) {
@@ -114,9 +114,9 @@ final class CollectiveCall implements NcclOperation {
     launched += bytes;
     if (isStaged()) {
       in.load();
-      channel.rank.queue().synchronize();
+      communicator.rank.queue().synchronize();
     }
-    channel.issue(issuePiece);
+    communicator.issue(issuePiece);
   }
 
   @Override
@@ -150,7 +150,7 @@ final class CollectiveCall implements NcclOperation {
       nccl.group(issueBlocks);
       return;
     }
-    long comm = channel.handle();
+    long comm = communicator.handle();
     long from = in.address(0);
     long to = out.address(0);
     long count = bytes / type.byteSize();
@@ -181,7 +181,7 @@ final class CollectiveCall implements NcclOperation {
   }
 
   private void issueBlocks() {
-    long comm = channel.handle();
+    long comm = communicator.handle();
     for (int peer = 0; peer < size; peer++) {
       long from = in.address(inputBlocks() == 1 ? 0 : peer);
       long to = out.address(outputBlocks() == 1 ? 0 : peer);

@@ -9,7 +9,7 @@ import java.util.List;
  * ranks need not be in the same round, so waiting between pieces could deadlock.
  */
 final class Exchange implements NcclOperation {
-  private final NcclComm channel;
+  private final NcclComm communicator;
   // Reused from round to round. The first `count` belong to this round.
   private final List<Transfer> transfers = new ArrayList<>();
   private final Runnable issueTransfers = this::issueTransfers;
@@ -19,14 +19,14 @@ final class Exchange implements NcclOperation {
   private boolean launched;
   private long stream;
 
-  Exchange(NcclComm channel) {
-    this.channel = channel;
-    this.issueGroup = () -> channel.nccl.group(issueTransfers);
+  Exchange(NcclComm communicator) {
+    this.communicator = communicator;
+    this.issueGroup = () -> communicator.nccl.group(issueTransfers);
   }
 
   void add(boolean isSend, int peer, DeviceMemory memory, long offset, long bytes) {
     if (count == transfers.size()) {
-      transfers.add(new Transfer(new Operand(channel.rank)));
+      transfers.add(new Transfer(new Operand(communicator.rank)));
     }
     Transfer transfer = transfers.get(count++);
     transfer.isSend = isSend;
@@ -56,9 +56,9 @@ final class Exchange implements NcclOperation {
           transfers.get(i).data.load();
         }
       }
-      channel.rank.queue().synchronize();
+      communicator.rank.queue().synchronize();
     }
-    channel.issue(issueGroup);
+    communicator.issue(issueGroup);
   }
 
   @Override
@@ -86,9 +86,9 @@ final class Exchange implements NcclOperation {
       long address = transfer.data.address(0);
       long bytes = transfer.data.windowBytes();
       if (transfer.isSend) {
-        channel.nccl.send(address, bytes, transfer.peer, channel.handle(), stream);
+        communicator.nccl.send(address, bytes, transfer.peer, communicator.handle(), stream);
       } else {
-        channel.nccl.receive(address, bytes, transfer.peer, channel.handle(), stream);
+        communicator.nccl.receive(address, bytes, transfer.peer, communicator.handle(), stream);
       }
     }
   }

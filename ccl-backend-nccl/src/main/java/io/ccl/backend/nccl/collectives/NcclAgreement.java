@@ -35,15 +35,15 @@ public record NcclAgreement(int version, boolean checksCalls, long pieceBytes) {
    * differ.
    */
   byte[] share(Group group, byte[] uniqueId) {
-    byte[] terms = toString().getBytes(StandardCharsets.US_ASCII);
+    byte[] values = toString().getBytes(StandardCharsets.US_ASCII);
     List<byte[]> all =
         group.allGather(
-            ByteBuffer.allocate(uniqueId.length + terms.length).put(uniqueId).put(terms).array());
+            ByteBuffer.allocate(uniqueId.length + values.length).put(uniqueId).put(values).array());
     for (int rank = 1; rank < all.size(); rank++) {
-      if (!terms(all.get(rank)).equals(terms(all.getFirst()))) {
+      if (!values(all.get(rank)).equals(values(all.getFirst()))) {
         throw new CclException(
             "rank 0 has %s, but rank %d has %s: make them the same on every rank"
-                .formatted(terms(all.getFirst()), rank, terms(all.get(rank))));
+                .formatted(values(all.getFirst()), rank, values(all.get(rank))));
       }
     }
     byte[] first = new byte[NcclAbi.UNIQUE_ID_BYTES];
@@ -62,7 +62,7 @@ public record NcclAgreement(int version, boolean checksCalls, long pieceBytes) {
             pieceBytes);
   }
 
-  private static String terms(byte[] message) {
+  private static String values(byte[] message) {
     int start = NcclAbi.UNIQUE_ID_BYTES;
     return new String(message, start, message.length - start, StandardCharsets.US_ASCII);
   }

@@ -26,11 +26,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NcclCollectives implements NativeCollectives {
   private static final System.Logger LOG = System.getLogger(NcclCollectives.class.getName());
-  private static final Duration PATIENCE_AFTER_ABORT = Duration.ofSeconds(30);
+  private static final Duration MAX_WAIT_AFTER_ABORT = Duration.ofSeconds(30);
   private static final long POLL_NANOS = 200_000;
   private static final Duration LINGER = Duration.ofSeconds(1);
 
-  private final NcclComm channel;
+  private final NcclComm communicator;
   private final CudaRank rank;
   private final NcclAgreement agreement;
   private final CudaStream stream;
@@ -48,19 +48,19 @@ public final class NcclCollectives implements NativeCollectives {
   private boolean closed;
 
   private NcclCollectives(
-      NcclComm channel, NcclAgreement agreement, int index, List<Integer> hosts) {
-    this.channel = channel;
-    this.rank = channel.rank;
+      NcclComm communicator, NcclAgreement agreement, int index, List<Integer> hosts) {
+    this.communicator = communicator;
+    this.rank = communicator.rank;
     this.agreement = agreement;
-    this.call = new CollectiveCall(channel, index, hosts.size(), agreement.pieceBytes());
-    this.exchange = new Exchange(channel);
+    this.call = new CollectiveCall(communicator, index, hosts.size(), agreement.pieceBytes());
+    this.exchange = new Exchange(communicator);
     this.index = index;
     this.hosts = hosts;
     this.spansHosts = Set.copyOf(hosts).size() > 1;
     try {
-      this.stream = CudaStream.create(rank.card());
+      this.stream = CudaStream.create(rank.gpu());
     } catch (RuntimeException e) {
-      channel.abort();
+      communicator.abort();
       throw e;
     }
   }
@@ -75,8 +75,8 @@ public final class NcclCollectives implements NativeCollectives {
           group.checkAlive();
           LockSupport.parkNanos(POLL_NANOS);
         };
-    NcclComm channel = NcclComm.open(nccl, rank, id, group.rank(), group.size(), pause);
-    return new NcclCollectives(channel, agreement, group.rank(), hosts(group));
+    NcclComm communicator = NcclComm.open(nccl, rank, id, group.rank(), group.size(), pause);
+    return new NcclCollectives(communicator, agreement, group.rank(), hosts(group));
   }
 
   /** Returns each rank's host. */
@@ -90,7 +90,7 @@ public final class NcclCollectives implements NativeCollectives {
     int color = members.isEmpty() ? NcclAbi.NO_COLOR : members.getFirst();
     int childIndex = members.indexOf(index);
     List<Integer> childHosts = members.stream().map(hosts::get).toList();
-    return Optional.ofNullable(channel.split(color, childIndex, pause))
+    return Optional.ofNullable(communicator.split(color, childIndex, pause))
         .map(child -> new NcclCollectives(child, agreement, childIndex, childHosts));
   }
 
@@ -155,14 +155,14 @@ public final class NcclCollectives implements NativeCollectives {
     if (operation == null) {
       return true;
     }
-    if (!channel.isReady()) {
+    if (!communicator.isReady()) {
       return false;
     }
     if (operation.hasMore() && !operation.isStaged()) {
       launch(operation);
       return false;
     }
-    followCaller();
+    waitForCallersStream();
     if (!stream.isIdle()) {
       return false;
     }
@@ -189,7 +189,7 @@ public final class NcclCollectives implements NativeCollectives {
     if (spansHosts && current == null) {
       linger();
     }
-    channel.abort();
+    communicator.abort();
     if (!rank.contextExists()) {
       current = null;
       return;
@@ -219,10 +219,10 @@ public final class NcclCollectives implements NativeCollectives {
     operation.launch((order == null ? stream : order.stream()).address());
   }
 
-  private void followCaller() {
+  private void waitForCallersStream() {
     if (order != null) {
       stream.follow(order.stream());
-      order.settle();
+      order.markEnqueued();
       order = null;
     }
   }
@@ -250,9 +250,9 @@ public final class NcclCollectives implements NativeCollectives {
   // An abort only asks the kernels to stop. If other ranks share the process, it may return before
   // they have.
   private boolean awaitStop() {
-    long deadline = System.nanoTime() + PATIENCE_AFTER_ABORT.toNanos();
+    long deadline = System.nanoTime() + MAX_WAIT_AFTER_ABORT.toNanos();
     try {
-      followCaller();
+      waitForCallersStream();
       while (!stream.isIdle()) {
         if (System.nanoTime() - deadline > 0) {
           LOG.log(

@@ -26,21 +26,21 @@ final class NcclComm {
 
   final Nccl nccl;
   final CudaRank rank;
-  private final Gpu card;
-  private final @Nullable ExecutorService home;
+  private final Gpu gpu;
+  private final @Nullable ExecutorService callThread;
   private final MemorySegment handle = Arena.ofAuto().allocate(JAVA_LONG);
   private final MemorySegment state = Arena.ofAuto().allocate(JAVA_INT);
   private @Nullable Runnable calls;
   private final IntSupplier makeCalls = this::makeCalls;
   // The child of an unfinished split. NCCL may still write its handle, and only aborting this
   // communicator stops that.
-  private @Nullable NcclComm unborn;
+  private @Nullable NcclComm pendingChild;
 
   private NcclComm(Nccl nccl, CudaRank rank) {
     this.nccl = nccl;
     this.rank = rank;
-    this.card = rank.card();
-    this.home =
+    this.gpu = rank.gpu();
+    this.callThread =
         nccl.version() >= NcclAbi.CALLS_OUTLIVE_THREADS
             ? null
             : Executors.newSingleThreadExecutor(
@@ -53,13 +53,13 @@ final class NcclComm {
    */
   static NcclComm open(
       Nccl nccl, CudaRank rank, byte[] uniqueId, int index, int size, Runnable pause) {
-    NcclComm channel = new NcclComm(nccl, rank);
+    NcclComm communicator = new NcclComm(nccl, rank);
     try {
-      channel.issue(() -> nccl.init(channel.handle.address(), size, uniqueId, index));
-      await(channel::isReady, pause);
-      return channel;
+      communicator.issue(() -> nccl.init(communicator.handle.address(), size, uniqueId, index));
+      await(communicator::isReady, pause);
+      return communicator;
     } catch (Throwable e) {
-      channel.abort();
+      communicator.abort();
       throw e;
     }
   }
@@ -70,16 +70,16 @@ final class NcclComm {
    */
   @Nullable NcclComm split(int color, int key, Runnable pause) {
     NcclComm child = new NcclComm(nccl, rank);
-    unborn = child;
+    pendingChild = child;
     issue(() -> nccl.split(handle(), color, key, child.handle.address()));
     await(this::isReady, pause);
     if (color == NcclAbi.NO_COLOR) {
-      unborn = null;
+      pendingChild = null;
       child.abort();
       return null;
     }
     await(() -> isReady() && child.handle() != 0 && child.isReady(), pause);
-    unborn = null;
+    pendingChild = null;
     return child;
   }
 
@@ -90,7 +90,7 @@ final class NcclComm {
   /** Runs NCCL calls on one OS thread, with the GPU's context current. */
   void issue(Runnable calls) {
     this.calls = calls;
-    var _ = home == null ? card.call(makeCalls) : card.callOn(home, makeCalls);
+    var _ = callThread == null ? gpu.call(makeCalls) : gpu.callOn(callThread, makeCalls);
   }
 
   /**
@@ -114,11 +114,11 @@ final class NcclComm {
       LOG.log(System.Logger.Level.WARNING, "NCCL could not free a communicator", e);
     } finally {
       handle.set(JAVA_LONG, 0, 0);
-      if (home != null) {
-        home.shutdown();
+      if (callThread != null) {
+        callThread.shutdown();
       }
-      if (unborn != null) {
-        unborn.abort();
+      if (pendingChild != null) {
+        pendingChild.abort();
       }
     }
   }

@@ -15,13 +15,13 @@ import java.lang.foreign.MemorySegment;
 final class Reductions {
   private static final int SCALED_SUM = ReduceOp.scaledSum(1).code();
 
-  private final NcclComm channel;
+  private final NcclComm communicator;
   private final MemorySegment scalar = Arena.ofAuto().allocate(JAVA_DOUBLE);
   private final MemorySegment created = Arena.ofAuto().allocate(JAVA_INT);
-  private boolean holdsOne;
+  private boolean hasOperator;
 
-  Reductions(NcclComm channel) {
-    this.channel = channel;
+  Reductions(NcclComm communicator) {
+    this.communicator = communicator;
   }
 
   static boolean isNative(DataType<?> type, ReduceOp op) {
@@ -51,18 +51,18 @@ final class Reductions {
     if (op.code() != SCALED_SUM) {
       return NcclAbi.operator(op);
     }
-    if (holdsOne) {
-      holdsOne = false;
-      channel.nccl.destroyOperator(created.get(JAVA_INT, 0), channel.handle());
+    if (hasOperator) {
+      hasOperator = false;
+      communicator.nccl.destroyOperator(created.get(JAVA_INT, 0), communicator.handle());
     }
     switch (type.byteSize()) {
       case 8 -> scalar.set(JAVA_DOUBLE, 0, op.factor());
       case 4 -> scalar.set(JAVA_FLOAT, 0, (float) op.factor());
       default -> scalar.set(JAVA_SHORT, 0, narrow(type, op));
     }
-    channel.nccl.createPreMulSum(
-        created.address(), scalar.address(), NcclAbi.type(type), channel.handle());
-    holdsOne = true;
+    communicator.nccl.createPreMulSum(
+        created.address(), scalar.address(), NcclAbi.type(type), communicator.handle());
+    hasOperator = true;
     return created.get(JAVA_INT, 0);
   }
 

@@ -12,31 +12,31 @@ import io.ccl.spi.RankBackend;
 
 /** Checks the caller's pointers and streams against the driver before ccl uses them. */
 final class CheckedInterop implements CudaInterop {
-  private final Gpu card;
+  private final Gpu gpu;
   private final WorkQueue queue;
   private final RankBackend rank;
 
-  CheckedInterop(Gpu card, WorkQueue queue, RankBackend rank) {
-    this.card = card;
+  CheckedInterop(Gpu gpu, WorkQueue queue, RankBackend rank) {
+    this.gpu = gpu;
     this.queue = queue;
     this.rank = rank;
   }
 
   @Override
   public int device() {
-    return card.ordinal();
+    return gpu.ordinal();
   }
 
   @Override
   public <T> DeviceBuffer<T> wrap(DataType<T> type, long pointer, long count) {
-    card.checkOpen();
+    gpu.checkOpen();
     if (count < 0) {
       throw new IllegalArgumentException("count is " + count + ", but must be 0 or more");
     }
     if (count > 0) {
       checkRange(type, pointer, count);
     }
-    CudaMemory memory = CudaMemory.of(card, pointer, count * type.byteSize(), () -> {});
+    CudaMemory memory = CudaMemory.of(gpu, pointer, count * type.byteSize(), () -> {});
     return DeviceBuffers.wrap(rank.device(type), memory, count);
   }
 
@@ -49,7 +49,7 @@ final class CheckedInterop implements CudaInterop {
 
   @Override
   public StreamCommunicator onStream(Communicator communicator, long stream) {
-    return new StreamCalls(rank, communicator.async(), CudaStream.borrow(card, stream));
+    return new StreamCalls(rank, communicator.async(), CudaStream.borrow(gpu, stream));
   }
 
   private void checkRange(DataType<?> type, long pointer, long count) {
@@ -57,15 +57,15 @@ final class CheckedInterop implements CudaInterop {
       throw refusal(pointer, "is not device memory; DeviceBuffer.wrap takes host memory");
     }
     long ordinal = attribute(PointerAttribute.DEVICE_ORDINAL, pointer);
-    if (ordinal != card.ordinal()) {
+    if (ordinal != gpu.ordinal()) {
       throw refusal(
           pointer,
           "is on card %d, but this rank's is %d: set CCL_CUDA_DEVICE, or copy the data over"
-              .formatted(ordinal, card.ordinal()));
+              .formatted(ordinal, gpu.ordinal()));
     }
     // Memory from a stream-ordered pool or from cuMemMap has no context.
     long context = attribute(PointerAttribute.CONTEXT, pointer);
-    if (context > 0 && context != card.context()) {
+    if (context > 0 && context != gpu.context()) {
       throw refusal(pointer, "belongs to a context other than the card's primary one");
     }
     if (pointer % type.byteSize() != 0) {
@@ -81,7 +81,7 @@ final class CheckedInterop implements CudaInterop {
   }
 
   private long attribute(int attribute, long pointer) {
-    return new PointerAttribute(card, attribute, pointer).read();
+    return new PointerAttribute(gpu, attribute, pointer).read();
   }
 
   private static IllegalArgumentException refusal(long pointer, String reason) {

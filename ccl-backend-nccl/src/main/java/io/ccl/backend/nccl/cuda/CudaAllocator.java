@@ -20,19 +20,19 @@ import org.jspecify.annotations.Nullable;
 /** One rank's device memory and pinned host memory. */
 public final class CudaAllocator {
   // JCuda represents pinned memory as a ByteBuffer, which limits its size.
-  private static final long MOST_PINNED_BYTES = 1L << 30;
+  private static final long MAX_PINNED_BYTES = 1L << 30;
 
-  private final Gpu card;
+  private final Gpu gpu;
   private final MemoryPool device;
   private final MemoryPool pinned;
   private final Arena pinnedLifetime = Arena.ofShared();
   private final AtomicInteger peerWaits = new AtomicInteger();
   // An allocation that is never freed. If it is gone, other code has reset the context and all our
   // handles are stale.
-  private @Nullable CudaMemory witness;
+  private @Nullable CudaMemory sentinel;
 
-  CudaAllocator(Gpu card, long idleLimit) {
-    this.card = card;
+  CudaAllocator(Gpu gpu, long idleLimit) {
+    this.gpu = gpu;
     this.device = new MemoryPool(this::newDevice, this::freeDevice, this::mayFree, idleLimit);
     this.pinned = new MemoryPool(this::newPinned, this::freePinned, this::mayFree, idleLimit);
   }
@@ -51,11 +51,11 @@ public final class CudaAllocator {
   }
 
   void watchContext() {
-    witness = CudaMemory.of(card, take(1).address(), 1, () -> {});
+    sentinel = CudaMemory.of(gpu, take(1).address(), 1, () -> {});
   }
 
   boolean contextExists() {
-    return witness == null || witness.exists();
+    return sentinel == null || sentinel.exists();
   }
 
   Block take(long bytes) {
@@ -64,7 +64,7 @@ public final class CudaAllocator {
     if (block == null) {
       throw new CclException(
           "card %d has no room for %d more bytes: close some buffers, or put fewer ranks on it"
-              .formatted(card.ordinal(), bytes));
+              .formatted(gpu.ordinal(), bytes));
     }
     return block;
   }
@@ -76,7 +76,7 @@ public final class CudaAllocator {
   @SuppressWarnings("restricted")
   HostMemory takePinned(long bytes) {
     checkContext();
-    Block block = bytes > MOST_PINNED_BYTES ? null : pinned.take(Math.max(1, bytes));
+    Block block = bytes > MAX_PINNED_BYTES ? null : pinned.take(Math.max(1, bytes));
     if (block == null) {
       throw new CclException(
           "the driver cannot pin %d more bytes of host memory: free some, or raise ulimit -l"
@@ -104,11 +104,11 @@ public final class CudaAllocator {
   }
 
   private void checkContext() {
-    card.checkOpen();
+    gpu.checkOpen();
     if (!contextExists()) {
       throw new CclException(
           "the CUDA context of card %d was reset: close this rank's communicators and join again"
-              .formatted(card.ordinal()));
+              .formatted(gpu.ordinal()));
     }
   }
 
@@ -127,19 +127,19 @@ public final class CudaAllocator {
   }
 
   private long obtain(String function, Pointer pointer, IntSupplier call) {
-    int result = card.call(call);
+    int result = gpu.call(call);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) {
       return 0;
     }
-    card.check(function, result);
+    gpu.check(function, result);
     return Handles.address(pointer);
   }
 
   private void freeDevice(long address) {
-    card.release("cuMemFree", () -> cuMemFree(Handles.aim(new CUdeviceptr(), address)));
+    gpu.release("cuMemFree", () -> cuMemFree(Handles.setAddress(new CUdeviceptr(), address)));
   }
 
   private void freePinned(long address) {
-    card.release("cuMemFreeHost", () -> cuMemFreeHost(Handles.aim(new Pointer(), address)));
+    gpu.release("cuMemFreeHost", () -> cuMemFreeHost(Handles.setAddress(new Pointer(), address)));
   }
 }

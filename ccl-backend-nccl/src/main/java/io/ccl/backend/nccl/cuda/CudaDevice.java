@@ -13,13 +13,13 @@ import java.util.Objects;
 /** A rank's GPU, as the device for one element type. */
 final class CudaDevice<T> implements RankDevice<T> {
   private final DataType<T> type;
-  private final Gpu card;
+  private final Gpu gpu;
   private final CudaAllocator allocator;
   private final WorkQueue queue;
 
-  CudaDevice(DataType<T> type, Gpu card, CudaAllocator allocator, WorkQueue queue) {
+  CudaDevice(DataType<T> type, Gpu gpu, CudaAllocator allocator, WorkQueue queue) {
     this.type = type;
-    this.card = card;
+    this.gpu = gpu;
     this.allocator = allocator;
     this.queue = queue;
   }
@@ -37,7 +37,7 @@ final class CudaDevice<T> implements RankDevice<T> {
   @Override
   public DeviceMemory allocate(long count) {
     if (count == 0) {
-      return CudaMemory.of(card, 0, 0, () -> {});
+      return CudaMemory.of(gpu, 0, 0, () -> {});
     }
     if (count > Long.MAX_VALUE / type.byteSize()) {
       throw new CclException("no card has room for " + count + " elements of " + type);
@@ -45,7 +45,7 @@ final class CudaDevice<T> implements RankDevice<T> {
     Block block = allocator.take(bytes(count));
     queue.zero(block.address(), bytes(count));
     queue.synchronize();
-    return CudaMemory.of(card, block.address(), bytes(count), () -> allocator.give(block));
+    return CudaMemory.of(gpu, block.address(), bytes(count), () -> allocator.give(block));
   }
 
   @Override
@@ -55,7 +55,7 @@ final class CudaDevice<T> implements RankDevice<T> {
 
   @Override
   public boolean accepts(DeviceMemory memory) {
-    return memory instanceof CudaMemory cuda && cuda.belongsTo(card) && cuda.exists();
+    return memory instanceof CudaMemory cuda && cuda.belongsTo(gpu) && cuda.exists();
   }
 
   @Override
@@ -139,11 +139,11 @@ final class CudaDevice<T> implements RankDevice<T> {
   }
 
   private CudaMemory own(DeviceMemory memory) {
-    if (memory instanceof CudaMemory cuda && cuda.belongsTo(card)) {
+    if (memory instanceof CudaMemory cuda && cuda.belongsTo(gpu)) {
       return cuda;
     }
     throw new IllegalArgumentException(
-        "the memory is not this rank's, on card " + card.ordinal() + ": copy the data over");
+        "the memory is not this rank's, on card " + gpu.ordinal() + ": copy the data over");
   }
 
   // DeviceBuffer's own read and write reach this device without the runtime's checks.

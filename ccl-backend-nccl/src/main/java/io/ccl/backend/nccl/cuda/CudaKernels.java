@@ -20,10 +20,10 @@ import jcuda.driver.CUmodule;
 final class CudaKernels {
   private static final int BLOCK_THREADS = 256;
   // Several times what the largest GPU runs at once. Beyond that, each thread takes more elements.
-  private static final int MOST_BLOCKS = 4096;
+  private static final int MAX_BLOCKS = 4096;
   private static final int ARGUMENTS = KernelText.PARAMETERS.size();
 
-  private final Gpu card;
+  private final Gpu gpu;
   private final CUmodule module = new CUmodule();
   private final long[][] functions = new long[DataType.values().size()][ReduceOp.values().size()];
   // The arguments' values, and then their addresses.
@@ -32,12 +32,12 @@ final class CudaKernels {
   private final IntSupplier launch;
   private int blocks;
 
-  CudaKernels(Gpu card, CudaStream stream) {
-    this.card = card;
+  CudaKernels(Gpu gpu, CudaStream stream) {
+    this.gpu = gpu;
     for (int i = 0; i < ARGUMENTS; i++) {
       arguments.setAtIndex(JAVA_LONG, ARGUMENTS + i, arguments.address() + 8L * i);
     }
-    Pointer table = Handles.aim(new Pointer(), arguments.address() + 8L * ARGUMENTS);
+    Pointer table = Handles.setAddress(new Pointer(), arguments.address() + 8L * ARGUMENTS);
     this.launch =
         () ->
             cuLaunchKernel(
@@ -49,11 +49,11 @@ final class CudaKernels {
    */
   void load() {
     byte[] text = (KernelText.module() + '\0').getBytes(StandardCharsets.US_ASCII);
-    card.run("compiling ccl's kernels (cuModuleLoadData)", () -> cuModuleLoadData(module, text));
+    gpu.run("compiling ccl's kernels (cuModuleLoadData)", () -> cuModuleLoadData(module, text));
     for (DataType<?> type : DataType.values()) {
       for (ReduceOp op : KernelText.combiners(type)) {
         String name = KernelText.name(type, op);
-        card.run("cuModuleGetFunction", () -> cuModuleGetFunction(function, module, name));
+        gpu.run("cuModuleGetFunction", () -> cuModuleGetFunction(function, module, name));
         functions[type.code()][op.code()] = Handles.address(function);
       }
     }
@@ -89,13 +89,13 @@ final class CudaKernels {
     arguments.setAtIndex(JAVA_LONG, 5, count);
     arguments.setAtIndex(JAVA_LONG, 6, last);
     arguments.setAtIndex(JAVA_LONG, 7, scalar(type, average ? ranks : op.factor()));
-    Handles.aim(function, functions[type.code()][op.combiner().code()]);
-    blocks = (int) Math.min(MOST_BLOCKS, Math.ceilDiv(count, BLOCK_THREADS));
-    card.run("cuLaunchKernel", launch);
+    Handles.setAddress(function, functions[type.code()][op.combiner().code()]);
+    blocks = (int) Math.min(MAX_BLOCKS, Math.ceilDiv(count, BLOCK_THREADS));
+    gpu.run("cuLaunchKernel", launch);
   }
 
   void unload() {
-    card.release("cuModuleUnload", () -> cuModuleUnload(module));
+    gpu.release("cuModuleUnload", () -> cuModuleUnload(module));
   }
 
   private static long scalar(DataType<?> type, double value) {

@@ -19,9 +19,9 @@ public final class CudaMemory implements DeviceMemory {
   }
 
   /** Describes allocated memory; {@code free} runs when its last user has released it. */
-  static CudaMemory of(Gpu card, long address, long byteSize, Runnable free) {
+  static CudaMemory of(Gpu gpu, long address, long byteSize, Runnable free) {
     return new CudaMemory(
-        new Lifetime(card, byteSize == 0 ? 0 : address, free), address, byteSize, null);
+        new Lifetime(gpu, byteSize == 0 ? 0 : address, free), address, byteSize, null);
   }
 
   @Override
@@ -31,7 +31,7 @@ public final class CudaMemory implements DeviceMemory {
 
   @Override
   public Object space() {
-    return lifetime.card;
+    return lifetime.gpu;
   }
 
   @Override
@@ -72,19 +72,19 @@ public final class CudaMemory implements DeviceMemory {
     }
   }
 
-  boolean belongsTo(Gpu card) {
-    return lifetime.card.equals(card);
+  boolean belongsTo(Gpu gpu) {
+    return lifetime.gpu.equals(gpu);
   }
 
   /** Returns false once the memory is freed, by anyone, or its context is reset or released. */
   boolean exists() {
     return lifetime.users.get() > 0
-        && !lifetime.card.isClosed()
+        && !lifetime.gpu.isClosed()
         && (lifetime.id == null || lifetime.id.read() == lifetime.firstId);
   }
 
   private static final class Lifetime {
-    final Gpu card;
+    final Gpu gpu;
     final Runnable free;
     final AtomicInteger users = new AtomicInteger(1);
     // The driver reuses addresses but never buffer ids, so the id shows whether this is still the
@@ -92,11 +92,11 @@ public final class CudaMemory implements DeviceMemory {
     final @Nullable PointerAttribute id;
     final long firstId;
 
-    Lifetime(Gpu card, long address, Runnable free) {
-      this.card = card;
+    Lifetime(Gpu gpu, long address, Runnable free) {
+      this.gpu = gpu;
       this.free = free;
       this.id =
-          address == 0 ? null : new PointerAttribute(card, PointerAttribute.BUFFER_ID, address);
+          address == 0 ? null : new PointerAttribute(gpu, PointerAttribute.BUFFER_ID, address);
       this.firstId = id == null ? 0 : Math.max(0, id.read());
     }
   }

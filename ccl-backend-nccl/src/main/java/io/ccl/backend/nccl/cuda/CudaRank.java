@@ -24,7 +24,7 @@ public final class CudaRank implements RankBackend {
 
   private static final System.Logger LOG = System.getLogger(CudaRank.class.getName());
 
-  private final Gpu card;
+  private final Gpu gpu;
   private final CudaAllocator allocator;
   private final WorkQueue queue;
   private final List<RankDevice<?>> devices;
@@ -35,20 +35,20 @@ public final class CudaRank implements RankBackend {
     Settings settings = context.settings();
     int ordinal =
         settings
-            .integer(DEVICE, 0, driver.cards() - 1)
-            .orElse(context.localRank() % driver.cards());
+            .integer(DEVICE, 0, driver.gpuCount() - 1)
+            .orElse(context.localRank() % driver.gpuCount());
     long idleLimit = settings.bytes(POOL, 256L << 20);
     JCudaLoader.load();
-    this.card = new Gpu(ordinal);
-    this.allocator = new CudaAllocator(card, idleLimit);
+    this.gpu = new Gpu(ordinal);
+    this.allocator = new CudaAllocator(gpu, idleLimit);
     try {
       allocator.watchContext();
-      CudaStream stream = CudaStream.create(card);
+      CudaStream stream = CudaStream.create(gpu);
       cleanUp.push(stream::destroy);
-      CudaKernels kernels = new CudaKernels(card, stream);
+      CudaKernels kernels = new CudaKernels(gpu, stream);
       kernels.load();
       cleanUp.push(kernels::unload);
-      this.queue = new WorkQueue(card, allocator, stream, kernels);
+      this.queue = new WorkQueue(gpu, allocator, stream, kernels);
       cleanUp.push(queue::synchronize);
     } catch (RuntimeException e) {
       close();
@@ -56,7 +56,7 @@ public final class CudaRank implements RankBackend {
     }
     this.devices =
         DataType.values().stream()
-            .<RankDevice<?>>map(type -> new CudaDevice<>(type, card, allocator, queue))
+            .<RankDevice<?>>map(type -> new CudaDevice<>(type, gpu, allocator, queue))
             .toList();
   }
 
@@ -69,13 +69,13 @@ public final class CudaRank implements RankBackend {
   @Override
   public <E> Optional<E> extension(Class<E> type) {
     return type == CudaInterop.class
-        ? Optional.of(type.cast(new CheckedInterop(card, queue, this)))
+        ? Optional.of(type.cast(new CheckedInterop(gpu, queue, this)))
         : Optional.empty();
   }
 
   /** Returns the GPU, through which all driver calls are made. */
-  public Gpu card() {
-    return card;
+  public Gpu gpu() {
+    return gpu;
   }
 
   /** Returns the allocator of device memory and pinned memory. */
@@ -95,7 +95,7 @@ public final class CudaRank implements RankBackend {
 
   @Override
   public synchronized void close() {
-    if (card.isClosed()) {
+    if (gpu.isClosed()) {
       return;
     }
     boolean contextExists = contextExists();
@@ -107,6 +107,6 @@ public final class CudaRank implements RankBackend {
       }
     }
     allocator.close(contextExists);
-    card.close();
+    gpu.close();
   }
 }

@@ -24,40 +24,40 @@ import jcuda.driver.CUstream;
 public final class CudaStream {
   private static final long PER_THREAD_DEFAULT = 2;
 
-  private final Gpu card;
+  private final Gpu gpu;
   private final CUstream handle;
   private final IntSupplier query;
   private final IntSupplier synchronize;
 
-  private CudaStream(Gpu card, CUstream handle) {
-    this.card = card;
+  private CudaStream(Gpu gpu, CUstream handle) {
+    this.gpu = gpu;
     this.handle = handle;
     this.query = () -> cuStreamQuery(handle);
     this.synchronize = () -> cuStreamSynchronize(handle);
   }
 
   /** Creates a stream that does not synchronise with the default stream. */
-  public static CudaStream create(Gpu card) {
+  public static CudaStream create(Gpu gpu) {
     CUstream handle = new CUstream();
-    card.run("cuStreamCreate", () -> cuStreamCreate(handle, CU_STREAM_NON_BLOCKING));
-    return new CudaStream(card, handle);
+    gpu.run("cuStreamCreate", () -> cuStreamCreate(handle, CU_STREAM_NON_BLOCKING));
+    return new CudaStream(gpu, handle);
   }
 
   /** Wraps one of the caller's streams, which ccl must not destroy. */
-  static CudaStream borrow(Gpu card, long address) {
+  static CudaStream borrow(Gpu gpu, long address) {
     if (address == PER_THREAD_DEFAULT) {
       throw new IllegalArgumentException(
           "the per-thread default stream is another stream on ccl's threads: pass one that you"
               + " made");
     }
-    CUstream handle = Handles.aim(new CUstream(), address);
+    CUstream handle = Handles.setAddress(new CUstream(), address);
     CUcontext context = new CUcontext();
-    card.run("cuStreamGetCtx", () -> cuStreamGetCtx(handle, context));
-    if (Handles.address(context) != card.context()) {
+    gpu.run("cuStreamGetCtx", () -> cuStreamGetCtx(handle, context));
+    if (Handles.address(context) != gpu.context()) {
       throw new IllegalArgumentException(
-          "the stream is not in the primary context of this rank's card, " + card.ordinal());
+          "the stream is not in the primary context of this rank's card, " + gpu.ordinal());
     }
-    return new CudaStream(card, handle);
+    return new CudaStream(gpu, handle);
   }
 
   /** Returns the {@code cudaStream_t}. */
@@ -67,39 +67,39 @@ public final class CudaStream {
 
   /** Returns whether all its work is complete, or throws if some failed. */
   public boolean isIdle() {
-    int result = card.call(query);
+    int result = gpu.call(query);
     if (result == CUDA_ERROR_NOT_READY) {
       return false;
     }
-    card.check("cuStreamQuery", result);
+    gpu.check("cuStreamQuery", result);
     return true;
   }
 
   /** Makes this stream wait for all the work that is now on another. */
   public void follow(CudaStream other) {
     CUevent event = new CUevent();
-    card.run("cuEventCreate", () -> cuEventCreate(event, CU_EVENT_DISABLE_TIMING));
+    gpu.run("cuEventCreate", () -> cuEventCreate(event, CU_EVENT_DISABLE_TIMING));
     try {
-      card.run("cuEventRecord", () -> cuEventRecord(event, other.handle));
-      card.run("cuStreamWaitEvent", () -> cuStreamWaitEvent(handle, event, 0));
+      gpu.run("cuEventRecord", () -> cuEventRecord(event, other.handle));
+      gpu.run("cuStreamWaitEvent", () -> cuStreamWaitEvent(handle, event, 0));
     } finally {
-      card.release("cuEventDestroy", () -> cuEventDestroy(event));
+      gpu.release("cuEventDestroy", () -> cuEventDestroy(event));
     }
   }
 
   /** Destroys a stream from {@link #create}. */
   public void destroy() {
-    card.release("cuStreamDestroy", () -> cuStreamDestroy(handle));
+    gpu.release("cuStreamDestroy", () -> cuStreamDestroy(handle));
   }
 
   /** Waits for the stream with no timeout. Never use it for work that depends on a peer. */
   void synchronize() {
-    card.run("cuStreamSynchronize", synchronize);
+    gpu.run("cuStreamSynchronize", synchronize);
   }
 
   boolean isCapturing() {
     int[] status = new int[1];
-    card.run("cuStreamIsCapturing", () -> cuStreamIsCapturing(handle, status));
+    gpu.run("cuStreamIsCapturing", () -> cuStreamIsCapturing(handle, status));
     return status[0] != CU_STREAM_CAPTURE_STATUS_NONE;
   }
 

@@ -63,7 +63,7 @@ public final class Driver {
 
   private final NativeLibrary library;
   private final int version;
-  private final int cards;
+  private final int gpuCount;
 
   private Driver(NativeLibrary library) {
     this.library = library;
@@ -76,8 +76,8 @@ public final class Driver {
     }
     SYMBOLS.forEach(library::address);
     call("cuInit", 0);
-    this.cards = integer("cuDeviceGetCount");
-    if (cards == 0) {
+    this.gpuCount = integer("cuDeviceGetCount");
+    if (gpuCount == 0) {
       throw new CclException(
           "the NVIDIA driver sees no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES");
     }
@@ -105,8 +105,8 @@ public final class Driver {
   }
 
   /** Returns the number of GPUs that this process may use. */
-  public int cards() {
-    return cards;
+  public int gpuCount() {
+    return gpuCount;
   }
 
   /** Returns a line for the driver and one for each GPU. */
@@ -116,18 +116,18 @@ public final class Driver {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment device = arena.allocate(JAVA_INT);
       MemorySegment name = arena.allocate(NAME_BYTES);
-      for (int card = 0; card < cards; card++) {
-        call("cuDeviceGet", device, card);
+      for (int ordinal = 0; ordinal < gpuCount; ordinal++) {
+        call("cuDeviceGet", device, ordinal);
         call("cuDeviceGetName", name, NAME_BYTES - 1, device.get(JAVA_INT, 0));
-        lines.add("card " + card + ": " + name.getString(0));
+        lines.add("card " + ordinal + ": " + name.getString(0));
       }
     }
     return lines;
   }
 
-  private static NativeLibrary chosen(String place) {
+  private static NativeLibrary chosen(String path) {
     try {
-      return NativeLibrary.at(Path.of(place), NAME);
+      return NativeLibrary.at(Path.of(path), NAME);
     } catch (CclException e) {
       throw new CclException("CCL_CUDA_LIBRARY names no usable driver: " + e.getMessage(), e);
     }

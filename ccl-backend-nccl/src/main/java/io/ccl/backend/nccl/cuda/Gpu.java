@@ -67,9 +67,9 @@ public final class Gpu {
 
   /** As {@link #call}, on a platform thread of the executor's. An interrupt stays pending. */
   public int callOn(Executor executor, IntSupplier calls) {
-    DelegatedCalls handover = new DelegatedCalls(() -> call(calls));
-    executor.execute(handover);
-    return handover.await();
+    DelegatedCalls delegated = new DelegatedCalls(() -> call(calls));
+    executor.execute(delegated);
+    return delegated.await();
   }
 
   /** Makes a driver call, and throws if it fails. */

@@ -27,7 +27,7 @@ final class Handles {
     return (long) ADDRESS.get(handle);
   }
 
-  static <H extends NativePointerObject> H aim(H handle, long address) {
+  static <H extends NativePointerObject> H setAddress(H handle, long address) {
     ADDRESS.set(handle, address);
     return handle;
   }

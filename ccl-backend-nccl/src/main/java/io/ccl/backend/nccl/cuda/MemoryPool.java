@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class MemoryPool {
   private static final long SMALLEST = 512;
   private static final long COARSEST_STEP = 2L << 20;
-  private static final int MOST_IDLE_BLOCKS = 128;
+  private static final int MAX_IDLE_BLOCKS = 128;
 
   /** One allocation from the driver. */
   record Block(long address, long bytes) {}
@@ -133,7 +133,7 @@ final class MemoryPool {
   }
 
   private synchronized @Nullable Block evict(long limit) {
-    boolean over = idleBytes > limit || idle.size() > MOST_IDLE_BLOCKS;
+    boolean over = idleBytes > limit || idle.size() > MAX_IDLE_BLOCKS;
     if (closed || !over || !mayFree.getAsBoolean()) {
       return null;
     }

@@ -38,15 +38,15 @@ public final class NativeLibrary {
   }
 
   /** Loads a file, or the file of this name in a folder. */
-  public static NativeLibrary at(Path place, String name) {
-    Path file = (Files.isDirectory(place) ? place.resolve(name) : place).toAbsolutePath();
+  public static NativeLibrary at(Path path, String name) {
+    Path file = (Files.isDirectory(path) ? path.resolve(name) : path).toAbsolutePath();
     if (!Files.isRegularFile(file)) {
       throw new CclException(file + " does not exist");
     }
     try {
       return new NativeLibrary(file.toString());
     } catch (IllegalArgumentException e) {
-      throw new CclException(file + " does not load: " + loaderComplaint(file), e);
+      throw new CclException(file + " does not load: " + loaderError(file), e);
     }
   }
 
@@ -82,7 +82,7 @@ public final class NativeLibrary {
   }
 
   // Unlike SymbolLookup.libraryLookup, System.load reports the dynamic loader's reason.
-  private static String loaderComplaint(Path file) {
+  private static String loaderError(Path file) {
     try {
       System.load(file.toString());
       return "it was changing; try again";

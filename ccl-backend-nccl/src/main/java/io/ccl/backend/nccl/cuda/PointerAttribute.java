@@ -21,21 +21,21 @@ final class PointerAttribute {
   static final int RANGE_START_ADDR = 11;
   static final int RANGE_SIZE = 12;
 
-  private final Gpu card;
+  private final Gpu gpu;
   // Threads that race here all write the same value. A 32-bit value fills the low half.
   private final long[] answer = new long[1];
   private final IntSupplier query;
 
-  PointerAttribute(Gpu card, int attribute, long address) {
-    this.card = card;
+  PointerAttribute(Gpu gpu, int attribute, long address) {
+    this.gpu = gpu;
     Pointer target = Pointer.to(answer);
-    CUdeviceptr pointer = Handles.aim(new CUdeviceptr(), address);
+    CUdeviceptr pointer = Handles.setAddress(new CUdeviceptr(), address);
     this.query = () -> cuPointerGetAttribute(target, attribute, pointer);
   }
 
   long read() {
     try {
-      return !card.isClosed() && card.call(query) == CUDA_SUCCESS ? answer[0] : UNKNOWN;
+      return !gpu.isClosed() && gpu.call(query) == CUDA_SUCCESS ? answer[0] : UNKNOWN;
     } catch (CclException contextIsGone) {
       return UNKNOWN;
     }

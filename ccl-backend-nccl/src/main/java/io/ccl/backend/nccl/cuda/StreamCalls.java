@@ -92,7 +92,7 @@ final class StreamCalls implements StreamCommunicator {
     }
     var _ = request.toFuture().whenComplete((_, _) -> views.release());
     try {
-      views.order.awaitSettled();
+      views.order.awaitEnqueued();
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       request.await(); // Aborts, as any interrupted call does.
@@ -121,7 +121,7 @@ final class StreamCalls implements StreamCommunicator {
     }
 
     void release() {
-      order.settle();
+      order.markEnqueued();
       held.forEach(CudaMemory::release);
     }
   }

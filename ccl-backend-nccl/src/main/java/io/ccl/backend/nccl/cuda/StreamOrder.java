@@ -8,7 +8,7 @@ import java.util.concurrent.CountDownLatch;
  */
 public final class StreamOrder {
   private final CudaStream stream;
-  private final CountDownLatch settled = new CountDownLatch(1);
+  private final CountDownLatch enqueued = new CountDownLatch(1);
   private volatile boolean earlierWorkDone;
 
   StreamOrder(CudaStream stream) {
@@ -21,12 +21,12 @@ public final class StreamOrder {
   }
 
   /** Lets the caller return: the whole call has been enqueued, or has ended. */
-  public void settle() {
-    settled.countDown();
+  public void markEnqueued() {
+    enqueued.countDown();
   }
 
-  void awaitSettled() throws InterruptedException {
-    settled.await();
+  void awaitEnqueued() throws InterruptedException {
+    enqueued.await();
   }
 
   void awaitEarlierWork() {

@@ -17,7 +17,7 @@ import jcuda.driver.CUdeviceptr;
 public final class WorkQueue {
   private static final long BOUNCE_BYTES = 1L << 20;
 
-  private final Gpu card;
+  private final Gpu gpu;
   private final CudaAllocator allocator;
   private final CudaStream stream;
   private final CudaKernels kernels;
@@ -33,8 +33,8 @@ public final class WorkQueue {
   private long half;
   private volatile boolean pending;
 
-  WorkQueue(Gpu card, CudaAllocator allocator, CudaStream stream, CudaKernels kernels) {
-    this.card = card;
+  WorkQueue(Gpu gpu, CudaAllocator allocator, CudaStream stream, CudaKernels kernels) {
+    this.gpu = gpu;
     this.allocator = allocator;
     this.stream = stream;
     this.kernels = kernels;
@@ -45,11 +45,11 @@ public final class WorkQueue {
   /** Starts a copy between addresses on the GPU, or in pinned memory. */
   public synchronized void copy(long to, long from, long bytes) {
     if (bytes > 0 && to != from) {
-      Handles.aim(target, to);
-      Handles.aim(source, from);
+      Handles.setAddress(target, to);
+      Handles.setAddress(source, from);
       copyBytes = bytes;
       pending = true;
-      card.run("cuMemcpyAsync", copy);
+      gpu.run("cuMemcpyAsync", copy);
     }
   }
 
@@ -102,9 +102,9 @@ public final class WorkQueue {
   }
 
   synchronized void zero(long address, long bytes) {
-    Handles.aim(target, address);
+    Handles.setAddress(target, address);
     pending = true;
-    card.run("cuMemsetD8Async", () -> cuMemsetD8Async(target, (byte) 0, bytes, stream.handle()));
+    gpu.run("cuMemsetD8Async", () -> cuMemsetD8Async(target, (byte) 0, bytes, stream.handle()));
   }
 
   /** As {@link CudaKernels#launch}. */

@@ -61,8 +61,9 @@ public final class NcclBackend implements Backend {
     Nccl nccl = load(context.settings());
     NcclAgreement agreement = NcclAgreement.of(nccl, context.settings());
     boolean mustEncrypt = context.settings().tls();
-    boolean crowded = context.localSize() > driver.cards();
-    return new NcclRank(nccl, new CudaRank(driver, context), agreement, mustEncrypt, crowded);
+    boolean oversubscribed = context.localSize() > driver.gpuCount();
+    return new NcclRank(
+        nccl, new CudaRank(driver, context), agreement, mustEncrypt, oversubscribed);
   }
 
   private static Nccl load(Settings settings) {

@@ -16,10 +16,10 @@ import java.util.Set;
 /**
  * The backend {@code nccl}, opened for one rank.
  *
- * @param crowded whether this host has more ranks than this process sees GPUs
+ * @param oversubscribed whether this host has more ranks than this process sees GPUs
  */
 record NcclRank(
-    Nccl nccl, CudaRank cuda, NcclAgreement agreement, boolean mustEncrypt, boolean crowded)
+    Nccl nccl, CudaRank cuda, NcclAgreement agreement, boolean mustEncrypt, boolean oversubscribed)
     implements RankBackend {
   @Override
   public <T> RankDevice<T> device(DataType<T> type) {
@@ -37,7 +37,7 @@ record NcclRank(
       return Optional.of(NcclCollectives.open(nccl, cuda, agreement, group));
     } catch (CclException e) {
       // A subclass means that a peer or a timeout was the cause, so the advice would not apply.
-      if (!crowded || e.getClass() != CclException.class) {
+      if (!oversubscribed || e.getClass() != CclException.class) {
         throw e;
       }
       throw new CclException(

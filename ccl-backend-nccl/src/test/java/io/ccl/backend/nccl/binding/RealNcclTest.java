@@ -127,9 +127,8 @@ class RealNcclTest {
       assertFalse(Arrays.equals(id, nccl.uniqueId()));
 
       long slot = Arena.global().allocate(8).address();
-      String noCard =
-          assertThrows(CclException.class, () -> nccl.init(slot, 1, id, 0)).getMessage();
-      assertTrue(noCard.contains("unhandled cuda error"), noCard);
+      String noGpu = assertThrows(CclException.class, () -> nccl.init(slot, 1, id, 0)).getMessage();
+      assertTrue(noGpu.contains("unhandled cuda error"), noGpu);
       String noCommunicator =
           assertThrows(CclException.class, () -> nccl.group(() -> nccl.send(0, 1, 0, 0, 0)))
               .getMessage();

@@ -28,19 +28,19 @@ class GpuTest {
   @Timeout(value = 30, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void aCallThatFailsOnAFullHeapReleasesTheThreadThatHandedItOver() {
     var _ = Driver.load(Settings.of(StandIns.options("nccl").build(), Map.of(), Map.of()));
-    Gpu card = new Gpu(0);
-    try (ExecutorService home = Executors.newSingleThreadExecutor()) {
+    Gpu gpu = new Gpu(0);
+    try (ExecutorService callThread = Executors.newSingleThreadExecutor()) {
       assertThrows(
           Unwrappable.class,
           () ->
-              card.callOn(
-                  home,
+              gpu.callOn(
+                  callThread,
                   () -> {
                     throw new Unwrappable();
                   }));
-      assertEquals(7, card.callOn(home, () -> 7));
+      assertEquals(7, gpu.callOn(callThread, () -> 7));
     } finally {
-      card.close();
+      gpu.close();
     }
   }
 }

@@ -72,7 +72,7 @@ class StrictnessTest {
   void theDriverChecksBoundsAndContexts() {
     breaksARule(() -> rank.queue().copy(memory + 500, memory, 13));
     breaksARule(() -> rank.queue().zero(memory + 1, 512));
-    breaksARule(() -> rank.card().check("", JCudaDriver.cuMemAlloc(new CUdeviceptr(), 8)));
+    breaksARule(() -> rank.gpu().check("", JCudaDriver.cuMemAlloc(new CUdeviceptr(), 8)));
     rank.queue().launch(DataType.INT32, ReduceOp.SUM, 2, memory, memory, memory, 2, 129);
     breaksARule(rank.queue()::synchronize);
   }
@@ -99,7 +99,7 @@ class StrictnessTest {
                 }));
     assertFalse(nccl.isReady(comm, slot));
     breaksARule(() -> inContext(() -> nccl.broadcast(memory, memory, 8, 0, comm, 0)));
-    CudaStream stream = CudaStream.borrow(rank.card(), 0);
+    CudaStream stream = CudaStream.borrow(rank.gpu(), 0);
     breaksARule(
         () -> {
           while (!nccl.isReady(comm, slot) || !stream.isIdle()) {
@@ -111,7 +111,7 @@ class StrictnessTest {
 
   private void inContext(Runnable call) {
     var _ =
-        rank.card()
+        rank.gpu()
             .call(
                 () -> {
                   call.run();
