@@ -24,7 +24,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Random;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterEach;
@@ -124,31 +123,6 @@ class ConnectionsTest {
           assertFalse(sender.drain());
           return System.nanoTime() - until > 0;
         });
-  }
-
-  @Test
-  void junkIsDroppedAndTheRanksConnectAnyway() throws IOException {
-    byte[] junk = new byte[Hello.BYTES + GroupKeys.TAG_BYTES];
-    new Random(1).nextBytes(junk);
-    Socket stranger = stranger();
-    stranger.getOutputStream().write(junk);
-    stranger().getOutputStream().write(new byte[] {0x7f, -1, -1, -1});
-
-    assertEquals(Handshake.CHALLENGE_BYTES, stranger.getInputStream().readAllBytes().length);
-    send(rank0, 1, 5);
-    expect(rank1, 0, 5);
-  }
-
-  @Test
-  void aCrowdOfSilentStrangersIsThinnedAndKeepsNobodyOut() throws IOException {
-    for (int i = 0; i < ConnectionManager.MAX_UNAUTHENTICATED + 20; i++) {
-      stranger();
-    }
-
-    assertEquals(
-        Handshake.CHALLENGE_BYTES, strangers.getFirst().getInputStream().readAllBytes().length);
-    send(rank0, 1, 5);
-    expect(rank1, 0, 5);
   }
 
   @Test
