@@ -142,7 +142,7 @@ int main(int argc, char **argv) {
     pid_t child = fork();
     if (child < 0) die("fork", "");
     if (child == 0) {
-      prctl(PR_SET_PDEATHSIG, SIGKILL); /* When one rank fails the parent exits, and this kills the rest. */
+      prctl(PR_SET_PDEATHSIG, SIGKILL); /* The parent exits if any rank fails. */
       return run_rank(argv);
     }
   }

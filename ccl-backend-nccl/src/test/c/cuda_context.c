@@ -116,7 +116,8 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
   return CUDA_SUCCESS;
 }
 
-/* A module or function handle is not an address. It encodes the context's generation, the GPU and the kernel. */
+/* A module or function handle is not an address. It encodes the context's generation, the GPU and
+   the kernel. */
 static uintptr_t handle(int gpu, unsigned kernel) {
   return (uintptr_t)(standin_contexts[gpu].generation + 1) << 32 | (uintptr_t)gpu << 16 | kernel;
 }
@@ -124,7 +125,8 @@ static uintptr_t handle(int gpu, unsigned kernel) {
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   LOCKED;
   IN_CONTEXT;
-  /* This proves that the kernels run here were translated from exactly the text that a real driver gets. */
+  /* This proves that the kernels run here were translated from exactly the text that a real driver
+     gets. */
   REQUIRE(strcmp(image, standin_ptx) == 0, CUDA_ERROR_INVALID_PTX);
   standin_contexts[gpu].modules++;
   *module = (CUmodule)handle(gpu, 0);

@@ -14,10 +14,8 @@ struct split {
   bool blocking;
 };
 
-/*
- * Tests read and set these. The function named in standin_nccl_failing fails once, after standin_nccl_spared more calls
- * have succeeded.
- */
+/* Tests read and set these. The function named in standin_nccl_failing fails once, after
+   standin_nccl_spared more calls have succeeded. */
 long standin_nccl_version = NCCL_VERSION_CODE, standin_nccl_comms, standin_nccl_splits, standin_nccl_spared;
 char standin_nccl_failing[64];
 

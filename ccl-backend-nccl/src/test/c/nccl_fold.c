@@ -1,5 +1,5 @@
 /* The stand-in for libnccl: arithmetic, as inexact as the real library's may be. It folds in an
- * order of its own, rounds at every step, drops NaN in MIN and MAX, and scales before it sums. */
+   order of its own, rounds at every step, drops NaN in MIN and MAX, and scales before it sums. */
 #include <math.h>
 #include <string.h>
 

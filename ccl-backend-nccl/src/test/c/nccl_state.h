@@ -6,7 +6,8 @@
 
 enum { MAX_RANKS = 32, MAX_OPERATORS = 4 };
 
-/* What both ends of a transfer must agree on. On a mismatch the real library would hang or corrupt memory. */
+/* What both ends of a transfer must agree on. On a mismatch the real library would hang or corrupt
+   memory. */
 struct label {
   char function[24];
   uint64_t bytes;

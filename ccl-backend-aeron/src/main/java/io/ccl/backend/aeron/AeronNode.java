@@ -382,8 +382,7 @@ final class AeronNode {
 
   private void onDriverError(Throwable error) {
     // Debug level only: a client is told when its own command fails, and anyone can provoke the
-    // other errors with a
-    // datagram.
+    // other errors with a datagram.
     SafeLog.debug("Aeron's media driver reports", error);
   }
 

@@ -98,8 +98,7 @@ final class AeronTransport implements RankTransport {
     int consumed = inbound.receive(sink);
     if (consumed < 0) {
       // The runtime polls every peer for messages, but in a collective only the peers that will
-      // send. So an unopened
-      // stream is expected to open only on the collective lane.
+      // send. So an unopened stream is expected to open only on the collective lane.
       if (!pumpWhileWaiting(inbound.isOpen() ? kind == MediaType.UDP : lane == Lane.COLLECTIVE)) {
         return 0;
       }

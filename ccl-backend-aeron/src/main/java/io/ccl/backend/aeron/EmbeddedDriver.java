@@ -96,8 +96,7 @@ final class EmbeddedDriver {
 
   private static MediaDriver.Context context(long silenceNanos) {
     // All five timeouts derive from one value. If some were shorter than others, a paused rank
-    // could reconnect and miss
-    // messages.
+    // could reconnect and miss messages.
     return new MediaDriver.Context()
         .clientLivenessTimeoutNs(silenceNanos)
         .imageLivenessTimeoutNs(silenceNanos)

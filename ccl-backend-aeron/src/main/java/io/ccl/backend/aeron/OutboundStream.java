@@ -201,8 +201,7 @@ final class OutboundStream {
     }
     node.runUntilIdle();
     // The driver's answer is an event. Asking for the publication would process all events, so do
-    // not ask while some
-    // are postponed.
+    // not ask while some are postponed.
     long events = client.eventsSent();
     if (events == eventsSeen || client.hasEvents()) {
       return;

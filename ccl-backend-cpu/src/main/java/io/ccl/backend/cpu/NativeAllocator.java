@@ -19,9 +19,7 @@ final class NativeAllocator implements HostAllocator {
     Arena arena = Arena.ofShared();
     try {
       return HostMemory.of(arena.allocate(bytes, CACHE_LINE_BYTES), new Owner(arena));
-    } catch (OutOfMemoryError
-        | IllegalArgumentException
-            e) { // Arena throws IllegalArgumentException if the padded size overflows.
+    } catch (OutOfMemoryError | IllegalArgumentException e) { // The latter if the size overflows.
       arena.close();
       throw new CclException(
           "out of native memory for a buffer of "

@@ -96,8 +96,7 @@ final class KernelOracle {
   }
 
   // A double has more than twice a float's precision, so rounding to double and then to float gives
-  // the same result as
-  // float arithmetic.
+  // the same result as float arithmetic.
   private double accumulator(double value) {
     return width == 64 ? value : (float) value;
   }

@@ -77,11 +77,8 @@ class FailureTest {
   void aDeadlineStopsAKernelThatWaitsForAPeer() {
     CountDownLatch timedOut = new CountDownLatch(1);
     long calls = StandIns.get("nccl_calls");
-    Ccl.run(
-        1,
-        options("nccl").build(),
-        Communicator
-            ::barrier); // Loads the libraries first: that may take longer than the timeout below.
+    // Loads the libraries first: that may take longer than the timeout below.
+    Ccl.run(1, options("nccl").build(), Communicator::barrier);
     CclOptions options =
         options("nccl").setting("nccl.check", "off").timeout(Duration.ofSeconds(3)).build();
     refused(

@@ -12,7 +12,7 @@ import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.Arrays;
 
-/** The connecting side of a {@connection Handshake}. */
+/** The connecting side of a {@link Handshake}. */
 final class ClientHandshake extends Handshake {
   private static final long REDIAL_NANOS = 20_000_000;
 
@@ -72,8 +72,7 @@ final class ClientHandshake extends Handshake {
       return true;
     }
     // A receipt has no timeout: it takes as long as the peer leaves its socket buffer full. TCP
-    // keepalive detects a
-    // dead host.
+    // keepalive detects a dead host.
     boolean untimed = hello.asksForReceipt() && stage == Stage.AWAITING_VERDICT;
     if (!untimed && nowNanos - startNanos > timeouts.silence().toNanos()) {
       return giveUp(

@@ -71,8 +71,8 @@ final class Connection {
   }
 
   /**
-   * Returns true if the kernel has all the bytes that {@connection #send} took, or if they can no
-   * longer be delivered.
+   * Returns true if the kernel has all the bytes that {@link #send} took, or if they can no longer
+   * be delivered.
    */
   boolean flush() {
     try {

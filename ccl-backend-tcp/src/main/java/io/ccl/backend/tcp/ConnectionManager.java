@@ -26,8 +26,8 @@ import java.util.concurrent.locks.LockSupport;
  * thread, a peer can connect while the rank is computing. It carries no data, and sleeps unless a
  * handshake is in progress.
  *
- * <p>Only {@connection #close} ends the thread. It waits out a full heap or a shortage of
- * descriptors, and reports any other fault through the {@connection TcpGroup}s.
+ * <p>Only {@link #close} ends the thread. It waits out a full heap or a shortage of descriptors,
+ * and reports any other fault through the {@link TcpGroup}s.
  */
 final class ConnectionManager {
   static final int MAX_UNAUTHENTICATED = 256;
@@ -47,8 +47,7 @@ final class ConnectionManager {
   private final Set<Handshake> handshakes = new LinkedHashSet<>();
   private final HeapCheck heapCheck = new HeapCheck();
   // One spare for each direction. With only one, two ranks that request receipts from each other
-  // would both be unable
-  // to answer.
+  // would both be unable to answer.
   private final SpareDescriptor spareForAccept = new SpareDescriptor();
   private final SpareDescriptor spareForConnect = new SpareDescriptor();
   private volatile boolean closed;
@@ -119,7 +118,7 @@ final class ConnectionManager {
 
   /**
    * Starts a handshake: to open a lane if {@code receiptBytes} is 0, and otherwise to get a
-   * receipt. The outcome appears in the group's {@connection ConnectionSlot}.
+   * receipt. The outcome appears in the group's {@link ConnectionSlot}.
    */
   void startHandshake(
       TcpGroup group, Lane lane, int peer, InetSocketAddress server, long receiptBytes) {

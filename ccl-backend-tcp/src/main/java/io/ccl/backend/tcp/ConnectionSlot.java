@@ -4,8 +4,8 @@ import java.io.Closeable;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds the one connection that carries a lane to and from a peer. The {@connection
- * ConnectionManager}'s thread puts the connection here, and the transport's thread picks it up.
+ * Holds the one connection that carries a lane to and from a peer. The {@link ConnectionManager}'s
+ * thread puts the connection here, and the transport's thread picks it up.
  */
 final class ConnectionSlot {
   private enum State {

@@ -36,7 +36,7 @@ final class FrameReader {
     this.staging = StagingBuffer.allocate(arena, SMALL_STAGING_BYTES);
   }
 
-  /** See {@connection io.ccl.spi.RankTransport#tryReceive}. */
+  /** See {@link io.ccl.spi.RankTransport#tryReceive}. */
   long receive(FragmentSink sink) {
     if (!hasFragment()) {
       return 0;

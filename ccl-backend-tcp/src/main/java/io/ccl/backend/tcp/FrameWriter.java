@@ -50,7 +50,7 @@ final class FrameWriter {
     this.staging = StagingBuffer.allocate(arena, SMALL_STAGING_BYTES);
   }
 
-  /** See {@connection io.ccl.spi.RankTransport#trySend}. */
+  /** See {@link io.ccl.spi.RankTransport#trySend}. */
   long send(long stamp, HostMemory source, long offset, long bytes) throws IOException {
     if (rest == 0) {
       beginFrame(

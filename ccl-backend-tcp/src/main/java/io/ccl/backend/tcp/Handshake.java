@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  *
  * <p>Every message has a fixed size, so an unauthenticated peer cannot choose how much is
- * allocated. Only the {@connection ConnectionManager}'s thread uses a handshake.
+ * allocated. Only the {@link ConnectionManager}'s thread uses a handshake.
  */
 abstract class Handshake {
   static final int CHALLENGE_BYTES = 16;
@@ -59,8 +59,8 @@ abstract class Handshake {
   abstract boolean step(long nowNanos) throws IOException;
 
   /**
-   * Handles what {@connection #step} threw. Only an {@connection IOException} can have been caused
-   * by the other end.
+   * Handles what {@link #step} threw. Only an {@link IOException} can have been caused by the other
+   * end.
    *
    * @return whether the handshake is over
    */

@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** The accepting side of a {@connection Handshake}. */
+/** The accepting side of a {@link Handshake}. */
 final class ServerHandshake extends Handshake {
   /** A client that has authenticated itself. */
   private record Client(TcpGroup group, Hello hello, ConnectionSlot slot) {}

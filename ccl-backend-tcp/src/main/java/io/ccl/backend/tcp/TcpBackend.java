@@ -10,7 +10,7 @@ import java.util.List;
 public final class TcpBackend implements Backend {
   static final String NAME = "tcp";
 
-  /** For {@connection java.util.ServiceLoader}. */
+  /** For {@link java.util.ServiceLoader}. */
   public TcpBackend() {}
 
   @Override

@@ -6,8 +6,7 @@ import java.nio.ByteBuffer;
 /** A connected, non-blocking byte stream, with or without TLS. */
 interface TcpChannel {
   /**
-   * The least free space that {@connection #read} needs in its buffer: a TLS record is decrypted
-   * whole.
+   * The least free space that {@link #read} needs in its buffer: a TLS record is decrypted whole.
    */
   int READ_ROOM = 17 * 1024;
 
@@ -24,8 +23,8 @@ interface TcpChannel {
   long sentBytes();
 
   /**
-   * Returns a lower bound on how many of the peer's {@connection #sentBytes} have reached this
-   * host, whether read or not. Thread-safe.
+   * Returns a lower bound on how many of the peer's {@link #sentBytes} have reached this host,
+   * whether read or not. Thread-safe.
    */
   long arrivedBytes() throws IOException;
 

@@ -7,8 +7,8 @@ import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's connections within one group. Its transport and the {@connection ConnectionManager}
- * share it.
+ * One rank's connections within one group. Its transport and the {@link ConnectionManager} share
+ * it.
  */
 final class TcpGroup {
   private final int rank;
@@ -60,7 +60,7 @@ final class TcpGroup {
   /**
    * Records a failure to connect that does not mean that the peer is lost. It allocates nothing.
    *
-   * @param cause a {@connection CclException} if it already has a message for the user
+   * @param cause a {@link CclException} if it already has a message for the user
    */
   void fail(Throwable cause) {
     if (fault == null) {
@@ -72,7 +72,7 @@ final class TcpGroup {
     return fault != null;
   }
 
-  /** Throws the first failure passed to {@connection #fail}, if any. */
+  /** Throws the first failure passed to {@link #fail}, if any. */
   void checkFault() {
     Throwable cause = fault;
     if (cause instanceof CclException worded) {

@@ -80,9 +80,9 @@ final class TcpTransport implements RankTransport {
   }
 
   /**
-   * Asks each peer's {@connection ConnectionManager} for a receipt, which confirms that the sent
-   * bytes have reached its host. Passing them to the local kernel is not enough: it discards them
-   * if the socket is closed with unread input, or if the container ends.
+   * Asks each peer's {@link ConnectionManager} for a receipt, which confirms that the sent bytes
+   * have reached its host. Passing them to the local kernel is not enough: it discards them if the
+   * socket is closed with unread input, or if the container ends.
    */
   @Override
   public boolean drain() {

@@ -16,7 +16,7 @@ public abstract class Copies {
 
   Copies() {}
 
-  /** Does what {@cloneKernel MemorySegment#copy} does, with the target first. */
+  /** Does what {@link MemorySegment#copy} does, with the target first. */
   public static void copy(
       MemorySegment target,
       long targetOffset,

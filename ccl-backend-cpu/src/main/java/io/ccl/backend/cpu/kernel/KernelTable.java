@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * elements each have their own clone, and speed does not depend on which length came first.
  */
 final class KernelTable {
-  /** Shorter runs, and the tail that a vector kernel leaves, use {@cloneKernel #forShortRun}. */
+  /** Shorter runs, and the tail that a vector kernel leaves, use {@link #forShortRun}. */
   static final int MEDIUM_BYTES = 64;
 
   private static final int LONG_BYTES = 256;
@@ -58,7 +58,7 @@ final class KernelTable {
     return kernel != null ? kernel : cloneKernel(shortRuns, "Scalar", op, slot);
   }
 
-  /** Returns the best kernel for {@cloneKernel #MEDIUM_BYTES} or more. */
+  /** Returns the best kernel for {@link #MEDIUM_BYTES} or more. */
   Kernel forLongerRun(ReduceOp op, int slot, long bytes) {
     @Nullable Kernel[] kernels = bytes < LONG_BYTES ? mediumRuns : longRuns;
     Kernel kernel = kernels[slot];

@@ -53,8 +53,7 @@ record Variant(
   private static byte[] read(String file) throws IOException {
     DescriptorRetry retry = new DescriptorRetry(DescriptorRetry.MAX_WAIT);
     // getResourceAsStream does not say why it failed. The cause may be a shortage of descriptors
-    // that has just ended,
-    // so one unexplained failure is retried.
+    // that has just ended, so one unexplained failure is retried.
     for (int unexplained = 0; ; retry.pause()) {
       try (InputStream bytes = Variant.class.getResourceAsStream(file)) {
         if (bytes == null) {

@@ -17,8 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class HelpedReceive {
   // Offsets of the receiver's request. It is in the ring that carried the loan, in the cache line
-  // that the sender
-  // already polls.
+  // that the sender already polls.
   private static final int STATE = RingBuffer.FINISHED + 8;
   private static final int TYPE = STATE + 8;
   private static final int OPERATOR = TYPE + 8;
@@ -188,8 +187,7 @@ final class HelpedReceive {
   }
 
   // The receiver takes a quarter of a copy whose source fits in the sender's cache, where the
-  // sender is faster.
-  // Otherwise it takes half: a reduction reads the memory of both ranks.
+  // sender is faster. Otherwise it takes half: a reduction reads the memory of both ranks.
   private static long receiverBytes(boolean copies, long bytes) {
     return RingBuffer.half(copies && bytes <= CACHED_BYTES ? bytes / 2 : bytes);
   }

@@ -36,8 +36,7 @@ final class RingBuffer {
   static final int LOAN_LENGTH = 32;
 
   // Kinds of cell. They differ in where the payload is: in the cell, in the ring's payload area, in
-  // a swap slot, or in
-  // lent memory (LOAN to read it, SHARE for a SharedReduction).
+  // a swap slot, or in lent memory (LOAN to read it, SHARE for a SharedReduction).
   static final int INLINE = 0;
   static final int BULK = 1;
   static final int SLOT = 2;
@@ -52,8 +51,7 @@ final class RingBuffer {
   static final int BULK_START = FIRST_CELL + CELLS * CELL_BYTES;
 
   // Access through a ByteBuffer makes no virtual call, so its speed does not depend on which
-  // segment classes the JVM
-  // has seen.
+  // segment classes the JVM has seen.
   private static final VarHandle LONGS =
       MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
 

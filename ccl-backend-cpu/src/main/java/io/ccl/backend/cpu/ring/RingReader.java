@@ -67,8 +67,7 @@ final class RingReader {
   private long tryReceiveLent(int kind, FragmentSink sink) {
     if (kind == RingBuffer.SHARE) {
       // The peer proposed a SharedReduction, but this rank sent its data the ordinary way. The peer
-      // will see that and
-      // do the same, so the proposal is skipped.
+      // will see that and do the same, so the proposal is skipped.
       finishLoan();
       return tryReceive(sink);
     }
@@ -182,8 +181,7 @@ final class RingReader {
   }
 
   // Reports progress in batches, because each report may cost both ranks a cache miss. This cannot
-  // deadlock: a writer
-  // that is out of room has more than a batch still unread.
+  // deadlock: a writer that is out of room has more than a batch still unread.
   private void finishCell() {
     if (++finished - reported >= RingBuffer.CELLS / 4
         || bulkRead - bulkReported >= ring.bulkBytes / 8) {

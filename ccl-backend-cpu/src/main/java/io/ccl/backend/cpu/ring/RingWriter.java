@@ -57,8 +57,7 @@ final class RingWriter {
 
   private long trySendLong(long stamp, HostMemory source, long offset, long length) {
     // If the peer has stopped returning swap slots, data is flowing one way. Lending then pays at a
-    // shorter length,
-    // because both ranks can share the copying (see HelpedReceive).
+    // shorter length, because both ranks can share the copying (see HelpedReceive).
     boolean oneWay = slots.slotBytes > 0 && slots.isEmpty() && sentWithoutSlot >= ONE_WAY_FRAGMENTS;
     boolean lends = length >= (oneWay ? loanBytes / 8 : loanBytes);
     if (!hasCell() || (lends && tryLend(RingBuffer.LOAN, stamp, source, offset, length))) {
@@ -138,8 +137,7 @@ final class RingWriter {
     bulkEnds[(int) written & (RingBuffer.CELLS - 1)] = bulkWritten;
     written++;
     // Prefetches a later cell for writing: this store takes its cache line from the reader while
-    // the cell just
-    // published is in transit.
+    // the cell just published is in transit.
     if (written + 1 - finished < RingBuffer.CELLS) {
       ring.set(RingBuffer.cell(written + 1) + RingBuffer.STAMP, 0);
     }

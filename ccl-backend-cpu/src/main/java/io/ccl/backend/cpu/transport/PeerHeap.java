@@ -24,8 +24,7 @@ final class PeerHeap implements Borrower {
   private final long heapId;
   private final DescriptorRetry retry;
   // Indexed by the owner's file descriptor. The owner reuses descriptors, so the mapping of a new
-  // buffer replaces that
-  // of a freed one.
+  // buffer replaces that of a freed one.
   private @Nullable Mapping[] mappings = new Mapping[0];
 
   PeerHeap(long pid, long heapId, DescriptorRetry retry) {

@@ -60,8 +60,7 @@ final class RegionLender implements Lender {
     while (beingWritten.getAsBoolean() && isPeerAlive()) {
       if (System.nanoTime() - start > MAX_WRITE_WAIT_NANOS) {
         // The peer is frozen in the middle of a write, and would finish it when it resumes.
-        // Unmapping the buffer keeps
-        // the caller from reusing that memory.
+        // Unmapping the buffer keeps the caller from reusing that memory.
         region.unmap();
         warnOfClosedBuffer();
         return;

@@ -28,8 +28,7 @@ final class ThreadLinkMemory implements LinkMemory {
     private final Arena arena = Arena.ofShared();
     private final Map<Key, Pair> pairs = new ConcurrentHashMap<>();
     // For each rank, one flag for each peer and lane, set once that peer has opened the link.
-    // Polling it allocates
-    // nothing.
+    // Polling it allocates nothing.
     private final Map<Integer, AtomicIntegerArray> opened = new ConcurrentHashMap<>();
     private final AtomicIntegerArray closed;
     private final AtomicInteger open;
@@ -82,8 +81,8 @@ final class ThreadLinkMemory implements LinkMemory {
     @Override
     public void revoke(BooleanSupplier beingWritten) {
       // Waits for reads as well as writes, because the caller may next unmap memory that no arena
-      // protects. The wait is
-      // short: the borrower is a thread of this process, running a kernel of bounded length.
+      // protects. The wait is short: the borrower is a thread of this process, running a kernel of
+      // bounded length.
       lent = null;
       while (borrowed) {
         LockSupport.parkNanos(10_000);

@@ -42,8 +42,7 @@ public final class NcclCollectives implements NativeCollectives {
   private long lastEnd = System.nanoTime() - LINGER.toNanos();
   private @Nullable NcclOperation current;
   // Non-null while the current operation is being enqueued on the caller's stream, until our stream
-  // has been made to
-  // wait for that one.
+  // has been made to wait for that one.
   private @Nullable StreamOrder order;
   private boolean closed;
 
@@ -238,8 +237,8 @@ public final class NcclCollectives implements NativeCollectives {
   }
 
   // Gives the last sends time to leave the host. A sending kernel ends once NCCL's network thread
-  // has its bytes, an
-  // abort stops that thread at once, and NCCL cannot be asked whether it has sent them.
+  // has its bytes, an abort stops that thread at once, and NCCL cannot be asked whether it has sent
+  // them.
   private void linger() {
     long deadline = lastEnd + LINGER.toNanos();
     while (deadline - System.nanoTime() > 0 && !Thread.currentThread().isInterrupted()) {

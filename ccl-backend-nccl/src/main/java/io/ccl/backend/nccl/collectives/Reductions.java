@@ -30,8 +30,7 @@ final class Reductions {
     }
     if (op.code() == SCALED_SUM) {
       // NCCL takes the factor in the element's type, so a 16-bit type must hold it exactly: a small
-      // one would become
-      // zero.
+      // one would become zero.
       return type.byteSize() > 2 || widen(type, narrow(type, op)) == (float) op.factor();
     }
     boolean dropsNan =

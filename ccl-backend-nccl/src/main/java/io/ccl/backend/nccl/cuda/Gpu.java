@@ -125,8 +125,7 @@ public final class Gpu {
   }
 
   // Converts a CudaException back to its result code. An application that also uses JCuda may have
-  // enabled exceptions,
-  // which affects the whole JVM.
+  // enabled exceptions, which affects the whole JVM.
   private static int result(IntSupplier call) {
     try {
       return call.getAsInt();

@@ -169,8 +169,7 @@ public final class KernelText {
   }
 
   // PTX's own min and max ignore a NaN operand, so compare explicitly. Equal values can differ only
-  // in the sign of a
-  // zero, which signRule picks.
+  // in the sign of a zero, which signRule picks.
   private String extreme(String comparison, String signRule) {
     return """
     setp.{comparison}.{value} %p, %a, %b;

@@ -22,9 +22,8 @@ public final class WorkQueue {
   private final CudaStream stream;
   private final CudaKernels kernels;
   // A pinned bounce buffer in two halves: the host works on one while the GPU works on the other.
-  // Only Java code
-  // touches the caller's unpinned memory, so closing its arena during a copy throws rather than
-  // crashes.
+  // Only Java code touches the caller's unpinned memory, so closing its arena during a copy throws
+  // rather than crashes.
   private final MemorySegment bounce;
   private final CUdeviceptr target = new CUdeviceptr();
   private final CUdeviceptr source = new CUdeviceptr();
