@@ -1,5 +1,9 @@
 package io.ccl;
 
+import io.ccl.internal.compression.RandomK;
+import io.ccl.internal.compression.Rounding;
+import io.ccl.internal.compression.ScaledInt8;
+import io.ccl.internal.compression.TopK;
 import java.nio.ByteBuffer;
 
 /**
@@ -29,7 +33,7 @@ public interface Compressor {
    * @throws IllegalArgumentException unless 0 &lt; ratio &le; 1
    */
   static Compressor topK(double ratio) {
-    return new TopK(Sparse.checkRatio(ratio));
+    return new TopK(ratio);
   }
 
   /**
@@ -40,7 +44,7 @@ public interface Compressor {
    * @throws IllegalArgumentException unless 0 &lt; ratio &le; 1
    */
   static Compressor randomK(double ratio, long seed) {
-    return new RandomK(Sparse.checkRatio(ratio), seed);
+    return new RandomK(ratio, seed);
   }
 
   /** Sends every value as the nearest finite float16. */

@@ -1,13 +1,15 @@
-package io.ccl;
+package io.ccl.internal.compression;
 
+import io.ccl.Compressor;
+import io.ccl.DataType;
 import java.nio.ByteBuffer;
 
 /**
  * Sends each run of 256 values as a step, which is a float32 unless the data is float64, and then
  * one multiple of it from -127 to 127 for each value.
  */
-final class ScaledInt8 implements Compressor {
-  static final ScaledInt8 INSTANCE = new ScaledInt8();
+public final class ScaledInt8 implements Compressor {
+  public static final ScaledInt8 INSTANCE = new ScaledInt8();
 
   private static final int RUN = 256;
   private static final int LEVELS = 127;

@@ -1,12 +1,14 @@
-package io.ccl;
+package io.ccl.internal.compression;
 
+import io.ccl.Compressor;
+import io.ccl.DataType;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /** Sends the values of the greatest magnitude. */
-record TopK(double ratio, String name) implements Compressor {
-  TopK(double ratio) {
-    this(ratio, "topK(" + ratio + ")");
+public record TopK(double ratio, String name) implements Compressor {
+  public TopK(double ratio) {
+    this(Sparse.checkRatio(ratio), "topK(" + ratio + ")");
   }
 
   @Override

@@ -1,5 +1,7 @@
-package io.ccl;
+package io.ccl.internal.compression;
 
+import io.ccl.Compressor;
+import io.ccl.DataType;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -8,10 +10,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param sentAs null for the data's own type
  */
-record Rounding(String name, @Nullable DataType<?> sentAs) implements Compressor {
-  static final Rounding NONE = new Rounding("none", null);
-  static final Rounding FLOAT16 = new Rounding("float16", DataType.FLOAT16);
-  static final Rounding BFLOAT16 = new Rounding("bfloat16", DataType.BFLOAT16);
+public record Rounding(String name, @Nullable DataType<?> sentAs) implements Compressor {
+  public static final Rounding NONE = new Rounding("none", null);
+  public static final Rounding FLOAT16 = new Rounding("float16", DataType.FLOAT16);
+  public static final Rounding BFLOAT16 = new Rounding("bfloat16", DataType.BFLOAT16);
 
   @Override
   public Codec newCodec(DataType<?> type) {

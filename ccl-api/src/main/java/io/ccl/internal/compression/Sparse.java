@@ -1,5 +1,7 @@
-package io.ccl;
+package io.ccl.internal.compression;
 
+import io.ccl.Compressor;
+import io.ccl.DataType;
 import java.nio.ByteBuffer;
 
 /**

@@ -1,5 +1,7 @@
-package io.ccl;
+package io.ccl.internal.compression;
 
+import io.ccl.Compressor;
+import io.ccl.DataType;
 import java.nio.ByteBuffer;
 
 /**
@@ -7,11 +9,11 @@ import java.nio.ByteBuffer;
  * the seed and a hash of the values, so that there is no state for a checkpoint to miss. Saved runs
  * depend on every constant here.
  */
-record RandomK(double ratio, long seed, String name) implements Compressor {
+public record RandomK(double ratio, long seed, String name) implements Compressor {
   private static final long GOLDEN = 0x9e3779b97f4a7c15L;
 
-  RandomK(double ratio, long seed) {
-    this(ratio, seed, "randomK(" + ratio + ")");
+  public RandomK(double ratio, long seed) {
+    this(Sparse.checkRatio(ratio), seed, "randomK(" + ratio + ")");
   }
 
   @Override

@@ -1,5 +1,6 @@
-package io.ccl;
+package io.ccl.internal.compression;
 
+import io.ccl.DataType;
 import io.ccl.DataType.BFloat16;
 import io.ccl.DataType.Float16;
 import java.nio.ByteBuffer;
