@@ -8,6 +8,7 @@ module io.ccl.api {
   exports io.ccl;
   exports io.ccl.spi;
   exports io.ccl.internal to
+      io.ccl.algorithms,
       io.ccl.runtime;
 
   uses io.ccl.internal.CclRuntime;

@@ -1,5 +1,6 @@
 package io.ccl;
 
+import io.ccl.internal.ElementFormat;
 import java.util.List;
 
 /**
@@ -11,58 +12,59 @@ import java.util.List;
 @SuppressWarnings("UnusedTypeParameter") // Buffers use it.
 public final class DataType<T> {
   /** Signed 8-bit integers. */
-  public static final DataType<Byte> INT8 = new DataType<>(0, "int8", 1, byte.class);
+  public static final DataType<Byte> INT8 = new DataType<>(ElementFormat.INT8);
 
   /** Unsigned 8-bit integers. */
-  public static final DataType<UInt8> UINT8 = new DataType<>(1, "uint8", 1, byte.class);
+  public static final DataType<UInt8> UINT8 = new DataType<>(ElementFormat.UINT8);
 
   /** Signed 16-bit integers. */
-  public static final DataType<Short> INT16 = new DataType<>(2, "int16", 2, short.class);
+  public static final DataType<Short> INT16 = new DataType<>(ElementFormat.INT16);
 
   /** Unsigned 16-bit integers. */
-  public static final DataType<UInt16> UINT16 = new DataType<>(3, "uint16", 2, short.class);
+  public static final DataType<UInt16> UINT16 = new DataType<>(ElementFormat.UINT16);
 
   /** Signed 32-bit integers. */
-  public static final DataType<Integer> INT32 = new DataType<>(4, "int32", 4, int.class);
+  public static final DataType<Integer> INT32 = new DataType<>(ElementFormat.INT32);
 
   /** Unsigned 32-bit integers. */
-  public static final DataType<UInt32> UINT32 = new DataType<>(5, "uint32", 4, int.class);
+  public static final DataType<UInt32> UINT32 = new DataType<>(ElementFormat.UINT32);
 
   /** Signed 64-bit integers. */
-  public static final DataType<Long> INT64 = new DataType<>(6, "int64", 8, long.class);
+  public static final DataType<Long> INT64 = new DataType<>(ElementFormat.INT64);
 
   /** Unsigned 64-bit integers. */
-  public static final DataType<UInt64> UINT64 = new DataType<>(7, "uint64", 8, long.class);
+  public static final DataType<UInt64> UINT64 = new DataType<>(ElementFormat.UINT64);
 
   /** IEEE 754 half precision, as in {@link Float#floatToFloat16}. */
-  public static final DataType<Float16> FLOAT16 = new DataType<>(8, "float16", 2, short.class);
+  public static final DataType<Float16> FLOAT16 = new DataType<>(ElementFormat.FLOAT16);
 
   /** The upper 16 bits of a {@code float}. */
-  public static final DataType<BFloat16> BFLOAT16 = new DataType<>(9, "bfloat16", 2, short.class);
+  public static final DataType<BFloat16> BFLOAT16 = new DataType<>(ElementFormat.BFLOAT16);
 
   /** IEEE 754 single precision. */
-  public static final DataType<Float> FLOAT32 = new DataType<>(10, "float32", 4, float.class);
+  public static final DataType<Float> FLOAT32 = new DataType<>(ElementFormat.FLOAT32);
 
   /** IEEE 754 double precision. */
-  public static final DataType<Double> FLOAT64 = new DataType<>(11, "float64", 8, double.class);
+  public static final DataType<Double> FLOAT64 = new DataType<>(ElementFormat.FLOAT64);
 
   private static final List<DataType<?>> VALUES =
       List.of(
           INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64, FLOAT16, BFLOAT16, FLOAT32,
           FLOAT64);
 
+  private final ElementFormat format;
+  // Copied from the format, because every call reads them.
   private final int code;
-  private final String name;
   private final int byteSize;
-  private final Class<?> carrier;
   private final boolean floatingPoint;
+  private final boolean integer;
 
-  private DataType(int code, String name, int byteSize, Class<?> carrier) {
-    this.code = code;
-    this.name = name;
-    this.byteSize = byteSize;
-    this.carrier = carrier;
-    this.floatingPoint = name.contains("float");
+  private DataType(ElementFormat format) {
+    this.format = format;
+    this.code = format.code();
+    this.byteSize = format.byteSize();
+    this.floatingPoint = format.isFloatingPoint();
+    this.integer = format.isInteger();
   }
 
   /** Returns all types, each at the index of its {@link #code}. Later releases may add more. */
@@ -77,7 +79,7 @@ public final class DataType<T> {
 
   /** Returns the name in lower case, such as {@code float32}. */
   public String name() {
-    return name;
+    return format.typeName();
   }
 
   /** Returns the bytes in one element. */
@@ -87,7 +89,7 @@ public final class DataType<T> {
 
   /** Returns the primitive type whose arrays hold these elements' bits, such as {@code short}. */
   public Class<?> carrier() {
-    return carrier;
+    return format.carrier();
   }
 
   /** Returns whether the elements are floating-point numbers. */
@@ -97,12 +99,16 @@ public final class DataType<T> {
 
   /** Returns whether the elements are unsigned integers. */
   public boolean isUnsigned() {
-    return name.charAt(0) == 'u';
+    return format.isUnsigned();
+  }
+
+  boolean isInteger() {
+    return integer;
   }
 
   @Override
   public String toString() {
-    return name;
+    return format.typeName();
   }
 
   /** Names the element of {@link #UINT8}. */

@@ -140,7 +140,7 @@ public final class ReduceOp {
   public boolean supports(DataType<?> type) {
     return type.isFloatingPoint()
         ? !(this == AND || this == OR || this == XOR || integers != null)
-        : !(code == SCALED_SUM_CODE || floats != null);
+        : type.isInteger() && !(code == SCALED_SUM_CODE || floats != null);
   }
 
   /**

@@ -5,6 +5,7 @@ import io.ccl.ReduceOp;
 import io.ccl.algorithms.patterns.Algorithm;
 import io.ccl.algorithms.patterns.CallSpec;
 import io.ccl.algorithms.patterns.FoldOrder;
+import io.ccl.internal.ElementFormat;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,10 +56,10 @@ public final class Selection {
     if (op == null) {
       return FoldOrder.ANY_ORDER;
     }
-    boolean narrow = type == DataType.FLOAT16 || type == DataType.BFLOAT16;
+    boolean smallFloat = ElementFormat.of(type).isSmallFloat();
     boolean rounds = op != ReduceOp.MIN && op != ReduceOp.MAX;
     boolean severalSteps = ranks > 2 || op.combiner() != op;
-    if (narrow && rounds && severalSteps) {
+    if (smallFloat && rounds && severalSteps) {
       return FoldOrder.AT_ONCE;
     }
     return reproducible || !op.isCommutative() ? FoldOrder.RANK_ORDER : FoldOrder.ANY_ORDER;

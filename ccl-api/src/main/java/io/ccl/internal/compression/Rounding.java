@@ -2,6 +2,7 @@ package io.ccl.internal.compression;
 
 import io.ccl.Compressor;
 import io.ccl.DataType;
+import io.ccl.internal.ElementFormat;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +18,7 @@ public record Rounding(String name, @Nullable DataType<?> sentAs) implements Com
 
   @Override
   public Codec newCodec(DataType<?> type) {
-    return new Dense(sentAs == null ? type : sentAs);
+    return new Dense(ElementFormat.of(sentAs == null ? type : sentAs));
   }
 
   @Override
@@ -25,19 +26,19 @@ public record Rounding(String name, @Nullable DataType<?> sentAs) implements Com
     return name;
   }
 
-  private record Dense(DataType<?> type) implements Codec {
+  private record Dense(ElementFormat format) implements Codec {
     @Override
     public int maxPayloadBytes(int count) {
-      return count * type.byteSize();
+      return count * format.byteSize();
     }
 
     @Override
     public void encode(Block block, ByteBuffer payload) {
       int start = payload.position();
-      int width = type.byteSize();
+      int width = format.byteSize();
       int count = block.count();
       for (int i = 0; i < count; i++) {
-        Payloads.put(type, payload, start + i * width, block.get(i));
+        format.putSaturated(payload, start + i * width, block.get(i));
       }
       payload.position(start + count * width);
     }
@@ -45,11 +46,11 @@ public record Rounding(String name, @Nullable DataType<?> sentAs) implements Com
     @Override
     public void decode(ByteBuffer payload, Sum sum) {
       int start = payload.position();
-      int width = type.byteSize();
+      int width = format.byteSize();
       int count = sum.count();
       Payloads.expectLength(payload, count * width);
       for (int i = 0; i < count; i++) {
-        sum.add(i, Payloads.get(type, payload, start + i * width));
+        sum.add(i, Payloads.getFinite(format, payload, start + i * width));
       }
     }
   }

@@ -2,6 +2,7 @@ package io.ccl.internal.compression;
 
 import io.ccl.Compressor;
 import io.ccl.DataType;
+import io.ccl.internal.ElementFormat;
 import java.nio.ByteBuffer;
 
 /**
@@ -25,9 +26,8 @@ public final class ScaledInt8 implements Compressor {
 
   @Override
   public Codec newCodec(DataType<?> type) {
-    return type == DataType.FLOAT64
-        ? new Runs(DataType.FLOAT64, Double.MAX_VALUE / 128)
-        : new Runs(DataType.FLOAT32, Float.MAX_VALUE / 128);
+    ElementFormat stepFormat = ElementFormat.of(type).accumulator();
+    return new Runs(stepFormat, stepFormat.maxFinite() / 128);
   }
 
   @Override
@@ -36,10 +36,10 @@ public final class ScaledInt8 implements Compressor {
   }
 
   /** No byte times {@code maxStep} overflows. */
-  private record Runs(DataType<?> stepType, double maxStep) implements Codec {
+  private record Runs(ElementFormat stepFormat, double maxStep) implements Codec {
     @Override
     public int maxPayloadBytes(int count) {
-      return count + Math.ceilDiv(count, RUN) * stepType.byteSize();
+      return count + Math.ceilDiv(count, RUN) * stepFormat.byteSize();
     }
 
     @Override
@@ -54,11 +54,11 @@ public final class ScaledInt8 implements Compressor {
       Payloads.expectLength(payload, maxPayloadBytes(sum.count()));
       int at = payload.position();
       for (int from = 0; from < sum.count(); from += RUN) {
-        double step = Payloads.get(stepType, payload, at);
+        double step = Payloads.getFinite(stepFormat, payload, at);
         if (step < 0 || step > maxStep) {
           throw new IllegalArgumentException("the payload holds a step of " + step);
         }
-        at += stepType.byteSize();
+        at += stepFormat.byteSize();
         int length = Math.min(RUN, sum.count() - from);
         for (int i = 0; i < length; i++) {
           sum.add(from + i, payload.get(at + i) * step);
@@ -76,10 +76,10 @@ public final class ScaledInt8 implements Compressor {
         }
       }
       int at = payload.position();
-      Payloads.put(stepType, payload, at, Math.min(greatest / LEVELS, maxStep));
-      double step = Payloads.get(stepType, payload, at);
+      stepFormat.putSaturated(payload, at, Math.min(greatest / LEVELS, maxStep));
+      double step = Payloads.getFinite(stepFormat, payload, at);
       double divisor = step == 0 ? 1 : step;
-      at += stepType.byteSize();
+      at += stepFormat.byteSize();
       for (int i = 0; i < length; i++) {
         int level = (int) Double.doubleToRawLongBits(block.get(from + i) / divisor + ROUNDER);
         payload.put(at + i, (byte) Math.max(-LEVELS, Math.min(LEVELS, level)));

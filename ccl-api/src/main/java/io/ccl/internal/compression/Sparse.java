@@ -2,6 +2,7 @@ package io.ccl.internal.compression;
 
 import io.ccl.Compressor;
 import io.ccl.DataType;
+import io.ccl.internal.ElementFormat;
 import java.nio.ByteBuffer;
 
 /**
@@ -9,13 +10,13 @@ import java.nio.ByteBuffer;
  * index as 16 unsigned bits, and then the value in the data's type.
  */
 abstract class Sparse implements Compressor.Codec {
-  private final DataType<?> type;
+  private final ElementFormat format;
   private final int entryBytes;
   private final double ratio;
 
   Sparse(DataType<?> type, double ratio) {
-    this.type = type;
-    this.entryBytes = Character.BYTES + type.byteSize();
+    this.format = ElementFormat.of(type);
+    this.entryBytes = Character.BYTES + format.byteSize();
     this.ratio = ratio;
   }
 
@@ -37,7 +38,7 @@ abstract class Sparse implements Compressor.Codec {
   final void put(ByteBuffer payload, int index, double value) {
     int at = payload.position();
     payload.putChar(at, (char) index);
-    Payloads.put(type, payload, at + Character.BYTES, value);
+    format.putSaturated(payload, at + Character.BYTES, value);
     payload.position(at + entryBytes);
   }
 
@@ -60,7 +61,7 @@ abstract class Sparse implements Compressor.Codec {
             "the payload holds index %d after %d, in a block of %d"
                 .formatted(index, previous, sum.count()));
       }
-      sum.add(index, Payloads.get(type, payload, at + Character.BYTES));
+      sum.add(index, Payloads.getFinite(format, payload, at + Character.BYTES));
       previous = index;
     }
   }

@@ -20,7 +20,8 @@ final class BenchElements {
       case "float16" -> Float16.fromFloat((float) value);
       case "bfloat16" -> BFloat16.fromFloat((float) value);
       case "float32" -> Float.floatToRawIntBits((float) value);
-      default -> Double.doubleToRawLongBits(value);
+      case "float64" -> Double.doubleToRawLongBits(value);
+      default -> throw new IllegalArgumentException("bench cannot encode " + type);
     };
   }
 
@@ -29,7 +30,8 @@ final class BenchElements {
       case "float16" -> Float16.toFloat((short) bits);
       case "bfloat16" -> BFloat16.toFloat((short) bits);
       case "float32" -> Float.intBitsToFloat((int) bits);
-      default -> Double.longBitsToDouble(bits);
+      case "float64" -> Double.longBitsToDouble(bits);
+      default -> throw new IllegalArgumentException("bench cannot decode " + type);
     };
   }
 

@@ -3,6 +3,7 @@ package io.ccl.runtime.composite;
 import io.ccl.Compressor;
 import io.ccl.DataType;
 import io.ccl.internal.Buffer;
+import io.ccl.internal.ElementFormat;
 
 /**
  * One block of a compressed all-reduce on the host, in the precision that it is computed in. The
@@ -25,7 +26,11 @@ abstract sealed class CompressionTile implements Compressor.Block, Compressor.Su
   }
 
   static CompressionTile of(DataType<?> type, int capacity) {
-    return type == DataType.FLOAT64 ? new DoubleTile(capacity) : new FloatTile(type, capacity);
+    return switch (ElementFormat.of(type).accumulator()) {
+      case FLOAT32 -> new FloatTile(type, capacity);
+      case FLOAT64 -> new DoubleTile(capacity);
+      default -> throw ElementFormat.of(type).unsupported("compression");
+    };
   }
 
   @Override

@@ -9,16 +9,16 @@ import java.util.Objects;
 /** A tile of float64, whose values are also the staging for the data. */
 final class DoubleTile extends CompressionTile {
   private final double[] values;
-  private final double[] kept;
+  private final double[] stagedResidual;
   private final Buffer<?> data;
   private final Buffer<?> residual;
 
   DoubleTile(int capacity) {
     super(capacity);
     values = new double[capacity];
-    kept = new double[capacity];
+    stagedResidual = new double[capacity];
     data = Buffer.wrap(DataType.FLOAT64, MemorySegment.ofArray(values));
-    residual = Buffer.wrap(DataType.FLOAT64, MemorySegment.ofArray(kept));
+    residual = Buffer.wrap(DataType.FLOAT64, MemorySegment.ofArray(stagedResidual));
   }
 
   @Override
@@ -45,7 +45,7 @@ final class DoubleTile extends CompressionTile {
   boolean addResidual() {
     boolean finite = true;
     for (int i = 0; i < count; i++) {
-      values[i] += kept[i];
+      values[i] += stagedResidual[i];
       finite &= Double.isFinite(values[i]);
     }
     return finite;
@@ -58,7 +58,7 @@ final class DoubleTile extends CompressionTile {
 
   @Override
   double oldResidual(int index) {
-    return kept[index];
+    return stagedResidual[index];
   }
 
   @Override
@@ -68,7 +68,7 @@ final class DoubleTile extends CompressionTile {
       if (!Double.isFinite(value)) {
         value = Double.isNaN(value) ? 0 : Math.copySign(Double.MAX_VALUE, value);
       }
-      kept[i] = value;
+      stagedResidual[i] = value;
     }
   }
 

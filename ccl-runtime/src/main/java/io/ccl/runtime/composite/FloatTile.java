@@ -1,44 +1,34 @@
 package io.ccl.runtime.composite;
 
 import io.ccl.DataType;
-import io.ccl.DataType.BFloat16;
-import io.ccl.DataType.Float16;
 import io.ccl.internal.Buffer;
+import io.ccl.internal.ElementFormat;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.Objects;
 
 /**
- * A tile of float32, or of a 16-bit type that is widened on the way in and rounded on the way out.
+ * A tile of float32, or of a small float that is widened on the way in and rounded on the way out.
  */
 final class FloatTile extends CompressionTile {
   private static final int EXPONENT = 0x7f800000;
   private static final int EXPONENT_UNIT = 0x00800000;
 
-  private final boolean narrow;
-  private final boolean brain;
-  private final float greatest;
+  private final Staging data;
+  private final Staging residual;
+  private final boolean small;
+  private final float maxFinite;
   private final float[] values;
-  private final float[] kept;
-  private final short[] narrowValues;
-  private final short[] narrowKept;
-  private final Buffer<?> data;
-  private final Buffer<?> residual;
+  private final float[] stagedResidual;
 
   FloatTile(DataType<?> type, int capacity) {
     super(capacity);
-    narrow = type != DataType.FLOAT32;
-    brain = type == DataType.BFLOAT16;
-    greatest = narrow ? widen((short) (brain ? 0x7f7f : 0x7bff)) : Float.MAX_VALUE;
-    values = new float[capacity];
-    kept = new float[capacity];
-    narrowValues = new short[narrow ? capacity : 0];
-    narrowKept = new short[narrow ? capacity : 0];
-    data =
-        Buffer.wrap(
-            type, narrow ? MemorySegment.ofArray(narrowValues) : MemorySegment.ofArray(values));
-    residual =
-        Buffer.wrap(type, narrow ? MemorySegment.ofArray(narrowKept) : MemorySegment.ofArray(kept));
+    data = new Staging(type, capacity);
+    residual = new Staging(type, capacity);
+    small = data.format.isSmallFloat();
+    maxFinite = (float) data.format.maxFinite();
+    values = data.floats;
+    stagedResidual = residual.floats;
   }
 
   @Override
@@ -53,24 +43,20 @@ final class FloatTile extends CompressionTile {
 
   @Override
   Buffer<?> data() {
-    return data;
+    return data.buffer;
   }
 
   @Override
   Buffer<?> residual() {
-    return residual;
+    return residual.buffer;
   }
 
   @Override
   boolean addResidual() {
-    if (narrow) {
-      for (int i = 0; i < count; i++) {
-        values[i] = widen(narrowValues[i]);
-        kept[i] = widen(narrowKept[i]);
-      }
-    }
+    data.widen(count);
+    residual.widen(count);
     for (int i = 0; i < count; i++) {
-      values[i] += kept[i];
+      values[i] += stagedResidual[i];
     }
     return allFinite();
   }
@@ -82,24 +68,24 @@ final class FloatTile extends CompressionTile {
 
   @Override
   double oldResidual(int index) {
-    return kept[index];
+    return stagedResidual[index];
   }
 
   @Override
   void stageResidual() {
-    if (narrow || !allFinite()) {
+    if (small || !allFinite()) {
       for (int i = 0; i < count; i++) {
         if (Float.isNaN(values[i])) {
           values[i] = 0;
-        } else if (Math.abs(values[i]) > greatest) {
-          values[i] = Math.copySign(greatest, values[i]);
+        } else if (Math.abs(values[i]) > maxFinite) {
+          values[i] = Math.copySign(maxFinite, values[i]);
         }
       }
     }
-    if (narrow) {
-      roundInto(narrowKept);
+    if (small) {
+      residual.narrow(values, count);
     } else {
-      System.arraycopy(values, 0, kept, 0, count);
+      System.arraycopy(values, 0, stagedResidual, 0, count);
     }
   }
 
@@ -115,8 +101,8 @@ final class FloatTile extends CompressionTile {
         values[i] /= (float) divisor;
       }
     }
-    if (narrow) {
-      roundInto(narrowValues);
+    if (small) {
+      data.narrow(values, count);
     } else if (!allFinite()) {
       // Processors differ in the NaN that they make, and ranks must not.
       for (int i = 0; i < count; i++) {
@@ -136,13 +122,43 @@ final class FloatTile extends CompressionTile {
     return carries >= 0;
   }
 
-  private float widen(short bits) {
-    return brain ? BFloat16.toFloat(bits) : Float16.toFloat(bits);
-  }
+  /** A buffer of the data's type, and its values as floats. For float32 they are one array. */
+  private static final class Staging {
+    final ElementFormat format;
+    final float[] floats;
+    final Buffer<?> buffer;
+    // A small float's bits are in the one of these that has its width. The other is empty.
+    private final byte[] bytes;
+    private final short[] shorts;
 
-  private void roundInto(short[] target) {
-    for (int i = 0; i < count; i++) {
-      target[i] = brain ? BFloat16.fromFloat(values[i]) : Float16.fromFloat(values[i]);
+    Staging(DataType<?> type, int capacity) {
+      format = ElementFormat.of(type);
+      floats = new float[capacity];
+      bytes = new byte[type.byteSize() == Byte.BYTES ? capacity : 0];
+      shorts = new short[type.byteSize() == Short.BYTES ? capacity : 0];
+      MemorySegment bits =
+          bytes.length > 0 ? MemorySegment.ofArray(bytes) : MemorySegment.ofArray(shorts);
+      buffer = Buffer.wrap(type, format.isSmallFloat() ? bits : MemorySegment.ofArray(floats));
+    }
+
+    /** Fills the floats from the buffer. Does nothing for float32. */
+    void widen(int count) {
+      for (int i = 0, end = Math.min(count, bytes.length); i < end; i++) {
+        floats[i] = format.widenSmallFloat(bytes[i]);
+      }
+      for (int i = 0, end = Math.min(count, shorts.length); i < end; i++) {
+        floats[i] = format.widenSmallFloat(shorts[i]);
+      }
+    }
+
+    /** Rounds values into the buffer of a small float. */
+    void narrow(float[] values, int count) {
+      for (int i = 0, end = Math.min(count, bytes.length); i < end; i++) {
+        bytes[i] = (byte) format.narrowSmallFloat(values[i]);
+      }
+      for (int i = 0, end = Math.min(count, shorts.length); i < end; i++) {
+        shorts[i] = (short) format.narrowSmallFloat(values[i]);
+      }
     }
   }
 }

@@ -2,6 +2,7 @@ package io.ccl.runtime.memory;
 
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
+import io.ccl.internal.ElementFormat;
 import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.RankDevice;
 import java.lang.foreign.MemorySegment;
@@ -72,7 +73,12 @@ public sealed class DeviceKernels permits StagedKernels, UserKernels {
   /** Fills a range with the operator's identity. */
   public final void identity(DeviceMemory target, long to, long count) {
     if (identities == null) {
-      identities = HostElements.identities(type, op, IDENTITY_CHUNK);
+      ElementFormat format = ElementFormat.of(type);
+      long bits = format.identity(op);
+      identities = MemorySegment.ofArray(new long[IDENTITY_CHUNK * type.byteSize() / Long.BYTES]);
+      for (int i = 0; i < IDENTITY_CHUNK; i++) {
+        format.setBits(identities, i, bits);
+      }
     }
     for (long done = 0; done < count; done += IDENTITY_CHUNK) {
       write(

@@ -1,7 +1,7 @@
 package io.ccl.runtime.memory;
 
-import io.ccl.DataType;
 import io.ccl.ReduceOp;
+import io.ccl.internal.ElementFormat;
 import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.HostMemory;
 import java.lang.foreign.MemorySegment;
@@ -14,6 +14,7 @@ final class UserKernels extends DeviceKernels {
   private static final int CHUNK = 1024;
 
   private final DeviceKernels copies;
+  private final ElementFormat format;
   private final HostMemory stage = HostMemory.of(MemorySegment.ofArray(new long[CHUNK]));
   // Running results: integers widened, or the bits of doubles.
   private final long[] results = new long[CHUNK];
@@ -21,6 +22,7 @@ final class UserKernels extends DeviceKernels {
   UserKernels(DeviceKernels copies, ReduceOp op) {
     super(copies.device, op);
     this.copies = copies;
+    this.format = ElementFormat.of(type);
   }
 
   @Override
@@ -63,30 +65,29 @@ final class UserKernels extends DeviceKernels {
     MemorySegment elements = stage.segment();
     if (type.isFloatingPoint()) {
       DoubleBinaryOperator function = Objects.requireNonNull(op.floatingPointFunction());
+      boolean inFloats = format.accumulator() == ElementFormat.FLOAT32;
       for (int i = 0; i < length; i++) {
-        double value = HostElements.getFloatingPoint(type, elements, i);
+        double value = format.toDouble(format.getBits(elements, i));
         double result =
             first ? value : function.applyAsDouble(Double.longBitsToDouble(results[i]), value);
-        results[i] = Double.doubleToLongBits(type == DataType.FLOAT64 ? result : (float) result);
+        results[i] = Double.doubleToLongBits(inFloats ? (float) result : result);
       }
     } else {
       LongBinaryOperator function = Objects.requireNonNull(op.integerFunction());
       for (int i = 0; i < length; i++) {
-        long value = HostElements.getInteger(type, elements, i);
-        results[i] =
-            first ? value : HostElements.cut(type, function.applyAsLong(results[i], value));
+        long value = format.toLong(format.getBits(elements, i));
+        results[i] = first ? value : format.toLong(function.applyAsLong(results[i], value));
       }
     }
   }
 
   private void store(DeviceMemory target, long to, int length) {
     for (int i = 0; i < length; i++) {
-      if (type.isFloatingPoint()) {
-        HostElements.setFloatingPoint(
-            type, stage.segment(), i, Double.longBitsToDouble(results[i]));
-      } else {
-        HostElements.setBits(type, stage.segment(), i, results[i]);
-      }
+      long bits =
+          type.isFloatingPoint()
+              ? format.fromDouble(Double.longBitsToDouble(results[i]))
+              : results[i];
+      format.setBits(stage.segment(), i, bits);
     }
     copies.copy(target, to, stage, 0, length);
   }
