@@ -157,122 +157,122 @@ public sealed interface DeviceBuffer<T> extends AutoCloseable permits Buffer {
 
   /** Copies an array over the whole buffer. */
   default void write(float[] source) {
-    write(carrying(float.class, MemorySegment.ofArray(source)));
+    write(checkCarrier(float.class, MemorySegment.ofArray(source)));
   }
 
   /** Copies a whole array into the buffer, from an offset on. */
   default void write(long offset, float[] source) {
-    write(offset, carrying(float.class, MemorySegment.ofArray(source)));
+    write(offset, checkCarrier(float.class, MemorySegment.ofArray(source)));
   }
 
   /** Copies the whole buffer into an array. */
   default void read(float[] target) {
-    read(carrying(float.class, MemorySegment.ofArray(target)));
+    read(checkCarrier(float.class, MemorySegment.ofArray(target)));
   }
 
   /** Fills an array from the buffer, from an offset on. */
   default void read(long offset, float[] target) {
-    read(offset, carrying(float.class, MemorySegment.ofArray(target)));
+    read(offset, checkCarrier(float.class, MemorySegment.ofArray(target)));
   }
 
   /** Copies an array over the whole buffer. */
   default void write(double[] source) {
-    write(carrying(double.class, MemorySegment.ofArray(source)));
+    write(checkCarrier(double.class, MemorySegment.ofArray(source)));
   }
 
   /** Copies a whole array into the buffer, from an offset on. */
   default void write(long offset, double[] source) {
-    write(offset, carrying(double.class, MemorySegment.ofArray(source)));
+    write(offset, checkCarrier(double.class, MemorySegment.ofArray(source)));
   }
 
   /** Copies the whole buffer into an array. */
   default void read(double[] target) {
-    read(carrying(double.class, MemorySegment.ofArray(target)));
+    read(checkCarrier(double.class, MemorySegment.ofArray(target)));
   }
 
   /** Fills an array from the buffer, from an offset on. */
   default void read(long offset, double[] target) {
-    read(offset, carrying(double.class, MemorySegment.ofArray(target)));
+    read(offset, checkCarrier(double.class, MemorySegment.ofArray(target)));
   }
 
   /** Copies an array over the whole buffer. */
   default void write(int[] source) {
-    write(carrying(int.class, MemorySegment.ofArray(source)));
+    write(checkCarrier(int.class, MemorySegment.ofArray(source)));
   }
 
   /** Copies a whole array into the buffer, from an offset on. */
   default void write(long offset, int[] source) {
-    write(offset, carrying(int.class, MemorySegment.ofArray(source)));
+    write(offset, checkCarrier(int.class, MemorySegment.ofArray(source)));
   }
 
   /** Copies the whole buffer into an array. */
   default void read(int[] target) {
-    read(carrying(int.class, MemorySegment.ofArray(target)));
+    read(checkCarrier(int.class, MemorySegment.ofArray(target)));
   }
 
   /** Fills an array from the buffer, from an offset on. */
   default void read(long offset, int[] target) {
-    read(offset, carrying(int.class, MemorySegment.ofArray(target)));
+    read(offset, checkCarrier(int.class, MemorySegment.ofArray(target)));
   }
 
   /** Copies an array over the whole buffer. */
   default void write(long[] source) {
-    write(carrying(long.class, MemorySegment.ofArray(source)));
+    write(checkCarrier(long.class, MemorySegment.ofArray(source)));
   }
 
   /** Copies a whole array into the buffer, from an offset on. */
   default void write(long offset, long[] source) {
-    write(offset, carrying(long.class, MemorySegment.ofArray(source)));
+    write(offset, checkCarrier(long.class, MemorySegment.ofArray(source)));
   }
 
   /** Copies the whole buffer into an array. */
   default void read(long[] target) {
-    read(carrying(long.class, MemorySegment.ofArray(target)));
+    read(checkCarrier(long.class, MemorySegment.ofArray(target)));
   }
 
   /** Fills an array from the buffer, from an offset on. */
   default void read(long offset, long[] target) {
-    read(offset, carrying(long.class, MemorySegment.ofArray(target)));
+    read(offset, checkCarrier(long.class, MemorySegment.ofArray(target)));
   }
 
   /** Copies an array over the whole buffer. */
   default void write(short[] source) {
-    write(carrying(short.class, MemorySegment.ofArray(source)));
+    write(checkCarrier(short.class, MemorySegment.ofArray(source)));
   }
 
   /** Copies a whole array into the buffer, from an offset on. */
   default void write(long offset, short[] source) {
-    write(offset, carrying(short.class, MemorySegment.ofArray(source)));
+    write(offset, checkCarrier(short.class, MemorySegment.ofArray(source)));
   }
 
   /** Copies the whole buffer into an array. */
   default void read(short[] target) {
-    read(carrying(short.class, MemorySegment.ofArray(target)));
+    read(checkCarrier(short.class, MemorySegment.ofArray(target)));
   }
 
   /** Fills an array from the buffer, from an offset on. */
   default void read(long offset, short[] target) {
-    read(offset, carrying(short.class, MemorySegment.ofArray(target)));
+    read(offset, checkCarrier(short.class, MemorySegment.ofArray(target)));
   }
 
   /** Copies an array over the whole buffer. */
   default void write(byte[] source) {
-    write(carrying(byte.class, MemorySegment.ofArray(source)));
+    write(checkCarrier(byte.class, MemorySegment.ofArray(source)));
   }
 
   /** Copies a whole array into the buffer, from an offset on. */
   default void write(long offset, byte[] source) {
-    write(offset, carrying(byte.class, MemorySegment.ofArray(source)));
+    write(offset, checkCarrier(byte.class, MemorySegment.ofArray(source)));
   }
 
   /** Copies the whole buffer into an array. */
   default void read(byte[] target) {
-    read(carrying(byte.class, MemorySegment.ofArray(target)));
+    read(checkCarrier(byte.class, MemorySegment.ofArray(target)));
   }
 
   /** Fills an array from the buffer, from an offset on. */
   default void read(long offset, byte[] target) {
-    read(offset, carrying(byte.class, MemorySegment.ofArray(target)));
+    read(offset, checkCarrier(byte.class, MemorySegment.ofArray(target)));
   }
 
   /**
@@ -285,7 +285,7 @@ public sealed interface DeviceBuffer<T> extends AutoCloseable permits Buffer {
   @Override
   void close();
 
-  private MemorySegment carrying(Class<?> element, MemorySegment array) {
+  private MemorySegment checkCarrier(Class<?> element, MemorySegment array) {
     if (type().carrier() != element) {
       throw new IllegalArgumentException(
           "a " + type() + " buffer takes a " + type().carrier() + "[], not a " + element + "[]");

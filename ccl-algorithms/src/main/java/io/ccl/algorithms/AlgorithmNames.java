@@ -9,7 +9,7 @@ import java.util.StringJoiner;
  * Reads the names of algorithms and collectives, forgiving case, spaces, hyphens and underscores.
  */
 final class AlgorithmNames {
-  private static final int LONGEST_QUOTE = 60;
+  private static final int MAX_QUOTE_LENGTH = 60;
 
   private AlgorithmNames() {}
 
@@ -17,7 +17,7 @@ final class AlgorithmNames {
     StringJoiner known = new StringJoiner(", ");
     for (Algorithm algorithm : Algorithm.values()) {
       if (algorithm != Algorithm.LOCAL) {
-        if (plain(algorithm.name()).equals(plain(name))) {
+        if (normalize(algorithm.name()).equals(normalize(name))) {
           return algorithm;
         }
         known.add(algorithm.label());
@@ -29,7 +29,7 @@ final class AlgorithmNames {
   static Collective collective(String name) {
     StringJoiner known = new StringJoiner(", ");
     for (Collective collective : Collective.values()) {
-      if (plain(collective.name()).equals(plain(name))) {
+      if (normalize(collective.name()).equals(normalize(name))) {
         return collective;
       }
       known.add(collective.name().toLowerCase(Locale.ROOT));
@@ -39,11 +39,12 @@ final class AlgorithmNames {
 
   /** Returns a user's text made short and printable, for an error. */
   static String quote(String text) {
-    String shown = text.length() > LONGEST_QUOTE ? text.substring(0, LONGEST_QUOTE) + "..." : text;
+    String shown =
+        text.length() > MAX_QUOTE_LENGTH ? text.substring(0, MAX_QUOTE_LENGTH) + "..." : text;
     return '"' + shown.replaceAll("[^ -~]", "?") + '"';
   }
 
-  private static String plain(String name) {
+  private static String normalize(String name) {
     return name.toLowerCase(Locale.ROOT).replace("_", "").replace("-", "").replace(" ", "").strip();
   }
 }

@@ -73,7 +73,7 @@ final class DefaultTable {
     int hosts = call.placement().hosts();
     Algorithm best;
     if (topology.memory() && hosts == 1) {
-      best = inMemory(call, n, topology.crowded(), bytes);
+      best = inMemory(call, n, topology.oversubscribed(), bytes);
     } else if (hosts == 1 || hosts == n) {
       best = onNetwork(call, n, bytes);
     } else {
@@ -86,16 +86,16 @@ final class DefaultTable {
     return topology.size() <= 4 * MESH_RANKS ? DIRECT : PAIRWISE;
   }
 
-  private static Algorithm inMemory(CallSpec call, int n, boolean crowded, long bytes) {
+  private static Algorithm inMemory(CallSpec call, int n, boolean oversubscribed, long bytes) {
     // Where ranks take turns on the cores, each round costs a turn, so fewer rounds win.
-    boolean few = n <= FEW_RANKS || (crowded && n <= 4 * FEW_RANKS);
+    boolean few = n <= FEW_RANKS || (oversubscribed && n <= 4 * FEW_RANKS);
     boolean small = bytes <= MEMORY_SMALL;
     // Sharing the work between two ranks moves more cache lines than it saves time.
     boolean rootedOneShot = n == 2 || (few && bytes <= MEMORY_ROOTED_ONE_SHOT / (n - 1));
     return switch (call.collective()) {
       // Between two ranks a one-shot moves no more bytes, and the transport may halve its work.
       case ALL_REDUCE ->
-          (n == 2 && call.folding() != FoldOrder.AT_ONCE)
+          (n == 2 && call.foldOrder() != FoldOrder.AT_ONCE)
                   || (few && bytes <= MEMORY_ONE_SHOT / (n - 1))
               ? ONE_SHOT
               : !few && small ? RECURSIVE_DOUBLING : DIRECT;
@@ -118,7 +118,7 @@ final class DefaultTable {
     boolean few = n <= FEW_RANKS;
     boolean tiny = few && bytes <= 2 * NETWORK_SMALL / n;
     boolean small = bytes <= 2 * NETWORK_SMALL;
-    boolean fillsAChain = bytes / n >= 2 * NETWORK_SMALL;
+    boolean fillsPipeline = bytes / n >= 2 * NETWORK_SMALL;
     boolean mesh = n <= MESH_RANKS;
     return switch (call.collective()) {
       case ALL_REDUCE -> {
@@ -134,7 +134,7 @@ final class DefaultTable {
         if (tiny || n == 2) {
           yield ONE_SHOT;
         }
-        yield small ? BINOMIAL_TREE : fillsAChain ? PIPELINE : mesh ? DIRECT : RECURSIVE_HALVING;
+        yield small ? BINOMIAL_TREE : fillsPipeline ? PIPELINE : mesh ? DIRECT : RECURSIVE_HALVING;
       }
       case SCAN, EXCLUSIVE_SCAN -> {
         if (tiny || n == 2) {
@@ -156,11 +156,11 @@ final class DefaultTable {
 
   /** Some ranks share a host, and so share its link. */
   private static Algorithm onTwoLevels(CallSpec call, int n, int hosts, long bytes) {
-    boolean fillsAChain = bytes / n >= NETWORK_SMALL / 4;
+    boolean fillsPipeline = bytes / n >= NETWORK_SMALL / 4;
     return switch (call.collective()) {
-      case ALL_REDUCE -> hosts > FEW_RANKS && fillsAChain ? RING : HIERARCHICAL;
-      case BROADCAST -> fillsAChain ? PIPELINE : HIERARCHICAL;
-      case REDUCE -> fillsAChain ? PIPELINE : bytes <= 256 * KIB ? BINOMIAL_TREE : HIERARCHICAL;
+      case ALL_REDUCE -> hosts > FEW_RANKS && fillsPipeline ? RING : HIERARCHICAL;
+      case BROADCAST -> fillsPipeline ? PIPELINE : HIERARCHICAL;
+      case REDUCE -> fillsPipeline ? PIPELINE : bytes <= 256 * KIB ? BINOMIAL_TREE : HIERARCHICAL;
       case SCAN, EXCLUSIVE_SCAN -> bytes / n >= 256 ? PIPELINE : LOG_STEP;
       case ALL_GATHER -> bytes <= 4 * KIB ? HIERARCHICAL : RING;
       case REDUCE_SCATTER -> bytes <= KIB ? HIERARCHICAL : RING;
@@ -170,8 +170,8 @@ final class DefaultTable {
     };
   }
 
-  private static Algorithm allToAll(int n, long bytes, long mostToForward) {
-    if (n > 2 * FEW_RANKS && bytes <= mostToForward) {
+  private static Algorithm allToAll(int n, long bytes, long maxForwardedBytes) {
+    if (n > 2 * FEW_RANKS && bytes <= maxForwardedBytes) {
       return LOG_STEP;
     }
     // The direct exchange cuts blocks to fit its scratch, which among many ranks leaves crumbs.

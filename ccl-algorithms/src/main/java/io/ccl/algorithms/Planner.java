@@ -28,7 +28,7 @@ public final class Planner {
   private final Topology topology;
   private final Selection selection;
   private final HostPlacement placement;
-  private final long mostTileCount;
+  private final long maxTileCount;
 
   /** Makes the planner of one rank of a communicator. */
   public Planner(int rank, Topology topology, Selection selection) {
@@ -36,12 +36,12 @@ public final class Planner {
   }
 
   /** Also limits the elements in a tile, so that short messages can show how tiles join. */
-  Planner(int rank, Topology topology, Selection selection, long mostTileCount) {
+  Planner(int rank, Topology topology, Selection selection, long maxTileCount) {
     this.rank = Objects.checkIndex(rank, topology.size());
     this.topology = topology;
     this.selection = selection;
     this.placement = new HostPlacement(rank, topology.hosts());
-    this.mostTileCount = mostTileCount;
+    this.maxTileCount = maxTileCount;
   }
 
   /** Returns whether the user has forced an algorithm that suits this call. */
@@ -61,7 +61,7 @@ public final class Planner {
             collective,
             placement,
             hasRoot(collective) ? shape.root() : 0,
-            selection.folding(shape.type(), op, topology.size()),
+            selection.foldOrder(shape.type(), op, topology.size()),
             op != null && op.combiner() != op,
             bytes <= DefaultTable.NETWORK_SMALL);
     Algorithm algorithm = selection.choose(call, topology, bytes);
@@ -100,14 +100,16 @@ public final class Planner {
     List<Long> runs = new ArrayList<>();
     long start = 0;
     do {
-      long alike =
+      long identical =
           longest == 0
               ? 1
-              : Math.min(inputs.tilesAlike(start, tileCount), outputs.tilesAlike(start, tileCount));
+              : Math.min(
+                  inputs.identicalTiles(start, tileCount),
+                  outputs.identicalTiles(start, tileCount));
       Tile tile = new Tile(inputs, outputs, rank, start, Math.min(tileCount, longest - start));
       schedules.add(algorithm.schedule(call, tile, aliasing));
-      runs.add(alike);
-      start += alike * tileCount;
+      runs.add(identical);
+      start += identical * tileCount;
     } while (start < longest);
     long[] repeats = new long[runs.size()];
     for (int i = 0; i < repeats.length; i++) {
@@ -121,7 +123,7 @@ public final class Planner {
     if (scratchTiles > 0) {
       bytes = Math.min(bytes, DefaultTable.SCRATCH_BYTES / scratchTiles);
     }
-    long count = Math.clamp(bytes / type.byteSize(), 1, mostTileCount);
+    long count = Math.clamp(bytes / type.byteSize(), 1, maxTileCount);
     return count < TILE_ALIGNMENT ? count : count - count % TILE_ALIGNMENT;
   }
 

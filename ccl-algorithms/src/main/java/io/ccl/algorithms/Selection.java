@@ -32,9 +32,9 @@ public final class Selection {
    * @throws IllegalArgumentException if the name is unknown or the table is malformed
    */
   public static Selection of(String forcedAlgorithm, boolean reproducible, String tuningTable) {
-    boolean free = forcedAlgorithm.isBlank() || forcedAlgorithm.strip().equalsIgnoreCase("auto");
+    boolean auto = forcedAlgorithm.isBlank() || forcedAlgorithm.strip().equalsIgnoreCase("auto");
     return new Selection(
-        free ? null : AlgorithmNames.algorithm(forcedAlgorithm),
+        auto ? null : AlgorithmNames.algorithm(forcedAlgorithm),
         reproducible,
         TuningTable.parse(tuningTable));
   }
@@ -52,14 +52,14 @@ public final class Selection {
     return forced;
   }
 
-  FoldOrder folding(DataType<?> type, @Nullable ReduceOp op, int ranks) {
+  FoldOrder foldOrder(DataType<?> type, @Nullable ReduceOp op, int ranks) {
     if (op == null) {
       return FoldOrder.ANY_ORDER;
     }
     boolean smallFloat = ElementFormat.of(type).isSmallFloat();
-    boolean rounds = op != ReduceOp.MIN && op != ReduceOp.MAX;
+    boolean inexact = op != ReduceOp.MIN && op != ReduceOp.MAX;
     boolean severalSteps = ranks > 2 || op.combiner() != op;
-    if (smallFloat && rounds && severalSteps) {
+    if (smallFloat && inexact && severalSteps) {
       return FoldOrder.AT_ONCE;
     }
     return reproducible || !op.isCommutative() ? FoldOrder.RANK_ORDER : FoldOrder.ANY_ORDER;

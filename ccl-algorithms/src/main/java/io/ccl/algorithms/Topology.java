@@ -8,9 +8,10 @@ import java.util.List;
  * @param hosts a number per rank that is equal for ranks of one host
  * @param memory whether ranks of one host are joined by memory rather than by a network
  * @param hostDevice whether buffers are reduced by the CPU, so that tiles should fit its caches
- * @param crowded whether some host has more of the job's ranks than cores
+ * @param oversubscribed whether some host has more of the job's ranks than cores
  */
-public record Topology(List<Integer> hosts, boolean memory, boolean hostDevice, boolean crowded) {
+public record Topology(
+    List<Integer> hosts, boolean memory, boolean hostDevice, boolean oversubscribed) {
   public int size() {
     return hosts.size();
   }

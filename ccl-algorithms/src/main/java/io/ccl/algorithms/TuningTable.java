@@ -18,7 +18,7 @@ final class TuningTable {
   private static final String MAGIC = "ccl-tuning";
   private static final String VERSION = "1";
   private static final String ANY = "*";
-  private static final int MOST_CHARACTERS = 1 << 20;
+  private static final int MAX_CHARACTERS = 1 << 20;
 
   private record Row(
       Collective collective, long minRanks, long maxRanks, long maxBytes, Algorithm algorithm) {}
@@ -35,12 +35,12 @@ final class TuningTable {
     if (text.isEmpty()) {
       return new TuningTable(rows);
     }
-    if (text.length() > MOST_CHARACTERS) {
+    if (text.length() > MAX_CHARACTERS) {
       throw new IllegalArgumentException(
-          "the tuning table has " + text.length() + " characters; the limit is " + MOST_CHARACTERS);
+          "the tuning table has " + text.length() + " characters; the limit is " + MAX_CHARACTERS);
     }
-    boolean begun = false;
-    String[] lines = plain(text).split("\\R", -1);
+    boolean sawHeader = false;
+    String[] lines = normalize(text).split("\\R", -1);
     for (int i = 0; i < lines.length; i++) {
       String line = lines[i].split("#", 2)[0].strip();
       if (line.isEmpty()) {
@@ -48,25 +48,25 @@ final class TuningTable {
       }
       try {
         String[] fields = fields(line);
-        if (begun) {
+        if (sawHeader) {
           rows.add(row(fields));
         } else {
           checkHeader(fields);
-          begun = true;
+          sawHeader = true;
         }
       } catch (IllegalArgumentException e) {
         throw new IllegalArgumentException(
             "line " + (i + 1) + " of the tuning table: " + e.getMessage(), e);
       }
     }
-    if (!begun) {
+    if (!sawHeader) {
       throw new IllegalArgumentException("the tuning table is empty; `ccl tune` writes one");
     }
     return new TuningTable(rows);
   }
 
   /** Undoes what editors and web pages do: invisible marks, and other spaces and dashes. */
-  private static String plain(String text) {
+  private static String normalize(String text) {
     return text.replaceAll("\\p{Cf}", "").replaceAll("\\h", " ").replaceAll("[\\p{Pd}\u2212]", "-");
   }
 

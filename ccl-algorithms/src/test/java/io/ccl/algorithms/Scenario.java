@@ -10,7 +10,7 @@ import java.util.List;
  * A call on all ranks.
  *
  * @param inPlace a bit for each rank that calls in place
- * @param mostTileCount a cap on the elements in a tile
+ * @param maxTileCount a cap on the elements in a tile
  */
 record Scenario(
     Collective collective,
@@ -23,7 +23,7 @@ record Scenario(
     List<Long> counts,
     int root,
     long inPlace,
-    long mostTileCount) {
+    long maxTileCount) {
 
   int size() {
     return topology.size();
@@ -54,7 +54,7 @@ record Scenario(
   }
 
   Plan plan(int rank, boolean rankInPlace) {
-    return new Planner(rank, topology, Selection.of(algorithm, reproducible, ""), mostTileCount)
+    return new Planner(rank, topology, Selection.of(algorithm, reproducible, ""), maxTileCount)
         .plan(new Shape(collective, type, op, count, counts, root, rankInPlace));
   }
 }

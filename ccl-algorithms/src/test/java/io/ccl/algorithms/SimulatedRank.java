@@ -43,7 +43,7 @@ final class SimulatedRank {
     }
   }
 
-  private record Offer(Term[] values, long heard) {}
+  private record PendingSend(Term[] values, long heard) {}
 
   final View input;
   final View output;
@@ -55,7 +55,7 @@ final class SimulatedRank {
   private final Plan plan;
   private final boolean finishes;
   private final boolean grouped;
-  private final Offer[] offers;
+  private final PendingSend[] pendingSends;
   private final List<Runnable> deferred = new ArrayList<>();
   private View scratch;
   private long base;
@@ -75,7 +75,7 @@ final class SimulatedRank {
     this.output = output;
     this.finishes = finishes;
     this.grouped = grouped;
-    this.offers = new Offer[size];
+    this.pendingSends = new PendingSend[size];
     this.heard = 1L << rank;
     beginNextRound();
   }
@@ -90,11 +90,11 @@ final class SimulatedRank {
     while (round != null) {
       if (received < round.receives().length) {
         Step step = round.receives()[received];
-        Offer offer = world[step.peer()].take(rank);
-        if (offer == null) {
+        PendingSend pending = world[step.peer()].take(rank);
+        if (pending == null) {
           break;
         }
-        receive(step, offer);
+        receive(step, pending);
         received++;
       } else if (unsent > 0) {
         break;
@@ -109,13 +109,13 @@ final class SimulatedRank {
     return moved;
   }
 
-  private Offer take(int peer) {
-    Offer offer = offers[peer];
-    if (offer != null) {
-      offers[peer] = null;
+  private PendingSend take(int peer) {
+    PendingSend pending = pendingSends[peer];
+    if (pending != null) {
+      pendingSends[peer] = null;
       unsent--;
     }
-    return offer;
+    return pending;
   }
 
   private void beginNextRound() {
@@ -155,9 +155,9 @@ final class SimulatedRank {
     for (Step send : round.sends()) {
       assertEquals(Step.Kind.SEND, send.kind());
       assertNotEquals(rank, send.peer(), "a rank sends to itself");
-      assertNull(offers[send.peer()], "two sends to one peer");
+      assertNull(pendingSends[send.peer()], "two sends to one peer");
       View source = view(send.source(), send.sourceOffset(), send.count());
-      offers[send.peer()] = new Offer(source.read(), heard);
+      pendingSends[send.peer()] = new PendingSend(source.read(), heard);
       for (View target : targets) {
         overwrites |= target.overlaps(source);
       }
@@ -170,20 +170,20 @@ final class SimulatedRank {
     unsent = round.sends().length;
   }
 
-  private void receive(Step step, Offer offer) {
-    assertEquals(step.count(), offer.values.length, "a send and its receive differ in length");
-    heard |= offer.heard;
+  private void receive(Step step, PendingSend pending) {
+    assertEquals(step.count(), pending.values.length, "a send and its receive differ in length");
+    heard |= pending.heard;
     Runnable reduction =
         () -> {
           Term[] own = operand(step, step.source(), step.sourceOffset());
           switch (step.kind()) {
-            case RECEIVE_REDUCE_RIGHT -> target(step).write(combine(own, offer.values));
-            case RECEIVE_REDUCE_LEFT -> target(step).write(combine(offer.values, own));
+            case RECEIVE_REDUCE_RIGHT -> target(step).write(combine(own, pending.values));
+            case RECEIVE_REDUCE_LEFT -> target(step).write(combine(pending.values, own));
             default -> throw new AssertionError(step.kind() + " is among the receives");
           }
         };
     if (step.kind() == Step.Kind.RECEIVE) {
-      target(step).write(offer.values);
+      target(step).write(pending.values);
     } else if (grouped) {
       deferred.add(reduction);
     } else {

@@ -196,7 +196,7 @@ public final class Buffer<T> implements DeviceBuffer<T> {
 
   @Override
   public void write(MemorySegment source) {
-    write(0, whole(source));
+    write(0, checkSameLength(source));
   }
 
   @Override
@@ -216,7 +216,7 @@ public final class Buffer<T> implements DeviceBuffer<T> {
 
   @Override
   public void read(MemorySegment target) {
-    read(0, whole(target));
+    read(0, checkSameLength(target));
   }
 
   @Override
@@ -260,7 +260,7 @@ public final class Buffer<T> implements DeviceBuffer<T> {
     return length;
   }
 
-  private MemorySegment whole(MemorySegment other) {
+  private MemorySegment checkSameLength(MemorySegment other) {
     long length = elements(type, other);
     if (length != count) {
       throw new IllegalArgumentException(

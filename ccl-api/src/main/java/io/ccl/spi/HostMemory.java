@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 public final class HostMemory implements DeviceMemory {
   private static final Object NATIVE_SPACE = new Object();
   // Never started: only a segment that any thread may use is accessible by it.
-  private static final Thread STRANGER =
+  private static final Thread OTHER_THREAD =
       Thread.ofPlatform().inheritInheritableThreadLocals(false).unstarted(() -> {});
 
   private final MemorySegment segment;
@@ -26,7 +26,7 @@ public final class HostMemory implements DeviceMemory {
     this.space = segment.isNative() ? NATIVE_SPACE : segment.heapBase().orElse(segment);
     this.position = segment.address();
     this.byteSize = segment.byteSize();
-    this.confined = !segment.isAccessibleBy(STRANGER);
+    this.confined = !segment.isAccessibleBy(OTHER_THREAD);
   }
 
   /** Wraps a segment without copying. */

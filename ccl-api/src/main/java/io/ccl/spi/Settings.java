@@ -78,13 +78,13 @@ public final class Settings {
   }
 
   /** Returns a whole number within bounds, which are inclusive. */
-  public Optional<Integer> integer(String name, int least, int most) {
+  public Optional<Integer> integer(String name, int min, int max) {
     return parse(
         name,
-        "a whole number from " + least + " to " + most,
+        "a whole number from " + min + " to " + max,
         text -> {
           int value = Integer.parseInt(text);
-          require(value >= least && value <= most);
+          require(value >= min && value <= max);
           return value;
         });
   }

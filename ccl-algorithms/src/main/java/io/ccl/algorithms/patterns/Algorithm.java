@@ -70,7 +70,7 @@ public enum Algorithm {
   /** Returns whether it exists for a call, and folds as strictly as the call asks. */
   public boolean suits(CallSpec call) {
     return runs(call.collective())
-        && switch (call.folding()) {
+        && switch (call.foldOrder()) {
           case ANY_ORDER -> true;
           case RANK_ORDER -> foldsAtOnce() || (this == PIPELINE && call.collective() != REDUCE);
           case AT_ONCE -> foldsAtOnce();
@@ -105,8 +105,8 @@ public enum Algorithm {
   public long scratchTiles(CallSpec call) {
     Collective collective = call.collective();
     long n = call.size();
-    boolean ordered = call.folding() != FoldOrder.ANY_ORDER;
-    boolean pair = n == 2 && call.folding() != FoldOrder.AT_ONCE;
+    boolean ordered = call.foldOrder() != FoldOrder.ANY_ORDER;
+    boolean pair = n == 2 && call.foldOrder() != FoldOrder.AT_ONCE;
     return switch (this) {
       case LOCAL, RECURSIVE_DOUBLING -> 0;
       case PAIRWISE -> 1;
@@ -131,7 +131,7 @@ public enum Algorithm {
             case REDUCE_SCATTER -> ordered && !pair ? n : 0;
             case ALL_REDUCE -> ordered && !pair ? 1 : 0;
             case REDUCE -> ordered ? 2 : 1;
-            case SCAN, EXCLUSIVE_SCAN -> call.folding() == FoldOrder.AT_ONCE ? 2 : 1;
+            case SCAN, EXCLUSIVE_SCAN -> call.foldOrder() == FoldOrder.AT_ONCE ? 2 : 1;
             default -> 0;
           };
     };
@@ -153,12 +153,12 @@ public enum Algorithm {
       case LOG_STEP -> LogStep.emit(b, call, tile);
       case DISSEMINATION -> Dissemination.emit(b, call, tile);
       case HIERARCHICAL -> Hierarchical.emit(b, call, tile);
-      case LOCAL -> alone(b, call, tile);
+      case LOCAL -> scheduleSingleRank(b, call, tile);
     }
     return b.build();
   }
 
-  private static void alone(ScheduleBuilder b, CallSpec call, Tile tile) {
+  private static void scheduleSingleRank(ScheduleBuilder b, CallSpec call, Tile tile) {
     if (call.collective() == EXCLUSIVE_SCAN) {
       b.identity(tile.output());
     } else if (call.collective() != BARRIER) {

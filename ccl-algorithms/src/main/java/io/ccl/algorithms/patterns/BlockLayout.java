@@ -34,13 +34,13 @@ public final class BlockLayout {
   }
 
   /** Returns how many tiles in a row, from the one at {@code start}, cut every block alike. */
-  public long tilesAlike(long start, long tileCount) {
-    long alike = Long.MAX_VALUE;
+  public long identicalTiles(long start, long tileCount) {
+    long identical = Long.MAX_VALUE;
     for (long count : counts) {
       if (count > start) {
-        alike = Math.min(alike, Math.max(1, (count - start) / tileCount));
+        identical = Math.min(identical, Math.max(1, (count - start) / tileCount));
       }
     }
-    return alike;
+    return identical;
   }
 }

@@ -14,7 +14,7 @@ public record CallSpec(
     Collective collective,
     HostPlacement placement,
     int root,
-    FoldOrder folding,
+    FoldOrder foldOrder,
     boolean finishes,
     boolean small) {
 

@@ -20,7 +20,7 @@ final class DirectScan {
       Star.sendShards(b, world, tile.input(), call.size());
     }
     Range[] prefixes =
-        call.folding() == FoldOrder.AT_ONCE
+        call.foldOrder() == FoldOrder.AT_ONCE
             ? prefixesAtOnce(b, rank, contributors, own)
             : prefixes(b, call, contributors, own);
     b.endRound();
@@ -53,13 +53,13 @@ final class DirectScan {
       prefixes[0] = b.scratch(own.count());
       b.receive(0, prefixes[0]);
     }
-    boolean behindLocalStep = false;
+    boolean afterLocalStep = false;
     for (int r = next; r < contributors; r++) {
       prefixes[r] = r == rank && inclusive ? own : b.scratch(own.count());
       if (r == rank) {
         b.reduce(prefixes[r], prefixes[r - 1], own);
-        behindLocalStep = true;
-      } else if (behindLocalStep) {
+        afterLocalStep = true;
+      } else if (afterLocalStep) {
         b.receive(r, prefixes[r]);
         b.reduce(prefixes[r], prefixes[r - 1], prefixes[r]);
       } else {

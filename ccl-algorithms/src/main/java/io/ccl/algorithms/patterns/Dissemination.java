@@ -28,11 +28,11 @@ final class Dissemination {
   }
 
   static void barrier(ScheduleBuilder b, Team team) {
-    Range told = b.scratch(1);
-    Range heard = b.scratch(1);
+    Range sentToken = b.scratch(1);
+    Range receivedToken = b.scratch(1);
     for (int gap = 1; gap < team.size(); gap *= 2) {
-      b.send(team.rank(team.me() + gap), told);
-      b.receive(team.rank(team.me() - gap), heard);
+      b.send(team.rank(team.me() + gap), sentToken);
+      b.receive(team.rank(team.me() - gap), receivedToken);
       b.endRound();
     }
   }

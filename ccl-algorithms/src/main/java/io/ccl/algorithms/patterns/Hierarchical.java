@@ -10,7 +10,7 @@ package io.ccl.algorithms.patterns;
  */
 final class Hierarchical {
   /** Up to here, the many hops of a ring or a chain cost less than halving's extra bytes. */
-  private static final int MOST_HOSTS_IN_A_LINE = 12;
+  private static final int MAX_RING_HOSTS = 12;
 
   private Hierarchical() {}
 
@@ -29,30 +29,30 @@ final class Hierarchical {
   /** Returns into how many parts an all-reduce cuts a tile, at most. */
   static int shards(CallSpec call) {
     HostPlacement placement = call.placement();
-    return placement.fewestRanksOnAHost() * Math.min(placement.hosts(), MOST_HOSTS_IN_A_LINE);
+    return placement.minRanksPerHost() * Math.min(placement.hosts(), MAX_RING_HOSTS);
   }
 
   private static void allReduce(ScheduleBuilder b, CallSpec call, Range out, Range in) {
     Team local = call.placement().local();
-    int lanes = call.small() ? 1 : call.placement().fewestRanksOnAHost();
-    Star.sendShards(b, local, in, lanes);
-    if (local.me() < lanes) {
-      Range result = out.shard(local.me(), lanes);
-      Range partial = Star.foldInAnyOrder(b, local, result, in.shard(local.me(), lanes));
+    int ownersPerHost = call.small() ? 1 : call.placement().minRanksPerHost();
+    Star.sendShards(b, local, in, ownersPerHost);
+    if (local.me() < ownersPerHost) {
+      Range result = out.shard(local.me(), ownersPerHost);
+      Range partial = Star.foldInAnyOrder(b, local, result, in.shard(local.me(), ownersPerHost));
       b.endRound();
-      Team lane = call.placement().lane();
-      if (call.small() || lane.size() == 1) {
-        RecursiveDoubling.allReduce(b, lane, result, partial);
-      } else if (Integer.bitCount(lane.size()) == 1 || lane.size() > MOST_HOSTS_IN_A_LINE) {
-        RecursiveHalving.allReduce(b, lane, result, partial);
+      Team crossHost = call.placement().crossHost();
+      if (call.small() || crossHost.size() == 1) {
+        RecursiveDoubling.allReduce(b, crossHost, result, partial);
+      } else if (Integer.bitCount(crossHost.size()) == 1 || crossHost.size() > MAX_RING_HOSTS) {
+        RecursiveHalving.allReduce(b, crossHost, result, partial);
       } else {
-        Ring.allReduce(b, lane, result, partial);
+        Ring.allReduce(b, crossHost, result, partial);
       }
       Star.sendToAll(b, local, result);
     } else {
       b.endRound();
     }
-    Star.receiveShards(b, local, out, lanes);
+    Star.receiveShards(b, local, out, ownersPerHost);
   }
 
   private static void broadcast(ScheduleBuilder b, CallSpec call, Range data) {
@@ -61,7 +61,7 @@ final class Hierarchical {
       Team leaders = call.placement().leaders(call.root());
       if (call.small() || leaders.size() <= 2) {
         BinomialTree.broadcast(b, leaders, data);
-      } else if (leaders.size() <= MOST_HOSTS_IN_A_LINE) {
+      } else if (leaders.size() <= MAX_RING_HOSTS) {
         Pipeline.broadcast(b, leaders, data);
       } else {
         RecursiveHalving.broadcast(b, leaders, data);
@@ -82,7 +82,7 @@ final class Hierarchical {
     Team leaders = call.placement().leaders(call.root());
     if (call.small() || leaders.size() <= 2) {
       BinomialTree.reduce(b, leaders, work, partial);
-    } else if (leaders.size() <= MOST_HOSTS_IN_A_LINE) {
+    } else if (leaders.size() <= MAX_RING_HOSTS) {
       Pipeline.reduce(b, leaders, work, partial);
     } else {
       RecursiveHalving.reduce(b, leaders, work, partial);
@@ -101,7 +101,7 @@ final class Hierarchical {
         b.receive(local.rank(i), store.between(starts[first + i], starts[first + i + 1]));
       }
       b.endRound();
-      Dissemination.allGather(b, placement.lane(), store, hostStarts(placement, starts));
+      Dissemination.allGather(b, placement.crossHost(), store, hostStarts(placement, starts));
     } else {
       b.send(local.rank(0), tile.input());
       b.endRound();
@@ -124,7 +124,7 @@ final class Hierarchical {
     Star.foldInAnyOrder(b, local, packed, packed);
     b.endRound();
     long[] starts = tile.packedStarts(order);
-    RecursiveHalving.reduceScatter(b, placement.lane(), packed, hostStarts(placement, starts));
+    RecursiveHalving.reduceScatter(b, placement.crossHost(), packed, hostStarts(placement, starts));
     int first = order.me();
     for (int i = 1; i < local.size(); i++) {
       b.send(local.rank(i), packed.between(starts[first + i], starts[first + i + 1]));
@@ -136,9 +136,9 @@ final class Hierarchical {
     Team local = placement.local();
     Range token = b.scratch(1);
     if (local.me() == 0) {
-      Star.hearFromAll(b, local);
+      Star.receiveTokens(b, local);
       b.endRound();
-      Dissemination.barrier(b, placement.lane());
+      Dissemination.barrier(b, placement.crossHost());
     } else {
       b.send(local.rank(0), token);
       b.endRound();

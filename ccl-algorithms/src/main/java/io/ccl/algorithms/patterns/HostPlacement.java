@@ -72,13 +72,13 @@ public final class HostPlacement {
   }
 
   /** Returns the rank on each host that has this rank's place. Every host must have one. */
-  Team lane() {
+  Team crossHost() {
     int place = local().me();
-    int[] lane = new int[members.length];
-    for (int host = 0; host < lane.length; host++) {
-      lane[host] = members[host][place];
+    int[] crossHost = new int[members.length];
+    for (int host = 0; host < crossHost.length; host++) {
+      crossHost[host] = members[host][place];
     }
-    return new Team(lane, rank);
+    return new Team(crossHost, rank);
   }
 
   /** Returns the first of each host's {@link #local(int)} team, root first. This rank is one. */
@@ -94,7 +94,7 @@ public final class HostPlacement {
     return members[host].length;
   }
 
-  int fewestRanksOnAHost() {
+  int minRanksPerHost() {
     int fewest = Integer.MAX_VALUE;
     for (int[] host : members) {
       fewest = Math.min(fewest, host.length);

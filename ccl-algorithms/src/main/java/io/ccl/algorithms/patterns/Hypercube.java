@@ -33,7 +33,7 @@ final class Hypercube {
     return team.me() < 2 * pairs;
   }
 
-  boolean sitsOut() {
+  boolean isIdle() {
     return isPaired() && team.me() % 2 == 0;
   }
 
@@ -58,7 +58,7 @@ final class Hypercube {
 
   /** Folds each pair at its corner, and returns where this rank's contribution now is. */
   Range enter(ScheduleBuilder b, Range work, Range in) {
-    if (sitsOut()) {
+    if (isIdle()) {
       b.send(partner(), in);
     } else if (isPaired()) {
       b.receiveLeft(partner(), work, in);
@@ -70,7 +70,7 @@ final class Hypercube {
   /** Hands a result to the rank that sat out. */
   void leave(ScheduleBuilder b, Range result) {
     b.endRound();
-    if (sitsOut()) {
+    if (isIdle()) {
       b.receive(partner(), result);
     } else if (isPaired()) {
       b.send(partner(), result);

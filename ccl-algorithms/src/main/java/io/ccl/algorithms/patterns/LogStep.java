@@ -44,9 +44,9 @@ final class LogStep {
       b.identity(data);
       return;
     }
-    Range landing = last ? data : b.scratch(data.count());
-    b.receive(me - 1, landing);
-    b.copy(data, landing);
+    Range incoming = last ? data : b.scratch(data.count());
+    b.receive(me - 1, incoming);
+    b.copy(data, incoming);
     b.endRound();
     scan(b, call, 1, data);
   }

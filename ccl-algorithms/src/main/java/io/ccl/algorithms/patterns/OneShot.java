@@ -27,7 +27,7 @@ final class OneShot {
       case SCAN, EXCLUSIVE_SCAN -> scan(b, call, tile);
       case BARRIER -> {
         Star.sendToAll(b, world, b.scratch(1));
-        Star.hearFromAll(b, world);
+        Star.receiveTokens(b, world);
       }
       default -> throw call.unsupported();
     }
@@ -57,7 +57,7 @@ final class OneShot {
 
   /** Only a round's sole receive may overwrite what is being sent, so more are staged. */
   private static void foldWhileSending(ScheduleBuilder b, CallSpec call, int ranks, Tile tile) {
-    if (ranks == 2 && call.rank() < 2 && call.folding() != FoldOrder.AT_ONCE) {
+    if (ranks == 2 && call.rank() < 2 && call.foldOrder() != FoldOrder.AT_ONCE) {
       Star.foldInRankOrder(b, call.rank(), ranks, tile.output(), tile.input());
     } else {
       Star.foldAtOnce(b, call.rank(), ranks, tile.output(), tile.input());

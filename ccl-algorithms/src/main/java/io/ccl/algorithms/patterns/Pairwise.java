@@ -26,8 +26,8 @@ final class Pairwise {
   /** Receives a peer's block, through spare memory if the block for that peer still lies there. */
   static void receiveBlock(ScheduleBuilder b, int peer, Tile tile, Range spare) {
     Range target = tile.output(peer);
-    Range landing = b.same(target, tile.input(peer)) ? spare.slice(0, target.count()) : target;
-    b.receive(peer, landing);
-    b.copy(target, landing);
+    Range incoming = b.same(target, tile.input(peer)) ? spare.slice(0, target.count()) : target;
+    b.receive(peer, incoming);
+    b.copy(target, incoming);
   }
 }

@@ -10,8 +10,8 @@ import io.ccl.spi.Collective;
  * which for scans is from the left in rank order.
  */
 final class Pipeline {
-  private static final int MOST_CHUNKS = 64;
-  private static final long LEAST_CHUNK_COUNT = 8192;
+  private static final int MAX_CHUNKS = 64;
+  private static final long MIN_CHUNK_ELEMENTS = 8192;
 
   private Pipeline() {}
 
@@ -67,12 +67,12 @@ final class Pipeline {
     int me = call.rank();
     boolean last = me == call.size() - 1;
     boolean inclusive = call.collective() == Collective.SCAN;
-    Range onward = inclusive || me == 0 ? data : b.scratch(data.count());
-    Range landing = b.scratch(data.count());
+    Range outgoing = inclusive || me == 0 ? data : b.scratch(data.count());
+    Range incoming = b.scratch(data.count());
     int chunks = chunks(call.placement().world(), data);
     for (int i = 0; i <= chunks; i++) {
       if (i > 0 && !last) {
-        b.send(me + 1, onward.shard(i - 1, chunks));
+        b.send(me + 1, outgoing.shard(i - 1, chunks));
       }
       if (i < chunks && me > 0) {
         Range chunk = data.shard(i, chunks);
@@ -81,9 +81,9 @@ final class Pipeline {
         } else if (last) {
           b.receive(me - 1, chunk);
         } else {
-          Range prefix = landing.shard(i, chunks);
+          Range prefix = incoming.shard(i, chunks);
           b.receive(me - 1, prefix);
-          b.reduce(onward.shard(i, chunks), prefix, chunk);
+          b.reduce(outgoing.shard(i, chunks), prefix, chunk);
           b.copy(chunk, prefix);
         }
       }
@@ -96,6 +96,6 @@ final class Pipeline {
 
   /** With no rank in the middle there is nothing to overlap. */
   private static int chunks(Team chain, Range data) {
-    return chain.size() == 2 ? 1 : Math.clamp(data.count() / LEAST_CHUNK_COUNT, 1, MOST_CHUNKS);
+    return chain.size() == 2 ? 1 : Math.clamp(data.count() / MIN_CHUNK_ELEMENTS, 1, MAX_CHUNKS);
   }
 }

@@ -13,7 +13,7 @@ final class RecursiveDoubling {
   static void allReduce(ScheduleBuilder b, Team team, Range out, Range in) {
     Hypercube cube = new Hypercube(team);
     Range partial = cube.enter(b, out, in);
-    if (!cube.sitsOut()) {
+    if (!cube.isIdle()) {
       for (int bit = 1; bit < cube.corners(); bit *= 2) {
         b.send(cube.across(bit), partial);
         if ((cube.corner() & bit) == 0) {

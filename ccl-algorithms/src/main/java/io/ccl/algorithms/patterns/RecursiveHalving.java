@@ -35,7 +35,7 @@ final class RecursiveHalving {
     Hypercube cube = new Hypercube(team);
     long[] starts = shardStarts(cube, in);
     Range partial = cube.enter(b, out, in);
-    if (!cube.sitsOut()) {
+    if (!cube.isIdle()) {
       halve(b, cube, out, partial, starts);
       for (int bit = 1; bit < cube.corners(); bit *= 2) {
         b.send(cube.across(bit), part(out, starts, cube.corner(), bit));
@@ -51,7 +51,7 @@ final class RecursiveHalving {
     Hypercube cube = Hypercube.rootedAtFirst(team);
     long[] starts = shardStarts(cube, in);
     Range partial = cube.enter(b, work, in);
-    if (cube.sitsOut()) {
+    if (cube.isIdle()) {
       return;
     }
     halve(b, cube, work, partial, starts);
@@ -70,7 +70,7 @@ final class RecursiveHalving {
   static void broadcast(ScheduleBuilder b, Team team, Range data) {
     Hypercube cube = Hypercube.rootedAtFirst(team);
     long[] starts = shardStarts(cube, data);
-    if (!cube.sitsOut()) {
+    if (!cube.isIdle()) {
       int corner = cube.corner();
       int span = cube.span(corner);
       if (span < cube.corners()) {
@@ -102,7 +102,7 @@ final class RecursiveHalving {
       starts[corner] = memberStarts[cube.firstMember(corner)];
     }
     cube.enter(b, data, data);
-    if (!cube.sitsOut()) {
+    if (!cube.isIdle()) {
       halve(b, cube, data, data, starts);
     }
     int even = team.me() & ~1;

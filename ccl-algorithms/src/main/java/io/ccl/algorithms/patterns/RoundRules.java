@@ -70,9 +70,9 @@ final class RoundRules {
     return new Range(step.target(), step.targetOffset(), step.count());
   }
 
-  static void require(boolean rule, String breach) {
+  static void require(boolean rule, String violation) {
     if (!rule) {
-      throw new IllegalStateException("illegal schedule: " + breach);
+      throw new IllegalStateException("illegal schedule: " + violation);
     }
   }
 }

@@ -46,9 +46,9 @@ final class Star {
 
   /** Folds all ranks' contributions as strictly as the call asks, the last step included. */
   static void fold(ScheduleBuilder b, CallSpec call, Range target, Range own) {
-    if (call.folding() == FoldOrder.ANY_ORDER && call.rank() > 1) {
+    if (call.foldOrder() == FoldOrder.ANY_ORDER && call.rank() > 1) {
       b.finish(foldInAnyOrder(b, call.placement().world(), target, own));
-    } else if (call.folding() == FoldOrder.AT_ONCE) {
+    } else if (call.foldOrder() == FoldOrder.AT_ONCE) {
       foldAtOnce(b, call.rank(), call.size(), target, own);
     } else {
       foldInRankOrder(b, call.rank(), call.size(), target, own);
@@ -104,7 +104,7 @@ final class Star {
   }
 
   /** Receives a barrier's token from every other member. */
-  static void hearFromAll(ScheduleBuilder b, Team team) {
+  static void receiveTokens(ScheduleBuilder b, Team team) {
     for (int i = 1; i < team.size(); i++) {
       b.receive(team.rank(team.me() - i), b.scratch(1));
     }

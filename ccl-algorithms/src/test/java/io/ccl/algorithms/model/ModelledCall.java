@@ -23,7 +23,7 @@ import java.util.stream.IntStream;
 /** A float32 collective, with SUM if it reduces, of some bytes a block on equal hosts. */
 record ModelledCall(Collective collective, int ranks, int ranksPerHost, long bytes) {
   /** Schedules with more steps than this on all ranks together would take gigabytes. */
-  private static final long MOST_STEPS = 3_000_000;
+  private static final long MAX_STEPS = 3_000_000;
 
   private static final int ELEMENT_BYTES = 4;
 
@@ -55,7 +55,7 @@ record ModelledCall(Collective collective, int ranks, int ranksPerHost, long byt
   OptionalDouble time(String algorithm) {
     Topology topology = topology();
     Plan sample = plan(topology, ranks - 1, algorithm);
-    if (steps(sample.schedules()[0]) * ranks > MOST_STEPS) {
+    if (steps(sample.schedules()[0]) * ranks > MAX_STEPS) {
       return OptionalDouble.empty();
     }
     Schedule[] schedules = new Schedule[ranks];

@@ -13,9 +13,9 @@ class ScheduleBuilderTest {
   private final Range out = new Range(Area.OUTPUT, 0, 8);
   private final ScheduleBuilder b = new ScheduleBuilder(0, false, new Aliasing(true, 0));
 
-  private void assertRefused(String breach, Runnable action) {
+  private void assertRefused(String violation, Runnable action) {
     String message = assertThrows(IllegalStateException.class, action::run).getMessage();
-    assertTrue(message.contains(breach), message);
+    assertTrue(message.contains(violation), message);
   }
 
   @Test

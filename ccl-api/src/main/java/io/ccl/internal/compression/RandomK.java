@@ -10,7 +10,7 @@ import java.nio.ByteBuffer;
  * depend on every constant here.
  */
 public record RandomK(double ratio, long seed, String name) implements Compressor {
-  private static final long GOLDEN = 0x9e3779b97f4a7c15L;
+  private static final long GOLDEN_GAMMA = 0x9e3779b97f4a7c15L;
 
   public RandomK(double ratio, long seed) {
     this(Sparse.checkRatio(ratio), seed, "randomK(" + ratio + ")");
@@ -26,7 +26,7 @@ public record RandomK(double ratio, long seed, String name) implements Compresso
     return "randomK(" + ratio + ", " + seed + ")";
   }
 
-  private static long scramble(long state) {
+  private static long mix(long state) {
     long bits = (state ^ (state >>> 30)) * 0xbf58476d1ce4e5b9L;
     bits = (bits ^ (bits >>> 27)) * 0x94d049bb133111ebL;
     return bits ^ (bits >>> 31);
@@ -46,11 +46,11 @@ public record RandomK(double ratio, long seed, String name) implements Compresso
 
     @Override
     public void survey(Values values) {
-      state = scramble(seed + GOLDEN);
+      state = mix(seed + GOLDEN_GAMMA);
       candidates = 0;
       wanted = quota(values.count());
       for (long b = 0; b < values.blocks(); b++) {
-        absorb(values.block(b));
+        hashAndCount(values.block(b));
       }
     }
 
@@ -62,8 +62,8 @@ public record RandomK(double ratio, long seed, String name) implements Compresso
       for (int i = 0; i < count; i++) {
         double value = block.get(i);
         if (value != 0) {
-          stream += GOLDEN;
-          if (Math.unsignedMultiplyHigh(scramble(stream), left--) < wanted) {
+          stream += GOLDEN_GAMMA;
+          if (Math.unsignedMultiplyHigh(mix(stream), left--) < wanted) {
             wanted--;
             put(payload, i, value);
           }
@@ -73,13 +73,13 @@ public record RandomK(double ratio, long seed, String name) implements Compresso
       candidates = left;
     }
 
-    private void absorb(Block block) {
+    private void hashAndCount(Block block) {
       long hash = state;
       int notZero = 0;
       int count = block.count();
       for (int i = 0; i < count; i++) {
         long bits = Double.doubleToRawLongBits(block.get(i));
-        hash = (Long.rotateLeft(hash, 29) ^ bits) * GOLDEN;
+        hash = (Long.rotateLeft(hash, 29) ^ bits) * GOLDEN_GAMMA;
         notZero += bits << 1 == 0 ? 0 : 1;
       }
       state = hash;

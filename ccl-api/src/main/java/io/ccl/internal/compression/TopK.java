@@ -13,7 +13,7 @@ public record TopK(double ratio, String name) implements Compressor {
 
   @Override
   public Codec newCodec(DataType<?> type) {
-    return new Selection(type, ratio);
+    return new RadixSelection(type, ratio);
   }
 
   @Override
@@ -26,7 +26,7 @@ public record TopK(double ratio, String name) implements Compressor {
    * A magnitude's key is its 63 bits, which sort as it does. Each pass counts one more digit of the
    * keys that match the digits found so far, until few enough match to go on from a copy of them.
    */
-  private static final class Selection extends Sparse {
+  private static final class RadixSelection extends Sparse {
     private static final int KEY_BITS = 63;
     private static final int WIDE_DIGIT = 14;
     private static final int NARROW_DIGIT = 8;
@@ -38,7 +38,7 @@ public record TopK(double ratio, String name) implements Compressor {
     private int unknownBits;
     private long wanted;
 
-    Selection(DataType<?> type, double ratio) {
+    RadixSelection(DataType<?> type, double ratio) {
       super(type, ratio);
     }
 

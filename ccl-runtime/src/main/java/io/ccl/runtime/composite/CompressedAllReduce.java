@@ -15,11 +15,11 @@ final class CompressedAllReduce {
   private final CallScope scope;
   private final Signatures signatures;
   private final @Nullable TiledValues[] valuesByType = new TiledValues[DataType.values().size()];
-  private final @Nullable KeptCodec[] codecs = new KeptCodec[8];
+  private final @Nullable CachedCodec[] codecs = new CachedCodec[8];
   private int evictions;
   private @Nullable CompressedRounds rounds;
 
-  private record KeptCodec(Compressor compressor, DataType<?> type, Compressor.Codec codec) {}
+  private record CachedCodec(Compressor compressor, DataType<?> type, Compressor.Codec codec) {}
 
   CompressedAllReduce(CallScope scope, Signatures signatures) {
     this.scope = scope;
@@ -67,13 +67,13 @@ final class CompressedAllReduce {
   }
 
   private Compressor.Codec codec(Compressor compressor, DataType<?> type) {
-    for (KeptCodec kept : codecs) {
-      if (kept != null && kept.type == type && kept.compressor.equals(compressor)) {
-        return kept.codec;
+    for (CachedCodec cached : codecs) {
+      if (cached != null && cached.type == type && cached.compressor.equals(compressor)) {
+        return cached.codec;
       }
     }
     Compressor.Codec codec = Objects.requireNonNull(compressor.newCodec(type), "the new codec");
-    codecs[evictions++ & (codecs.length - 1)] = new KeptCodec(compressor, type, codec);
+    codecs[evictions++ & (codecs.length - 1)] = new CachedCodec(compressor, type, codec);
     return codec;
   }
 }

@@ -68,9 +68,9 @@ final class CompressedRounds {
   private void encode(TiledValues values, Codec codec) {
     int end = 0;
     for (int b = 0; b < blocks; b++) {
-      int room = CompressedFrames.maxBytes(codec, values.countOf(firstBlock + b));
-      outgoing.reserve((long) end + room);
-      ByteBuffer frame = outgoing.window(end, room);
+      int maxBytes = CompressedFrames.maxBytes(codec, values.countOf(firstBlock + b));
+      outgoing.ensureCapacity((long) end + maxBytes);
+      ByteBuffer frame = outgoing.window(end, maxBytes);
       values.encode(firstBlock + b, codec, frame);
       lengths[rank * blocks + b] = frame.position() - end;
       end = frame.position();
@@ -96,7 +96,7 @@ final class CompressedRounds {
   }
 
   private void sendToAll(TiledValues values, Codec codec, int divisor) {
-    expectFrames(0, blocks);
+    prepareReceive(0, blocks);
     scope.runUneven(
         Collective.ALL_GATHER, outgoing.buffer(), 0, incoming.buffer(), 0, receiveCounts, null, 0);
     for (int b = 0; b < blocks; b++) {
@@ -111,7 +111,7 @@ final class CompressedRounds {
     }
     int first = firstOwnedBy(rank);
     int end = firstOwnedBy(rank + 1);
-    expectFrames(first, end);
+    prepareReceive(first, end);
     scope.exchange(outgoing.buffer(), sendCounts, incoming.buffer(), receiveCounts);
     long count = elementsBefore(values, blocks);
     Buffer<?> all = sums.as(values.type(), count);
@@ -130,14 +130,14 @@ final class CompressedRounds {
   }
 
   /** Makes room for all ranks' frames of a range of the round's blocks. */
-  private void expectFrames(int first, int end) {
+  private void prepareReceive(int first, int end) {
     long total = 0;
     for (int peer = 0; peer < size; peer++) {
       nextFrame[peer] = Math.toIntExact(total);
       receiveCounts[peer] = frameBytes(peer, first, end);
       total += receiveCounts[peer];
     }
-    incoming.reserve(total);
+    incoming.ensureCapacity(total);
   }
 
   private CompressionTile addFrames(TiledValues values, Codec codec, int block, int divisor) {

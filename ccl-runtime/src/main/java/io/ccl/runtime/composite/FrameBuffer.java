@@ -15,7 +15,7 @@ final class FrameBuffer {
   private Buffer<Byte> buffer = Buffer.wrap(DataType.INT8, MemorySegment.ofArray(bytes.array()));
 
   /** Makes room, keeping the contents. */
-  void reserve(long needed) {
+  void ensureCapacity(long needed) {
     if (needed > bytes.capacity()) {
       byte[] array = Arrays.copyOf(bytes.array(), Math.toIntExact(needed + needed / 4));
       bytes = ByteBuffer.wrap(array);

@@ -41,7 +41,7 @@ final class LocatingAllReduce {
       scope.copy(own, 0, values, from, length);
       scope.copy(where, 0, locations, from, length);
       scope.run(Collective.ALL_REDUCE, own, 0, best, 0, length, op, 0);
-      withdrawLosers(ElementFormat.of(type), length);
+      excludeLosingLocations(ElementFormat.of(type), length);
       scope.run(Collective.ALL_REDUCE, where, 0, where, 0, length, ReduceOp.MIN, 0);
       scope.copy(values, from, best, 0, length);
       scope.copy(locations, from, where, 0, length);
@@ -50,7 +50,7 @@ final class LocatingAllReduce {
     scope.end();
   }
 
-  private void withdrawLosers(ElementFormat format, int length) {
+  private void excludeLosingLocations(ElementFormat format, int length) {
     MemorySegment own = ownValues.segment();
     MemorySegment best = bestValues.segment();
     MemorySegment where = candidates.segment();

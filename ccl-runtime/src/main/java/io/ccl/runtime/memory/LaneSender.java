@@ -11,25 +11,25 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends from any memory on one lane, staging on the host what the transport cannot read. */
 public final class LaneSender {
-  private static final long STAGING_BUDGET = 16 << 20;
+  private static final long TOTAL_STAGING_BYTES = 16 << 20;
 
   private final RankTransport transport;
   private final Lane lane;
-  private final RankDevice<?> bytes;
+  private final RankDevice<?> byteDevice;
   private final long chunk;
   private final @Nullable HostMemory[] stages;
-  private final long[] filled;
-  private final long[] taken;
+  private final long[] stagedBytes;
+  private final long[] sentBytes;
 
   public LaneSender(RankTransport transport, Lane lane, RankMemory memory, int size) {
     this.transport = transport;
     this.lane = lane;
-    this.bytes = memory.device(DataType.UINT8);
-    this.chunk = Long.highestOneBit(Math.clamp(STAGING_BUDGET / size, 16 << 10, 1 << 20));
+    this.byteDevice = memory.device(DataType.UINT8);
+    this.chunk = Long.highestOneBit(Math.clamp(TOTAL_STAGING_BYTES / size, 16 << 10, 1 << 20));
     int staged = memory.isHost() ? 0 : size;
     this.stages = new HostMemory[staged];
-    this.filled = new long[staged];
-    this.taken = new long[staged];
+    this.stagedBytes = new long[staged];
+    this.sentBytes = new long[staged];
   }
 
   /** As {@link RankTransport#trySend}. */
@@ -42,17 +42,18 @@ public final class LaneSender {
   private long trySendStaged(int peer, long stamp, DeviceMemory source, long offset, long length) {
     HostMemory stage = stages[peer];
     if (stage == null) {
-      stage = bytes.allocateStaging(chunk);
+      stage = byteDevice.allocateStaging(chunk);
       stages[peer] = stage;
     }
-    if (taken[peer] == filled[peer]) {
-      taken[peer] = 0;
-      filled[peer] = Math.min(chunk, length);
-      bytes.read(source, offset, stage.segment(), 0, filled[peer]);
+    if (sentBytes[peer] == stagedBytes[peer]) {
+      sentBytes[peer] = 0;
+      stagedBytes[peer] = Math.min(chunk, length);
+      byteDevice.read(source, offset, stage.segment(), 0, stagedBytes[peer]);
     }
     long sent =
-        transport.trySend(lane, peer, stamp, stage, taken[peer], filled[peer] - taken[peer]);
-    taken[peer] += sent;
+        transport.trySend(
+            lane, peer, stamp, stage, sentBytes[peer], stagedBytes[peer] - sentBytes[peer]);
+    sentBytes[peer] += sent;
     return sent;
   }
 
@@ -60,7 +61,7 @@ public final class LaneSender {
   public void free() {
     for (HostMemory stage : stages) {
       if (stage != null) {
-        bytes.freeStaging(stage);
+        byteDevice.freeStaging(stage);
       }
     }
     Arrays.fill(stages, null);

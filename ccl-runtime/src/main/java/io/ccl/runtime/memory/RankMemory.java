@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * A rank's buffers, across its communicators: which are allocated, and which pending calls hold.
  */
 public final class RankMemory {
-  private static final long CLOSE_PATIENCE_NANOS = 2_000_000_000;
+  private static final long CLOSE_TIMEOUT_NANOS = 2_000_000_000;
 
   private final RankBackend backend;
   private final String backendName;
@@ -138,7 +138,7 @@ public final class RankMemory {
     long start = System.nanoTime();
     while (true) {
       allocated.forEach(Allocation::tryClose);
-      if (allocated.isEmpty() || System.nanoTime() - start > CLOSE_PATIENCE_NANOS) {
+      if (allocated.isEmpty() || System.nanoTime() - start > CLOSE_TIMEOUT_NANOS) {
         return;
       }
       LockSupport.parkNanos(1_000_000);

@@ -7,14 +7,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Device memory that grows to the largest size asked for, and is then reused. */
 public final class ScratchBuffer {
-  private static final long SMALLEST = 4096;
+  private static final long MIN_BYTES = 4096;
 
-  private final RankDevice<?> bytes;
+  private final RankDevice<?> byteDevice;
   private @Nullable DeviceMemory memory;
   private long capacity;
 
   public ScratchBuffer(RankMemory rankMemory) {
-    this.bytes = rankMemory.device(DataType.UINT8);
+    this.byteDevice = rankMemory.device(DataType.UINT8);
   }
 
   /** Returns at least this many bytes. Growing loses the contents. */
@@ -22,8 +22,8 @@ public final class ScratchBuffer {
     DeviceMemory current = memory;
     if (current == null || size > capacity) {
       free();
-      long grown = Long.highestOneBit(Math.max(size, SMALLEST) * 2 - 1);
-      current = bytes.allocate(grown);
+      long grown = Long.highestOneBit(Math.max(size, MIN_BYTES) * 2 - 1);
+      current = byteDevice.allocate(grown);
       memory = current;
       capacity = grown;
     }
@@ -34,8 +34,8 @@ public final class ScratchBuffer {
     DeviceMemory old = memory;
     memory = null;
     if (old != null) {
-      bytes.synchronize();
-      bytes.free(old);
+      byteDevice.synchronize();
+      byteDevice.free(old);
     }
   }
 }

@@ -13,21 +13,21 @@ import java.util.function.LongBinaryOperator;
 final class UserKernels extends DeviceKernels {
   private static final int CHUNK = 1024;
 
-  private final DeviceKernels copies;
+  private final DeviceKernels copier;
   private final ElementFormat format;
   private final HostMemory stage = HostMemory.of(MemorySegment.ofArray(new long[CHUNK]));
   // Running results: integers widened, or the bits of doubles.
   private final long[] results = new long[CHUNK];
 
-  UserKernels(DeviceKernels copies, ReduceOp op) {
-    super(copies.device, op);
-    this.copies = copies;
+  UserKernels(DeviceKernels copier, ReduceOp op) {
+    super(copier.device, op);
+    this.copier = copier;
     this.format = ElementFormat.of(type);
   }
 
   @Override
   public void copy(DeviceMemory target, long to, DeviceMemory source, long from, long count) {
-    copies.copy(target, to, source, from, count);
+    copier.copy(target, to, source, from, count);
   }
 
   @Override
@@ -42,8 +42,8 @@ final class UserKernels extends DeviceKernels {
     for (long done = 0; done < count; done += CHUNK) {
       int length = (int) Math.min(CHUNK, count - done);
       long skip = done * type.byteSize();
-      absorb(left, leftAt + skip, length, true);
-      absorb(right, rightAt + skip, length, false);
+      accumulate(left, leftAt + skip, length, true);
+      accumulate(right, rightAt + skip, length, false);
       store(target, to + skip, length);
     }
   }
@@ -54,14 +54,14 @@ final class UserKernels extends DeviceKernels {
     for (long done = 0; done < count; done += CHUNK) {
       int length = (int) Math.min(CHUNK, count - done);
       for (int operand = 0; operand < operands; operand++) {
-        absorb(source, from + (operand * count + done) * type.byteSize(), length, operand == 0);
+        accumulate(source, from + (operand * count + done) * type.byteSize(), length, operand == 0);
       }
       store(target, to + done * type.byteSize(), length);
     }
   }
 
-  private void absorb(DeviceMemory source, long from, int length, boolean first) {
-    copies.copy(stage, 0, source, from, length);
+  private void accumulate(DeviceMemory source, long from, int length, boolean first) {
+    copier.copy(stage, 0, source, from, length);
     MemorySegment elements = stage.segment();
     if (type.isFloatingPoint()) {
       DoubleBinaryOperator function = Objects.requireNonNull(op.floatingPointFunction());
@@ -89,6 +89,6 @@ final class UserKernels extends DeviceKernels {
               : results[i];
       format.setBits(stage.segment(), i, bits);
     }
-    copies.copy(target, to, stage, 0, length);
+    copier.copy(target, to, stage, 0, length);
   }
 }
