@@ -5,10 +5,10 @@ import java.util.Arrays;
 import java.util.Objects;
 
 /**
- * What a call with discovered counts received: one block from each rank, possibly empty, end to end
- * in rank order. The caller closes it.
+ * The result of a call in which the receiver does not know the counts beforehand: one block from
+ * each rank, possibly empty, end to end in rank order. The caller closes it.
  *
- * @param <T> names the element
+ * @param <T> the class that stands for the element type, as in {@link DataType}
  */
 public final class Blocks<T> implements AutoCloseable {
   private final DeviceBuffer<T> data;

@@ -6,7 +6,7 @@ import java.util.Objects;
 import java.util.function.Consumer;
 
 /**
- * Starts ranks, or joins them.
+ * Joins a job as one rank, or runs several ranks as threads.
  *
  * {@snippet :
  * try (Communicator world = Ccl.join()) {
@@ -27,7 +27,7 @@ public final class Ccl {
    * Joins a job, and returns once all of its ranks have.
    *
    * @throws IllegalArgumentException if a setting is wrong
-   * @throws CclException if the backend cannot run here, or the ranks do not meet
+   * @throws CclException if the backend cannot run here, or the rendezvous fails
    */
   public static Communicator join(CclOptions options) {
     return new Communicator(Runtimes.get().join(options));

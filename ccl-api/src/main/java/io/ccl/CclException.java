@@ -3,18 +3,18 @@ package io.ccl;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A failure of communication or of its surroundings. After one from a call that communicates, the
- * communicator stays failed.
+ * A failure of communication, or of the system that it runs on. Once a call that communicates has
+ * thrown one, the communicator stays failed.
  */
 public class CclException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  /** Makes one whose message names the cause and, where there is one, the remedy. */
+  /** Creates an exception whose message names the cause and, where there is one, the remedy. */
   public CclException(String message) {
     super(message);
   }
 
-  /** Makes one that another exception led to. */
+  /** Creates an exception with a cause. */
   public CclException(String message, @Nullable Throwable cause) {
     super(message, cause);
   }

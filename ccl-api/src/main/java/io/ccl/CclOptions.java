@@ -14,9 +14,9 @@ import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Settings given in code, immutable. What is not given here comes from a system property, such as
- * {@code ccl.world.size}, and then from a variable, such as {@code CCL_WORLD_SIZE}. Values are
- * checked when a rank joins.
+ * Immutable settings, given in code. What is not given here comes from a system property, such as
+ * {@code ccl.world.size}, and then from an environment variable, such as {@code CCL_WORLD_SIZE}.
+ * Values are checked when a rank joins.
  */
 public final class CclOptions {
   private final Map<String, String> settings;
@@ -66,7 +66,10 @@ public final class CclOptions {
     return Optional.ofNullable(allGather);
   }
 
-  /** Collects options. Each method gives its setting's name. The last call for a setting wins. */
+  /**
+   * Collects options. Each method's description names its setting. The last call for a setting
+   * wins.
+   */
   public static final class Builder {
     private final Map<String, String> settings = new HashMap<>();
     private @Nullable Backend backend;
@@ -91,8 +94,9 @@ public final class CclOptions {
     }
 
     /**
-     * Meets through the caller's own all-gather, which is called once on each rank, and returns all
-     * ranks' bytes in rank order. It must be private to the job unless a token is set.
+     * Uses the caller's own all-gather for the rendezvous. The function is called once on each
+     * rank, and must return all ranks' bytes in rank order. Unless a token is set, nobody outside
+     * the job may have access to it.
      */
     public Builder rendezvous(Function<byte[], List<byte[]>> allGather) {
       this.allGather = Objects.requireNonNull(allGather);
@@ -100,7 +104,10 @@ public final class CclOptions {
       return this;
     }
 
-    /** Sets {@code token}: the job's secret, which is proved by challenge and never sent. */
+    /**
+     * Sets {@code token}: the job's secret, which ranks prove by challenge and response, and never
+     * send.
+     */
     public Builder token(String token) {
       return setting("token", token);
     }
@@ -110,7 +117,7 @@ public final class CclOptions {
       return setting("allow.unauthenticated", Boolean.toString(allow));
     }
 
-    /** Sets {@code backend}. One that is asked for is never replaced by another. */
+    /** Sets {@code backend}. ccl never falls back from a named backend to another. */
     public Builder backend(String name) {
       return setting("backend", name);
     }
@@ -132,7 +139,10 @@ public final class CclOptions {
       return setting("network", backendName);
     }
 
-    /** Sets {@code algorithm}: it runs for every call that it can do within ccl's promises. */
+    /**
+     * Sets {@code algorithm}: the algorithm to use for every call that it can run without breaking
+     * ccl's guarantees, such as the fold order.
+     */
     public Builder algorithm(String name) {
       return setting("algorithm", name);
     }
@@ -152,7 +162,10 @@ public final class CclOptions {
       return duration("heartbeat.timeout", timeout);
     }
 
-    /** Sets {@code stall.warning}: when a waiting call logs the late ranks; 30 s by default. */
+    /**
+     * Sets {@code stall.warning}: how long a call waits before it logs which ranks are late; 30 s
+     * by default.
+     */
     public Builder stallWarning(Duration after) {
       return duration("stall.warning", after);
     }

@@ -3,13 +3,13 @@ package io.ccl;
 import java.util.Arrays;
 import java.util.List;
 
-/** A wait outlasted the timeout. */
+/** A wait took longer than the timeout. */
 public final class CclTimeoutException extends CclException {
   private static final long serialVersionUID = 1;
 
   private final int[] missingRanks;
 
-  /** Makes one that names the ranks that were waited for. */
+  /** Creates an exception that names the ranks that were waited for. */
   public CclTimeoutException(List<Integer> missingRanks, String message) {
     super(message);
     this.missingRanks = missingRanks.stream().mapToInt(Integer::intValue).sorted().toArray();

@@ -10,9 +10,9 @@ import java.nio.ByteBuffer;
  * Decides what {@link Communicator#allReduceCompressed} sends.
  *
  * <p>The call adds the input to the residual, and gives these values to a {@link Codec} in blocks.
- * Whatever the codec's payload does not decode to stays in the residual, so a compressor needs no
- * error feedback of its own. It never sees a NaN or an infinity: those travel beside the payload,
- * and it sees zero in their place.
+ * The difference between those values and what the codec's payload decodes to becomes the new
+ * residual, so a compressor needs no error feedback of its own. A codec never sees a NaN or an
+ * infinity: ccl sends those separately, and gives the codec zero in their place.
  *
  * <p>A compressor is immutable, and may be shared between ranks and threads. Only ccl implements
  * {@link Values}, {@link Block} and {@link Sum}, and later releases may add methods to those.
@@ -27,8 +27,8 @@ public interface Compressor {
   }
 
   /**
-   * Sends the k = ceil(ratio x count) values of the greatest magnitude, the lowest index winning
-   * ties, except zeros. It selects in linear time over the whole buffer.
+   * Sends the k = ceil(ratio x count) values of the greatest magnitude, but never a zero. Ties go
+   * to the lowest index. It selects in linear time over the whole buffer.
    *
    * @throws IllegalArgumentException unless 0 &lt; ratio &le; 1
    */
@@ -39,7 +39,7 @@ public interface Compressor {
   /**
    * Sends k = ceil(ratio x count) of the values that are not zero, drawn uniformly and not scaled.
    * The draw depends on the seed and the values alone, so that a run that is restarted from a saved
-   * residual repeats itself. Ranks need not agree on the seed.
+   * residual draws the same values again. Ranks need not agree on the seed.
    *
    * @throws IllegalArgumentException unless 0 &lt; ratio &le; 1
    */
@@ -78,21 +78,27 @@ public interface Compressor {
 
   /**
    * Turns blocks into payloads and back. Payloads are little-endian, and lie between a buffer's
-   * position and its limit. No argument may be kept. An exception fails the communicator.
+   * position and its limit. A codec must not keep an argument after the method returns. An
+   * exception fails the communicator.
    */
   interface Codec {
     /** Returns the longest payload for a block of this many elements; at most 16 MiB. */
     int maxPayloadBytes(int count);
 
-    /** Is called at the start of each call, and may read any block, any number of times. */
+    /**
+     * Runs at the start of each all-reduce, before any block is encoded. It may read any block, any
+     * number of times.
+     */
     default void survey(Values values) {}
 
-    /** Puts a block's payload, advancing the position. Each block comes once, in order. */
+    /**
+     * Writes a block's payload, advancing the position. It is called once for each block, in order.
+     */
     void encode(Block block, ByteBuffer payload);
 
     /**
-     * Adds what a payload stands for to a sum. It may be any rank's and any block's, and the result
-     * must depend on nothing else.
+     * Decodes a payload and adds its values to a sum. The payload may come from any rank and any
+     * block, so the values must depend on the payload alone, not on the codec's state.
      *
      * @throws IllegalArgumentException if the payload is malformed
      */

@@ -7,7 +7,7 @@ import java.util.List;
  * An element type. Elements are stored in the machine's byte order and never boxed: {@code T} only
  * keeps buffers of different types apart at compile time. Compare constants with {@code ==}.
  *
- * @param <T> names the element
+ * @param <T> the class that stands for this type, such as {@code Float} or {@link UInt8}
  */
 @SuppressWarnings("UnusedTypeParameter") // Buffers use it.
 public final class DataType<T> {
@@ -72,7 +72,7 @@ public final class DataType<T> {
     return VALUES;
   }
 
-  /** Returns a small number that is this type's in every release, for tables and formats. */
+  /** Returns a small number that identifies this type in every release, for tables and formats. */
   public int code() {
     return code;
   }
@@ -111,27 +111,27 @@ public final class DataType<T> {
     return format.typeName();
   }
 
-  /** Names the element of {@link #UINT8}. */
+  /** The type argument for buffers of {@link #UINT8}. */
   public static final class UInt8 {
     private UInt8() {}
   }
 
-  /** Names the element of {@link #UINT16}. */
+  /** The type argument for buffers of {@link #UINT16}. */
   public static final class UInt16 {
     private UInt16() {}
   }
 
-  /** Names the element of {@link #UINT32}. */
+  /** The type argument for buffers of {@link #UINT32}. */
   public static final class UInt32 {
     private UInt32() {}
   }
 
-  /** Names the element of {@link #UINT64}. */
+  /** The type argument for buffers of {@link #UINT64}. */
   public static final class UInt64 {
     private UInt64() {}
   }
 
-  /** Names the element of {@link #FLOAT16}, and converts its bits. */
+  /** The type argument for buffers of {@link #FLOAT16}. It also converts their bits. */
   public static final class Float16 {
     private Float16() {}
 
@@ -146,7 +146,7 @@ public final class DataType<T> {
     }
   }
 
-  /** Names the element of {@link #BFLOAT16}, and converts its bits. */
+  /** The type argument for buffers of {@link #BFLOAT16}. It also converts their bits. */
   public static final class BFloat16 {
     private BFloat16() {}
 

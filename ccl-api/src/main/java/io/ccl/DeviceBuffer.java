@@ -15,14 +15,15 @@ import java.nio.ShortBuffer;
  * elements. Make one with {@link Communicator#allocate} or {@code wrap}.
  *
  * <p>An array must be of the type's {@linkplain DataType#carrier carrier}, and a segment must hold
- * a whole number of elements; the forms without an offset need equal lengths. Otherwise they throw
- * {@link IllegalArgumentException}. A range out of bounds is an {@link IndexOutOfBoundsException},
- * and a closed buffer an {@link IllegalStateException}. An empty range in bounds does nothing.
+ * a whole number of elements; the methods without an offset also need its length to equal the
+ * buffer's. Otherwise the methods throw {@link IllegalArgumentException}. A range out of bounds is
+ * an {@link IndexOutOfBoundsException}, and a closed buffer an {@link IllegalStateException}. An
+ * empty range in bounds does nothing.
  *
  * <p>Any thread may use a buffer, unless it wraps a confined segment. Do not read what a pending
  * call is writing, or write what it is reading.
  *
- * @param <T> names the element
+ * @param <T> the class that stands for the element type, as in {@link DataType}
  */
 public sealed interface DeviceBuffer<T> extends AutoCloseable permits Buffer {
   /** Wraps an array without copying. */
@@ -137,7 +138,8 @@ public sealed interface DeviceBuffer<T> extends AutoCloseable permits Buffer {
   boolean isHost();
 
   /**
-   * Returns the elements themselves. A segment of an allocated buffer dies with the buffer.
+   * Returns a view of the elements, not a copy. The segment of an allocated buffer is valid only
+   * until the buffer is closed.
    *
    * @throws UnsupportedOperationException if they are not in host memory
    */
@@ -276,9 +278,9 @@ public sealed interface DeviceBuffer<T> extends AutoCloseable permits Buffer {
   }
 
   /**
-   * Frees an allocated buffer, or ends the use of a wrapped one, along with its slices. It needs no
-   * peer, and a second call does nothing. Allocated buffers that are still open are freed when the
-   * rank's last communicator closes.
+   * Frees an allocated buffer, or ends the use of a wrapped one, along with its slices. It does not
+   * communicate, and a second call does nothing. Allocated buffers that are still open are freed
+   * when the rank's last communicator closes.
    *
    * @throws IllegalStateException if a call is using the buffer
    */

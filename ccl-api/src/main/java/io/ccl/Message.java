@@ -6,7 +6,7 @@ import java.util.Objects;
 /**
  * A message in a buffer that was allocated for it, which the caller closes.
  *
- * @param <T> names the element
+ * @param <T> the class that stands for the element type, as in {@link DataType}
  */
 public final class Message<T> extends Received implements AutoCloseable {
   private final DeviceBuffer<T> data;

@@ -6,7 +6,7 @@ package io.ccl;
 public final class MismatchException extends CclException {
   private static final long serialVersionUID = 1;
 
-  /** Makes one. */
+  /** Creates an exception with this message. */
   public MismatchException(String message) {
     super(message);
   }

@@ -6,7 +6,7 @@ public final class PeerFailedException extends CclException {
 
   private final int rank;
 
-  /** Makes one that blames a rank. */
+  /** Creates an exception that names the failed rank. */
   public PeerFailedException(int rank, String message) {
     super(message);
     this.rank = rank;

@@ -18,10 +18,10 @@ public final class ReduceOp {
   /** The product. */
   public static final ReduceOp PRODUCT = builtIn(1, "PRODUCT", null);
 
-  /** The least, as {@link Math#min}: NaN wins, and -0.0 is below 0.0. */
+  /** The minimum, as {@link Math#min}: any NaN gives NaN, and -0.0 is below 0.0. */
   public static final ReduceOp MIN = builtIn(2, "MIN", null);
 
-  /** The greatest, as {@link Math#max}: NaN wins, and 0.0 is above -0.0. */
+  /** The maximum, as {@link Math#max}: any NaN gives NaN, and 0.0 is above -0.0. */
   public static final ReduceOp MAX = builtIn(3, "MAX", null);
 
   /** The sum divided by the number of ranks; integers truncate. Scans refuse it. */
@@ -69,7 +69,7 @@ public final class ReduceOp {
     return new ReduceOp(code, name, combiner, 1, true, null, null);
   }
 
-  /** Returns the constants. Later releases may add more. */
+  /** Returns the operators that are constants of this class. Later releases may add more. */
   public static List<ReduceOp> values() {
     return VALUES;
   }
@@ -90,9 +90,9 @@ public final class ReduceOp {
 
   /**
    * Returns the caller's own operator for integer types. It is folded from the left in rank order,
-   * so it need be neither commutative nor associative. Elements are widened by their signedness,
-   * and each result is cut to the type. It runs on the host, on any thread, and must be pure.
-   * Exclusive scans refuse it, since its identity is unknown.
+   * so it need be neither commutative nor associative. Elements are sign-extended, or zero-extended
+   * if unsigned, and each result is truncated to the type. It runs on the host, on any thread, and
+   * must be pure. Exclusive scans refuse it, since its identity is unknown.
    */
   public static ReduceOp ofIntegers(String name, LongBinaryOperator function) {
     return new ReduceOp(
@@ -100,7 +100,7 @@ public final class ReduceOp {
   }
 
   /**
-   * Returns the caller's own operator for floating-point types, on the terms of {@link
+   * Returns the caller's own operator for floating-point types, under the same rules as {@link
    * #ofIntegers}. Each result is rounded to {@code float} unless the type is FLOAT64.
    */
   public static ReduceOp ofFloatingPoint(String name, DoubleBinaryOperator function) {
@@ -136,7 +136,7 @@ public final class ReduceOp {
     return code != USER_CODE;
   }
 
-  /** Returns whether it makes sense for a type. */
+  /** Returns whether this operator is defined for a type. */
   public boolean supports(DataType<?> type) {
     return type.isFloatingPoint()
         ? !(this == AND || this == OR || this == XOR || integers != null)
@@ -144,8 +144,9 @@ public final class ReduceOp {
   }
 
   /**
-   * Returns a small number that is this operator's in every release, for tables. All scaled sums
-   * share one, as do all users' operators. Those of later constants need not follow today's.
+   * Returns a small number that identifies this operator in every release, for tables. All scaled
+   * sums share one code, and all users' operators share another. A constant added later may not get
+   * the code that follows the last constant's.
    */
   public int code() {
     return code;
@@ -159,7 +160,10 @@ public final class ReduceOp {
     return name;
   }
 
-  /** Returns what combines two elements: SUM for AVG and scaled sums, and otherwise this. */
+  /**
+   * Returns the operator that combines two elements: SUM for AVG and scaled sums, and otherwise
+   * this.
+   */
   public ReduceOp combiner() {
     return combiner;
   }

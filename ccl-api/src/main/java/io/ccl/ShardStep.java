@@ -3,12 +3,12 @@ package io.ccl;
 /**
  * What a rank does to its shard between the two phases of a sharded all-reduce.
  *
- * @param <T> names the element
+ * @param <T> the class that stands for the element type, as in {@link DataType}
  */
 @FunctionalInterface
 public interface ShardStep<T> {
   /**
-   * Is called once on every rank, even with an empty shard. What it leaves in the shard goes to all
+   * Runs once on every rank, even with an empty shard. The shard's contents on return go to all
    * ranks. If it throws, all ranks get a {@link CclException} that quotes it, and the communicator
    * stays failed.
    *

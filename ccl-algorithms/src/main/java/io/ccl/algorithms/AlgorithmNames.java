@@ -6,7 +6,7 @@ import java.util.Locale;
 import java.util.StringJoiner;
 
 /**
- * Reads the names of algorithms and collectives, forgiving case, spaces, hyphens and underscores.
+ * Parses the names of algorithms and collectives, ignoring case, spaces, hyphens and underscores.
  */
 final class AlgorithmNames {
   private static final int MAX_QUOTE_LENGTH = 60;

@@ -24,7 +24,7 @@ final class DefaultTable {
   private static final long KIB = 1024;
   private static final long MIB = 1024 * KIB;
 
-  /** Tiles shrink until a rank's scratch is about this, at most. */
+  /** Tiles are made small enough that a rank needs at most about this much scratch. */
   static final long SCRATCH_BYTES = 4 * MIB;
 
   private static final long MEMORY_TILE = MIB;
@@ -32,8 +32,8 @@ final class DefaultTable {
   private static final long DEVICE_TILE = 16 * MIB;
 
   /**
-   * For data that is only copied, once, so that nothing is gained by keeping a tile in the cache.
-   * From 2.5 MiB the JVM's copy writes past the cache, without first reading the target.
+   * The tile for data that is copied once and not reduced, which gains nothing from staying in the
+   * cache. From 2.5 MiB on, the JVM's copy bypasses the cache and does not first read the target.
    */
   private static final long STREAMED_TILE = 16 * MIB;
 
@@ -42,19 +42,19 @@ final class DefaultTable {
 
   private static final long NETWORK_SHARD = 512 * KIB;
 
-  /** Up to here every rank may talk to every other, even about a small message. */
+  /** With up to this many ranks, each may send to all the others even when the message is small. */
   private static final int FEW_RANKS = 8;
 
-  /** Up to here every rank may open a connection to every other, if that is faster. */
+  /** With up to this many ranks, each may connect to all the others, if that is faster. */
   private static final int MESH_RANKS = 64;
 
-  /** The most that a rank takes in from all peers together in a one-shot through memory. */
+  /** The most bytes that a rank receives from all peers together in a one-shot through memory. */
   private static final long MEMORY_ONE_SHOT = 8 * KIB;
 
   private static final long MEMORY_ROOTED_ONE_SHOT = 64 * KIB;
   private static final long MEMORY_SMALL = 4 * KIB;
 
-  /** What a network carries in about the time that one message takes to start. */
+  /** The bytes that a network carries in about the latency of one message. */
   static final long NETWORK_SMALL = 32 * KIB;
 
   private DefaultTable() {}
@@ -87,10 +87,10 @@ final class DefaultTable {
   }
 
   private static Algorithm inMemory(CallSpec call, int n, boolean oversubscribed, long bytes) {
-    // Where ranks take turns on the cores, each round costs a turn, so fewer rounds win.
+    // With more ranks than cores, each round waits for the OS scheduler, so fewer rounds win.
     boolean few = n <= FEW_RANKS || (oversubscribed && n <= 4 * FEW_RANKS);
     boolean small = bytes <= MEMORY_SMALL;
-    // Sharing the work between two ranks moves more cache lines than it saves time.
+    // Between two ranks, splitting the work costs more in cache-line transfers than it saves.
     boolean rootedOneShot = n == 2 || (few && bytes <= MEMORY_ROOTED_ONE_SHOT / (n - 1));
     return switch (call.collective()) {
       // Between two ranks a one-shot moves no more bytes, and the transport may halve its work.
@@ -113,7 +113,10 @@ final class DefaultTable {
     return !few && small ? LOG_STEP : DIRECT;
   }
 
-  /** Every link is a network's. These rows and the next come from scripts/model. */
+  /**
+   * For ranks that are all joined by a network. These choices and those of {@link #onTwoLevels}
+   * come from scripts/model.
+   */
   private static Algorithm onNetwork(CallSpec call, int n, long bytes) {
     boolean few = n <= FEW_RANKS;
     boolean tiny = few && bytes <= 2 * NETWORK_SMALL / n;
@@ -154,7 +157,7 @@ final class DefaultTable {
     };
   }
 
-  /** Some ranks share a host, and so share its link. */
+  /** For several hosts, where some ranks share a host and so share its network link. */
   private static Algorithm onTwoLevels(CallSpec call, int n, int hosts, long bytes) {
     boolean fillsPipeline = bytes / n >= NETWORK_SMALL / 4;
     return switch (call.collective()) {
@@ -174,7 +177,8 @@ final class DefaultTable {
     if (n > 2 * FEW_RANKS && bytes <= maxForwardedBytes) {
       return LOG_STEP;
     }
-    // The direct exchange cuts blocks to fit its scratch, which among many ranks leaves crumbs.
+    // The direct algorithm cuts blocks to fit its scratch, so with many ranks its messages are
+    // tiny.
     return n > 4 * MESH_RANKS && bytes >= NETWORK_SMALL ? PAIRWISE : DIRECT;
   }
 

@@ -18,7 +18,7 @@ import java.util.Objects;
 
 /**
  * Turns calls into one rank's plans. Ranks that plan the same call with the same topology and
- * selection get plans that fit together. It keeps no state, so any thread may use it.
+ * selection get plans whose sends and receives match. It keeps no state, so any thread may use it.
  */
 public final class Planner {
   /** Tiles start at multiples of this many elements, which keeps the caller's alignment. */
@@ -35,7 +35,7 @@ public final class Planner {
     this(rank, topology, selection, Long.MAX_VALUE);
   }
 
-  /** Also limits the elements in a tile, so that short messages can show how tiles join. */
+  /** For tests: limits the elements in a tile, so that even a short message has several tiles. */
   Planner(int rank, Topology topology, Selection selection, long maxTileCount) {
     this.rank = Objects.checkIndex(rank, topology.size());
     this.topology = topology;
@@ -76,7 +76,7 @@ public final class Planner {
 
   /**
    * Returns this rank's part in an all-to-all with a count for each peer. The input and the output
-   * are disjoint, and their blocks lie end to end. Nothing passes where a count is 0.
+   * are disjoint, and their blocks lie end to end. Nothing is sent where a count is 0.
    */
   public Plan planExchange(DataType<?> type, long[] sendCounts, long[] receiveCounts) {
     return tiled(

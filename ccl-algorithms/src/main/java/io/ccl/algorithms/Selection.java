@@ -24,7 +24,7 @@ public final class Selection {
   }
 
   /**
-   * Reads the settings.
+   * Parses the settings.
    *
    * @param forcedAlgorithm a name, or empty or {@code auto} for none
    * @param reproducible whether every reduction must be the left fold in rank order
@@ -39,7 +39,7 @@ public final class Selection {
         TuningTable.parse(tuningTable));
   }
 
-  /** Returns readable text that is equal on ranks that choose alike. */
+  /** Returns readable text that is equal on ranks that choose the same algorithms. */
   public String fingerprint() {
     return String.join(
         ", ",
@@ -76,7 +76,10 @@ public final class Selection {
     return tuned != null ? tuned : DefaultTable.choose(call, topology, blockBytes);
   }
 
-  /** Ranks know only their own counts, so this depends on none, and no block is forwarded. */
+  /**
+   * Chooses for an all-to-all with a count for each peer. Ranks know only their own counts, so the
+   * choice cannot depend on counts, and no rank can forward a block.
+   */
   Algorithm chooseExchange(Topology topology) {
     if (topology.size() == 1) {
       return Algorithm.LOCAL;

@@ -7,10 +7,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that a plan depends on in a call. Everything but {@code inPlace} is equal on all ranks.
+ * The properties of a call that its plan depends on. Everything but {@code inPlace} is equal on all
+ * ranks.
  *
- * @param type any type, for a barrier
- * @param count the elements in one block, unless there are counts
+ * @param type the element type; for a barrier, any
+ * @param count the elements in one block, if {@code counts} is empty
  * @param counts the elements in each rank's block, for an uneven all-gather, reduce-scatter, gather
  *     or scatter; otherwise empty. Blocks lie end to end
  * @param inPlace whether input and output are the same range, or the shorter is this rank's block

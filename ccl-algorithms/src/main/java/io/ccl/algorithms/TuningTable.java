@@ -13,7 +13,7 @@ import java.util.StringJoiner;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** A user's choice of algorithms, which goes before the built-in one. See docs/algorithms.md. */
+/** A user's choice of algorithms, which overrides the built-in table. See docs/algorithms.md. */
 final class TuningTable {
   private static final String MAGIC = "ccl-tuning";
   private static final String VERSION = "1";
@@ -65,7 +65,9 @@ final class TuningTable {
     return new TuningTable(rows);
   }
 
-  /** Undoes what editors and web pages do: invisible marks, and other spaces and dashes. */
+  /**
+   * Removes invisible characters, and replaces Unicode spaces and dashes, as pasted text may have.
+   */
   private static String normalize(String text) {
     return text.replaceAll("\\p{Cf}", "").replaceAll("\\h", " ").replaceAll("[\\p{Pd}\u2212]", "-");
   }
@@ -120,12 +122,12 @@ final class TuningTable {
     return new Row(collective, minRanks, maxRanks, maxBytes, algorithm(collective, fields[3]));
   }
 
-  /** Returns the number, or -1 if it is none. */
+  /** Returns the number, or -1 if the text is not one. */
   private static long number(String text) {
     return text.matches("[0-9]{1,18}") ? Long.parseLong(text) : -1;
   }
 
-  /** Returns the bytes, or -1. Without a unit a point is refused, since 4.096 may mean 4096. */
+  /** Returns the bytes, or -1. A decimal point needs a unit, since 4.096 may mean 4096. */
   private static long size(String text) {
     if (!text.matches("(?i)[0-9.]{1,18}[kmg](i?b)?")) {
       return number(text.replaceFirst("[bB]$", ""));

@@ -14,7 +14,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Tries the limits that docs/algorithms.md states on worlds too large to run. */
+/** Checks the limits that docs/algorithms.md states, by planning for worlds too large to run. */
 class AlgorithmLimitsTest {
   @ParameterizedTest
   @CsvSource({"256, direct", "257, pairwise", "2560, pairwise"})

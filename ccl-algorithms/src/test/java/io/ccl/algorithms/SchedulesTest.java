@@ -53,7 +53,7 @@ class SchedulesTest {
     return collective.name().contains("REDUCE") || SCANS.contains(collective);
   }
 
-  /** Rooted collectives draw a layout and a use of memory for each root; the others try all. */
+  /** Rooted collectives take a random layout and in-place choice for each root; others try all. */
   @ParameterizedTest
   @MethodSource("algorithms")
   void isRightInEveryWorldAndForEveryRoot(Collective collective, String algorithm) {
@@ -97,7 +97,10 @@ class SchedulesTest {
     return algorithms().filter(arguments -> reduces((Collective) arguments.get()[0]));
   }
 
-  /** Long enough for aligned shards, pipelines with chunks, and several lanes between hosts. */
+  /**
+   * Long enough for aligned shards, pipelines with chunks, and several ranks of a host on the
+   * network.
+   */
   @ParameterizedTest
   @MethodSource("algorithms")
   void isRightForLongMessages(Collective collective, String algorithm) {

@@ -84,7 +84,7 @@ final class SimulatedRank {
     return round == null;
   }
 
-  /** Does all that needs no further move by a peer, and returns whether that was anything. */
+  /** Runs until it must wait for a peer, and returns whether it made progress. */
   boolean advance(SimulatedRank[] world) {
     boolean moved = false;
     while (round != null) {

@@ -13,7 +13,9 @@ import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.Set;
 
-/** Runs all ranks' plans in one thread, and holds the outcome to the collective's definition. */
+/**
+ * Runs all ranks' plans in one thread, and checks the outcome against the collective's definition.
+ */
 final class Simulator {
   private static final Set<Collective> ALL_HEAR_ALL =
       EnumSet.of(

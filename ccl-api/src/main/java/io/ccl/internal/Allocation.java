@@ -6,7 +6,10 @@ import java.lang.invoke.VarHandle;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The lifetime of the memory under a buffer and its slices: it cannot end while it is pinned. */
+/**
+ * The memory under a buffer and its slices. Whoever uses the memory pins it, and it cannot be
+ * closed while it is pinned.
+ */
 public final class Allocation {
   private static final int CLOSED = -1;
   private static final VarHandle PINS;
@@ -24,7 +27,8 @@ public final class Allocation {
   private final DeviceMemory memory;
   private final @Nullable Consumer<Allocation> release;
   private volatile int pins;
-  // A pin for one holder at a time, whose release needs no atomic instruction.
+  // 1 while held. A hold is a pin for one user at a time: releasing it needs no atomic
+  // instruction.
   private volatile int hold;
 
   private Allocation(DeviceMemory memory, @Nullable Consumer<Allocation> release) {
@@ -32,10 +36,12 @@ public final class Allocation {
     this.release = release;
   }
 
+  /** Wraps memory that someone else frees. */
   public static Allocation borrowed(DeviceMemory memory) {
     return new Allocation(memory, null);
   }
 
+  /** Wraps memory that {@code release} frees when this is closed. */
   public static Allocation owned(DeviceMemory memory, Consumer<Allocation> release) {
     return new Allocation(memory, release);
   }
@@ -62,7 +68,10 @@ public final class Allocation {
     int _ = (int) PINS.getAndAdd(this, -1);
   }
 
-  /** Pins it more cheaply if no one else has done so, and returns whether it did. */
+  /**
+   * Takes the hold, which is cheaper than a pin. Returns false if it is taken: the caller then
+   * pins.
+   */
   public boolean tryHold() {
     if (!HOLD.compareAndSet(this, 0, 1)) {
       return false;
@@ -78,7 +87,7 @@ public final class Allocation {
     HOLD.setRelease(this, 0);
   }
 
-  /** Returns false, and stays open, if it is pinned. */
+  /** Closes it and returns true, unless it is pinned or held. */
   public synchronized boolean tryClose() {
     if (isClosed()) {
       return true;

@@ -6,8 +6,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Remembers the buffers over recently used arrays, so that a call on an array makes no garbage. It
- * holds them weakly, to keep no array alive.
+ * Caches the buffers that wrap recently used arrays, so that a call on an array allocates nothing.
+ * The references are weak, so the cache keeps no array alive.
  */
 public final class ArrayViews {
   private static final int SLOTS = 1024;

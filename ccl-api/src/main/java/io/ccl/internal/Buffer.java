@@ -61,7 +61,7 @@ public final class Buffer<T> implements DeviceBuffer<T> {
         type, Allocation.borrowed(HostMemory.of(segment)), null, elements(type, segment));
   }
 
-  /** The segment keeps a direct buffer reachable, and so its memory allocated. */
+  /** Wraps an NIO buffer. The segment keeps a direct one reachable, so its memory is not freed. */
   public static <T> Buffer<T> wrap(DataType<T> type, java.nio.Buffer buffer, ByteOrder order) {
     if (!order.equals(ByteOrder.nativeOrder())) {
       throw new IllegalArgumentException(
@@ -77,7 +77,7 @@ public final class Buffer<T> implements DeviceBuffer<T> {
     return wrap(type, MemorySegment.ofBuffer(buffer));
   }
 
-  /** Views an argument, refusing null by its name. */
+  /** Casts an argument. If it is null, throws with its name. */
   public static <T> Buffer<T> of(@Nullable DeviceBuffer<T> buffer, String name) {
     return (Buffer<T>) Objects.requireNonNull(buffer, name);
   }
@@ -125,7 +125,8 @@ public final class Buffer<T> implements DeviceBuffer<T> {
     return distance < other.bytes() && -distance < bytes();
   }
 
-  // A read-only segment does not reveal its array, and so stands for its own space.
+  // A read-only segment hides its array, so two over the same array have different space()
+  // objects.
   private boolean sharesHiddenArray(Buffer<?> other) {
     return (memory.space() instanceof MemorySegment
             || other.memory.space() instanceof MemorySegment)
@@ -158,7 +159,7 @@ public final class Buffer<T> implements DeviceBuffer<T> {
     }
   }
 
-  /** Refuses, before anything is sent, what would otherwise fail in the middle of a call. */
+  /** Throws, before anything is sent, if a call would fail midway on accessing this buffer. */
   public void checkUsable(boolean written) {
     if (written && readOnly) {
       throw new IllegalArgumentException(

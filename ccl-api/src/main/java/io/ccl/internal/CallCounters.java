@@ -18,7 +18,8 @@ public final class CallCounters {
 
   @SuppressWarnings({"ReferenceEquality", "StringEquality"})
   public void name(String newAlgorithm, String newTransport) {
-    // Storing a reference costs a collector's barrier, which shows in a small all-reduce.
+    // Skips needless stores: the garbage collector's write barrier shows in the time of a small
+    // all-reduce.
     if (algorithm != newAlgorithm || transport != newTransport) {
       algorithm = newAlgorithm;
       transport = newTransport;

@@ -12,15 +12,15 @@ public final class Runtimes {
   public static CclRuntime get() {
     Module api = Runtimes.class.getModule();
     ClassLoader loader = Runtimes.class.getClassLoader();
-    // Build tools often put the API on the module path and its run-time dependencies on the class
-    // path.
+    // Build tools often put the API on the module path and the runtime on the class path, where
+    // the qualified export of this package does not reach it.
     if (api.isNamed() && api.getLayer().findModule("io.ccl.runtime").isEmpty()) {
       api.addExports(Runtimes.class.getPackageName(), loader.getUnnamedModule());
     }
     return ServiceLoader.load(CclRuntime.class, loader).findFirst().orElseGet(() -> byName(loader));
   }
 
-  /** For a fat jar that has the runtime's classes without its service file. */
+  /** Loads the runtime from a fat jar that has the runtime's classes without its service file. */
   private static CclRuntime byName(ClassLoader loader) {
     try {
       return Class.forName(PROVIDER, true, loader)

@@ -1,2 +1,5 @@
-/** What the API and the runtime share. It is no API: it may change in any release. */
+/**
+ * What the API shares with the runtime and the algorithms. It is not for users, and may change in
+ * any release.
+ */
 package io.ccl.internal;

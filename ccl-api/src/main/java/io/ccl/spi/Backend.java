@@ -12,15 +12,15 @@ public interface Backend {
   /** Returns the name that users select it by: lower-case letters, digits and hyphens. */
   String name();
 
-  /** Returns what is missing on this machine and how to get it, or nothing if it can run. */
+  /** Returns what is missing on this machine and how to get it, or empty if the backend can run. */
   default Optional<String> whyUnavailable(Settings settings) {
     return Optional.empty();
   }
 
   /**
    * Returns whether, if {@link Settings#tls} is set, this backend's own transport and collectives
-   * encrypt all that they send beyond the host, or else throw. The runtime refuses that setting
-   * with a backend that does not say so.
+   * encrypt all that they send beyond the host, or else throw. The runtime refuses that setting if
+   * this returns false.
    */
   default boolean supportsTls() {
     return false;
@@ -31,7 +31,9 @@ public interface Backend {
     return Set.of();
   }
 
-  /** Returns facts about this machine that bear on the backend, a line each, for people to read. */
+  /**
+   * Returns facts about this machine that matter to the backend, one line each, for people to read.
+   */
   default List<String> describe(Settings settings) {
     return List.of();
   }

@@ -1,8 +1,8 @@
 package io.ccl.spi;
 
 /**
- * The primitive collectives. With {@code count} elements a block and {@code n} ranks, each says how
- * long its input and output are. Constants may be added.
+ * The primitive collectives. Each constant gives the lengths of its input and output in blocks of
+ * {@code count} elements, where {@code n} is the number of ranks. Constants may be added.
  */
 public enum Collective {
   /** One block in, one out. */

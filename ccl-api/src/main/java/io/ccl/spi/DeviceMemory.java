@@ -1,6 +1,6 @@
 package io.ccl.spi;
 
-/** A run of bytes in some memory space. Only the device that made it looks inside. */
+/** A run of bytes in some memory space. It is opaque to all but the device that made it. */
 public interface DeviceMemory {
   /** Returns the length in bytes. */
   long byteSize();

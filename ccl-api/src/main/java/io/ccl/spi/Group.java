@@ -5,8 +5,8 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * The ranks that a transport joins, numbered from 0, and a slow but sure way for them to exchange
- * addresses while it opens. The runtime implements it.
+ * The ranks that a transport joins, numbered from 0, and a slow, reliable all-gather with which
+ * they exchange addresses while the transport opens. The runtime implements it.
  */
 public interface Group {
   /** The most bytes that one rank may pass to {@link #allGather}. */
@@ -36,8 +36,8 @@ public interface Group {
   List<byte[]> allGather(byte[] contribution);
 
   /**
-   * Returns the one object of this type that the group's ranks have in common, made by the first to
-   * ask; or nothing unless they are threads of one {@code Ccl.run}.
+   * Returns the one object of this type that the group's ranks have in common, created by the first
+   * rank to ask. Returns empty unless they are threads of one {@code Ccl.run}.
    */
   <V> Optional<V> shared(Class<V> type, Supplier<V> factory);
 
@@ -47,6 +47,6 @@ public interface Group {
    */
   void checkAlive();
 
-  /** Opens the runtime's own choice: shared memory within a host and a network between hosts. */
+  /** Opens the default transport: shared memory within a host and a network between hosts. */
   RankTransport openDefaultTransport();
 }

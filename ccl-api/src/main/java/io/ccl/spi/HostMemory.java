@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class HostMemory implements DeviceMemory {
   private static final Object NATIVE_SPACE = new Object();
-  // Never started: only a segment that any thread may use is accessible by it.
+  // Never started. A segment is accessible by this thread only if it is not confined.
   private static final Thread OTHER_THREAD =
       Thread.ofPlatform().inheritInheritableThreadLocals(false).unstarted(() -> {});
 
@@ -34,7 +34,7 @@ public final class HostMemory implements DeviceMemory {
     return new HostMemory(segment, null);
   }
 
-  /** Wraps a segment, with an object by which its maker recognises it later. */
+  /** Wraps a segment, with an object by which the caller can recognise it later. */
   public static HostMemory of(MemorySegment segment, Object attachment) {
     return new HostMemory(segment, attachment);
   }
@@ -44,7 +44,7 @@ public final class HostMemory implements DeviceMemory {
     return segment;
   }
 
-  /** Returns what the maker attached, if anything. */
+  /** Returns the object given to {@link #of(MemorySegment, Object)}, or null. */
   public @Nullable Object attachment() {
     return attachment;
   }

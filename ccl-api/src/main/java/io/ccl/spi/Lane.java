@@ -1,7 +1,8 @@
 package io.ccl.spi;
 
 /**
- * The independent streams between two ranks: always these two. A full one never holds up the other.
+ * The two independent streams between any two ranks. There will never be more. A full lane never
+ * blocks the other.
  */
 public enum Lane {
   /** Collectives. */

@@ -9,9 +9,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * A backend's own collectives for one communicator, such as NCCL's. One thread calls at a time, and
  * one operation is in flight at a time: the runtime starts it, polls {@link #isDone}, and closes
- * this if the communicator fails meanwhile. Earlier device work is complete when one starts.
+ * this if the communicator fails meanwhile. Earlier device work is complete when an operation
+ * starts.
  *
- * <p>Memory passed here is the device's own or {@link HostMemory}, which is the backend's to stage.
+ * <p>Memory passed here is the device's own or {@link HostMemory}, which the backend must stage
+ * itself.
  */
 public interface NativeCollectives extends AutoCloseable {
   /** Returns a short name for statistics, such as {@code nccl}. */
@@ -19,8 +21,8 @@ public interface NativeCollectives extends AutoCloseable {
 
   /**
    * Returns whether {@link #start} takes such a call. The answer depends on the arguments and on
-   * what is equal on all ranks, and nothing else. The runtime asks about neither an empty call, a
-   * user's operator, nor a reduction in reproducible mode. Answer false for whatever is unknown,
+   * what is equal on all ranks, and nothing else. The runtime never asks about an empty call, a
+   * user's operator, or a reduction in reproducible mode. Answer false for whatever is unknown,
    * since later releases add constants.
    *
    * @param count the elements in one block
@@ -28,8 +30,8 @@ public interface NativeCollectives extends AutoCloseable {
   boolean accepts(Collective collective, DataType<?> type, @Nullable ReduceOp op, long count);
 
   /**
-   * Starts a collective. A side that this rank does not have is null. In place, the shorter side is
-   * this rank's block of the longer, or both are the same range.
+   * Starts a collective. The input or the output is null if this rank has none. In place, the
+   * shorter of them is this rank's block of the longer, or both are the same range.
    */
   void start(
       Collective collective,
@@ -73,7 +75,7 @@ public interface NativeCollectives extends AutoCloseable {
   boolean isDone();
 
   /**
-   * Returns whether the runtime should first prove, over the transport, that all ranks make the
+   * Returns whether the runtime should first check, over the transport, that all ranks make the
    * same call. The answer is equal on all ranks.
    */
   default boolean checksCalls() {
@@ -81,14 +83,15 @@ public interface NativeCollectives extends AutoCloseable {
   }
 
   /**
-   * Derives the collectives of this rank's child in a split. All ranks call it together, those that
-   * stay out too, once they are known to agree. If it returns nothing, as it then must on all the
-   * child's ranks, the child is opened by {@link RankBackend#nativeCollectives}. If it throws, the
-   * runtime closes this.
+   * Derives the collectives of this rank's child in a split. All ranks call it together, even those
+   * that join no child, once they are known to agree on the split. It returns empty on all of a
+   * child's ranks or on none. If empty, the child's collectives are opened by {@link
+   * RankBackend#nativeCollectives}. If it throws, the runtime closes this.
    *
-   * @param members the child's ranks in order, by their numbers here; none if this rank stays out
-   * @param pause to be run again and again while this waits. It waits a moment, and throws if the
-   *     communicator has failed or the deadline has passed
+   * @param members the child's ranks in order, by their numbers here; empty if this rank joins no
+   *     child
+   * @param pause call it repeatedly while waiting. It waits briefly, and throws if the communicator
+   *     has failed or the deadline has passed
    */
   default Optional<NativeCollectives> split(List<Integer> members, Runnable pause) {
     return Optional.empty();

@@ -13,7 +13,7 @@ public interface RankBackend extends AutoCloseable {
 
   /**
    * Opens the transport of one communicator. Every rank of the group calls this together. The
-   * default suits a backend that brings devices alone.
+   * default suits a backend that provides only devices.
    */
   default RankTransport connect(Group group) {
     return group.openDefaultTransport();

@@ -2,7 +2,7 @@ package io.ccl.spi;
 
 import java.net.InetAddress;
 
-/** Where one rank stands in its job. The runtime implements it. */
+/** One rank's place in its job, and the job's settings. The runtime implements it. */
 public interface RankContext {
   /** Returns this rank's number in the whole job. */
   int rank();

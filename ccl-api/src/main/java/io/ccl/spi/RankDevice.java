@@ -73,9 +73,9 @@ public interface RankDevice<T> {
       long count);
 
   /**
-   * Applies an operator's last step in place. AVG divides by {@code ranks}, integers truncating; a
-   * scaled sum multiplies by {@link ReduceOp#factor}, taken as a {@code float} unless the type is
-   * FLOAT64.
+   * Applies an operator's last step, which follows the combining of all ranks, in place. AVG
+   * divides by {@code ranks}, integers truncating; a scaled sum multiplies by {@link
+   * ReduceOp#factor}, taken as a {@code float} unless the type is FLOAT64.
    *
    * @param op an operator that is not its own {@link ReduceOp#combiner}
    */

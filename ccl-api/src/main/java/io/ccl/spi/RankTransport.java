@@ -10,9 +10,12 @@ import org.jspecify.annotations.Nullable;
  * <p>No method blocks, and a rank is never its own peer. One thread calls at a time, though not
  * always the same one. Hot paths should allocate nothing. Buffering is bounded, and may be none.
  *
- * <p>A broken link is no exception: try-calls return 0, after handing over all that had arrived,
- * and {@link #evidence} says what was seen. The runtime decides what it means. Throw {@link
- * io.ccl.CclException} only for a fault of this rank.
+ * <p>An <em>offer</em> is a range of bytes given to {@link #trySend}. It arrives in one or more
+ * <em>fragments</em>.
+ *
+ * <p>Do not throw for a broken link. Hand over all that had arrived, then return 0 from {@link
+ * #trySend} and {@link #tryReceive}, and report what was seen through {@link #evidence}. The
+ * runtime decides what it means. Throw {@link io.ccl.CclException} only for a fault of this rank.
  */
 public interface RankTransport extends AutoCloseable {
   /** Bytes are split only at multiples of this, from the start of an offer. It never changes. */
@@ -22,9 +25,10 @@ public interface RankTransport extends AutoCloseable {
   String name();
 
   /**
-   * Takes the start of a range for a peer. The runtime offers what was not taken again, unchanged
-   * and under the same stamp, before it offers anything else on this lane to this peer. So a
-   * transport may lend the range to the peer, and report it taken once the peer has read it.
+   * Sends as much of a range as the transport can take now, from its start. The runtime offers the
+   * rest again, unchanged and under the same stamp, before it offers anything else on this lane to
+   * this peer. So a transport may lend the range, letting the peer read it in place, and report it
+   * as taken once the peer has read it.
    *
    * @param stamp 64 opaque bits to deliver with each fragment of these bytes
    * @param bytes at least 1, and possibly more than 2^31
@@ -34,16 +38,16 @@ public interface RankTransport extends AutoCloseable {
   long trySend(Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes);
 
   /**
-   * Offers the sink the next bytes from a peer, at most once, if any have arrived. A fragment holds
-   * bytes of one offer only, and is the rest of that offer or a multiple of {@link #GRANULE}. It
-   * must be cheap to ask about a peer that never sends.
+   * Passes the next fragment from a peer to the sink, if one has arrived. It calls the sink at most
+   * once. A fragment holds bytes of one offer only, and is the rest of that offer or a multiple of
+   * {@link #GRANULE}. It must be cheap to ask about a peer that never sends.
    *
    * @return what the sink returned; or 0 if nothing has arrived, or if the peer took back lent
    *     bytes while the sink read them, which breaks the link
    */
   long tryReceive(Lane lane, int peer, FragmentSink sink);
 
-  /** How {@link #tryReduceInPlace} or {@link #tryReceiveWithHelp} stands. */
+  /** The state of a {@link #tryReduceInPlace} or {@link #tryReceiveWithHelp}. */
   enum Shortcut {
     /** Nothing has changed: the runtime moves the range in the usual way. */
     DECLINED,
@@ -58,7 +62,7 @@ public interface RankTransport extends AutoCloseable {
    * lane, and this rank reduces what it gets into the range that it sent. A transport that can
    * reach the peer's memory may instead leave the result on both ranks. Either both get {@code
    * DONE} or neither does: it must decline if the peer's stamp or length differs, or if the peer
-   * sends in the usual way, as one does that is not in place.
+   * sends in the usual way, as it does if its call is not in place.
    *
    * @param device a host device, to reduce with
    * @param op a built-in operator that is its own combiner, so that operand order does not matter
@@ -83,7 +87,7 @@ public interface RankTransport extends AutoCloseable {
    * @param device a host device, to reduce with
    * @param op null to copy what arrives to the target; or a built-in operator that is its own
    *     combiner, to store there what arrives combined with the operand
-   * @param operand the target's own range, or one apart from it
+   * @param operand the target's own range, or a disjoint one
    */
   default Shortcut tryReceiveWithHelp(
       int peer,
@@ -99,8 +103,8 @@ public interface RankTransport extends AutoCloseable {
   }
 
   /**
-   * Pushes on bytes that were taken but are still held. The runtime calls it while it waits, and
-   * until it returns true before a call ends.
+   * Makes progress with bytes that {@link #trySend} took but the transport still holds. The runtime
+   * calls it while it waits, and until it returns true before a call ends.
    *
    * @return whether all bytes taken on the lane will arrive with no further call from this rank
    */
@@ -109,15 +113,16 @@ public interface RankTransport extends AutoCloseable {
   }
 
   /**
-   * As {@link #flush(Lane)}, for one peer's bytes. Override it if a peer that does not receive can
-   * keep that false, so that messages to other peers still end.
+   * As {@link #flush(Lane)}, for one peer's bytes. Override it if one peer that does not receive
+   * can keep {@code flush(lane)} false, so that messages to other peers can still complete.
    */
   default boolean flush(Lane lane, int peer) {
     return flush(lane);
   }
 
   /**
-   * Works towards closing. The runtime calls it until it returns true before an orderly close.
+   * Makes progress with sending before an orderly close. The runtime calls it until it returns
+   * true.
    *
    * @return whether all bytes taken will arrive, or their peer has gone, even if this process ends
    */
@@ -125,20 +130,26 @@ public interface RankTransport extends AutoCloseable {
     return true;
   }
 
-  /** Returns what shows that the link to a peer is broken, once nothing more can arrive from it. */
+  /**
+   * Returns a description of how the link to a peer broke, once nothing more can arrive from it.
+   */
   default Optional<String> evidence(int peer) {
     return Optional.empty();
   }
 
-  /** Returns whether the peers are reached through memory, which selects algorithms and tiles. */
+  /**
+   * Returns whether the peers are reached through memory, which affects the choice of algorithms
+   * and tile sizes.
+   */
   default boolean isMemory() {
     return false;
   }
 
   /**
-   * Releases everything without waiting for a peer. It also ends a failed communicator, so it takes
-   * back whatever was lent: no peer may accept bytes that it read after this, or write any. Later
-   * try-calls throw {@link IllegalStateException}, and a second close does nothing.
+   * Releases everything without waiting for a peer. It is also called when a communicator fails, so
+   * it must take back whatever memory was lent: no peer may accept bytes that it read after this,
+   * or write any. Afterwards the {@code try} methods throw {@link IllegalStateException}, and a
+   * second close does nothing.
    */
   @Override
   void close();

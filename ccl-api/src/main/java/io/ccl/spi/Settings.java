@@ -16,9 +16,9 @@ import javax.net.ssl.SSLContext;
 
 /**
  * A job's settings. One named {@code shm.dir} comes from the options, else the system property
- * {@code ccl.shm.dir}, else the variable {@code CCL_SHM_DIR}. Letter case and spaces around a value
- * are forgiven, and a blank one is unset. A bad value is an {@link IllegalArgumentException} that
- * names the setting and what it takes.
+ * {@code ccl.shm.dir}, else the environment variable {@code CCL_SHM_DIR}. Letter case and spaces
+ * around a value are ignored, and a blank value counts as unset. A bad value is an {@link
+ * IllegalArgumentException} that names the setting and what it takes.
  */
 public final class Settings {
   private static final Pattern QUANTITY = Pattern.compile("([0-9]*\\.?[0-9]+)\\s*([a-z]*)");
@@ -166,7 +166,7 @@ public final class Settings {
     return options.sslContext();
   }
 
-  /** Returns the error for a setting whose value is not what it {@code takes}. */
+  /** Returns the error for a bad value; {@code takes} describes the values that are allowed. */
   public IllegalArgumentException invalid(String name, String takes) {
     String shown = text(name).orElse("").replaceAll("\\p{Cntrl}", "?");
     return new IllegalArgumentException(

@@ -3,9 +3,10 @@
  *
  * <p>Throughout this package offsets are in bytes. A parameter named {@code count} is in elements,
  * and one named {@code bytes} in bytes. Interfaces that a backend implements grow by default
- * methods only; those that the runtime implements may gain any.
+ * methods only; those that the runtime implements may gain any kind of method.
  *
- * <p>A backend is asked for a type, operator or collective that a later release adds only after it
- * has agreed through such a method, or through {@link io.ccl.spi.NativeCollectives#accepts}.
+ * <p>If a later release adds a type, operator or collective, the runtime uses it with a backend
+ * only if the backend has declared its support, through such a default method or through {@link
+ * io.ccl.spi.NativeCollectives#accepts}.
  */
 package io.ccl.spi;

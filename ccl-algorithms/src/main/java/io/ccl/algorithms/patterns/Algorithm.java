@@ -39,7 +39,7 @@ public enum Algorithm {
   LOG_STEP(ALL_TO_ALL, SCAN, EXCLUSIVE_SCAN),
   DISSEMINATION(ALL_REDUCE, REDUCE, ALL_GATHER, SCAN, EXCLUSIVE_SCAN, BARRIER),
   HIERARCHICAL(ALL_REDUCE, BROADCAST, REDUCE, ALL_GATHER, REDUCE_SCATTER, BARRIER),
-  /** What is left of any collective in a world of one. */
+  /** Any collective in a world of one rank, which needs no communication. */
   LOCAL;
 
   private final long collectives;
@@ -62,12 +62,14 @@ public enum Algorithm {
     return name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
 
-  /** Returns whether it exists for a collective among two or more ranks. */
+  /** Returns whether it implements a collective among two or more ranks. */
   public boolean runs(Collective collective) {
     return (collectives & bit(collective)) != 0;
   }
 
-  /** Returns whether it exists for a call, and folds as strictly as the call asks. */
+  /**
+   * Returns whether it implements the call's collective in the fold order that the call requires.
+   */
   public boolean suits(CallSpec call) {
     return runs(call.collective())
         && switch (call.foldOrder()) {
@@ -81,7 +83,7 @@ public enum Algorithm {
     return this == DIRECT || this == ONE_SHOT || this == DISSEMINATION;
   }
 
-  /** Returns into how many parts it may cut a tile that each rank sends one by one. */
+  /** Returns the most shards that it cuts a tile into, each of which is a message of its own. */
   public int shards(CallSpec call) {
     boolean sharded = this == RING || this == DIRECT;
     return switch (call.collective()) {
@@ -92,7 +94,7 @@ public enum Algorithm {
     };
   }
 
-  /** Returns whether the data goes straight to where it belongs, with no arithmetic. */
+  /** Returns whether the data is copied straight to its destination, with no arithmetic. */
   public boolean copiesOnce(CallSpec call) {
     return switch (call.collective()) {
       case BROADCAST -> this == ONE_SHOT;
@@ -101,7 +103,9 @@ public enum Algorithm {
     };
   }
 
-  /** Returns about how many tiles of scratch the neediest rank takes, whether in place or not. */
+  /**
+   * Returns about how many tiles of scratch any one rank needs at most, whether in place or not.
+   */
   public long scratchTiles(CallSpec call) {
     Collective collective = call.collective();
     long n = call.size();

@@ -3,13 +3,13 @@ package io.ccl.algorithms.patterns;
 import io.ccl.algorithms.schedule.Area;
 
 /**
- * How a rank's input and output lie.
+ * Whether and how a rank's input and output overlap.
  *
- * @param inPlace whether they are one memory
+ * @param inPlace whether one lies within the other
  * @param inputStart if so, where the input starts, counted from the start of the output
  */
 public record Aliasing(boolean inPlace, long inputStart) {
-  /** Returns a range under the one name that its memory has. */
+  /** In place, translates an input range to the output range that is the same memory. */
   Range resolve(Range range) {
     return inPlace && range.area() == Area.INPUT
         ? new Range(Area.OUTPUT, range.offset() + inputStart, range.count())

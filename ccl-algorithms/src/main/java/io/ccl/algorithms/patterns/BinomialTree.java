@@ -1,11 +1,13 @@
 package io.ccl.algorithms.patterns;
 
 /**
- * Data flows up or down a binomial tree, in which member i's parent is i less its lowest set bit.
+ * Data flows up or down a binomial tree, in which member i's parent is i with its lowest set bit
+ * cleared.
  *
  * <p>Cost: log n messages in a row, twice that for all-reduce and barrier, and only n - 1 each way
- * in all; the root moves m log n bytes, or n - 1 blocks. Preconditions: a commutative operator that
- * may round each time. Fold order: each member, then its subtrees from the smallest.
+ * in all; the root moves m log n bytes, or n - 1 blocks. Preconditions: a commutative operator
+ * whose partial results may be rounded. Fold order: each member, then its subtrees from the
+ * smallest.
  */
 final class BinomialTree {
   private BinomialTree() {}
@@ -110,7 +112,7 @@ final class BinomialTree {
     return starts[tree.me() + subtreeSize(tree)] - starts[tree.me()];
   }
 
-  /** Returns a child's subtree's blocks, within those of this member's subtree. */
+  /** Returns the part of this member's blocks that belongs to a child's subtree. */
   private static Range childPart(Team tree, Range held, long[] starts, int gap) {
     int child = tree.me() + gap;
     long base = starts[tree.me()];
@@ -126,7 +128,7 @@ final class BinomialTree {
     return me == 0 ? tree.size() : Math.min(Integer.lowestOneBit(me), tree.size() - me);
   }
 
-  /** Returns how far off this member's last child is, or 0 for a leaf. */
+  /** Returns the distance in indices to this member's last child, or 0 for a leaf. */
   private static int widestGap(Team tree) {
     return Integer.highestOneBit(subtreeSize(tree) - 1);
   }

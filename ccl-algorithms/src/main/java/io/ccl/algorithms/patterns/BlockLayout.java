@@ -1,6 +1,6 @@
 package io.ccl.algorithms.patterns;
 
-/** A block for each rank, end to end. */
+/** The lengths and offsets of one block for each rank, laid end to end. */
 public final class BlockLayout {
   private final long[] counts;
   private final long[] offsets;
@@ -33,7 +33,10 @@ public final class BlockLayout {
     return longest;
   }
 
-  /** Returns how many tiles in a row, from the one at {@code start}, cut every block alike. */
+  /**
+   * Returns how many consecutive tiles, from the one at {@code start}, take the same number of
+   * elements from each block as that one. They can share a schedule.
+   */
   public long identicalTiles(long start, long tileCount) {
     long identical = Long.MAX_VALUE;
     for (long count : counts) {

@@ -4,10 +4,10 @@ import io.ccl.spi.Collective;
 
 /**
  * What an algorithm knows of a call, apart from its counts. Whether the call is in place is not
- * here: only the builder knows, so that transfers cannot depend on it.
+ * here: ranks may differ in that, so only the builder knows it, and transfers cannot depend on it.
  *
  * @param root 0, unless the collective has a root
- * @param finishes whether the operator has a last step
+ * @param finishes whether the operator has a last step, such as AVG's division
  * @param small whether latency matters more than bandwidth between hosts
  */
 public record CallSpec(

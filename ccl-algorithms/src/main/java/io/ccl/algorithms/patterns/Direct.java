@@ -3,9 +3,10 @@ package io.ccl.algorithms.patterns;
 /**
  * Each block or shard goes straight to the rank that owns it, and results come straight back.
  *
- * <p>Cost: 1 round for the collectives of blocks, 2 for the others; a ring's bytes; n - 1 peers.
- * Preconditions: none. Fold order: from the left in rank order, at once if asked; a call that may
- * take any order goes down from the owner, which needs no scratch.
+ * <p>Cost: 2 rounds for all-reduce, reduce, broadcast and scans, and 1 for the others; as many
+ * bytes as a ring; n - 1 peers. Preconditions: none. Fold order: from the left in rank order, in
+ * one step if the call requires it. If any order will do, ranks are folded in descending order from
+ * the owner, which needs no scratch.
  */
 final class Direct {
   private Direct() {}
@@ -75,7 +76,9 @@ final class Direct {
     b.endRound();
   }
 
-  /** The root, which is member 0, deals a shard to each of the others, and they swap them. */
+  /**
+   * The root, which is member 0, scatters shards to the other members, and they all-gather them.
+   */
   private static void broadcast(ScheduleBuilder b, Team team, Range data) {
     int others = team.size() - 1;
     if (team.me() == 0) {

@@ -6,7 +6,8 @@ import io.ccl.spi.Collective;
  * The direct scan: a shard's owner computes all of its prefixes, and sends each to its rank.
  *
  * <p>Cost: 2 rounds; 2 m bytes through a rank; n - 1 peers. Preconditions: none. Fold order: from
- * the left in rank order; if asked, each prefix at once, which is n m / 2 of arithmetic a rank.
+ * the left in rank order; if the call requires it, each prefix in one step, for which a rank
+ * reduces n m / 2 bytes.
  */
 final class DirectScan {
   private DirectScan() {}

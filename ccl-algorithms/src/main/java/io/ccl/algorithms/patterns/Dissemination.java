@@ -1,11 +1,11 @@
 package io.ccl.algorithms.patterns;
 
 /**
- * In round k each rank passes all it has heard to the rank 2^k away. Reductions gather the raw
- * contributions like this, and fold at the end.
+ * In round k each rank sends all the data that it has so far to the rank 2^k away. Reductions
+ * gather the raw contributions like this, and fold at the end.
  *
  * <p>Cost: log n rounds, rounded up, and (n - 1) m bytes. Preconditions: none. Fold order: from the
- * left in rank order, at once.
+ * left in rank order, in one step.
  */
 final class Dissemination {
   private Dissemination() {}
@@ -47,8 +47,8 @@ final class Dissemination {
 
   /**
    * Returns the first half of the store, filled with all members' parts. Member i begins with its
-   * own between starts i and i + 1. Parts that wrap around land in the second half, so that every
-   * message is one range.
+   * own between starts i and i + 1. Parts that wrap around are received into the second half, so
+   * that every message is one range.
    */
   static Range allGather(ScheduleBuilder b, Team team, Range store, long[] starts) {
     int n = team.size();

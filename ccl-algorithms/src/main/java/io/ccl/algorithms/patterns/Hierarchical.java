@@ -1,15 +1,19 @@
 package io.ccl.algorithms.patterns;
 
 /**
- * Ranks combine within their host, one of them per element speaks for the host on the network, and
- * results spread within the host again. Hosts may be unequal and their ranks interleaved.
+ * Ranks reduce within their host, one rank of each host exchanges each element over the network,
+ * and the results are distributed within the host. Hosts may be unequal and their ranks
+ * interleaved.
  *
  * <p>Cost: up to 2 local rounds, and the network traffic of one rank per host. A large all-reduce
- * shares that among as many ranks as the smallest host has. Preconditions: a commutative operator
- * that may round each time. Fold order: within each host, then across hosts.
+ * divides that traffic among as many ranks as the smallest host has. Preconditions: a commutative
+ * operator whose partial results may be rounded. Fold order: within each host, then across hosts.
  */
 final class Hierarchical {
-  /** Up to here, the many hops of a ring or a chain cost less than halving's extra bytes. */
+  /**
+   * With up to this many hosts, the many hops of a ring or a chain cost less than halving's extra
+   * bytes.
+   */
   private static final int MAX_RING_HOSTS = 12;
 
   private Hierarchical() {}
@@ -26,7 +30,7 @@ final class Hierarchical {
     }
   }
 
-  /** Returns into how many parts an all-reduce cuts a tile, at most. */
+  /** Returns the most shards that an all-reduce cuts a tile into. */
   static int shards(CallSpec call) {
     HostPlacement placement = call.placement();
     return placement.minRanksPerHost() * Math.min(placement.hosts(), MAX_RING_HOSTS);

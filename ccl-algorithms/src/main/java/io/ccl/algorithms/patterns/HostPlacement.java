@@ -66,12 +66,12 @@ public final class HostPlacement {
     return new Team(members[hostOf[rank]], rank);
   }
 
-  /** Returns the ranks of this host, led by the root if it is among them. */
+  /** Returns the ranks of this host, starting with the root if it is among them. */
   Team local(int root) {
     return hostOf[root] == hostOf[rank] ? local().startingAt(root) : local();
   }
 
-  /** Returns the rank on each host that has this rank's place. Every host must have one. */
+  /** Returns the rank on each host that has this rank's local index. Every host must have one. */
   Team crossHost() {
     int place = local().me();
     int[] crossHost = new int[members.length];
@@ -81,7 +81,10 @@ public final class HostPlacement {
     return new Team(crossHost, rank);
   }
 
-  /** Returns the first of each host's {@link #local(int)} team, root first. This rank is one. */
+  /**
+   * Returns the first of each host's {@link #local(int)} team, root first. This rank must be among
+   * them.
+   */
   Team leaders(int root) {
     int[] leaders = new int[members.length];
     for (int host = 0; host < leaders.length; host++) {

@@ -1,8 +1,9 @@
 package io.ccl.algorithms.patterns;
 
 /**
- * A team cut down to a power of two. Its first members form pairs, in which the odd one stands for
- * both at a corner of the cube and the even one sits out.
+ * Maps a team of any size onto the corners of a hypercube. If the size is no power of two, the
+ * first members form pairs: the odd member of a pair takes a corner on behalf of both, and the even
+ * one is idle.
  */
 final class Hypercube {
   private final Team team;
@@ -15,7 +16,7 @@ final class Hypercube {
     this.pairs = team.size() - corners;
   }
 
-  /** Returns a cube with the team's first member at its last corner, which never sits out. */
+  /** Returns a cube with the team's first member at its last corner, which is never idle. */
   static Hypercube rootedAtFirst(Team team) {
     return new Hypercube(team.startingAt(team.rank(1)));
   }
@@ -51,7 +52,7 @@ final class Hypercube {
     return team.rank(firstMember((corner() ^ bit) + 1) - 1);
   }
 
-  /** Returns the index of the first member that a corner stands for. */
+  /** Returns the index of the first member that a corner represents. */
   int firstMember(int corner) {
     return corner + Math.min(corner, pairs);
   }
@@ -67,7 +68,7 @@ final class Hypercube {
     return isPaired() ? work : in;
   }
 
-  /** Hands a result to the rank that sat out. */
+  /** Sends a result from a pair's corner to its idle member. */
   void leave(ScheduleBuilder b, Range result) {
     b.endRound();
     if (isIdle()) {

@@ -2,11 +2,11 @@ package io.ccl.algorithms.patterns;
 
 /**
  * In round k each rank sends to the one 2^k above it: partial results in a scan (Hillis and
- * Steele), and in an all-to-all every block whose distance to go has bit k set (Bruck).
+ * Steele), and in an all-to-all every block whose remaining distance has bit k set (Bruck).
  *
  * <p>Cost: log n rounds, of m bytes or n / 2 blocks; an exclusive scan shifts first, in one more.
- * Preconditions: an associative operator that may round each time; blocks of one length. Fold
- * order: a tree over the ranks in order.
+ * Preconditions: an associative operator whose partial results may be rounded; blocks of one
+ * length. Fold order: a tree over the ranks in order.
  */
 final class LogStep {
   private LogStep() {}
@@ -20,7 +20,7 @@ final class LogStep {
     }
   }
 
-  /** Scans over the ranks from the first on. */
+  /** Scans over the ranks from {@code first} on. */
   private static void scan(ScheduleBuilder b, CallSpec call, int first, Range data) {
     int me = call.rank();
     for (int gap = 1; gap < call.size(); gap *= 2) {

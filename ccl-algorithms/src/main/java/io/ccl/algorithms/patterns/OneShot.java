@@ -4,7 +4,8 @@ package io.ccl.algorithms.patterns;
  * Every rank sends all it has to every rank that needs it.
  *
  * <p>Cost: 1 round; up to (n - 1) m bytes through a rank. Preconditions: none. Fold order: from the
- * left in rank order, at once if asked; a reduce that may take any order goes down from the root.
+ * left in rank order, in one step if the call requires it. If any order will do, a reduce folds
+ * ranks in descending order from the root.
  */
 final class OneShot {
   private OneShot() {}
@@ -55,7 +56,10 @@ final class OneShot {
     }
   }
 
-  /** Only a round's sole receive may overwrite what is being sent, so more are staged. */
+  /**
+   * Only a round's sole receive may overwrite what is being sent, so several receives go to
+   * scratch.
+   */
   private static void foldWhileSending(ScheduleBuilder b, CallSpec call, int ranks, Tile tile) {
     if (ranks == 2 && call.rank() < 2 && call.foldOrder() != FoldOrder.AT_ONCE) {
       Star.foldInRankOrder(b, call.rank(), ranks, tile.output(), tile.input());

@@ -23,7 +23,10 @@ final class Pairwise {
     }
   }
 
-  /** Receives a peer's block, through spare memory if the block for that peer still lies there. */
+  /**
+   * Receives a peer's block, by way of scratch if the target still holds the block being sent to
+   * that peer.
+   */
   static void receiveBlock(ScheduleBuilder b, int peer, Tile tile, Range spare) {
     Range target = tile.output(peer);
     Range incoming = b.same(target, tile.input(peer)) ? spare.slice(0, target.count()) : target;

@@ -3,11 +3,11 @@ package io.ccl.algorithms.patterns;
 import io.ccl.spi.Collective;
 
 /**
- * Chunks flow along a chain, each rank passing one on while it takes in the next.
+ * Chunks flow along a chain, each rank forwarding one while it receives the next.
  *
  * <p>Cost: n - 1 chunks' time to fill, then m bytes through every rank; 2 peers. Preconditions: an
- * operator that may round each time, and for reduce a commutative one. Fold order: along the chain,
- * which for scans is from the left in rank order.
+ * operator whose partial results may be rounded, and for reduce a commutative one. Fold order:
+ * along the chain, which for scans is from the left in rank order.
  */
 final class Pipeline {
   private static final int MAX_CHUNKS = 64;
@@ -43,7 +43,9 @@ final class Pipeline {
     }
   }
 
-  /** Reduces over two or more members into the first one's work range, from the last one on. */
+  /**
+   * Reduces over two or more members into the first one's work range, starting at the last member.
+   */
   static void reduce(ScheduleBuilder b, Team chain, Range work, Range in) {
     int me = chain.me();
     boolean last = me == chain.size() - 1;
@@ -94,7 +96,7 @@ final class Pipeline {
     }
   }
 
-  /** With no rank in the middle there is nothing to overlap. */
+  /** A chain of two forwards nothing, so it gains nothing from chunks. */
   private static int chunks(Team chain, Range data) {
     return chain.size() == 2 ? 1 : Math.clamp(data.count() / MIN_CHUNK_ELEMENTS, 1, MAX_CHUNKS);
   }

@@ -2,7 +2,7 @@ package io.ccl.algorithms.patterns;
 
 import io.ccl.algorithms.schedule.Area;
 
-/** A run of elements in symbolic memory, which may be empty. */
+/** A run of elements in an {@link Area}, which may be empty. */
 record Range(Area area, long offset, long count) {
   /** Shards that are long enough start at multiples of this, so that none share a cache line. */
   private static final long ALIGNMENT = 64;
@@ -18,7 +18,7 @@ record Range(Area area, long offset, long count) {
     return slice(start, end - start);
   }
 
-  /** Returns one of some nearly equal parts. The index wraps around. */
+  /** Returns one of {@code shards} nearly equal parts. The index wraps around. */
   Range shard(int index, int shards) {
     int wrapped = Math.floorMod(index, shards);
     return between(shardStart(wrapped, shards), shardStart(wrapped + 1, shards));

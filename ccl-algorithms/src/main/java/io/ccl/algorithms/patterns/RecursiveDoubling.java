@@ -4,8 +4,8 @@ package io.ccl.algorithms.patterns;
  * Ranks swap and fold whole messages along each edge of a hypercube.
  *
  * <p>Cost: log n rounds of m bytes, and 2 more unless n is a power of two. Preconditions: an
- * associative operator that may round each time. Fold order: a balanced tree over the ranks in
- * order.
+ * associative operator whose partial results may be rounded. Fold order: a balanced tree over the
+ * ranks in order.
  */
 final class RecursiveDoubling {
   private RecursiveDoubling() {}

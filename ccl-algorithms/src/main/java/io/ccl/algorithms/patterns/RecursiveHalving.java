@@ -5,8 +5,8 @@ package io.ccl.algorithms.patterns;
  * its steps with the results, and reduce does so towards the root; broadcast is reduce backwards.
  *
  * <p>Cost: 2 log n rounds and 2 m bytes, or half that for reduce-scatter; unless n is a power of
- * two, up to 2 more rounds of m bytes. Preconditions: a commutative operator that may round each
- * time. Fold order: a balanced tree, the farthest corners first.
+ * two, up to 2 more rounds of m bytes. Preconditions: a commutative operator whose partial results
+ * may be rounded. Fold order: a balanced tree, the farthest corners first.
  */
 final class RecursiveHalving {
   private RecursiveHalving() {}
@@ -30,7 +30,7 @@ final class RecursiveHalving {
     }
   }
 
-  /** The team has at least two members. */
+  /** The team must have at least two members. */
   static void allReduce(ScheduleBuilder b, Team team, Range out, Range in) {
     Hypercube cube = new Hypercube(team);
     long[] starts = shardStarts(cube, in);
@@ -66,7 +66,10 @@ final class RecursiveHalving {
     }
   }
 
-  /** Broadcasts from the first member. No rank is sent what it was dealt on the way down. */
+  /**
+   * Broadcasts from the first member. It scatters and then all-gathers, and sends no rank a shard
+   * that it got in the scatter.
+   */
   static void broadcast(ScheduleBuilder b, Team team, Range data) {
     Hypercube cube = Hypercube.rootedAtFirst(team);
     long[] starts = shardStarts(cube, data);

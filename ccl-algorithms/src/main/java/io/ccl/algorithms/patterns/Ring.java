@@ -1,11 +1,11 @@
 package io.ccl.algorithms.patterns;
 
 /**
- * Blocks or shards go round a ring that leaves each host once.
+ * Blocks or shards go round a ring that is ordered host by host.
  *
  * <p>Cost: n - 1 rounds of one block, or 2 (n - 1) rounds of m / n bytes for all-reduce; 2 peers.
- * Preconditions: a commutative operator that may round each time. Fold order: round the ring,
- * ending at the owner.
+ * Preconditions: a commutative operator whose partial results may be rounded. Fold order: round the
+ * ring, ending at the owner.
  */
 final class Ring {
   private Ring() {}
@@ -20,7 +20,7 @@ final class Ring {
     }
   }
 
-  /** The ring has at least two members. */
+  /** The ring must have at least two members. */
   static void allReduce(ScheduleBuilder b, Team ring, Range out, Range in) {
     int n = ring.size();
     int me = ring.me();

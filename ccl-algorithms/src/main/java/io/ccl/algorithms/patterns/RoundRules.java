@@ -5,7 +5,7 @@ import io.ccl.algorithms.schedule.Step;
 import java.util.BitSet;
 import java.util.List;
 
-/** Holds a round's transfers to the contract of {@link Round}. */
+/** Checks a round's transfers against the contract of {@link Round}. */
 final class RoundRules {
   private RoundRules() {}
 

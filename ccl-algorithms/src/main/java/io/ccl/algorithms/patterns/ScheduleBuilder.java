@@ -11,9 +11,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Collects one rank's steps into rounds. It drops what is empty or does nothing, joins adjacent
- * copies, and refuses what is illegal. As in a {@link Round}, local steps take effect after all of
- * their round's transfers, wherever they were written.
+ * Collects one rank's steps into rounds. It drops steps that do nothing, merges adjacent copies,
+ * and throws on illegal steps. As in a {@link Round}, local steps take effect after all of their
+ * round's transfers, whatever the order in which they were added.
  */
 final class ScheduleBuilder {
   private static final int NO_PEER = -1;
@@ -34,14 +34,19 @@ final class ScheduleBuilder {
     this.aliasing = aliasing;
   }
 
-  /** Returns fresh scratch. What lies beyond the last element that a step names costs nothing. */
+  /**
+   * Returns new scratch. The schedule needs scratch only up to the last element that a step uses.
+   */
   Range scratch(long count) {
     Range range = new Range(Area.SCRATCH, scratchTaken, count);
     scratchTaken += count;
     return range;
   }
 
-  /** Returns whether two ranges are the same memory. This may decide local matters only. */
+  /**
+   * Returns whether two ranges are the same memory. Peers cannot know the answer, so it must not
+   * change what is sent or received.
+   */
   boolean same(Range first, Range second) {
     return aliasing.same(first, second);
   }
@@ -115,7 +120,7 @@ final class ScheduleBuilder {
     add(locals, Kind.IDENTITY, NO_PEER, target, target, target);
   }
 
-  /** Ends the round. One with no transfers becomes the tail of the round before it. */
+  /** Ends the round. If it has no transfers, its local steps are appended to the previous round. */
   void endRound() {
     if (!sends.isEmpty() || !receives.isEmpty() || (rounds.isEmpty() && !locals.isEmpty())) {
       boolean overwritesSend = RoundRules.check(sends, receives, rank, aliasing);

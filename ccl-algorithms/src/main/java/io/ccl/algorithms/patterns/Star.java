@@ -1,6 +1,8 @@
 package io.ccl.algorithms.patterns;
 
-/** Moves between one rank and all others, which several algorithms share. None ends its round. */
+/**
+ * Transfers between one rank and all the others, shared by several algorithms. None ends its round.
+ */
 final class Star {
   private Star() {}
 
@@ -11,7 +13,7 @@ final class Star {
     }
   }
 
-  /** Sends shard i to member i, for each of the first members. */
+  /** Sends shard i to member i, for the first {@code owners} members. */
   static void sendShards(ScheduleBuilder b, Team team, Range source, int owners) {
     for (int i = 1; i <= owners; i++) {
       int owner = (team.me() + i) % owners;
@@ -21,7 +23,7 @@ final class Star {
     }
   }
 
-  /** Receives shard i from member i, for each of the first members. */
+  /** Receives shard i from member i, for the first {@code owners} members. */
   static void receiveShards(ScheduleBuilder b, Team team, Range target, int owners) {
     for (int i = 1; i <= owners; i++) {
       int owner = Math.floorMod(team.me() - i, owners);
@@ -32,8 +34,8 @@ final class Star {
   }
 
   /**
-   * Folds what every other member sends onto this rank's own, straight out of the transport, going
-   * down from this rank. Returns where the result is: the target, unless this rank is alone.
+   * Folds what every other member sends onto this rank's own, as it arrives, in descending order
+   * from this rank. Returns where the result is: the target, unless this rank is alone.
    */
   static Range foldInAnyOrder(ScheduleBuilder b, Team team, Range target, Range own) {
     Range partial = own;
@@ -44,7 +46,7 @@ final class Star {
     return partial;
   }
 
-  /** Folds all ranks' contributions as strictly as the call asks, the last step included. */
+  /** Folds all ranks' contributions in the order that the call requires, the last step included. */
   static void fold(ScheduleBuilder b, CallSpec call, Range target, Range own) {
     if (call.foldOrder() == FoldOrder.ANY_ORDER && call.rank() > 1) {
       b.finish(foldInAnyOrder(b, call.placement().world(), target, own));
@@ -55,12 +57,18 @@ final class Star {
     }
   }
 
-  /** Stages the contributions of the first ranks, and folds them in one step. */
+  /**
+   * Collects the contributions of the first {@code ranks} ranks in scratch, and folds them in one
+   * step.
+   */
   static void foldAtOnce(ScheduleBuilder b, int rank, int ranks, Range target, Range own) {
     b.fold(target, stage(b, rank, ranks, own), ranks);
   }
 
-  /** Returns scratch in which the contributions of the first ranks will lie end to end. */
+  /**
+   * Returns scratch in which the contributions of the first {@code ranks} ranks will lie end to
+   * end.
+   */
   static Range stage(ScheduleBuilder b, int rank, int ranks, Range own) {
     long count = own.count();
     Range staged = b.scratch(ranks * count);
@@ -75,8 +83,9 @@ final class Star {
   }
 
   /**
-   * Folds the contributions of the first ranks, which are at least two and include this one, from
-   * the left. From rank 2 on, this rank's own turn is a local step, so higher ranks are staged.
+   * Folds the contributions of the first {@code ranks} ranks from the left. They are at least two,
+   * and include this one. Rank 2 and above add their own contribution in a local step, which runs
+   * after all receives, so they receive those of higher ranks into scratch.
    */
   static void foldInRankOrder(ScheduleBuilder b, int rank, int ranks, Range target, Range own) {
     if (rank == 0) {

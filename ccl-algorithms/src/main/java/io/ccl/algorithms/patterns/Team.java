@@ -1,6 +1,9 @@
 package io.ccl.algorithms.patterns;
 
-/** The ranks that run an algorithm together, in the order it sees them, from one's viewpoint. */
+/**
+ * The ranks that run an algorithm together, in the order that it uses them, and this rank's index
+ * among them. A <em>member</em> is such an index.
+ */
 final class Team {
   private final int[] ranks;
   private final int me;

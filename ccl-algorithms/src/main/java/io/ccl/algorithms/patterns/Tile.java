@@ -3,8 +3,8 @@ package io.ccl.algorithms.patterns;
 import io.ccl.algorithms.schedule.Area;
 
 /**
- * The same stretch of every block. Offsets are those of the first tile, since the executor moves
- * them on. A block that has ended is empty.
+ * The same range of elements within every block. Offsets are those of the first tile, because the
+ * executor advances them. A block that ends before the tile gives an empty range.
  */
 public final class Tile {
   private final BlockLayout inputs;
@@ -13,7 +13,7 @@ public final class Tile {
   private final long start;
   private final long length;
 
-  /** Takes how the input and the output would lie if they had a block for each rank. */
+  /** Takes the layouts that the input and the output would have with a block for each rank. */
   public Tile(BlockLayout inputs, BlockLayout outputs, int rank, long start, long length) {
     this.inputs = inputs;
     this.outputs = outputs;

@@ -1,8 +1,8 @@
 package io.ccl.algorithms.schedule;
 
-/** The symbolic memory that a step names. */
+/** The memory that a step's offsets refer to. */
 public enum Area {
-  /** The caller's input, which is never written through this name. */
+  /** The caller's input, which no step writes. In place, it is written as {@link #OUTPUT}. */
   INPUT,
   OUTPUT,
   /** The executor's own memory, whose contents are undefined when a schedule starts. */

@@ -1,9 +1,9 @@
 package io.ccl.algorithms.schedule;
 
 /**
- * Steps that run together. All sends are offered at once; meanwhile the receives happen one after
- * another, in order; when both are complete the local steps run, in order. A send may not complete
- * until its receive has. There is at most one send and one receive per peer.
+ * Steps that run together. All sends start at once; meanwhile the receives happen one after
+ * another, in order; when both are complete the local steps run, in order. A send might not
+ * complete until the matching receive has. There is at most one send and one receive per peer.
  *
  * <p>Running all transfers at once, and then the receives' reductions in order, gives the same
  * result, so that a round is also a valid NCCL group.

@@ -1,8 +1,8 @@
 package io.ccl.algorithms.schedule;
 
 /**
- * One move in a schedule. Offsets and counts are in elements, and the count is never 0. Fields that
- * a kind does not mention mean nothing.
+ * One send, receive or local operation in a schedule. Offsets and counts are in elements, and the
+ * count is never 0. A field that the kind's description does not mention is unused.
  */
 public record Step(
     Kind kind,
@@ -32,7 +32,10 @@ public record Step(
     REDUCE,
     /** {@code RankDevice.fold} of the operands that start at source, the last step included. */
     FOLD,
-    /** The operator's last step, such as AVG's division, on target. Only if it has one. */
+    /**
+     * The operator's last step, such as AVG's division, on target. Emitted only for an operator
+     * that has one.
+     */
     FINISH,
     /** target = the operator's identity. */
     IDENTITY

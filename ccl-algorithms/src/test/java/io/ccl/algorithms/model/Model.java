@@ -15,7 +15,7 @@ import java.util.Queue;
 /**
  * Times real schedules on a modelled cluster, in microseconds. Each host has one full-duplex link,
  * which carries a message at a time; the switch never blocks, and receivers buffer without limit. A
- * rank pays an overhead for each message, and for each byte that it takes in or works on.
+ * rank pays an overhead for each message, and for each byte that it receives or processes.
  */
 final class Model {
   static final double NETWORK_LATENCY = 10;

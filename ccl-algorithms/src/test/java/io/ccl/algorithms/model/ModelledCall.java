@@ -20,14 +20,17 @@ import java.util.Map;
 import java.util.OptionalDouble;
 import java.util.stream.IntStream;
 
-/** A float32 collective, with SUM if it reduces, of some bytes a block on equal hosts. */
+/**
+ * A float32 collective, with SUM if it reduces, with {@code bytes} in a block, on hosts with equal
+ * numbers of ranks.
+ */
 record ModelledCall(Collective collective, int ranks, int ranksPerHost, long bytes) {
   /** Schedules with more steps than this on all ranks together would take gigabytes. */
   private static final long MAX_STEPS = 3_000_000;
 
   private static final int ELEMENT_BYTES = 4;
 
-  /** What the neediest rank takes for one tile. */
+  /** The most that any rank needs for one tile. */
   record Footprint(String algorithm, int rounds, int peers, long scratchBytes) {}
 
   Plan plan(Topology topology, int rank, String algorithm) {
@@ -75,7 +78,7 @@ record ModelledCall(Collective collective, int ranks, int ranksPerHost, long byt
     return times;
   }
 
-  /** Looks at the first, second, middle and last ranks, which between them have every role. */
+  /** Samples the first, second, middle and last ranks, which between them have every role. */
   Footprint footprint() {
     Topology topology = topology();
     Footprint most = new Footprint(choice(), 0, 0, 0);

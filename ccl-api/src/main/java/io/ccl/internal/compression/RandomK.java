@@ -6,8 +6,8 @@ import java.nio.ByteBuffer;
 
 /**
  * Sends a uniform sample of the values that are not zero. The generator is SplitMix64, started from
- * the seed and a hash of the values, so that there is no state for a checkpoint to miss. Saved runs
- * depend on every constant here.
+ * the seed and a hash of the values, so there is no state that a checkpoint would have to save.
+ * Changing any constant here would change the results of runs that resume from saved residuals.
  */
 public record RandomK(double ratio, long seed, String name) implements Compressor {
   private static final long GOLDEN_GAMMA = 0x9e3779b97f4a7c15L;

@@ -7,7 +7,8 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends every value in one type. The payload is the values, end to end.
+ * Sends every value as the nearest finite value of one type; the residual keeps the error. The
+ * payload is the values, end to end.
  *
  * @param sentAs null for the data's own type
  */

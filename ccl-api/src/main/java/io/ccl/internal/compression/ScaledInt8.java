@@ -6,8 +6,9 @@ import io.ccl.internal.ElementFormat;
 import java.nio.ByteBuffer;
 
 /**
- * Sends each run of 256 values as a step, which is a float32 unless the data is float64, and then
- * one multiple of it from -127 to 127 for each value.
+ * Quantizes each run of 256 values. The payload has the run's step, which is a float32 unless the
+ * data is float64, and then a byte for each value: the nearest multiple of the step, from -127 to
+ * 127.
  */
 public final class ScaledInt8 implements Compressor {
   public static final ScaledInt8 INSTANCE = new ScaledInt8();
@@ -35,7 +36,7 @@ public final class ScaledInt8 implements Compressor {
     return name();
   }
 
-  /** No byte times {@code maxStep} overflows. */
+  /** The step is at most {@code maxStep}, so that multiplying it by a byte cannot overflow. */
   private record Runs(ElementFormat stepFormat, double maxStep) implements Codec {
     @Override
     public int maxPayloadBytes(int count) {

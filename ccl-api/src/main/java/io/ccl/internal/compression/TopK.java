@@ -22,9 +22,10 @@ public record TopK(double ratio, String name) implements Compressor {
   }
 
   /**
-   * Finds the k-th magnitude by radix selection, in linear time and fixed memory whatever the data.
-   * A magnitude's key is its 63 bits, which sort as it does. Each pass counts one more digit of the
-   * keys that match the digits found so far, until few enough match to go on from a copy of them.
+   * Finds the k-th greatest magnitude by radix selection, in linear time and fixed memory whatever
+   * the data. A value's key is its 63 bits without the sign; keys sort as magnitudes do. Each pass
+   * takes the keys that begin with the digits found so far, and finds the next digit from a
+   * histogram. Once those keys fit in an array, the remaining passes use a copy of them.
    */
   private static final class RadixSelection extends Sparse {
     private static final int KEY_BITS = 63;
@@ -33,7 +34,8 @@ public record TopK(double ratio, String name) implements Compressor {
 
     private final long[] histogram = new long[1 << WIDE_DIGIT];
     private final long[] keys = new long[BLOCK_ELEMENTS];
-    // The digits found so far, the bits below them, and how many keys that match are to be sent.
+    // The leading digits of the k-th key, how many of its bits are still unknown, and how many
+    // of the keys that begin with those digits are to be sent.
     private long prefix;
     private int unknownBits;
     private long wanted;
@@ -81,7 +83,10 @@ public record TopK(double ratio, String name) implements Compressor {
       }
     }
 
-    /** Zeros are left out, here and below: if fewer than k keys remain, all digits come out 0. */
+    /**
+     * Skips zeros, as {@link #copyMatching} does. If fewer than k keys remain, every digit found is
+     * 0.
+     */
     private void countDigits(Block block, int digit) {
       long known = prefix;
       int shift = unknownBits;
@@ -128,7 +133,7 @@ public record TopK(double ratio, String name) implements Compressor {
       }
     }
 
-    /** Takes the digit that the k-th key has, and returns how many keys still match. */
+    /** Appends the k-th key's next digit to the prefix, and returns how many keys still match. */
     private long chooseDigit(int digit) {
       int value = (1 << digit) - 1;
       while (value > 0 && histogram[value] < wanted) {

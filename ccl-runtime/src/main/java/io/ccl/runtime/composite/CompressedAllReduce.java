@@ -10,7 +10,7 @@ import io.ccl.spi.Collective;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A compressed all-reduce: finds the codec, lets it survey the values, and runs the rounds. */
+/** Runs a compressed all-reduce: gets a codec, calls its {@code survey}, and runs the rounds. */
 final class CompressedAllReduce {
   private final CallScope scope;
   private final Signatures signatures;
@@ -48,7 +48,10 @@ final class CompressedAllReduce {
     scope.end();
   }
 
-  /** What a user's compressor throws fails the call on all ranks, even before the call begins. */
+  /**
+   * If a user's compressor throws here, before the call has begun, the call still fails on all
+   * ranks.
+   */
   private String nameOf(Compressor compressor) {
     try {
       return Objects.requireNonNull(compressor.name(), "the compressor's name");

@@ -4,8 +4,8 @@ import io.ccl.Compressor;
 import java.nio.ByteBuffer;
 
 /**
- * What a rank sends for one block, little-endian. Values that are not finite travel beside the
- * codec's payload, so that no codec can lose them or leave them in the residual.
+ * A frame is what a rank sends for one block, little-endian. NaNs and infinities are listed before
+ * the codec's payload, so that no codec can lose them or leave them in the residual.
  *
  * <pre>
  * int32 n | n x (uint16 index, rising | int8 kind: 0 NaN, 1 infinity, -1 its negative) | payload
@@ -26,7 +26,11 @@ public final class CompressedFrames {
     return Integer.BYTES + count * ENTRY_BYTES + payload;
   }
 
-  /** Puts the frame of a tile, and leaves the tile's new residual in it. */
+  /**
+   * Writes a tile's frame, and replaces the tile's values with the new residual.
+   *
+   * @param finite whether all the values are finite
+   */
   static void encode(
       CompressionTile tile, boolean finite, Compressor.Codec codec, ByteBuffer frame) {
     int header = frame.position();
@@ -42,10 +46,12 @@ public final class CompressedFrames {
     frame.putInt(header, (start - header - Integer.BYTES) / ENTRY_BYTES);
     codec.encode(tile, frame.limit(start + codec.maxPayloadBytes(tile.count)));
     int end = frame.position();
+    // The residual is the values minus what the payload decodes to.
     tile.sign = -1;
     codec.decode(frame.position(start).limit(end), tile);
     tile.sign = 1;
     frame.limit(end).position(end);
+    // Where a NaN or an infinity was sent, the old residual is kept, if it is finite.
     for (int at = header + Integer.BYTES; at < start; at += ENTRY_BYTES) {
       int index = frame.getChar(at);
       double old = tile.oldResidual(index);

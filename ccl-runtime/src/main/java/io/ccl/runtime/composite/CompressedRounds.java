@@ -16,9 +16,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Exchanges and adds up the frames of a compressed all-reduce, a few blocks at a time.
  *
- * <p>Ranks first tell each other their frames' lengths. Short frames then go to all ranks. Where
- * that would move more than it saves, each block's frames go to one owner, which shares the sum
- * uncompressed. Either way frames are added in rank order, so the bits are the same.
+ * <p>Ranks first all-gather their frames' lengths. Then they all-gather the frames; or, if that
+ * would move more bytes, they send each block's frames to one owner, and all-gather the owners'
+ * uncompressed sums. Either way frames are added in rank order, so the bits are the same.
  */
 final class CompressedRounds {
   private final CallScope scope;
@@ -54,8 +54,8 @@ final class CompressedRounds {
       blocks = (int) Math.min(roundBlocks, values.blocks() - firstBlock);
       encode(values, codec);
       long frameBytes = shareLengths(values, codec);
-      // Sending to all moves (size - 1) x frames, and through owners that / size + (size - 1) x
-      // sums.
+      // An all-gather of the frames moves (size - 1) x frameBytes. Going through owners moves 1 /
+      // size of that, plus (size - 1) x sumBytes.
       long sumBytes = elementsBefore(values, blocks) * values.type().byteSize();
       if (frameBytes - frameBytes / size <= sumBytes) {
         sendToAll(values, codec, divisor);

@@ -15,10 +15,10 @@ abstract sealed class CompressionTile implements Compressor.Block, Compressor.Su
   /** The most elements that it holds. */
   final int capacity;
 
-  /** The elements in the present block. */
+  /** The elements in the current block. */
   int count;
 
-  /** Is -1 while what was sent is taken off the values, and 1 while payloads are added up. */
+  /** What {@link #add} multiplies by: -1 to subtract the sent values, and 1 to sum payloads. */
   float sign = 1;
 
   CompressionTile(int capacity) {
@@ -38,10 +38,10 @@ abstract sealed class CompressionTile implements Compressor.Block, Compressor.Su
     return count;
   }
 
-  /** Returns the staging for the input, and for the result. */
+  /** Returns the staging buffer for the input, and for the result. */
   abstract Buffer<?> data();
 
-  /** Returns the staging for the residual. */
+  /** Returns the staging buffer for the residual. */
   abstract Buffer<?> residual();
 
   /**

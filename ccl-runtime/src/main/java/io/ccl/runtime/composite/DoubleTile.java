@@ -6,7 +6,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.Objects;
 
-/** A tile of float64, whose values are also the staging for the data. */
+/** A tile of float64. Its values and its staging buffer for the data are one array. */
 final class DoubleTile extends CompressionTile {
   private final double[] values;
   private final double[] stagedResidual;

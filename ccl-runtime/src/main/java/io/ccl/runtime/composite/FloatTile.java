@@ -104,7 +104,7 @@ final class FloatTile extends CompressionTile {
     if (small) {
       data.narrow(values, count);
     } else if (!allFinite()) {
-      // Processors differ in the NaN that they make, and ranks must not.
+      // Processors produce different NaN bits, but all ranks must get the same.
       for (int i = 0; i < count; i++) {
         values[i] = Float.isNaN(values[i]) ? Float.NaN : values[i];
       }
@@ -112,7 +112,8 @@ final class FloatTile extends CompressionTile {
   }
 
   /**
-   * Has no branch, so that it is vectorised: only an exponent of all ones carries into the sign.
+   * Branch-free, so that it is vectorised: adding 1 to the exponent carries into the sign bit only
+   * for a NaN or an infinity.
    */
   private boolean allFinite() {
     int carries = 0;

@@ -8,13 +8,14 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 
 /**
- * Bytes that grow on demand, which codecs see as a {@link ByteBuffer} and collectives as a buffer.
+ * A growable byte array, seen by codecs as a {@link ByteBuffer} and by collectives as a {@link
+ * Buffer}.
  */
 final class FrameBuffer {
   private ByteBuffer bytes = ByteBuffer.allocate(0);
   private Buffer<Byte> buffer = Buffer.wrap(DataType.INT8, MemorySegment.ofArray(bytes.array()));
 
-  /** Makes room, keeping the contents. */
+  /** Grows the array if need be, keeping the contents. */
   void ensureCapacity(long needed) {
     if (needed > bytes.capacity()) {
       byte[] array = Arrays.copyOf(bytes.array(), Math.toIntExact(needed + needed / 4));
@@ -23,7 +24,7 @@ final class FrameBuffer {
     }
   }
 
-  /** Returns the one byte buffer, set to a range. */
+  /** Returns the shared byte buffer, with its position and limit set to a range. */
   ByteBuffer window(int start, int length) {
     return bytes.limit(start + length).position(start).order(ByteOrder.LITTLE_ENDIAN);
   }

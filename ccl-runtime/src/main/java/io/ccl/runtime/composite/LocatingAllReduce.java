@@ -12,8 +12,8 @@ import io.ccl.spi.Collective;
 import java.lang.foreign.MemorySegment;
 
 /**
- * MIN or MAX with location, tile by tile: one all-reduce finds the winning values, and a second the
- * lowest location among the ranks that hold them.
+ * MPI's MINLOC and MAXLOC, tile by tile: one all-reduce finds the winning values, and a second
+ * finds the lowest location among the ranks that hold them.
  */
 final class LocatingAllReduce {
   private static final int TILE = 1 << 15;

@@ -12,8 +12,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The data and the residual of a compressed all-reduce, wherever they lie, seen one block at a time
- * on the host.
+ * Copies the data and the residual of a compressed all-reduce to and from a host tile, one block at
+ * a time.
  */
 final class TiledValues implements Compressor.Values {
   private final CallScope scope;
@@ -41,7 +41,7 @@ final class TiledValues implements Compressor.Values {
     }
   }
 
-  /** Lets go of the caller's buffers. */
+  /** Drops the references to the caller's buffers. */
   void detach() {
     data = null;
     residual = null;
@@ -72,7 +72,7 @@ final class TiledValues implements Compressor.Values {
     return (int) Math.min(BLOCK_ELEMENTS, count() - block * BLOCK_ELEMENTS);
   }
 
-  /** Puts a block's frame, and keeps the rest in the residual. */
+  /** Writes a block's frame, and stores what was not sent in the residual. */
   void encode(long block, Compressor.Codec codec, ByteBuffer frame) {
     CompressedFrames.encode(tile, load(block), codec, frame);
     tile.stageResidual();
@@ -87,7 +87,7 @@ final class TiledValues implements Compressor.Values {
     return tile;
   }
 
-  /** Copies the start of a buffer over the data, from a block on. */
+  /** Copies the start of a buffer over the data, starting at a block. */
   void store(long block, Buffer<?> source, long count) {
     copy(block * BLOCK_ELEMENTS, source, count, true);
   }

@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A device's operations for one type and operator, on any mix of host and device memory. This class
- * serves a host device, which needs no help. Offsets are in bytes, and counts in elements.
+ * calls a host device directly; its subclasses serve other devices and user-defined operators.
+ * Offsets are in bytes, and counts in elements.
  */
 public sealed class DeviceKernels permits StagedKernels, UserKernels {
   private static final int IDENTITY_CHUNK = 4096;
@@ -41,7 +42,10 @@ public sealed class DeviceKernels permits StagedKernels, UserKernels {
     return device;
   }
 
-  /** Returns the operator that the device itself combines host memory with, if it does. */
+  /**
+   * Returns the operator's combiner if it is built in and the device is a host device, and
+   * otherwise null.
+   */
   public final @Nullable ReduceOp hostCombiner() {
     return getClass() == DeviceKernels.class ? op.combiner() : null;
   }

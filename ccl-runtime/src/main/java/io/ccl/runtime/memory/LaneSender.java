@@ -9,7 +9,10 @@ import io.ccl.spi.RankTransport;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** Sends from any memory on one lane, staging on the host what the transport cannot read. */
+/**
+ * Sends on one lane. A transport reads only host memory, so device memory is copied there in
+ * chunks.
+ */
 public final class LaneSender {
   private static final long TOTAL_STAGING_BYTES = 16 << 20;
 

@@ -14,7 +14,8 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A rank's buffers, across its communicators: which are allocated, and which pending calls hold.
+ * Tracks the buffers of a rank, across its communicators: which are allocated, and which are
+ * reserved by pending calls.
  */
 public final class RankMemory {
   private static final long CLOSE_TIMEOUT_NANOS = 2_000_000_000;
@@ -127,7 +128,7 @@ public final class RankMemory {
     return buffer.memory() instanceof HostMemory memory && memory.isConfined();
   }
 
-  /** Frees all buffers, giving a read or a write on another thread a moment to end. */
+  /** Frees all buffers, waiting up to 2 s for reads and writes on other threads to end. */
   public void close() {
     lifetime.writeLock().lock();
     try {

@@ -6,7 +6,10 @@ import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankDevice;
 import java.lang.foreign.MemorySegment;
 
-/** Kernels for a device that cannot address the host: host operands go through it in chunks. */
+/**
+ * Kernels for a device that cannot address the host: host operands are copied to device memory, a
+ * chunk at a time.
+ */
 final class StagedKernels extends DeviceKernels {
   private static final long CHUNK_BYTES = 1 << 20;
 

@@ -16,7 +16,7 @@ final class UserKernels extends DeviceKernels {
   private final DeviceKernels copier;
   private final ElementFormat format;
   private final HostMemory stage = HostMemory.of(MemorySegment.ofArray(new long[CHUNK]));
-  // Running results: integers widened, or the bits of doubles.
+  // Partial results: the values of integers, or the bits of doubles.
   private final long[] results = new long[CHUNK];
 
   UserKernels(DeviceKernels copier, ReduceOp op) {
