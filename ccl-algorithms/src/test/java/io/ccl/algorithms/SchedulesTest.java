@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Proves every algorithm of every collective in the simulator. */
 class SchedulesTest {
-  private static final int MOST_RANKS = 33;
+  private static final int MAX_RANKS = 33;
   private static final Set<Collective> ROOTED =
       EnumSet.of(Collective.BROADCAST, Collective.REDUCE, Collective.GATHER, Collective.SCATTER);
   private static final Set<Collective> UNEVEN =
@@ -57,7 +57,7 @@ class SchedulesTest {
   @ParameterizedTest
   @MethodSource("algorithms")
   void isRightInEveryWorldAndForEveryRoot(Collective collective, String algorithm) {
-    for (int n = 1; n <= MOST_RANKS; n++) {
+    for (int n = 1; n <= MAX_RANKS; n++) {
       List<Topology> layouts = Layouts.all(n, random);
       int variants = layouts.size() * 3;
       boolean rooted = ROOTED.contains(collective);
@@ -82,7 +82,7 @@ class SchedulesTest {
             new Arithmetic(DataType.INT64, ReduceOp.ofIntegers("minus", (a, b) -> a - b), false),
             new Arithmetic(DataType.BFLOAT16, ReduceOp.SUM, false),
             new Arithmetic(DataType.FLOAT16, finishing, true));
-    for (int n = 1; n <= MOST_RANKS; n++) {
+    for (int n = 1; n <= MAX_RANKS; n++) {
       for (Arithmetic arithmetic : strict) {
         for (int i = 0; i < (n <= 9 ? n + 3 : 1); i++) {
           Topology topology = Layouts.all(n, random).get(random.nextInt(5));
@@ -130,7 +130,7 @@ class SchedulesTest {
   @ParameterizedTest
   @EnumSource
   void theBuiltInTableChoosesSoundly(Collective collective) {
-    for (int n = 1; n <= MOST_RANKS; n++) {
+    for (int n = 1; n <= MAX_RANKS; n++) {
       for (Topology topology : Layouts.all(n, random)) {
         DataType<?> type = random.nextBoolean() ? DataType.FLOAT32 : DataType.BFLOAT16;
         Arithmetic arithmetic = new Arithmetic(type, ReduceOp.SUM, random.nextBoolean());
@@ -142,7 +142,7 @@ class SchedulesTest {
   @ParameterizedTest
   @ValueSource(strings = {"", "direct", "pairwise", "log-step"})
   void exchangesAnyCounts(String algorithm) {
-    for (int n = 1; n <= MOST_RANKS; n++) {
+    for (int n = 1; n <= MAX_RANKS; n++) {
       long[][] counts = new long[n][n];
       int silent = random.nextInt(n + 1);
       for (int from = 0; from < n; from++) {

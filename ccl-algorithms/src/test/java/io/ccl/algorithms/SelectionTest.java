@@ -40,7 +40,7 @@ class SelectionTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"recursive-halving", " Recursive_Halving ", "RECURSIVEHALVING"})
-  void forgivesSpelling(String name) {
+  void acceptsOtherSpellings(String name) {
     assertEquals("recursive-halving", choice(Selection.of(name, false, ""), 4, 1));
   }
 
@@ -64,7 +64,7 @@ class SelectionTest {
   }
 
   @Test
-  void whatCannotKeepAPromiseGivesWay() {
+  void anAlgorithmThatCannotKeepTheFoldOrderIsSkipped() {
     assertEquals("binomial-tree", choice(Selection.of("pairwise", false, TABLE), 4, 1));
     assertEquals("dissemination", choice(Selection.of("ring", true, TABLE), 4, 1));
     Selection ring = Selection.of("ring", false, TABLE);
