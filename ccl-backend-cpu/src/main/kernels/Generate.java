@@ -12,10 +12,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Writes a scalar and a vector kernel for each row of {@code types.table}.
+ * Writes a tile, a scalar and a vector kernel for each row of {@code types.table}.
  *
  * <p>A template is Java with {@code $column$} variables and these lines: {@code #if TRAIT}, {@code
- * #each operator}, {@code #end} and {@code #include TEMPLATE | variable=value | ...}.
+ * #each operator}, {@code #each type}, {@code #end} and {@code #include TEMPLATE | variable=value | ...}.
  */
 public final class Generate {
   private static final Pattern VARIABLE = Pattern.compile("\\$(\\w+)\\$");
@@ -23,19 +23,23 @@ public final class Generate {
 
   private final Path templates;
   private final List<Map<String, String>> operators;
+ private final List<Map<String, String>> types;
 
   private Generate(Path templates) throws IOException {
     this.templates = templates;
     this.operators = table("operators.table");
+ this.types = table("types.table");
   }
 
   /** Takes the folder of the templates and tables, and the root of the generated sources. */
   public static void main(String[] arguments) throws IOException {
     Generate generator = new Generate(Path.of(arguments[0]));
     Path output = Files.createDirectories(Path.of(arguments[1], "io/ccl/backend/cpu/kernel"));
-    for (Map<String, String> type : generator.table("types.table")) {
+    update(output.resolve("TileKernels.java"), generator.expand("TileKernels", Map.of()));
+ for (Map<String, String> type : generator.types) {
       String name = type.get("Type");
-      update(output.resolve(name + "Scalar.java"), generator.expand("Scalar", type));
+      update(output.resolve(name + "Tiles.java"), generator.expand("Tiles", type));
+ update(output.resolve(name + "Scalar.java"), generator.expand("Scalar", type));
       update(output.resolve(name + "Vector.java"), generator.expand(type.get("vector"), type));
     }
   }
@@ -86,7 +90,14 @@ public final class Generate {
       } else if (line.equals("#each operator")) {
         List<String> body = block(lines);
         for (Map<String, String> operator : operators) {
-          text.append(hasAny(row, operator.get("traits")) ? expand(body, operator) : "");
+          Map<String, String> both = new HashMap<>(operator);
+          both.putAll(row);
+          text.append(hasAny(row, operator.get("traits")) ? expand(body, both) : "");
+        }
+      } else if (line.equals("#each type")) {
+        List<String> body = block(lines);
+        for (Map<String, String> type : types) {
+          text.append(expand(body, type));
         }
       } else {
         text.append(substitute(line, row)).append('\n');

@@ -1,5 +1,6 @@
 package io.ccl.backend.cpu;
 
+import io.ccl.backend.cpu.kernel.Arithmetic.Kernels;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.fail;
 
@@ -22,11 +23,11 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
 
-/** Checks the vector and the scalar kernels against the oracle, bit for bit. */
+/** Checks the tile, scalar and vector kernels against the oracle, bit for bit. */
 class KernelsTest {
   static final List<Subject> SUBJECTS =
       DataType.values().stream()
-          .flatMap(type -> Stream.of(new Subject(type, true), new Subject(type, false)))
+          .flatMap(type -> Stream.of(Kernels.values()).map(kernels -> new Subject(type, kernels)))
           .toList();
   static final List<Subject> SIXTEEN_BIT_FLOATS =
       SUBJECTS.stream().filter(s -> s.type.isFloatingPoint() && s.size == 2).toList();
@@ -71,10 +72,6 @@ class KernelsTest {
     }
   }
 
-  /**
-   * For each kind of segment, the first call reduces and then copies; the second can use a kernel
-   * that does both.
-   */
   @ParameterizedTest
   @FieldSource("SUBJECTS")
   void leavesAResultInBothOperands(Subject subject) {
@@ -251,16 +248,16 @@ class KernelsTest {
   static final class Subject {
     final DataType<?> type;
     final int size;
-    final boolean vectors;
+    final Kernels kernels;
     final Arithmetic arithmetic;
     final RankDevice<?> device;
     final KernelOracle oracle;
 
-    Subject(DataType<?> type, boolean vectors) {
+    Subject(DataType<?> type, Kernels kernels) {
       this.type = type;
       this.size = type.byteSize();
-      this.vectors = vectors;
-      this.arithmetic = Arithmetic.forced(type, vectors);
+      this.kernels = kernels;
+      this.arithmetic = Arithmetic.forced(type, kernels);
       this.device = new HostDevice<>(type, HostDevices.nativeAllocator(), arithmetic);
       this.oracle = new KernelOracle(type);
     }
@@ -274,7 +271,7 @@ class KernelsTest {
 
     @Override
     public String toString() {
-      return type + (vectors ? " vector" : " scalar");
+      return type + " " + kernels;
     }
   }
 

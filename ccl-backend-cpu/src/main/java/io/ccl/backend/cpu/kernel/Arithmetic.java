@@ -1,5 +1,6 @@
 package io.ccl.backend.cpu.kernel;
 
+import io.ccl.backend.cpu.kernel.KernelTable.Shape;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import java.lang.foreign.MemorySegment;
@@ -10,10 +11,12 @@ import org.jspecify.annotations.Nullable;
  * The arithmetic of {@link io.ccl.spi.RankDevice} for one type, with lengths in bytes. Thread-safe.
  */
 public final class Arithmetic {
-  /**
-   * A type's first reductions, up to this many bytes, are scalar: the Vector API is slow to load.
-   */
-  private static final long BYTES_BEFORE_VECTORS = 64 << 10;
+  /** The kinds of kernel, for tests and benchmarks to choose. */
+  public enum Kernels {
+    TILES,
+    SCALAR,
+    VECTOR
+  }
 
   /** A fold works in blocks of this size, so its target stays in the L1 cache for all operands. */
   private static final int FOLD_BLOCK_BYTES = 8 << 10;
@@ -25,9 +28,14 @@ public final class Arithmetic {
   private final boolean roundsEachStep;
   private final KernelTable kernels;
 
-  private Arithmetic(DataType<?> type, boolean mayUseVectors, long bytesBeforeVectors) {
-    this.roundsEachStep = type.isFloatingPoint() && type.byteSize() == 2;
-    this.kernels = new KernelTable(type, mayUseVectors, bytesBeforeVectors);
+  private Arithmetic(DataType<?> type, @Nullable Kernels forced) {
+    this.roundsEachStep = roundsEachStep(type);
+    this.kernels = new KernelTable(type, forced);
+  }
+
+  /** Returns whether a chain of reductions would round more often than a fold does. */
+  static boolean roundsEachStep(DataType<?> type) {
+    return type.isFloatingPoint() && type.byteSize() == 2;
   }
 
   /** Returns the fastest arithmetic that this JVM can run. */
@@ -36,14 +44,14 @@ public final class Arithmetic {
     if (known != null) {
       return known;
     }
-    Arithmetic made = new Arithmetic(type, Vectors.AVAILABLE, BYTES_BEFORE_VECTORS);
+    Arithmetic made = new Arithmetic(type, null);
     known = SHARED.compareAndExchange(type.code(), null, made);
     return known == null ? made : known;
   }
 
-  /** For tests: returns arithmetic that never uses vectors, or uses them from the first call. */
-  public static Arithmetic forced(DataType<?> type, boolean vectors) {
-    return new Arithmetic(type, vectors, 0);
+  /** Returns arithmetic that uses one kind of kernel from its first call, wherever it can. */
+  public static Arithmetic forced(DataType<?> type, Kernels kernels) {
+    return new Arithmetic(type, kernels);
   }
 
   /** See {@link io.ccl.spi.RankDevice#reduce}. */
@@ -56,17 +64,14 @@ public final class Arithmetic {
       MemorySegment right,
       long rightOffset,
       long bytes) {
-    int slot = KernelTable.slot(op, target, left, right);
-    long done = 0;
-    if (bytes >= KernelTable.MEDIUM_BYTES) {
-      done =
-          kernels
-              .forLongerRun(op, slot, bytes)
-              .reduce(target, targetOffset, left, leftOffset, right, rightOffset, bytes);
-    }
+    int slot = KernelTable.slot(target, left, right);
+    long done =
+        kernels
+            .get(op, Shape.ofReduce(bytes), slot, bytes)
+            .reduce(target, targetOffset, left, leftOffset, right, rightOffset, bytes);
     if (done < bytes) {
       kernels
-          .forShortRun(op, slot)
+          .get(op, Shape.SHORT_REDUCE, slot, bytes - done)
           .reduce(
               target,
               targetOffset + done,
@@ -81,12 +86,14 @@ public final class Arithmetic {
   /** Reduces two ranges that do not overlap, and stores the result in both. */
   public void reduceIntoBoth(
       ReduceOp op, MemorySegment own, long ownAt, MemorySegment other, long otherAt, long bytes) {
-    Kernel mirroring =
+    Kernel kernel =
         SegmentKinds.of(own) == SegmentKinds.of(other)
-            ? kernels.mirroring(op, KernelTable.slot(op, own, own, other))
-            : null;
-    long done =
-        mirroring == null ? 0 : mirroring.reduce(own, ownAt, own, ownAt, other, otherAt, bytes);
+            ? kernels.get(op, Shape.MIRRORING_REDUCE, KernelTable.slot(own, own, other), bytes)
+            : kernels.tiles(op);
+    long done = 0;
+    if (!(kernel instanceof TileKernel)) {
+      done = kernel.reduce(own, ownAt, own, ownAt, other, otherAt, bytes);
+    }
     for (; done < bytes; done += FOLD_BLOCK_BYTES) {
       long length = Math.min(FOLD_BLOCK_BYTES, bytes - done);
       reduce(op, own, ownAt + done, own, ownAt + done, other, otherAt + done, length);
@@ -136,18 +143,15 @@ public final class Arithmetic {
       int operands,
       long bytes,
       int ranks) {
-    int slot = KernelTable.slot(op, target, source, source);
+    int slot = KernelTable.slot(target, source, source);
     double operand = op == ReduceOp.AVG ? ranks : op.factor();
-    long done = 0;
-    if (bytes >= KernelTable.MEDIUM_BYTES) {
-      done =
-          kernels
-              .forLongerRun(op, slot, bytes)
-              .fold(target, to, source, from, bytes, operands, bytes, operand);
-    }
+    long done =
+        kernels
+            .get(op, Shape.ofFold(bytes), slot, bytes)
+            .fold(target, to, source, from, bytes, operands, bytes, operand);
     if (done < bytes) {
       kernels
-          .forShortRun(op, slot)
+          .get(op, Shape.SHORT_FOLD, slot, bytes - done)
           .fold(target, to + done, source, from + done, bytes, operands, bytes - done, operand);
     }
   }

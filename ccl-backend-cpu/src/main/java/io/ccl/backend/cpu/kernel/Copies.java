@@ -14,6 +14,12 @@ public abstract class Copies {
   // Read without a lock, which is safe because a clone has no instance fields.
   private static final @Nullable Copies[] CLONES = new Copies[KINDS * KINDS];
 
+  /** A clone saves some nanoseconds a copy, and making it takes milliseconds. */
+  private static final int COPIES_BEFORE_CLONE = 100_000;
+
+  // Races only lose a few counts.
+  private static final int[] COPIES = new int[KINDS * KINDS];
+
   Copies() {}
 
   /** Does what {@link MemorySegment#copy} does, with the target first. */
@@ -25,20 +31,38 @@ public abstract class Copies {
       long bytes) {
     int slot = SegmentKinds.of(target) * KINDS + SegmentKinds.of(source);
     Copies clone = CLONES[slot];
-    (clone != null ? clone : cloneKernel(slot))
-        .move(target, targetOffset, source, sourceOffset, bytes);
+    if (clone != null) {
+      clone.move(target, targetOffset, source, sourceOffset, bytes);
+    } else {
+      MemorySegment.copy(source, sourceOffset, target, targetOffset, bytes);
+      if (++COPIES[slot] == COPIES_BEFORE_CLONE) {
+        WarmUpThread.submit(new WarmUp(slot));
+      }
+    }
   }
 
-  private static synchronized Copies cloneKernel(int slot) {
-    Copies clone = CLONES[slot];
-    if (clone == null) {
-      Class<? extends MemorySegment> source = SegmentKinds.type(slot % KINDS);
-      Variant variant =
-          new Variant(ReduceOp.SUM, false, false, SegmentKinds.type(slot / KINDS), source, source);
-      clone = (Copies) variant.instantiate("CopyKernel");
+  /** Clones the kernel for a pair of segment classes, has it compiled, and installs it. */
+  private record WarmUp(int slot) implements Runnable {
+    private static final int CALLS = 50_000;
+    private static final int LONGEST_BYTES = 128;
+
+    @Override
+    public void run() {
+      Copies clone = cloneFor(slot / KINDS, slot % KINDS);
+      MemorySegment target = SegmentKinds.allocate(slot / KINDS, LONGEST_BYTES);
+      MemorySegment source = SegmentKinds.allocate(slot % KINDS, LONGEST_BYTES);
+      for (int call = 0; call < CALLS; call++) {
+        clone.move(target, 0, source, 0, LONGEST_BYTES >> (call % 8));
+      }
       CLONES[slot] = clone;
     }
-    return clone;
+  }
+
+  static Copies cloneFor(int targetKind, int sourceKind) {
+    Class<? extends MemorySegment> source = SegmentKinds.type(sourceKind);
+    Variant variant =
+        new Variant(ReduceOp.SUM, false, false, SegmentKinds.type(targetKind), source, source);
+    return (Copies) variant.instantiate("CopyKernel");
   }
 
   abstract void move(

@@ -6,37 +6,86 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The kernels of one type, each made on first use. Thread-safe.
+ * Chooses the kernel for each use of one type. Thread-safe.
  *
- * <p>The JIT compiler optimises a loop for the trip counts that it has seen, and a loop optimised
- * for two iterations is three times slower on a long message. So short, medium and long runs of
- * elements each have their own clone, and speed does not depend on which length came first.
+ * <p>A use is an operator, the classes of three segments, and a {@link Shape}. Every use starts on
+ * the {@link TileKernel}. Once a use has done enough work, {@link KernelWarmUp} clones a scalar or
+ * vector kernel for it, has it compiled, and installs it here. All kernels give the same bits.
  */
 final class KernelTable {
-  /** Shorter runs, and the tail that a vector kernel leaves, use {@link #forShortRun}. */
+  /** Shorter runs, and what a vector kernel leaves over, are short. */
   static final int MEDIUM_BYTES = 64;
 
-  private static final int LONG_BYTES = 256;
+  static final int LONG_BYTES = 256;
+
+  /**
+   * What a clone is compiled for. The compiler shapes a loop for the trip counts that it has seen,
+   * and a loop shaped for two vectors runs a long message three times slower.
+   */
+  enum Shape {
+    SHORT_REDUCE,
+    MEDIUM_REDUCE,
+    LONG_REDUCE,
+    SHORT_FOLD,
+    MEDIUM_FOLD,
+    LONG_FOLD,
+    /** A long reduce that also stores its result over the right operand. */
+    MIRRORING_REDUCE;
+
+    static Shape ofReduce(long bytes) {
+      return bytes < MEDIUM_BYTES ? SHORT_REDUCE : bytes < LONG_BYTES ? MEDIUM_REDUCE : LONG_REDUCE;
+    }
+
+    static Shape ofFold(long bytes) {
+      return bytes < MEDIUM_BYTES ? SHORT_FOLD : bytes < LONG_BYTES ? MEDIUM_FOLD : LONG_FOLD;
+    }
+
+    boolean isShort() {
+      return this == SHORT_REDUCE || this == SHORT_FOLD;
+    }
+
+    boolean isLong() {
+      return this == LONG_REDUCE || this == LONG_FOLD || this == MIRRORING_REDUCE;
+    }
+
+    boolean folds() {
+      return this == SHORT_FOLD || this == MEDIUM_FOLD || this == LONG_FOLD;
+    }
+  }
+
+  /** Compiling a clone takes a core for some tenths of a second, which less work cannot repay. */
+  private static final int WORK_BEFORE_CLONE = 256 << 20;
+
+  /** A call's fixed cost on tiles, as the bytes that it could reduce in that time. */
+  private static final int WORK_PER_CALL = 2 << 10;
+
   private static final int KINDS = SegmentKinds.COUNT;
-  private static final int SLOTS = (highestCode() + 1) * KINDS * KINDS * KINDS;
+  private static final int SHAPES = Shape.values().length;
+  private static final int SLOTS_PER_OPERATOR = KINDS * KINDS * KINDS;
 
-  private final String template;
-  private final boolean mayUseVectors;
-  // Read without a lock: a kernel is immutable.
-  private final @Nullable Kernel[] shortRuns = new Kernel[SLOTS];
-  private final @Nullable Kernel[] mediumRuns = new Kernel[SLOTS];
-  private final @Nullable Kernel[] longRuns = new Kernel[SLOTS];
-  private final @Nullable Kernel[] beforeVectors = new Kernel[SLOTS];
-  private final @Nullable Kernel[] mirroring = new Kernel[SLOTS];
-  private long bytesBeforeVectors;
+  /** The uses of one operator, by shape and segment classes. Races only lose a little work. */
+  private static final class Uses {
+    final Kernel tiles;
+    final @Nullable Kernel[] clones = new Kernel[SHAPES * SLOTS_PER_OPERATOR];
+    final int[] work = new int[SHAPES * SLOTS_PER_OPERATOR];
 
-  /** Makes a table that returns scalar kernels for the first {@code bytesBeforeVectors} bytes. */
-  KernelTable(DataType<?> type, boolean mayUseVectors, long bytesBeforeVectors) {
-    StringBuilder name = new StringBuilder(type.name());
-    name.setCharAt(0, Character.toUpperCase(name.charAt(0)));
-    this.template = name.toString();
-    this.mayUseVectors = mayUseVectors;
-    this.bytesBeforeVectors = bytesBeforeVectors;
+    Uses(Kernel tiles) {
+      this.tiles = tiles;
+    }
+  }
+
+  private final DataType<?> type;
+  private final String name;
+  private final Arithmetic.@Nullable Kernels forced;
+  private final @Nullable Uses[] byOperator = new Uses[highestCode() + 1];
+
+  /** With {@code forced} kernels it uses those from the first call, and never changes them. */
+  KernelTable(DataType<?> type, Arithmetic.@Nullable Kernels forced) {
+    StringBuilder capitalized = new StringBuilder(type.name());
+    capitalized.setCharAt(0, Character.toUpperCase(capitalized.charAt(0)));
+    this.type = type;
+    this.name = capitalized.toString();
+    this.forced = forced;
   }
 
   private static int highestCode() {
@@ -47,78 +96,89 @@ final class KernelTable {
     return highest;
   }
 
-  static int slot(ReduceOp op, MemorySegment target, MemorySegment left, MemorySegment right) {
-    int slot = op.code() * KINDS + SegmentKinds.of(target);
-    return (slot * KINDS + SegmentKinds.of(left)) * KINDS + SegmentKinds.of(right);
-  }
-
-  /** Returns a scalar kernel. */
-  Kernel forShortRun(ReduceOp op, int slot) {
-    Kernel kernel = shortRuns[slot];
-    return kernel != null ? kernel : cloneKernel(shortRuns, "Scalar", op, slot);
-  }
-
-  /** Returns the best kernel for {@link #MEDIUM_BYTES} or more. */
-  Kernel forLongerRun(ReduceOp op, int slot, long bytes) {
-    @Nullable Kernel[] kernels = bytes < LONG_BYTES ? mediumRuns : longRuns;
-    Kernel kernel = kernels[slot];
-    return kernel != null ? kernel : choose(kernels, op, slot, bytes);
+  static int slot(MemorySegment target, MemorySegment left, MemorySegment right) {
+    return (SegmentKinds.of(target) * KINDS + SegmentKinds.of(left)) * KINDS
+        + SegmentKinds.of(right);
   }
 
   /**
-   * Returns a vector kernel that stores its result in both operands, or null if long runs of this
-   * slot do not use vectors yet.
+   * Returns the kernel for a run of this many bytes, and counts the work. For {@code
+   * MIRRORING_REDUCE} that is a {@link TileKernel}, which does not mirror, until there is a clone.
    */
-  @Nullable Kernel mirroring(ReduceOp op, int slot) {
-    Kernel kernel = mirroring[slot];
-    if (kernel != null || longRuns[slot] == null || !mayUseVectors || hasOtherKind(op, slot)) {
-      return kernel;
-    }
-    return Vectors.Hardware.SUITABLE ? cloneKernel(mirroring, "Vector", op, slot) : null;
+  @SuppressWarnings("EnumOrdinal")
+  Kernel get(ReduceOp op, Shape shape, int slot, long bytes) {
+    Uses uses = byOperator[op.code()];
+    int use = shape.ordinal() * SLOTS_PER_OPERATOR + slot;
+    Kernel clone = uses == null ? null : uses.clones[use];
+    return clone != null ? clone : beforeClone(op, shape, slot, use, bytes);
   }
 
-  private synchronized Kernel choose(
-      @Nullable Kernel[] kernels, ReduceOp op, int slot, long bytes) {
-    if (!mayUseVectors || hasOtherKind(op, slot)) {
-      return cloneKernel(kernels, "Scalar", op, slot);
+  private Kernel beforeClone(ReduceOp op, Shape shape, int slot, int use, long bytes) {
+    Uses known = byOperator[op.code()];
+    Uses uses = known != null ? known : addOperator(op);
+    if (forced != null) {
+      Kernel clone =
+          forced == Arithmetic.Kernels.TILES
+              ? null
+              : newClone(op, shape, slot, forced == Arithmetic.Kernels.VECTOR);
+      uses.clones[use] = clone == null ? uses.tiles : clone;
+      return clone == null ? uses.tiles : clone;
     }
-    if (bytesBeforeVectors > bytes) {
-      bytesBeforeVectors -= bytes;
-      return cloneKernel(beforeVectors, "Scalar", op, slot);
+    int work = uses.work[use];
+    if (work < WORK_BEFORE_CLONE) {
+      work = (int) Math.min(WORK_BEFORE_CLONE, work + WORK_PER_CALL + bytes);
+      uses.work[use] = work;
+      if (work == WORK_BEFORE_CLONE) {
+        WarmUpThread.submit(new KernelWarmUp(this, type, op, shape, slot, bytes));
+      }
     }
-    bytesBeforeVectors = 0;
-    return cloneKernel(kernels, Vectors.Hardware.SUITABLE ? "Vector" : "Scalar", op, slot);
+    return uses.tiles;
   }
 
-  private static boolean hasOtherKind(ReduceOp op, int slot) {
-    Variant variant = variant(op, false, false, slot);
-    return variant.target() == MemorySegment.class
-        || variant.left() == MemorySegment.class
-        || variant.right() == MemorySegment.class;
-  }
-
-  @SuppressWarnings("ReferenceEquality") // The arrays are compared by identity.
-  private synchronized Kernel cloneKernel(
-      @Nullable Kernel[] kernels, String suffix, ReduceOp op, int slot) {
-    Kernel kernel = kernels[slot];
-    if (kernel == null) {
-      boolean forLongRuns = kernels != shortRuns && kernels != mediumRuns;
-      kernel =
-          (Kernel)
-              variant(op, forLongRuns, kernels == mirroring, slot)
-                  .instantiate(template.concat(suffix));
-      kernels[slot] = kernel;
+  private synchronized Uses addOperator(ReduceOp op) {
+    Uses uses = byOperator[op.code()];
+    if (uses == null) {
+      uses = new Uses((Kernel) TileKernels.of(name, type, op));
+      byOperator[op.code()] = uses;
     }
-    return kernel;
+    return uses;
   }
 
-  private static Variant variant(ReduceOp op, boolean longRuns, boolean mirrors, int slot) {
-    return new Variant(
-        op,
-        longRuns,
-        mirrors,
-        SegmentKinds.type(slot / KINDS / KINDS % KINDS),
-        SegmentKinds.type(slot / KINDS % KINDS),
-        SegmentKinds.type(slot % KINDS));
+  Kernel tiles(ReduceOp op) {
+    return addOperator(op).tiles;
+  }
+
+  /** Makes callers use a kernel from now on. It is immutable, so they need no lock to read it. */
+  @SuppressWarnings("EnumOrdinal")
+  void install(ReduceOp op, Shape shape, int slot, Kernel kernel) {
+    addOperator(op).clones[shape.ordinal() * SLOTS_PER_OPERATOR + slot] = kernel;
+  }
+
+  /** Returns a new clone, or null if only a vector kernel would do and none can run. */
+  @Nullable Kernel newClone(ReduceOp op, Shape shape, int slot, boolean mayUseVectors) {
+    Variant variant =
+        new Variant(
+            op,
+            shape.isLong(),
+            shape == Shape.MIRRORING_REDUCE,
+            SegmentKinds.type(kind(slot, 0)),
+            SegmentKinds.type(kind(slot, 1)),
+            SegmentKinds.type(kind(slot, 2)));
+    boolean vectors =
+        mayUseVectors
+            && !shape.isShort()
+            && variant.target() != MemorySegment.class
+            && variant.left() != MemorySegment.class
+            && variant.right() != MemorySegment.class
+            && Vectors.Hardware.SUITABLE;
+    if (!vectors && variant.mirrors()) {
+      return null;
+    }
+    return (Kernel) variant.instantiate(name.concat(vectors ? "Vector" : "Scalar"));
+  }
+
+  /** Returns the segment kind of the target (0), the left operand (1) or the right one (2). */
+  static int kind(int slot, int position) {
+    return (position == 0 ? slot / KINDS / KINDS : position == 1 ? slot / KINDS : slot) % KINDS;
   }
 }

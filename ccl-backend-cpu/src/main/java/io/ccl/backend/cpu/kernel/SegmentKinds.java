@@ -1,5 +1,6 @@
 package io.ccl.backend.cpu.kernel;
 
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
@@ -49,6 +50,20 @@ final class SegmentKinds {
       return 5;
     }
     return type == SHORTS ? 6 : 7;
+  }
+
+  /** Returns zeroed memory of a kind. The length is a multiple of 8. */
+  static MemorySegment allocate(int kind, int bytes) {
+    return switch (kind) {
+      case 0 -> Arena.ofAuto().allocate(bytes, 64);
+      case 1 -> MemorySegment.ofArray(new float[bytes / Float.BYTES]);
+      case 2 -> MemorySegment.ofArray(new double[bytes / Double.BYTES]);
+      case 3 -> MemorySegment.ofArray(new int[bytes / Integer.BYTES]);
+      case 4 -> MemorySegment.ofArray(new long[bytes / Long.BYTES]);
+      case 5 -> MemorySegment.ofArray(new byte[bytes]);
+      case 6 -> MemorySegment.ofArray(new short[bytes / Short.BYTES]);
+      default -> MemorySegment.ofArray(new char[bytes / Character.BYTES]);
+    };
   }
 
   /** Returns a class that covers all segments of a kind. */

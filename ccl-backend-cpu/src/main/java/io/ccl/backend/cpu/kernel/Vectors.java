@@ -1,5 +1,6 @@
 package io.ccl.backend.cpu.kernel;
 
+import org.jspecify.annotations.Nullable;
 import io.ccl.backend.cpu.system.Descriptors;
 import java.nio.ByteOrder;
 import java.util.Optional;
@@ -15,7 +16,11 @@ final class Vectors {
   private static boolean available() {
     Optional<Module> module = ModuleLayer.boot().findModule("jdk.incubator.vector");
     if (module.isEmpty() || !Vectors.class.getModule().canRead(module.get())) {
-      suggestVectors();
+      log(
+          System.Logger.Level.INFO,
+          "ccl reduces without the Vector API; for faster code, start java with"
+              + " --add-modules jdk.incubator.vector",
+          null);
       return false;
     }
     if (!ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN)) {
@@ -26,17 +31,14 @@ final class Vectors {
     return !mode.contains("interpreted mode") && !mode.contains("emulated-client");
   }
 
-  private static void suggestVectors() {
+  /** Never throws. */
+ static void log(System.Logger.Level level, String message, @Nullable Throwable cause) {
     try {
       // The JDK's logging reads files on first use, and stays broken if that fails.
       if (Descriptors.areUsedUp()) {
         return;
       }
-      System.getLogger("io.ccl.backend.cpu")
-          .log(
-              System.Logger.Level.INFO,
-              "ccl reduces with scalar code; for faster vector code, start java with"
-                  + " --add-modules jdk.incubator.vector");
+      System.getLogger("io.ccl.backend.cpu").log(level, message, cause);
     } catch (Throwable ignored) {
       // An exception here would fail this class's initializer, and so every later reduction in the
       // JVM.
