@@ -42,25 +42,26 @@ public abstract class BackendConformance {
   @Execution(ExecutionMode.SAME_THREAD)
   public final Stream<DynamicTest> rules() {
     Profile profile = Profile.fromSystemProperties();
-    List<String> asked = Rules.checked(profile.selection());
+    List<String> requested = Rules.requireKnown(profile.selection());
     Fixture fixture = fixture();
     List<Rule> rules =
         Rules.ALL.stream()
-            .filter(rule -> fixture.selects(rule) && (asked.isEmpty() || rule.isAmong(asked)))
+            .filter(
+                rule -> fixture.selects(rule) && (requested.isEmpty() || rule.isAmong(requested)))
             .toList();
-    RuleRunner kit = new RuleRunner(fixture.subject(profile), profile);
-    Summary summary = new Summary(kit.subject().name(), profile, rules);
+    RuleRunner runner = new RuleRunner(fixture.underTest(profile), profile);
+    Summary summary = new Summary(runner.underTest().name(), profile, rules);
     return rules.stream()
         .map(
             rule ->
                 DynamicTest.dynamicTest(
                     rule.toString(),
-                    () -> summary.record(rule, () -> run(kit, fixture, rule, rules))))
-        .onClose(kit::close)
+                    () -> summary.record(rule, () -> run(runner, fixture, rule, rules))))
+        .onClose(runner::close)
         .onClose(summary::log);
   }
 
-  private static void run(RuleRunner kit, Fixture fixture, Rule rule, List<Rule> rules) {
+  private static void run(RuleRunner runner, Fixture fixture, Rule rule, List<Rule> rules) {
     Rule checked =
         fixture
             .whySkipped(rule)
@@ -74,6 +75,6 @@ public abstract class BackendConformance {
                         }))
             .orElse(rule);
     int next = rules.indexOf(rule) + 1;
-    kit.run(checked, next == rules.size() || !rules.get(next).part().equals(rule.part()));
+    runner.run(checked, next == rules.size() || !rules.get(next).part().equals(rule.part()));
   }
 }

@@ -98,7 +98,7 @@ public final class Fixture {
    * @throws IllegalArgumentException if there is no such part or rule
    */
   public Fixture only(String... partsOrRules) {
-    return with(copy -> copy.selection = Rules.checked(List.of(partsOrRules)));
+    return with(copy -> copy.selection = Rules.requireKnown(List.of(partsOrRules)));
   }
 
   /**
@@ -107,7 +107,7 @@ public final class Fixture {
    * @throws IllegalArgumentException if there is no such part or rule, or the reason is blank
    */
   public Fixture skip(String partOrRule, String reason) {
-    Rules.checked(List.of(partOrRule));
+    Rules.requireKnown(List.of(partOrRule));
     if (reason.isBlank()) {
       throw new IllegalArgumentException("skipping " + partOrRule + " takes a reason");
     }
@@ -150,7 +150,7 @@ public final class Fixture {
         .with(copy -> copy.abilities.add(Ability.INEXACT_NATIVE_ARITHMETIC));
   }
 
-  BackendUnderTest subject(Profile profile) {
+  BackendUnderTest underTest(Profile profile) {
     List<Integer> usual =
         profile.thorough() ? IntStream.rangeClosed(1, 9).boxed().toList() : List.of(1, 2, 3, 5);
     return new BackendUnderTest(

@@ -50,10 +50,10 @@ final class RankExtension implements TestTemplateInvocationContextProvider {
     }
     Duration deadline = Duration.ofSeconds(test.deadlineSeconds());
     return IntStream.of(test.ranks())
-        .mapToObj(size -> new OnRanks(size, options.build(), deadline));
+        .mapToObj(size -> new WorldInvocation(size, options.build(), deadline));
   }
 
-  private record OnRanks(int size, CclOptions options, Duration deadline)
+  private record WorldInvocation(int size, CclOptions options, Duration deadline)
       implements TestTemplateInvocationContext, ParameterResolver, InvocationInterceptor {
     @Override
     public String getDisplayName(int invocationIndex) {

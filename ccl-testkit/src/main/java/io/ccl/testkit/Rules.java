@@ -4,9 +4,9 @@ import io.ccl.testkit.device.DeviceRules;
 import io.ccl.testkit.harness.Rule;
 import io.ccl.testkit.natives.NativeRules;
 import io.ccl.testkit.transport.DeliveryRules;
-import io.ccl.testkit.transport.EndingRules;
-import io.ccl.testkit.transport.HelpRules;
-import io.ccl.testkit.transport.ShortcutRules;
+import io.ccl.testkit.transport.FlushAndCloseRules;
+import io.ccl.testkit.transport.HelpedReceiveRules;
+import io.ccl.testkit.transport.ReduceInPlaceRules;
 import io.ccl.testkit.world.AbortRules;
 import io.ccl.testkit.world.CollectiveRules;
 import io.ccl.testkit.world.DisagreementRules;
@@ -21,9 +21,9 @@ final class Rules {
       Stream.of(
               DeviceRules.all(),
               DeliveryRules.all(),
-              EndingRules.all(),
-              ShortcutRules.all(),
-              HelpRules.all(),
+              FlushAndCloseRules.all(),
+              ReduceInPlaceRules.all(),
+              HelpedReceiveRules.all(),
               NativeRules.all(),
               CollectiveRules.all(),
               MessageRules.all(),
@@ -36,7 +36,7 @@ final class Rules {
   private Rules() {}
 
   /** Refuses a name that is neither a rule's nor a part's, since it would select nothing. */
-  static List<String> checked(List<String> names) {
+  static List<String> requireKnown(List<String> names) {
     for (String name : names) {
       if (ALL.stream().noneMatch(rule -> rule.isAmong(List.of(name)))) {
         throw new IllegalArgumentException(

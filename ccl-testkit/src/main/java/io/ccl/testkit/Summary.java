@@ -28,7 +28,7 @@ final class Summary {
                     ? rule.id()
                     : rule.part())
         .distinct()
-        .forEach(name -> note("not selected", name));
+        .forEach(name -> addOutcome("not selected", name));
   }
 
   void record(Rule rule, Runnable test) {
@@ -37,10 +37,10 @@ final class Summary {
       test.run();
       passed++;
     } catch (TestAbortedException skip) {
-      note("skipped, as " + skip.getMessage(), rule.id());
+      addOutcome("skipped, as " + skip.getMessage(), rule.id());
       throw skip;
     } catch (AssertionError failure) {
-      note("FAILED", rule.id());
+      addOutcome("FAILED", rule.id());
       throw failure;
     } finally {
       LOG.log(Level.DEBUG, "{0} took {1}", rule.id(), Duration.ofNanos(System.nanoTime() - start));
@@ -50,12 +50,12 @@ final class Summary {
   void log() {
     StringBuilder text = new StringBuilder(heading + ": " + passed + " rules passed");
     notPassed.forEach(
-        (fate, names) ->
-            text.append("\n  ").append(fate).append(": ").append(String.join(" ", names)));
+        (outcome, names) ->
+            text.append("\n  ").append(outcome).append(": ").append(String.join(" ", names)));
     LOG.log(Level.INFO, text.toString());
   }
 
-  private void note(String fate, String name) {
-    notPassed.computeIfAbsent(fate, _ -> new ArrayList<>()).add(name);
+  private void addOutcome(String outcome, String name) {
+    notPassed.computeIfAbsent(outcome, _ -> new ArrayList<>()).add(name);
   }
 }

@@ -18,17 +18,17 @@ class FixtureTest {
   void changesLeaveTheOriginalAlone() {
     Fixture changed = fixture.ranks(4, 2, 4).only("N", "F3").withLinkEvidence();
     Profile quick = new Profile(false, 1, List.of());
-    assertEquals(List.of(2, 4), changed.subject(quick).sizes());
+    assertEquals(List.of(2, 4), changed.underTest(quick).sizes());
     assertEquals(
         List.of("N1", "N2", "N3", "N4", "F3"),
         Rules.ALL.stream().filter(changed::selects).map(Rule::id).toList());
-    assertEquals(List.of(1, 2, 3, 5), fixture.subject(quick).sizes());
-    assertTrue(fixture.subject(quick).abilities().isEmpty());
+    assertEquals(List.of(1, 2, 3, 5), fixture.underTest(quick).sizes());
+    assertTrue(fixture.underTest(quick).abilities().isEmpty());
     assertTrue(Rules.ALL.stream().allMatch(fixture::selects));
   }
 
   @Test
-  void mistakesAreRefusedAtOnce() {
+  void invalidArgumentsAreRefusedAtOnce() {
     assertRefused("no rule or part \"T99\"", () -> fixture.only("T99"));
     assertRefused("no rule or part \"X\"", () -> fixture.skip("X", "why not"));
     assertRefused("takes a reason", () -> fixture.skip("T1", " "));

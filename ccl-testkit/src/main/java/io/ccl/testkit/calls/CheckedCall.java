@@ -46,11 +46,11 @@ public final class CheckedCall<T> implements AutoCloseable {
   private final int rank;
   private final boolean hasInput;
   private final boolean hasOutput;
-  private final Side<T> input;
-  private final Side<T> output;
+  private final Range<T> input;
+  private final Range<T> output;
 
   /** A range of a buffer, in elements. */
-  private record Side<T>(GuardedBuffer<T> holder, long start, long count) {
+  private record Range<T>(GuardedBuffer<T> holder, long start, long count) {
     DeviceBuffer<T> buffer() {
       return holder.buffer().slice(start, count);
     }
@@ -63,8 +63,8 @@ public final class CheckedCall<T> implements AutoCloseable {
     this.rank = rank;
     this.hasInput = rank == call.root() || !is(SCATTER);
     this.hasOutput = !is(BARRIER) && (rank == call.root() || !is(GATHER, REDUCE));
-    long in = hasInput ? blocks(is(REDUCE_SCATTER, ALL_TO_ALL, SCATTER)) : 0;
-    long out = hasOutput ? blocks(is(ALL_GATHER, ALL_TO_ALL, GATHER)) : 0;
+    long in = hasInput ? elementCount(is(REDUCE_SCATTER, ALL_TO_ALL, SCATTER)) : 0;
+    long out = hasOutput ? elementCount(is(ALL_GATHER, ALL_TO_ALL, GATHER)) : 0;
     Layout layout = call.layout();
     boolean shared =
         hasInput && hasOutput && (layout.inPlace() || is(BROADCAST, SCAN, EXCLUSIVE_SCAN));
@@ -95,8 +95,8 @@ public final class CheckedCall<T> implements AutoCloseable {
                 layout.offset() / 2,
                 out,
                 GuardedBuffer.FILLER);
-    this.input = new Side<>(first, inStart, in);
-    this.output = new Side<>(second, outStart, out);
+    this.input = new Range<>(first, inStart, in);
+    this.output = new Range<>(second, outStart, out);
   }
 
   public static CheckedCall<?> prepare(TestCall call, int rank, BufferAllocator allocator) {
@@ -104,15 +104,15 @@ public final class CheckedCall<T> implements AutoCloseable {
   }
 
   /** Makes the call and checks it. A wrong result is reported, and leaves the ranks in step. */
-  public static CallOutcome run(Communicator world, TestCall call, Tolerance leeway) {
-    try (CheckedCall<?> trial = prepare(call, world.rank(), world::allocate)) {
+  public static CallOutcome run(Communicator world, TestCall call, Tolerance tolerance) {
+    try (CheckedCall<?> checked = prepare(call, world.rank(), world::allocate)) {
       if (call.values() == Values.ROUGH) {
         // Not seeded: two runs of one call should see the ranks arrive in different orders.
         LockSupport.parkNanos(ThreadLocalRandom.current().nextInt(MAX_DELAY_NANOS));
       }
-      String algorithm = trial.start(world).get().algorithm();
+      String algorithm = checked.start(world).get().algorithm();
       try {
-        return new CallOutcome(algorithm, trial.verify(leeway, algorithm), "");
+        return new CallOutcome(algorithm, checked.verify(tolerance, algorithm), "");
       } catch (AssertionError wrong) {
         return new CallOutcome(algorithm, 0, String.valueOf(wrong.getMessage()));
       }
@@ -122,9 +122,9 @@ public final class CheckedCall<T> implements AutoCloseable {
   /** Makes the call, and returns what waits for its end. */
   public Supplier<CollectiveStats> start(Communicator world) {
     if (call.async()) {
-      return request(world.async())::stats;
+      return callAsync(world.async())::stats;
     }
-    block(world);
+    callBlocking(world);
     CollectiveStats stats = world.lastStats();
     return () -> stats;
   }
@@ -145,7 +145,7 @@ public final class CheckedCall<T> implements AutoCloseable {
   }
 
   /** Fails unless the output is right and all else untouched; returns a hash of the output. */
-  public long verify(Tolerance leeway, String algorithm) {
+  public long verify(Tolerance tolerance, String algorithm) {
     if (!input.holder.equals(output.holder)) {
       input.holder.expectUnchanged();
     }
@@ -153,10 +153,13 @@ public final class CheckedCall<T> implements AutoCloseable {
     boolean rounding =
         call.operation().reduces()
             && data.type().isFloatingPoint()
-            && (leeway == Tolerance.ALWAYS
-                || (leeway == Tolerance.IF_NATIVE && algorithm.equals("native")));
+            && (tolerance == Tolerance.ALWAYS
+                || (tolerance == Tolerance.IF_NATIVE && algorithm.equals("native")));
     GuardedBuffer.compare(
-        "out", data.type(), result, rounding ? i -> nearest(result, i) : this::expected);
+        "out",
+        data.type(),
+        result,
+        rounding ? i -> expectedWithinRounding(result, i) : this::expected);
     CRC32C digest = new CRC32C();
     digest.update(result.asByteBuffer());
     return digest.getValue();
@@ -175,14 +178,15 @@ public final class CheckedCall<T> implements AutoCloseable {
       case ALL_GATHER, GATHER -> data.at((int) (index / count), index % count);
       case ALL_TO_ALL -> data.at((int) (index / count), rank * count + index % count);
       case SCATTER -> data.at(call.root(), rank * count + index);
-      default -> data.fold(operands(), column(index));
+      default -> data.fold(operands(), inputIndex(index));
     };
   }
 
   /** Returns the actual element if rounding explains it, and otherwise the expected one. */
-  private long nearest(MemorySegment result, long index) {
+  private long expectedWithinRounding(MemorySegment result, long index) {
     long actual = ElementBits.get(data.type(), result, index);
-    return Oracle.isNear(data.type(), data.op(), r -> data.at(r, column(index)), operands(), actual)
+    return Oracle.isNear(
+            data.type(), data.op(), r -> data.at(r, inputIndex(index)), operands(), actual)
         ? actual
         : expected(index);
   }
@@ -195,11 +199,11 @@ public final class CheckedCall<T> implements AutoCloseable {
     };
   }
 
-  private long column(long index) {
+  private long inputIndex(long index) {
     return collective == REDUCE_SCATTER ? rank * call.count() + index : index;
   }
 
-  private void block(Communicator world) {
+  private void callBlocking(Communicator world) {
     DeviceBuffer<T> in = input.buffer();
     DeviceBuffer<T> out = output.buffer();
     ReduceOp op = data.op();
@@ -218,7 +222,7 @@ public final class CheckedCall<T> implements AutoCloseable {
     }
   }
 
-  private Request request(AsyncCommunicator async) {
+  private Request callAsync(AsyncCommunicator async) {
     DeviceBuffer<T> in = input.buffer();
     DeviceBuffer<T> out = output.buffer();
     ReduceOp op = data.op();
@@ -237,7 +241,7 @@ public final class CheckedCall<T> implements AutoCloseable {
     };
   }
 
-  private long blocks(boolean onePerRank) {
+  private long elementCount(boolean onePerRank) {
     return onePerRank ? call.count() * call.ranks() : call.count();
   }
 

@@ -56,17 +56,17 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
 
   /** Runs one rank's side, and fails at the first wrong result. */
   public void run(Communicator world) {
-    Side side = new Side(this, world);
+    RankPart own = new RankPart(this, world);
     switch (kind) {
-      case UNEVEN_ALL_GATHER -> side.allGather();
-      case UNEVEN_REDUCE_SCATTER -> side.reduceScatter();
-      case UNEVEN_ALL_TO_ALL -> side.allToAll();
-      case UNEVEN_GATHER_AND_SCATTER -> side.gatherAndScatter();
-      case BUCKETED -> side.bucketed();
-      case SHARDED -> side.sharded();
-      case COMPRESSED -> side.compressed();
+      case UNEVEN_ALL_GATHER -> own.allGather();
+      case UNEVEN_REDUCE_SCATTER -> own.reduceScatter();
+      case UNEVEN_ALL_TO_ALL -> own.allToAll();
+      case UNEVEN_GATHER_AND_SCATTER -> own.gatherAndScatter();
+      case BUCKETED -> own.bucketed();
+      case SHARDED -> own.sharded();
+      case COMPRESSED -> own.compressed();
     }
-    side.buffers.forEach(GuardedBuffer::close);
+    own.buffers.forEach(GuardedBuffer::close);
   }
 
   private long length(int block) {
@@ -77,7 +77,7 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
     return IntStream.range(0, ranks).mapToLong(length).toArray();
   }
 
-  private static final class Side {
+  private static final class RankPart {
     final List<GuardedBuffer<?>> buffers = new ArrayList<>();
     private final Composite call;
     private final Communicator world;
@@ -85,7 +85,7 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
     private final Data data;
     private final long[] counts;
 
-    Side(Composite call, Communicator world) {
+    RankPart(Composite call, Communicator world) {
       this.call = call;
       this.world = world;
       this.rank = world.rank();
@@ -96,7 +96,7 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
     void allGather() {
       GuardedBuffer<Integer> out = output(total(counts));
       world.allGather(input(counts[rank]).buffer(), out.buffer(), counts);
-      out.expect(joined(counts, _ -> 0));
+      out.expect(concatenated(counts, _ -> 0));
     }
 
     void reduceScatter() {
@@ -106,15 +106,16 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
     }
 
     void allToAll() {
-      long[] receiving = call.lengths(from -> sending(from)[rank]);
-      LongUnaryOperator expected = joined(receiving, from -> start(sending(from), rank));
-      GuardedBuffer<Integer> in = input(total(sending(rank)));
-      GuardedBuffer<Integer> out = output(total(receiving));
-      world.allToAll(in.buffer(), sending(rank), out.buffer(), receiving);
+      long[] receiveCounts = call.lengths(from -> sendCounts(from)[rank]);
+      LongUnaryOperator expected =
+          concatenated(receiveCounts, from -> start(sendCounts(from), rank));
+      GuardedBuffer<Integer> in = input(total(sendCounts(rank)));
+      GuardedBuffer<Integer> out = output(total(receiveCounts));
+      world.allToAll(in.buffer(), sendCounts(rank), out.buffer(), receiveCounts);
       out.expect(expected);
-      try (Blocks<Integer> blocks = world.allToAllVariable(in.buffer(), sending(rank))) {
-        assertEquals(total(receiving), blocks.data().count(), "the elements in all blocks");
-        MemorySegment found = ElementBits.array(INT32, total(receiving));
+      try (Blocks<Integer> blocks = world.allToAllVariable(in.buffer(), sendCounts(rank))) {
+        assertEquals(total(receiveCounts), blocks.data().count(), "the elements in all blocks");
+        MemorySegment found = ElementBits.array(INT32, total(receiveCounts));
         blocks.data().read(found);
         GuardedBuffer.compare("blocks", INT32, found, expected);
       }
@@ -126,7 +127,7 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
       GuardedBuffer<Integer> all = output(rank == root ? total(counts) : 0);
       GuardedBuffer<Integer> back = output(counts[rank]);
       world.gather(input(counts[rank]).buffer(), all.buffer(), counts, root);
-      all.expect(joined(counts, _ -> 0));
+      all.expect(concatenated(counts, _ -> 0));
       world.scatter(all.buffer(), back.buffer(), counts, root);
       back.expect(i -> data.at(rank, i));
     }
@@ -169,13 +170,16 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
           i ->
               bits(
                   IntStream.range(0, call.ranks)
-                      .mapToDouble(from -> sent(floats.at(from, i)))
+                      .mapToDouble(from -> asBfloat16(floats.at(from, i)))
                       .sum()));
       residual.expect(
-          i -> bits(ElementBits.toDouble(FLOAT32, floats.at(rank, i)) - sent(floats.at(rank, i))));
+          i ->
+              bits(
+                  ElementBits.toDouble(FLOAT32, floats.at(rank, i))
+                      - asBfloat16(floats.at(rank, i))));
     }
 
-    private static double sent(long bits) {
+    private static double asBfloat16(long bits) {
       return ElementBits.toDouble(
           DataType.BFLOAT16,
           ElementBits.fromDouble(DataType.BFLOAT16, ElementBits.toDouble(FLOAT32, bits)));
@@ -186,13 +190,13 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
     }
 
     /** One rank sends nothing at all. */
-    private long[] sending(int from) {
+    private long[] sendCounts(int from) {
       return call.lengths(
           to -> from == call.seed % (call.ranks + 1) ? 0 : call.length(2 * from + to));
     }
 
     /** Returns the elements of one block from each rank, end to end. */
-    private LongUnaryOperator joined(long[] lengths, IntToLongFunction startInInput) {
+    private LongUnaryOperator concatenated(long[] lengths, IntToLongFunction startInInput) {
       long[] starts = call.lengths(startInInput);
       return index -> {
         int from = 0;

@@ -65,10 +65,10 @@ public record RandomProgram(int ranks, List<Step> steps) {
   }
 
   /** Runs one rank's side, and fails at the first wrong result. */
-  public void run(Communicator world, Tolerance leeway) {
+  public void run(Communicator world, Tolerance tolerance) {
     SplittableRandom pauses = new SplittableRandom(31L * steps.size() + world.rank());
     List<Runnable> checks = new ArrayList<>();
-    List<Communicator> family = new ArrayList<>(List.of(world));
+    List<Communicator> communicators = new ArrayList<>(List.of(world));
     try {
       for (Step step : steps) {
         if (pauses.nextInt(3) == 0) {
@@ -76,11 +76,11 @@ public record RandomProgram(int ranks, List<Step> steps) {
         }
         checks.add(
             switch (step.kind) {
-              case COLLECTIVE -> collective(world, step.call, leeway);
-              case CHILD_COLLECTIVE -> collective(family.getLast(), step.call, leeway);
+              case COLLECTIVE -> collective(world, step.call, tolerance);
+              case CHILD_COLLECTIVE -> collective(communicators.getLast(), step.call, tolerance);
               case MESSAGE -> message(world, step);
-              case CHILD_MESSAGE -> message(family.getLast(), step);
-              case SPLIT -> split(family, step.choice);
+              case CHILD_MESSAGE -> message(communicators.getLast(), step);
+              case SPLIT -> split(communicators, step.choice);
             });
       }
       for (int i = 0; i < checks.size(); i++) {
@@ -91,8 +91,8 @@ public record RandomProgram(int ranks, List<Step> steps) {
         }
       }
     } catch (RuntimeException | AssertionError failure) {
-      family.forEach(member -> member.abort("the program failed"));
-      for (Communicator child : family.subList(1, family.size())) {
+      communicators.forEach(member -> member.abort("the program failed"));
+      for (Communicator child : communicators.subList(1, communicators.size())) {
         try {
           child.close();
         } catch (RuntimeException aborted) {
@@ -101,7 +101,7 @@ public record RandomProgram(int ranks, List<Step> steps) {
       }
       throw failure;
     }
-    family.subList(1, family.size()).reversed().forEach(Communicator::close);
+    communicators.subList(1, communicators.size()).reversed().forEach(Communicator::close);
   }
 
   @Override
@@ -111,13 +111,13 @@ public record RandomProgram(int ranks, List<Step> steps) {
         .collect(Collectors.joining("", "a program on " + ranks + " ranks:", ""));
   }
 
-  private static Runnable collective(Communicator group, TestCall call, Tolerance leeway) {
-    TestCall fitted = call.withShape(group.size(), call.count(), call.root());
-    CheckedCall<?> trial = CheckedCall.prepare(fitted, group.rank(), group::allocate);
-    Supplier<CollectiveStats> end = trial.start(group);
+  private static Runnable collective(Communicator group, TestCall call, Tolerance tolerance) {
+    TestCall resized = call.withShape(group.size(), call.count(), call.root());
+    CheckedCall<?> checked = CheckedCall.prepare(resized, group.rank(), group::allocate);
+    Supplier<CollectiveStats> end = checked.start(group);
     return () -> {
-      trial.verify(leeway, end.get().algorithm());
-      trial.close();
+      checked.verify(tolerance, end.get().algorithm());
+      checked.close();
     };
   }
 
@@ -143,15 +143,15 @@ public record RandomProgram(int ranks, List<Step> steps) {
     }
     if (group.rank() == destination) {
       GuardedBuffer<?> received = buffer("received", group, call, GuardedBuffer.FILLER);
-      Supplier<Received> envelope;
+      Supplier<Received> status;
       if (call.async()) {
         ValueRequest<Received> request = group.async().receive(received.buffer(), source, tag);
-        envelope = request::result;
+        status = request::result;
       } else {
         Received arrived = group.receive(received.buffer(), source, tag);
-        envelope = () -> arrived;
+        status = () -> arrived;
       }
-      checks.add(() -> assertEquals(call.count(), envelope.get().count(), "the message's count"));
+      checks.add(() -> assertEquals(call.count(), status.get().count(), "the message's count"));
       checks.add(() -> received.expect(i -> data.at(0, i)));
       checks.add(received::close);
     }
@@ -171,11 +171,11 @@ public record RandomProgram(int ranks, List<Step> steps) {
         content);
   }
 
-  private static Runnable split(List<Communicator> family, int choice) {
-    Communicator parent = family.getLast();
+  private static Runnable split(List<Communicator> communicators, int choice) {
+    Communicator parent = communicators.getLast();
     int color = color(choice, parent.rank());
     Communicator child = parent.split(color, key(choice, parent.rank()));
-    family.add(child);
+    communicators.add(child);
     List<Integer> members =
         IntStream.range(0, parent.size())
             .filter(rank -> color(choice, rank) == color)

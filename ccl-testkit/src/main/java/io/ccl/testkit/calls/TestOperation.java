@@ -14,7 +14,7 @@ public record TestOperation(Collective collective, DataType<?> type, ReduceOp op
       Stream.concat(ReduceOp.values().stream(), Stream.of(ReduceOp.scaledSum(0.3))).toList();
 
   // Neither commutative nor associative.
-  private static final List<ReduceOp> USERS =
+  private static final List<ReduceOp> USER_DEFINED =
       List.of(
           ReduceOp.ofIntegers("31a+b", (a, b) -> 31 * a + b),
           ReduceOp.ofFloatingPoint("a/3-b", (a, b) -> a / 3 - b));
@@ -65,7 +65,7 @@ public record TestOperation(Collective collective, DataType<?> type, ReduceOp op
   private static List<TestOperation> combinations() {
     List<TestOperation> all = new ArrayList<>();
     for (Collective collective : Collective.values()) {
-      for (ReduceOp op : Stream.concat(BUILT_IN.stream(), USERS.stream()).toList()) {
+      for (ReduceOp op : Stream.concat(BUILT_IN.stream(), USER_DEFINED.stream()).toList()) {
         DataType.values().forEach(type -> all.add(new TestOperation(collective, type, op)));
       }
     }

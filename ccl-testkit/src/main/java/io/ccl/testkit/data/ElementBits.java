@@ -48,17 +48,17 @@ public final class ElementBits {
   }
 
   /** Keeps the low bits that fit the type. */
-  public static long cut(DataType<?> type, long value) {
-    return value & (-1L >>> spareBits(type));
+  public static long truncate(DataType<?> type, long value) {
+    return value & (-1L >>> unusedBits(type));
   }
 
   /** Returns an integer's value, extended by the type's signedness. */
   static long widen(DataType<?> type, long bits) {
-    return type.isUnsigned() ? bits : bits << spareBits(type) >> spareBits(type);
+    return type.isUnsigned() ? bits : bits << unusedBits(type) >> unusedBits(type);
   }
 
   static long topBit(DataType<?> type) {
-    return Long.MIN_VALUE >>> spareBits(type);
+    return Long.MIN_VALUE >>> unusedBits(type);
   }
 
   /** Returns the bits of a floating-point type's significand, the hidden one included. */
@@ -110,7 +110,7 @@ public final class ElementBits {
     return value + " (0x" + Long.toHexString(bits) + ")";
   }
 
-  private static int spareBits(DataType<?> type) {
+  private static int unusedBits(DataType<?> type) {
     return Long.SIZE - Byte.SIZE * type.byteSize();
   }
 }

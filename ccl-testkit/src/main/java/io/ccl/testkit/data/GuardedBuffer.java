@@ -18,7 +18,7 @@ public final class GuardedBuffer<T> implements AutoCloseable {
   private final DataType<T> type;
   private final DeviceBuffer<T> whole;
   private final MemorySegment initial;
-  private final long lead;
+  private final long leadingGuards;
   private final long count;
 
   /**
@@ -32,18 +32,18 @@ public final class GuardedBuffer<T> implements AutoCloseable {
       BufferAllocator allocator,
       Storage storage,
       DataType<T> type,
-      long lead,
+      long leadingGuards,
       long count,
       LongUnaryOperator content) {
-    long cells = lead + count + TRAILING_BYTES / type.byteSize();
+    long cells = leadingGuards + count + TRAILING_BYTES / type.byteSize();
     this.name = name;
     this.type = type;
-    this.lead = lead;
+    this.leadingGuards = leadingGuards;
     this.count = count;
     this.initial = MemorySegment.ofArray(new byte[Math.toIntExact(cells * type.byteSize())]);
-    for (long index = -lead; index < cells - lead; index++) {
+    for (long index = -leadingGuards; index < cells - leadingGuards; index++) {
       LongUnaryOperator source = index >= 0 && index < count ? content : FILLER;
-      ElementBits.set(type, initial, lead + index, source.applyAsLong(index));
+      ElementBits.set(type, initial, leadingGuards + index, source.applyAsLong(index));
     }
     this.whole = storage.make(allocator, type, cells);
     whole.write(initial);
@@ -51,7 +51,7 @@ public final class GuardedBuffer<T> implements AutoCloseable {
 
   /** Returns the elements, without the guards. */
   public DeviceBuffer<T> buffer() {
-    return whole.slice(lead, count);
+    return whole.slice(leadingGuards, count);
   }
 
   public DeviceMemory memory() {
@@ -60,7 +60,7 @@ public final class GuardedBuffer<T> implements AutoCloseable {
 
   /** Returns where the elements start in the {@link #memory}, in bytes. */
   public long offset() {
-    return lead * type.byteSize();
+    return leadingGuards * type.byteSize();
   }
 
   /** Fails unless the elements are the expected bits. The guards are not looked at. */
@@ -80,7 +80,7 @@ public final class GuardedBuffer<T> implements AutoCloseable {
   /** Returns a copy of a range, and fails if anything outside it has changed. */
   public MemorySegment written(long from, long length) {
     MemorySegment now = readBack();
-    long start = (lead + from) * type.byteSize();
+    long start = (leadingGuards + from) * type.byteSize();
     long end = start + length * type.byteSize();
     expectUnchanged(now, 0, start);
     expectUnchanged(now, end, now.byteSize());
@@ -92,7 +92,7 @@ public final class GuardedBuffer<T> implements AutoCloseable {
       String name, DataType<?> type, MemorySegment actual, LongUnaryOperator expected) {
     for (long index = 0; index < actual.byteSize() / type.byteSize(); index++) {
       long found = ElementBits.get(type, actual, index);
-      long wanted = ElementBits.cut(type, expected.applyAsLong(index));
+      long wanted = ElementBits.truncate(type, expected.applyAsLong(index));
       if (found != wanted) {
         throw new AssertionError(
             "%s[%d] is %s, but should be %s"
@@ -118,7 +118,7 @@ public final class GuardedBuffer<T> implements AutoCloseable {
     if (differs >= 0) {
       throw new AssertionError(
           "%s[%d] was written, but must be left alone (the buffer has %d elements)"
-              .formatted(name, (start + differs) / type.byteSize() - lead, count));
+              .formatted(name, (start + differs) / type.byteSize() - leadingGuards, count));
     }
   }
 }

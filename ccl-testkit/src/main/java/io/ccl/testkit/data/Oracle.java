@@ -77,12 +77,12 @@ public final class Oracle {
       long next = ElementBits.widen(type, operand.applyAsLong(i));
       result =
           ElementBits.widen(
-              type, ElementBits.cut(type, combine(op.combiner(), unsigned, result, next)));
+              type, ElementBits.truncate(type, combine(op.combiner(), unsigned, result, next)));
     }
     if (op == ReduceOp.AVG) {
       result = unsigned ? Long.divideUnsigned(result, ranks) : result / ranks;
     }
-    return ElementBits.cut(type, result);
+    return ElementBits.truncate(type, result);
   }
 
   private static long combine(ReduceOp op, boolean unsigned, long left, long right) {
@@ -107,9 +107,9 @@ public final class Oracle {
       case "MIN" ->
           floats
               ? ElementBits.fromDouble(type, Double.POSITIVE_INFINITY)
-              : ElementBits.cut(type, ~least);
+              : ElementBits.truncate(type, ~least);
       case "MAX" -> floats ? ElementBits.fromDouble(type, Double.NEGATIVE_INFINITY) : least;
-      case "AND" -> ElementBits.cut(type, -1);
+      case "AND" -> ElementBits.truncate(type, -1);
       default -> 0;
     };
   }

@@ -43,7 +43,7 @@ public final class DeviceRules {
       TestOperation.BUILT_IN.stream().filter(op -> op.combiner() != op).toList();
   private static final List<ReduceOp> ONE_OF_EACH = List.of(ReduceOp.MAX, ReduceOp.AVG);
   // Enough for every kind of special value to fall in a vector lane.
-  private static final int LONG_RUN = 300;
+  private static final int LONG_COUNT = 300;
 
   private DeviceRules() {}
 
@@ -52,49 +52,53 @@ public final class DeviceRules {
         new Rule(
             "D1",
             "There is a device for each type, and all share one memory space",
-            DeviceRules::everyType),
-        new Rule("D2", "Allocated memory is zeroed, and may be empty", DeviceRules::zeroed),
+            DeviceRules::hasDeviceForEachType),
+        new Rule(
+            "D2",
+            "Allocated memory is zeroed, and may be empty",
+            DeviceRules::allocatesZeroedMemory),
         new Rule(
             "D3",
             "Write and read move the range at their offsets",
-            kit ->
+            runner ->
                 sweep(
-                    kit,
+                    runner,
                     ALL_TYPES,
                     SUM,
                     Values.RAW,
-                    probe -> {
-                      probe.write();
-                      probe.read();
+                    checker -> {
+                      checker.write();
+                      checker.read();
                     })),
         new Rule(
             "D4",
             "Copy moves the range at its offsets",
-            kit -> sweep(kit, ALL_TYPES, SUM, Values.RAW, DeviceProbe::copy)),
+            runner -> sweep(runner, ALL_TYPES, SUM, Values.RAW, DeviceChecker::copy)),
         new Rule(
             "D5",
             "Reduce combines every element of the range",
-            kit -> sweep(kit, ALL_TYPES, COMBINERS, Values.PLAIN, DeviceProbe::reduce)),
+            runner -> sweep(runner, ALL_TYPES, COMBINERS, Values.PLAIN, DeviceChecker::reduce)),
         new Rule(
             "D6",
             "The target of a reduce may be either operand",
-            kit -> sweep(kit, ALL_TYPES, COMBINERS, Values.PLAIN, DeviceProbe::reduceInPlace)),
+            runner ->
+                sweep(runner, ALL_TYPES, COMBINERS, Values.PLAIN, DeviceChecker::reduceInPlace)),
         new Rule(
             "D7",
             "Integers wrap, and unsigned ones compare unsigned",
-            kit -> sweep(kit, INTEGERS, COMBINERS, Values.SPECIAL, DeviceProbe::reduce)),
+            runner -> sweep(runner, INTEGERS, COMBINERS, Values.SPECIAL, DeviceChecker::reduce)),
         new Rule(
             "D8",
             "Floating-point results are rounded to nearest even",
-            kit -> sweep(kit, FLOATS, COMBINERS, Values.ROUGH, DeviceProbe::reduce)),
+            runner -> sweep(runner, FLOATS, COMBINERS, Values.ROUGH, DeviceChecker::reduce)),
         new Rule(
             "D9",
             "NaNs, infinities, zeros and subnormals behave as in Java",
-            kit -> awkward(kit, FLOATS, COMBINERS, DeviceProbe::reduce)),
+            runner -> sweepSpecialValues(runner, FLOATS, COMBINERS, DeviceChecker::reduce)),
         new Rule(
             "D10",
             "Finish divides or scales",
-            kit -> awkward(kit, ALL_TYPES, FINISHERS, DeviceProbe::finish)),
+            runner -> sweepSpecialValues(runner, ALL_TYPES, FINISHERS, DeviceChecker::finish)),
         new Rule(
             "D11",
             "Fold goes from left to right, and rounds 16-bit floats once",
@@ -102,28 +106,28 @@ public final class DeviceRules {
         new Rule(
             "D12",
             "Nothing outside the target range is written",
-            kit ->
+            runner ->
                 sweep(
-                    kit,
+                    runner,
                     ALL_TYPES,
                     TestOperation.BUILT_IN,
                     Values.PLAIN,
-                    probe -> probe.guarded().everything())),
+                    checker -> checker.guarded().allCalls())),
         new Rule(
             "D13",
             "One thread's calls take effect in order",
-            kit -> sweep(kit, ALL_TYPES, SUM, Values.EXACT, DeviceProbe::chain)),
-        new Rule("D14", "A host device takes any host memory", DeviceRules::anyHostMemory),
-        new Rule("D15", "Any thread may call, and several at once", DeviceRules::threads),
+            runner -> sweep(runner, ALL_TYPES, SUM, Values.EXACT, DeviceChecker::chain)),
+        new Rule("D14", "A host device takes any host memory", DeviceRules::acceptsAnyHostMemory),
+        new Rule("D15", "Any thread may call, and several at once", DeviceRules::concurrentCallers),
         new Rule(
             "D16",
             "Lack of room is a CclException, and the device stays usable",
-            DeviceRules::noRoom));
+            DeviceRules::survivesOutOfMemory));
   }
 
-  private static void everyType(RuleRunner kit) {
+  private static void hasDeviceForEachType(RuleRunner runner) {
     onBackend(
-        kit,
+        runner,
         backend -> {
           try (Allocations allocations = new Allocations(backend)) {
             DeviceMemory bytes = allocations.memory(backend.device(DataType.INT8), 64);
@@ -145,9 +149,9 @@ public final class DeviceRules {
         });
   }
 
-  private static void zeroed(RuleRunner kit) {
+  private static void allocatesZeroedMemory(RuleRunner runner) {
     onBackend(
-        kit,
+        runner,
         backend -> {
           for (DataType<?> type : DataType.values()) {
             RankDevice<?> device = backend.device(type);
@@ -169,97 +173,105 @@ public final class DeviceRules {
         });
   }
 
-  private static void fold(RuleRunner kit) {
-    sweep(kit, ALL_TYPES, TestOperation.BUILT_IN, Values.SPECIAL, DeviceProbe::fold);
-    sweep(kit, FLOATS, TestOperation.BUILT_IN, Values.ROUGH, DeviceProbe::fold);
+  private static void fold(RuleRunner runner) {
+    sweep(runner, ALL_TYPES, TestOperation.BUILT_IN, Values.SPECIAL, DeviceChecker::fold);
+    sweep(runner, FLOATS, TestOperation.BUILT_IN, Values.ROUGH, DeviceChecker::fold);
   }
 
-  private static void anyHostMemory(RuleRunner kit) {
+  private static void acceptsAnyHostMemory(RuleRunner runner) {
     onBackend(
-        kit,
+        runner,
         backend -> {
           if (!backend.device(DataType.INT8).isHost()) {
             throw new TestAbortedException("the devices are not host devices");
           }
         });
     sweep(
-        kit, ALL_TYPES, ONE_OF_EACH, Values.SPECIAL, probe -> probe.mixed().guarded().everything());
+        runner,
+        ALL_TYPES,
+        ONE_OF_EACH,
+        Values.SPECIAL,
+        checker -> checker.mixed().guarded().allCalls());
   }
 
-  private static void threads(RuleRunner kit) {
-    RankBackend backend = kit.rigs().bench(1).backend(0);
+  private static void concurrentCallers(RuleRunner runner) {
+    RankBackend backend = runner.openRanks().bareBackend(1).backend(0);
     RankDevice<Integer> device = backend.device(DataType.INT32);
-    try (RankThreads crew = new RankThreads(3, kit.subject().deadline())) {
-      List<DeviceMemory> memories = crew.map(_ -> device.allocate(1));
-      crew.each(
+    try (RankThreads threads = new RankThreads(3, runner.underTest().deadline())) {
+      List<DeviceMemory> memories = threads.map(_ -> device.allocate(1));
+      threads.each(
           thread -> {
-            for (int seed = 0; seed < kit.profile().pick(10, 300); seed++) {
-              KernelArguments launch =
+            for (int seed = 0; seed < runner.profile().pick(10, 300); seed++) {
+              KernelArguments arguments =
                   new KernelArguments(
                       DataType.INT32, ReduceOp.SUM, Values.EXACT, 2000, 1, 2, 3, 3 * seed + thread);
-              try (DeviceProbe probe = new DeviceProbe(backend, launch)) {
-                probe.chain();
-                probe.guarded().fold();
+              try (DeviceChecker checker = new DeviceChecker(backend, arguments)) {
+                checker.chain();
+                checker.guarded().fold();
               }
             }
-            DeviceMemory anothers = memories.get((thread + 1) % memories.size());
+            DeviceMemory fromOtherThread = memories.get((thread + 1) % memories.size());
             int[] value = {-1};
-            device.read(anothers, 0, MemorySegment.ofArray(value), 0, 1);
+            device.read(fromOtherThread, 0, MemorySegment.ofArray(value), 0, 1);
             assertEquals(0, value[0], "memory that another thread allocated");
-            device.free(anothers);
+            device.free(fromOtherThread);
           });
     }
   }
 
-  private static void noRoom(RuleRunner kit) {
+  private static void survivesOutOfMemory(RuleRunner runner) {
     onBackend(
-        kit,
+        runner,
         backend -> {
           RankDevice<Double> device = backend.device(DataType.FLOAT64);
           assertThrows(CclException.class, () -> device.allocate(1L << 55), "allocating 256 PiB");
-          KernelArguments launch =
+          KernelArguments arguments =
               new KernelArguments(DataType.FLOAT64, ReduceOp.SUM, Values.EXACT, 100, 0, 0, 2, 0);
-          try (DeviceProbe probe = new DeviceProbe(backend, launch)) {
-            probe.chain();
+          try (DeviceChecker checker = new DeviceChecker(backend, arguments)) {
+            checker.chain();
           }
         });
   }
 
-  private static void awkward(
-      RuleRunner kit, List<DataType<?>> types, List<ReduceOp> ops, Consumer<DeviceProbe> test) {
-    sweep(kit, types, ops, Values.SPECIAL, test);
-    sweep(kit, types, ops, Values.RAW, test);
+  private static void sweepSpecialValues(
+      RuleRunner runner,
+      List<DataType<?>> types,
+      List<ReduceOp> ops,
+      Consumer<DeviceChecker> test) {
+    sweep(runner, types, ops, Values.SPECIAL, test);
+    sweep(runner, types, ops, Values.RAW, test);
   }
 
   /** Tests each type with each operator, on short runs and on a long one. */
   private static void sweep(
-      RuleRunner kit,
+      RuleRunner runner,
       List<DataType<?>> types,
       List<ReduceOp> ops,
       Values values,
-      Consumer<DeviceProbe> test) {
+      Consumer<DeviceChecker> test) {
     Consumer<KernelArguments> run =
-        launch ->
+        arguments ->
             onBackend(
-                kit,
+                runner,
                 backend -> {
-                  try (DeviceProbe probe = new DeviceProbe(backend, launch)) {
-                    test.accept(probe);
+                  try (DeviceChecker checker = new DeviceChecker(backend, arguments)) {
+                    test.accept(checker);
                   }
                 });
     for (DataType<?> type : types) {
       for (ReduceOp op : ops.stream().filter(each -> each.supports(type)).toList()) {
-        kit.forAll(KernelArguments.any(type, op, values, 1, 8), kit.profile().pick(2, 40), run);
-        kit.forAll(
-            KernelArguments.any(type, op, values, LONG_RUN, kit.profile().pick(12, 18)),
-            kit.profile().pick(1, 5),
+        runner.forAll(
+            KernelArguments.any(type, op, values, 1, 8), runner.profile().pick(2, 40), run);
+        runner.forAll(
+            KernelArguments.any(type, op, values, LONG_COUNT, runner.profile().pick(12, 18)),
+            runner.profile().pick(1, 5),
             run);
       }
     }
   }
 
-  private static void onBackend(RuleRunner kit, Consumer<RankBackend> body) {
-    BareBackend bench = kit.rigs().bench(1);
-    bench.crew().alone(() -> body.accept(bench.backend(0)));
+  private static void onBackend(RuleRunner runner, Consumer<RankBackend> body) {
+    BareBackend bare = runner.openRanks().bareBackend(1);
+    bare.threads().onOneThread(() -> body.accept(bare.backend(0)));
   }
 }

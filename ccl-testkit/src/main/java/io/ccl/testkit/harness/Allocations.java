@@ -47,8 +47,8 @@ public final class Allocations implements BufferAllocator, AutoCloseable {
 
   @Override
   public void close() {
-    List<Runnable> due = List.copyOf(releases);
+    List<Runnable> pending = List.copyOf(releases);
     releases.clear();
-    due.forEach(Runnable::run);
+    pending.forEach(Runnable::run);
   }
 }

@@ -60,7 +60,7 @@ public record BackendUnderTest(
   }
 
   /** Returns how long a wait inside a step may last, so that it fails first and can say why. */
-  public Duration patience() {
+  public Duration waitLimit() {
     return deadline.dividedBy(2);
   }
 }

@@ -19,8 +19,8 @@ import java.util.stream.Stream;
 
 /** A backend opened for some ranks with no runtime, so that each part can be checked apart. */
 public final class BareBackend implements OpenRanks {
-  private final BackendUnderTest subject;
-  private final RankThreads crew;
+  private final BackendUnderTest underTest;
+  private final RankThreads threads;
   private final List<Deque<Runnable>> closers;
   private final List<RankBackend> backends;
   private final List<Allocations> allocations;
@@ -45,16 +45,16 @@ public final class BareBackend implements OpenRanks {
     }
   }
 
-  BareBackend(BackendUnderTest subject, int size) {
-    Backend backend = subject.backend();
-    Settings settings = subject.settings();
-    this.subject = subject;
-    this.crew = new RankThreads(size, subject.deadline());
+  BareBackend(BackendUnderTest underTest, int size) {
+    Backend backend = underTest.backend();
+    Settings settings = underTest.settings();
+    this.underTest = underTest;
+    this.threads = new RankThreads(size, underTest.deadline());
     this.closers =
         Stream.<Deque<Runnable>>generate(ConcurrentLinkedDeque::new).limit(size).toList();
     try {
       this.backends =
-          crew.map(
+          threads.map(
               rank -> {
                 RankBackend opened = backend.open(new Context(rank, size, settings));
                 closers.get(rank).push(opened::close);
@@ -70,16 +70,16 @@ public final class BareBackend implements OpenRanks {
     }
   }
 
-  public RankThreads crew() {
-    return crew;
+  public RankThreads threads() {
+    return threads;
   }
 
   public int size() {
-    return crew.size();
+    return threads.size();
   }
 
-  public Duration patience() {
-    return subject.patience();
+  public Duration waitLimit() {
+    return underTest.waitLimit();
   }
 
   public RankBackend backend(int rank) {
@@ -102,7 +102,7 @@ public final class BareBackend implements OpenRanks {
   /** Returns the transports of a new group. */
   public List<RankTransport> connect() {
     List<Group> groups = newGroup();
-    return crew.map(rank -> connect(groups.get(rank)));
+    return threads.map(rank -> connect(groups.get(rank)));
   }
 
   /** Returns each rank's own collectives. The first call opens them, and is not the crew's. */
@@ -115,7 +115,7 @@ public final class BareBackend implements OpenRanks {
 
   private List<Optional<NativeCollectives>> openNatives() {
     List<Group> groups = newGroup();
-    return crew.map(
+    return threads.map(
         rank -> {
           try {
             connect(groups.get(rank));
@@ -130,14 +130,14 @@ public final class BareBackend implements OpenRanks {
 
   @Override
   public void close() {
-    crew.each(rank -> unwind(rank, Runnable::run));
-    crew.close();
+    threads.each(rank -> closeResources(rank, Runnable::run));
+    threads.close();
   }
 
   @Override
   public void discard() {
-    crew.tidy(rank -> unwind(rank, RankThreads::quietly));
-    crew.close();
+    threads.cleanUp(rank -> closeResources(rank, RankThreads::quietly));
+    threads.close();
   }
 
   private RankTransport connect(Group group) {
@@ -147,10 +147,10 @@ public final class BareBackend implements OpenRanks {
   }
 
   private List<Group> newGroup() {
-    return LocalGroup.create(size(), subject.placement() == Placement.THREADS);
+    return LocalGroup.create(size(), underTest.placement() == Placement.THREADS);
   }
 
-  private void unwind(int rank, Consumer<Runnable> runner) {
+  private void closeResources(int rank, Consumer<Runnable> runner) {
     while (!closers.get(rank).isEmpty()) {
       runner.accept(closers.get(rank).pop());
     }

@@ -8,5 +8,5 @@ import java.util.List;
 /** Ranks that make and check calls, whether they are threads or processes. */
 public interface CallRunner {
   /** Returns each rank's outcome. */
-  List<CallOutcome> call(TestCall call, Tolerance leeway);
+  List<CallOutcome> call(TestCall call, Tolerance tolerance);
 }

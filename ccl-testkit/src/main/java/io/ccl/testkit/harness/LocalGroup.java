@@ -18,16 +18,16 @@ import org.opentest4j.TestAbortedException;
 /** A group of threads on one host, with no runtime behind it. */
 final class LocalGroup implements Group {
   private final int rank;
-  private final Common common;
+  private final SharedState state;
 
-  private static final class Common {
+  private static final class SharedState {
     final byte[] secret = new byte[32];
     final Map<Class<?>, Object> objects = new ConcurrentHashMap<>();
     final byte[][] contributions;
     final CyclicBarrier barrier;
     final boolean sharesObjects;
 
-    Common(int size, boolean sharesObjects) {
+    SharedState(int size, boolean sharesObjects) {
       this.contributions = new byte[size][];
       this.barrier = new CyclicBarrier(size);
       this.sharesObjects = sharesObjects;
@@ -44,15 +44,15 @@ final class LocalGroup implements Group {
     }
   }
 
-  private LocalGroup(int rank, Common common) {
+  private LocalGroup(int rank, SharedState state) {
     this.rank = rank;
-    this.common = common;
+    this.state = state;
   }
 
   /** Returns each rank's view of a new group. */
   static List<Group> create(int size, boolean sharesObjects) {
-    Common common = new Common(size, sharesObjects);
-    return IntStream.range(0, size).<Group>mapToObj(rank -> new LocalGroup(rank, common)).toList();
+    SharedState state = new SharedState(size, sharesObjects);
+    return IntStream.range(0, size).<Group>mapToObj(rank -> new LocalGroup(rank, state)).toList();
   }
 
   @Override
@@ -62,7 +62,7 @@ final class LocalGroup implements Group {
 
   @Override
   public int size() {
-    return common.contributions.length;
+    return state.contributions.length;
   }
 
   @Override
@@ -72,7 +72,7 @@ final class LocalGroup implements Group {
 
   @Override
   public byte[] secret() {
-    return common.secret.clone();
+    return state.secret.clone();
   }
 
   @Override
@@ -81,17 +81,17 @@ final class LocalGroup implements Group {
       throw new IllegalArgumentException(
           "allGather was given " + contribution.length + " bytes, but takes " + MAX_GATHER_BYTES);
     }
-    common.contributions[rank] = contribution.clone();
-    meet();
-    List<byte[]> all = Arrays.stream(common.contributions).map(byte[]::clone).toList();
-    meet();
+    state.contributions[rank] = contribution.clone();
+    awaitAllRanks();
+    List<byte[]> all = Arrays.stream(state.contributions).map(byte[]::clone).toList();
+    awaitAllRanks();
     return all;
   }
 
   @Override
   public <V> Optional<V> shared(Class<V> type, Supplier<V> factory) {
-    return common.sharesObjects
-        ? Optional.of(type.cast(common.objects.computeIfAbsent(type, _ -> factory.get())))
+    return state.sharesObjects
+        ? Optional.of(type.cast(state.objects.computeIfAbsent(type, _ -> factory.get())))
         : Optional.empty();
   }
 
@@ -107,9 +107,9 @@ final class LocalGroup implements Group {
     throw new NoTransport();
   }
 
-  private void meet() {
+  private void awaitAllRanks() {
     try {
-      common.barrier.await();
+      state.barrier.await();
     } catch (InterruptedException | BrokenBarrierException e) {
       throw new CclException("another rank has failed, or the deadline has passed", e);
     }

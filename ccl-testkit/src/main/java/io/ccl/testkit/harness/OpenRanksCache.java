@@ -13,25 +13,25 @@ import java.util.stream.IntStream;
 
 /** The worlds, benches and processes that are open. After a failure none of them is trusted. */
 public final class OpenRanksCache {
-  private final BackendUnderTest subject;
+  private final BackendUnderTest underTest;
   private final SequencedMap<Object, OpenRanks> open = new LinkedHashMap<>();
 
   private record Key(Class<?> kind, int number, Object options) {}
 
-  OpenRanksCache(BackendUnderTest subject) {
-    this.subject = subject;
+  OpenRanksCache(BackendUnderTest underTest) {
+    this.underTest = underTest;
   }
 
   /** Returns the fixture's options, for a rule to add to. */
   public CclOptions.Builder options() {
-    CclOptions.Builder options = subject.options().toBuilder();
-    return subject.options().settings().containsKey("timeout")
+    CclOptions.Builder options = underTest.options().toBuilder();
+    return underTest.options().settings().containsKey("timeout")
         ? options
-        : options.timeout(subject.patience());
+        : options.timeout(underTest.waitLimit());
   }
 
-  public BareBackend bench(int size) {
-    return get(BareBackend.class, size, "", () -> new BareBackend(subject, size));
+  public BareBackend bareBackend(int size) {
+    return get(BareBackend.class, size, "", () -> new BareBackend(underTest, size));
   }
 
   /** Returns a shared world in this JVM, which the rule leaves healthy and in step. */
@@ -41,28 +41,31 @@ public final class OpenRanksCache {
 
   public ThreadWorld world(int size, CclOptions options) {
     return get(
-        ThreadWorld.class, size, identity(options), () -> new ThreadWorld(subject, size, options));
+        ThreadWorld.class,
+        size,
+        cacheKey(options),
+        () -> new ThreadWorld(underTest, size, options));
   }
 
   /** Returns a shared world, of processes if the fixture asks for them. */
-  public CallRunner caller(int size, CclOptions options) {
-    if (subject.placement() != Placement.PROCESSES || options.backendInstance().isPresent()) {
+  public CallRunner callRunner(int size, CclOptions options) {
+    if (underTest.placement() != Placement.PROCESSES || options.backendInstance().isPresent()) {
       return world(size, options);
     }
     List<RankProcess> processes =
         IntStream.range(0, size)
-            .mapToObj(rank -> get(RankProcess.class, rank, "", () -> new RankProcess(subject)))
+            .mapToObj(rank -> get(RankProcess.class, rank, "", () -> new RankProcess(underTest)))
             .toList();
     return get(
         ProcessWorld.class,
         size,
-        identity(options),
-        () -> new ProcessWorld(subject, processes, options));
+        cacheKey(options),
+        () -> new ProcessWorld(underTest, processes, options));
   }
 
   /** Lends a new world, which may be left failed. */
   public void inNewWorld(int size, CclOptions options, Consumer<ThreadWorld> body) {
-    ThreadWorld world = new ThreadWorld(subject, size, options);
+    ThreadWorld world = new ThreadWorld(underTest, size, options);
     try {
       body.accept(world);
     } finally {
@@ -71,19 +74,19 @@ public final class OpenRanksCache {
   }
 
   /** Lends a new bench, which may be left in any state. */
-  public void onNewBench(int size, Consumer<BareBackend> body) {
-    BareBackend bench = new BareBackend(subject, size);
+  public void onNewBareBackend(int size, Consumer<BareBackend> body) {
+    BareBackend bare = new BareBackend(underTest, size);
     try {
-      body.accept(bench);
+      body.accept(bare);
     } finally {
-      bench.discard();
+      bare.discard();
     }
   }
 
   /** Closes the shared worlds that have these options. */
   public void close(CclOptions options) {
     for (Object key : new ArrayList<>(open.keySet())) {
-      if (((Key) key).options.equals(identity(options))) {
+      if (((Key) key).options.equals(cacheKey(options))) {
         close(key);
       }
     }
@@ -102,8 +105,8 @@ public final class OpenRanksCache {
   private void close(Object key) {
     open.computeIfPresent(
         key,
-        (_, rig) -> {
-          rig.close();
+        (_, ranks) -> {
+          ranks.close();
           return null;
         });
   }
@@ -113,7 +116,7 @@ public final class OpenRanksCache {
     return kind.cast(open.computeIfAbsent(new Key(kind, number, options), _ -> opener.get()));
   }
 
-  private static Object identity(CclOptions options) {
+  private static Object cacheKey(CclOptions options) {
     return Map.entry(options.settings(), options.backendInstance());
   }
 }

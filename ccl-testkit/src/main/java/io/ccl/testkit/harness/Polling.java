@@ -14,9 +14,10 @@ public final class Polling {
   private Polling() {}
 
   /** Polls until the condition holds, or fails with what is still missing. */
-  public static void until(Duration patience, BooleanSupplier condition, Supplier<String> missing) {
-    if (!within(patience, condition)) {
-      throw new Hang("after " + patience.toMillis() + " ms, " + missing.get());
+  public static void until(
+      Duration waitLimit, BooleanSupplier condition, Supplier<String> missing) {
+    if (!within(waitLimit, condition)) {
+      throw new Hang("after " + waitLimit.toMillis() + " ms, " + missing.get());
     }
   }
 

@@ -11,17 +11,17 @@ import java.util.stream.Stream;
 /** One job among processes, which may be in other jobs as well. */
 final class ProcessWorld implements OpenRanks, CallRunner {
   private final List<RankProcess> processes;
-  private final RankThreads crew;
+  private final RankThreads threads;
   private final TempDirectory rendezvous = TempDirectory.create();
 
-  ProcessWorld(BackendUnderTest subject, List<RankProcess> processes, CclOptions options) {
+  ProcessWorld(BackendUnderTest underTest, List<RankProcess> processes, CclOptions options) {
     this.processes = processes;
-    this.crew = new RankThreads(processes.size(), subject.deadline());
+    this.threads = new RankThreads(processes.size(), underTest.deadline());
     try {
-      crew.each(
+      threads.each(
           rank -> {
             List<String> settings = new ArrayList<>();
-            ThreadWorld.joining(options, rank, processes.size(), rendezvous)
+            ThreadWorld.joinOptions(options, rank, processes.size(), rendezvous)
                 .settings()
                 .forEach((name, value) -> settings.addAll(List.of(name, value)));
             ask(rank, "join", settings);
@@ -33,9 +33,9 @@ final class ProcessWorld implements OpenRanks, CallRunner {
   }
 
   @Override
-  public List<CallOutcome> call(TestCall call, Tolerance leeway) {
-    List<String> words = Stream.concat(call.words().stream(), Stream.of(leeway.name())).toList();
-    return crew.map(
+  public List<CallOutcome> call(TestCall call, Tolerance tolerance) {
+    List<String> words = Stream.concat(call.words().stream(), Stream.of(tolerance.name())).toList();
+    return threads.map(
         rank -> {
           List<String> answer = ask(rank, "call", words);
           return new CallOutcome(answer.get(0), Long.parseLong(answer.get(1)), answer.get(2));
@@ -44,13 +44,13 @@ final class ProcessWorld implements OpenRanks, CallRunner {
 
   @Override
   public void close() {
-    crew.each(rank -> ask(rank, "close", List.of()));
+    threads.each(rank -> ask(rank, "close", List.of()));
     discard();
   }
 
   @Override
   public void discard() {
-    crew.close();
+    threads.close();
     RankThreads.quietly(rendezvous::close);
   }
 

@@ -22,12 +22,12 @@ final class RankProcess implements OpenRanks {
   private final Process process;
   private final Duration deadline;
 
-  RankProcess(BackendUnderTest subject) {
+  RankProcess(BackendUnderTest underTest) {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(subject.jvmFlags());
+    command.addAll(underTest.jvmFlags());
     command.addAll(List.of("-cp", classPath(), RankProgram.class.getName()));
-    this.deadline = subject.deadline();
+    this.deadline = underTest.deadline();
     try {
       this.process = new ProcessBuilder(command).redirectErrorStream(true).start();
     } catch (IOException e) {
@@ -47,9 +47,9 @@ final class RankProcess implements OpenRanks {
     try {
       BufferedReader answers = process.inputReader(UTF_8);
       for (String line = answers.readLine(); line != null; line = answers.readLine()) {
-        int mark = line.indexOf(RankProgram.MARK);
+        int mark = line.indexOf(RankProgram.ANSWER_PREFIX);
         if (mark >= 0) {
-          return RankProgram.decode(line.substring(mark + RankProgram.MARK.length()));
+          return RankProgram.decode(line.substring(mark + RankProgram.ANSWER_PREFIX.length()));
         }
         if (output.length() < MAX_OUTPUT_CHARS) {
           output.append("\n").append(line);

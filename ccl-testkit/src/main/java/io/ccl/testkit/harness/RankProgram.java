@@ -28,7 +28,7 @@ import java.util.stream.Collectors;
  */
 public final class RankProgram {
   /** Tells answers from whatever else the JVM or the backend prints. */
-  static final String MARK = "testkit-answer ";
+  static final String ANSWER_PREFIX = "testkit-answer ";
 
   private final Map<String, Communicator> worlds = new HashMap<>();
 
@@ -38,7 +38,7 @@ public final class RankProgram {
     RankProgram program = new RankProgram();
     BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     for (String line = commands.readLine(); line != null; line = commands.readLine()) {
-      System.out.println(MARK + encode(program.answer(decode(line).iterator())));
+      System.out.println(ANSWER_PREFIX + encode(program.answer(decode(line).iterator())));
     }
   }
 

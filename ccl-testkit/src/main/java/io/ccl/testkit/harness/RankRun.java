@@ -51,7 +51,8 @@ public final class RankRun {
                   + deadline.toSeconds()
                   + " s",
               e);
-      run.running.forEach((rank, thread) -> late.addSuppressed(RankThreads.whereIs(rank, thread)));
+      run.running.forEach(
+          (rank, thread) -> late.addSuppressed(RankThreads.stackTraceOf(rank, thread)));
       run.running.values().forEach(Thread::interrupt);
       if (e instanceof InterruptedException) {
         Thread.currentThread().interrupt();

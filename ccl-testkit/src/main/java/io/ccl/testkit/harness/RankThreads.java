@@ -49,12 +49,12 @@ public final class RankThreads implements AutoCloseable {
   }
 
   /** Runs a job on one thread, which may act for all ranks. */
-  public void alone(Runnable job) {
+  public void onOneThread(Runnable job) {
     run(1, returningRank(_ -> job.run()), deadline, false);
   }
 
   /** Cleans up after a failure, which further failures would only obscure. */
-  void tidy(IntConsumer job) {
+  void cleanUp(IntConsumer job) {
     try {
       run(
           size(),
@@ -140,11 +140,11 @@ public final class RankThreads implements AutoCloseable {
             .toList();
     Hang hang =
         new Hang("a call did not return within " + limit.toMillis() + " ms, on ranks " + late);
-    late.forEach(rank -> hang.addSuppressed(whereIs(rank, threads.get(rank))));
+    late.forEach(rank -> hang.addSuppressed(stackTraceOf(rank, threads.get(rank))));
     return hang;
   }
 
-  static Throwable whereIs(int rank, Thread thread) {
+  static Throwable stackTraceOf(int rank, Thread thread) {
     Throwable place = new Throwable("rank " + rank + " is here");
     place.setStackTrace(thread.getStackTrace());
     return place;

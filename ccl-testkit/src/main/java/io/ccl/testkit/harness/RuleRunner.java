@@ -21,16 +21,16 @@ public final class RuleRunner implements AutoCloseable {
   private static final Duration SHRINKING_DEADLINE = Duration.ofSeconds(4);
   private static final int MAX_HANGS = 3;
 
-  private final BackendUnderTest subject;
+  private final BackendUnderTest underTest;
   private final Profile profile;
   private final Random random = new Random(0);
-  private OpenRanksCache rigs;
+  private OpenRanksCache openRanks;
   private int hangs;
 
-  public RuleRunner(BackendUnderTest subject, Profile profile) {
-    this.subject = subject;
+  public RuleRunner(BackendUnderTest underTest, Profile profile) {
+    this.underTest = underTest;
     this.profile = profile;
-    this.rigs = new OpenRanksCache(subject);
+    this.openRanks = new OpenRanksCache(underTest);
   }
 
   /**
@@ -54,12 +54,12 @@ public final class RuleRunner implements AutoCloseable {
     } catch (TestAbortedException skip) {
       throw skip;
     } catch (RuntimeException | AssertionError failure) {
-      rigs.discardAll();
+      openRanks.discardAll();
       hangs += Hang.caused(failure) ? 1 : 0;
       throw new AssertionError(
           "%s breaks rule %s\n%s\nrepeat with -Dtestkit.rules=%s -Dtestkit.seed=%d -Dtestkit.profile=%s"
               .formatted(
-                  subject.name(),
+                  underTest.name(),
                   rule,
                   RankThreads.describe(failure),
                   rule.id(),
@@ -69,21 +69,21 @@ public final class RuleRunner implements AutoCloseable {
     }
   }
 
-  public BackendUnderTest subject() {
-    return subject;
+  public BackendUnderTest underTest() {
+    return underTest;
   }
 
   public Profile profile() {
     return profile;
   }
 
-  public OpenRanksCache rigs() {
-    return rigs;
+  public OpenRanksCache openRanks() {
+    return openRanks;
   }
 
   /** Returns the world size nearest below the wanted one, or skips if the fixture has too few. */
   public int ranks(int least, int wanted) {
-    int most = subject.sizes().getLast();
+    int most = underTest.sizes().getLast();
     if (most < least) {
       throw new TestAbortedException(
           "it needs " + least + " ranks, and the fixture allows " + most);
@@ -92,13 +92,13 @@ public final class RuleRunner implements AutoCloseable {
   }
 
   /** Returns the fixture's world sizes of 2 and more, or just 1 if it has no others. */
-  public List<Integer> pluralSizes() {
-    List<Integer> plural = subject.sizes().stream().filter(size -> size > 1).toList();
-    return plural.isEmpty() ? subject.sizes() : plural;
+  public List<Integer> multiRankSizes() {
+    List<Integer> plural = underTest.sizes().stream().filter(size -> size > 1).toList();
+    return plural.isEmpty() ? underTest.sizes() : plural;
   }
 
   public boolean has(Ability ability) {
-    return subject.abilities().contains(ability);
+    return underTest.abilities().contains(ability);
   }
 
   /** Skips the rule unless the fixture declares an ability. */
@@ -108,7 +108,7 @@ public final class RuleRunner implements AutoCloseable {
     }
   }
 
-  public Tolerance leeway() {
+  public Tolerance tolerance() {
     return has(Ability.INEXACT_NATIVE_ARITHMETIC) ? Tolerance.IF_NATIVE : Tolerance.NEVER;
   }
 
@@ -132,12 +132,12 @@ public final class RuleRunner implements AutoCloseable {
 
   @Override
   public void close() {
-    rigs.discardAll();
+    openRanks.discardAll();
   }
 
   private void closeIf(boolean close) {
     if (close) {
-      rigs.closeAll();
+      openRanks.closeAll();
     }
   }
 
@@ -147,7 +147,7 @@ public final class RuleRunner implements AutoCloseable {
     Shrinkable<T> smallest = first;
     Throwable failure = firstFailure;
     boolean hung = Hang.caused(failure);
-    rigs = new OpenRanksCache(subject.withDeadlineOfAtMost(SHRINKING_DEADLINE));
+    openRanks = new OpenRanksCache(underTest.withDeadlineOfAtMost(SHRINKING_DEADLINE));
     try {
       Iterator<Shrinkable<T>> candidates = smallest.shrink().iterator();
       while (!hung && System.nanoTime() - end < 0 && candidates.hasNext()) {
@@ -162,8 +162,8 @@ public final class RuleRunner implements AutoCloseable {
         }
       }
     } finally {
-      rigs.discardAll();
-      rigs = new OpenRanksCache(subject);
+      openRanks.discardAll();
+      openRanks = new OpenRanksCache(underTest);
     }
     return new AssertionError(
         RankThreads.describe(failure) + "\ncase: " + smallest.value(), failure);
@@ -176,7 +176,7 @@ public final class RuleRunner implements AutoCloseable {
     } catch (TestAbortedException skip) {
       throw skip;
     } catch (RuntimeException | AssertionError failure) {
-      rigs.discardAll();
+      openRanks.discardAll();
       return failure;
     }
   }

@@ -16,23 +16,24 @@ import java.util.stream.Stream;
 
 /** The communicators of one job, all in this JVM, each with a thread to call it. */
 public final class ThreadWorld implements OpenRanks, CallRunner {
-  private final RankThreads crew;
+  private final RankThreads threads;
   private final List<CompletableFuture<Communicator>> ranks;
   private final CompletableFuture<Boolean> released = new CompletableFuture<>();
   private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
   private final TempDirectory rendezvous = TempDirectory.create();
 
-  ThreadWorld(BackendUnderTest subject, int size, CclOptions options) {
-    this.crew = new RankThreads(size, subject.deadline());
+  ThreadWorld(BackendUnderTest underTest, int size, CclOptions options) {
+    this.threads = new RankThreads(size, underTest.deadline());
     this.ranks = Stream.generate(CompletableFuture<Communicator>::new).limit(size).toList();
     try {
-      if (subject.placement() == Placement.THREADS) {
-        Thread.ofPlatform().daemon().name("testkit-run").start(() -> hold(options));
-        crew.each(rank -> await(ranks.get(rank)));
+      if (underTest.placement() == Placement.THREADS) {
+        Thread.ofPlatform().daemon().name("testkit-run").start(() -> keepRunOpen(options));
+        threads.each(rank -> await(ranks.get(rank)));
       } else {
         ended.complete(true);
-        crew.each(
-            rank -> ranks.get(rank).complete(Ccl.join(joining(options, rank, size, rendezvous))));
+        threads.each(
+            rank ->
+                ranks.get(rank).complete(Ccl.join(joinOptions(options, rank, size, rendezvous))));
       }
     } catch (RuntimeException | AssertionError failure) {
       discard();
@@ -40,7 +41,7 @@ public final class ThreadWorld implements OpenRanks, CallRunner {
     }
   }
 
-  static CclOptions joining(CclOptions options, int rank, int size, TempDirectory rendezvous) {
+  static CclOptions joinOptions(CclOptions options, int rank, int size, TempDirectory rendezvous) {
     CclOptions.Builder own =
         options.toBuilder().rank(rank).worldSize(size).rendezvous(rendezvous.path().toString());
     // A run takes a list of hosts by rank, but a rank that joins takes only its own.
@@ -58,31 +59,31 @@ public final class ThreadWorld implements OpenRanks, CallRunner {
 
   /** Runs the body on all ranks at once. */
   public void each(Consumer<Communicator> body) {
-    crew.each(rank -> body.accept(rank(rank)));
+    threads.each(rank -> body.accept(rank(rank)));
   }
 
   /** Runs the body on one thread, under the deadline. */
-  public void alone(Runnable body) {
-    crew.alone(body);
+  public void onOneThread(Runnable body) {
+    threads.onOneThread(body);
   }
 
   @Override
-  public List<CallOutcome> call(TestCall call, Tolerance leeway) {
-    return crew.map(rank -> CheckedCall.run(rank(rank), call, leeway));
+  public List<CallOutcome> call(TestCall call, Tolerance tolerance) {
+    return threads.map(rank -> CheckedCall.run(rank(rank), call, tolerance));
   }
 
   @Override
   public void close() {
     each(Communicator::close);
     released.complete(true);
-    crew.alone(() -> await(ended));
-    crew.close();
+    threads.onOneThread(() -> await(ended));
+    threads.close();
     rendezvous.close();
   }
 
   @Override
   public void discard() {
-    crew.tidy(
+    threads.cleanUp(
         rank -> {
           if (ranks.get(rank).isDone()) {
             RankThreads.quietly(() -> rank(rank).abort("the test is over"));
@@ -90,13 +91,13 @@ public final class ThreadWorld implements OpenRanks, CallRunner {
           }
         });
     released.complete(true);
-    crew.tidy(_ -> await(ended));
-    crew.close();
+    threads.cleanUp(_ -> await(ended));
+    threads.close();
     RankThreads.quietly(rendezvous::close);
   }
 
   /** Keeps a run open, and lends its communicators to the crew. */
-  private void hold(CclOptions options) {
+  private void keepRunOpen(CclOptions options) {
     try {
       Ccl.run(
           size(),

@@ -34,7 +34,7 @@ import org.opentest4j.TestAbortedException;
 
 /** The rules for a backend's own collectives, called with no runtime in between. */
 public final class NativeRules {
-  private static final Duration A_WHILE = Duration.ofMillis(30);
+  private static final Duration OBSERVATION_TIME = Duration.ofMillis(30);
 
   private NativeRules() {}
 
@@ -47,28 +47,28 @@ public final class NativeRules {
 
   public static List<Rule> all() {
     return List.of(
-        new Rule("N1", "All ranks give the same answers", NativeRules::agree),
+        new Rule("N1", "All ranks give the same answers", NativeRules::ranksAnswerAlike),
         new Rule(
             "N2",
             "An accepted call gives the right result and writes nothing else",
-            NativeRules::results),
+            NativeRules::acceptedCallsAreRight),
         new Rule("N3", "An exchange delivers each send to its receive", NativeRules::exchanges),
         new Rule(
             "N4",
             "isDone does not block, and close aborts without waiting for a peer",
-            NativeRules::aborts));
+            NativeRules::closeAborts));
   }
 
-  private static void agree(RuleRunner kit) {
-    BareBackend bench = kit.rigs().bench(kit.ranks(1, 3));
-    for (Optional<NativeCollectives> natives : bench.natives()) {
+  private static void ranksAnswerAlike(RuleRunner runner) {
+    BareBackend bare = runner.openRanks().bareBackend(runner.ranks(1, 3));
+    for (Optional<NativeCollectives> natives : bare.natives()) {
       assertEquals(
-          kit.has(Ability.NATIVE_COLLECTIVES),
+          runner.has(Ability.NATIVE_COLLECTIVES),
           natives.isPresent(),
           "whether there are native collectives, as withNativeCollectives() declares");
     }
-    if (kit.has(Ability.NATIVE_COLLECTIVES)) {
-      List<List<String>> answers = bench.crew().map(rank -> answers(natives(bench, rank)));
+    if (runner.has(Ability.NATIVE_COLLECTIVES)) {
+      List<List<String>> answers = bare.threads().map(rank -> answers(natives(bare, rank)));
       for (int rank = 1; rank < answers.size(); rank++) {
         for (int i = 0; i < answers.getFirst().size(); i++) {
           assertEquals(
@@ -93,71 +93,70 @@ public final class NativeRules {
     return answers;
   }
 
-  private static void results(RuleRunner kit) {
-    kit.require(Ability.NATIVE_COLLECTIVES);
-    int ranks = kit.ranks(1, 3);
-    for (TestOperation operation : accepted(kit, ranks)) {
-      kit.forAll(
+  private static void acceptedCallsAreRight(RuleRunner runner) {
+    runner.require(Ability.NATIVE_COLLECTIVES);
+    int ranks = runner.ranks(1, 3);
+    for (TestOperation operation : accepted(runner, ranks)) {
+      runner.forAll(
           CallGenerators.of(
                   List.of(ranks),
                   List.of(operation),
-                  kit.profile().pick(12, 20),
+                  runner.profile().pick(12, 20),
                   Values.EXACT,
                   Values.SPECIAL)
               .map(call -> call.withShape(ranks, call.count() + 1, call.root())),
-          kit.profile().pick(1, 6),
-          call -> run(kit, kit.rigs().bench(ranks), call));
+          runner.profile().pick(1, 6),
+          call -> run(runner, runner.openRanks().bareBackend(ranks), call));
     }
   }
 
-  private static void run(RuleRunner kit, BareBackend bench, TestCall call) {
-    bench.natives();
-    bench
-        .crew()
+  private static void run(RuleRunner runner, BareBackend bare, TestCall call) {
+    bare.natives();
+    bare.threads()
         .each(
             rank -> {
-              NativeCollectives natives = natives(bench, rank);
+              NativeCollectives natives = natives(bare, rank);
               if (accepts(natives, call.operation(), call.count())) {
-                CheckedCall<?> trial = CheckedCall.prepare(call, rank, bench.allocations(rank));
-                trial.start(natives);
-                await(bench, natives);
-                trial.verify(kit.leeway(), "native");
-                bench.allocations(rank).close();
+                CheckedCall<?> checked = CheckedCall.prepare(call, rank, bare.allocations(rank));
+                checked.start(natives);
+                await(bare, natives);
+                checked.verify(runner.tolerance(), "native");
+                bare.allocations(rank).close();
               }
             });
   }
 
-  private static void exchanges(RuleRunner kit) {
-    kit.require(Ability.NATIVE_COLLECTIVES);
-    int ranks = kit.ranks(2, 3);
-    BareBackend first = kit.rigs().bench(ranks);
+  private static void exchanges(RuleRunner runner) {
+    runner.require(Ability.NATIVE_COLLECTIVES);
+    int ranks = runner.ranks(2, 3);
+    BareBackend first = runner.openRanks().bareBackend(ranks);
     first.natives();
-    if (!first.crew().map(rank -> natives(first, rank).exchanges()).getFirst()) {
+    if (!first.threads().map(rank -> natives(first, rank).exchanges()).getFirst()) {
       throw new TestAbortedException("exchanges() is false");
     }
-    kit.forAll(
+    runner.forAll(
         Combinators.combine(
                 CallGenerators.upTo(0xffff),
-                CallGenerators.sizes(kit.profile().pick(16, 22)),
+                CallGenerators.sizes(runner.profile().pick(16, 22)),
                 CallGenerators.upTo(9),
                 Arbitraries.of(Storage.class))
             .as(
                 (pattern, size, offset, storage) ->
                     new Exchange(pattern, 1 + size.count(1), offset, storage)),
-        kit.profile().pick(30, 300),
+        runner.profile().pick(30, 300),
         exchange -> {
-          BareBackend bench = kit.rigs().bench(ranks);
-          bench.natives();
-          bench.crew().each(rank -> exchange(bench, rank, exchange));
+          BareBackend bare = runner.openRanks().bareBackend(ranks);
+          bare.natives();
+          bare.threads().each(rank -> exchange(bare, rank, exchange));
         });
   }
 
-  private static void exchange(BareBackend bench, int rank, Exchange exchange) {
-    NativeCollectives natives = natives(bench, rank);
-    Allocations allocations = bench.allocations(rank);
-    Data data = new Data(DataType.INT8, ReduceOp.SUM, Values.RAW, bench.size(), exchange.pattern);
+  private static void exchange(BareBackend bare, int rank, Exchange exchange) {
+    NativeCollectives natives = natives(bare, rank);
+    Allocations allocations = bare.allocations(rank);
+    Data data = new Data(DataType.INT8, ReduceOp.SUM, Values.RAW, bare.size(), exchange.pattern);
     List<Runnable> checks = new ArrayList<>();
-    for (int i = 0; i < bench.size(); i++) {
+    for (int i = 0; i < bare.size(); i++) {
       int peer = i;
       Storage storage = exchange.storage.next(rank + peer);
       long out = exchange.bytes(rank, peer);
@@ -191,15 +190,15 @@ public final class NativeRules {
     }
     if (!checks.isEmpty()) {
       natives.startExchange();
-      await(bench, natives);
+      await(bare, natives);
     }
     checks.forEach(Runnable::run);
     allocations.close();
   }
 
-  private static void aborts(RuleRunner kit) {
-    kit.require(Ability.NATIVE_COLLECTIVES);
-    int ranks = kit.ranks(2, 2);
+  private static void closeAborts(RuleRunner runner) {
+    runner.require(Ability.NATIVE_COLLECTIVES);
+    int ranks = runner.ranks(2, 2);
     // Rank 0, as the root, cannot finish these alone.
     List<Collective> waiting =
         List.of(
@@ -210,7 +209,7 @@ public final class NativeRules {
             Collective.REDUCE,
             Collective.GATHER);
     TestOperation operation =
-        accepted(kit, ranks).stream()
+        accepted(runner, ranks).stream()
             .filter(each -> waiting.contains(each.collective()))
             .findFirst()
             .orElseThrow(() -> new TestAbortedException("no accepted call has to wait for a peer"));
@@ -224,19 +223,19 @@ public final class NativeRules {
             Values.EXACT,
             false,
             0);
-    kit.rigs()
-        .onNewBench(
+    runner
+        .openRanks()
+        .onNewBareBackend(
             ranks,
-            bench -> {
-              run(kit, bench, call);
-              bench
-                  .crew()
-                  .alone(
+            bare -> {
+              run(runner, bare, call);
+              bare.threads()
+                  .onOneThread(
                       () -> {
-                        NativeCollectives natives = natives(bench, 0);
-                        CheckedCall.prepare(call, 0, bench.allocations(0)).start(natives);
+                        NativeCollectives natives = natives(bare, 0);
+                        CheckedCall.prepare(call, 0, bare.allocations(0)).start(natives);
                         assertFalse(
-                            Polling.within(A_WHILE, natives::isDone),
+                            Polling.within(OBSERVATION_TIME, natives::isDone),
                             "isDone, though rank 1 never started");
                         natives.close();
                         natives.close();
@@ -244,17 +243,16 @@ public final class NativeRules {
             });
   }
 
-  private static List<TestOperation> accepted(RuleRunner kit, int ranks) {
-    BareBackend bench = kit.rigs().bench(ranks);
-    bench.natives();
+  private static List<TestOperation> accepted(RuleRunner runner, int ranks) {
+    BareBackend bare = runner.openRanks().bareBackend(ranks);
+    bare.natives();
     List<TestOperation> accepted =
-        bench
-            .crew()
+        bare.threads()
             .map(
                 rank ->
                     TestOperation.builtIn().stream()
                         .filter(operation -> operation.collective() != Collective.BARRIER)
-                        .filter(operation -> accepts(natives(bench, rank), operation, 1000))
+                        .filter(operation -> accepts(natives(bare, rank), operation, 1000))
                         .toList())
             .getFirst();
     if (accepted.isEmpty()) {
@@ -271,14 +269,14 @@ public final class NativeRules {
         count);
   }
 
-  private static NativeCollectives natives(BareBackend bench, int rank) {
-    Optional<NativeCollectives> natives = bench.natives().get(rank);
+  private static NativeCollectives natives(BareBackend bare, int rank) {
+    Optional<NativeCollectives> natives = bare.natives().get(rank);
     assertTrue(
         natives.isPresent(), "there are no native collectives, though the fixture declares them");
     return natives.get();
   }
 
-  private static void await(BareBackend bench, NativeCollectives natives) {
-    Polling.until(bench.patience(), natives::isDone, () -> "isDone is still false");
+  private static void await(BareBackend bare, NativeCollectives natives) {
+    Polling.until(bare.waitLimit(), natives::isDone, () -> "isDone is still false");
   }
 }

@@ -33,7 +33,7 @@ final class ByteStream {
   private long sent;
 
   private long received;
-  private String complaint = "";
+  private String error = "";
 
   /** The hint ends the message of a failure, and names the likely cause. */
   ByteStream(List<RankTransport> transports, Lane lane, String hint) {
@@ -120,8 +120,8 @@ final class ByteStream {
           received += bytes;
           return bytes;
         });
-    if (!complaint.isEmpty()) {
-      throw fault(complaint);
+    if (!error.isEmpty()) {
+      throw fault(error);
     }
     if (received == before) {
       flush(receiver);
@@ -151,14 +151,15 @@ final class ByteStream {
     if (bytes > 0) {
       compare(memory.get(JAVA_BYTE, offset + bytes - 1), received + bytes - 1);
     }
-    for (long done = 0; done < bytes && complaint.isEmpty(); done += MAX_OFFER) {
+    for (long done = 0; done < bytes && error.isEmpty(); done += MAX_OFFER) {
       long length = Math.min(bytes - done, MAX_OFFER);
       long from = offset + done;
-      long due = (received + done) % PERIOD;
+      long expected = (received + done) % PERIOD;
       long differs =
-          MemorySegment.mismatch(memory, from, from + length, pattern(), due, due + length);
+          MemorySegment.mismatch(
+              memory, from, from + length, pattern(), expected, expected + length);
       if (differs >= 0) {
-        complaint = "byte " + (received + done + differs) + " changed while the sink read it";
+        error = "byte " + (received + done + differs) + " changed while the sink read it";
         compare(memory.get(JAVA_BYTE, from + differs), received + done + differs);
       }
     }
@@ -166,10 +167,11 @@ final class ByteStream {
 
   /** Notes a fault rather than throwing it, since a transport might swallow an exception. */
   private void compare(byte arrived, long position) {
-    byte due = pattern().get(JAVA_BYTE, position % PERIOD);
-    if (arrived != due) {
-      complaint =
-          "byte %d arrived as 0x%02x, but was sent as 0x%02x".formatted(position, arrived, due);
+    byte expected = pattern().get(JAVA_BYTE, position % PERIOD);
+    if (arrived != expected) {
+      error =
+          "byte %d arrived as 0x%02x, but was sent as 0x%02x"
+              .formatted(position, arrived, expected);
     }
   }
 

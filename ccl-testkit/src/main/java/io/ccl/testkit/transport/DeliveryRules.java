@@ -50,41 +50,52 @@ public final class DeliveryRules {
     return List.of(
         new Rule("T1", "No call blocks", DeliveryRules::neverBlocks),
         new Rule(
-            "T2", "Bytes arrive complete, once, in order and unchanged", DeliveryRules::reliable),
+            "T2",
+            "Bytes arrive complete, once, in order and unchanged",
+            DeliveryRules::deliversReliably),
         new Rule(
             "T3",
             "The source may be any host memory, at any offset",
-            kit -> deliver(kit, offer -> offer)),
+            runner -> deliver(runner, offer -> offer)),
         new Rule(
             "T4",
             "A fragment has its offer's stamp, and is cut only at granules",
-            kit -> deliver(kit, offer -> offer, TrafficOption.FRAMING)),
+            runner -> deliver(runner, offer -> offer, TrafficOption.CHECK_FRAMING)),
         new Rule(
             "T5",
             "What the sink leaves is offered again",
-            kit -> deliver(kit, offer -> offer, TrafficOption.FRAMING, TrafficOption.NIBBLING)),
+            runner ->
+                deliver(
+                    runner,
+                    offer -> offer,
+                    TrafficOption.CHECK_FRAMING,
+                    TrafficOption.PARTIAL_CONSUMPTION)),
         new Rule(
             "T6",
             "Bytes that were taken may be overwritten at once",
-            kit -> deliver(kit, offer -> offer, TrafficOption.OVERWRITING)),
+            runner -> deliver(runner, offer -> offer, TrafficOption.OVERWRITE_SOURCE)),
         new Rule("T7", "The sink's exception passes through", DeliveryRules::sinkThrows),
-        new Rule("T8", "Buffering is bounded", DeliveryRules::bounded),
-        new Rule("T9", "A full lane holds up no other lane or peer", DeliveryRules::independent),
-        new Rule("T10", "All ranks may send and receive at once", DeliveryRules::concurrent),
+        new Rule("T8", "Buffering is bounded", DeliveryRules::boundsBuffering),
+        new Rule(
+            "T9",
+            "A full lane holds up no other lane or peer",
+            DeliveryRules::fullLaneBlocksNothingElse),
+        new Rule("T10", "All ranks may send and receive at once", DeliveryRules::allRanksAtOnce),
         new Rule(
             "T11",
             "Groups are separate, and their ranks agree on isMemory",
-            DeliveryRules::separate),
-        new Rule("T12", "Offsets and lengths may exceed 2^31", DeliveryRules::huge));
+            DeliveryRules::groupsAreSeparate),
+        new Rule(
+            "T12", "Offsets and lengths may exceed 2^31", DeliveryRules::hugeOffsetsAndLengths));
   }
 
   /** Runs the body on one thread, with the transports of a group that it may leave in any state. */
   static void withNewGroup(
-      RuleRunner kit, int ranks, BiConsumer<BareBackend, List<RankTransport>> body) {
-    BareBackend bench = kit.rigs().bench(kit.ranks(2, ranks));
-    List<RankTransport> transports = bench.connect();
-    bench.crew().alone(() -> body.accept(bench, transports));
-    bench.crew().each(rank -> transports.get(rank).close());
+      RuleRunner runner, int ranks, BiConsumer<BareBackend, List<RankTransport>> body) {
+    BareBackend bare = runner.openRanks().bareBackend(runner.ranks(2, ranks));
+    List<RankTransport> transports = bare.connect();
+    bare.threads().onOneThread(() -> body.accept(bare, transports));
+    bare.threads().each(rank -> transports.get(rank).close());
   }
 
   /** Sends from rank 0 to rank 1, which consumes nothing, until no more is taken. */
@@ -109,9 +120,9 @@ public final class DeliveryRules {
     return total[0];
   }
 
-  private static void neverBlocks(RuleRunner kit) {
+  private static void neverBlocks(RuleRunner runner) {
     withNewGroup(
-        kit,
+        runner,
         2,
         (_, transports) -> {
           for (Lane lane : Lane.values()) {
@@ -125,38 +136,39 @@ public final class DeliveryRules {
         });
   }
 
-  private static void reliable(RuleRunner kit) {
-    deliver(kit, Offer::plain);
+  private static void deliversReliably(RuleRunner runner) {
+    deliver(runner, Offer::plain);
     // Enough to wrap any ring, in many small frames and in a few large ones.
     List<Offer> offers = new ArrayList<>();
     for (int i = 0; i < 3_000; i++) {
       offers.add(Offer.plain(0, 1, COLLECTIVE, 1 + i % 301));
     }
     offers.addAll(Collections.nCopies(3, Offer.plain(0, 1, COLLECTIVE, (3 << 20) + 1)));
-    deliver(kit, offers);
-    LongRun.check(kit);
+    deliver(runner, offers);
+    CounterOverflowCheck.check(runner);
   }
 
-  private static void deliver(RuleRunner kit, UnaryOperator<Offer> form, TrafficOption... twists) {
-    kit.forAll(
-        Offer.lists(kit.ranks(2, 3), kit.profile().pick(18, 22))
+  private static void deliver(
+      RuleRunner runner, UnaryOperator<Offer> form, TrafficOption... options) {
+    runner.forAll(
+        Offer.lists(runner.ranks(2, 3), runner.profile().pick(18, 22))
             .map(offers -> offers.stream().map(form).toList()),
-        kit.profile().pick(20, 200),
-        offers -> deliver(kit, offers, twists));
+        runner.profile().pick(20, 200),
+        offers -> deliver(runner, offers, options));
   }
 
-  private static void deliver(RuleRunner kit, List<Offer> offers, TrafficOption... twists) {
-    BareBackend bench = kit.rigs().bench(kit.ranks(2, 3));
-    List<RankTransport> transports = bench.transports();
-    bench.crew().alone(() -> new Traffic(bench, transports, offers, twists).deliver());
-    bench.crew().each(rank -> bench.allocations(rank).close());
+  private static void deliver(RuleRunner runner, List<Offer> offers, TrafficOption... options) {
+    BareBackend bare = runner.openRanks().bareBackend(runner.ranks(2, 3));
+    List<RankTransport> transports = bare.transports();
+    bare.threads().onOneThread(() -> new Traffic(bare, transports, offers, options).deliver());
+    bare.threads().each(rank -> bare.allocations(rank).close());
   }
 
-  private static void sinkThrows(RuleRunner kit) {
+  private static void sinkThrows(RuleRunner runner) {
     withNewGroup(
-        kit,
+        runner,
         2,
-        (bench, transports) -> {
+        (bare, transports) -> {
           CclException refusal = new CclException("the sink's own exception");
           boolean[] offered = {false};
           FragmentSink sink =
@@ -165,7 +177,7 @@ public final class DeliveryRules {
                 throw refusal;
               };
           Traffic traffic =
-              new Traffic(bench, transports, List.of(Offer.plain(0, 1, COLLECTIVE, 100)));
+              new Traffic(bare, transports, List.of(Offer.plain(0, 1, COLLECTIVE, 100)));
           Executable receiving =
               () ->
                   traffic.until(
@@ -181,13 +193,13 @@ public final class DeliveryRules {
         });
   }
 
-  private static void bounded(RuleRunner kit) {
+  private static void boundsBuffering(RuleRunner runner) {
     withNewGroup(
-        kit,
+        runner,
         2,
-        (bench, transports) -> {
+        (bare, transports) -> {
           for (Lane lane : Lane.values()) {
-            new Traffic(bench, transports, List.of(Offer.plain(0, 1, lane, 8))).deliver();
+            new Traffic(bare, transports, List.of(Offer.plain(0, 1, lane, 8))).deliver();
           }
           for (Lane lane : Lane.values()) {
             long taken = fill(transports, lane, MAX_BUFFERED);
@@ -198,64 +210,64 @@ public final class DeliveryRules {
         });
   }
 
-  private static void independent(RuleRunner kit) {
+  private static void fullLaneBlocksNothingElse(RuleRunner runner) {
     for (Lane full : Lane.values()) {
       withNewGroup(
-          kit,
+          runner,
           3,
-          (bench, transports) -> {
-            new Traffic(bench, transports, List.of(Offer.plain(0, 1, full, 8))).deliver();
+          (bare, transports) -> {
+            new Traffic(bare, transports, List.of(Offer.plain(0, 1, full, 8))).deliver();
             fill(transports, full, MAX_BUFFERED);
             Lane other = full == COLLECTIVE ? Lane.MESSAGE : COLLECTIVE;
             List<Offer> offers = new ArrayList<>();
             offers.add(Offer.plain(0, 1, other, 300_000));
             offers.add(Offer.plain(1, 0, full, 300_000));
-            if (bench.size() > 2) {
+            if (bare.size() > 2) {
               offers.add(Offer.plain(0, 2, full, 300_000));
               offers.add(Offer.plain(2, 1, full, 300_000));
             }
-            Traffic traffic = new Traffic(bench, transports, offers);
+            Traffic traffic = new Traffic(bare, transports, offers);
             // The full lane need never be flushed, so only arrival counts.
             traffic.until(
                 () -> {
                   traffic.stepAll();
-                  return IntStream.range(0, bench.size()).allMatch(traffic::receive);
+                  return IntStream.range(0, bare.size()).allMatch(traffic::receive);
                 });
           });
     }
   }
 
-  private static void concurrent(RuleRunner kit) {
-    SlowSource.check(kit);
-    SlowSink.check(kit);
-    int ranks = kit.ranks(2, kit.profile().pick(3, 6));
-    kit.forAll(
-        Offer.lists(ranks, kit.profile().pick(18, 20)).list().ofSize(4),
-        kit.profile().pick(10, 200),
+  private static void allRanksAtOnce(RuleRunner runner) {
+    SlowSourceCheck.check(runner);
+    SlowSinkCheck.check(runner);
+    int ranks = runner.ranks(2, runner.profile().pick(3, 6));
+    runner.forAll(
+        Offer.lists(ranks, runner.profile().pick(18, 20)).list().ofSize(4),
+        runner.profile().pick(10, 200),
         lists -> {
-          BareBackend bench = kit.rigs().bench(ranks);
+          BareBackend bare = runner.openRanks().bareBackend(ranks);
           List<Offer> offers = lists.stream().flatMap(List::stream).toList();
-          Traffic traffic = new Traffic(bench, bench.transports(), offers, TrafficOption.values());
-          bench.crew().each(traffic::deliverAs);
-          bench.crew().each(rank -> bench.allocations(rank).close());
+          Traffic traffic = new Traffic(bare, bare.transports(), offers, TrafficOption.values());
+          bare.threads().each(traffic::deliverAs);
+          bare.threads().each(rank -> bare.allocations(rank).close());
         });
   }
 
-  private static void separate(RuleRunner kit) {
-    List<RankTransport> first = kit.rigs().bench(kit.ranks(2, 3)).transports();
+  private static void groupsAreSeparate(RuleRunner runner) {
+    List<RankTransport> first = runner.openRanks().bareBackend(runner.ranks(2, 3)).transports();
     withNewGroup(
-        kit,
+        runner,
         3,
-        (bench, second) -> {
+        (bare, second) -> {
           for (RankTransport transport : second) {
             assertEquals(second.getFirst().isMemory(), transport.isMemory(), "isMemory");
           }
           Traffic one =
               new Traffic(
-                  bench, first, Collections.nCopies(50, Offer.plain(0, 1, COLLECTIVE, 5000)));
+                  bare, first, Collections.nCopies(50, Offer.plain(0, 1, COLLECTIVE, 5000)));
           Traffic two =
               new Traffic(
-                  bench, second, Collections.nCopies(50, Offer.plain(0, 1, COLLECTIVE, 4000)));
+                  bare, second, Collections.nCopies(50, Offer.plain(0, 1, COLLECTIVE, 4000)));
           one.send(0);
           two.deliver();
           one.deliver();
@@ -263,7 +275,7 @@ public final class DeliveryRules {
   }
 
   /** Moves only the start of a 4 GiB offer, out of a file that takes no room. */
-  private static void huge(RuleRunner kit) {
+  private static void hugeOffsetsAndLengths(RuleRunner runner) {
     long offset = (1L << 32) + 8;
     long bytes = (1L << 32) + 16;
     long checked = 1 << 20;
@@ -290,11 +302,11 @@ public final class DeliveryRules {
             return wanted;
           };
       withNewGroup(
-          kit,
+          runner,
           2,
-          (bench, transports) ->
+          (bare, transports) ->
               Polling.until(
-                  bench.patience(),
+                  bare.waitLimit(),
                   () -> {
                     long rest = bytes - sent[0];
                     long taken =

@@ -23,8 +23,8 @@ final class Flow {
   final int from;
   final int to;
   final Lane lane;
-  private final Set<TrafficOption> twists;
-  private final List<PendingOffer> parcels = new ArrayList<>();
+  private final Set<TrafficOption> options;
+  private final List<PendingOffer> offers = new ArrayList<>();
   private final Cursor sent = new Cursor();
   private final Cursor received = new Cursor();
   private final Sink sink = new Sink();
@@ -38,15 +38,15 @@ final class Flow {
     long total;
 
     boolean isAtEnd() {
-      return index == parcels.size();
+      return index == offers.size();
     }
 
-    PendingOffer parcel() {
-      return parcels.get(index);
+    PendingOffer offer() {
+      return offers.get(index);
     }
 
     long rest() {
-      return parcel().content.byteSize() - position;
+      return offer().content.byteSize() - position;
     }
 
     void advance(long bytes) {
@@ -64,11 +64,11 @@ final class Flow {
     }
   }
 
-  Flow(int from, int to, Lane lane, Set<TrafficOption> twists) {
+  Flow(int from, int to, Lane lane, Set<TrafficOption> options) {
     this.from = from;
     this.to = to;
     this.lane = lane;
-    this.twists = twists;
+    this.options = options;
   }
 
   void add(Offer offer, Allocations allocations, SplittableRandom random) {
@@ -88,10 +88,10 @@ final class Flow {
         switch (random.nextInt(8)) {
           case 0 -> 0;
           case 1 -> -1;
-          case 2, 3 -> parcels.isEmpty() ? 1 : parcels.getLast().stamp;
+          case 2, 3 -> offers.isEmpty() ? 1 : offers.getLast().stamp;
           default -> random.nextLong();
         };
-    parcels.add(new PendingOffer(stamp, MemorySegment.ofArray(bytes), source, offer.offset()));
+    offers.add(new PendingOffer(stamp, MemorySegment.ofArray(bytes), source, offer.offset()));
   }
 
   boolean isSent() {
@@ -111,20 +111,20 @@ final class Flow {
     if (sent.isAtEnd()) {
       return false;
     }
-    PendingOffer parcel = sent.parcel();
-    long start = parcel.offset + sent.position;
+    PendingOffer offer = sent.offer();
+    long start = offer.offset + sent.position;
     long rest = sent.rest();
-    long taken = transport.trySend(lane, to, parcel.stamp, parcel.source, start, rest);
+    long taken = transport.trySend(lane, to, offer.stamp, offer.source, start, rest);
     boolean cutWell =
-        !twists.contains(TrafficOption.FRAMING) || taken == rest || taken % GRANULE == 0;
+        !options.contains(TrafficOption.CHECK_FRAMING) || taken == rest || taken % GRANULE == 0;
     if (taken < 0 || taken > rest || !cutWell) {
       throw fault("trySend took " + taken + " of " + rest + " bytes");
     }
-    MemorySegment range = parcel.source.segment().asSlice(start, taken);
-    if (range.mismatch(parcel.content.asSlice(sent.position, taken)) >= 0) {
+    MemorySegment range = offer.source.segment().asSlice(start, taken);
+    if (range.mismatch(offer.content.asSlice(sent.position, taken)) >= 0) {
       throw fault("trySend wrote to its source, from " + sent + " on");
     }
-    if (twists.contains(TrafficOption.OVERWRITING)) {
+    if (options.contains(TrafficOption.OVERWRITE_SOURCE)) {
       range.fill((byte) 0xee);
     }
     sent.advance(taken);
@@ -136,10 +136,11 @@ final class Flow {
     sink.calls = 0;
     sink.consumed = 0;
     long returned = transport.tryReceive(lane, from, sink);
-    if (!sink.complaint.isEmpty()) {
-      throw fault(sink.complaint);
+    if (!sink.error.isEmpty()) {
+      throw fault(sink.error);
     }
-    if (twists.contains(TrafficOption.NIBBLING) && (sink.calls > 1 || returned != sink.consumed)) {
+    if (options.contains(TrafficOption.PARTIAL_CONSUMPTION)
+        && (sink.calls > 1 || returned != sink.consumed)) {
       throw fault(
           "tryReceive called the sink %d times, which consumed %d bytes, and returned %d"
               .formatted(sink.calls, sink.consumed, returned));
@@ -159,20 +160,20 @@ final class Flow {
 
   /** Notes a fault rather than throwing it, since a transport might swallow an exception. */
   private final class Sink implements FragmentSink {
-    private final SplittableRandom appetite = new SplittableRandom(from);
-    String complaint = "";
+    private final SplittableRandom random = new SplittableRandom(from);
+    String error = "";
     int calls;
     long consumed;
 
     @Override
     public long accept(long stamp, HostMemory memory, long offset, long bytes) {
       calls++;
-      if (twists.contains(TrafficOption.FRAMING) && !received.isAtEnd()) {
+      if (options.contains(TrafficOption.CHECK_FRAMING) && !received.isAtEnd()) {
         checkFraming(stamp, bytes);
       }
       long wanted = bytes;
-      if (twists.contains(TrafficOption.NIBBLING) && appetite.nextInt(3) > 0) {
-        wanted = appetite.nextBoolean() ? 0 : appetite.nextLong(bytes / GRANULE + 1) * GRANULE;
+      if (options.contains(TrafficOption.PARTIAL_CONSUMPTION) && random.nextInt(3) > 0) {
+        wanted = random.nextBoolean() ? 0 : random.nextLong(bytes / GRANULE + 1) * GRANULE;
       }
       compare(memory.segment().asSlice(offset, wanted));
       consumed += wanted;
@@ -182,27 +183,27 @@ final class Flow {
     private void checkFraming(long stamp, long bytes) {
       long rest = received.rest();
       if (bytes < 1 || bytes > rest || (bytes < rest && bytes % GRANULE != 0)) {
-        complaint =
+        error =
             "the fragment at %s has %d bytes, where the offer has %d left"
                 .formatted(received, bytes, rest);
-      } else if (stamp != received.parcel().stamp) {
-        complaint =
+      } else if (stamp != received.offer().stamp) {
+        error =
             "the fragment at %s has the stamp %x, but was sent with %x"
-                .formatted(received, stamp, received.parcel().stamp);
+                .formatted(received, stamp, received.offer().stamp);
       }
     }
 
     private void compare(MemorySegment fragment) {
-      for (long done = 0; done < fragment.byteSize() && complaint.isEmpty(); ) {
+      for (long done = 0; done < fragment.byteSize() && error.isEmpty(); ) {
         if (received.isAtEnd()) {
-          complaint = (fragment.byteSize() - done) + " more bytes arrived than were sent";
+          error = (fragment.byteSize() - done) + " more bytes arrived than were sent";
           return;
         }
         long length = Math.min(fragment.byteSize() - done, received.rest());
-        MemorySegment expected = received.parcel().content.asSlice(received.position, length);
+        MemorySegment expected = received.offer().content.asSlice(received.position, length);
         long differs = fragment.asSlice(done, length).mismatch(expected);
         if (differs >= 0) {
-          complaint =
+          error =
               "byte %d of offer %d arrived as 0x%02x, but was sent as 0x%02x"
                   .formatted(
                       received.position + differs,

@@ -13,20 +13,20 @@ import java.util.stream.IntStream;
 
 /** Offers among a group's transports, and the ways to drive them. */
 final class Traffic {
-  private final BareBackend bench;
+  private final BareBackend bare;
   private final List<RankTransport> transports;
   private final List<Flow> flows = new ArrayList<>();
 
   Traffic(
-      BareBackend bench,
+      BareBackend bare,
       List<RankTransport> transports,
       List<Offer> offers,
-      TrafficOption... twists) {
-    this.bench = bench;
+      TrafficOption... options) {
+    this.bare = bare;
     this.transports = transports;
     SplittableRandom random = new SplittableRandom(offers.toString().hashCode());
     for (Offer offer : offers) {
-      flow(offer, Set.of(twists)).add(offer, bench.allocations(offer.from()), random);
+      flow(offer, Set.of(options)).add(offer, bare.allocations(offer.from()), random);
     }
   }
 
@@ -95,7 +95,7 @@ final class Traffic {
   }
 
   void until(BooleanSupplier condition) {
-    Polling.until(bench.patience(), condition, () -> "the transports are stuck: " + flows);
+    Polling.until(bare.waitLimit(), condition, () -> "the transports are stuck: " + flows);
   }
 
   private boolean step(int rank) {
@@ -104,13 +104,13 @@ final class Traffic {
     return receive(rank) && sent && flushed;
   }
 
-  private Flow flow(Offer offer, Set<TrafficOption> twists) {
+  private Flow flow(Offer offer, Set<TrafficOption> options) {
     for (Flow flow : flows) {
       if (flow.from == offer.from() && flow.to == offer.to() && flow.lane == offer.lane()) {
         return flow;
       }
     }
-    flows.add(new Flow(offer.from(), offer.to(), offer.lane(), twists));
+    flows.add(new Flow(offer.from(), offer.to(), offer.lane(), options));
     return flows.getLast();
   }
 }

@@ -41,17 +41,20 @@ public final class AbortRules {
         new Rule(
             "F6", "An abort reaches every rank with its reason, and is final", AbortRules::abort),
         new Rule(
-            "F7", "A close or an interrupt from another thread ends a call", AbortRules::meddling),
-        new Rule("F8", "A buffer cannot be freed during a call", AbortRules::freeing),
-        new Rule("F9", "A fault of one rank's transport fails all ranks", AbortRules::fault));
+            "F7",
+            "A close or an interrupt from another thread ends a call",
+            AbortRules::closeOrInterrupt),
+        new Rule("F8", "A buffer cannot be freed during a call", AbortRules::freeDuringCall),
+        new Rule(
+            "F9", "A fault of one rank's transport fails all ranks", AbortRules::transportFault));
   }
 
-  private static void timeout(RuleRunner kit) {
+  private static void timeout(RuleRunner runner) {
     FailureScenarios.withShortTimeout(
-        kit,
+        runner,
         2,
         world ->
-            world.alone(
+            world.onOneThread(
                 () -> {
                   CclTimeoutException thrown =
                       assertThrows(
@@ -61,20 +64,20 @@ public final class AbortRules {
                 }));
   }
 
-  private static void abort(RuleRunner kit) {
+  private static void abort(RuleRunner runner) {
     inNewWorld(
-        kit,
+        runner,
         3,
         world ->
-            world.alone(
+            world.onOneThread(
                 () -> {
                   int last = world.size() - 1;
-                  List<Blocked> calls =
+                  List<BlockedCall> calls =
                       IntStream.range(0, last)
-                          .mapToObj(rank -> new Blocked(kit, world.rank(rank)))
+                          .mapToObj(rank -> new BlockedCall(runner, world.rank(rank)))
                           .toList();
                   world.rank(last).abort("out of biscuits");
-                  for (Blocked call : calls) {
+                  for (BlockedCall call : calls) {
                     PeerFailedException thrown =
                         assertInstanceOf(PeerFailedException.class, call.failure());
                     assertEquals(last, thrown.rank(), "the rank that is blamed");
@@ -88,18 +91,18 @@ public final class AbortRules {
                 }));
   }
 
-  private static void meddling(RuleRunner kit) {
-    List<BiConsumer<Communicator, Thread>> meddlers =
+  private static void closeOrInterrupt(RuleRunner runner) {
+    List<BiConsumer<Communicator, Thread>> disruptions =
         List.of((communicator, _) -> communicator.close(), (_, caller) -> caller.interrupt());
-    for (BiConsumer<Communicator, Thread> meddler : meddlers) {
+    for (BiConsumer<Communicator, Thread> disruption : disruptions) {
       inNewWorld(
-          kit,
+          runner,
           2,
           world ->
-              world.alone(
+              world.onOneThread(
                   () -> {
-                    Blocked call = new Blocked(kit, world.rank(0));
-                    meddler.accept(world.rank(0), call.thread);
+                    BlockedCall call = new BlockedCall(runner, world.rank(0));
+                    disruption.accept(world.rank(0), call.thread);
                     assertInstanceOf(CclException.class, call.failure(), "what the call threw");
                     PeerFailedException thrown =
                         assertThrows(
@@ -115,12 +118,12 @@ public final class AbortRules {
     }
   }
 
-  private static void freeing(RuleRunner kit) {
-    ThreadWorld world = kit.rigs().world(kit.ranks(2, 2));
-    world.alone(
+  private static void freeDuringCall(RuleRunner runner) {
+    ThreadWorld world = runner.openRanks().world(runner.ranks(2, 2));
+    world.onOneThread(
         () -> {
           int[] values = IntStream.range(0, COUNT).toArray();
-          Blocked call = new Blocked(kit, world.rank(0));
+          BlockedCall call = new BlockedCall(runner, world.rank(0));
           assertThrows(
               IllegalStateException.class,
               call.data::close,
@@ -146,18 +149,24 @@ public final class AbortRules {
         });
   }
 
-  private static void fault(RuleRunner kit) {
-    int ranks = kit.ranks(2, 3);
+  private static void transportFault(RuleRunner runner) {
+    int ranks = runner.ranks(2, 3);
     CclOptions options =
-        kit.rigs().options().backend(Wrappers.failing(kit.subject().backend(), 1, 20_000)).build();
-    kit.rigs()
+        runner
+            .openRanks()
+            .options()
+            .backend(Wrappers.failing(runner.underTest().backend(), 1, 20_000))
+            .build();
+    runner
+        .openRanks()
         .inNewWorld(
             ranks,
             options,
             world ->
                 world.each(
                     each -> {
-                      CclException thrown = assertThrows(CclException.class, () -> chatter(each));
+                      CclException thrown =
+                          assertThrows(CclException.class, () -> keepCommunicating(each));
                       assertMentions(thrown, "injected fault");
                       if (each.rank() != 1) {
                         assertEquals(
@@ -169,7 +178,7 @@ public final class AbortRules {
   }
 
   /** Messages cross the transport even where the backend's own collectives do not. */
-  private static void chatter(Communicator world) {
+  private static void keepCommunicating(Communicator world) {
     int next = (world.rank() + 1) % world.size();
     int previous = (world.rank() + world.size() - 1) % world.size();
     for (int i = 0; i < 1000; i++) {
@@ -179,33 +188,35 @@ public final class AbortRules {
     }
   }
 
-  private static void inNewWorld(RuleRunner kit, int ranks, Consumer<ThreadWorld> body) {
-    kit.rigs().inNewWorld(kit.ranks(2, ranks), kit.rigs().options().build(), body);
+  private static void inNewWorld(RuleRunner runner, int ranks, Consumer<ThreadWorld> body) {
+    runner
+        .openRanks()
+        .inNewWorld(runner.ranks(2, ranks), runner.openRanks().options().build(), body);
   }
 
   /** An all-reduce of zeros, on a thread of its own, that is waiting for a peer. */
-  private static final class Blocked {
+  private static final class BlockedCall {
     final DeviceBuffer<Integer> data;
     final Thread thread;
     private final FutureTask<Boolean> call;
-    private final Duration patience;
+    private final Duration waitLimit;
 
-    Blocked(RuleRunner kit, Communicator world) {
+    BlockedCall(RuleRunner runner, Communicator world) {
       DeviceBuffer<Integer> buffer = world.allocate(DataType.INT32, COUNT);
       this.data = buffer;
-      this.patience = kit.subject().patience();
+      this.waitLimit = runner.underTest().waitLimit();
       this.call = new FutureTask<>(() -> world.allReduce(buffer, SUM), true);
       this.thread = Thread.ofPlatform().daemon().name("testkit-blocked").start(call);
       // A wait spins only briefly, and then parks for a limited time.
       Polling.until(
-          patience,
+          waitLimit,
           () -> thread.getState() == Thread.State.TIMED_WAITING || call.isDone(),
           () -> "a call that waits for a peer has not parked");
       assertFalse(call.isDone(), "the call ended though a rank never made it");
     }
 
     void awaitEnd() {
-      Polling.until(patience, call::isDone, () -> "the call has not ended");
+      Polling.until(waitLimit, call::isDone, () -> "the call has not ended");
     }
 
     Throwable failure() {

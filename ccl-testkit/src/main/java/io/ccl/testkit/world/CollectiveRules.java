@@ -73,21 +73,23 @@ public final class CollectiveRules {
         new Rule(
             "C5",
             "Reductions keep Java's arithmetic for special values",
-            kit ->
+            runner ->
                 random(
-                    kit, operation -> operation.reduces() && operation.op().isBuiltIn(), SPECIAL)),
+                    runner,
+                    operation -> operation.reduces() && operation.op().isBuiltIn(),
+                    SPECIAL)),
         new Rule(
             "C6",
             "Results have the same bits on all ranks and reruns",
-            kit ->
+            runner ->
                 random(
-                    kit,
+                    runner,
                     operation -> operation.reduces() && operation.type().isFloatingPoint(),
                     ROUGH)),
         new Rule(
             "C7",
             "A user's operator is folded in rank order",
-            kit -> random(kit, operation -> !operation.op().isBuiltIn(), EXACT)),
+            runner -> random(runner, operation -> !operation.op().isBuiltIn(), EXACT)),
         new Rule(
             "C8",
             "Variable counts, buckets, shards and compression are right",
@@ -106,12 +108,13 @@ public final class CollectiveRules {
         new Rule(
             "C13",
             "Results do not depend on how bytes are cut or delayed",
-            CollectiveRules::awkwardTransports));
+            CollectiveRules::fragmentedAndDelayed));
   }
 
-  private static void examples(RuleRunner kit) {
-    kit.rigs()
-        .world(kit.ranks(2, 2))
+  private static void examples(RuleRunner runner) {
+    runner
+        .openRanks()
+        .world(runner.ranks(2, 2))
         .each(
             world -> {
               int[] out = new int[1];
@@ -122,16 +125,17 @@ public final class CollectiveRules {
                   out,
                   "reduceScatter of [3,4] and [30,40]");
             });
-    example(kit, DataType.FLOAT16, ReduceOp.AVG, 49_984, 50_000, 50_000, 50_000);
-    example(kit, DataType.BFLOAT16, ReduceOp.SUM, 516, 512, 1, 1, 1, 1);
+    example(runner, DataType.FLOAT16, ReduceOp.AVG, 49_984, 50_000, 50_000, 50_000);
+    example(runner, DataType.BFLOAT16, ReduceOp.SUM, 516, 512, 1, 1, 1, 1);
   }
 
   private static void example(
-      RuleRunner kit, DataType<?> type, ReduceOp op, double expected, double... inputs) {
-    if (kit.ranks(1, inputs.length) < inputs.length) {
+      RuleRunner runner, DataType<?> type, ReduceOp op, double expected, double... inputs) {
+    if (runner.ranks(1, inputs.length) < inputs.length) {
       return;
     }
-    kit.rigs()
+    runner
+        .openRanks()
         .world(inputs.length)
         .each(
             world -> {
@@ -141,24 +145,24 @@ public final class CollectiveRules {
                 world.allReduce(data, op);
                 data.read(bits);
               }
-              if (kit.leeway() == Tolerance.NEVER
+              if (runner.tolerance() == Tolerance.NEVER
                   || !world.lastStats().algorithm().equals("native")) {
                 assertEquals(expected, ElementBits.toDouble(type, bits[0]), type + " " + op);
               }
             });
   }
 
-  private static void everyOperation(RuleRunner kit) {
+  private static void everyOperation(RuleRunner runner) {
     for (TestOperation operation : TestOperation.builtIn()) {
       Arbitrary<TestCall> calls =
           CallGenerators.of(
-              kit.pluralSizes(), List.of(operation), kit.profile().pick(9, 14), EXACT);
-      check(kit, kit.rigs().options().build(), calls, kit.profile().pick(1, 8));
+              runner.multiRankSizes(), List.of(operation), runner.profile().pick(9, 14), EXACT);
+      check(runner, runner.openRanks().options().build(), calls, runner.profile().pick(1, 8));
     }
   }
 
-  private static void everyShape(RuleRunner kit) {
-    for (int ranks : kit.subject().sizes()) {
+  private static void everyShape(RuleRunner runner) {
+    for (int ranks : runner.underTest().sizes()) {
       for (Collective collective : Collective.values()) {
         List<TestOperation> operations = builtIn(operation -> operation.collective() == collective);
         Arbitrary<TestCall> calls = CallGenerators.of(List.of(ranks), operations, 0, EXACT);
@@ -166,20 +170,20 @@ public final class CollectiveRules {
           for (int root :
               IntStream.range(0, operations.getFirst().hasRoot() ? ranks : 1).toArray()) {
             check(
-                kit,
-                kit.rigs().options().build(),
+                runner,
+                runner.openRanks().options().build(),
                 calls.map(call -> call.withShape(ranks, count, root)),
-                kit.profile().pick(1, 4));
+                runner.profile().pick(1, 4));
           }
         }
       }
     }
   }
 
-  private static void thresholds(RuleRunner kit) {
+  private static void thresholds(RuleRunner runner) {
     List<Integer> sizes =
-        IntStream.of(2, 3).map(size -> kit.ranks(1, size)).distinct().boxed().toList();
-    for (int exponent = 4; exponent <= kit.profile().pick(20, 23); exponent++) {
+        IntStream.of(2, 3).map(size -> runner.ranks(1, size)).distinct().boxed().toList();
+    for (int exponent = 4; exponent <= runner.profile().pick(20, 23); exponent++) {
       long bytes = 1L << exponent;
       // The oracle pays by the element, and thresholds are in bytes.
       int leastWidth = exponent < 15 ? 1 : 8;
@@ -197,106 +201,111 @@ public final class CollectiveRules {
                               call.ranks(),
                               bytes / call.operation().type().byteSize() + extra,
                               call.root()));
-          check(kit, kit.rigs().options().build(), calls, kit.profile().pick(1, 3));
+          check(runner, runner.openRanks().options().build(), calls, runner.profile().pick(1, 3));
         }
       }
     }
   }
 
-  private static void random(RuleRunner kit, Predicate<TestOperation> filter, Values values) {
+  private static void random(RuleRunner runner, Predicate<TestOperation> filter, Values values) {
     List<TestOperation> operations = TestOperation.all().stream().filter(filter).toList();
     Arbitrary<TestCall> calls =
-        CallGenerators.of(kit.subject().sizes(), operations, kit.profile().pick(13, 17), values);
-    check(kit, kit.rigs().options().build(), calls, kit.profile().pick(60, 1000));
+        CallGenerators.of(
+            runner.underTest().sizes(), operations, runner.profile().pick(13, 17), values);
+    check(runner, runner.openRanks().options().build(), calls, runner.profile().pick(60, 1000));
   }
 
-  private static void composites(RuleRunner kit) {
+  private static void composites(RuleRunner runner) {
     for (Composite.Kind kind : Composite.Kind.values()) {
-      kit.forAll(
-          Composite.any(kind, kit.subject().sizes(), kit.profile().pick(15, 19)),
-          kit.profile().pick(5, 60),
-          composite -> kit.rigs().world(composite.ranks()).each(composite::run));
+      runner.forAll(
+          Composite.any(kind, runner.underTest().sizes(), runner.profile().pick(15, 19)),
+          runner.profile().pick(5, 60),
+          composite -> runner.openRanks().world(composite.ranks()).each(composite::run));
     }
   }
 
-  private static void programs(RuleRunner kit) {
-    List<Integer> sizes = kit.pluralSizes();
-    kit.forAll(
+  private static void programs(RuleRunner runner) {
+    List<Integer> sizes = runner.multiRankSizes();
+    runner.forAll(
         RandomProgram.any(
-            sizes.subList(0, Math.min(sizes.size(), kit.profile().pick(3, 8))),
+            sizes.subList(0, Math.min(sizes.size(), runner.profile().pick(3, 8))),
             14,
-            kit.profile().pick(16, 18)),
-        kit.profile().pick(12, 300),
+            runner.profile().pick(16, 18)),
+        runner.profile().pick(12, 300),
         program ->
-            kit.rigs().world(program.ranks()).each(world -> program.run(world, kit.leeway())));
+            runner
+                .openRanks()
+                .world(program.ranks())
+                .each(world -> program.run(world, runner.tolerance())));
     // The rules that follow open worlds of their own.
-    kit.rigs().close(kit.rigs().options().build());
+    runner.openRanks().close(runner.openRanks().options().build());
   }
 
-  private static void reproducible(RuleRunner kit) {
-    CclOptions options = kit.rigs().options().reproducible(true).build();
+  private static void reproducible(RuleRunner runner) {
+    CclOptions options = runner.openRanks().options().reproducible(true).build();
     List<TestOperation> operations =
         builtIn(operation -> operation.reduces() && operation.type().isFloatingPoint());
-    kit.forAll(
+    runner.forAll(
         CallGenerators.of(
-            someSizes(kit, 4), operations, kit.profile().pick(16, 19), ROUGH, ROUGH, SPECIAL),
-        kit.profile().pick(40, 500),
-        call -> run(kit, options, call, Tolerance.NEVER));
-    kit.rigs().close(options);
+            someSizes(runner, 4), operations, runner.profile().pick(16, 19), ROUGH, ROUGH, SPECIAL),
+        runner.profile().pick(40, 500),
+        call -> run(runner, options, call, Tolerance.NEVER));
+    runner.openRanks().close(options);
   }
 
-  private static void everyAlgorithm(RuleRunner kit) {
-    kit.ranks(2, 2);
+  private static void everyAlgorithm(RuleRunner runner) {
+    runner.ranks(2, 2);
     for (int i = 0; i < ALGORITHMS.size(); i++) {
       // Neither 3 nor 5 is a power of two, which is where algorithms have their special cases.
-      forced(
-          kit,
-          kit.rigs().options(),
+      checkForced(
+          runner,
+          runner.openRanks().options(),
           ALGORITHMS.get(i),
-          someSizes(kit, Math.floorMod(kit.profile().seed() + i, 2) * 2 + 3));
+          someSizes(runner, Math.floorMod(runner.profile().seed() + i, 2) * 2 + 3));
     }
   }
 
-  private static void hosts(RuleRunner kit) {
-    kit.require(Ability.MANY_HOSTS);
+  private static void hosts(RuleRunner runner) {
+    runner.require(Ability.MANY_HOSTS);
     List<String> hosts =
-        List.of("a", "b", "a", "c", "b", "a").subList(0, kit.ranks(3, kit.profile().pick(5, 6)));
-    forced(
-        kit,
-        kit.rigs().options().setting("host.id", String.join(",", hosts)),
+        List.of("a", "b", "a", "c", "b", "a")
+            .subList(0, runner.ranks(3, runner.profile().pick(5, 6)));
+    checkForced(
+        runner,
+        runner.openRanks().options().setting("host.id", String.join(",", hosts)),
         "hierarchical",
         List.of(hosts.size()));
   }
 
-  private static void forced(
-      RuleRunner kit, CclOptions.Builder base, String algorithm, List<Integer> sizes) {
+  private static void checkForced(
+      RuleRunner runner, CclOptions.Builder base, String algorithm, List<Integer> sizes) {
     CclOptions options = base.algorithm(algorithm).build();
     for (int ranks : sizes) {
-      List<Collective> served = served(kit, options, algorithm, ranks);
+      List<Collective> supported = supported(runner, options, algorithm, ranks);
       assertFalse(
-          served.isEmpty(),
+          supported.isEmpty(),
           algorithm + " was forced on " + ranks + " ranks, but ran no collective");
-      for (Collective collective : served) {
+      for (Collective collective : supported) {
         List<TestOperation> operations =
             TestOperation.all().stream().filter(each -> each.collective() == collective).toList();
         Arbitrary<TestCall> calls =
             CallGenerators.of(
-                List.of(ranks), operations, kit.profile().pick(15, 16), EXACT, SPECIAL, ROUGH);
+                List.of(ranks), operations, runner.profile().pick(15, 16), EXACT, SPECIAL, ROUGH);
         try {
-          check(kit, options, calls, kit.profile().pick(6, 8));
+          check(runner, options, calls, runner.profile().pick(6, 8));
         } catch (AssertionError failure) {
           throw new AssertionError(
               "with " + algorithm + " forced: " + failure.getMessage(), failure);
         }
       }
-      kit.rigs().close(options);
+      runner.openRanks().close(options);
     }
   }
 
   /** Tries each collective once, and returns those that ran the forced algorithm. */
-  private static List<Collective> served(
-      RuleRunner kit, CclOptions options, String algorithm, int ranks) {
-    List<Collective> served = new ArrayList<>();
+  private static List<Collective> supported(
+      RuleRunner runner, CclOptions options, String algorithm, int ranks) {
+    List<Collective> supported = new ArrayList<>();
     for (Collective collective : Collective.values()) {
       TestOperation operation = builtIn(each -> each.collective() == collective).getFirst();
       TestCall call =
@@ -309,30 +318,30 @@ public final class CollectiveRules {
               EXACT,
               false,
               0);
-      if (run(kit, options, call, kit.leeway()).getFirst().algorithm().equals(algorithm)) {
-        served.add(collective);
+      if (run(runner, options, call, runner.tolerance()).getFirst().algorithm().equals(algorithm)) {
+        supported.add(collective);
       }
     }
-    return served;
+    return supported;
   }
 
-  private static void awkwardTransports(RuleRunner kit) {
-    Backend backend = kit.subject().backend();
+  private static void fragmentedAndDelayed(RuleRunner runner) {
+    Backend backend = runner.underTest().backend();
     for (Backend wrapped :
         List.of(
             Wrappers.trickling(backend),
-            Wrappers.delaying(backend, MAX_DELAY_NANOS, kit.profile().seed()))) {
-      CclOptions options = kit.rigs().options().backend(wrapped).build();
+            Wrappers.delaying(backend, MAX_DELAY_NANOS, runner.profile().seed()))) {
+      CclOptions options = runner.openRanks().options().backend(wrapped).build();
       Arbitrary<TestCall> calls =
-          CallGenerators.of(List.of(kit.ranks(2, 3)), TestOperation.all(), 8, EXACT, ROUGH);
-      check(kit, options, calls, kit.profile().pick(25, 400));
-      kit.rigs().close(options);
+          CallGenerators.of(List.of(runner.ranks(2, 3)), TestOperation.all(), 8, EXACT, ROUGH);
+      check(runner, options, calls, runner.profile().pick(25, 400));
+      runner.openRanks().close(options);
     }
   }
 
   /** Returns all sizes of 2 and more where that is affordable, and otherwise the one given. */
-  private static List<Integer> someSizes(RuleRunner kit, int size) {
-    return kit.profile().thorough() ? kit.pluralSizes() : List.of(kit.ranks(1, size));
+  private static List<Integer> someSizes(RuleRunner runner, int size) {
+    return runner.profile().thorough() ? runner.multiRankSizes() : List.of(runner.ranks(1, size));
   }
 
   private static List<TestOperation> builtIn(Predicate<TestOperation> filter) {
@@ -340,24 +349,24 @@ public final class CollectiveRules {
   }
 
   private static void check(
-      RuleRunner kit, CclOptions options, Arbitrary<TestCall> calls, int tries) {
-    kit.forAll(
+      RuleRunner runner, CclOptions options, Arbitrary<TestCall> calls, int tries) {
+    runner.forAll(
         calls,
         tries,
         call -> {
           if (call.values() == ROUGH
               && call.operation().reduces()
               && call.operation().op().isCommutative()) {
-            sameBits(kit, options, call);
+            sameBits(runner, options, call);
           } else {
-            run(kit, options, call, kit.leeway());
+            run(runner, options, call, runner.tolerance());
           }
         });
   }
 
-  private static void sameBits(RuleRunner kit, CclOptions options, TestCall call) {
-    List<CallOutcome> first = run(kit, options, call, Tolerance.ALWAYS);
-    List<CallOutcome> second = run(kit, options, call, Tolerance.ALWAYS);
+  private static void sameBits(RuleRunner runner, CclOptions options, TestCall call) {
+    List<CallOutcome> first = run(runner, options, call, Tolerance.ALWAYS);
+    List<CallOutcome> second = run(runner, options, call, Tolerance.ALWAYS);
     for (int rank = 0; rank < call.ranks(); rank++) {
       assertEquals(
           first.get(rank).digest(),
@@ -373,8 +382,9 @@ public final class CollectiveRules {
   }
 
   private static List<CallOutcome> run(
-      RuleRunner kit, CclOptions options, TestCall call, Tolerance leeway) {
-    List<CallOutcome> outcomes = kit.rigs().caller(call.ranks(), options).call(call, leeway);
+      RuleRunner runner, CclOptions options, TestCall call, Tolerance tolerance) {
+    List<CallOutcome> outcomes =
+        runner.openRanks().callRunner(call.ranks(), options).call(call, tolerance);
     for (int rank = 0; rank < outcomes.size(); rank++) {
       CallOutcome outcome = outcomes.get(rank);
       if (!outcome.fault().isEmpty()) {

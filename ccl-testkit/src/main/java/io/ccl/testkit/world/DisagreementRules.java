@@ -37,12 +37,12 @@ public final class DisagreementRules {
             DisagreementRules::messages));
   }
 
-  private static void counts(RuleRunner kit) {
+  private static void counts(RuleRunner runner) {
     for (long[] counts : new long[][] {{1000, 1001}, {0, 1}, {3, 300_000}}) {
-      mismatch(
-          kit,
+      expectMismatch(
+          runner,
           group ->
-              with(
+              withBuffer(
                   group,
                   FLOAT32,
                   counts[Math.min(group.rank(), 1)],
@@ -53,11 +53,11 @@ public final class DisagreementRules {
     }
   }
 
-  private static void fields(RuleRunner kit) {
-    mismatch(
-        kit,
+  private static void fields(RuleRunner runner) {
+    expectMismatch(
+        runner,
         group ->
-            with(
+            withBuffer(
                 group,
                 group.rank() == 1 ? INT32 : FLOAT32,
                 100,
@@ -65,18 +65,19 @@ public final class DisagreementRules {
         "type",
         "int32",
         "float32");
-    mismatch(
-        kit,
+    expectMismatch(
+        runner,
         group ->
-            with(group, INT32, 100, data -> group.allReduce(data, group.rank() == 0 ? MAX : SUM)),
+            withBuffer(
+                group, INT32, 100, data -> group.allReduce(data, group.rank() == 0 ? MAX : SUM)),
         "operator",
         "MAX",
         "SUM");
     for (int shift : new int[] {0, 1}) {
-      mismatch(
-          kit,
+      expectMismatch(
+          runner,
           group ->
-              with(
+              withBuffer(
                   group,
                   INT32,
                   100,
@@ -85,11 +86,11 @@ public final class DisagreementRules {
     }
   }
 
-  private static void calls(RuleRunner kit) {
-    mismatch(
-        kit,
+  private static void calls(RuleRunner runner) {
+    expectMismatch(
+        runner,
         group ->
-            with(
+            withBuffer(
                 group,
                 INT32,
                 100,
@@ -103,7 +104,7 @@ public final class DisagreementRules {
         "broadcast",
         "allReduce");
     onDuplicate(
-        kit,
+        runner,
         3,
         group -> {
           group.allReduce(new int[5], SUM);
@@ -115,37 +116,38 @@ public final class DisagreementRules {
         });
   }
 
-  private static void messages(RuleRunner kit) {
-    message(kit, INT32, 99, "\\b100\\b", "\\b99\\b");
-    message(kit, INT32, 101, "\\b100\\b", "\\b101\\b");
-    message(kit, FLOAT32, 100, "int32", "float32");
+  private static void messages(RuleRunner runner) {
+    message(runner, INT32, 99, "\\b100\\b", "\\b99\\b");
+    message(runner, INT32, 101, "\\b100\\b", "\\b101\\b");
+    message(runner, FLOAT32, 100, "int32", "float32");
   }
 
-  private static void message(RuleRunner kit, DataType<?> type, long count, String... mentions) {
+  private static void message(RuleRunner runner, DataType<?> type, long count, String... mentions) {
     onDuplicate(
-        kit,
+        runner,
         2,
         group -> {
           if (group.rank() == 0) {
             // The sender may or may not hear of it.
-            unlessFailed(() -> group.send(DeviceBuffer.wrap(new int[100]), 1, 7));
+            ignoringFailure(() -> group.send(DeviceBuffer.wrap(new int[100]), 1, 7));
           } else {
-            with(
+            withBuffer(
                 group,
                 type,
                 count,
-                room ->
+                buffer ->
                     assertMentions(
-                        assertThrows(MismatchException.class, () -> group.receive(room, 0, 7)),
+                        assertThrows(MismatchException.class, () -> group.receive(buffer, 0, 7)),
                         mentions));
           }
         });
   }
 
   /** Expects every rank to learn of the mismatch, in the call or else when it closes. */
-  private static void mismatch(RuleRunner kit, Consumer<Communicator> call, String... mentions) {
+  private static void expectMismatch(
+      RuleRunner runner, Consumer<Communicator> call, String... mentions) {
     onDuplicate(
-        kit,
+        runner,
         3,
         group -> {
           MismatchException thrown =
@@ -160,8 +162,8 @@ public final class DisagreementRules {
         });
   }
 
-  private static void onDuplicate(RuleRunner kit, int ranks, Consumer<Communicator> body) {
-    ThreadWorld world = kit.rigs().world(kit.ranks(2, ranks));
+  private static void onDuplicate(RuleRunner runner, int ranks, Consumer<Communicator> body) {
+    ThreadWorld world = runner.openRanks().world(runner.ranks(2, ranks));
     world.each(
         parent -> {
           Communicator group = parent.duplicate();
@@ -170,20 +172,20 @@ public final class DisagreementRules {
           try {
             body.accept(group);
           } finally {
-            unlessFailed(group::close);
+            ignoringFailure(group::close);
           }
         });
     world.each(Communicator::barrier);
   }
 
-  private static void with(
+  private static void withBuffer(
       Communicator group, DataType<?> type, long count, Consumer<DeviceBuffer<?>> use) {
     try (DeviceBuffer<?> buffer = group.allocate(type, count)) {
       use.accept(buffer);
     }
   }
 
-  private static void unlessFailed(Runnable call) {
+  private static void ignoringFailure(Runnable call) {
     try {
       call.run();
     } catch (CclException expected) {

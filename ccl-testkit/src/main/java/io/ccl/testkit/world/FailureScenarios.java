@@ -17,21 +17,22 @@ final class FailureScenarios {
   private FailureScenarios() {}
 
   /** Lends a world with the shortest timeout under which its ranks manage to meet. */
-  static void withShortTimeout(RuleRunner kit, int ranks, Consumer<ThreadWorld> body) {
-    AtomicBoolean met = new AtomicBoolean();
-    for (Duration timeout = SHORT_TIMEOUT; !met.get(); timeout = timeout.multipliedBy(3)) {
-      CclOptions options = kit.rigs().options().timeout(timeout).build();
+  static void withShortTimeout(RuleRunner runner, int ranks, Consumer<ThreadWorld> body) {
+    AtomicBoolean joined = new AtomicBoolean();
+    for (Duration timeout = SHORT_TIMEOUT; !joined.get(); timeout = timeout.multipliedBy(3)) {
+      CclOptions options = runner.openRanks().options().timeout(timeout).build();
       try {
-        kit.rigs()
+        runner
+            .openRanks()
             .inNewWorld(
-                kit.ranks(2, ranks),
+                runner.ranks(2, ranks),
                 options,
                 world -> {
-                  met.set(true);
+                  joined.set(true);
                   body.accept(world);
                 });
       } catch (AssertionError failure) {
-        if (met.get() || timeout.multipliedBy(3).compareTo(kit.subject().patience()) > 0) {
+        if (joined.get() || timeout.multipliedBy(3).compareTo(runner.underTest().waitLimit()) > 0) {
           throw failure;
         }
       }

@@ -25,7 +25,7 @@ import java.util.stream.IntStream;
 
 /** The rules for finding, opening and closing a backend. */
 public final class LifecycleRules {
-  private static final int LEAST_ROUNDS = 4;
+  private static final int MIN_ROUNDS = 4;
   private static final Duration QUICK_ROUNDS_END_AFTER = Duration.ofSeconds(1);
   private static final Duration GC_INTERVAL = Duration.ofMillis(200);
 
@@ -41,17 +41,20 @@ public final class LifecycleRules {
             "L2",
             "Opening waits for no peer, and closing may be repeated",
             LifecycleRules::opensAlone),
-        new Rule("L3", "A rank may close straight after its last call", LifecycleRules::tail),
+        new Rule(
+            "L3",
+            "A rank may close straight after its last call",
+            LifecycleRules::closesAfterLastCall),
         new Rule(
             "L4", "Closing leaves no thread, descriptor or mapping behind", LifecycleRules::leaks));
   }
 
-  private static void provider(RuleRunner kit) {
-    alone(
-        kit,
+  private static void provider(RuleRunner runner) {
+    onOneThread(
+        runner,
         () -> {
-          Backend backend = kit.subject().backend();
-          Settings settings = kit.subject().settings();
+          Backend backend = runner.underTest().backend();
+          Settings settings = runner.underTest().settings();
           assertTrue(
               backend.name().matches("[a-z0-9-]+"), "the name is \"" + backend.name() + "\"");
           assertEquals(Optional.empty(), backend.whyUnavailable(settings), "why it is unavailable");
@@ -64,27 +67,31 @@ public final class LifecycleRules {
         });
   }
 
-  private static void opensAlone(RuleRunner kit) {
-    alone(
-        kit,
+  private static void opensAlone(RuleRunner runner) {
+    onOneThread(
+        runner,
         () -> {
           RankBackend opened =
-              kit.subject()
+              runner
+                  .underTest()
                   .backend()
-                  .open(new BareBackend.Context(0, kit.ranks(1, 2), kit.subject().settings()));
+                  .open(
+                      new BareBackend.Context(
+                          0, runner.ranks(1, 2), runner.underTest().settings()));
           opened.close();
           opened.close();
         });
   }
 
-  private static void tail(RuleRunner kit) {
-    int ranks = kit.ranks(2, 3);
+  private static void closesAfterLastCall(RuleRunner runner) {
+    int ranks = runner.ranks(2, 3);
     int[] expected = IntStream.range(0, 20_000).toArray();
     repeat(
-        kit,
+        runner,
         1000,
         round -> {
-          kit.rigs()
+          runner
+              .openRanks()
               .world(ranks)
               .each(
                   world -> {
@@ -99,27 +106,27 @@ public final class LifecycleRules {
                       world.close();
                     }
                   });
-          kit.rigs().closeAll();
+          runner.openRanks().closeAll();
         });
   }
 
-  private static void leaks(RuleRunner kit) {
-    int ranks = kit.ranks(1, 2);
+  private static void leaks(RuleRunner runner) {
+    int ranks = runner.ranks(1, 2);
     IntConsumer cycle =
         _ -> {
-          kit.rigs().world(ranks).each(LifecycleRules::useEverything);
-          kit.rigs().closeAll();
+          runner.openRanks().world(ranks).each(LifecycleRules::useEverything);
+          runner.openRanks().closeAll();
         };
     // What the first use loads or starts for good is no leak.
     cycle.accept(0);
     System.gc();
-    Footprint before = Footprint.now();
-    int rounds = repeat(kit, 200, cycle);
+    ProcessResources before = ProcessResources.now();
+    int rounds = repeat(runner, 200, cycle);
     Polling.until(
-        kit.subject().patience(),
+        runner.underTest().waitLimit(),
         () -> {
           if (Polling.within(
-              GC_INTERVAL, () -> Footprint.now().growthSince(before) < LEAST_ROUNDS)) {
+              GC_INTERVAL, () -> ProcessResources.now().growthSince(before) < MIN_ROUNDS)) {
             return true;
           }
           System.gc();
@@ -127,7 +134,7 @@ public final class LifecycleRules {
         },
         () ->
             "%d jobs that have closed have grown the process from %s to %s"
-                .formatted(rounds, before, Footprint.now()));
+                .formatted(rounds, before, ProcessResources.now()));
   }
 
   /** The buffer is left open, since closing the communicator must free it. */
@@ -139,19 +146,19 @@ public final class LifecycleRules {
   }
 
   /** Runs all rounds, or in the quick profile as many as fit in a second, and returns how many. */
-  private static int repeat(RuleRunner kit, int most, IntConsumer round) {
+  private static int repeat(RuleRunner runner, int most, IntConsumer round) {
     long end = System.nanoTime() + QUICK_ROUNDS_END_AFTER.toNanos();
     int done = 0;
     while (done < most
-        && (done < LEAST_ROUNDS || kit.profile().thorough() || System.nanoTime() - end < 0)) {
+        && (done < MIN_ROUNDS || runner.profile().thorough() || System.nanoTime() - end < 0)) {
       round.accept(done++);
     }
     return done;
   }
 
-  private static void alone(RuleRunner kit, Runnable body) {
-    try (RankThreads crew = new RankThreads(1, kit.subject().deadline())) {
-      crew.alone(body);
+  private static void onOneThread(RuleRunner runner, Runnable body) {
+    try (RankThreads threads = new RankThreads(1, runner.underTest().deadline())) {
+      threads.onOneThread(body);
     }
   }
 }

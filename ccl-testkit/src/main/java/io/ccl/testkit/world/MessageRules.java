@@ -37,14 +37,18 @@ public final class MessageRules {
             "M1",
             "Messages match by tag and communicator, in order within a tag",
             MessageRules::matching),
-        new Rule("M2", "A receive may leave the source or the length open", MessageRules::open),
+        new Rule(
+            "M2",
+            "A receive may leave the source or the length open",
+            MessageRules::anySourceOrLength),
         new Rule("M3", "Two ranks can swap 64 MiB, or are told why not", MessageRules::swap),
-        new Rule("M4", "A slow receiver holds a fast sender back", MessageRules::flood));
+        new Rule("M4", "A slow receiver holds a fast sender back", MessageRules::backpressure));
   }
 
-  private static void matching(RuleRunner kit) {
-    kit.rigs()
-        .world(kit.ranks(2, 2))
+  private static void matching(RuleRunner runner) {
+    runner
+        .openRanks()
+        .world(runner.ranks(2, 2))
         .each(
             world -> {
               long other = (1L << 40) + 1;
@@ -60,11 +64,11 @@ public final class MessageRules {
                 world.barrier();
                 if (world.rank() == 1) {
                   int[] values = {
-                    take(world, 2),
-                    take(child, 1),
-                    take(world, other),
-                    take(world, 1),
-                    take(world, 1)
+                    receiveInt(world, 2),
+                    receiveInt(child, 1),
+                    receiveInt(world, other),
+                    receiveInt(world, 1),
+                    receiveInt(world, 1)
                   };
                   assertArrayEquals(
                       new int[] {50, 20, 30, 10, 40},
@@ -75,15 +79,16 @@ public final class MessageRules {
             });
   }
 
-  private static int take(Communicator from, long tag) {
+  private static int receiveInt(Communicator from, long tag) {
     int[] value = new int[1];
     from.receive(DeviceBuffer.wrap(value), 0, tag);
     return value[0];
   }
 
-  private static void open(RuleRunner kit) {
-    kit.rigs()
-        .world(kit.ranks(2, 3))
+  private static void anySourceOrLength(RuleRunner runner) {
+    runner
+        .openRanks()
+        .world(runner.ranks(2, 3))
         .each(
             world -> {
               if (world.rank() > 0) {
@@ -95,17 +100,17 @@ public final class MessageRules {
               for (int i = 1; i < world.size(); i++) {
                 try (Message<Integer> message =
                         world.receiveVariable(DataType.INT32, Communicator.ANY_SOURCE, 1);
-                    DeviceBuffer<Integer> room = world.allocate(DataType.INT32, 5)) {
+                    DeviceBuffer<Integer> buffer = world.allocate(DataType.INT32, 5)) {
                   int source = message.source();
                   sources.add(source);
                   assertArrayEquals(
                       numbers(source, source * 50_000),
                       read(message.data()),
                       "from rank " + source);
-                  Received brief = world.receiveUpTo(room, source, 2);
-                  assertEquals(3, brief.count(), "the count of a short message");
+                  Received shortMessage = world.receiveUpTo(buffer, source, 2);
+                  assertEquals(3, shortMessage.count(), "the count of a short message");
                   assertArrayEquals(
-                      Arrays.copyOf(numbers(source, 3), 5), read(room), "a short message");
+                      Arrays.copyOf(numbers(source, 3), 5), read(buffer), "a short message");
                 }
               }
               assertEquals(
@@ -115,11 +120,12 @@ public final class MessageRules {
             });
   }
 
-  private static void swap(RuleRunner kit) {
-    kit.rigs()
+  private static void swap(RuleRunner runner) {
+    runner
+        .openRanks()
         .inNewWorld(
-            kit.ranks(2, 2),
-            kit.rigs().options().build(),
+            runner.ranks(2, 2),
+            runner.openRanks().options().build(),
             pair ->
                 pair.each(
                     world -> {
@@ -135,7 +141,7 @@ public final class MessageRules {
                       checkAndClear(peer, theirs, "async");
                     }));
     FailureScenarios.withShortTimeout(
-        kit,
+        runner,
         2,
         pair ->
             pair.each(
@@ -152,12 +158,13 @@ public final class MessageRules {
                 }));
   }
 
-  private static void flood(RuleRunner kit) {
-    long least = kit.profile().pick(10_000, 1_000_000);
+  private static void backpressure(RuleRunner runner) {
+    long least = runner.profile().pick(10_000, 1_000_000);
     AtomicLong sent = new AtomicLong();
     AtomicLong total = new AtomicLong(Long.MAX_VALUE);
-    kit.rigs()
-        .world(kit.ranks(2, 2))
+    runner
+        .openRanks()
+        .world(runner.ranks(2, 2))
         .each(
             world -> {
               int[] values = new int[FLOOD_COUNT];

@@ -28,11 +28,11 @@ public final class Wrappers {
   }
 
   public static Backend failing(Backend backend, int rank, long afterBytes) {
-    AtomicLong allowance = new AtomicLong(afterBytes);
+    AtomicLong bytesUntilFailure = new AtomicLong(afterBytes);
     return new WrappedBackend(
         backend,
         (context, transport) ->
-            context.rank() == rank ? new Failing(transport, allowance) : transport);
+            context.rank() == rank ? new Failing(transport, bytesUntilFailure) : transport);
   }
 
   private static final class Trickling extends ForwardingTransport {
@@ -123,21 +123,21 @@ public final class Wrappers {
   }
 
   private static final class Failing extends ForwardingTransport {
-    private final AtomicLong allowance;
+    private final AtomicLong bytesUntilFailure;
 
-    Failing(RankTransport inner, AtomicLong allowance) {
+    Failing(RankTransport inner, AtomicLong bytesUntilFailure) {
       super(inner);
-      this.allowance = allowance;
+      this.bytesUntilFailure = bytesUntilFailure;
     }
 
     @Override
     public long trySend(
         Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
-      if (allowance.get() <= 0) {
+      if (bytesUntilFailure.get() <= 0) {
         throw new CclException("injected fault: this rank's transport was made to fail");
       }
       long taken = super.trySend(lane, peer, stamp, source, offset, bytes);
-      allowance.addAndGet(-taken);
+      bytesUntilFailure.addAndGet(-taken);
       return taken;
     }
   }

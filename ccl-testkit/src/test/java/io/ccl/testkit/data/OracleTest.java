@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Test;
  */
 class OracleTest {
   @Test
-  void integers() {
+  void foldsIntegersByTheirWidthAndSignedness() {
     assertEquals(0x80, fold(INT8, SUM, 0x7f, 1));
     assertEquals(0x80, fold(INT8, MIN, 0x80, 1));
     assertEquals(1, fold(UINT8, MIN, 0x80, 1));
@@ -38,7 +38,7 @@ class OracleTest {
   }
 
   @Test
-  void floats() {
+  void foldsFloatsAsJavaDoes() {
     assertEquals(0x80000000L, fold(FLOAT32, MIN, 0, 0x80000000L), "-0.0 is below 0.0");
     assertEquals(
         0x7fc00000L, fold(FLOAT32, MAX, 0x3f800000L, 0xffc12345L), "NaN wins, and is canonical");
@@ -52,7 +52,7 @@ class OracleTest {
   }
 
   @Test
-  void roundingExcusesAFewLastBitsButNoMissingRank() {
+  void isNearAcceptsRoundingErrorsButNotAMissingRank() {
     long[] operands = {0x3f800000L, 0x40000000L, 0x40400000L};
     assertTrue(Oracle.isNear(FLOAT32, SUM, i -> operands[i], 3, 0x40c00001L));
     assertFalse(Oracle.isNear(FLOAT32, SUM, i -> operands[i], 3, 0x40a00000L));

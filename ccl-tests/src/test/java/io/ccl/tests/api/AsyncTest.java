@@ -55,7 +55,7 @@ class AsyncTest {
   }
 
   @Test
-  void aPendingCallKeepsItsBuffers() {
+  void aPendingCallsBuffersCannotBeClosedOrWrittenByAnotherCall() {
     AtomicBoolean checked = new AtomicBoolean();
     ThreadRanks.run(
         2,
@@ -107,7 +107,7 @@ class AsyncTest {
   }
 
   @Test
-  void confinedMemoryServesBlockingCallsOnly() {
+  void onlyBlockingCallsAcceptConfinedMemory() {
     ThreadRanks.run(
         2,
         world -> {
@@ -123,7 +123,7 @@ class AsyncTest {
             world.allReduce(data, SUM);
             world.allReduceSharded(data, SUM);
             earlier.await();
-            Draw.expect(new double[] {6}, data.slice(9, 1));
+            TrialContext.expect(new double[] {6}, data.slice(9, 1));
           }
         });
   }
@@ -178,7 +178,7 @@ class AsyncTest {
   }
 
   @Test
-  void aCallWhoseArenaHasClosedIsNotPassedOver() {
+  void aCallWhoseArenaHasClosedFailsAndSoDoLaterCalls() {
     AtomicBoolean closed = new AtomicBoolean();
     ThreadRanks.run(
         2,
@@ -194,14 +194,14 @@ class AsyncTest {
             return;
           }
           world.async().barrier();
-          Request doomed;
+          Request onClosedArena;
           try (Arena arena = Arena.ofShared()) {
-            doomed =
+            onClosedArena =
                 world.async().allReduce(DeviceBuffer.wrap(DataType.INT32, arena.allocate(4)), SUM);
           }
           Request next = world.async().allReduce(new int[1], SUM);
           closed.set(true);
-          assertMentions(assertThrows(IllegalStateException.class, doomed::await), "arena");
+          assertMentions(assertThrows(IllegalStateException.class, onClosedArena::await), "arena");
           assertMentions(assertThrows(CclException.class, next::await), "arena");
         });
   }

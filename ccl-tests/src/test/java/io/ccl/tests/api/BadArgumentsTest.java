@@ -55,7 +55,7 @@ class BadArgumentsTest {
   private Communicator world;
 
   @Test
-  void ranksOutOfRange() {
+  void ranksOutOfRangeAreRefused() {
     onRankZero(
         () -> {
           for (int rank : new int[] {2, -2}) {
@@ -79,7 +79,7 @@ class BadArgumentsTest {
   }
 
   @Test
-  void lengthsAndCountsThatDoNotFit() {
+  void inconsistentLengthsAndCountsAreRefused() {
     onRankZero(
         () -> {
           illegal("3", "allReduce", four, three, SUM);
@@ -119,7 +119,7 @@ class BadArgumentsTest {
   }
 
   @Test
-  void overlapsAndMixedTypes() {
+  void overlappingBuffersAndMixedTypesAreRefused() {
     onRankZero(
         () -> {
           illegal("overlap", "allReduce", four, shifted, SUM);
@@ -144,7 +144,7 @@ class BadArgumentsTest {
   }
 
   @Test
-  void tlsWithABackendThatKnowsNothingOfIt() {
+  void tlsIsRefusedOnABackendWithoutIt() {
     CclOptions options = ThreadRanks.options().backend(new OpaqueBackend()).tls(true).build();
     CclException refusal =
         assertThrows(CclException.class, () -> Ccl.run(2, options, Communicator::barrier));
@@ -152,7 +152,7 @@ class BadArgumentsTest {
   }
 
   @Test
-  void operatorsThatMakeNoSense() {
+  void operatorsThatDoNotSuitTheTypeOrCallAreRefused() {
     onRankZero(
         () -> {
           illegal("XOR", "allReduce", four, XOR);
@@ -184,7 +184,7 @@ class BadArgumentsTest {
   }
 
   @Test
-  void buffersThatCannotBeUsed() {
+  void closedReadOnlyAndForeignBuffersAreRefused() {
     onRankZero(
         () -> {
           DeviceBuffer<Double> closed = world.allocate(DataType.FLOAT64, 4);
@@ -207,15 +207,15 @@ class BadArgumentsTest {
           Ccl.run(
               1,
               ThreadRanks.options().backend(new OpaqueBackend()).build(),
-              alien ->
-                  callsThatWrite(alien.allocate(DataType.FLOAT64, 4))
+              otherBackend ->
+                  callsThatWrite(otherBackend.allocate(DataType.FLOAT64, 4))
                       .forEach(call -> refused(IllegalArgumentException.class, "device", call)));
         });
   }
 
   /** Each reference argument of each call is null in turn. */
   @Test
-  void nulls() {
+  void nullArgumentsAreRefused() {
     onRankZero(
         () -> {
           for (Object[] call : callsThatWrite(other)) {
@@ -234,7 +234,7 @@ class BadArgumentsTest {
 
   @ParameterizedTest
   @ValueSource(doubles = {0, -0.1, 1.0001, Double.NaN, Double.POSITIVE_INFINITY})
-  void ratios(double ratio) {
+  void invalidCompressionRatiosAreRefused(double ratio) {
     assertMentions(
         assertThrows(IllegalArgumentException.class, () -> Compressor.topK(ratio)),
         "ratio is " + ratio);
@@ -242,7 +242,7 @@ class BadArgumentsTest {
   }
 
   @Test
-  void anUnknownBackend() {
+  void anUnknownBackendIsRefused() {
     assertMentions(
         assertThrows(
             RuntimeException.class,

@@ -35,7 +35,7 @@ class CallbackFailuresTest {
     UNPRINTABLE;
 
     RuntimeException raise() {
-      return sneak(
+      return throwUnchecked(
           switch (this) {
             case CHECKED -> new IOException("boom");
             case ERROR -> new StackOverflowError("boom");
@@ -44,7 +44,7 @@ class CallbackFailuresTest {
           });
     }
 
-    String words() {
+    String expectedText() {
       return this == UNPRINTABLE ? "Unprintable" : "boom";
     }
   }
@@ -59,13 +59,13 @@ class CallbackFailuresTest {
   }
 
   @SuppressWarnings("unchecked")
-  private static <T extends Throwable> RuntimeException sneak(Throwable thrown) throws T {
+  private static <T extends Throwable> RuntimeException throwUnchecked(Throwable thrown) throws T {
     throw (T) thrown;
   }
 
   @ParameterizedTest
   @EnumSource(Thrown.class)
-  void anOperator(Thrown thrown) {
+  void anOperatorThatThrowsFailsAllRanks(Thrown thrown) {
     for (String backend : List.of("cpu", "tcp")) {
       expectAllToFail(backend, thrown, world -> world.allReduce(new float[4], op(world, thrown)));
     }
@@ -73,7 +73,7 @@ class CallbackFailuresTest {
 
   @ParameterizedTest
   @EnumSource(Thrown.class)
-  void anOperatorOnTheProgressThread(Thrown thrown) {
+  void anOperatorThatThrowsOnTheProgressThreadFailsAllRanks(Thrown thrown) {
     expectAllToFail(
         "cpu",
         thrown,
@@ -86,7 +86,7 @@ class CallbackFailuresTest {
 
   @ParameterizedTest
   @EnumSource(Thrown.class)
-  void aShardStep(Thrown thrown) {
+  void aShardStepThatThrowsFailsAllRanks(Thrown thrown) {
     expectAllToFail(
         "cpu",
         thrown,
@@ -103,7 +103,7 @@ class CallbackFailuresTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"name", "newCodec", "maxPayloadBytes", "survey", "encode", "decode"})
-  void eachMethodOfACompressor(String method) {
+  void anyCompressorMethodThatThrowsFailsAllRanks(String method) {
     for (Thrown thrown : Thrown.values()) {
       expectAllToFail(
           "cpu",
@@ -189,14 +189,14 @@ class CallbackFailuresTest {
 
   /** Rank 0 catches what was thrown and stays idle, so only the failed call can tell rank 1. */
   private static void expectAllToFail(String backend, Thrown thrown, Consumer<Communicator> call) {
-    CountDownLatch told = new CountDownLatch(1);
+    CountDownLatch peerFailed = new CountDownLatch(1);
     Ccl.run(
         2,
         ThreadRanks.options().backend(backend).timeout(Duration.ofSeconds(15)).build(),
         world -> {
           if (world.rank() == 0) {
             assertThrows(Throwable.class, () -> call.accept(world));
-            ThreadRanks.until(() -> told.getCount() == 0);
+            ThreadRanks.until(() -> peerFailed.getCount() == 0);
             assertThrows(CclException.class, world::barrier);
             return;
           }
@@ -210,12 +210,12 @@ class CallbackFailuresTest {
                     });
             assertEquals(0, failure.rank());
             assertTrue(
-                failure.getMessage().contains(thrown.words())
+                failure.getMessage().contains(thrown.expectedText())
                     // A proxy wraps what its interface does not declare.
                     || failure.getMessage().contains("UndeclaredThrowableException"),
                 failure.getMessage());
           } finally {
-            told.countDown();
+            peerFailed.countDown();
           }
         });
   }

@@ -23,7 +23,7 @@ class CloseRaceTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"collective", "send", "receive"})
-  void everyRequestEnds(String kind) throws Exception {
+  void everyRequestCompletes(String kind) throws Exception {
     Random random = new Random(1);
     try (Communicator world = Ccl.join(ThreadRanks.options().build())) {
       for (int race = 0; race < RACES; race++) {

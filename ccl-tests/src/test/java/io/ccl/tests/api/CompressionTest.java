@@ -41,7 +41,7 @@ class CompressionTest {
   }
 
   @Test
-  void eachRanksPickIsCountedOnceAndANaNPassesThrough() {
+  void topKCountsEachRanksSelectionOnceAndPassesNaNsThrough() {
     ThreadRanks.run(
         3,
         world -> {
@@ -64,7 +64,7 @@ class CompressionTest {
 
   @ParameterizedTest
   @MethodSource("compressors")
-  void whatIsNotFiniteReachesTheResultAndNeverTheResidual(Compressor compressor) {
+  void nonFiniteValuesReachTheResultButNeverTheResidual(Compressor compressor) {
     ThreadRanks.run(2, world -> Numbers.FLOATS.forEach(type -> notFinite(world, type, compressor)));
   }
 
@@ -72,20 +72,20 @@ class CompressionTest {
     double[][] inputs = {
       {NaN, 1, POSITIVE_INFINITY, 2, 3, 4, 5}, {1, NEGATIVE_INFINITY, NEGATIVE_INFINITY, 2, 3, 4, 5}
     };
-    Draw draw = new Draw(world, 0);
-    DeviceBuffer<T> data = draw.buffer(type, inputs[world.rank()]);
+    TrialContext context = new TrialContext(world, 0);
+    DeviceBuffer<T> data = context.buffer(type, inputs[world.rank()]);
     // The NaN stands for a damaged checkpoint.
-    DeviceBuffer<T> residual = draw.buffer(type, new double[] {0, 0, 0.5, NaN, 0, 0, 0});
+    DeviceBuffer<T> residual = context.buffer(type, new double[] {0, 0, 0.5, NaN, 0, 0, 0});
     world.allReduceCompressed(data, ReduceOp.AVG, compressor, residual);
-    Draw.expect(new double[] {NaN, NEGATIVE_INFINITY, NaN, NaN}, data.slice(0, 4));
+    TrialContext.expect(new double[] {NaN, NEGATIVE_INFINITY, NaN, NaN}, data.slice(0, 4));
     assertTrue(Arrays.stream(Numbers.read(data.slice(4, 3))).allMatch(Double::isFinite));
-    Draw.expect(new double[] {0.5, 0}, residual.slice(2, 2));
+    TrialContext.expect(new double[] {0.5, 0}, residual.slice(2, 2));
     assertTrue(Arrays.stream(Numbers.read(residual)).allMatch(Double::isFinite));
-    draw.finish();
+    context.finish();
   }
 
   @Test
-  void theEndsOfTheRangeSaturateAndLoseNothing() {
+  void extremeValuesSaturateAndTheResidualKeepsTheRest() {
     ThreadRanks.run(
         1,
         world -> {
@@ -113,9 +113,9 @@ class CompressionTest {
     ThreadRanks.run(
         dense ? 4 : 2,
         world -> {
-          Draw draw = new Draw(world, 5);
-          CompressionTrials.exactAtLength(draw, dense);
-          draw.finish();
+          TrialContext context = new TrialContext(world, 5);
+          CompressionTrials.exactAtLength(context, dense);
+          context.finish();
         });
   }
 
@@ -149,7 +149,7 @@ class CompressionTest {
   }
 
   @Test
-  void int8IsWithinHalfAStepOfItsOwnRun() {
+  void int8ErrorIsAtMostHalfTheStepOfItsGroupOf256() {
     ThreadRanks.run(
         1,
         world -> {
@@ -167,7 +167,7 @@ class CompressionTest {
   }
 
   @Test
-  void randomKSendsKValuesEvenly() {
+  void randomKSelectsKValuesUniformly() {
     ThreadRanks.run(
         1,
         world -> {
@@ -185,16 +185,19 @@ class CompressionTest {
 
   /** The draws are part of the checkpoint format: no release may change them. */
   @Test
-  void randomKGoesOnFromASavedResidualAsIfNeverStopped() {
-    List<List<Integer>> unbroken = new ArrayList<>();
+  void randomKResumesFromASavedResidualWithTheSameSelections() {
+    List<List<Integer>> uninterrupted = new ArrayList<>();
     float[] residual = new float[40];
     ThreadRanks.run(
-        1, world -> IntStream.range(0, 3).forEach(_ -> unbroken.add(draw(world, residual))));
+        1,
+        world ->
+            IntStream.range(0, 3).forEach(_ -> uninterrupted.add(randomKIndices(world, residual))));
     assertEquals(
-        List.of(List.of(0, 12, 25, 30), List.of(1, 2, 33, 34), List.of(0, 11, 18, 21)), unbroken);
+        List.of(List.of(0, 12, 25, 30), List.of(1, 2, 33, 34), List.of(0, 11, 18, 21)),
+        uninterrupted);
     float[] saved = new float[40];
-    for (List<Integer> expected : unbroken) {
-      ThreadRanks.run(1, world -> assertEquals(expected, draw(world, saved)));
+    for (List<Integer> expected : uninterrupted) {
+      ThreadRanks.run(1, world -> assertEquals(expected, randomKIndices(world, saved)));
     }
   }
 
@@ -213,7 +216,7 @@ class CompressionTest {
 
   @Test
   void aMalformedPayloadIsAnErrorThatNamesItsSender() {
-    Compressor impostor =
+    Compressor misnamed =
         new SignCompressor() {
           @Override
           public String name() {
@@ -223,7 +226,7 @@ class CompressionTest {
     ThreadRanks.run(
         2,
         world -> {
-          Compressor compressor = world.rank() == 0 ? Compressor.float16() : impostor;
+          Compressor compressor = world.rank() == 0 ? Compressor.float16() : misnamed;
           CclException failure =
               assertThrows(
                   CclException.class,
@@ -257,7 +260,7 @@ class CompressionTest {
         });
   }
 
-  private static List<Integer> draw(Communicator world, float[] residual) {
+  private static List<Integer> randomKIndices(Communicator world, float[] residual) {
     float[] data = ramp(40);
     step(world, data, Compressor.randomK(0.1, 42), residual);
     return sentIndices(data);

@@ -1,8 +1,8 @@
 package io.ccl.tests.api;
 
-import static io.ccl.tests.api.Draw.expect;
 import static io.ccl.tests.api.Numbers.computed;
 import static io.ccl.tests.api.Numbers.stored;
+import static io.ccl.tests.api.TrialContext.expect;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
 import io.ccl.Communicator;
@@ -23,39 +23,39 @@ final class CompressionTrials {
   private record Model(Compressor compressor, UnaryOperator<double[]> sends) {}
 
   /** Follows every rank's residual, and expects each bit of the result and of this rank's own. */
-  static <T> void exact(Draw draw, DataType<T> type) {
-    double ratio = draw.oneOf(List.of(0.001, 0.07, 0.5, 1.0));
+  static <T> void exact(TrialContext context, DataType<T> type) {
+    double ratio = context.oneOf(List.of(0.001, 0.07, 0.5, 1.0));
     Model topK =
         new Model(Compressor.topK(ratio), values -> rounded(type, Numbers.topK(values, ratio)));
     Model model =
-        draw.oneOf(
+        context.oneOf(
             List.of(
                 topK,
                 topK,
                 new Model(Compressor.none(), values -> rounded(type, values)),
                 new Model(Compressor.float16(), values -> rounded(DataType.FLOAT16, values)),
                 new Model(Compressor.bfloat16(), values -> rounded(DataType.BFLOAT16, values))));
-    exact(draw, type, draw.count() * draw.oneOf(List.of(1, 3)), model);
+    exact(context, type, context.count() * context.oneOf(List.of(1, 3)), model);
   }
 
   /** The length takes several rounds of blocks, and leaves a short block at the end. */
-  static void exactAtLength(Draw draw, boolean dense) {
+  static void exactAtLength(TrialContext context, boolean dense) {
     Model model =
         dense
             ? new Model(Compressor.bfloat16(), values -> rounded(DataType.BFLOAT16, values))
             : new Model(Compressor.topK(0.01), values -> Numbers.topK(values, 0.01));
-    exact(draw, DataType.FLOAT32, 17 * Compressor.BLOCK_ELEMENTS + 5, model);
+    exact(context, DataType.FLOAT32, 17 * Compressor.BLOCK_ELEMENTS + 5, model);
   }
 
-  private static <T> void exact(Draw draw, DataType<T> type, int count, Model model) {
-    Communicator world = draw.world;
-    ReduceOp op = draw.oneOf(List.of(ReduceOp.SUM, ReduceOp.AVG));
-    double[][] residuals = new double[draw.size][count];
-    DeviceBuffer<T> residual = draw.buffer(type, residuals[draw.rank]);
+  private static <T> void exact(TrialContext context, DataType<T> type, int count, Model model) {
+    Communicator world = context.world;
+    ReduceOp op = context.oneOf(List.of(ReduceOp.SUM, ReduceOp.AVG));
+    double[][] residuals = new double[context.size][count];
+    DeviceBuffer<T> residual = context.buffer(type, residuals[context.rank]);
     for (int step = 0; step < (count > 1_000_000 ? 1 : 2); step++) {
-      double[][] inputs = draw.roughByRank(type, count);
-      double[][] sent = new double[draw.size][];
-      for (int rank = 0; rank < draw.size; rank++) {
+      double[][] inputs = context.orderSensitiveByRank(type, count);
+      double[][] sent = new double[context.size][];
+      for (int rank = 0; rank < context.size; rank++) {
         double[] values = residuals[rank];
         double[] input = inputs[rank];
         Arrays.setAll(values, i -> computed(type, input[i] + values[i]));
@@ -63,40 +63,40 @@ final class CompressionTrials {
         Arrays.setAll(values, i -> stored(type, values[i] - picked[i]));
         sent[rank] = Arrays.stream(picked).map(value -> value + 0.0).toArray();
       }
-      DeviceBuffer<T> data = draw.buffer(type, inputs[draw.rank]);
-      draw.call(
+      DeviceBuffer<T> data = context.buffer(type, inputs[context.rank]);
+      context.call(
           () -> world.allReduceCompressed(data, op, model.compressor, residual),
           () -> world.async().allReduceCompressed(data, op, model.compressor, residual));
       expect(Numbers.fold(type, op, sent), data);
       // A zero's sign in the residual is of no account.
-      assertArrayEquals(residuals[draw.rank], Numbers.read(residual), 0);
+      assertArrayEquals(residuals[context.rank], Numbers.read(residual), 0);
     }
   }
 
   /** What was delivered plus what remains is what was put in, directly or through a reducer. */
-  static void conservation(Draw draw) {
-    Communicator world = draw.world;
+  static void conservation(TrialContext context) {
+    Communicator world = context.world;
     Compressor compressor =
-        draw.oneOf(
+        context.oneOf(
             List.of(
                 Compressor.none(),
                 Compressor.topK(0.05),
-                Compressor.randomK(0.1, draw.rank),
+                Compressor.randomK(0.1, context.rank),
                 Compressor.float16(),
                 Compressor.bfloat16(),
                 Compressor.int8(),
                 new SignCompressor()));
-    int count = draw.shared.nextInt(1, 2000);
-    int cut = draw.shared.nextInt(count);
-    boolean direct = draw.shared.nextBoolean();
-    DeviceBuffer<Double> data = draw.output(DataType.FLOAT64, count);
-    DeviceBuffer<Double> residual = draw.buffer(DataType.FLOAT64, new double[count]);
+    int count = context.shared.nextInt(1, 2000);
+    int cut = context.shared.nextInt(count);
+    boolean direct = context.shared.nextBoolean();
+    DeviceBuffer<Double> data = context.output(DataType.FLOAT64, count);
+    DeviceBuffer<Double> residual = context.buffer(DataType.FLOAT64, new double[count]);
     List<DeviceBuffer<Double>> parts =
         List.of(
             data.slice(0, cut / 2),
             data.slice(cut / 2, cut - cut / 2),
             data.slice(cut, count - cut));
-    double[] owed = new double[count];
+    double[] undelivered = new double[count];
     try (GradientReducer reducer =
         GradientReducer.builder(world, parts)
             .op(ReduceOp.SUM)
@@ -104,22 +104,22 @@ final class CompressionTrials {
             .compression(compressor, residual)
             .build()) {
       for (int step = 0; step < 25; step++) {
-        double[][] inputs = draw.roughByRank(DataType.FLOAT64, count);
-        Numbers.write(data, inputs[draw.rank]);
+        double[][] inputs = context.orderSensitiveByRank(DataType.FLOAT64, count);
+        Numbers.write(data, inputs[context.rank]);
         if (direct) {
           world.allReduceCompressed(data, ReduceOp.SUM, compressor, residual);
         } else {
           List.of(1, 2, 0).forEach(reducer::markReady);
           reducer.finish();
         }
-        double[] put = Numbers.fold(DataType.FLOAT64, ReduceOp.SUM, inputs);
+        double[] contributed = Numbers.fold(DataType.FLOAT64, ReduceOp.SUM, inputs);
         double[] delivered = Numbers.read(data);
-        Arrays.setAll(owed, i -> owed[i] + put[i] - delivered[i]);
+        Arrays.setAll(undelivered, i -> undelivered[i] + contributed[i] - delivered[i]);
       }
     }
     double[] remaining = Numbers.read(residual);
     world.allReduce(remaining, ReduceOp.SUM);
-    assertArrayEquals(owed, remaining, 1e-9, compressor.name());
+    assertArrayEquals(undelivered, remaining, 1e-9, compressor.name());
     double[] rankZeros = Numbers.read(data);
     world.broadcast(rankZeros, 0);
     expect(rankZeros, data);

@@ -27,7 +27,7 @@ class DeadlockTest {
   private final List<String> warnings = new CopyOnWriteArrayList<>();
 
   @BeforeEach
-  void keepWarnings() {
+  void captureWarnings() {
     logger.setFilter(record -> !warnings.add(record.getMessage()));
   }
 
@@ -38,7 +38,7 @@ class DeadlockTest {
 
   @Test
   void aReducerWithAStepTooManyIsNamedInTheWarningAndInTheTimeout() {
-    String[] account = {
+    String[] expectedPhrases = {
       "Likely deadlock",
       "rank 0 waits for rank 1 in call 2, allReduce(1 float64, AVG, of a scalar) on the world",
       "rank 1 waits for rank 0 in ",
@@ -64,8 +64,8 @@ class DeadlockTest {
                         world.allReduce(0.5, ReduceOp.AVG);
                       }
                     }));
-    assertMentions(timeout, account);
-    assertMentions(new Exception(warnings.getFirst()), account);
+    assertMentions(timeout, expectedPhrases);
+    assertMentions(new Exception(warnings.getFirst()), expectedPhrases);
   }
 
   /** Each rank of a 2 by 2 grid waits in its row or its column, and the next is in the other. */

@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class DisagreementTest {
   @ParameterizedTest
   @CsvSource({"4101, 4102", "0, 1", "1, 0", "7, 900001"})
-  void aboutOneOfTheCounts(long real, long believed) {
+  void aDifferentEntryInCountsIsAMismatch(long real, long believed) {
     String[] both = {"counts[1] = " + believed, "rank 1 has " + real};
     long[] wrong = {0, believed, 5};
     long[] right = {0, real, 5};
@@ -64,9 +64,9 @@ class DisagreementTest {
 
   @ParameterizedTest
   @CsvSource({"4101, 4102", "0, 1", "2, 1", "6, 0"})
-  void aboutTheLength(long most, long odd) {
-    String[] both = {"count", Long.toString(most), Long.toString(odd)};
-    long[] counts = {most, most, odd};
+  void aDifferentLengthIsAMismatch(long common, long different) {
+    String[] both = {"count", Long.toString(common), Long.toString(different)};
+    long[] counts = {common, common, different};
     ShardStep<Float> never =
         (_, _) -> {
           throw new AssertionError("the step ran");
@@ -93,7 +93,7 @@ class DisagreementTest {
   }
 
   @Test
-  void aboutHowTheSameTotalIsDivided() {
+  void differentBucketsWithTheSameTotalAreAMismatch() {
     expectMismatch(
         2,
         world ->
@@ -104,7 +104,7 @@ class DisagreementTest {
   }
 
   @Test
-  void aboutTheCompressorTheFactorTheTypeOrTheRoot() {
+  void aDifferentCompressorFactorTypeOrRootIsAMismatch() {
     expectMismatch(
         2,
         world ->
@@ -130,7 +130,7 @@ class DisagreementTest {
   }
 
   @Test
-  void aboutTheFormOfACall() {
+  void aScalarCallAgainstAnArrayCallIsAMismatch() {
     expectMismatch(
         2,
         world -> {
@@ -144,7 +144,7 @@ class DisagreementTest {
   }
 
   @Test
-  void aboutAReducersGradients() {
+  void differentGradientsInAReducerAreAMismatch() {
     ThreadRanks.run(
         2,
         world -> {
@@ -164,7 +164,7 @@ class DisagreementTest {
 
   @ParameterizedTest
   @CsvSource({"41, 40", "40, 41", "0, 1", "300001, 300000"})
-  void aboutTheLengthOfAMessage(long sent, long expected) {
+  void aMessageOfAnotherLengthIsAMismatch(long sent, long expected) {
     expectMismatch(
         2,
         world -> oneWay(world, floats(sent), floats(expected)),
@@ -173,7 +173,7 @@ class DisagreementTest {
   }
 
   @Test
-  void aboutTheTypeOfAMessageOrItsLimit() {
+  void aMessageOfAnotherTypeOrOverTheLimitIsAMismatch() {
     expectMismatch(
         2, world -> oneWay(world, floats(40), DeviceBuffer.wrap(new int[40])), "float32", "int32");
     expectMismatch(

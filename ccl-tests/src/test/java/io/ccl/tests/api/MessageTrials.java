@@ -1,6 +1,6 @@
 package io.ccl.tests.api;
 
-import static io.ccl.tests.api.Draw.expect;
+import static io.ccl.tests.api.TrialContext.expect;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -36,37 +36,39 @@ final class MessageTrials {
   private record Key(int source, long tag) {}
 
   /** Every pair, self included, has messages that are received in another order than sent. */
-  static <T> void allPairs(Draw draw, DataType<T> type) {
-    Communicator world = draw.world;
+  static <T> void allPairs(TrialContext context, DataType<T> type) {
+    Communicator world = context.world;
     List<Request> sends = new ArrayList<>();
-    Map<Key, Deque<double[]>> due = new HashMap<>();
+    Map<Key, Deque<double[]>> incoming = new HashMap<>();
     List<Key> keys = new ArrayList<>();
-    for (int n = 0; n < 5 * draw.size; n++) {
-      Key key = new Key(draw.root(), draw.oneOf(TAGS));
-      int destination = draw.root();
-      double[] values = draw.small(draw.count());
-      if (key.source == draw.rank) {
+    for (int n = 0; n < 5 * context.size; n++) {
+      Key key = new Key(context.root(), context.oneOf(TAGS));
+      int destination = context.root();
+      double[] values = context.small(context.count());
+      if (key.source == context.rank) {
         sends.add(
-            draw.own.nextBoolean()
-                ? world.async().send(draw.buffer(type, values), destination, key.tag)
-                : world.async().send(parts(draw, draw.buffer(type, values)), destination, key.tag));
+            context.own.nextBoolean()
+                ? world.async().send(context.buffer(type, values), destination, key.tag)
+                : world
+                    .async()
+                    .send(parts(context, context.buffer(type, values)), destination, key.tag));
       }
-      if (destination == draw.rank) {
-        due.computeIfAbsent(key, _ -> new ArrayDeque<>()).add(values);
+      if (destination == context.rank) {
+        incoming.computeIfAbsent(key, _ -> new ArrayDeque<>()).add(values);
         keys.add(key);
       }
     }
-    Collections.shuffle(keys, draw.own);
+    Collections.shuffle(keys, context.own);
     for (Key key : keys) {
       if (key.tag == TAGS.getFirst()) {
         try (Message<T> message =
-            draw.result(
+            context.result(
                 () -> world.receiveVariable(type, Communicator.ANY_SOURCE, key.tag),
                 () -> world.async().receiveVariable(type, Communicator.ANY_SOURCE, key.tag))) {
-          expect(due.get(new Key(message.source(), message.tag())).remove(), message.data());
+          expect(incoming.get(new Key(message.source(), message.tag())).remove(), message.data());
         }
       } else {
-        receive(draw, type, key, due.get(key).remove());
+        receive(context, type, key, incoming.get(key).remove());
       }
     }
     Request.awaitAll(sends);
@@ -74,36 +76,36 @@ final class MessageTrials {
     world.barrier();
   }
 
-  static <T> void ring(Draw draw, DataType<T> type) {
-    Communicator world = draw.world;
-    double[][] values = new double[draw.size][];
-    Arrays.setAll(values, _ -> draw.small(draw.count() * 3L));
-    int shift = draw.root();
-    int next = (draw.rank + shift) % draw.size;
-    int previous = Math.floorMod(draw.rank - shift, draw.size);
-    DeviceBuffer<T> in = draw.buffer(type, values[draw.rank]);
-    DeviceBuffer<T> out = draw.output(type, values[previous].length);
+  static <T> void ring(TrialContext context, DataType<T> type) {
+    Communicator world = context.world;
+    double[][] values = new double[context.size][];
+    Arrays.setAll(values, _ -> context.small(context.count() * 3L));
+    int shift = context.root();
+    int next = (context.rank + shift) % context.size;
+    int previous = Math.floorMod(context.rank - shift, context.size);
+    DeviceBuffer<T> in = context.buffer(type, values[context.rank]);
+    DeviceBuffer<T> out = context.output(type, values[previous].length);
     Received received =
-        draw.result(
+        context.result(
             () -> world.sendReceive(in, next, out, previous, 7),
             () -> world.async().sendReceive(in, next, out, previous, 7));
     assertEquals(previous, received.source());
     expect(values[previous], out);
-    expect(values[draw.rank], in);
+    expect(values[context.rank], in);
   }
 
   /** Each rank blocks in other calls of one sequence, and waits for the rest in any order. */
-  static void asyncOrder(Draw draw) {
-    Communicator world = draw.world;
+  static void asyncOrder(TrialContext context) {
+    Communicator world = context.world;
     AsyncCommunicator async = world.async();
     List<Request> pending = new ArrayList<>();
     List<Runnable> checks = new ArrayList<>();
     for (int n = 0; n < 12; n++) {
-      double[][] inputs = draw.smallByRank(draw.count());
-      DeviceBuffer<Float> data = draw.buffer(DataType.FLOAT32, inputs[draw.rank]);
-      int root = draw.root();
-      int kind = draw.shared.nextInt(4);
-      if (draw.own.nextInt(4) == 0) {
+      double[][] inputs = context.smallByRank(context.count());
+      DeviceBuffer<Float> data = context.buffer(DataType.FLOAT32, inputs[context.rank]);
+      int root = context.root();
+      int kind = context.shared.nextInt(4);
+      if (context.own.nextInt(4) == 0) {
         switch (kind) {
           case 0 -> world.broadcast(data, root);
           case 1 -> world.scan(data, ReduceOp.SUM);
@@ -123,19 +125,20 @@ final class MessageTrials {
       double[][] folded =
           kind == 0
               ? new double[][] {inputs[root]}
-              : Arrays.copyOf(inputs, kind == 1 ? draw.rank + 1 : draw.size);
+              : Arrays.copyOf(inputs, kind == 1 ? context.rank + 1 : context.size);
       checks.add(() -> expect(Numbers.fold(DataType.FLOAT32, ReduceOp.SUM, folded), data));
     }
-    Collections.shuffle(pending, draw.own);
+    Collections.shuffle(pending, context.own);
     Request.awaitAll(pending);
     checks.forEach(Runnable::run);
   }
 
   /** A child, a duplicate and their parent all run other trials at the same time. */
-  static void groups(Draw draw) {
-    Communicator world = draw.world;
-    int[] colors = draw.shared.ints(draw.size, Communicator.NO_COLOR, 2).toArray();
-    int[] keys = draw.shared.ints(draw.size, -1, 2).map(key -> key * Integer.MAX_VALUE).toArray();
+  static void groups(TrialContext context) {
+    Communicator world = context.world;
+    int[] colors = context.shared.ints(context.size, Communicator.NO_COLOR, 2).toArray();
+    int[] keys =
+        context.shared.ints(context.size, -1, 2).map(key -> key * Integer.MAX_VALUE).toArray();
     List<RandomTrial> trials =
         List.of(
             RandomTrial.ALL_TO_ALL,
@@ -143,27 +146,28 @@ final class MessageTrials {
             RandomTrial.SHARDED,
             RandomTrial.REDUCER,
             RandomTrial.SCALARS);
-    RandomTrial trial = draw.oneOf(trials);
-    long seed = draw.shared.nextLong();
-    Optional<Communicator> child = world.splitOrStayOut(colors[draw.rank], keys[draw.rank]);
-    assertEquals(colors[draw.rank] != Communicator.NO_COLOR, child.isPresent());
-    try (Communicator twin = world.duplicate();
+    RandomTrial trial = context.oneOf(trials);
+    long seed = context.shared.nextLong();
+    Optional<Communicator> child = world.splitOrStayOut(colors[context.rank], keys[context.rank]);
+    assertEquals(colors[context.rank] != Communicator.NO_COLOR, child.isPresent());
+    try (Communicator duplicate = world.duplicate();
         Communicator group = child.orElse(null)) {
-      assertEquals(List.of(draw.rank, draw.size), List.of(twin.rank(), twin.size()));
+      assertEquals(
+          List.of(context.rank, context.size), List.of(duplicate.rank(), duplicate.size()));
       List<CompletableFuture<Void>> others = new ArrayList<>();
-      others.add(onNewThread(() -> trial.run(twin, seed + 1)));
+      others.add(onNewThread(() -> trial.run(duplicate, seed + 1)));
       if (group != null) {
         int[] members = new int[group.size()];
-        group.allGather(DeviceBuffer.wrap(new int[] {draw.rank}), DeviceBuffer.wrap(members));
+        group.allGather(DeviceBuffer.wrap(new int[] {context.rank}), DeviceBuffer.wrap(members));
         assertArrayEquals(
-            IntStream.range(0, draw.size)
-                .filter(rank -> colors[rank] == colors[draw.rank])
+            IntStream.range(0, context.size)
+                .filter(rank -> colors[rank] == colors[context.rank])
                 .boxed()
                 .sorted(Comparator.comparingInt(rank -> keys[rank]))
                 .mapToInt(rank -> rank)
                 .toArray(),
             members);
-        assertEquals(draw.rank, members[group.rank()]);
+        assertEquals(context.rank, members[group.rank()]);
         others.add(onNewThread(() -> trial.run(group, seed + 2)));
       }
       trial.run(world, seed);
@@ -171,28 +175,29 @@ final class MessageTrials {
     }
   }
 
-  private static <T> void receive(Draw draw, DataType<T> type, Key key, double[] values) {
-    Communicator world = draw.world;
-    int form = draw.own.nextInt(3);
-    int spare = form == 0 ? draw.own.nextInt(3) : 0;
-    DeviceBuffer<T> data = draw.output(type, values.length + spare);
+  private static <T> void receive(
+      TrialContext context, DataType<T> type, Key key, double[] values) {
+    Communicator world = context.world;
+    int form = context.own.nextInt(3);
+    int spare = form == 0 ? context.own.nextInt(3) : 0;
+    DeviceBuffer<T> data = context.output(type, values.length + spare);
     double[] expected = Numbers.read(data);
     System.arraycopy(values, 0, expected, 0, values.length);
-    List<DeviceBuffer<T>> parts = parts(draw, data);
+    List<DeviceBuffer<T>> parts = parts(context, data);
     int source = key.source;
     long tag = key.tag;
     Received received =
         switch (form) {
           case 0 ->
-              draw.result(
+              context.result(
                   () -> world.receiveUpTo(data, source, tag),
                   () -> world.async().receiveUpTo(data, source, tag));
           case 1 ->
-              draw.result(
+              context.result(
                   () -> world.receive(parts, source, tag),
                   () -> world.async().receive(parts, source, tag));
           default ->
-              draw.result(
+              context.result(
                   () -> world.receive(data, source, tag),
                   () -> world.async().receive(data, source, tag));
         };
@@ -201,8 +206,8 @@ final class MessageTrials {
     expect(expected, data);
   }
 
-  private static <T> List<DeviceBuffer<T>> parts(Draw draw, DeviceBuffer<T> whole) {
-    long cut = draw.own.nextLong(whole.count() + 1);
+  private static <T> List<DeviceBuffer<T>> parts(TrialContext context, DeviceBuffer<T> whole) {
+    long cut = context.own.nextLong(whole.count() + 1);
     return List.of(whole.slice(0, cut), whole.slice(cut, 0), whole.slice(cut, whole.count() - cut));
   }
 

@@ -22,7 +22,7 @@ class MessagesTest {
   }
 
   @Test
-  void haveStatistics() {
+  void sendsAndReceivesReportTheirBytes() {
     ThreadRanks.run(
         2,
         world -> {

@@ -30,7 +30,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class NioBuffersTest {
   @ParameterizedTest
   @CsvSource({"cpu, true", "cpu, false", "tcp, true", "tcp, false"})
-  void unalignedSlicedAndReadOnlyBuffersAreReducedWhereTheyLie(String backend, boolean direct) {
+  void unalignedSlicedAndReadOnlyBuffersAreReduced(String backend, boolean direct) {
     Ccl.run(
         2,
         ThreadRanks.options().backend(backend).build(),
@@ -83,7 +83,7 @@ class NioBuffersTest {
   }
 
   @Test
-  void aForeignOrderIsRefusedWithTheRemedy() {
+  void aNonNativeByteOrderIsRefusedWithAHint() {
     ByteBuffer foreign =
         ByteBuffer.allocateDirect(8)
             .order(nativeOrder().equals(BIG_ENDIAN) ? LITTLE_ENDIAN : BIG_ENDIAN);

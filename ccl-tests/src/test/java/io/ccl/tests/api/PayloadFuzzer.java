@@ -38,13 +38,13 @@ public final class PayloadFuzzer {
     int count = bytes.getChar() + 1;
     Compressor.Codec codec = CODECS.get(choice);
     DataType<?> type = TYPES.get(choice % TYPES.size());
-    refusedOrSound(() -> codec.decode(bytes.position(3), new CheckedSum(type, count, true)));
-    refusedOrSound(
+    expectRefusedOrValid(() -> codec.decode(bytes.position(3), new CheckingSum(type, count, true)));
+    expectRefusedOrValid(
         () ->
-            CompressedFrames.decode(bytes.position(3), codec, new CheckedSum(type, count, false)));
+            CompressedFrames.decode(bytes.position(3), codec, new CheckingSum(type, count, false)));
   }
 
-  private static void refusedOrSound(Runnable decoding) {
+  private static void expectRefusedOrValid(Runnable decoding) {
     try {
       decoding.run();
     } catch (IllegalArgumentException refusal) {
@@ -55,9 +55,9 @@ public final class PayloadFuzzer {
   }
 
   /** A frame, unlike a payload, may add a NaN or an infinity to an element as well. */
-  private record CheckedSum(DataType<?> type, int count, boolean payloadOnly, BitSet seen)
+  private record CheckingSum(DataType<?> type, int count, boolean payloadOnly, BitSet seen)
       implements Compressor.Sum {
-    CheckedSum(DataType<?> type, int count, boolean payloadOnly) {
+    CheckingSum(DataType<?> type, int count, boolean payloadOnly) {
       this(type, count, payloadOnly, new BitSet());
     }
 

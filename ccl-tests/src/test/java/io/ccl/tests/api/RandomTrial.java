@@ -5,39 +5,39 @@ import java.util.function.Consumer;
 
 /** The random trials, each of which checks some calls against a sequential oracle on every rank. */
 enum RandomTrial {
-  GATHERS(draw -> CountTrials.gathers(draw, draw.type())),
-  SCATTERS(draw -> CountTrials.scatters(draw, draw.type())),
-  REDUCE_SCATTER(draw -> CountTrials.reduceScatter(draw, draw.type())),
-  ALL_TO_ALL(draw -> CountTrials.allToAll(draw, draw.type())),
-  BYTES(CountTrials::bytes),
+  GATHERS(context -> VariableCountTrials.gathers(context, context.type())),
+  SCATTERS(context -> VariableCountTrials.scatters(context, context.type())),
+  REDUCE_SCATTER(context -> VariableCountTrials.reduceScatter(context, context.type())),
+  ALL_TO_ALL(context -> VariableCountTrials.allToAll(context, context.type())),
+  BYTES(VariableCountTrials::bytes),
   SCALARS(ReductionTrials::scalars),
-  LOCATION(draw -> ReductionTrials.location(draw, draw.type())),
-  BUCKETED(draw -> ReductionTrials.bucketed(draw, draw.type())),
-  SHARDED(draw -> ReductionTrials.sharded(draw, draw.type())),
-  REDUCER(draw -> ReductionTrials.reducer(draw, draw.type())),
+  LOCATION(context -> ReductionTrials.location(context, context.type())),
+  BUCKETED(context -> ReductionTrials.bucketed(context, context.type())),
+  SHARDED(context -> ReductionTrials.sharded(context, context.type())),
+  REDUCER(context -> ReductionTrials.reducer(context, context.type())),
   USER_OPERATOR(ReductionTrials::userOperator),
-  SCALED_SUM(draw -> ReductionTrials.scaledSum(draw, draw.floatType())),
-  COMPRESSED(draw -> CompressionTrials.exact(draw, draw.floatType())),
+  SCALED_SUM(context -> ReductionTrials.scaledSum(context, context.floatType())),
+  COMPRESSED(context -> CompressionTrials.exact(context, context.floatType())),
   CONSERVATION(CompressionTrials::conservation),
-  MESSAGES(draw -> MessageTrials.allPairs(draw, draw.type())),
-  RING(draw -> MessageTrials.ring(draw, draw.type())),
+  MESSAGES(context -> MessageTrials.allPairs(context, context.type())),
+  RING(context -> MessageTrials.ring(context, context.type())),
   ASYNC_ORDER(MessageTrials::asyncOrder),
   GROUPS(MessageTrials::groups),
   /** Holds in reproducible mode only. */
-  LEFT_FOLD(draw -> ReductionTrials.leftFold(draw, draw.floatType()));
+  LEFT_FOLD(context -> ReductionTrials.leftFold(context, context.floatType()));
 
   @SuppressWarnings("ImmutableEnumChecker") // The lambdas have no state.
-  private final Consumer<Draw> body;
+  private final Consumer<TrialContext> body;
 
-  RandomTrial(Consumer<Draw> body) {
+  RandomTrial(Consumer<TrialContext> body) {
     this.body = body;
   }
 
   void run(Communicator world, long seed) {
     try {
-      Draw draw = new Draw(world, seed);
-      body.accept(draw);
-      draw.finish();
+      TrialContext context = new TrialContext(world, seed);
+      body.accept(context);
+      context.finish();
     } catch (RuntimeException | AssertionError e) {
       throw new AssertionError(this + " with seed " + seed + " on " + world + ": " + e, e);
     }

@@ -115,7 +115,7 @@ class ShardStepTest {
   }
 
   @Test
-  void aStepMovesTheMessagesThatItPolls() {
+  void messagesProgressWhileAStepPollsThem() {
     ThreadRanks.run(
         2,
         world -> {

@@ -23,7 +23,7 @@ import org.opentest4j.TestAbortedException;
 
 /** Tests the kit: each broken backend must fail the rule that it breaks. */
 class BrokenBackendsTest {
-  private static final List<String> VERDICTS_BY_DEADLINE =
+  private static final List<String> FAILURES_FOUND_AT_A_DEADLINE =
       List.of("stuck", "from rank", "did not return", "have grown the process");
 
   @Test
@@ -33,21 +33,22 @@ class BrokenBackendsTest {
 
   @ParameterizedTest
   @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "INT_RING_POSITION")
-  void isRejectedUnderItsRule(Flaw flaw) throws Throwable {
+  void eachFlawFailsItsRule(Flaw flaw) throws Throwable {
     assumeTrue(
         !flaw.rule.equals("L4") || Files.isDirectory(Path.of("/proc/self")), "it needs /proc");
     try (FlawedBackend backend = new FlawedBackend(flaw)) {
       Fixture fixture = fixture(backend).only(flaw.rule);
-      String verdict =
-          verdict(
-              VERDICTS_BY_DEADLINE.contains(flaw.verdict)
+      String failureText =
+          failureText(
+              FAILURES_FOUND_AT_A_DEADLINE.contains(flaw.failureText)
                   ? fixture
                       .setting("timeout", "1m")
                       .deadline(Duration.ofSeconds(flaw.rule.equals("L4") ? 4 : 2))
                   : fixture);
-      assertTrue(verdict.startsWith("flawed breaks rule " + flaw.rule + ": "), verdict);
-      assertTrue(verdict.contains(flaw.verdict), verdict);
-      assertTrue(verdict.contains("-Dtestkit.rules=" + flaw.rule + " -Dtestkit.seed="), verdict);
+      assertTrue(failureText.startsWith("flawed breaks rule " + flaw.rule + ": "), failureText);
+      assertTrue(failureText.contains(flaw.failureText), failureText);
+      assertTrue(
+          failureText.contains("-Dtestkit.rules=" + flaw.rule + " -Dtestkit.seed="), failureText);
     }
   }
 
@@ -57,7 +58,7 @@ class BrokenBackendsTest {
     System.setProperty("testkit.profile", "thorough");
     System.setProperty("testkit.seed", "1");
     try {
-      isRejectedUnderItsRule(Flaw.INT_RING_POSITION);
+      eachFlawFailsItsRule(Flaw.INT_RING_POSITION);
     } finally {
       System.setProperties(properties);
     }
@@ -65,7 +66,7 @@ class BrokenBackendsTest {
 
   @ParameterizedTest
   @EnumSource(names = {"PUBLISHED_BEFORE_COPY", "FREED_BEFORE_READ"})
-  void stepsOutOfOrderAreNoFlawUnderALock(Flaw flaw) throws Throwable {
+  void reorderedRingStepsPassWhenALockHidesThem(Flaw flaw) throws Throwable {
     run(fixture(new FlawedBackend(flaw, true)).only("T10"));
   }
 
@@ -74,7 +75,7 @@ class BrokenBackendsTest {
   @EnumSource(
       mode = EnumSource.Mode.MATCH_NONE,
       names = {"LEAKED_.*"})
-  void passesTheEarlierRulesOfItsPart(Flaw flaw) throws Throwable {
+  void eachFlawPassesTheEarlierRulesOfItsPart(Flaw flaw) throws Throwable {
     String part = flaw.rule.substring(0, 1);
     String[] earlier =
         IntStream.range(1, Integer.parseInt(flaw.rule.substring(1)))
@@ -87,21 +88,22 @@ class BrokenBackendsTest {
 
   @Test
   void aFailureShrinksAndNamesTheFirstWrongRankAndIndex() {
-    String verdict = verdict(fixture(new FlawedBackend(Flaw.WRONG_TAIL)).only("D5"));
-    assertTrue(verdict.contains("target[16] is"), verdict);
-    assertTrue(verdict.contains("count=17, targetOffset=0, sourceOffset=0"), verdict);
-    verdict = verdict(fixture(new FlawedBackend(Flaw.ROTATED_BLOCKS)).ranks(2, 3).only("C2"));
-    assertTrue(verdict.contains("rank 0: out[0] is"), verdict);
+    String failureText = failureText(fixture(new FlawedBackend(Flaw.WRONG_TAIL)).only("D5"));
+    assertTrue(failureText.contains("target[16] is"), failureText);
+    assertTrue(failureText.contains("count=17, targetOffset=0, sourceOffset=0"), failureText);
+    failureText =
+        failureText(fixture(new FlawedBackend(Flaw.ROTATED_BLOCKS)).ranks(2, 3).only("C2"));
+    assertTrue(failureText.contains("rank 0: out[0] is"), failureText);
     assertTrue(
-        verdict.contains(
+        failureText.contains(
             "case: reduceScatter int32 SUM on 2 ranks, count 1, out of place, offset 0"),
-        verdict);
+        failureText);
   }
 
   @Test
-  void anUndeclaredAbilityIsNoWayAroundItsRules() {
-    String verdict = verdict(Fixture.of(new FlawedBackend(Flaw.ROTATED_BLOCKS)).only("N1"));
-    assertTrue(verdict.contains("withNativeCollectives()"), verdict);
+  void undeclaredNativeCollectivesFailN1() {
+    String failureText = failureText(Fixture.of(new FlawedBackend(Flaw.ROTATED_BLOCKS)).only("N1"));
+    assertTrue(failureText.contains("withNativeCollectives()"), failureText);
   }
 
   @Test
@@ -120,12 +122,13 @@ class BrokenBackendsTest {
   }
 
   @Test
-  void whatIsSkippedSaysWhy() {
-    Fixture sound = Fixture.of(new FlawedBackend(null));
-    assertEquals("the fixture does not declare withLinkEvidence()", whySkipped(sound.only("T18")));
+  void aSkippedRuleGivesItsReason() {
+    Fixture correct = Fixture.of(new FlawedBackend(null));
     assertEquals(
-        "it needs 2 ranks, and the fixture allows 1", whySkipped(sound.ranks(1).only("T2")));
-    assertEquals("not today", whySkipped(sound.skip("D", "not today").only("D3")));
+        "the fixture does not declare withLinkEvidence()", whySkipped(correct.only("T18")));
+    assertEquals(
+        "it needs 2 ranks, and the fixture allows 1", whySkipped(correct.ranks(1).only("T2")));
+    assertEquals("not today", whySkipped(correct.skip("D", "not today").only("D3")));
     assertEquals(
         "the backend has no transport of its own",
         whySkipped(Fixture.of(new OpaqueBackend("opaque", (_, _) -> null)).only("T2")));
@@ -136,7 +139,7 @@ class BrokenBackendsTest {
     return backend.hasNatives() ? fixture.withNativeCollectives() : fixture;
   }
 
-  private static String verdict(Fixture fixture) {
+  private static String failureText(Fixture fixture) {
     return assertThrows(AssertionError.class, () -> run(fixture)).getMessage();
   }
 

@@ -36,7 +36,7 @@ final class FakeGpu {
     return live.containsKey(memory);
   }
 
-  MemorySegment reveal(DeviceMemory memory, long offset, long bytes) {
+  MemorySegment hostView(DeviceMemory memory, long offset, long bytes) {
     MemorySegment segment = live.get(memory);
     if (segment == null) {
       throw new IllegalArgumentException("not live memory of this card: " + memory);

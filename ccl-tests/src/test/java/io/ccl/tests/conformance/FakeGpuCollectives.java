@@ -25,18 +25,18 @@ class FakeGpuCollectives implements NativeCollectives {
 
   final int rank;
   private final int size;
-  private final FakeGpu card;
+  private final FakeGpu gpu;
   private final Map<List<Integer>, MemorySegment> posted;
   private final HostDevices kernels = new HostDevices();
   private final Map<Integer, MemorySegment> sends = new HashMap<>();
   private final Map<Integer, MemorySegment> receives = new HashMap<>();
-  private Runnable lastStep;
+  private Runnable onCompletion;
 
   /** The send that each rank has on offer to each other. */
   private record Exchanges(Map<List<Integer>, MemorySegment> posted) {}
 
-  FakeGpuCollectives(FakeGpu card, Group group) {
-    this.card = card;
+  FakeGpuCollectives(FakeGpu gpu, Group group) {
+    this.gpu = gpu;
     this.rank = group.rank();
     this.size = group.size();
     this.posted =
@@ -70,31 +70,31 @@ class FakeGpuCollectives implements NativeCollectives {
       DeviceMemory output,
       long outputOffset) {
     long block = count * type.byteSize();
-    boolean dealt =
+    boolean blockPerPeer =
         List.of(Collective.REDUCE_SCATTER, Collective.ALL_TO_ALL, Collective.SCATTER)
             .contains(collective);
     boolean fromRoot = collective == Collective.BROADCAST || collective == Collective.SCATTER;
-    MemorySegment inbox = MemorySegment.ofArray(new byte[Math.toIntExact(size * block)]);
+    MemorySegment received = MemorySegment.ofArray(new byte[Math.toIntExact(size * block)]);
     for (int peer = 0; peer < size; peer++) {
       post(
           sends,
           peer,
           input == null
               ? NOTHING
-              : range(input, inputOffset + (dealt ? blockFor(peer) * block : 0), block));
+              : range(input, inputOffset + (blockPerPeer ? blockFor(peer) * block : 0), block));
       post(
           receives,
           peer,
           collective == Collective.SCATTER && peer != root
               ? NOTHING
-              : inbox.asSlice(peer * block, block));
+              : received.asSlice(peer * block, block));
     }
     begin(
         () -> {
           if (output != null && op != null) {
-            reduce(kernels.device(type), op, inbox, range(output, outputOffset, block), count);
+            reduce(kernels.device(type), op, received, range(output, outputOffset, block), count);
           } else if (output != null) {
-            MemorySegment result = fromRoot ? inbox.asSlice(root * block, block) : inbox;
+            MemorySegment result = fromRoot ? received.asSlice(root * block, block) : received;
             range(output, outputOffset, result.byteSize()).copyFrom(result);
           }
         });
@@ -139,11 +139,11 @@ class FakeGpuCollectives implements NativeCollectives {
       receives.entrySet().removeIf(receive -> take(receive.getKey(), receive.getValue()));
       sends.keySet().removeIf(peer -> !posted.containsKey(List.of(rank, peer)));
     }
-    if (lastStep != null && sends.isEmpty() && receives.isEmpty()) {
-      lastStep.run();
-      lastStep = null;
+    if (onCompletion != null && sends.isEmpty() && receives.isEmpty()) {
+      onCompletion.run();
+      onCompletion = null;
     }
-    return lastStep == null;
+    return onCompletion == null;
   }
 
   /** Sends on offer stay there, so that they do not seem taken, but as copies. */
@@ -161,10 +161,10 @@ class FakeGpuCollectives implements NativeCollectives {
   }
 
   private void begin(Runnable whenMoved) {
-    if (lastStep != null || !card.isIdle()) {
+    if (onCompletion != null || !gpu.isIdle()) {
       throw new IllegalStateException("an operation started before earlier work was complete");
     }
-    lastStep = whenMoved;
+    onCompletion = whenMoved;
     synchronized (posted) {
       sends.forEach((peer, source) -> posted.put(List.of(rank, peer), source));
     }
@@ -197,7 +197,7 @@ class FakeGpuCollectives implements NativeCollectives {
   private MemorySegment range(DeviceMemory memory, long offset, long bytes) {
     return memory instanceof HostMemory host
         ? host.segment().asSlice(offset, bytes)
-        : card.reveal(memory, offset, bytes);
+        : gpu.hostView(memory, offset, bytes);
   }
 
   private int checked(int peer, long bytes) {

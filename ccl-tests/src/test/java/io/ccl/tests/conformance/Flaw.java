@@ -56,10 +56,10 @@ enum Flaw {
   LEAKED_MAPPING("L4", "have grown the process");
 
   final String rule;
-  final String verdict;
+  final String failureText;
 
-  Flaw(String rule, String verdict) {
+  Flaw(String rule, String failureText) {
     this.rule = rule;
-    this.verdict = verdict;
+    this.failureText = failureText;
   }
 }

@@ -89,9 +89,9 @@ final class FlawedBackend implements Backend, AutoCloseable {
     Path anyFile = Path.of(System.getProperty("java.home"), "release");
     try {
       if (flaw == Flaw.LEAKED_THREAD) {
-        ExecutorService pump = Executors.newSingleThreadExecutor();
-        pump.execute(() -> {});
-        leaked.add(pump);
+        ExecutorService executor = Executors.newSingleThreadExecutor();
+        executor.execute(() -> {});
+        leaked.add(executor);
       } else if (flaw == Flaw.LEAKED_DESCRIPTOR) {
         leaked.add(FileChannel.open(anyFile));
       } else if (flaw == Flaw.LEAKED_MAPPING) {

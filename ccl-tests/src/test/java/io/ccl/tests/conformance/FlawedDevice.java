@@ -13,10 +13,10 @@ import io.ccl.spi.RankDevice;
 import java.lang.foreign.MemorySegment;
 
 /** A host device that is right but for one flaw, if any. */
-record FlawedDevice<T>(RankDevice<T> sound, Flaw flaw) implements RankDevice<T> {
+record FlawedDevice<T>(RankDevice<T> delegate, Flaw flaw) implements RankDevice<T> {
   @Override
   public DataType<T> type() {
-    return sound.type();
+    return delegate.type();
   }
 
   @Override
@@ -26,7 +26,7 @@ record FlawedDevice<T>(RankDevice<T> sound, Flaw flaw) implements RankDevice<T> 
 
   @Override
   public DeviceMemory allocate(long count) {
-    DeviceMemory memory = sound.allocate(count);
+    DeviceMemory memory = delegate.allocate(count);
     if (flaw == Flaw.DIRTY_MEMORY && count > 10_000) {
       from(memory, 10_000).fill((byte) 7);
     }
@@ -35,27 +35,27 @@ record FlawedDevice<T>(RankDevice<T> sound, Flaw flaw) implements RankDevice<T> 
 
   @Override
   public void free(DeviceMemory memory) {
-    sound.free(memory);
+    delegate.free(memory);
   }
 
   @Override
   public boolean accepts(DeviceMemory memory) {
-    return sound.accepts(memory);
+    return delegate.accepts(memory);
   }
 
   @Override
   public void write(DeviceMemory target, long at, MemorySegment source, long sourceAt, long count) {
-    sound.write(target, flaw == Flaw.IGNORED_WRITE_OFFSET ? 0 : at, source, sourceAt, count);
+    delegate.write(target, flaw == Flaw.IGNORED_WRITE_OFFSET ? 0 : at, source, sourceAt, count);
   }
 
   @Override
   public void read(DeviceMemory source, long sourceAt, MemorySegment target, long at, long count) {
-    sound.read(source, sourceAt, target, at, count);
+    delegate.read(source, sourceAt, target, at, count);
   }
 
   @Override
   public void copy(DeviceMemory target, long at, DeviceMemory source, long sourceAt, long count) {
-    sound.copy(target, at, source, flaw == Flaw.IGNORED_COPY_OFFSET ? 0 : sourceAt, count);
+    delegate.copy(target, at, source, flaw == Flaw.IGNORED_COPY_OFFSET ? 0 : sourceAt, count);
   }
 
   @Override
@@ -69,8 +69,8 @@ record FlawedDevice<T>(RankDevice<T> sound, Flaw flaw) implements RankDevice<T> 
       long rightAt,
       long count) {
     if (flaw == Flaw.CLOBBERED_OPERAND) {
-      sound.copy(target, at, left, leftAt, count);
-      sound.reduce(op, target, at, target, at, right, rightAt, count);
+      delegate.copy(target, at, left, leftAt, count);
+      delegate.reduce(op, target, at, target, at, right, rightAt, count);
       return;
     }
     // All but the last element, where vectors of 16 leave a tail.
@@ -78,15 +78,15 @@ record FlawedDevice<T>(RankDevice<T> sound, Flaw flaw) implements RankDevice<T> 
     if (flaw == Flaw.WRITE_PAST_THE_END) {
       done = Math.ceilDiv(count, 4) * 4;
     }
-    if (!ownKernel(op, from(target, at), from(left, leftAt), from(right, rightAt), count)) {
-      sound.reduce(op, target, at, left, leftAt, right, rightAt, done);
+    if (!runFlawedKernel(op, from(target, at), from(left, leftAt), from(right, rightAt), count)) {
+      delegate.reduce(op, target, at, left, leftAt, right, rightAt, done);
     }
   }
 
   @Override
   public void finish(ReduceOp op, DeviceMemory memory, long offset, long count, int ranks) {
     if (flaw != Flaw.FORGOTTEN_DIVISION || type().isFloatingPoint()) {
-      sound.finish(op, memory, offset, count, ranks);
+      delegate.finish(op, memory, offset, count, ranks);
     }
   }
 
@@ -100,18 +100,18 @@ record FlawedDevice<T>(RankDevice<T> sound, Flaw flaw) implements RankDevice<T> 
       int operands,
       long count) {
     if (flaw != Flaw.ROUNDING_AT_EACH_STEP || op != ReduceOp.SUM) {
-      sound.fold(op, target, at, source, sourceAt, operands, count);
+      delegate.fold(op, target, at, source, sourceAt, operands, count);
       return;
     }
-    sound.copy(target, at, source, sourceAt, count);
+    delegate.copy(target, at, source, sourceAt, count);
     for (int i = 1; i < operands; i++) {
-      sound.reduce(
+      delegate.reduce(
           op, target, at, target, at, source, sourceAt + i * count * type().byteSize(), count);
     }
   }
 
   /** Runs a wrong kernel and returns true, if the flaw has one for this type and operator. */
-  private boolean ownKernel(
+  private boolean runFlawedKernel(
       ReduceOp op, MemorySegment target, MemorySegment left, MemorySegment right, long count) {
     for (long i = 0; i < count; i++) {
       if (flaw == Flaw.SATURATING_SUM && type() == DataType.INT8 && op == ReduceOp.SUM) {

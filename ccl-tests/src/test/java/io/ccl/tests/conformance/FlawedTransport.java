@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 final class FlawedTransport implements RankTransport {
   private static final int FRAGMENT_BYTES = 16 * 1024;
   private static final int WINDOW = 32;
-  private static final int RARELY = 50;
+  private static final int FAULT_INTERVAL = 50;
 
   private final Flaw flaw;
   private final int rank;
@@ -195,7 +195,7 @@ final class FlawedTransport implements RankTransport {
       Optional.ofNullable(heldBack.put(link, fragment)).ifPresent(queue::add);
       return;
     }
-    switch (++fragments % RARELY == 0 ? flaw : null) {
+    switch (++fragments % FAULT_INTERVAL == 0 ? flaw : null) {
       case DROPPED_FRAGMENT -> {}
       case REPEATED_FRAGMENT -> queue.addAll(List.of(fragment, fragment));
       case REORDERED_FRAGMENTS -> queue.addFirst(fragment);

@@ -21,22 +21,22 @@ public record OpaqueBackend(String name, BiFunction<FakeGpu, Group, NativeCollec
 
   @Override
   public RankBackend open(RankContext context) {
-    FakeGpu card = new FakeGpu();
+    FakeGpu gpu = new FakeGpu();
     HostDevices kernels = new HostDevices();
     return new RankBackend() {
       @Override
       public <T> RankDevice<T> device(DataType<T> type) {
-        return new OpaqueDevice<>(card, kernels.device(type));
+        return new OpaqueDevice<>(gpu, kernels.device(type));
       }
 
       @Override
       public Optional<NativeCollectives> nativeCollectives(Group group) {
-        return Optional.ofNullable(natives.apply(card, group));
+        return Optional.ofNullable(natives.apply(gpu, group));
       }
 
       @Override
       public void close() {
-        card.close();
+        gpu.close();
       }
     };
   }

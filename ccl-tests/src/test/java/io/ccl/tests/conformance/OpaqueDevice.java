@@ -11,7 +11,7 @@ import java.lang.foreign.MemorySegment;
  * A device on a {@link FakeGpu}, which refuses whatever the SPI promises a device will not be
  * given.
  */
-record OpaqueDevice<T>(FakeGpu card, RankDevice<T> host) implements RankDevice<T> {
+record OpaqueDevice<T>(FakeGpu gpu, RankDevice<T> host) implements RankDevice<T> {
   @Override
   public DataType<T> type() {
     return host.type();
@@ -24,17 +24,17 @@ record OpaqueDevice<T>(FakeGpu card, RankDevice<T> host) implements RankDevice<T
 
   @Override
   public DeviceMemory allocate(long count) {
-    return card.allocate(bytes(count));
+    return gpu.allocate(bytes(count));
   }
 
   @Override
   public void free(DeviceMemory memory) {
-    card.free(memory);
+    gpu.free(memory);
   }
 
   @Override
   public boolean accepts(DeviceMemory memory) {
-    return card.owns(memory);
+    return gpu.owns(memory);
   }
 
   @Override
@@ -43,13 +43,13 @@ record OpaqueDevice<T>(FakeGpu card, RankDevice<T> host) implements RankDevice<T
     HostMemory to = range(target, targetOffset, count);
     MemorySegment snapshot = MemorySegment.ofArray(new byte[(int) bytes(count)]);
     snapshot.copyFrom(source.asSlice(sourceOffset, bytes(count)));
-    card.defer(() -> to.segment().copyFrom(snapshot));
+    gpu.defer(() -> to.segment().copyFrom(snapshot));
   }
 
   @Override
   public void read(
       DeviceMemory source, long sourceOffset, MemorySegment target, long targetOffset, long count) {
-    card.synchronize();
+    gpu.synchronize();
     host.read(range(source, sourceOffset, count), 0, target, targetOffset, count);
   }
 
@@ -57,8 +57,8 @@ record OpaqueDevice<T>(FakeGpu card, RankDevice<T> host) implements RankDevice<T
   public void copy(
       DeviceMemory target, long targetOffset, DeviceMemory source, long sourceOffset, long count) {
     HostMemory to = range(target, targetOffset, count);
-    HostMemory from = sameOrApart(to, range(source, sourceOffset, count));
-    card.defer(() -> host.copy(to, 0, from, 0, count));
+    HostMemory from = requireSameOrDisjoint(to, range(source, sourceOffset, count));
+    gpu.defer(() -> host.copy(to, 0, from, 0, count));
   }
 
   @Override
@@ -73,16 +73,16 @@ record OpaqueDevice<T>(FakeGpu card, RankDevice<T> host) implements RankDevice<T
       long count) {
     require(op.isBuiltIn() && op.combiner() == op, "reduce was given " + op);
     HostMemory to = range(target, targetOffset, count);
-    HostMemory one = sameOrApart(to, range(left, leftOffset, count));
-    HostMemory other = sameOrApart(to, range(right, rightOffset, count));
-    card.defer(() -> host.reduce(op, to, 0, one, 0, other, 0, count));
+    HostMemory one = requireSameOrDisjoint(to, range(left, leftOffset, count));
+    HostMemory other = requireSameOrDisjoint(to, range(right, rightOffset, count));
+    gpu.defer(() -> host.reduce(op, to, 0, one, 0, other, 0, count));
   }
 
   @Override
   public void finish(ReduceOp op, DeviceMemory memory, long offset, long count, int ranks) {
     require(op.combiner() != op, "finish was given " + op);
     HostMemory range = range(memory, offset, count);
-    card.defer(() -> host.finish(op, range, 0, count, ranks));
+    gpu.defer(() -> host.finish(op, range, 0, count, ranks));
   }
 
   @Override
@@ -97,25 +97,25 @@ record OpaqueDevice<T>(FakeGpu card, RankDevice<T> host) implements RankDevice<T
     require(
         op.isBuiltIn() && operands >= 2, "fold was given " + op + " and " + operands + " operands");
     HostMemory to = range(target, targetOffset, count);
-    HostMemory from = sameOrApart(to, range(source, sourceOffset, operands * count));
-    card.defer(() -> host.fold(op, to, 0, from, 0, operands, count));
+    HostMemory from = requireSameOrDisjoint(to, range(source, sourceOffset, operands * count));
+    gpu.defer(() -> host.fold(op, to, 0, from, 0, operands, count));
   }
 
   @Override
   public void synchronize() {
-    card.synchronize();
+    gpu.synchronize();
   }
 
   private HostMemory range(DeviceMemory memory, long offset, long count) {
     require(offset % type().byteSize() == 0, "a " + type() + " range starts at byte " + offset);
-    return HostMemory.of(card.reveal(memory, offset, bytes(count)));
+    return HostMemory.of(gpu.hostView(memory, offset, bytes(count)));
   }
 
   private long bytes(long count) {
     return count * type().byteSize();
   }
 
-  private static HostMemory sameOrApart(HostMemory target, HostMemory operand) {
+  private static HostMemory requireSameOrDisjoint(HostMemory target, HostMemory operand) {
     boolean same =
         target.position() == operand.position() && target.byteSize() == operand.byteSize();
     require(
@@ -124,9 +124,9 @@ record OpaqueDevice<T>(FakeGpu card, RankDevice<T> host) implements RankDevice<T
     return operand;
   }
 
-  private static void require(boolean promise, String breach) {
-    if (!promise) {
-      throw new IllegalArgumentException(breach);
+  private static void require(boolean condition, String message) {
+    if (!condition) {
+      throw new IllegalArgumentException(message);
     }
   }
 }

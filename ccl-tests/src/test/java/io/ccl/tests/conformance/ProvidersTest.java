@@ -28,7 +28,7 @@ public class ProvidersTest {
   private URLClassLoader loader;
 
   /** A sound backend. */
-  public static class Sound implements Backend {
+  public static class Working implements Backend {
     @Override
     public String name() {
       return "sound";
@@ -41,14 +41,14 @@ public class ProvidersTest {
   }
 
   /** Throws while it is constructed. */
-  public static class Unloadable extends Sound {
+  public static class Unloadable extends Working {
     public Unloadable() {
       throw new UnsatisfiedLinkError("no libwidget on the library path");
     }
   }
 
   /** Throws when it is asked its name. */
-  public static class Nameless extends Sound {
+  public static class Nameless extends Working {
     @Override
     public String name() {
       throw new IllegalStateException("no name today");
@@ -56,7 +56,7 @@ public class ProvidersTest {
   }
 
   /** One of two with a name. */
-  public static class Twin extends Sound {
+  public static class SameName extends Working {
     @Override
     public String name() {
       return "twin";
@@ -64,7 +64,7 @@ public class ProvidersTest {
   }
 
   /** The other. */
-  public static class OtherTwin extends Twin {}
+  public static class OtherSameName extends SameName {}
 
   @BeforeEach
   void register(@TempDir Path folder) throws IOException {
@@ -75,9 +75,9 @@ public class ProvidersTest {
             Unloadable.class.getName(),
             "com.example.Missing",
             Nameless.class.getName(),
-            Twin.class.getName(),
-            OtherTwin.class.getName(),
-            Sound.class.getName()));
+            SameName.class.getName(),
+            OtherSameName.class.getName(),
+            Working.class.getName()));
     before = Thread.currentThread().getContextClassLoader();
     loader = new URLClassLoader(new URL[] {folder.toUri().toURL()}, before);
     Thread.currentThread().setContextClassLoader(loader);
@@ -90,7 +90,7 @@ public class ProvidersTest {
   }
 
   @Test
-  void theOthersStayUsable() {
+  void workingProvidersStayUsable() {
     for (String name : List.of("cpu", "sound")) {
       run(name);
       assertEquals(name, TestBackends.named(name).name());
@@ -108,7 +108,8 @@ public class ProvidersTest {
   void aSharedNameIsRefusedWithBothClasses() {
     String message = assertThrows(RuntimeException.class, () -> run("twin")).getMessage();
     assertTrue(
-        message.contains(Twin.class.getName()) && message.contains(OtherTwin.class.getName()),
+        message.contains(SameName.class.getName())
+            && message.contains(OtherSameName.class.getName()),
         message);
     assertThrows(IllegalArgumentException.class, () -> TestBackends.named("twin"));
   }

@@ -46,7 +46,7 @@ class RankTestTest {
   }
 
   @Test
-  void theFailureTellsOfEveryRank() {
+  void theFailureListsWhatEachRankThrew() {
     Phaser started = new Phaser(3);
     String report =
         report(
@@ -65,7 +65,7 @@ class RankTestTest {
   }
 
   @Test
-  void aHangEndsAtTheDeadlineWithEachRanksPlace() {
+  void aHangEndsAtTheDeadlineWithEachRanksStackTrace() {
     Consumer<Communicator> deadlock =
         world -> world.receiveVariable(DataType.INT8, 1 - world.rank(), 7);
     AssertionError late =

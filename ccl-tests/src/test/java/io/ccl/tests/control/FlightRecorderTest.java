@@ -69,7 +69,7 @@ class FlightRecorderTest {
   }
 
   @Test
-  void aTraceKeepsTheLatestCallsAndQuotesItsText() throws Exception {
+  void aTraceKeepsTheLatestCallsAndEscapesItsText() throws Exception {
     Path[] files = new Path[2];
     Ccl.run(
         1,

@@ -16,9 +16,12 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.locks.LockSupport;
 
-/** Rank 1 of a {@link ShortageTest}: a process that uses up its own heap or file descriptors. */
+/**
+ * Rank 1 of a {@link HeapOrDescriptorShortageTest}: a process that uses up its own heap or file
+ * descriptors.
+ */
 public final class StarvedRank {
-  private static Object[] hog;
+  private static Object[] ballast;
 
   private StarvedRank() {}
 
@@ -67,8 +70,8 @@ public final class StarvedRank {
         try {
           while (true) {
             Object[] more = new Object[length];
-            more[0] = hog;
-            hog = more;
+            more[0] = ballast;
+            ballast = more;
           }
         } catch (OutOfMemoryError full) {
           // Smaller pieces may still fit.
@@ -76,7 +79,7 @@ public final class StarvedRank {
       }
       LockSupport.parkNanos(50_000_000);
     } while (System.nanoTime() - start < 2_000_000_000);
-    hog = null;
+    ballast = null;
   }
 
   /** The child's ranks have no control connection to each other yet, so one must be opened. */

@@ -41,8 +41,8 @@ record Snippet(int line, String code, String given, String from, String outline)
         while (above > 0 && lines.get(above).isBlank()) {
           above--;
         }
-        Matcher note = NOTE.matcher(above < 0 ? "" : lines.get(above).strip());
-        String kind = note.matches() ? note.group(1) : "";
+        Matcher directive = DIRECTIVE.matcher(above < 0 ? "" : lines.get(above).strip());
+        String kind = directive.matches() ? directive.group(1) : "";
         snippets.add(
             new Snippet(
                 at + 1,
@@ -56,7 +56,7 @@ record Snippet(int line, String code, String given, String from, String outline)
   }
 
   /** Returns the block as statements, as members and as a file, with its lines numbered as here. */
-  List<String> readings() {
+  List<String> candidateSources() {
     StringBuilder head = new StringBuilder(IMPORTS);
     IMPORT.matcher(code).results().forEach(each -> head.append(each.group().strip()));
     head.append("class Common {" + COMMON + "} class Given extends Common {" + given + "}");

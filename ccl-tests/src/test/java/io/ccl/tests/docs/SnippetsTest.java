@@ -101,7 +101,7 @@ class SnippetsTest {
         return compile(source, true);
       }
     }
-    return compile(readings.getFirst(), false);
+    return compile(candidateSources.getFirst(), false);
   }
 
   private static List<String> compile(String source, boolean beyondSyntax) throws IOException {

@@ -28,14 +28,14 @@ public final class CheckedSum {
         }
       }
       if (args.length > 1) {
-        crowd(world, Integer.parseInt(args[1]));
+        fillSharedMemory(world, Integer.parseInt(args[1]));
       }
       System.out.println("right over " + world.lastStats().transport());
     }
   }
 
   /** Allocates small buffers that could fill shared memory, and then needs room for a child. */
-  private static void crowd(Communicator world, int buffers) {
+  private static void fillSharedMemory(Communicator world, int buffers) {
     for (int i = 0; i < buffers; i++) {
       world.allocate(DataType.INT8, 256 << 10);
     }

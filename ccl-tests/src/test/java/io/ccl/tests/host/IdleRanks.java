@@ -22,7 +22,7 @@ import java.util.stream.Stream;
  * names meets the backend's threads. Then they need those threads.
  */
 public final class IdleRanks {
-  private static final long TROUBLE_NANOS = 1_500_000_000;
+  private static final long FAULT_NANOS = 1_500_000_000;
   private static final Logger BACKENDS = Logger.getLogger("io.ccl.backend");
 
   private static volatile boolean idle;
@@ -39,7 +39,7 @@ public final class IdleRanks {
             while (!idle) {
               LockSupport.parkNanos(1_000_000);
             }
-            endure(args[0]);
+            injectFault(args[0]);
           }
           for (idle = true; !over; ) {
             LockSupport.parkNanos(10_000_000);
@@ -52,18 +52,18 @@ public final class IdleRanks {
         });
   }
 
-  private static void endure(String trouble) {
+  private static void injectFault(String fault) {
     try {
       List<Thread> threads =
           Thread.getAllStackTraces().keySet().stream()
               .filter(thread -> thread.getName().matches("ccl-(tcp|aeron).*"))
               .toList();
       printPorts();
-      if (trouble.equals("full heap")) {
-        FullHeap.hold(TROUBLE_NANOS);
+      if (fault.equals("full heap")) {
+        FullHeap.hold(FAULT_NANOS);
       } else {
         breakLogger();
-        FullHeap.sleep(TROUBLE_NANOS);
+        FullHeap.sleep(FAULT_NANOS);
       }
       if (threads.isEmpty() || !threads.stream().allMatch(Thread::isAlive)) {
         throw new AssertionError("a thread has ended: " + threads);

@@ -42,7 +42,7 @@ class OneHostTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
-  void twoRanksMixKindsOfMemoryAndPlacement(boolean lend) throws Exception {
+  void twoRanksMixArraysAndAllocatedBuffersInAndOutOfPlace(boolean lend) throws Exception {
     joined(
         2,
         (_, options) -> options.setting("shm.lend", Boolean.toString(lend)),
@@ -76,7 +76,7 @@ class OneHostTest {
   }
 
   @Test
-  void aMistypedSettingNamesTheNearest() {
+  void aMistypedSettingIsRefusedWithASuggestion() {
     CclOptions options = CclOptions.builder().setting("timeuot", "3").build();
     assertTrue(
         assertThrows(IllegalArgumentException.class, () -> Ccl.join(options))

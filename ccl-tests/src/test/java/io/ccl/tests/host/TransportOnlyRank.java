@@ -28,7 +28,7 @@ import java.util.function.Supplier;
  * One of two ranks with a transport and no runtime. Rank 0 first sends while rank 1's heap is full,
  * so that only the backend's own threads meet that.
  */
-public final class BareRank implements Group {
+public final class TransportOnlyRank implements Group {
   private record Context(
       int rank, int size, int localRank, int localSize, InetAddress address, Settings settings)
       implements RankContext {}
@@ -36,13 +36,13 @@ public final class BareRank implements Group {
   private static final long STAMP = 0x1234_5678_9abcL;
 
   private final int rank = Integer.getInteger("ccl.rank");
-  private final Path meeting = Path.of(System.getProperty("ccl.rendezvous"));
+  private final Path rendezvous = Path.of(System.getProperty("ccl.rendezvous"));
   private int exchanges;
 
-  private BareRank() {}
+  private TransportOnlyRank() {}
 
   public static void main(String[] args) {
-    new BareRank().run();
+    new TransportOnlyRank().run();
   }
 
   private void run() {
@@ -79,7 +79,7 @@ public final class BareRank implements Group {
       await(transport, () -> transport.trySend(lane, 1, STAMP, word, 0, 8) == 8);
       await(transport, () -> transport.flush(lane));
     } else {
-      await(transport, () -> transport.tryReceive(lane, 0, BareRank::check) == 8);
+      await(transport, () -> transport.tryReceive(lane, 0, TransportOnlyRank::check) == 8);
     }
   }
 
@@ -98,11 +98,11 @@ public final class BareRank implements Group {
   @Override
   public List<byte[]> allGather(byte[] own) {
     exchanges++;
-    Path peers = meeting.resolve(exchanges + "-" + (1 - rank));
+    Path peers = rendezvous.resolve(exchanges + "-" + (1 - rank));
     try {
       Files.move(
-          Files.write(meeting.resolve("next-" + rank), own),
-          meeting.resolve(exchanges + "-" + rank));
+          Files.write(rendezvous.resolve("next-" + rank), own),
+          rendezvous.resolve(exchanges + "-" + rank));
       while (!Files.exists(peers)) {
         FullHeap.sleep(1);
       }

@@ -20,7 +20,7 @@ import java.util.function.Supplier;
  * every input and can work out the result alone. Where buffers lie, and whether a call blocks, is
  * drawn from {@code own}, and so differs between ranks.
  */
-final class Draw {
+final class TrialContext {
   private static final double[] GUARD = {111, 112, 113};
 
   final Communicator world;
@@ -30,7 +30,7 @@ final class Draw {
   final Random own;
   private final List<DeviceBuffer<?>> guarded = new ArrayList<>();
 
-  Draw(Communicator world, long seed) {
+  TrialContext(Communicator world, long seed) {
     this.world = world;
     this.rank = world.rank();
     this.size = world.size();
@@ -89,7 +89,7 @@ final class Draw {
   }
 
   /** Returns numbers of many magnitudes, whose sum depends on the order. */
-  double[][] roughByRank(DataType<?> type, int count) {
+  double[][] orderSensitiveByRank(DataType<?> type, int count) {
     double[][] values = new double[size][count];
     for (double[] row : values) {
       Arrays.setAll(

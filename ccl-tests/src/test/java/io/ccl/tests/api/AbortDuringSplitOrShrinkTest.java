@@ -21,7 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Failures and aborts that come while one communicator is being made of another. */
-class OffspringTest {
+class AbortDuringSplitOrShrinkTest {
   @Test
   void anAbortAtAnyMomentOfASplitLeavesNobodyWaiting() {
     for (int round = 0; round < 60; round++) {

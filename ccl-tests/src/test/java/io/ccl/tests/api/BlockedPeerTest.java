@@ -16,15 +16,17 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** A transport that holds bytes for rank 1, as TLS does for a peer that is not receiving. */
-class FullLinkTest {
+class BlockedPeerTest {
   private final AtomicBoolean full = new AtomicBoolean(true);
 
   @Test
-  void aLongSendToAnotherPeerEnds() {
+  void aLongSendToAnotherPeerCompletes() {
     int[] sent = IntStream.range(0, 1 << 18).toArray();
     Ccl.run(
         3,
-        ThreadRanks.options().backend(holding(Backend.class, TestBackends.named("cpu"))).build(),
+        ThreadRanks.options()
+            .backend(withBlockedFlush(Backend.class, TestBackends.named("cpu")))
+            .build(),
         world -> {
           if (world.rank() == 0) {
             world.send(DeviceBuffer.wrap(sent), 2, 0);
@@ -38,7 +40,7 @@ class FullLinkTest {
         });
   }
 
-  private <T> T holding(Class<T> type, T inner) {
+  private <T> T withBlockedFlush(Class<T> type, T inner) {
     return type.cast(
         Proxy.newProxyInstance(
             type.getClassLoader(),
@@ -51,8 +53,8 @@ class FullLinkTest {
                 return false;
               }
               return switch (method.invoke(inner, arguments)) {
-                case RankBackend backend -> holding(RankBackend.class, backend);
-                case RankTransport transport -> holding(RankTransport.class, transport);
+                case RankBackend backend -> withBlockedFlush(RankBackend.class, backend);
+                case RankTransport transport -> withBlockedFlush(RankTransport.class, transport);
                 case Object other -> other;
                 case null -> null;
               };

@@ -25,11 +25,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Trouble in one process or on its host, which must cost no more than the call that meets it. */
 @EnabledOnOs(value = OS.LINUX, disabledReason = "it needs ulimit, /proc and namespaces")
-class TroubleTest {
+class HostFaultRecoveryTest {
   private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
   /** A shortage counts as lasting after half of this. */
-  private static final List<String> IMPATIENT = List.of("-Dccl.heartbeat.timeout=6");
+  private static final List<String> SHORT_HEARTBEAT_TIMEOUT = List.of("-Dccl.heartbeat.timeout=6");
 
   private Jvms jvms;
 
@@ -45,23 +45,23 @@ class TroubleTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"cpu", "tcp", "tls", "aeron-ipc", "aeron-udp"})
-  void aPassingShortageOfDescriptorsIsSurvived(String backend) throws Exception {
+  void aBriefDescriptorShortageIsSurvived(String backend) throws Exception {
     run(backend, 256, List.of(), "passing shortage");
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"cpu", "tcp", "aeron-ipc", "aeron-udp"})
   void aLastingShortageFailsOnlyThatCallAndNamesTheLimit(String backend) throws Exception {
-    run(backend, 256, IMPATIENT, "lasting shortage");
+    run(backend, 256, SHORT_HEARTBEAT_TIMEOUT, "lasting shortage");
   }
 
   @Test
   void tooManyCommunicatorsNameTheLimitAndCanBeClosed() throws Exception {
-    run("tcp", 160, IMPATIENT, "too many children");
+    run("tcp", 160, SHORT_HEARTBEAT_TIMEOUT, "too many children");
   }
 
   @Test
-  void buffersLeaveTheProgramItsDescriptors() throws Exception {
+  void manyBuffersLeaveDescriptorsForTheProgram() throws Exception {
     run("cpu", 1024, List.of(), "many buffers");
   }
 
@@ -73,7 +73,7 @@ class TroubleTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"cpu", "aeron-ipc", "aeron-udp"})
-  void theJobOutlivesItsDirectory(String backend) throws Exception {
+  void theJobSurvivesDeletionOfItsSharedMemoryDirectory(String backend) throws Exception {
     run(backend, 1024, List.of(), "deleted directory");
   }
 
@@ -84,7 +84,7 @@ class TroubleTest {
     Jvms.require(userNamespace);
     for (int rank = 0; rank < 2; rank++) {
       List<String> wrapper = rank == confined ? userNamespace : List.of();
-      jvms.startRank(wrapper, "cpu", List.of(), TroubledRank.class.getName(), "none");
+      jvms.startRank(wrapper, "cpu", List.of(), HostFaultRank.class.getName(), "none");
     }
     jvms.succeed();
   }
@@ -96,9 +96,10 @@ class TroubleTest {
     "aeron-udp, full heap",
     "tcp, broken logger"
   })
-  void theBackendsThreadsLiveThrough(String backend, String trouble) throws Exception {
+  void theBackendsThreadsSurviveAFullHeapOrABrokenLogger(String backend, String fault)
+      throws Exception {
     Process ranks =
-        jvms.start(List.of(), backend, List.of("-Xmx32m"), IdleRanks.class.getName(), trouble);
+        jvms.start(List.of(), backend, List.of("-Xmx32m"), IdleRanks.class.getName(), fault);
     while (ranks.isAlive() && !jvms.output().contains("over")) {
       for (String line : jvms.output().split("\n", -1)) {
         if (line.matches("(tcp|udp) \\d+")) {
@@ -115,7 +116,7 @@ class TroubleTest {
   @ValueSource(strings = {"tcp", "tls", "aeron-ipc", "aeron-udp"})
   void aLinkOpensOnceTheReceiversHeapHasRoomAgain(String backend) throws Exception {
     for (int rank = 0; rank < 2; rank++) {
-      jvms.startRank(List.of(), backend, List.of("-Xmx32m"), BareRank.class.getName());
+      jvms.startRank(List.of(), backend, List.of("-Xmx32m"), TransportOnlyRank.class.getName());
     }
     String output = jvms.succeed();
     assertFalse(output.contains("Exception"), output);
@@ -123,7 +124,7 @@ class TroubleTest {
 
   @ParameterizedTest
   @CsvSource({"false, one-shot", "true, dissemination"})
-  void ranksUnderAQuotaOfOneCoreAreCrowdedUnlessBound(boolean bound, String algorithm)
+  void ranksUnderAQuotaOfOneCoreCountAsOversubscribedUnlessBound(boolean bound, String algorithm)
       throws Exception {
     String allowed =
         Files.readAllLines(Path.of("/proc/self/status")).stream()
@@ -140,12 +141,12 @@ class TroubleTest {
     assertTrue(output.contains("chose " + algorithm), output);
   }
 
-  private void run(String backend, int descriptors, List<String> flags, String trouble)
+  private void run(String backend, int descriptors, List<String> flags, String fault)
       throws Exception {
     Path shm = jvms.sharedMemory();
     for (int rank = 0; rank < 2; rank++) {
       jvms.startRank(
-          Jvms.withDescriptors(descriptors), backend, flags, TroubledRank.class.getName(), trouble);
+          Jvms.withDescriptors(descriptors), backend, flags, HostFaultRank.class.getName(), fault);
     }
     String output = jvms.succeed();
     assertFalse(output.contains("Exception in thread"), output);

@@ -25,7 +25,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Long messages between devices go through a library that has no buffers and no tags. */
-class DirectMessagesTest {
+class DeviceToDeviceMessagesTest {
   private static final int COUNT = 20_000;
   private static final String LIBRARY = "cards";
 
@@ -77,7 +77,7 @@ class DirectMessagesTest {
   /** The collective cannot end before the message has, so the message must not wait for it. */
   @ParameterizedTest
   @ValueSource(ints = {0, 1})
-  void aMessagePassesAPendingCollectiveThroughTheHost(int early) {
+  void aMessageOvertakesAPendingCollectiveByWayOfHostMemory(int early) {
     run(
         2,
         world -> {

@@ -25,8 +25,8 @@ import net.jqwik.api.Combinators;
 import org.opentest4j.TestAbortedException;
 
 /** The rule for the optional reduction in place between two ranks. */
-public final class ShortcutRules {
-  private ShortcutRules() {}
+public final class ReduceInPlaceRules {
+  private ReduceInPlaceRules() {}
 
   /** How rank 1 differs from rank 0. */
   private enum Variation {
@@ -37,9 +37,9 @@ public final class ShortcutRules {
     SENDS_AS_USUAL
   }
 
-  private record Swap(Variation oddity, long count, int offset, Storage storage) {
+  private record Reduction(Variation variation, long count, int offset, Storage storage) {
     boolean has(Variation wanted, int rank) {
-      return oddity == wanted && rank == 1;
+      return variation == wanted && rank == 1;
     }
 
     long count(int rank) {
@@ -50,61 +50,64 @@ public final class ShortcutRules {
   public static List<Rule> all() {
     return List.of(
         new Rule(
-            "T19", "Both ranks take the in-place shortcut, or neither does", ShortcutRules::swaps));
+            "T19",
+            "Both ranks take the in-place shortcut, or neither does",
+            ReduceInPlaceRules::bothOrNeither));
   }
 
-  private static void swaps(RuleRunner kit) {
-    int ranks = kit.ranks(2, 2);
-    for (Variation oddity : Variation.values()) {
-      kit.forAll(
+  private static void bothOrNeither(RuleRunner runner) {
+    int ranks = runner.ranks(2, 2);
+    for (Variation variation : Variation.values()) {
+      runner.forAll(
           Combinators.combine(
-                  CallGenerators.sizes(kit.profile().pick(19, 22)),
+                  CallGenerators.sizes(runner.profile().pick(19, 22)),
                   CallGenerators.upTo(9),
                   Arbitraries.of(
                       Storage.ALLOCATED, Storage.ALLOCATED, Storage.ARRAY, Storage.UNALIGNED))
               .as(
                   (size, offset, storage) ->
-                      new Swap(oddity, 1 + size.count(Integer.BYTES), offset, storage)),
-          kit.profile().pick(oddity == Variation.NONE ? 24 : 8, 200),
-          swap -> {
-            BareBackend bench = kit.rigs().bench(ranks);
-            List<RankTransport> transports = bench.transports();
-            List<Shortcut> ends =
-                bench.crew().map(rank -> swap(bench, transports.get(rank), rank, swap));
-            assertEquals(ends.get(0), ends.get(1), "how it ended on rank 1, beside rank 0");
-            bench.crew().each(rank -> bench.allocations(rank).close());
+                      new Reduction(variation, 1 + size.count(Integer.BYTES), offset, storage)),
+          runner.profile().pick(variation == Variation.NONE ? 24 : 8, 200),
+          reduction -> {
+            BareBackend bare = runner.openRanks().bareBackend(ranks);
+            List<RankTransport> transports = bare.transports();
+            List<Shortcut> outcomes =
+                bare.threads().map(rank -> reduce(bare, transports.get(rank), rank, reduction));
+            assertEquals(outcomes.get(0), outcomes.get(1), "how it ended on rank 1, beside rank 0");
+            bare.threads().each(rank -> bare.allocations(rank).close());
           });
     }
   }
 
-  private static Shortcut swap(BareBackend bench, RankTransport transport, int rank, Swap swap) {
-    if (!bench.backend(rank).device(INT32).isHost()) {
+  private static Shortcut reduce(
+      BareBackend bare, RankTransport transport, int rank, Reduction reduction) {
+    if (!bare.backend(rank).device(INT32).isHost()) {
       throw new TestAbortedException("the devices are not host devices");
     }
-    Data data = new Data(INT32, SUM, Values.EXACT, 2, swap.count);
-    Storage storage = swap.storage.next(swap.has(Variation.STORAGE, rank) ? 1 : 0);
+    Data data = new Data(INT32, SUM, Values.EXACT, 2, reduction.count);
+    Storage storage = reduction.storage.next(reduction.has(Variation.STORAGE, rank) ? 1 : 0);
     GuardedBuffer<Integer> range =
         new GuardedBuffer<>(
             "data",
-            bench.allocations(rank),
+            bare.allocations(rank),
             storage,
             INT32,
-            swap.offset + rank,
-            swap.count(rank),
+            reduction.offset + rank,
+            reduction.count(rank),
             i -> data.at(rank, i));
     HostMemory memory = (HostMemory) range.memory();
-    long stamp = swap.has(Variation.STAMP, rank) ? 8 : 7;
-    long bytes = swap.count(rank) * Integer.BYTES;
+    long stamp = reduction.has(Variation.STAMP, rank) ? 8 : 7;
+    long bytes = reduction.count(rank) * Integer.BYTES;
     AtomicReference<Shortcut> state = new AtomicReference<>(Shortcut.DECLINED);
-    if (!swap.has(Variation.SENDS_AS_USUAL, rank)) {
+    if (!reduction.has(Variation.SENDS_AS_USUAL, rank)) {
       Polling.until(
-          bench.patience(),
+          bare.waitLimit(),
           () -> {
             state.set(
                 transport.tryReduceInPlace(
                     1 - rank,
                     stamp,
-                    bench.backend(rank).device(INT32),
+                    bare.backend(rank).device(INT32),
                     SUM,
                     memory,
                     range.offset(),
@@ -116,16 +119,16 @@ public final class ShortcutRules {
     }
     if (state.get() == Shortcut.DONE) {
       assertFalse(
-          swap.oddity != Variation.NONE && swap.oddity != Variation.STORAGE,
+          reduction.variation != Variation.NONE && reduction.variation != Variation.STORAGE,
           "DONE, though the ranks differ");
       range.expect(i -> data.fold(2, i));
       return Shortcut.DONE;
     }
     long[] sent = {0};
     CheckingSink sink = new CheckingSink(data, 1 - rank);
-    long expected = swap.count(1 - rank) * Integer.BYTES;
+    long expected = reduction.count(1 - rank) * Integer.BYTES;
     Polling.until(
-        bench.patience(),
+        bare.waitLimit(),
         () -> {
           sent[0] +=
               sent[0] < bytes

@@ -8,25 +8,25 @@ import java.nio.file.Path;
 import java.util.stream.Stream;
 
 /** What this process holds. Descriptors and mappings count as 0 where there is no {@code /proc}. */
-record Footprint(long threads, long descriptors, long mappings) {
+record ProcessResources(long threads, long descriptors, long mappings) {
   private static final Path SELF = Path.of("/proc/self");
 
-  static Footprint now() {
+  static ProcessResources now() {
     long threads = Thread.getAllStackTraces().size();
     if (!Files.isDirectory(SELF)) {
-      return new Footprint(threads, 0, 0);
+      return new ProcessResources(threads, 0, 0);
     }
     try (Stream<Path> descriptors = Files.list(SELF.resolve("fd"));
         Stream<String> mappings = Files.lines(SELF.resolve("maps"), StandardCharsets.ISO_8859_1)) {
-      return new Footprint(
-          threads, descriptors.count(), mappings.filter(Footprint::isShared).count());
+      return new ProcessResources(
+          threads, descriptors.count(), mappings.filter(ProcessResources::isShared).count());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
   /** Returns the most that any of the three has grown. */
-  long growthSince(Footprint before) {
+  long growthSince(ProcessResources before) {
     return Math.max(
         threads - before.threads,
         Math.max(descriptors - before.descriptors, mappings - before.mappings));

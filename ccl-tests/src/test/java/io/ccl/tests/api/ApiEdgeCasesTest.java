@@ -23,9 +23,9 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** Correct programs that lean on the edge of a promise. */
-class CornersTest {
+class ApiEdgeCasesTest {
   @Test
-  void aReadOnlyViewOfTheOutputIsSeenToOverlapIt() {
+  void overlapIsDetectedThroughAReadOnlyView() {
     int block = 200_000;
     ThreadRanks.run(
         2,
@@ -47,7 +47,7 @@ class CornersTest {
   }
 
   @Test
-  void aCallThatFailsOutlastsAThreadThatIsReadingItsBuffer() {
+  void aFailedCallReturnsOnlyAfterPeersStopReadingItsBuffer() {
     AtomicBoolean reading = new AtomicBoolean();
     ThreadRanks.run(
         2,
@@ -115,7 +115,7 @@ class CornersTest {
   }
 
   @Test
-  void shortSendsDoNotWaitForAReceiverThatIsElsewhere() {
+  void shortSendsDoNotWaitForAReceiverBusyOnAnotherCommunicator() {
     ThreadRanks.run(
         2,
         world -> {
@@ -134,7 +134,7 @@ class CornersTest {
   }
 
   @Test
-  void aConfinedMessageWaitsForNoCollective() {
+  void aMessageInConfinedMemoryDoesNotWaitForAPendingCollective() {
     ThreadRanks.run(
         2,
         world -> {
@@ -200,7 +200,7 @@ class CornersTest {
   }
 
   @Test
-  void messagesThatNobodyWaitsForYetOutlastTheTimeout() {
+  void messagesThatNobodyAwaitsYetDoNotTimeOut() {
     Ccl.run(
         2,
         ThreadRanks.options().timeout(Duration.ofSeconds(2)).build(),
@@ -221,7 +221,7 @@ class CornersTest {
   }
 
   @Test
-  void aReceiveThatIsPolledHasADeadline() {
+  void aPolledReceiveTimesOut() {
     CountDownLatch ended = new CountDownLatch(1);
     Ccl.run(
         2,
@@ -240,7 +240,7 @@ class CornersTest {
   }
 
   @Test
-  void aReceivePostedAheadOutlastsTheTimeoutWhileOtherCallsGoOn() {
+  void aPrepostedReceiveDoesNotTimeOutWhileOtherCallsRun() {
     Ccl.run(
         2,
         ThreadRanks.options().timeout(Duration.ofSeconds(2)).build(),

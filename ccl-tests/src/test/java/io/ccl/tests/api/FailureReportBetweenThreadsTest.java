@@ -18,10 +18,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Between threads, a failure reaches the others as it would between processes. */
-class BlameTest {
+class FailureReportBetweenThreadsTest {
   @ParameterizedTest
   @ValueSource(ints = {8_000, 24_000_000})
-  void anAbortsTextIsCutAtTheLimit(int length) {
+  void anAbortsReasonIsTruncatedAtTheLimit(int length) {
     ThreadRanks.run(
         2,
         world -> {

@@ -24,9 +24,9 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The limits on buffered messages and on pending calls hold at their edges. */
-class ManyMessagesTest {
+class MessageLimitsTest {
   private static final int BUFFERED_BYTES = 1 << 20;
-  private static final int MOST_PENDING = 65_536;
+  private static final int MAX_PENDING = 65_536;
 
   @ParameterizedTest
   @CsvSource({"cpu, 0", "cpu, 1", "cpu, 4", "cpu, 1001", "cpu, 65536", "tcp, 7", "tcp, 65536"})
@@ -54,7 +54,7 @@ class ManyMessagesTest {
   }
 
   @Test
-  void emptyMessagesAreHeldBackInTheEnd() {
+  void emptyMessagesCountTowardTheBufferLimit() {
     ThreadRanks.run(
         1,
         world -> {
@@ -90,17 +90,17 @@ class ManyMessagesTest {
             world.send(DeviceBuffer.wrap(message(world.rank(), tag, counts[0][tag]++)), 0, tag);
           }
           world.barrier();
-          int[] room = new int[8];
+          int[] buffer = new int[8];
           for (int left = 4 * each; world.rank() == 0 && left > 0; ) {
             int source = 1 + random.nextInt(2);
             int tag = random.nextInt(2);
             if (counts[source][tag] < each) {
               int from = random.nextBoolean() ? source : Communicator.ANY_SOURCE;
-              Received got = world.receiveUpTo(DeviceBuffer.wrap(room), from, tag);
+              Received got = world.receiveUpTo(DeviceBuffer.wrap(buffer), from, tag);
               assertTrue(from == Communicator.ANY_SOURCE || got.source() == source);
               assertArrayEquals(
                   message(got.source(), tag, counts[got.source()][tag]++),
-                  Arrays.copyOf(room, (int) got.count()));
+                  Arrays.copyOf(buffer, (int) got.count()));
               left--;
             }
           }
@@ -132,14 +132,14 @@ class ManyMessagesTest {
 
   /** Work that grows with the square of the pending calls would take many times the deadline. */
   @Test
-  void theMostPendingSendsMayShareOneBuffer() {
+  void theMaximumNumberOfPendingSendsMayShareOneBuffer() {
     ThreadRanks.run(
         1,
         world -> {
           int[] shared = IntStream.range(0, 20_000).toArray();
           DeviceBuffer<Integer> data = DeviceBuffer.wrap(shared);
           List<Request> requests = new ArrayList<>();
-          while (requests.size() < MOST_PENDING) {
+          while (requests.size() < MAX_PENDING) {
             requests.add(world.async().send(data, 0, 1));
           }
           assertMentions(
@@ -152,11 +152,11 @@ class ManyMessagesTest {
   }
 
   @Test
-  void theMostPendingReceivesMayLieInsideALongBufferThatIsBeingSent() {
+  void theMaximumNumberOfPendingReceivesMayShareAnArrayWithALongSend() {
     ThreadRanks.run(
         1,
         world -> {
-          int receives = MOST_PENDING - 2;
+          int receives = MAX_PENDING - 2;
           int[] all = new int[4 * receives];
           DeviceBuffer<Integer> memory = DeviceBuffer.wrap(all);
           Request longSend = world.async().send(memory.slice(receives, 3L * receives), 0, -1);

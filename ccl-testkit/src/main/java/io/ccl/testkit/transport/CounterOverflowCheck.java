@@ -10,24 +10,25 @@ import java.util.function.LongToIntFunction;
  * Sends enough through each lane to overflow a counter of frames or of bytes that is too narrow.
  * The sender keeps the lane full, so its counter wraps while the receiver's has not.
  */
-final class LongRun {
+final class CounterOverflowCheck {
   private static final int SHORT_OFFERS_PER_STEP = 1000;
   private static final int LONG_OFFERS_PER_STEP = 50;
 
-  private final BareBackend bench;
+  private final BareBackend bare;
   private final ByteStream stream;
 
-  private LongRun(BareBackend bench, Lane lane) {
-    this.bench = bench;
+  private CounterOverflowCheck(BareBackend bare, Lane lane) {
+    this.bare = bare;
     this.stream =
-        new ByteStream(bench.transports(), lane, "has a counter of frames or bytes overflowed?");
+        new ByteStream(bare.transports(), lane, "has a counter of frames or bytes overflowed?");
   }
 
-  static void check(RuleRunner kit) {
-    long offers = kit.profile().pick(1 << 16, 1 << 20) + 4000L;
-    long bytes = (1L << kit.profile().pick(24, 32)) * 33 / 32;
+  static void check(RuleRunner runner) {
+    long offers = runner.profile().pick(1 << 16, 1 << 20) + 4000L;
+    long bytes = (1L << runner.profile().pick(24, 32)) * 33 / 32;
     for (Lane lane : Lane.values()) {
-      LongRun run = new LongRun(kit.rigs().bench(kit.ranks(2, 3)), lane);
+      CounterOverflowCheck run =
+          new CounterOverflowCheck(runner.openRanks().bareBackend(runner.ranks(2, 3)), lane);
       while (run.stream.offers() < offers) {
         run.step(SHORT_OFFERS_PER_STEP, number -> 1 + (int) (number % 61));
       }
@@ -40,12 +41,11 @@ final class LongRun {
   /** Each step has a deadline of its own, so that a slow transport passes too. */
   private void step(int offers, LongToIntFunction length) {
     long last = stream.offers() + offers;
-    bench
-        .crew()
-        .alone(
+    bare.threads()
+        .onOneThread(
             () ->
                 Polling.until(
-                    bench.patience(),
+                    bare.waitLimit(),
                     () -> move(last, length),
                     () -> "the transports are stuck: " + stream));
   }

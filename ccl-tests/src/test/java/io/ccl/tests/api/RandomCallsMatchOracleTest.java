@@ -22,16 +22,16 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Runs every trial as threads, on a device that is not the host, and as processes. */
-class TrialsTest {
+class RandomCallsMatchOracleTest {
   private static final int SEEDS_IN_PROCESSES = 2;
 
   @Property(tries = 10, seed = "1", shrinking = ShrinkingMode.OFF)
-  void asThreads(@ForAll @IntRange(min = 1, max = 6) int ranks, @ForAll long seed) {
+  void allTrialsPassOnThreads(@ForAll @IntRange(min = 1, max = 6) int ranks, @ForAll long seed) {
     ThreadRanks.run(ranks, world -> runAll(world, seed, false));
   }
 
   @Property(tries = 4, seed = "2", shrinking = ShrinkingMode.OFF)
-  void onAnOpaqueDevice(
+  void allTrialsPassOnAnOpaqueDevice(
       @ForAll @IntRange(min = 1, max = 4) int ranks,
       @ForAll long seed,
       @ForAll boolean reproducible) {
@@ -52,9 +52,9 @@ class TrialsTest {
   /** A letter is a rank's host, so that the second job mixes shared memory and a network. */
   @ParameterizedTest
   @CsvSource({"aaa, false", "abab, true"})
-  void asProcesses(String hosts, boolean reproducible, @TempDir Path folder)
+  void allTrialsPassOnProcesses(String hosts, boolean reproducible, @TempDir Path folder)
       throws IOException, InterruptedException {
-    Path meeting = Files.createDirectory(folder.resolve("rendezvous"));
+    Path rendezvous = Files.createDirectory(folder.resolve("rendezvous"));
     List<Process> processes = new ArrayList<>();
     try {
       for (int rank = 0; rank < hosts.length(); rank++) {
@@ -66,13 +66,13 @@ class TrialsTest {
                     "--enable-native-access=ALL-UNNAMED",
                     "-Dccl.rank=" + rank,
                     "-Dccl.world.size=" + hosts.length(),
-                    "-Dccl.rendezvous=" + meeting,
+                    "-Dccl.rendezvous=" + rendezvous,
                     "-Dccl.host.id=" + hosts.charAt(rank),
                     "-Dccl.interface=127.0.0.1",
                     "-Dccl.network=tcp",
                     "-cp",
                     System.getProperty("java.class.path"),
-                    RankProcess.class.getName(),
+                    TrialRank.class.getName(),
                     Boolean.toString(reproducible))
                 .redirectErrorStream(true)
                 .redirectOutput(folder.resolve(rank + ".log").toFile())
@@ -105,9 +105,9 @@ class TrialsTest {
     }
   }
 
-  /** One rank of {@link #asProcesses}. */
-  static final class RankProcess {
-    private RankProcess() {}
+  /** One rank of {@link #allTrialsPassOnProcesses}. */
+  static final class TrialRank {
+    private TrialRank() {}
 
     public static void main(String[] args) {
       boolean reproducible = Boolean.parseBoolean(args[0]);

@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Real processes are killed and paused, and the others must name them and carry on. */
-class DeathTest {
+class KilledOrPausedRankTest {
   private static final String FOREVER = Integer.toString(Integer.MAX_VALUE);
 
   @TempDir Path directory;
@@ -64,7 +64,7 @@ class DeathTest {
   }
 
   @Test
-  void aRankThatDiesOfTheFailureIsNotBlamed() throws Exception {
+  void aRankThatHaltsBecauseOfAFailureIsNotBlamed() throws Exception {
     try (MixedJob job = new MixedJob(directory, 3).set("backend", "tcp")) {
       job.start(0, "halt-on-failure");
       Process victim = job.start(2, "idle");
@@ -84,7 +84,7 @@ class DeathTest {
   }
 
   @Test
-  void norIsItBlamedWhileRankZeroIsPaused() throws Exception {
+  void aRankThatPassesOnAFailureIsNotBlamedWhileRankZeroIsPaused() throws Exception {
     try (MixedJob job = new MixedJob(directory, 4).set("backend", "tcp")) {
       job.start(0, "idle");
       Process victim = job.start(3, "idle");
@@ -119,7 +119,7 @@ class DeathTest {
   }
 
   @Test
-  void aSuccessorThatIsPausedStillGetsTheGoodbyeOfALaterRank() throws Exception {
+  void aPausedNextCoordinatorStillLearnsOfALaterRanksOrderlyClose() throws Exception {
     try (MixedJob job = new MixedJob(directory, 4)) {
       job.start(1, "idle");
       CountDownLatch paused = new CountDownLatch(1);
@@ -155,7 +155,7 @@ class DeathTest {
   }
 
   @Test
-  void aShrinkOutlivesItsLeader() throws Exception {
+  void aShrinkCompletesWhenItsLeaderDies() throws Exception {
     try (MixedJob job = new MixedJob(directory, 4)) {
       Process leader = job.start(0, "shrink");
       CountDownLatch failed = new CountDownLatch(3);
@@ -199,7 +199,7 @@ class DeathTest {
   }
 
   @Test
-  void aProcessThatExitsWithoutClosingHasLeftNotDied() throws Exception {
+  void aProcessThatExitsWithoutClosingIsNotReportedDead() throws Exception {
     try (MixedJob job = new MixedJob(directory, 2)) {
       job.start(0, "exit");
       assertSays(
@@ -242,7 +242,7 @@ class DeathTest {
   }
 
   @Test
-  void aSilentRankIsLeftBehindAndCannotFormAWorldOfItsOwn() throws Exception {
+  void aSilentRankIsExcludedAndCannotFormAWorldOfItsOwn() throws Exception {
     try (MixedJob job = new MixedJob(directory, 3).set("heartbeat.timeout", "2s")) {
       Process paused = job.start(0, "shrink-on-failure");
       List<Future<Object>> survivors = new ArrayList<>();
@@ -268,7 +268,7 @@ class DeathTest {
   }
 
   @Test
-  void aMajorityShrinksAfterWaitingOutAPausedLeader() throws Exception {
+  void aMajorityShrinksAfterAPausedLeaderTimesOut() throws Exception {
     try (MixedJob job = new MixedJob(directory, 3).set("heartbeat.timeout", "7s")) {
       job.start(0, "idle");
       job.awaitOutput(0, "starting");
@@ -291,7 +291,7 @@ class DeathTest {
   void aRankLeftOutOfAShrinkFormsNoWorldOnceTheOthersHaveEnded() throws Exception {
     try (MixedJob job = new MixedJob(directory, 4).set("timeout", "4s")) {
       Process leader = job.start(0, "idle");
-      Process sleeper = job.start(3, "shrink-on-failure");
+      Process paused = job.start(3, "shrink-on-failure");
       job.awaitOutput(0, "starting");
       job.awaitOutput(3, "starting");
       List<Future<Object>> survivors = new ArrayList<>();
@@ -308,18 +308,18 @@ class DeathTest {
         survivor.get();
       }
       job.signal(3, "CONT");
-      assertEquals(1, sleeper.waitFor());
+      assertEquals(1, paused.waitFor());
       job.awaitOutput(3, "that is no majority");
     }
   }
 
   private static Future<Object> shrinkAfter(
-      CountDownLatch harm, MixedJob job, int rank, int newSize, int newRank) {
+      CountDownLatch faultInjected, MixedJob job, int rank, int newSize, int newRank) {
     return MixedJob.fork(
         () -> {
           try (Communicator world = job.join(rank)) {
             ProcessRank.checkSum(world);
-            harm.await();
+            faultInjected.await();
             assertShrinksTo(newSize, newRank, world);
             return null;
           }

@@ -21,20 +21,20 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** One of two ranks. Rank 1 meets the trouble that the argument names, and the world lives on. */
-public final class TroubledRank {
+public final class HostFaultRank {
   /** Enough to be lent. */
   private static final int COUNT = 200_000;
 
   private static final int[] SUMS = IntStream.range(0, COUNT).map(i -> 3 * i).toArray();
 
-  private TroubledRank() {}
+  private HostFaultRank() {}
 
   public static void main(String[] args) throws Exception {
     loadClassesFromDirectories();
     try (Communicator world = Ccl.join()) {
       world.barrier();
       switch (args[0]) {
-        case "passing shortage" -> passingShortage(world);
+        case "passing shortage" -> briefShortage(world);
         case "lasting shortage" -> lastingShortage(world);
         case "too many children" -> tooManyChildren(world);
         case "many buffers" -> manyBuffers(world);
@@ -44,7 +44,7 @@ public final class TroubledRank {
         default -> throw new IllegalArgumentException(args[0]);
       }
       try (Communicator child = world.split(0, world.rank());
-          DeviceBuffer<Integer> data = addends(world)) {
+          DeviceBuffer<Integer> data = allocateInput(world)) {
         firstCalls(child, data, 0);
       }
     }
@@ -62,7 +62,7 @@ public final class TroubledRank {
                 && name.endsWith(".class")
                 && !name.contains(".testkit.")) {
               Class.forName(
-                  name.replaceFirst("\\.class$", ""), false, TroubledRank.class.getClassLoader());
+                  name.replaceFirst("\\.class$", ""), false, HostFaultRank.class.getClassLoader());
             }
           }
         }
@@ -70,34 +70,34 @@ public final class TroubledRank {
     }
   }
 
-  private static void passingShortage(Communicator world) throws InterruptedException {
+  private static void briefShortage(Communicator world) throws InterruptedException {
     for (int root = 0; root < 2; root++) {
       try (Communicator child = world.duplicate();
-          DeviceBuffer<Integer> data = addends(world)) {
-        Thread relief = runOutBriefly(world);
+          DeviceBuffer<Integer> data = allocateInput(world)) {
+        Thread releaser = runOutBriefly(world);
         firstCalls(child, data, root);
-        relief.join();
+        releaser.join();
       }
     }
-    Thread relief = runOutBriefly(world);
+    Thread releaser = runOutBriefly(world);
     try (Communicator child = world.duplicate();
-        DeviceBuffer<Integer> data = addends(world)) {
+        DeviceBuffer<Integer> data = allocateInput(world)) {
       firstCalls(child, data, 0);
     }
-    relief.join();
+    releaser.join();
   }
 
   private static void lastingShortage(Communicator world) {
     for (int root = 0; root < 2; root++) {
       int first = root;
       try (Communicator child = world.duplicate();
-          DeviceBuffer<Integer> data = addends(world)) {
+          DeviceBuffer<Integer> data = allocateInput(world)) {
         world.barrier();
-        Hoard hoard = new Hoard(world.rank() == 1);
+        DescriptorExhaustion exhaustion = new DescriptorExhaustion(world.rank() == 1);
         world.barrier();
         expectFailure(() -> firstCalls(child, data, first), "ulimit -n");
         world.barrier();
-        hoard.close();
+        exhaustion.close();
       }
     }
   }
@@ -134,7 +134,7 @@ public final class TroubledRank {
     for (int round = 0; round < 24; round++) {
       int root = round % 2;
       try (Communicator child = world.duplicate();
-          DeviceBuffer<Integer> data = addends(world)) {
+          DeviceBuffer<Integer> data = allocateInput(world)) {
         world.barrier();
         Runnable calls =
             () -> {
@@ -172,7 +172,7 @@ public final class TroubledRank {
     file.delete();
   }
 
-  private static DeviceBuffer<Integer> addends(Communicator world) {
+  private static DeviceBuffer<Integer> allocateInput(Communicator world) {
     DeviceBuffer<Integer> data = world.allocate(DataType.INT32, COUNT);
     int factor = world.rank() + 1;
     data.write(IntStream.range(0, COUNT).map(i -> i * factor).toArray());
@@ -212,23 +212,23 @@ public final class TroubledRank {
   /** Leaves rank 1 without descriptors until the thread ends. */
   private static Thread runOutBriefly(Communicator world) {
     world.barrier();
-    Hoard hoard = new Hoard(world.rank() == 1);
+    DescriptorExhaustion exhaustion = new DescriptorExhaustion(world.rank() == 1);
     world.barrier();
     return Thread.ofPlatform()
         .start(
             () -> {
               LockSupport.parkNanos(300_000_000);
-              hoard.close();
+              exhaustion.close();
             });
   }
 
   /** All free descriptors, and any that come free while it is open. */
-  private static final class Hoard {
+  private static final class DescriptorExhaustion {
     private final List<FileInputStream> files = new ArrayList<>();
     private final Thread taker;
     private volatile boolean closed;
 
-    Hoard(boolean wanted) {
+    DescriptorExhaustion(boolean wanted) {
       closed = !wanted;
       take();
       taker =

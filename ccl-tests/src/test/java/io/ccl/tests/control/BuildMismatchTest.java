@@ -16,7 +16,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Ranks whose schedules or protocols could differ are refused when they join. */
-class BuildsTest {
+class BuildMismatchTest {
   @TempDir Path directory;
 
   @ParameterizedTest

@@ -21,7 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Only time that the program spends waiting for a request counts toward the timeout. */
-class WaitingTimeTest {
+class RequestTimeoutTest {
   private static final Duration TIMEOUT = Duration.ofSeconds(1);
 
   @ParameterizedTest
@@ -33,7 +33,7 @@ class WaitingTimeTest {
     "allReduce, 0",
     "allReduce, 15"
   })
-  void computingAfterAPollIsNoWait(String call, int polls) {
+  void computingAfterAPollDoesNotCountAsWaiting(String call, int polls) {
     CountDownLatch computed = new CountDownLatch(1);
     run(
         world -> {
@@ -64,7 +64,7 @@ class WaitingTimeTest {
     "allReduce, poll",
     "allReduce, await"
   })
-  void everyWayOfWaitingHasADeadline(String call, String way) {
+  void everyWayOfWaitingTimesOut(String call, String way) {
     CountDownLatch ended = new CountDownLatch(1);
     run(
         world -> {
@@ -83,7 +83,7 @@ class WaitingTimeTest {
   }
 
   @Test
-  void aRarePollFindsOutThatThePeerHasClosed() {
+  void infrequentPollingDetectsThatThePeerHasClosed() {
     run(
         world -> {
           if (world.rank() == 0) {

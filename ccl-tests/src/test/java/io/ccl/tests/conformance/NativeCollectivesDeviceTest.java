@@ -4,7 +4,7 @@ import io.ccl.testkit.BackendConformance;
 import io.ccl.testkit.Fixture;
 
 /** The runtime's path for GPU buffers over a library such as NCCL. */
-class ExchangingDeviceTest extends BackendConformance {
+class NativeCollectivesDeviceTest extends BackendConformance {
   @Override
   protected Fixture fixture() {
     return Fixture.of(new OpaqueBackend("exchanging", FakeGpuCollectives::new))

@@ -16,95 +16,100 @@ import java.util.List;
 import java.util.function.LongUnaryOperator;
 
 /** Makes calls of a device with one launch's arguments, and checks what each writes. */
-final class DeviceProbe implements AutoCloseable {
-  private final KernelArguments launch;
+final class DeviceChecker implements AutoCloseable {
+  private final KernelArguments arguments;
   private final DataType<?> type;
   private final RankDevice<?> device;
   private final Allocations allocations;
   private final List<GuardedBuffer<?>> sources = new ArrayList<>();
   private Storage storage = Storage.ALLOCATED;
   private boolean mixesStorage;
-  private boolean checksSurroundings;
+  private boolean checksGuards;
 
-  DeviceProbe(RankBackend backend, KernelArguments launch) {
-    this.launch = launch;
-    this.type = launch.type();
+  DeviceChecker(RankBackend backend, KernelArguments arguments) {
+    this.arguments = arguments;
+    this.type = arguments.type();
     this.device = backend.device(type);
     this.allocations = new Allocations(backend);
   }
 
   /** From now on, also checks that sources and guard cells are untouched. */
-  DeviceProbe guarded() {
-    checksSurroundings = true;
+  DeviceChecker guarded() {
+    checksGuards = true;
     return this;
   }
 
   /** From now on, gives each operand another kind of host memory. */
-  DeviceProbe mixed() {
+  DeviceChecker mixed() {
     mixesStorage = true;
-    storage = storage.next(launch.seed());
+    storage = storage.next(arguments.seed());
     return this;
   }
 
   void write() {
-    Data data = launch.data(1);
-    GuardedBuffer<?> source = onHost("source", launch.sourceOffset(), i -> data.at(0, i));
+    Data data = arguments.data(1);
+    GuardedBuffer<?> source = onHost("source", arguments.sourceOffset(), i -> data.at(0, i));
     GuardedBuffer<?> target = target(GuardedBuffer.FILLER);
     MemorySegment segment = segment(source);
-    device.write(target.memory(), target.offset(), segment, source.offset(), launch.count());
+    device.write(target.memory(), target.offset(), segment, source.offset(), arguments.count());
     source.expectUnchanged();
     segment.fill((byte) 0);
     expect(target, i -> data.at(0, i));
   }
 
   void read() {
-    Data data = launch.data(1);
-    GuardedBuffer<?> source = source("source", launch.count(), i -> data.at(0, i));
-    GuardedBuffer<?> target = onHost("target", launch.targetOffset(), GuardedBuffer.FILLER);
-    device.read(source.memory(), source.offset(), segment(target), target.offset(), launch.count());
+    Data data = arguments.data(1);
+    GuardedBuffer<?> source = source("source", arguments.count(), i -> data.at(0, i));
+    GuardedBuffer<?> target = onHost("target", arguments.targetOffset(), GuardedBuffer.FILLER);
+    device.read(
+        source.memory(), source.offset(), segment(target), target.offset(), arguments.count());
     target.expectElements(i -> data.at(0, i));
     expect(target, i -> data.at(0, i));
   }
 
   void copy() {
-    Data data = launch.data(1);
-    GuardedBuffer<?> source = source("source", launch.count(), i -> data.at(0, i));
+    Data data = arguments.data(1);
+    GuardedBuffer<?> source = source("source", arguments.count(), i -> data.at(0, i));
     GuardedBuffer<?> target = target(GuardedBuffer.FILLER);
-    device.copy(target.memory(), target.offset(), source.memory(), source.offset(), launch.count());
+    device.copy(
+        target.memory(), target.offset(), source.memory(), source.offset(), arguments.count());
     expect(target, i -> data.at(0, i));
   }
 
   void reduce() {
-    Data data = launch.data(2);
-    GuardedBuffer<?> left = source("left", launch.count(), i -> data.at(0, i));
-    GuardedBuffer<?> right = source("right", launch.count(), i -> data.at(1, i));
+    Data data = arguments.data(2);
+    GuardedBuffer<?> left = source("left", arguments.count(), i -> data.at(0, i));
+    GuardedBuffer<?> right = source("right", arguments.count(), i -> data.at(1, i));
     reduce(target(GuardedBuffer.FILLER), left, right);
   }
 
   void reduceInPlace() {
-    Data data = launch.data(2);
+    Data data = arguments.data(2);
     GuardedBuffer<?> left = target(i -> data.at(0, i));
-    reduce(left, left, source("right", launch.count(), i -> data.at(1, i)));
+    reduce(left, left, source("right", arguments.count(), i -> data.at(1, i)));
     GuardedBuffer<?> right = target(i -> data.at(1, i));
-    reduce(right, source("left", launch.count(), i -> data.at(0, i)), right);
+    reduce(right, source("left", arguments.count(), i -> data.at(0, i)), right);
   }
 
   void finish() {
-    Data data = launch.data(1);
+    Data data = arguments.data(1);
     GuardedBuffer<?> target = target(i -> data.at(0, i));
-    device.finish(launch.op(), target.memory(), target.offset(), launch.count(), launch.operands());
-    expect(target, i -> Oracle.fold(type, launch.op(), _ -> data.at(0, i), 1, launch.operands()));
+    device.finish(
+        arguments.op(), target.memory(), target.offset(), arguments.count(), arguments.operands());
+    expect(
+        target,
+        i -> Oracle.fold(type, arguments.op(), _ -> data.at(0, i), 1, arguments.operands()));
   }
 
   void fold() {
-    int operands = launch.operands();
-    long count = launch.count();
-    Data data = launch.data(operands);
+    int operands = arguments.operands();
+    long count = arguments.count();
+    Data data = arguments.data(operands);
     GuardedBuffer<?> source =
         source("source", operands * count, i -> data.at((int) (i / count), i % count));
     GuardedBuffer<?> target = target(GuardedBuffer.FILLER);
     device.fold(
-        launch.op(),
+        arguments.op(),
         target.memory(),
         target.offset(),
         source.memory(),
@@ -116,8 +121,8 @@ final class DeviceProbe implements AutoCloseable {
 
   /** Writes, reduces, copies and reads through staging memory, with no wait in between. */
   void chain() {
-    Data data = launch.data(2);
-    long count = launch.count();
+    Data data = arguments.data(2);
+    long count = arguments.count();
     GuardedBuffer<?> left = target(GuardedBuffer.FILLER);
     GuardedBuffer<?> right = target(GuardedBuffer.FILLER);
     MemorySegment staging = allocations.staging(count * type.byteSize()).segment();
@@ -129,7 +134,14 @@ final class DeviceProbe implements AutoCloseable {
     }
     long offset = left.offset();
     device.reduce(
-        launch.op(), left.memory(), offset, left.memory(), offset, right.memory(), offset, count);
+        arguments.op(),
+        left.memory(),
+        offset,
+        left.memory(),
+        offset,
+        right.memory(),
+        offset,
+        count);
     device.copy(right.memory(), offset, left.memory(), offset, count);
     device.read(right.memory(), offset, staging, 0, count);
     GuardedBuffer.compare(
@@ -137,12 +149,12 @@ final class DeviceProbe implements AutoCloseable {
   }
 
   /** Makes every call that the operator allows. */
-  void everything() {
+  void allCalls() {
     write();
     read();
     copy();
     fold();
-    if (launch.op().combiner() == launch.op()) {
+    if (arguments.op().combiner() == arguments.op()) {
       reduce();
       reduceInPlace();
     } else {
@@ -158,21 +170,21 @@ final class DeviceProbe implements AutoCloseable {
 
   private void reduce(GuardedBuffer<?> target, GuardedBuffer<?> left, GuardedBuffer<?> right) {
     device.reduce(
-        launch.op(),
+        arguments.op(),
         target.memory(),
         target.offset(),
         left.memory(),
         left.offset(),
         right.memory(),
         right.offset(),
-        launch.count());
-    Data data = launch.data(2);
+        arguments.count());
+    Data data = arguments.data(2);
     expect(target, i -> data.fold(2, i));
   }
 
   private void expect(GuardedBuffer<?> target, LongUnaryOperator expected) {
     device.synchronize();
-    if (checksSurroundings) {
+    if (checksGuards) {
       target.expect(expected);
       sources.forEach(GuardedBuffer::expectUnchanged);
     } else {
@@ -183,20 +195,26 @@ final class DeviceProbe implements AutoCloseable {
 
   private GuardedBuffer<?> target(LongUnaryOperator content) {
     return new GuardedBuffer<>(
-        "target", allocations, nextStorage(), type, launch.targetOffset(), launch.count(), content);
+        "target",
+        allocations,
+        nextStorage(),
+        type,
+        arguments.targetOffset(),
+        arguments.count(),
+        content);
   }
 
   private GuardedBuffer<?> source(String name, long count, LongUnaryOperator content) {
     // No two operands start alike, so that a mixed-up offset shows.
-    long offset = (long) launch.sourceOffset() * (1 + sources.size());
+    long offset = (long) arguments.sourceOffset() * (1 + sources.size());
     sources.add(
         new GuardedBuffer<>(name, allocations, nextStorage(), type, offset, count, content));
     return sources.getLast();
   }
 
   private GuardedBuffer<?> onHost(String name, int offset, LongUnaryOperator content) {
-    Storage kind = launch.seed() % 2 == 0 ? Storage.ARRAY : Storage.UNALIGNED;
-    return new GuardedBuffer<>(name, allocations, kind, type, offset, launch.count(), content);
+    Storage kind = arguments.seed() % 2 == 0 ? Storage.ARRAY : Storage.UNALIGNED;
+    return new GuardedBuffer<>(name, allocations, kind, type, offset, arguments.count(), content);
   }
 
   private Storage nextStorage() {

@@ -25,43 +25,53 @@ import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
 /** The rules for how a transport finishes a call, closes, and outlives a peer. */
-public final class EndingRules {
-  private static final Duration A_WHILE = Duration.ofMillis(30);
+public final class FlushAndCloseRules {
+  private static final Duration OBSERVATION_TIME = Duration.ofMillis(30);
   private static final FragmentSink DISCARDING = (_, _, _, bytes) -> bytes;
-  private static final List<Offer> TAIL =
+  private static final List<Offer> LAST_OFFERS =
       List.of(
           Offer.plain(0, 1, COLLECTIVE, 200_000),
           Offer.plain(0, 1, COLLECTIVE, 3),
           Offer.plain(0, 1, MESSAGE, 40));
 
-  private EndingRules() {}
+  private FlushAndCloseRules() {}
 
   public static List<Rule> all() {
     return List.of(
         new Rule(
-            "T13", "Flushed bytes arrive with no further call by the sender", EndingRules::flushed),
-        new Rule("T14", "Drained bytes arrive after the sender has closed", EndingRules::drained),
+            "T13",
+            "Flushed bytes arrive with no further call by the sender",
+            FlushAndCloseRules::flushedBytesArrive),
         new Rule(
-            "T15", "Close waits for no peer, is final, and may be repeated", EndingRules::closed),
-        new Rule("T16", "Close takes back what was lent", EndingRules::takesBack),
-        new Rule("T17", "A broken link is no exception", EndingRules::brokenLink),
+            "T14",
+            "Drained bytes arrive after the sender has closed",
+            FlushAndCloseRules::drainedBytesArrive),
         new Rule(
-            "T18", "Evidence of a broken link comes after its last byte", EndingRules::evidence));
+            "T15",
+            "Close waits for no peer, is final, and may be repeated",
+            FlushAndCloseRules::closeIsFinal),
+        new Rule(
+            "T16", "Close takes back what was lent", FlushAndCloseRules::closeRevokesLentMemory),
+        new Rule(
+            "T17", "A broken link is no exception", FlushAndCloseRules::brokenLinkThrowsNothing),
+        new Rule(
+            "T18",
+            "Evidence of a broken link comes after its last byte",
+            FlushAndCloseRules::evidenceFollowsLastByte));
   }
 
-  private static void flushed(RuleRunner kit) {
-    kit.forAll(
-        Offer.lists(2, kit.profile().pick(18, 22)),
-        kit.profile().pick(10, 100),
+  private static void flushedBytesArrive(RuleRunner runner) {
+    runner.forAll(
+        Offer.lists(2, runner.profile().pick(18, 22)),
+        runner.profile().pick(10, 100),
         offers -> {
-          BareBackend bench = kit.rigs().bench(kit.ranks(2, 3));
-          List<RankTransport> transports = bench.transports();
+          BareBackend bare = runner.openRanks().bareBackend(runner.ranks(2, 3));
+          List<RankTransport> transports = bare.transports();
           List<Offer> oneWay =
               offers.stream().map(offer -> Offer.plain(0, 1, offer.lane(), offer.bytes())).toList();
-          Traffic traffic = new Traffic(bench, transports, oneWay);
-          bench
-              .crew()
-              .alone(
+          Traffic traffic = new Traffic(bare, transports, oneWay);
+          bare.threads()
+              .onOneThread(
                   () -> {
                     sendAll(
                         traffic,
@@ -71,30 +81,30 @@ public final class EndingRules {
         });
   }
 
-  private static void drained(RuleRunner kit) {
-    for (int i = 0; i < kit.profile().pick(1, 20); i++) {
-      kit.rigs()
-          .onNewBench(
-              kit.ranks(2, 2),
-              bench -> {
-                List<RankTransport> transports = bench.connect();
-                Traffic traffic = new Traffic(bench, transports, TAIL);
-                bench
-                    .crew()
-                    .alone(
+  private static void drainedBytesArrive(RuleRunner runner) {
+    for (int i = 0; i < runner.profile().pick(1, 20); i++) {
+      runner
+          .openRanks()
+          .onNewBareBackend(
+              runner.ranks(2, 2),
+              bare -> {
+                List<RankTransport> transports = bare.connect();
+                Traffic traffic = new Traffic(bare, transports, LAST_OFFERS);
+                bare.threads()
+                    .onOneThread(
                         () -> {
                           sendAll(traffic, () -> traffic.flush(0) && transports.get(0).drain());
                           transports.get(0).close();
-                          bench.backend(0).close();
+                          bare.backend(0).close();
                           traffic.until(() -> traffic.receive(1));
                         });
               });
     }
   }
 
-  private static void closed(RuleRunner kit) {
+  private static void closeIsFinal(RuleRunner runner) {
     withNewGroup(
-        kit,
+        runner,
         2,
         (_, transports) -> {
           RankTransport transport = transports.get(0);
@@ -113,18 +123,18 @@ public final class EndingRules {
         });
   }
 
-  private static void takesBack(RuleRunner kit) {
+  private static void closeRevokesLentMemory(RuleRunner runner) {
     withNewGroup(
-        kit,
+        runner,
         2,
-        (bench, transports) -> {
+        (bare, transports) -> {
           int bytes = 1 << 20;
           List<HostMemory> sources =
               List.of(
-                  bench.allocations(0).host(bytes),
+                  bare.allocations(0).host(bytes),
                   HostMemory.of(MemorySegment.ofArray(new byte[bytes])));
           for (Lane lane : Lane.values()) {
-            new Traffic(bench, transports, List.of(Offer.plain(0, 1, lane, 8))).deliver();
+            new Traffic(bare, transports, List.of(Offer.plain(0, 1, lane, 8))).deliver();
           }
           transports.get(0).trySend(COLLECTIVE, 1, 7, sources.get(0), 0, bytes);
           transports.get(0).trySend(MESSAGE, 1, 7, sources.get(1), 0, bytes);
@@ -137,7 +147,7 @@ public final class EndingRules {
                 return length;
               };
           Polling.repeatFor(
-              A_WHILE,
+              OBSERVATION_TIME,
               () -> {
                 for (Lane lane : Lane.values()) {
                   boolean accepted = transports.get(1).tryReceive(lane, 0, sink) > 0;
@@ -148,32 +158,32 @@ public final class EndingRules {
         });
   }
 
-  private static void brokenLink(RuleRunner kit) {
+  private static void brokenLinkThrowsNothing(RuleRunner runner) {
     withNewGroup(
-        kit,
+        runner,
         3,
-        (bench, transports) -> {
+        (bare, transports) -> {
           List<Offer> both =
               List.of(Offer.plain(0, 1, COLLECTIVE, 8), Offer.plain(1, 0, COLLECTIVE, 8));
-          new Traffic(bench, transports, both).deliver();
+          new Traffic(bare, transports, both).deliver();
           transports.get(1).close();
           for (Lane lane : Lane.values()) {
-            Traffic doomed =
-                new Traffic(bench, transports, List.of(Offer.plain(0, 1, lane, 1 << 20)));
+            Traffic toClosedPeer =
+                new Traffic(bare, transports, List.of(Offer.plain(0, 1, lane, 1 << 20)));
             Polling.repeatFor(
-                A_WHILE,
+                OBSERVATION_TIME,
                 () -> {
-                  doomed.send(0);
-                  doomed.flush(0);
+                  toClosedPeer.send(0);
+                  toClosedPeer.flush(0);
                   assertEquals(
                       0,
                       transports.get(0).tryReceive(lane, 1, DISCARDING),
                       "tryReceive from a closed peer");
                 });
           }
-          if (bench.size() > 2) {
+          if (bare.size() > 2) {
             Traffic healthy =
-                new Traffic(bench, transports, List.of(Offer.plain(0, 2, COLLECTIVE, 100_000)));
+                new Traffic(bare, transports, List.of(Offer.plain(0, 2, COLLECTIVE, 100_000)));
             healthy.until(
                 () -> {
                   healthy.send(0);
@@ -184,19 +194,19 @@ public final class EndingRules {
         });
   }
 
-  private static void evidence(RuleRunner kit) {
-    kit.require(Ability.LINK_EVIDENCE);
+  private static void evidenceFollowsLastByte(RuleRunner runner) {
+    runner.require(Ability.LINK_EVIDENCE);
     withNewGroup(
-        kit,
+        runner,
         2,
-        (bench, transports) -> {
+        (bare, transports) -> {
           RankTransport survivor = transports.get(1);
-          Traffic traffic = new Traffic(bench, transports, TAIL);
+          Traffic traffic = new Traffic(bare, transports, LAST_OFFERS);
           sendAll(traffic, () -> traffic.flush(0) && transports.get(0).drain());
           assertEquals(Optional.empty(), survivor.evidence(0), "evidence against a healthy peer");
           transports.get(0).close();
           Polling.until(
-              bench.patience(),
+              bare.waitLimit(),
               () -> {
                 boolean broken = survivor.evidence(0).isPresent();
                 long before = traffic.bytesReceived();

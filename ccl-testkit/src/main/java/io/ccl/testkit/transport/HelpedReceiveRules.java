@@ -25,10 +25,10 @@ import net.jqwik.api.Combinators;
 import org.opentest4j.TestAbortedException;
 
 /** The rule for the optional receive that a sender helps with. */
-public final class HelpRules {
+public final class HelpedReceiveRules {
   private static final long STAMP = 7;
 
-  private HelpRules() {}
+  private HelpedReceiveRules() {}
 
   /** What rank 0 does with the bytes that rank 1 sends. */
   private enum Use {
@@ -48,48 +48,49 @@ public final class HelpRules {
   public static List<Rule> all() {
     return List.of(
         new Rule(
-            "T20", "A helped receive delivers the whole offer, or nothing", HelpRules::deliveries));
+            "T20",
+            "A helped receive delivers the whole offer, or nothing",
+            HelpedReceiveRules::deliveries));
   }
 
-  private static void deliveries(RuleRunner kit) {
-    int ranks = kit.ranks(2, 2);
+  private static void deliveries(RuleRunner runner) {
+    int ranks = runner.ranks(2, 2);
     Arbitrary<Storage> storages =
         Arbitraries.of(Storage.ALLOCATED, Storage.ALLOCATED, Storage.ARRAY, Storage.UNALIGNED);
     for (Use use : Use.values()) {
-      kit.forAll(
+      runner.forAll(
           Combinators.combine(
                   CallGenerators.upTo(1 << 17), CallGenerators.upTo(9), storages, storages)
               .as(
                   (count, offset, from, to) ->
                       new Delivery(use, (1 << 18) - count, offset, from, to)),
-          kit.profile().pick(4, 60),
+          runner.profile().pick(4, 60),
           delivery -> {
-            BareBackend bench = kit.rigs().bench(ranks);
-            List<RankTransport> transports = bench.transports();
-            if (!bench.backend(0).device(INT32).isHost()) {
+            BareBackend bare = runner.openRanks().bareBackend(ranks);
+            List<RankTransport> transports = bare.transports();
+            if (!bare.backend(0).device(INT32).isHost()) {
               throw new TestAbortedException("the devices are not host devices");
             }
-            bench
-                .crew()
+            bare.threads()
                 .each(
                     rank -> {
                       if (rank == 0) {
-                        receive(bench, transports.get(0), delivery);
+                        receive(bare, transports.get(0), delivery);
                       } else {
-                        send(bench, transports.get(1), delivery);
+                        send(bare, transports.get(1), delivery);
                       }
                     });
-            bench.crew().each(rank -> bench.allocations(rank).close());
+            bare.threads().each(rank -> bare.allocations(rank).close());
           });
     }
   }
 
-  private static void send(BareBackend bench, RankTransport transport, Delivery delivery) {
-    GuardedBuffer<Integer> source = range("source", bench, 1, delivery.source, delivery);
+  private static void send(BareBackend bare, RankTransport transport, Delivery delivery) {
+    GuardedBuffer<Integer> source = range("source", bare, 1, delivery.source, delivery);
     HostMemory memory = (HostMemory) source.memory();
     long[] sent = {0};
     Polling.until(
-        bench.patience(),
+        bare.waitLimit(),
         () -> {
           long left = delivery.bytes() - sent[0];
           if (left > 0) {
@@ -102,22 +103,22 @@ public final class HelpRules {
     source.expectUnchanged();
   }
 
-  private static void receive(BareBackend bench, RankTransport transport, Delivery delivery) {
+  private static void receive(BareBackend bare, RankTransport transport, Delivery delivery) {
     Use use = delivery.use;
     Data data = data(delivery);
-    GuardedBuffer<Integer> target = range("target", bench, 0, delivery.target, delivery);
+    GuardedBuffer<Integer> target = range("target", bare, 0, delivery.target, delivery);
     GuardedBuffer<Integer> operand =
-        use == Use.REDUCE ? range("operand", bench, 0, Storage.ALLOCATED, delivery) : target;
+        use == Use.REDUCE ? range("operand", bare, 0, Storage.ALLOCATED, delivery) : target;
     boolean reduces = use == Use.REDUCE || use == Use.REDUCE_IN_PLACE;
     AtomicReference<Shortcut> state = new AtomicReference<>(Shortcut.WAITING);
     Polling.until(
-        bench.patience(),
+        bare.waitLimit(),
         () -> {
           state.set(
               transport.tryReceiveWithHelp(
                   1,
                   use == Use.OTHER_STAMP ? STAMP + 1 : STAMP,
-                  bench.backend(0).device(INT32),
+                  bare.backend(0).device(INT32),
                   reduces ? SUM : null,
                   (HostMemory) target.memory(),
                   target.offset(),
@@ -131,7 +132,7 @@ public final class HelpRules {
       assertTrue(reduces || use == Use.COPY, "DONE, though the offer is another");
       target.expect(i -> reduces ? data.fold(2, i) : data.at(1, i));
     } else {
-      receiveAsUsual(bench, transport, data, delivery.bytes());
+      receiveAsUsual(bare, transport, data, delivery.bytes());
       target.expectUnchanged();
     }
     if (use == Use.REDUCE) {
@@ -140,10 +141,10 @@ public final class HelpRules {
   }
 
   private static void receiveAsUsual(
-      BareBackend bench, RankTransport transport, Data data, long bytes) {
+      BareBackend bare, RankTransport transport, Data data, long bytes) {
     CheckingSink sink = new CheckingSink(data, 1);
     Polling.until(
-        bench.patience(),
+        bare.waitLimit(),
         () -> {
           transport.tryReceive(COLLECTIVE, 1, sink);
           return sink.received() == bytes;
@@ -152,11 +153,11 @@ public final class HelpRules {
   }
 
   private static GuardedBuffer<Integer> range(
-      String name, BareBackend bench, int rank, Storage storage, Delivery delivery) {
+      String name, BareBackend bare, int rank, Storage storage, Delivery delivery) {
     Data data = data(delivery);
     return new GuardedBuffer<>(
         name,
-        bench.allocations(rank),
+        bare.allocations(rank),
         storage,
         INT32,
         delivery.offset + rank,

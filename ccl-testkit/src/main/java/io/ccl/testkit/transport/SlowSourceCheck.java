@@ -30,7 +30,7 @@ import java.util.function.BooleanSupplier;
  * empty lane. It goes on until enough polls have begun during a {@code trySend}. The receiver
  * sleeps between polls, so that it preempts the sender when the two share a core.
  */
-final class SlowSource {
+final class SlowSourceCheck {
   private static final int[] LENGTHS = {64, 3000, 100_000};
   private static final int OFFERS_PER_STEP = 30;
   private static final long POLL_NANOS = 1000;
@@ -38,7 +38,7 @@ final class SlowSource {
   /** About as long as the shortest sleep really takes. */
   private static final long MAX_DELAY_NANOS = 100_000;
 
-  private final BareBackend bench;
+  private final BareBackend bare;
   private final ByteStream stream;
   private final FileChannel file;
 
@@ -52,11 +52,11 @@ final class SlowSource {
 
   private long lastOverlap;
 
-  private SlowSource(BareBackend bench, Lane lane, FileChannel file) throws IOException {
-    this.bench = bench;
+  private SlowSourceCheck(BareBackend bare, Lane lane, FileChannel file) throws IOException {
+    this.bare = bare;
     this.stream =
         new ByteStream(
-            bench.transports(), lane, "is a fragment published before trySend has copied it?");
+            bare.transports(), lane, "is a fragment published before trySend has copied it?");
     this.file = file;
     ByteBuffer pattern = stream.pattern().asByteBuffer();
     while (pattern.hasRemaining()) {
@@ -64,16 +64,18 @@ final class SlowSource {
     }
   }
 
-  static void check(RuleRunner kit) {
-    BareBackend bench = kit.rigs().bench(kit.ranks(2, 3));
+  static void check(RuleRunner runner) {
+    BareBackend bare = runner.openRanks().bareBackend(runner.ranks(2, 3));
     for (Lane lane : Lane.values()) {
       try (TempDirectory scratch = TempDirectory.create();
           FileChannel file =
               FileChannel.open(scratch.path().resolve("pattern"), CREATE_NEW, READ, WRITE)) {
-        SlowSource check = new SlowSource(bench, lane, file);
+        SlowSourceCheck check = new SlowSourceCheck(bare, lane, file);
         for (int length : LENGTHS) {
           check.run(
-              length, kit.profile().pick(25, 1000), Duration.ofSeconds(kit.profile().pick(2, 10)));
+              length,
+              runner.profile().pick(25, 1000),
+              Duration.ofSeconds(runner.profile().pick(2, 10)));
         }
       } catch (IOException e) {
         throw new UncheckedIOException(e);
@@ -95,8 +97,7 @@ final class SlowSource {
   private void step(int length) {
     long end = stream.offered() + (long) OFFERS_PER_STEP * length;
     Arena mappings = Arena.ofShared();
-    bench
-        .crew()
+    bare.threads()
         .each(
             rank -> {
               if (rank == 0) {
@@ -147,7 +148,7 @@ final class SlowSource {
 
   private void poll(BooleanSupplier done) {
     Polling.until(
-        bench.patience(),
+        bare.waitLimit(),
         () -> {
           LockSupport.parkNanos(POLL_NANOS);
           return done.getAsBoolean();

@@ -21,7 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** The words that every rank gets when calls differ, as threads of a run and as joined ranks. */
-class ProcessDisagreementTest {
+class MismatchMessageTest {
   record Case(String message, Consumer<Communicator> call) {
     @Override
     public String toString() {
@@ -67,7 +67,7 @@ class ProcessDisagreementTest {
 
   @ParameterizedTest
   @MethodSource("cases")
-  void threadsAreToldWhatEachPassed(Case wrong) {
+  void theMessageGivesEachThreadRanksArgument(Case wrong) {
     MismatchException e =
         assertThrows(
             MismatchException.class,
@@ -83,7 +83,7 @@ class ProcessDisagreementTest {
 
   @ParameterizedTest
   @MethodSource("cases")
-  void joinedRanksAreAllToldTheSame(Case wrong) throws Exception {
+  void joinedRanksAllGetTheSameMessage(Case wrong) throws Exception {
     MixedJob job = new MixedJob(directory, 3);
     List<Future<MismatchException>> ranks = new ArrayList<>();
     for (int rank = 0; rank < 3; rank++) {

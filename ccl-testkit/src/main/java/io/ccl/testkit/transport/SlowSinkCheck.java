@@ -15,7 +15,7 @@ import java.util.concurrent.Semaphore;
  * Finds a transport that frees a fragment's memory, or returns a loan, before the sink has read it.
  * The sink pauses before it reads, until the sender's thread has sent all that the lane takes.
  */
-final class SlowSink {
+final class SlowSinkCheck {
   private static final int PAUSES = 40;
 
   /** More than a ring of short frames holds, as a rule; long offers fill any lane sooner. */
@@ -26,7 +26,7 @@ final class SlowSink {
 
   private static final long POLL_MICROS = 50;
 
-  private final BareBackend bench;
+  private final BareBackend bare;
   private final ByteStream stream;
   private final HostMemory source;
   private final int bytes;
@@ -36,37 +36,36 @@ final class SlowSink {
   private volatile long total = -1;
   private volatile boolean arrived;
 
-  private SlowSink(BareBackend bench, Lane lane, HostMemory source, int bytes) {
-    this.bench = bench;
+  private SlowSinkCheck(BareBackend bare, Lane lane, HostMemory source, int bytes) {
+    this.bare = bare;
     this.stream =
         new ByteStream(
-            bench.transports(), lane, "is a fragment freed before the sink has returned?");
+            bare.transports(), lane, "is a fragment freed before the sink has returned?");
     this.source = source;
     this.bytes = bytes;
   }
 
-  static void check(RuleRunner kit) {
-    BareBackend bench = kit.rigs().bench(kit.ranks(2, 3));
+  static void check(RuleRunner runner) {
+    BareBackend bare = runner.openRanks().bareBackend(runner.ranks(2, 3));
     for (Lane lane : Lane.values()) {
       for (int bytes : new int[] {8, 2000, ByteStream.MAX_OFFER}) {
-        new SlowSink(bench, lane, HostMemory.of(MemorySegment.ofArray(new byte[bytes])), bytes)
+        new SlowSinkCheck(bare, lane, HostMemory.of(MemorySegment.ofArray(new byte[bytes])), bytes)
             .run();
       }
       HostMemory allocated =
-          bench.crew().map(rank -> bench.allocations(rank).host(ByteStream.MAX_OFFER)).getFirst();
-      new SlowSink(bench, lane, allocated, ByteStream.MAX_OFFER).run();
+          bare.threads().map(rank -> bare.allocations(rank).host(ByteStream.MAX_OFFER)).getFirst();
+      new SlowSinkCheck(bare, lane, allocated, ByteStream.MAX_OFFER).run();
     }
-    bench.crew().each(rank -> bench.allocations(rank).close());
+    bare.threads().each(rank -> bare.allocations(rank).close());
   }
 
   private void run() {
-    bench
-        .crew()
+    bare.threads()
         .each(
             rank -> {
               if (rank < 2) {
                 Polling.until(
-                    bench.patience(),
+                    bare.waitLimit(),
                     rank == 0 ? this::send : this::receive,
                     () -> "the transports are stuck: " + stream);
               }

@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A rank that runs out of heap or of file descriptors hangs nobody, and is not reported dead. */
-class ShortageTest {
+class HeapOrDescriptorShortageTest {
   @TempDir Path directory;
 
   @ParameterizedTest
@@ -58,11 +58,13 @@ class ShortageTest {
   }
 
   @Test
-  void aPassingLackOfDescriptorsIsSurvived() throws Exception {
+  void aBriefDescriptorShortageIsSurvived() throws Exception {
     try (MixedJob job = new MixedJob(directory, 3)) {
       startWithFewDescriptors(job, 500);
       List<Future<Communicator>> others =
-          List.of(job.run(0, ShortageTest::split), job.run(2, ShortageTest::split));
+          List.of(
+              job.run(0, HeapOrDescriptorShortageTest::split),
+              job.run(2, HeapOrDescriptorShortageTest::split));
       for (Future<Communicator> other : others) {
         other.get();
       }
@@ -71,7 +73,7 @@ class ShortageTest {
   }
 
   @Test
-  void aLastingLackOfDescriptorsFailsTheCallAndNamesTheLimit() throws Exception {
+  void aLastingDescriptorShortageFailsTheCallAndNamesTheLimit() throws Exception {
     try (MixedJob job = new MixedJob(directory, 3)) {
       startWithFewDescriptors(job, 600_000);
       Function<Communicator, CclException> body =
