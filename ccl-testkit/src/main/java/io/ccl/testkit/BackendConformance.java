@@ -24,20 +24,24 @@ import org.opentest4j.TestAbortedException;
  * }
  * }
  *
- * <p>A failure gives the rule, the smallest case found, and the system properties that repeat it:
- * {@code testkit.rules} (parts and rules, such as {@code T,F3}), {@code testkit.seed} and {@code
- * testkit.profile} ({@code quick}, the default, or {@code thorough}). At the end a summary is
- * logged, with all that was skipped. Later releases may add rules.
+ * <p>A failure reports the rule, the smallest failing case found, and the system properties that
+ * reproduce it: {@code testkit.rules} (rules, and parts, which are all rules with one letter, such
+ * as {@code T,F3}), {@code testkit.seed} and {@code testkit.profile} ({@code quick}, the default,
+ * or {@code thorough}). After the last rule the kit logs a summary, which lists every rule that was
+ * skipped. Later releases may add rules.
  */
 @Isolated("it counts the threads, descriptors and mappings of the whole JVM")
 public abstract class BackendConformance {
-  /** For subclasses. */
+  /** Creates the suite. JUnit instantiates the subclass. */
   protected BackendConformance() {}
 
-  /** Returns the backend to test, and how. It is called once. */
+  /** Returns the backend to test and how to run it. The kit calls this once. */
   protected abstract Fixture fixture();
 
-  /** Returns the tests, to be run one at a time and in order. Closing the stream cleans up. */
+  /**
+   * Returns one test for each selected rule. They must run one at a time and in order. Closing the
+   * stream closes any ranks that are still open, and logs the summary.
+   */
   @TestFactory
   @Execution(ExecutionMode.SAME_THREAD)
   public final Stream<DynamicTest> rules() {

@@ -37,12 +37,15 @@ public final class Fixture {
     this.options = options;
   }
 
-  /** Tests the backend that is registered under a name, which also proves the registration. */
+  /**
+   * Tests the backend that {@link java.util.ServiceLoader} finds under a name, so that its
+   * registration is tested too.
+   */
   public static Fixture of(String name) {
     return new Fixture(CclOptions.builder().backend(name).build());
   }
 
-  /** Tests a backend that need not be registered. */
+  /** Tests a backend instance, which need not be registered. */
   public static Fixture of(Backend backend) {
     return new Fixture(CclOptions.builder().backend(backend).build());
   }
@@ -54,7 +57,7 @@ public final class Fixture {
 
   /**
    * Sets the world sizes. By default they are 1, 2, 3 and 5, and in the thorough profile 1 to 9. No
-   * rule uses more ranks than the largest, and one that needs more is skipped.
+   * rule uses more ranks than the largest, and a rule that needs more is skipped.
    */
   public Fixture ranks(int... worldSizes) {
     List<Integer> sorted = IntStream.of(worldSizes).distinct().sorted().boxed().toList();
@@ -66,16 +69,18 @@ public final class Fixture {
   }
 
   /**
-   * Has each rank call {@link io.ccl.Ccl#join} on a thread of its own, so that ranks meet and talk
-   * as processes do. By default they are the threads of one {@link io.ccl.Ccl#run}.
+   * Makes each rank call {@link io.ccl.Ccl#join} on a thread of its own, so that ranks rendezvous
+   * and communicate as separate processes would. By default the ranks are the threads of one {@link
+   * io.ccl.Ccl#run}.
    */
   public Fixture joined() {
     return with(copy -> copy.placement = Placement.JOINED);
   }
 
   /**
-   * Runs the properties of single collectives on real JVMs, started with these flags and with this
-   * JVM's module path and class path as their class path. Other rules run as in {@link #joined}.
+   * Runs each rank in a JVM of its own for the rules that check one generated collective call at a
+   * time. Those JVMs get these flags, and their class path is this JVM's module path and class
+   * path. Other rules run as in {@link #joined}.
    *
    * @throws IllegalStateException unless the backend was given by name
    */
@@ -115,8 +120,8 @@ public final class Fixture {
   }
 
   /**
-   * Sets how long one step of a rule, such as one try of a property, may take: a minute by default.
-   * Unless the setting {@code timeout} is given, it is half of this.
+   * Sets how long one step of a rule, such as one generated test case, may take: a minute by
+   * default. The ranks' {@code timeout} setting defaults to half of this.
    */
   public Fixture deadline(Duration limit) {
     if (!limit.isPositive()) {
@@ -125,12 +130,15 @@ public final class Fixture {
     return with(copy -> copy.deadline = limit);
   }
 
-  /** Declares that the transport gives evidence once a peer has closed. */
+  /** Declares that {@link io.ccl.spi.RankTransport#evidence} reports a peer that has closed. */
   public Fixture withLinkEvidence() {
     return with(copy -> copy.abilities.add(Ability.LINK_EVIDENCE));
   }
 
-  /** Declares that the backend joins ranks of different hosts, which the kit pretends to have. */
+  /**
+   * Declares that the backend can connect ranks on different hosts. The kit simulates several hosts
+   * by giving ranks different {@code host.id} settings.
+   */
   public Fixture withManyHosts() {
     return with(copy -> copy.abilities.add(Ability.MANY_HOSTS));
   }
@@ -141,9 +149,10 @@ public final class Fixture {
   }
 
   /**
-   * Declares native collectives whose floating-point arithmetic is not Java's. Their results are
-   * compared within rounding, and not at all where a NaN or an infinity takes part. Everything that
-   * they do not run, reproducible mode included, is still compared bit for bit.
+   * Declares native collectives whose floating-point arithmetic differs from Java's. The kit allows
+   * rounding errors in their results, and does not check elements that involve a NaN or an
+   * infinity. Calls that do not run natively, and all calls in reproducible mode, are still
+   * compared bit for bit.
    */
   public Fixture withInexactNativeArithmetic() {
     return withNativeCollectives()

@@ -21,7 +21,7 @@ import org.junit.jupiter.api.extension.TestTemplateInvocationContextProvider;
 import org.junit.platform.commons.support.AnnotationSupport;
 import org.junit.platform.commons.support.ReflectionSupport;
 
-/** Makes a {@link RankTest} one test for each world size. */
+/** Expands a {@link RankTest} into one test for each world size. */
 final class RankExtension implements TestTemplateInvocationContextProvider {
   @Override
   public boolean supportsTestTemplate(ExtensionContext context) {
@@ -71,7 +71,7 @@ final class RankExtension implements TestTemplateInvocationContextProvider {
           && parameter.getDeclaringExecutable().equals(context.getTestMethod().orElse(null));
     }
 
-    /** Only keeps the place, which each rank fills with its own. */
+    /** Returns a placeholder, which each rank replaces with its own communicator. */
     @Override
     public @Nullable Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
       return null;

@@ -10,7 +10,8 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
  * Runs a test method on several ranks at once, each on its own thread and with its own {@link
- * io.ccl.Communicator} as a parameter. The failure lists what each rank threw, the first first.
+ * io.ccl.Communicator} as a parameter. If the test fails, its message lists what each rank threw,
+ * earliest first.
  *
  * {@snippet :
  * @RankTest(ranks = {1, 4})
@@ -31,12 +32,15 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(RankExtension.class)
 @SuppressWarnings("exports") // Only JUnit needs the extension, and the package is open to it.
 public @interface RankTest {
-  /** Returns the world sizes, each of which is a test. */
+  /** Returns the world sizes. The method runs as a separate test for each. */
   int[] ranks();
 
   /** Returns settings as {@code name=value}, such as {@code backend=tcp}. */
   String[] settings() default {};
 
-  /** Returns how long all ranks may take before the test fails and says where each one is. */
+  /**
+   * Returns how long the ranks may take. After that the test fails, with the stack trace of each
+   * rank that is still running.
+   */
   int deadlineSeconds() default 60;
 }

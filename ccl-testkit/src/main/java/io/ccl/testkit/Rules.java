@@ -35,7 +35,7 @@ final class Rules {
 
   private Rules() {}
 
-  /** Refuses a name that is neither a rule's nor a part's, since it would select nothing. */
+  /** Returns the names, or throws if one is neither a rule nor a part and would select nothing. */
   static List<String> requireKnown(List<String> names) {
     for (String name : names) {
       if (ALL.stream().noneMatch(rule -> rule.isAmong(List.of(name)))) {

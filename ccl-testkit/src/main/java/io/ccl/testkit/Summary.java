@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import org.opentest4j.TestAbortedException;
 
-/** What became of each rule. Build tools count skipped tests, but seldom say which or why. */
+/** The outcome of each rule. Build tools count skipped tests, but seldom say which or why. */
 final class Summary {
   private static final System.Logger LOG = System.getLogger(BackendConformance.class.getName());
 

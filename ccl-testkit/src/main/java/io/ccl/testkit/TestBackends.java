@@ -7,9 +7,9 @@ import java.time.Duration;
 import java.util.Objects;
 
 /**
- * Wrappers that make any backend's transport awkward, for {@link
- * io.ccl.CclOptions.Builder#backend(Backend)}. They keep the backend's name, may be nested, and
- * leave its devices and native collectives as they are.
+ * Wrappers that fragment, delay or fail any backend's transport, to test how a program copes. Pass
+ * the result to {@link io.ccl.CclOptions.Builder#backend(Backend)}. A wrapper keeps the backend's
+ * name, may wrap another, and leaves devices and native collectives unchanged.
  */
 public final class TestBackends {
   private TestBackends() {}
@@ -23,12 +23,18 @@ public final class TestBackends {
     return Providers.named(name);
   }
 
-  /** Returns one that takes 8 bytes at a time: one element of the widest type. */
+  /**
+   * Returns a backend whose transport sends at most 8 bytes at a time, which is one element of the
+   * widest type.
+   */
   public static Backend trickling(Backend backend) {
     return Wrappers.trickling(Objects.requireNonNull(backend, "backend"));
   }
 
-  /** Returns one that, after about every other transfer, moves nothing for a random time. */
+  /**
+   * Returns a backend whose transport pauses after about half of its transfers, for a random time
+   * of up to {@code longest}.
+   */
   public static Backend delaying(Backend backend, Duration longest, long seed) {
     if (!longest.isPositive()) {
       throw new IllegalArgumentException(
@@ -38,8 +44,8 @@ public final class TestBackends {
   }
 
   /**
-   * Returns one whose sends throw a {@link io.ccl.CclException} on one rank of the job, once that
-   * rank has sent so many bytes through it, over all of its communicators.
+   * Returns a backend whose sends throw a {@link io.ccl.CclException} on one rank of the job, once
+   * that rank has sent {@code afterBytes} bytes in total on all its communicators.
    */
   public static Backend failing(Backend backend, int rank, long afterBytes) {
     if (rank < 0 || afterBytes < 0) {

@@ -38,13 +38,13 @@ public final class CallGenerators {
                     seed));
   }
 
-  /** Returns sizes around the powers of two, where thresholds, chunks and vectors end. */
+  /** Returns sizes around the powers of two, where algorithms change and chunks and vectors end. */
   public static Arbitrary<Size> sizes(int maxExponent) {
     return Combinators.combine(upTo(maxExponent), Arbitraries.integers().between(-2, 19))
         .as(Size::new);
   }
 
-  /** Returns each number from 0 to a bound equally often. */
+  /** Returns uniformly distributed numbers from 0 to {@code most}, inclusive. */
   public static Arbitrary<Integer> upTo(int most) {
     return Arbitraries.integers().between(0, most).withDistribution(RandomDistribution.uniform());
   }

@@ -1,7 +1,7 @@
 package io.ccl.testkit.calls;
 
 /**
- * What one rank made of a call.
+ * The result of a checked call on one rank.
  *
  * @param digest a hash of its output
  * @param fault what was wrong, or the empty string

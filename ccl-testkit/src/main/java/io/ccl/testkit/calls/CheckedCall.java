@@ -103,7 +103,10 @@ public final class CheckedCall<T> implements AutoCloseable {
     return new CheckedCall<>(call, call.operation().type(), rank, allocator);
   }
 
-  /** Makes the call and checks it. A wrong result is reported, and leaves the ranks in step. */
+  /**
+   * Makes the call and checks it. A wrong result is returned rather than thrown, so that all ranks
+   * can go on to the next call.
+   */
   public static CallOutcome run(Communicator world, TestCall call, Tolerance tolerance) {
     try (CheckedCall<?> checked = prepare(call, world.rank(), world::allocate)) {
       if (call.values() == Values.ROUGH) {
@@ -119,7 +122,7 @@ public final class CheckedCall<T> implements AutoCloseable {
     }
   }
 
-  /** Makes the call, and returns what waits for its end. */
+  /** Starts the call, and returns a supplier that waits for it to complete. */
   public Supplier<CollectiveStats> start(Communicator world) {
     if (call.async()) {
       return callAsync(world.async())::stats;
@@ -129,7 +132,7 @@ public final class CheckedCall<T> implements AutoCloseable {
     return () -> stats;
   }
 
-  /** Starts the call on a backend's own collectives, with no runtime in between. */
+  /** Starts the call directly on a backend's native collectives, bypassing the runtime. */
   public void start(NativeCollectives natives) {
     int width = data.type().byteSize();
     natives.start(
@@ -144,7 +147,9 @@ public final class CheckedCall<T> implements AutoCloseable {
         hasOutput ? output.holder.offset() + output.start * width : 0);
   }
 
-  /** Fails unless the output is right and all else untouched; returns a hash of the output. */
+  /**
+   * Fails unless the output is right and no other memory was written. Returns a hash of the output.
+   */
   public long verify(Tolerance tolerance, String algorithm) {
     if (!input.holder.equals(output.holder)) {
       input.holder.expectUnchanged();
@@ -182,7 +187,7 @@ public final class CheckedCall<T> implements AutoCloseable {
     };
   }
 
-  /** Returns the actual element if rounding explains it, and otherwise the expected one. */
+  /** Returns the actual element if it differs only by rounding, and otherwise the expected one. */
   private long expectedWithinRounding(MemorySegment result, long index) {
     long actual = ElementBits.get(data.type(), result, index);
     return Oracle.isNear(

@@ -26,8 +26,8 @@ import net.jqwik.api.Arbitrary;
 import net.jqwik.api.Combinators;
 
 /**
- * A call that the runtime builds from others. Only its use of the backend is in question here, so
- * the type and the operator are fixed.
+ * A test of a call that the runtime builds from several collectives. It checks only how that call
+ * uses the backend, so the type and the operator are fixed.
  *
  * @param count the length of the longest block; others are shorter or empty
  */
@@ -54,7 +54,7 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
                 new Composite(kind, size, bytes.count(Integer.BYTES), storage, seed));
   }
 
-  /** Runs one rank's side, and fails at the first wrong result. */
+  /** Runs one rank's part of the call, and fails at the first wrong result. */
   public void run(Communicator world) {
     RankPart own = new RankPart(this, world);
     switch (kind) {
@@ -189,7 +189,7 @@ public record Composite(Kind kind, int ranks, long count, Storage storage, int s
       return ElementBits.fromDouble(FLOAT32, value);
     }
 
-    /** One rank sends nothing at all. */
+    /** Returns a rank's all-to-all send counts. For most seeds, one rank sends nothing at all. */
     private long[] sendCounts(int from) {
       return call.lengths(
           to -> from == call.seed % (call.ranks + 1) ? 0 : call.length(2 * from + to));

@@ -3,9 +3,9 @@ package io.ccl.testkit.calls;
 import io.ccl.testkit.data.Storage;
 
 /**
- * How a call's buffers lie.
+ * Where a call's buffers are in memory.
  *
- * @param offset the elements before each buffer, which is a slice
+ * @param offset each buffer is a slice that starts this many elements into its memory
  * @param mixed whether the storage differs between ranks, and between input and output
  */
 public record Layout(boolean inPlace, int offset, Storage storage, boolean mixed) {

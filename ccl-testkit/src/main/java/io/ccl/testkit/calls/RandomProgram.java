@@ -25,27 +25,29 @@ import net.jqwik.api.Combinators;
 
 /**
  * A mix of collectives, messages and splits, blocking or not, that all ranks run with random
- * pauses. All take the steps in one order, so none of these programs may deadlock. Results are
- * checked only at the end, so that calls overlap.
+ * pauses. All ranks take the steps in the same order, so none of these programs may deadlock.
+ * Results are checked only at the end, so that calls overlap.
  */
 public record RandomProgram(int ranks, List<Step> steps) {
   private static final int MAX_PAUSE_NANOS = 300_000;
 
   /** What a step does. */
   public enum Kind {
-    /** The call, on the world. */
+    /** Makes the step's call on the world. */
     COLLECTIVE,
-    /** The call, on the latest child. */
+    /** Makes the step's call on the newest child communicator. */
     CHILD_COLLECTIVE,
-    /** A message like the call's input, between two ranks of the world. */
+    /** Sends a message with the call's type and count between two ranks of the world. */
     MESSAGE,
-    /** Likewise on the latest child, where tags are the same. */
+    /**
+     * Sends such a message on the newest child communicator, with the same tags as on the world.
+     */
     CHILD_MESSAGE,
-    /** Splits the latest child. */
+    /** Splits the newest child communicator. */
     SPLIT
   }
 
-  /** A step, whose choice picks the peers of a message or the colours of a split. */
+  /** One step. {@code choice} selects the peers of a message or the colours of a split. */
   public record Step(Kind kind, TestCall call, int choice) {
     @Override
     public String toString() {
@@ -64,7 +66,7 @@ public record RandomProgram(int ranks, List<Step> steps) {
         .as(RandomProgram::new);
   }
 
-  /** Runs one rank's side, and fails at the first wrong result. */
+  /** Runs one rank's part of the program, and fails at the first wrong result. */
   public void run(Communicator world, Tolerance tolerance) {
     SplittableRandom pauses = new SplittableRandom(31L * steps.size() + world.rank());
     List<Runnable> checks = new ArrayList<>();
@@ -127,7 +129,7 @@ public record RandomProgram(int ranks, List<Step> steps) {
     TestCall call = step.call;
     long tag = call.seed() % 2;
     Data data = call.data();
-    // A long message to oneself cannot be sent before its receive is made.
+    // A blocking send of a long message to oneself would wait for a receive that comes after it.
     boolean asyncSend = source == destination || call.layout().inPlace();
     List<Runnable> checks = new ArrayList<>();
     if (group.rank() == source) {

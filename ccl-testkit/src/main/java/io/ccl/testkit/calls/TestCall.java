@@ -34,7 +34,7 @@ public record TestCall(
         operation.type(), operation.op(), operation.reduces() ? values : Values.RAW, ranks, seed);
   }
 
-  /** Returns the words that {@link #parse} takes. */
+  /** Serializes this call for another process, which reads it with {@link #parse}. */
   public List<String> words() {
     return Stream.of(
             ranks,

@@ -7,9 +7,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** A collective with a type and an operator that suit it. One that only moves data has SUM. */
+/**
+ * A collective with a type and an operator that it supports. A collective that does not reduce has
+ * SUM as a placeholder.
+ */
 public record TestOperation(Collective collective, DataType<?> type, ReduceOp op) {
-  /** The constants, and a scaled sum. */
+  /** The constants of {@link ReduceOp}, and a scaled sum. */
   public static final List<ReduceOp> BUILT_IN =
       Stream.concat(ReduceOp.values().stream(), Stream.of(ReduceOp.scaledSum(0.3))).toList();
 
@@ -21,12 +24,12 @@ public record TestOperation(Collective collective, DataType<?> type, ReduceOp op
 
   private static final List<TestOperation> ALL = combinations();
 
-  /** Returns all that ccl takes, the plainest first. */
+  /** Returns every combination that ccl supports, the simplest first. */
   public static List<TestOperation> all() {
     return ALL;
   }
 
-  /** Returns those with no operator of a user's. */
+  /** Returns the combinations that have no user-defined operator. */
   public static List<TestOperation> builtIn() {
     return ALL.stream().filter(operation -> operation.op.isBuiltIn()).toList();
   }

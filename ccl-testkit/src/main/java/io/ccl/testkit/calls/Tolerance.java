@@ -3,8 +3,8 @@ package io.ccl.testkit.calls;
 /** When a floating-point reduction may differ from the oracle's by rounding. */
 public enum Tolerance {
   NEVER,
-  /** When the backend's own collectives ran it. */
+  /** Only when the backend's native collectives ran it. */
   IF_NATIVE,
-  /** Always: the result depends on an order that is not promised. */
+  /** Always, because the result depends on an order of reduction that is not specified. */
   ALWAYS
 }

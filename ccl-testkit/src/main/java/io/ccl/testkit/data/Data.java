@@ -21,7 +21,7 @@ public record Data(DataType<?> type, ReduceOp op, Values values, int ranks, long
     };
   }
 
-  /** Returns the reduction of one element over the first ranks. */
+  /** Returns the reduction of one element over ranks 0 to {@code operands - 1}. */
   public long fold(int operands, long index) {
     return Oracle.fold(type, op, rank -> at(rank, index), operands, operands);
   }
@@ -48,7 +48,7 @@ public record Data(DataType<?> type, ReduceOp op, Values values, int ranks, long
       boolean triple = rank < 12 && (random & 1) == 0;
       return bitsOf(POWERS_OF_TWO[below(POWERS_OF_TWO.length, random)] * (triple ? 1.5 : 1));
     }
-    // Each fills a 16-bit significand, so their sums fit only 32 bits.
+    // Each value uses all of a 16-bit type's significand, so sums are exact only in 32 bits.
     int limit = 1 << Math.min(ElementBits.precision(type), 16);
     return bitsOf((below(2 * limit, random) - limit) / 4.0);
   }

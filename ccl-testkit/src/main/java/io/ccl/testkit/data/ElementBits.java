@@ -8,7 +8,9 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import io.ccl.DataType;
 import java.lang.foreign.MemorySegment;
 
-/** Elements of any type as their bits, zero-extended to a {@code long}. */
+/**
+ * Reads, writes and converts elements of any type as their bits, zero-extended to a {@code long}.
+ */
 public final class ElementBits {
   private ElementBits() {}
 
@@ -30,7 +32,7 @@ public final class ElementBits {
     }
   }
 
-  /** Returns a new array of the type's carrier. */
+  /** Returns a segment over a new Java array of the primitive type that holds such elements. */
   public static MemorySegment array(DataType<?> type, long count) {
     int length = Math.toIntExact(count);
     if (type == DataType.FLOAT32) {
@@ -52,7 +54,7 @@ public final class ElementBits {
     return value & (-1L >>> unusedBits(type));
   }
 
-  /** Returns an integer's value, extended by the type's signedness. */
+  /** Returns an integer element's value: sign-extended unless the type is unsigned. */
   static long widen(DataType<?> type, long bits) {
     return type.isUnsigned() ? bits : bits << unusedBits(type) >> unusedBits(type);
   }
@@ -61,7 +63,9 @@ public final class ElementBits {
     return Long.MIN_VALUE >>> unusedBits(type);
   }
 
-  /** Returns the bits of a floating-point type's significand, the hidden one included. */
+  /**
+   * Returns the number of bits in a floating-point type's significand, including the implicit one.
+   */
   static int precision(DataType<?> type) {
     return switch (type.byteSize()) {
       case 2 -> type == DataType.FLOAT16 ? 11 : 8;

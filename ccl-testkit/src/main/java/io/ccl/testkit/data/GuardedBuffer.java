@@ -7,9 +7,12 @@ import io.ccl.spi.DeviceMemory;
 import java.lang.foreign.MemorySegment;
 import java.util.function.LongUnaryOperator;
 
-/** A buffer between guard cells, which remembers what it held at first. */
+/**
+ * A buffer with guard elements on both sides. It keeps a copy of its initial contents, to detect
+ * stray writes.
+ */
 public final class GuardedBuffer<T> implements AutoCloseable {
-  /** What guard cells, and outputs not yet written, are filled with. */
+  /** The initial contents of guard elements and of output buffers. */
   public static final LongUnaryOperator FILLER = index -> 0x5a5a5a5a5a5a5a5aL ^ (index & 15);
 
   private static final int TRAILING_BYTES = 128;
@@ -22,9 +25,9 @@ public final class GuardedBuffer<T> implements AutoCloseable {
   private final long count;
 
   /**
-   * Makes one whose elements follow {@code lead} guard cells.
+   * Makes a buffer whose elements start after {@code leadingGuards} guard elements.
    *
-   * @param name what failures call it
+   * @param name the buffer's name in failure messages
    * @param content gives the bits at each index
    */
   public GuardedBuffer(

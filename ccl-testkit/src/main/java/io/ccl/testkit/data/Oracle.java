@@ -5,11 +5,16 @@ import io.ccl.ReduceOp;
 import java.util.Objects;
 import java.util.function.IntToLongFunction;
 
-/** What a reduction must give: a plain left fold, one element at a time, on no code of ccl's. */
+/**
+ * The reference result of a reduction: a plain left fold, one element at a time, that shares no
+ * code with ccl's kernels.
+ */
 public final class Oracle {
   private Oracle() {}
 
-  /** Folds the operands' bits, and applies the operator's last step for so many ranks. */
+  /**
+   * Folds the operands' bits, and then scales the result, or for AVG divides it by {@code ranks}.
+   */
   public static long fold(
       DataType<?> type, ReduceOp op, IntToLongFunction operand, int operands, int ranks) {
     if (operands == 0) {
@@ -21,8 +26,8 @@ public final class Oracle {
   }
 
   /**
-   * Returns whether a floating-point result is the fold's, give or take the rounding of any order
-   * in the type's own precision. Any result passes where an operand or the fold is not finite.
+   * Returns whether a floating-point result is within the rounding error of folding in any order,
+   * in the type's own precision. Any result passes if an operand or the fold is not finite.
    */
   public static boolean isNear(
       DataType<?> type, ReduceOp op, IntToLongFunction operand, int operands, long actual) {

@@ -4,7 +4,7 @@ import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
 import java.lang.foreign.Arena;
 
-/** Where a buffer lies. */
+/** The kind of memory that holds a buffer. */
 public enum Storage {
   /** In the backend's own memory. */
   ALLOCATED,
@@ -23,7 +23,7 @@ public enum Storage {
     };
   }
 
-  /** Returns the kind that comes so many places after this one, round and round. */
+  /** Returns the constant that is {@code places} after this one, wrapping around at the end. */
   @SuppressWarnings("EnumOrdinal")
   public Storage next(int places) {
     return values()[(ordinal() + places) % values().length];

@@ -6,7 +6,10 @@ public enum Values {
   PLAIN,
   /** Any integers; floats whose 32-bit reduction is exact, so that order does not matter. */
   EXACT,
-  /** As {@link #EXACT}, among extremes, NaNs, infinities, signed zeros and rounding traps. */
+  /**
+   * As {@link #EXACT}, mixed with extremes, NaNs, infinities, signed zeros, and values whose sum is
+   * wrong if it is accumulated in 16 bits.
+   */
   SPECIAL,
   /** Any integers; finite floats whose reduction depends on order. */
   ROUGH,

@@ -15,7 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongUnaryOperator;
 
-/** Makes calls of a device with one launch's arguments, and checks what each writes. */
+/** Calls a device's methods with one set of arguments, and checks what each call writes. */
 final class DeviceChecker implements AutoCloseable {
   private final KernelArguments arguments;
   private final DataType<?> type;
@@ -33,13 +33,13 @@ final class DeviceChecker implements AutoCloseable {
     this.allocations = new Allocations(backend);
   }
 
-  /** From now on, also checks that sources and guard cells are untouched. */
+  /** From now on, also checks that sources and guard elements are untouched. */
   DeviceChecker guarded() {
     checksGuards = true;
     return this;
   }
 
-  /** From now on, gives each operand another kind of host memory. */
+  /** From now on, puts each operand in a different kind of host memory. */
   DeviceChecker mixed() {
     mixesStorage = true;
     storage = storage.next(arguments.seed());
@@ -205,7 +205,7 @@ final class DeviceChecker implements AutoCloseable {
   }
 
   private GuardedBuffer<?> source(String name, long count, LongUnaryOperator content) {
-    // No two operands start alike, so that a mixed-up offset shows.
+    // Each source has a different offset, so that a device that confuses them fails.
     long offset = (long) arguments.sourceOffset() * (1 + sources.size());
     sources.add(
         new GuardedBuffer<>(name, allocations, nextStorage(), type, offset, count, content));

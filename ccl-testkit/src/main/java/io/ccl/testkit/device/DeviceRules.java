@@ -42,7 +42,7 @@ public final class DeviceRules {
   private static final List<ReduceOp> FINISHERS =
       TestOperation.BUILT_IN.stream().filter(op -> op.combiner() != op).toList();
   private static final List<ReduceOp> ONE_OF_EACH = List.of(ReduceOp.MAX, ReduceOp.AVG);
-  // Enough for every kind of special value to fall in a vector lane.
+  // Enough elements for every kind of special value to reach the vector loop, not only its tail.
   private static final int LONG_COUNT = 300;
 
   private DeviceRules() {}
@@ -156,7 +156,8 @@ public final class DeviceRules {
           for (DataType<?> type : DataType.values()) {
             RankDevice<?> device = backend.device(type);
             device.free(device.allocate(0));
-            // Each size twice, since a pool would hand the dirty memory out again.
+            // Each size twice, because a pooling allocator might reuse the memory without zeroing
+            // it.
             for (int count : new int[] {1, 1, 1000, 1000, 20_001, 20_001}) {
               DeviceMemory memory = device.allocate(count);
               assertTrue(
@@ -242,7 +243,7 @@ public final class DeviceRules {
     sweep(runner, types, ops, Values.RAW, test);
   }
 
-  /** Tests each type with each operator, on short runs and on a long one. */
+  /** Tests each type with each operator, on short ranges and on long ones. */
   private static void sweep(
       RuleRunner runner,
       List<DataType<?>> types,

@@ -11,8 +11,8 @@ import net.jqwik.api.Combinators;
 /**
  * The arguments of one call of a device.
  *
- * @param targetOffset in elements, as is the other
- * @param operands how many a fold has, or how many ranks a last step divides by
+ * @param targetOffset in elements, like {@code sourceOffset}
+ * @param operands the number of operands for {@code fold}, and of ranks for {@code finish}
  */
 record KernelArguments(
     DataType<?> type,
@@ -24,7 +24,8 @@ record KernelArguments(
     int operands,
     int seed) {
   /**
-   * Returns launches of at least {@code least} elements and about {@code 2^maxExponent} bytes more.
+   * Returns arguments whose count is {@code least} plus up to about {@code 2^maxExponent} bytes'
+   * worth of elements.
    */
   static Arbitrary<KernelArguments> any(
       DataType<?> type, ReduceOp op, Values values, int least, int maxExponent) {

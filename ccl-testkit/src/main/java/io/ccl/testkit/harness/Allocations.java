@@ -11,7 +11,7 @@ import io.ccl.testkit.data.BufferAllocator;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Memory taken straight from a backend's devices, and freed together. For one thread at a time. */
+/** Allocates directly from a backend's devices, and frees everything on close. Not thread-safe. */
 public final class Allocations implements BufferAllocator, AutoCloseable {
   private final RankBackend backend;
   private final List<Runnable> releases = new ArrayList<>();

@@ -10,7 +10,7 @@ import java.util.Set;
 /**
  * The backend under test, and how to run it.
  *
- * @param options name the backend or hold it
+ * @param options contain the backend's name or its instance
  * @param sizes the world sizes, ascending
  * @param deadline the longest that one step of a rule may take
  */
@@ -21,14 +21,14 @@ public record BackendUnderTest(
     List<Integer> sizes,
     Set<Ability> abilities,
     Duration deadline) {
-  /** What ranks are. */
+  /** How ranks are run: as the threads of one run, as threads that join, or as processes. */
   public enum Placement {
     THREADS,
     JOINED,
     PROCESSES
   }
 
-  /** What a backend may declare. */
+  /** The optional features that a fixture can declare. */
   public enum Ability {
     LINK_EVIDENCE("withLinkEvidence"),
     MANY_HOSTS("withManyHosts"),
@@ -59,7 +59,10 @@ public record BackendUnderTest(
     return new BackendUnderTest(options, placement, jvmFlags, sizes, abilities, shorter);
   }
 
-  /** Returns how long a wait inside a step may last, so that it fails first and can say why. */
+  /**
+   * Returns how long a wait inside a step may last. It is shorter than the step's deadline, so that
+   * the wait fails first, with its more specific message.
+   */
   public Duration waitLimit() {
     return deadline.dividedBy(2);
   }

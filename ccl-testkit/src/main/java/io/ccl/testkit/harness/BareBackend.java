@@ -17,7 +17,10 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** A backend opened for some ranks with no runtime, so that each part can be checked apart. */
+/**
+ * A backend opened for several ranks without the runtime, so that rules can call its devices,
+ * transports and native collectives directly.
+ */
 public final class BareBackend implements OpenRanks {
   private final BackendUnderTest underTest;
   private final RankThreads threads;
@@ -86,12 +89,15 @@ public final class BareBackend implements OpenRanks {
     return backends.get(rank);
   }
 
-  /** Returns a rank's memory, which outlives its transports unless it is closed first. */
+  /**
+   * Returns a rank's allocator. Its memory is freed after the transports close, unless a rule
+   * closes it earlier.
+   */
   public Allocations allocations(int rank) {
     return allocations.get(rank);
   }
 
-  /** Returns the transports that rules share, which each leaves with nothing in flight. */
+  /** Returns the transports that rules share. A rule must leave no bytes in flight on them. */
   public List<RankTransport> transports() {
     if (transports.isEmpty()) {
       transports = connect();
@@ -105,7 +111,10 @@ public final class BareBackend implements OpenRanks {
     return threads.map(rank -> connect(groups.get(rank)));
   }
 
-  /** Returns each rank's own collectives. The first call opens them, and is not the crew's. */
+  /**
+   * Returns each rank's native collectives. The first call opens them on the rank threads, so it
+   * must come from another thread.
+   */
   public List<Optional<NativeCollectives>> natives() {
     if (natives.isEmpty()) {
       natives = openNatives();
@@ -120,7 +129,7 @@ public final class BareBackend implements OpenRanks {
           try {
             connect(groups.get(rank));
           } catch (LocalGroup.NoTransport _) {
-            // Native collectives do not see the transport.
+            // Native collectives can be tested without a transport.
           }
           Optional<NativeCollectives> own = backend(rank).nativeCollectives(groups.get(rank));
           own.ifPresent(opened -> closers.get(rank).push(opened::close));

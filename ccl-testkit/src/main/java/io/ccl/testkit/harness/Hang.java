@@ -2,7 +2,7 @@ package io.ccl.testkit.harness;
 
 import io.ccl.CclTimeoutException;
 
-/** Something did not happen in time. Such a failure is too slow to shrink. */
+/** A deadline has passed. Such a case is not shrunk, because every attempt would wait as long. */
 final class Hang extends AssertionError {
   private static final long serialVersionUID = 1;
 

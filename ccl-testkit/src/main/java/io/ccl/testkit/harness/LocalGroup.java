@@ -35,7 +35,7 @@ final class LocalGroup implements Group {
     }
   }
 
-  /** Ends a rule that needs the backend's own transport, where it has none. */
+  /** Skips a rule that tests the backend's own transport, when the backend has none. */
   static final class NoTransport extends TestAbortedException {
     private static final long serialVersionUID = 1;
 

@@ -1,10 +1,10 @@
 package io.ccl.testkit.harness;
 
-/** Open ranks, which tries and rules reuse because opening them can be slow. */
+/** Ranks that stay open across test cases and rules, because opening them can be slow. */
 interface OpenRanks {
-  /** Closes in good order, and fails if that does. */
+  /** Closes the ranks normally, and throws if that fails. */
   void close();
 
-  /** Releases what it can, in any state, and does not fail. */
+  /** Releases whatever it can, even after a failure, and never throws. */
   void discard();
 }

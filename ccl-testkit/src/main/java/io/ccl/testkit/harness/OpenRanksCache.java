@@ -11,7 +11,10 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
-/** The worlds, benches and processes that are open. After a failure none of them is trusted. */
+/**
+ * The worlds, bare backends and processes that are open. After a failure all are discarded, because
+ * their state is unknown.
+ */
 public final class OpenRanksCache {
   private final BackendUnderTest underTest;
   private final SequencedMap<Object, OpenRanks> open = new LinkedHashMap<>();
@@ -34,7 +37,10 @@ public final class OpenRanksCache {
     return get(BareBackend.class, size, "", () -> new BareBackend(underTest, size));
   }
 
-  /** Returns a shared world in this JVM, which the rule leaves healthy and in step. */
+  /**
+   * Returns a shared world in this JVM. A rule must not fail it, and must make the same collective
+   * calls on all its ranks.
+   */
   public ThreadWorld world(int size) {
     return world(size, options().build());
   }
@@ -63,7 +69,7 @@ public final class OpenRanksCache {
         () -> new ProcessWorld(underTest, processes, options));
   }
 
-  /** Lends a new world, which may be left failed. */
+  /** Runs the body with a new world, which it may leave failed. */
   public void inNewWorld(int size, CclOptions options, Consumer<ThreadWorld> body) {
     ThreadWorld world = new ThreadWorld(underTest, size, options);
     try {
@@ -73,7 +79,7 @@ public final class OpenRanksCache {
     }
   }
 
-  /** Lends a new bench, which may be left in any state. */
+  /** Runs the body with a new bare backend, which it may leave in any state. */
   public void onNewBareBackend(int size, Consumer<BareBackend> body) {
     BareBackend bare = new BareBackend(underTest, size);
     try {
@@ -92,7 +98,7 @@ public final class OpenRanksCache {
     }
   }
 
-  /** Closes everything in good order, the newest first. */
+  /** Closes everything normally, the newest first. */
   public void closeAll() {
     new ArrayList<>(open.sequencedKeySet()).reversed().forEach(this::close);
   }

@@ -13,7 +13,9 @@ public final class Polling {
 
   private Polling() {}
 
-  /** Polls until the condition holds, or fails with what is still missing. */
+  /**
+   * Polls until the condition holds. After the limit it fails, with {@code missing} in the message.
+   */
   public static void until(
       Duration waitLimit, BooleanSupplier condition, Supplier<String> missing) {
     if (!within(waitLimit, condition)) {

@@ -8,7 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** One job among processes, which may be in other jobs as well. */
+/** A world whose ranks are processes. One process may be a rank of several such worlds. */
 final class ProcessWorld implements OpenRanks, CallRunner {
   private final List<RankProcess> processes;
   private final RankThreads threads;

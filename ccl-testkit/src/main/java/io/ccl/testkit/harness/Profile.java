@@ -5,7 +5,8 @@ import java.util.Locale;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * How hard to look, as the system properties {@code testkit.*} say.
+ * How many cases to run, with which seed, and for which rules. The system properties {@code
+ * testkit.*} set it.
  *
  * @param selection the parts and rules to run; all if it is empty
  */

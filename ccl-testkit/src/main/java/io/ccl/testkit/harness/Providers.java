@@ -9,7 +9,7 @@ import java.util.ServiceLoader;
 
 /** Finds a registered backend. */
 public final class Providers {
-  // A loader that fails may fail again at the same place for ever.
+  // Bounds the loop, because a ServiceLoader may throw for the same provider again and again.
   private static final int MAX_PROVIDERS = 1000;
 
   private Providers() {}

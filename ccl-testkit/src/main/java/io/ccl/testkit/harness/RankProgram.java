@@ -23,11 +23,11 @@ import java.util.Objects;
 import java.util.stream.Collectors;
 
 /**
- * A rank as a process. It answers each line of its input with one marked line, and ends with its
- * input, so it cannot outlive the test for longer than a call's timeout.
+ * The main class of a rank's process. It answers each command line on standard input with one
+ * prefixed line. It exits when its input ends, so it outlives the test by at most a call's timeout.
  */
 public final class RankProgram {
-  /** Tells answers from whatever else the JVM or the backend prints. */
+  /** Distinguishes answers from anything else that the JVM or the backend prints. */
   static final String ANSWER_PREFIX = "testkit-answer ";
 
   private final Map<String, Communicator> worlds = new HashMap<>();

@@ -15,7 +15,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import org.opentest4j.TestAbortedException;
 
-/** One {@link Ccl#run} under a deadline, whose failure tells of every rank. */
+/** One {@link Ccl#run} with a deadline. If it fails, the message lists what every rank threw. */
 public final class RankRun {
   private final Map<Integer, Thread> running = new ConcurrentSkipListMap<>();
   private final Queue<Failure> failures = new ConcurrentLinkedQueue<>();

@@ -39,7 +39,7 @@ public final class RankThreads implements AutoCloseable {
     return workers.size();
   }
 
-  /** Runs a job on every rank. The first to fail has the others interrupted. */
+  /** Runs a job on every rank. When one rank fails, the others are interrupted. */
   public <V> List<V> map(IntFunction<V> job) {
     return run(size(), job, deadline, true);
   }
@@ -53,7 +53,10 @@ public final class RankThreads implements AutoCloseable {
     run(1, returningRank(_ -> job.run()), deadline, false);
   }
 
-  /** Cleans up after a failure, which further failures would only obscure. */
+  /**
+   * Runs a cleanup job on every rank, and ignores its failures so that they do not hide the
+   * original one.
+   */
   void cleanUp(IntConsumer job) {
     try {
       run(

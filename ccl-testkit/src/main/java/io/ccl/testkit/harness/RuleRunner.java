@@ -14,7 +14,10 @@ import net.jqwik.api.sessions.JqwikSession;
 import org.jspecify.annotations.Nullable;
 import org.opentest4j.TestAbortedException;
 
-/** Runs rules on one subject, and gives them ranks, seeded cases and shrinking. */
+/**
+ * Runs rules against one backend. It provides them with open ranks and seeded test cases, and
+ * shrinks a case that fails.
+ */
 public final class RuleRunner implements AutoCloseable {
   private static final int GENERATOR_SIZE = 1000;
   private static final Duration MAX_SHRINKING = Duration.ofSeconds(10);
@@ -36,7 +39,8 @@ public final class RuleRunner implements AutoCloseable {
   /**
    * Runs a rule's test. Its cases depend on the seed and the rule alone.
    *
-   * @param closeAfter whether to close the shared ranks as its last step
+   * @param closeAfter whether to close the shared ranks after the rule; a failure to close then
+   *     fails the rule
    */
   public void run(Rule rule, boolean closeAfter) {
     if (hangs >= MAX_HANGS) {
@@ -81,7 +85,10 @@ public final class RuleRunner implements AutoCloseable {
     return openRanks;
   }
 
-  /** Returns the world size nearest below the wanted one, or skips if the fixture has too few. */
+  /**
+   * Returns {@code wanted}, or the fixture's largest world size if that is less. Skips the rule if
+   * the fixture allows fewer than {@code least} ranks.
+   */
   public int ranks(int least, int wanted) {
     int most = underTest.sizes().getLast();
     if (most < least) {
@@ -141,7 +148,10 @@ public final class RuleRunner implements AutoCloseable {
     }
   }
 
-  /** A smaller case that hangs, as the loss of a last fragment does, ends the search early. */
+  /**
+   * Searches for a smaller case that still fails. The search stops at the first case that hangs, as
+   * one does when its last fragment is lost.
+   */
   private <T> AssertionError shrink(Shrinkable<T> first, Throwable firstFailure, Consumer<T> test) {
     long end = System.nanoTime() + MAX_SHRINKING.toNanos();
     Shrinkable<T> smallest = first;

@@ -44,7 +44,7 @@ public final class ThreadWorld implements OpenRanks, CallRunner {
   static CclOptions joinOptions(CclOptions options, int rank, int size, TempDirectory rendezvous) {
     CclOptions.Builder own =
         options.toBuilder().rank(rank).worldSize(size).rendezvous(rendezvous.path().toString());
-    // A run takes a list of hosts by rank, but a rank that joins takes only its own.
+    // For Ccl.run, host.id lists every rank's host. For Ccl.join, it names only the rank's own.
     List<String> hosts = List.of(options.settings().getOrDefault("host.id", "").split(",", -1));
     return (hosts.size() > 1 ? own.setting("host.id", hosts.get(rank)) : own).build();
   }
@@ -96,7 +96,10 @@ public final class ThreadWorld implements OpenRanks, CallRunner {
     RankThreads.quietly(rendezvous::close);
   }
 
-  /** Keeps a run open, and lends its communicators to the crew. */
+  /**
+   * Calls {@link Ccl#run}, hands its communicators to the rank threads, and keeps it open until
+   * released.
+   */
   private void keepRunOpen(CclOptions options) {
     try {
       Ccl.run(

@@ -32,13 +32,16 @@ import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Combinators;
 import org.opentest4j.TestAbortedException;
 
-/** The rules for a backend's own collectives, called with no runtime in between. */
+/** The rules for a backend's native collectives, which are called directly, without the runtime. */
 public final class NativeRules {
   private static final Duration OBSERVATION_TIME = Duration.ofMillis(30);
 
   private NativeRules() {}
 
-  /** Each pair of ranks whose bit is set in the pattern exchanges bytes. */
+  /**
+   * Each ordered pair of ranks maps to one bit of {@code pattern}, and has a transfer if that bit
+   * is 0.
+   */
   private record Exchange(int pattern, long bytes, int offset, Storage storage) {
     long bytes(int from, int to) {
       return from != to && (pattern >> ((from * 5 + to) % 16) & 1) == 0 ? bytes + from : 0;

@@ -10,14 +10,16 @@ import java.util.List;
 import java.util.SplittableRandom;
 
 /**
- * Any number of offers from rank 0 to rank 1 on one lane, in constant memory. Their bytes repeat a
- * random pattern, and are checked as they arrive. The sending and the receiving side share no
- * mutable state, so each may have its own thread.
+ * Any number of offers from rank 0 to rank 1 on one lane, in constant memory. The bytes are a
+ * random pattern that repeats, and are checked as they arrive. The sending and the receiving side
+ * share no mutable state, so each may have its own thread.
  */
 final class ByteStream {
   static final int MAX_OFFER = 300_000;
 
-  /** A prime, so that what a ring still holds from an earlier lap differs from what is due. */
+  /**
+   * A prime, so that stale bytes from a ring buffer's previous lap differ from the expected ones.
+   */
   private static final int PERIOD = 1_000_003;
 
   private final RankTransport sender;
@@ -35,7 +37,7 @@ final class ByteStream {
   private long received;
   private String error = "";
 
-  /** The hint ends the message of a failure, and names the likely cause. */
+  /** The hint names the likely cause of a failure, and is appended to its message. */
   ByteStream(List<RankTransport> transports, Lane lane, String hint) {
     byte[] bytes = new byte[PERIOD + MAX_OFFER];
     new SplittableRandom(lane.ordinal()).nextBytes(bytes);
@@ -48,7 +50,7 @@ final class ByteStream {
     this.source = pattern;
   }
 
-  /** Returns the bytes that all offers are ranges of. */
+  /** Returns the pattern. Every offer is a range of it. */
   MemorySegment pattern() {
     return pattern.segment();
   }
@@ -58,12 +60,12 @@ final class ByteStream {
     return offered % PERIOD;
   }
 
-  /** Begins an offer out of the pattern itself. */
+  /** Begins an offer whose source is the pattern itself. */
   void offer(int bytes) {
     offer(pattern, nextOffset(), bytes);
   }
 
-  /** Begins an offer out of memory that holds the next bytes of the pattern. */
+  /** Begins an offer whose source is a copy of the pattern's next bytes. */
   void offer(HostMemory memory, long offset, int bytes) {
     source = memory;
     sourceOffset = offset;
@@ -103,12 +105,12 @@ final class ByteStream {
     return flush(sender);
   }
 
-  /** Asks for the next bytes, and returns whether any came. */
+  /** Calls {@code tryReceive} once, and returns whether any bytes arrived. */
   boolean receive() {
     return receive(() -> {});
   }
 
-  /** As {@link #receive()}, with a step that the sink takes before it reads a fragment. */
+  /** As {@link #receive()}, but the sink runs {@code beforeReading} before it reads a fragment. */
   boolean receive(Runnable beforeReading) {
     long before = received;
     receiver.tryReceive(
@@ -136,7 +138,8 @@ final class ByteStream {
   }
 
   /**
-   * Flushes every lane, as the runtime does while it waits, and returns the answer for this one.
+   * Flushes every lane, as the runtime does while it waits, and returns whether this stream's lane
+   * is flushed.
    */
   private boolean flush(RankTransport transport) {
     boolean flushed = true;
@@ -165,7 +168,10 @@ final class ByteStream {
     }
   }
 
-  /** Notes a fault rather than throwing it, since a transport might swallow an exception. */
+  /**
+   * Records an error instead of throwing it, because a transport might swallow the sink's
+   * exception.
+   */
   private void compare(byte arrived, long position) {
     byte expected = pattern().get(JAVA_BYTE, position % PERIOD);
     if (arrived != expected) {

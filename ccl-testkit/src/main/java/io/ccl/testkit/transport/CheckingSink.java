@@ -7,7 +7,7 @@ import io.ccl.spi.HostMemory;
 import io.ccl.testkit.data.Data;
 import io.ccl.testkit.data.GuardedBuffer;
 
-/** Checks that fragments carry one rank's int32 data, from its start on. */
+/** Checks that the fragments, in order, are the sender's int32 test data. */
 final class CheckingSink implements FragmentSink {
   private final Data data;
   private final int sender;
@@ -30,7 +30,7 @@ final class CheckingSink implements FragmentSink {
     return bytes;
   }
 
-  /** Returns the bytes so far. */
+  /** Returns the number of bytes received so far. */
   long received() {
     return received;
   }

@@ -38,7 +38,9 @@ final class CounterOverflowCheck {
     }
   }
 
-  /** Each step has a deadline of its own, so that a slow transport passes too. */
+  /**
+   * Sends a batch of offers. Each batch has its own deadline, so that a slow transport passes too.
+   */
   private void step(int offers, LongToIntFunction length) {
     long last = stream.offers() + offers;
     bare.threads()
@@ -50,7 +52,10 @@ final class CounterOverflowCheck {
                     () -> "the transports are stuck: " + stream));
   }
 
-  /** Goes on while bytes move, and returns whether all offers up to the last have arrived. */
+  /**
+   * Sends and receives while that makes progress, and returns whether all offers up to {@code last}
+   * have arrived.
+   */
   private boolean move(long last, LongToIntFunction length) {
     boolean flushed;
     long before;

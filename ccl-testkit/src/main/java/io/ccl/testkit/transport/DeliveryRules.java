@@ -227,7 +227,7 @@ public final class DeliveryRules {
               offers.add(Offer.plain(2, 1, full, 300_000));
             }
             Traffic traffic = new Traffic(bare, transports, offers);
-            // The full lane need never be flushed, so only arrival counts.
+            // The full lane may never report that it is flushed, so wait only for arrival.
             traffic.until(
                 () -> {
                   traffic.stepAll();
@@ -274,7 +274,7 @@ public final class DeliveryRules {
         });
   }
 
-  /** Moves only the start of a 4 GiB offer, out of a file that takes no room. */
+  /** Offers 4 GiB from a sparse file, but transfers and checks only the first MiB. */
   private static void hugeOffsetsAndLengths(RuleRunner runner) {
     long offset = (1L << 32) + 8;
     long bytes = (1L << 32) + 16;

@@ -31,7 +31,7 @@ final class Flow {
 
   private record PendingOffer(long stamp, MemorySegment content, HostMemory source, long offset) {}
 
-  /** A place in the flow's bytes. */
+  /** A position in the flow's bytes. */
   private final class Cursor {
     int index;
     long position;
@@ -83,7 +83,7 @@ final class Flow {
               HostMemory.of(Arena.ofAuto().allocate(length + 1L, Long.BYTES).asSlice(1));
         };
     MemorySegment.copy(bytes, 0, source.segment(), JAVA_BYTE, offer.offset(), bytes.length);
-    // Offers of one call have equal stamps, and must still not be joined.
+    // Offers of one call have equal stamps, and a transport must still not merge them.
     long stamp =
         switch (random.nextInt(8)) {
           case 0 -> 0;
@@ -131,7 +131,7 @@ final class Flow {
     return taken > 0;
   }
 
-  /** Asks for the next bytes, and returns whether any were consumed. */
+  /** Calls {@code tryReceive} once, and returns whether any bytes were consumed. */
   boolean receive(RankTransport transport) {
     sink.calls = 0;
     sink.consumed = 0;
@@ -158,7 +158,10 @@ final class Flow {
     return new AssertionError("from rank %d to rank %d on %s: %s".formatted(from, to, lane, what));
   }
 
-  /** Notes a fault rather than throwing it, since a transport might swallow an exception. */
+  /**
+   * Records an error instead of throwing it, because a transport might swallow the sink's
+   * exception.
+   */
   private final class Sink implements FragmentSink {
     private final SplittableRandom random = new SplittableRandom(from);
     String error = "";

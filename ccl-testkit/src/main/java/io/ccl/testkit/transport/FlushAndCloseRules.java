@@ -24,7 +24,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
-/** The rules for how a transport finishes a call, closes, and outlives a peer. */
+/**
+ * The rules for flushing, draining and closing a transport, and for what it does once a peer has
+ * closed.
+ */
 public final class FlushAndCloseRules {
   private static final Duration OBSERVATION_TIME = Duration.ofMillis(30);
   private static final FragmentSink DISCARDING = (_, _, _, bytes) -> bytes;
@@ -220,7 +223,10 @@ public final class FlushAndCloseRules {
         });
   }
 
-  /** Runs rank 0 until all is taken and it has finished, and rank 1 no more than that needs. */
+  /**
+   * Sends from rank 0 until all bytes are taken and {@code finished} holds. Rank 1 receives only
+   * while rank 0 is not yet done.
+   */
   private static void sendAll(Traffic traffic, BooleanSupplier finished) {
     traffic.until(
         () -> {

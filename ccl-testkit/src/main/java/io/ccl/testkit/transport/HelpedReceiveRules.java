@@ -24,7 +24,10 @@ import net.jqwik.api.Arbitrary;
 import net.jqwik.api.Combinators;
 import org.opentest4j.TestAbortedException;
 
-/** The rule for the optional receive that a sender helps with. */
+/**
+ * The rule for {@link RankTransport#tryReceiveWithHelp}, the optional receive in which the sender
+ * writes part of the target.
+ */
 public final class HelpedReceiveRules {
   private static final long STAMP = 7;
 

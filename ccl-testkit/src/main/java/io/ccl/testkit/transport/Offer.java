@@ -9,14 +9,17 @@ import net.jqwik.api.Arbitrary;
 import net.jqwik.api.Combinators;
 import net.jqwik.api.RandomDistribution;
 
-/** A range of bytes that one rank sends to another. */
+/** A range of bytes that one rank passes to {@code trySend} for another. */
 record Offer(int from, int to, Lane lane, int bytes, int offset, Storage storage) {
-  /** Returns one that lies at the start of an array. */
+  /** Returns an offer whose source is the start of a Java array. */
   static Offer plain(int from, int to, Lane lane, int bytes) {
     return new Offer(from, to, lane, bytes, 0, Storage.ARRAY);
   }
 
-  /** Returns lists of offers among so many ranks, with up to about {@code 2^maxExponent} bytes. */
+  /**
+   * Returns lists of offers among {@code ranks} ranks, each of up to about {@code 2^maxExponent}
+   * bytes.
+   */
   static Arbitrary<List<Offer>> lists(int ranks, int maxExponent) {
     return Combinators.combine(
             CallGenerators.upTo(ranks - 1),

@@ -24,7 +24,7 @@ import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Combinators;
 import org.opentest4j.TestAbortedException;
 
-/** The rule for the optional reduction in place between two ranks. */
+/** The rule for {@link RankTransport#tryReduceInPlace}, the optional shortcut between two ranks. */
 public final class ReduceInPlaceRules {
   private ReduceInPlaceRules() {}
 

@@ -12,16 +12,20 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.Semaphore;
 
 /**
- * Finds a transport that frees a fragment's memory, or returns a loan, before the sink has read it.
- * The sink pauses before it reads, until the sender's thread has sent all that the lane takes.
+ * Detects a transport that frees a fragment's memory, or gives lent memory back to the sender,
+ * before the sink has read it. The sink pauses before each read until the sender's thread has
+ * filled the lane.
  */
 final class SlowSinkCheck {
   private static final int PAUSES = 40;
 
-  /** More than a ring of short frames holds, as a rule; long offers fill any lane sooner. */
+  /** More than a typical ring holds of short frames. Long offers fill a lane sooner. */
   private static final int MAX_OFFERS = 2000;
 
-  /** A transport may hold a lock during the sink's call, and then the sender cannot answer. */
+  /**
+   * Bounds a pause, because a transport that holds a lock while it calls the sink blocks the
+   * sender.
+   */
   private static final long MAX_PAUSE_MICROS = 200_000;
 
   private static final long POLL_MICROS = 50;

@@ -23,10 +23,10 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
 /**
- * Finds a transport that shows a fragment to the receiver before it has copied the bytes.
+ * Detects a transport that makes a fragment visible to the receiver before it has copied the bytes.
  *
  * <p>The kit cannot pause a sender inside {@code trySend}. So it slows the copy down, by sending
- * each offer out of a new mapping whose first read is a page fault, while the receiver polls an
+ * each offer from a new file mapping whose first read is a page fault, while the receiver polls an
  * empty lane. It goes on until enough polls have begun during a {@code trySend}. The receiver
  * sleeps between polls, so that it preempts the sender when the two share a core.
  */
@@ -47,7 +47,7 @@ final class SlowSourceCheck {
 
   private volatile long received;
 
-  /** The offers during whose first {@code trySend} a poll began, and the latest of them. */
+  /** How many offers had a poll begin during their first {@code trySend}. */
   private int overlaps;
 
   private long lastOverlap;
@@ -83,7 +83,10 @@ final class SlowSourceCheck {
     }
   }
 
-  /** The limit is for a scheduler that seldom lets the two threads overlap. */
+  /**
+   * Repeats until enough polls have overlapped a send, or until the limit if the scheduler seldom
+   * runs both threads at once.
+   */
   private void run(int length, int wantedOverlaps, Duration limit) {
     overlaps = 0;
     long start = System.nanoTime();
@@ -92,7 +95,10 @@ final class SlowSourceCheck {
     } while (overlaps < wantedOverlaps && System.nanoTime() - start < limit.toNanos());
   }
 
-  /** After a failure the sources stay mapped, since the transport may still have lent one. */
+  /**
+   * Sends a batch of offers. After a failure their sources stay mapped, because the transport may
+   * still be reading one in place.
+   */
   @SuppressWarnings("MustBeClosedChecker")
   private void step(int length) {
     long end = stream.offered() + (long) OFFERS_PER_STEP * length;

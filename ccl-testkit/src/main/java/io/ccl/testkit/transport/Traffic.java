@@ -11,7 +11,7 @@ import java.util.SplittableRandom;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 
-/** Offers among a group's transports, and the ways to drive them. */
+/** A set of offers among the ranks of a group, with methods that send, flush and receive them. */
 final class Traffic {
   private final BareBackend bare;
   private final List<RankTransport> transports;
@@ -39,15 +39,18 @@ final class Traffic {
   /** Does one rank's share of delivering everything. */
   void deliverAs(int rank) {
     until(() -> step(rank));
-    flush(rank); // So that a first flush that lies is T13's finding.
+    // Flush again, so that a first flush that wrongly returns true fails T13 and not this rule.
+    flush(rank);
   }
 
-  /** Gives each rank a turn, and returns whether all are done. */
+  /** Sends, flushes and receives once for each rank, and returns whether all are done. */
   boolean stepAll() {
     return IntStream.range(0, transports.size()).filter(this::step).count() == transports.size();
   }
 
-  /** Sends until nothing more is taken, and returns whether all of the rank's offers are. */
+  /**
+   * Sends until the transport takes no more, and returns whether all the rank's offers are sent.
+   */
   boolean send(int rank) {
     boolean done = true;
     for (Flow flow : flows) {
@@ -59,7 +62,9 @@ final class Traffic {
     return done;
   }
 
-  /** Receives until nothing more comes, and returns whether all that is for the rank has. */
+  /**
+   * Receives until nothing more arrives, and returns whether all offers to the rank have arrived.
+   */
   boolean receive(int rank) {
     boolean done = true;
     for (Flow flow : flows) {

@@ -177,7 +177,7 @@ public final class AbortRules {
                     }));
   }
 
-  /** Messages cross the transport even where the backend's own collectives do not. */
+  /** Mixes in messages, which use the transport even if collectives run natively. */
   private static void keepCommunicating(Communicator world) {
     int next = (world.rank() + 1) % world.size();
     int previous = (world.rank() + world.size() - 1) % world.size();

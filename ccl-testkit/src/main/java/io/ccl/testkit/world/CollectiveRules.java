@@ -38,7 +38,8 @@ import net.jqwik.api.Arbitrary;
 /** The rules for collectives, as a program sees them through the runtime. */
 public final class CollectiveRules {
   /**
-   * The names that the setting {@code algorithm} takes, but for the one that needs several hosts.
+   * The values of the setting {@code algorithm}, except {@code hierarchical}, which needs several
+   * hosts.
    */
   public static final List<String> ALGORITHMS =
       List.of(
@@ -185,7 +186,8 @@ public final class CollectiveRules {
         IntStream.of(2, 3).map(size -> runner.ranks(1, size)).distinct().boxed().toList();
     for (int exponent = 4; exponent <= runner.profile().pick(20, 23); exponent++) {
       long bytes = 1L << exponent;
-      // The oracle pays by the element, and thresholds are in bytes.
+      // Thresholds are in bytes, but the oracle's time is per element, so large sizes use wide
+      // types.
       int leastWidth = exponent < 15 ? 1 : 8;
       List<TestOperation> operations =
           builtIn(operation -> operation.type().byteSize() >= leastWidth);
@@ -256,7 +258,8 @@ public final class CollectiveRules {
   private static void everyAlgorithm(RuleRunner runner) {
     runner.ranks(2, 2);
     for (int i = 0; i < ALGORITHMS.size(); i++) {
-      // Neither 3 nor 5 is a power of two, which is where algorithms have their special cases.
+      // Use 3 or 5 ranks, because algorithms have special cases for sizes that are not powers of
+      // two.
       checkForced(
           runner,
           runner.openRanks().options(),
@@ -339,7 +342,9 @@ public final class CollectiveRules {
     }
   }
 
-  /** Returns all sizes of 2 and more where that is affordable, and otherwise the one given. */
+  /**
+   * Returns all world sizes of 2 and more in the thorough profile, and otherwise only {@code size}.
+   */
   private static List<Integer> someSizes(RuleRunner runner, int size) {
     return runner.profile().thorough() ? runner.multiRankSizes() : List.of(runner.ranks(1, size));
   }

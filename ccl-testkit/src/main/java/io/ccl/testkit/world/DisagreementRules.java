@@ -18,7 +18,10 @@ import io.ccl.testkit.harness.ThreadWorld;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** The rules for ranks that do not make the same call. Each case fails a duplicate of one world. */
+/**
+ * The rules for ranks that do not make the same call. Each case runs on a new duplicate of a shared
+ * world, because a mismatch fails the communicator.
+ */
 public final class DisagreementRules {
   private DisagreementRules() {}
 
@@ -128,7 +131,7 @@ public final class DisagreementRules {
         2,
         group -> {
           if (group.rank() == 0) {
-            // The sender may or may not hear of it.
+            // The send may complete before the sender learns of the mismatch.
             ignoringFailure(() -> group.send(DeviceBuffer.wrap(new int[100]), 1, 7));
           } else {
             withBuffer(
@@ -167,7 +170,7 @@ public final class DisagreementRules {
     world.each(
         parent -> {
           Communicator group = parent.duplicate();
-          // So that no rank is still opening it when the first one fails it.
+          // Every rank must have opened the duplicate before any rank makes it fail.
           parent.barrier();
           try {
             body.accept(group);

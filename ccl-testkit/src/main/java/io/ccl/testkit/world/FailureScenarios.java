@@ -16,7 +16,10 @@ final class FailureScenarios {
 
   private FailureScenarios() {}
 
-  /** Lends a world with the shortest timeout under which its ranks manage to meet. */
+  /**
+   * Runs the body with a new world that has a short timeout. The timeout is tripled for as long as
+   * it is too short for the ranks to join.
+   */
   static void withShortTimeout(RuleRunner runner, int ranks, Consumer<ThreadWorld> body) {
     AtomicBoolean joined = new AtomicBoolean();
     for (Duration timeout = SHORT_TIMEOUT; !joined.get(); timeout = timeout.multipliedBy(3)) {

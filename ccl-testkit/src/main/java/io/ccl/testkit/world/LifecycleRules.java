@@ -117,7 +117,7 @@ public final class LifecycleRules {
           runner.openRanks().world(ranks).each(LifecycleRules::useEverything);
           runner.openRanks().closeAll();
         };
-    // What the first use loads or starts for good is no leak.
+    // Warm up, because what the first use loads or starts permanently is not a leak.
     cycle.accept(0);
     System.gc();
     ProcessResources before = ProcessResources.now();

@@ -60,7 +60,7 @@ public final class MessageRules {
                   world.send(DeviceBuffer.wrap(new int[] {40}), 1, 1);
                   world.send(DeviceBuffer.wrap(new int[] {50}), 1, 2);
                 }
-                // Waiting messages neither hold up a collective nor pass for one.
+                // Unexpected messages must neither block a collective nor be mistaken for its data.
                 world.barrier();
                 if (world.rank() == 1) {
                   int[] values = {
@@ -177,7 +177,8 @@ public final class MessageRules {
                 world.send(buffer.slice(0, 1), 1, 2);
                 return;
               }
-              // While this waits, the runtime takes in the messages that are ahead of it.
+              // This pending receive makes the runtime keep reading the messages that are sent
+              // before its own.
               Request last = world.async().receive(DeviceBuffer.wrap(new int[1]), 0, 2);
               awaitStall(sent);
               total.set(Math.max(least, sent.get() + 1000));

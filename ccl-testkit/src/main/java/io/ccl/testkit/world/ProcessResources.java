@@ -7,7 +7,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 
-/** What this process holds. Descriptors and mappings count as 0 where there is no {@code /proc}. */
+/**
+ * The numbers of threads, file descriptors and shared mappings in this process. The last two are 0
+ * where there is no {@code /proc}.
+ */
 record ProcessResources(long threads, long descriptors, long mappings) {
   private static final Path SELF = Path.of("/proc/self");
 
@@ -32,7 +35,10 @@ record ProcessResources(long threads, long descriptors, long mappings) {
         Math.max(descriptors - before.descriptors, mappings - before.mappings));
   }
 
-  /** The heap, stacks and libraries are private mappings, and come and go as the JVM pleases. */
+  /**
+   * Only shared mappings count: the JVM adds and removes private ones for its heap, stacks and
+   * libraries.
+   */
   private static boolean isShared(String mapping) {
     return mapping.charAt(mapping.indexOf(' ') + 4) == 's';
   }

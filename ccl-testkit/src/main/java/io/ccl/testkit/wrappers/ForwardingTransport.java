@@ -6,7 +6,10 @@ import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
 import java.util.Optional;
 
-/** Passes calls on, but declines the shortcut, which would move bytes behind a wrapper's back. */
+/**
+ * Delegates to another transport. It declines {@code tryReduceInPlace} and {@code
+ * tryReceiveWithHelp}, which would move bytes without going through a subclass's {@code trySend}.
+ */
 class ForwardingTransport implements RankTransport {
   private final RankTransport inner;
 

@@ -12,7 +12,10 @@ import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
-/** Makes any backend's transport as awkward as the contract allows. */
+/**
+ * Implements the fragmenting, delaying and failing transports of {@link
+ * io.ccl.testkit.TestBackends}.
+ */
 public final class Wrappers {
   private Wrappers() {}
 
@@ -47,7 +50,7 @@ public final class Wrappers {
     }
   }
 
-  /** Pretends, for random spells, that nothing can be sent and nothing has arrived. */
+  /** Pretends, for random intervals, that nothing can be sent and nothing has arrived. */
   private static final class Delaying extends ForwardingTransport {
     private final RankTransport inner;
     private final long maxNanos;

@@ -23,7 +23,8 @@ import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
 /**
- * Checks the oracle against bits that follow from the definitions, and the data against its claims.
+ * Checks the oracle against known bit patterns, and that each kind of test data has the properties
+ * that {@link Values} states.
  */
 class OracleTest {
   @Test

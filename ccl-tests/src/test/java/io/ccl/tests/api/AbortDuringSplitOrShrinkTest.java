@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Failures and aborts that come while one communicator is being made of another. */
+/** An abort or a close during {@code split} or {@code shrink} ends that call promptly. */
 class AbortDuringSplitOrShrinkTest {
   @Test
   void anAbortAtAnyMomentOfASplitLeavesNobodyWaiting() {
@@ -48,7 +48,8 @@ class AbortDuringSplitOrShrinkTest {
                     });
             assertFalse(failure instanceof CclTimeoutException, failure::toString);
             assertMentions(failure, "enough");
-            // Nobody leaves, which would end the others' waits.
+            // The shrink keeps every rank open, because a close would end the others' waits and
+            // hide a hang.
             try (Communicator again = world.shrink()) {
               assertEquals(4, again.size());
             }

@@ -22,7 +22,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** Correct programs that lean on the edge of a promise. */
+/** Unusual programs that rely on the exact wording of one of the API's guarantees. */
 class ApiEdgeCasesTest {
   @Test
   void overlapIsDetectedThroughAReadOnlyView() {

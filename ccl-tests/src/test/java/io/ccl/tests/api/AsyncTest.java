@@ -29,6 +29,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
+/** Progress, buffer ownership and failures of non-blocking calls. */
 class AsyncTest {
   @Test
   void callsProgressWhileNobodyWaits() {

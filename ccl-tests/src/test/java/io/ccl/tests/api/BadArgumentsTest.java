@@ -38,8 +38,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Rank 0 of 2 alone makes bad calls, in their blocking and non-blocking forms. Had one sent
- * anything, or used up a call's number, the all-reduce that follows would fail.
+ * Invalid arguments are refused before anything is sent. Only rank 0 of 2 makes the invalid calls,
+ * in blocking and non-blocking form. If one sent anything, or used up a call number, the all-reduce
+ * that follows would fail.
  */
 class BadArgumentsTest {
   private static final long[] HALVES = {2, 2};
@@ -313,7 +314,10 @@ class BadArgumentsTest {
     }
   }
 
-  /** Finds the overload that takes {@code like}, and returns what its two forms throw. */
+  /**
+   * Finds the overload that accepts {@code like}, calls its blocking and non-blocking forms with
+   * {@code arguments}, and returns what they throw.
+   */
   private List<Throwable> invokeBothForms(String name, Object[] like, Object[] arguments) {
     List<Throwable> failures = new ArrayList<>();
     for (Object target : List.of(world, world.async())) {

@@ -15,7 +15,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** A transport that holds bytes for rank 1, as TLS does for a peer that is not receiving. */
+/**
+ * A peer whose link cannot be flushed does not block sends to other peers. The transport here never
+ * finishes flushing to rank 1, as happens with TLS when a peer is not receiving.
+ */
 class BlockedPeerTest {
   private final AtomicBoolean full = new AtomicBoolean(true);
 

@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whatever the user's code throws within a call fails that call on all ranks. */
 class CallbackFailuresTest {
-  /** What Kotlin, Scala or a broken program can throw where Java declares nothing. */
+  /** Throwables that Kotlin, Scala or faulty code can throw from a method that declares none. */
   enum Thrown {
     CHECKED,
     ERROR,
@@ -172,7 +172,7 @@ class CallbackFailuresTest {
         });
   }
 
-  /** Returns an object that acts as the target does, and so does its codec, but for one method. */
+  /** Returns a proxy of the target, and of any codec that it makes, in which one method throws. */
   private static <T> T throwing(Class<T> type, T target, String method, Thrown thrown) {
     InvocationHandler handler =
         (_, called, arguments) -> {

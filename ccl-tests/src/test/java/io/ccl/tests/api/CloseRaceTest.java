@@ -17,7 +17,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A call that races with {@code close} is refused, or its request ends. */
+/** A call that races with {@code close} is either refused, or returns a request that completes. */
 class CloseRaceTest {
   private static final int RACES = 400;
 

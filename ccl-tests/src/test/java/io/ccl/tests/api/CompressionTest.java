@@ -28,6 +28,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Results, residuals and failures of compressed all-reduce, for each compressor. */
 class CompressionTest {
   static List<Compressor> compressors() {
     return List.of(
@@ -183,7 +184,7 @@ class CompressionTest {
         });
   }
 
-  /** The draws are part of the checkpoint format: no release may change them. */
+  /** The selected indices are part of the checkpoint format: no release may change them. */
   @Test
   void randomKResumesFromASavedResidualWithTheSameSelections() {
     List<List<Integer>> uninterrupted = new ArrayList<>();

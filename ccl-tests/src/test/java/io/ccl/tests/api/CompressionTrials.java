@@ -19,10 +19,12 @@ import java.util.function.UnaryOperator;
 final class CompressionTrials {
   private CompressionTrials() {}
 
-  /** A compressor, and what it sends of a vector. */
+  /** A compressor, and a reference function for the values that it sends of a vector. */
   private record Model(Compressor compressor, UnaryOperator<double[]> sends) {}
 
-  /** Follows every rank's residual, and expects each bit of the result and of this rank's own. */
+  /**
+   * Simulates every rank's residual, and checks the result and this rank's residual bit for bit.
+   */
   static <T> void exact(TrialContext context, DataType<T> type) {
     double ratio = context.oneOf(List.of(0.001, 0.07, 0.5, 1.0));
     Model topK =
@@ -38,7 +40,7 @@ final class CompressionTrials {
     exact(context, type, context.count() * context.oneOf(List.of(1, 3)), model);
   }
 
-  /** The length takes several rounds of blocks, and leaves a short block at the end. */
+  /** Uses a length that needs several rounds of blocks, and leaves a short block at the end. */
   static void exactAtLength(TrialContext context, boolean dense) {
     Model model =
         dense
@@ -68,12 +70,15 @@ final class CompressionTrials {
           () -> world.allReduceCompressed(data, op, model.compressor, residual),
           () -> world.async().allReduceCompressed(data, op, model.compressor, residual));
       expect(Numbers.fold(type, op, sent), data);
-      // A zero's sign in the residual is of no account.
+      // The sign of a zero in the residual does not matter.
       assertArrayEquals(residuals[context.rank], Numbers.read(residual), 0);
     }
   }
 
-  /** What was delivered plus what remains is what was put in, directly or through a reducer. */
+  /**
+   * The sum of the results plus the residuals equals the sum of the inputs, with or without a
+   * {@link GradientReducer}.
+   */
   static void conservation(TrialContext context) {
     Communicator world = context.world;
     Compressor compressor =

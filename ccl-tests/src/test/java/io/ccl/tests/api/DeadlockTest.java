@@ -21,7 +21,10 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** A cycle of waits, through any communicators, is explained early and failed only on time. */
+/**
+ * A cycle of waits, across any communicators, is explained in an early warning, but fails the calls
+ * only at the timeout.
+ */
 class DeadlockTest {
   private final Logger logger = Logger.getLogger("io.ccl");
   private final List<String> warnings = new CopyOnWriteArrayList<>();
@@ -68,7 +71,10 @@ class DeadlockTest {
     assertMentions(new Exception(warnings.getFirst()), expectedPhrases);
   }
 
-  /** Each rank of a 2 by 2 grid waits in its row or its column, and the next is in the other. */
+  /**
+   * In a 2 by 2 grid, ranks 0 and 3 start with a barrier on their row, and ranks 1 and 2 on their
+   * column.
+   */
   @Test
   void aCycleThroughFourCommunicatorsEndsWhenAnotherThreadMakesTheCall() {
     ThreadRanks.run(
@@ -125,7 +131,8 @@ class DeadlockTest {
         world -> {
           try (Communicator other = world.duplicate()) {
             DeviceBuffer<Integer> word = DeviceBuffer.wrap(new int[1]);
-            // Nobody waits for this one yet, so it closes no cycle through rank 0.
+            // Rank 0 does not await this request yet, so it must not count as a wait that completes
+            // a cycle.
             Request ahead = world.rank() == 0 ? other.async().barrier() : null;
             switch (world.rank()) {
               case 0 -> {

@@ -17,7 +17,7 @@ import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Between threads, a failure reaches the others as it would between processes. */
+/** Ranks that are threads get the same report of a peer's failure as ranks that are processes. */
 class FailureReportBetweenThreadsTest {
   @ParameterizedTest
   @ValueSource(ints = {8_000, 24_000_000})

@@ -79,7 +79,10 @@ public final class LargeCounts {
     System.out.println(name + " of 3 GiB is right");
   }
 
-  /** Eight bytes that differ by rank and by index, and whose sums carry into no neighbour. */
+  /**
+   * Returns eight bytes that differ by rank and by index, and are small enough that adding two
+   * words carries nothing between bytes.
+   */
   private static long word(int rank, long index) {
     return (2 * index + rank + 1) * 0x9e3779b97f4a7c15L & 0x7f7f7f7f7f7f7f7fL;
   }

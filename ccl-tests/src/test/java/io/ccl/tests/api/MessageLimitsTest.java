@@ -23,7 +23,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The limits on buffered messages and on pending calls hold at their edges. */
+/** The limits on buffered messages and on pending calls are as documented. */
 class MessageLimitsTest {
   private static final int BUFFERED_BYTES = 1 << 20;
   private static final int MAX_PENDING = 65_536;
@@ -130,7 +130,7 @@ class MessageLimitsTest {
         });
   }
 
-  /** Work that grows with the square of the pending calls would take many times the deadline. */
+  /** If the cost were quadratic in the number of pending calls, this would miss its deadline. */
   @Test
   void theMaximumNumberOfPendingSendsMayShareOneBuffer() {
     ThreadRanks.run(

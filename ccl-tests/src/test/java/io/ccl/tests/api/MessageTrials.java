@@ -35,7 +35,10 @@ final class MessageTrials {
 
   private record Key(int source, long tag) {}
 
-  /** Every pair, self included, has messages that are received in another order than sent. */
+  /**
+   * Sends messages between random pairs of ranks, including a rank and itself, and receives them in
+   * a different order.
+   */
   static <T> void allPairs(TrialContext context, DataType<T> type) {
     Communicator world = context.world;
     List<Request> sends = new ArrayList<>();
@@ -72,7 +75,7 @@ final class MessageTrials {
       }
     }
     Request.awaitAll(sends);
-    // A later trial's message must not meet this one's receive from any source.
+    // Keeps a later trial's messages from matching this trial's ANY_SOURCE receives.
     world.barrier();
   }
 
@@ -94,7 +97,10 @@ final class MessageTrials {
     expect(values[context.rank], in);
   }
 
-  /** Each rank blocks in other calls of one sequence, and waits for the rest in any order. */
+  /**
+   * All ranks make the same sequence of calls, but each picks which of them block, and awaits the
+   * rest in a random order.
+   */
   static void asyncOrder(TrialContext context) {
     Communicator world = context.world;
     AsyncCommunicator async = world.async();

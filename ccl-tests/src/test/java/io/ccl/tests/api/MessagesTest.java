@@ -10,6 +10,7 @@ import io.ccl.Request;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
+/** Buffering, statistics and flow control of point-to-point messages. */
 class MessagesTest {
   @Test
   void aShortBlockingSendToSelfIsBuffered() {
@@ -58,7 +59,8 @@ class MessagesTest {
             send(world, 0, 1, 2);
             return;
           }
-          // A receive of another tag keeps this rank reading, so that only policy holds the sender.
+          // A pending receive with another tag keeps this rank reading, so only flow control can
+          // stop the sender.
           Request last = world.async().receive(DeviceBuffer.wrap(new int[1]), 0, 2);
           for (int before = -1; sent.get() == 0 || sent.get() != before; ThreadRanks.pause(200)) {
             before = sent.get();

@@ -27,6 +27,7 @@ import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Wrapping {@code java.nio} buffers as {@link DeviceBuffer}s. */
 class NioBuffersTest {
   @ParameterizedTest
   @CsvSource({"cpu, true", "cpu, false", "tcp, true", "tcp, false"})

@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.function.DoubleBinaryOperator;
 import java.util.stream.IntStream;
 
-/** Elements of any type as doubles, and the sequential arithmetic that oracles are made of. */
+/** Reads and writes elements of any type as doubles, and computes expected results sequentially. */
 final class Numbers {
   static final List<DataType<?>> FLOATS =
       List.of(DataType.FLOAT16, DataType.BFLOAT16, DataType.FLOAT32, DataType.FLOAT64);

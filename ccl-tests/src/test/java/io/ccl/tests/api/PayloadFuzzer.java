@@ -9,8 +9,8 @@ import java.util.BitSet;
 import java.util.List;
 
 /**
- * A Jazzer target. Any bytes are either refused as malformed, or add finite numbers to distinct
- * elements within the block.
+ * A Jazzer target for the codecs. Decoding any bytes must either refuse them as malformed, or add
+ * finite numbers to distinct elements within the block.
  */
 public final class PayloadFuzzer {
   private static final List<DataType<?>> TYPES = Numbers.FLOATS;

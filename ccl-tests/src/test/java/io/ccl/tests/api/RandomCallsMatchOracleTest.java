@@ -21,7 +21,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Runs every trial as threads, on a device that is not the host, and as processes. */
+/** Runs every {@link RandomTrial} on threads, on a simulated GPU, and on processes. */
 class RandomCallsMatchOracleTest {
   private static final int SEEDS_IN_PROCESSES = 2;
 
@@ -49,7 +49,7 @@ class RandomCallsMatchOracleTest {
         world -> RandomTrial.LEFT_FOLD.run(world, seed));
   }
 
-  /** A letter is a rank's host, so that the second job mixes shared memory and a network. */
+  /** Each letter is one rank's host, so the second job uses both shared memory and TCP. */
   @ParameterizedTest
   @CsvSource({"aaa, false", "abab, true"})
   void allTrialsPassOnProcesses(String hosts, boolean reproducible, @TempDir Path folder)

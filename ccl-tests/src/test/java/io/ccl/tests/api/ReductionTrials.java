@@ -22,7 +22,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.DoubleBinaryOperator;
 import java.util.stream.IntStream;
 
-/** Trials of the reductions beyond the plain ones. */
+/** Trials of scalar, located, bucketed, sharded, scaled and user-defined reductions. */
 final class ReductionTrials {
   private ReductionTrials() {}
 
@@ -130,7 +130,10 @@ final class ReductionTrials {
     expect(stepped, data);
   }
 
-  /** Ranks mark in different orders, with another collective in the middle of the backward pass. */
+  /**
+   * Ranks mark gradients ready in different orders, with another collective during the backward
+   * pass.
+   */
   static <T> void reducer(TrialContext context, DataType<T> type) {
     long[] counts = context.shared.longs(context.shared.nextInt(1, 12), 0, 3000).toArray();
     List<DeviceBuffer<T>> gradients =

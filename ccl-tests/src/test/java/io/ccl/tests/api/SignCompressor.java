@@ -4,7 +4,9 @@ import io.ccl.Compressor;
 import io.ccl.DataType;
 import java.nio.ByteBuffer;
 
-/** A user's compressor: each block's mean magnitude, and then a sign for each value. */
+/**
+ * A user-defined compressor. It sends each block's mean magnitude, and then the sign of each value.
+ */
 class SignCompressor implements Compressor, Compressor.Codec {
   @Override
   public String name() {

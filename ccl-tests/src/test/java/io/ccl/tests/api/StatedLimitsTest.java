@@ -33,7 +33,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Tries limits that the manual states, at their edges and at ten times their size. */
+/**
+ * Tests the limits that the manual states: at the limit, just past it, and at ten times the limit.
+ */
 class StatedLimitsTest {
   private static final int MIB = 1 << 20;
 
@@ -191,7 +193,7 @@ class StatedLimitsTest {
         });
   }
 
-  /** Equal values keep the selection going to the last digit. */
+  /** Equal values are the worst case: the radix selection must examine every digit. */
   @ParameterizedTest
   @ValueSource(ints = {65_537, 655_360})
   void topKSurveysItsInputAtMostFiveTimesBeforeItEncodes(int count) {

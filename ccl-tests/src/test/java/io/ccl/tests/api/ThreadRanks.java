@@ -48,7 +48,9 @@ final class ThreadRanks {
     }
   }
 
-  /** Polls without entering ccl, so that only a background thread can bring the condition about. */
+  /**
+   * Polls without calling ccl itself, so that only a background thread can make the condition true.
+   */
   static void until(BooleanSupplier condition) {
     long start = System.nanoTime();
     while (!condition.getAsBoolean()) {

@@ -16,9 +16,10 @@ import java.util.Random;
 import java.util.function.Supplier;
 
 /**
- * One rank's side of a random trial. All ranks draw the same {@code shared} numbers, so each knows
- * every input and can work out the result alone. Where buffers lie, and whether a call blocks, is
- * drawn from {@code own}, and so differs between ranks.
+ * One rank's random numbers and buffers in a {@link RandomTrial}. All ranks draw the same numbers
+ * from {@code shared}, so each knows every input and can compute the expected result. The kind of
+ * memory for a buffer, and whether a call blocks, are drawn from {@code own}, and so differ between
+ * ranks.
  */
 final class TrialContext {
   private static final double[] GUARD = {111, 112, 113};
@@ -99,7 +100,9 @@ final class TrialContext {
     return values;
   }
 
-  /** Returns a buffer between guard cells: allocated, on the heap or in native memory. */
+  /**
+   * Returns a buffer with guard elements on both sides: allocated, on the heap or in native memory.
+   */
   <T> DeviceBuffer<T> buffer(DataType<T> type, double[] values) {
     long count = values.length + 2L * GUARD.length;
     DeviceBuffer<T> whole =
@@ -135,7 +138,7 @@ final class TrialContext {
     assertArrayEquals(expected, Numbers.read(actual), actual.toString());
   }
 
-  /** Checks the guard cells, and that no call still holds a buffer. */
+  /** Checks the guard elements, and that no call still holds a buffer. */
   void finish() {
     for (DeviceBuffer<?> whole : guarded) {
       expect(GUARD, whole.slice(0, GUARD.length));

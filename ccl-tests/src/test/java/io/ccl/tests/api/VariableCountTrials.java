@@ -107,7 +107,10 @@ final class VariableCountTrials {
     expect(after, in);
   }
 
-  /** One rank sends nothing, and the others' blocks lie on both sides of every threshold. */
+  /**
+   * At most one rank is chosen to send nothing. The others' block lengths fall on both sides of
+   * every threshold.
+   */
   static <T> void allToAll(TrialContext context, DataType<T> type) {
     Communicator world = context.world;
     int silent = context.shared.nextInt(context.size + 1);

@@ -70,7 +70,7 @@ class BrokenBackendsTest {
     run(fixture(new FlawedBackend(flaw, true)).only("T10"));
   }
 
-  /** So the first rule that fails is the cause, and not a victim. */
+  /** This ensures that the first rule to fail points at the actual flaw. */
   @ParameterizedTest
   @EnumSource(
       mode = EnumSource.Mode.MATCH_NONE,

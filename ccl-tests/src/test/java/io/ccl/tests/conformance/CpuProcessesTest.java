@@ -3,7 +3,10 @@ package io.ccl.tests.conformance;
 import io.ccl.testkit.BackendConformance;
 import io.ccl.testkit.Fixture;
 
-/** Real JVMs over shared memory, on the class path and with the scalar kernels. */
+/**
+ * Runs the collective rules on separate JVMs over shared memory, on the class path and with the
+ * scalar kernels.
+ */
 class CpuProcessesTest extends BackendConformance {
   @Override
   protected Fixture fixture() {

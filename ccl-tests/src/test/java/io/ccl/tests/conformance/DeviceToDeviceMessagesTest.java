@@ -24,10 +24,13 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Long messages between devices go through a library that has no buffers and no tags. */
+/**
+ * Long messages between devices go through the backend's native library, which like NCCL has no
+ * buffering and no tags.
+ */
 class DeviceToDeviceMessagesTest {
   private static final int COUNT = 20_000;
-  private static final String LIBRARY = "cards";
+  private static final String LIBRARY = "fake-gpu";
 
   @ParameterizedTest
   @ValueSource(ints = {2, 3, 4, 5})
@@ -74,7 +77,9 @@ class DeviceToDeviceMessagesTest {
         });
   }
 
-  /** The collective cannot end before the message has, so the message must not wait for it. */
+  /**
+   * The collective cannot complete before the message does, so the message must not wait for it.
+   */
   @ParameterizedTest
   @ValueSource(ints = {0, 1})
   void aMessageOvertakesAPendingCollectiveByWayOfHostMemory(int early) {

@@ -8,7 +8,10 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Memory that only its devices can look into, and work that waits until a thread synchronizes. */
+/**
+ * A simulated GPU. The runtime cannot address its memory, and its work is deferred until the
+ * calling thread synchronizes.
+ */
 final class FakeGpu {
   private static final long CAPACITY = 1L << 30;
 
@@ -19,7 +22,7 @@ final class FakeGpu {
 
   DeviceMemory allocate(long bytes) {
     if (bytes > CAPACITY) {
-      throw new CclException("the card has no room for " + bytes + " bytes");
+      throw new CclException("the GPU has no room for " + bytes + " bytes");
     }
     DeviceMemory handle = new Handle(new Object(), bytes);
     live.put(handle, MemorySegment.ofArray(new byte[(int) bytes]));
@@ -39,7 +42,7 @@ final class FakeGpu {
   MemorySegment hostView(DeviceMemory memory, long offset, long bytes) {
     MemorySegment segment = live.get(memory);
     if (segment == null) {
-      throw new IllegalArgumentException("not live memory of this card: " + memory);
+      throw new IllegalArgumentException("not live memory of this GPU: " + memory);
     }
     return segment.asSlice(offset, bytes);
   }

@@ -17,8 +17,9 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Native collectives between the cards of one JVM. As in NCCL, a send has no buffer and must meet a
- * receive of the same length. It leaves scans and narrow types to the generic algorithms.
+ * Native collectives between the {@link FakeGpu}s of one JVM. As in NCCL, a send is not buffered
+ * and must match a receive of the same length. Barriers, scans and types under 4 bytes are left to
+ * the generic algorithms.
  */
 class FakeGpuCollectives implements NativeCollectives {
   private static final MemorySegment NOTHING = MemorySegment.ofArray(new byte[0]);
@@ -32,7 +33,7 @@ class FakeGpuCollectives implements NativeCollectives {
   private final Map<Integer, MemorySegment> receives = new HashMap<>();
   private Runnable onCompletion;
 
-  /** The send that each rank has on offer to each other. */
+  /** The posted sends, by source and destination rank. */
   private record Exchanges(Map<List<Integer>, MemorySegment> posted) {}
 
   FakeGpuCollectives(FakeGpu gpu, Group group) {
@@ -48,7 +49,7 @@ class FakeGpuCollectives implements NativeCollectives {
 
   @Override
   public String name() {
-    return "cards";
+    return "fake-gpu";
   }
 
   @Override
@@ -146,7 +147,7 @@ class FakeGpuCollectives implements NativeCollectives {
     return onCompletion == null;
   }
 
-  /** Sends on offer stay there, so that they do not seem taken, but as copies. */
+  /** Replaces this rank's posted sends with copies. Removing them would make them look received. */
   @Override
   public void close() {
     synchronized (posted) {

@@ -1,6 +1,9 @@
 package io.ccl.tests.conformance;
 
-/** One way to break a backend, with the rule that it breaks and a piece of the verdict. */
+/**
+ * One way to break a backend, with the rule that it must fail and text that the failure must
+ * contain.
+ */
 enum Flaw {
   DIRTY_MEMORY("D2", "but should be 0"),
   IGNORED_WRITE_OFFSET("D3", "but should be"),

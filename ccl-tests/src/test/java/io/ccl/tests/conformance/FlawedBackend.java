@@ -23,7 +23,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.locks.LockSupport;
 
-/** A backend that is right but for one flaw, or for none if that is null. */
+/** A backend that is correct except for one flaw, or entirely correct if the flaw is null. */
 final class FlawedBackend implements Backend, AutoCloseable {
   private final Flaw flaw;
   private final boolean locking;
@@ -76,7 +76,7 @@ final class FlawedBackend implements Backend, AutoCloseable {
     };
   }
 
-  /** Gives back what the flaw leaked, for the sake of other tests. */
+  /** Releases what the flaw leaked, so that it does not affect other tests. */
   @Override
   public void close() throws Exception {
     for (AutoCloseable resource : leaked) {

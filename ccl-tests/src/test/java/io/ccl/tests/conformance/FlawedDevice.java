@@ -12,7 +12,7 @@ import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankDevice;
 import java.lang.foreign.MemorySegment;
 
-/** A host device that is right but for one flaw, if any. */
+/** A host device that is correct except for at most one flaw. */
 record FlawedDevice<T>(RankDevice<T> delegate, Flaw flaw) implements RankDevice<T> {
   @Override
   public DataType<T> type() {
@@ -73,7 +73,7 @@ record FlawedDevice<T>(RankDevice<T> delegate, Flaw flaw) implements RankDevice<
       delegate.reduce(op, target, at, target, at, right, rightAt, count);
       return;
     }
-    // All but the last element, where vectors of 16 leave a tail.
+    // Skips the last element whenever vectors of 16 elements would leave a tail.
     long done = flaw == Flaw.WRONG_TAIL && count > 16 && count % 16 != 0 ? count - 1 : count;
     if (flaw == Flaw.WRITE_PAST_THE_END) {
       done = Math.ceilDiv(count, 4) * 4;

@@ -11,7 +11,7 @@ import java.util.EnumSet;
 import java.util.Set;
 
 /**
- * A transport over lock-free rings between threads, which is right but for one flaw in how it
+ * A transport over lock-free rings between threads, which is correct except for one flaw in how it
  * counts, publishes or frees frames.
  */
 final class FlawedRingTransport implements RankTransport {
@@ -87,7 +87,7 @@ final class FlawedRingTransport implements RankTransport {
     private long framesRead;
     private long bytesRead;
 
-    /** The frame's bytes lie from {@code position} on, among all bytes of the lane. */
+    /** {@code position} is the number of bytes that were sent on the lane before this frame. */
     private record Header(long number, long stamp, long position, long length) {}
 
     Ring(Flaw flaw) {

@@ -23,7 +23,7 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
-/** A transport over queues between threads, which is right but for one flaw, if any. */
+/** A transport over queues between threads, which is correct except for at most one flaw. */
 final class FlawedTransport implements RankTransport {
   private static final int FRAGMENT_BYTES = 16 * 1024;
   private static final int WINDOW = 32;
@@ -88,7 +88,8 @@ final class FlawedTransport implements RankTransport {
             flaw == Flaw.SPLIT_ELEMENT ? FRAGMENT_BYTES - 4 : FRAGMENT_BYTES);
     MemorySegment range =
         source.segment().asSlice(flaw == Flaw.IGNORED_SOURCE_OFFSET ? 0 : offset, taken);
-    // The kit floods under the stamp 7, and copies of all that would fill the heap.
+    // The kit fills lanes with stamp 7. Copying all that into an unbounded queue would fill the
+    // heap.
     boolean uncopied = flaw == Flaw.UNCOPIED_SOURCE || (flaw == Flaw.UNBOUNDED_QUEUE && stamp == 7);
     MemorySegment payload = uncopied ? range : MemorySegment.ofArray(range.toArray(JAVA_BYTE));
     enqueue(link, new Fragment(flaw == Flaw.SHORT_STAMP ? (int) stamp : stamp, payload));
@@ -122,7 +123,10 @@ final class FlawedTransport implements RankTransport {
     return consumed;
   }
 
-  /** What is held back goes out only at the second flush, though the first says that it has. */
+  /**
+   * With FLUSH_LIES, the last fragment is sent only by the second flush, though the first returns
+   * true.
+   */
   @Override
   public boolean flush(Lane lane) {
     for (Link link : List.copyOf(heldBack.keySet())) {

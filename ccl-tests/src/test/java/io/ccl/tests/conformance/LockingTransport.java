@@ -6,7 +6,10 @@ import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
 
-/** Holds one lock of the whole group in every try-call, so that no two ranks' calls overlap. */
+/**
+ * Holds a group-wide lock in {@code trySend} and {@code tryReceive}, so that no two ranks' calls
+ * overlap.
+ */
 final class LockingTransport implements RankTransport {
   private final RankTransport inner;
   private final Object lock;

@@ -11,10 +11,10 @@ import io.ccl.spi.RankDevice;
 import java.util.Optional;
 import java.util.function.BiFunction;
 
-/** Devices that behave as a GPU's do, over the runtime's own transport. */
+/** A backend whose devices are on a {@link FakeGpu}. It uses the runtime's default transport. */
 public record OpaqueBackend(String name, BiFunction<FakeGpu, Group, NativeCollectives> natives)
     implements Backend {
-  /** Makes one with no collectives of its own. */
+  /** Makes a backend with no native collectives. */
   public OpaqueBackend() {
     this("opaque", (_, _) -> null);
   }

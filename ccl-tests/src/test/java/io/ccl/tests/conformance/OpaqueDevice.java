@@ -8,8 +8,7 @@ import io.ccl.spi.RankDevice;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A device on a {@link FakeGpu}, which refuses whatever the SPI promises a device will not be
- * given.
+ * A device on a {@link FakeGpu}. It throws if the runtime passes arguments that the SPI rules out.
  */
 record OpaqueDevice<T>(FakeGpu gpu, RankDevice<T> host) implements RankDevice<T> {
   @Override

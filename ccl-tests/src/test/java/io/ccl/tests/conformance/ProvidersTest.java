@@ -22,12 +22,15 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Providers that are missing, throw or share a name, all on the path at once. */
+/**
+ * Backend providers that are missing, throw or share a name do not affect the others on the class
+ * path.
+ */
 public class ProvidersTest {
   private ClassLoader before;
   private URLClassLoader loader;
 
-  /** A sound backend. */
+  /** A backend that works. */
   public static class Working implements Backend {
     @Override
     public String name() {
@@ -55,7 +58,7 @@ public class ProvidersTest {
     }
   }
 
-  /** One of two with a name. */
+  /** Has the same name as {@link OtherSameName}. */
   public static class SameName extends Working {
     @Override
     public String name() {
@@ -63,7 +66,7 @@ public class ProvidersTest {
     }
   }
 
-  /** The other. */
+  /** Has the same name as {@link SameName}. */
   public static class OtherSameName extends SameName {}
 
   @BeforeEach

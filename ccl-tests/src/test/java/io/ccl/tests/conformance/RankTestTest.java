@@ -23,6 +23,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInfo;
 import org.opentest4j.TestAbortedException;
 
+/** Tests the {@link RankTest} annotation, and how it reports failures. */
 class RankTestTest {
   @Nested
   class Annotated {

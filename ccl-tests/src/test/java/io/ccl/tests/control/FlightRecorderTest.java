@@ -22,6 +22,7 @@ import jdk.jfr.consumer.RecordingFile;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Stall warnings, JFR events and trace files. */
 class FlightRecorderTest {
   @TempDir Path directory;
 

@@ -21,7 +21,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A rank that runs out of heap or of file descriptors hangs nobody, and is not reported dead. */
+/**
+ * A rank that runs out of heap or file descriptors makes no rank hang, and is not reported dead.
+ */
 class HeapOrDescriptorShortageTest {
   @TempDir Path directory;
 
@@ -104,7 +106,10 @@ class HeapOrDescriptorShortageTest {
         1, List.of(), List.of("-Xmx24m", collector), MixedJob.classPath(), StarvedRank.class, args);
   }
 
-  /** Classes come from jars, as a user's do. Loading one from a folder would take a descriptor. */
+  /**
+   * Packs class directories into jars, as users have them, because loading a class from a directory
+   * needs a descriptor.
+   */
   private void startWithFewDescriptors(MixedJob job, int millis) throws IOException {
     List<String> jars = new ArrayList<>();
     for (String entry : MixedJob.classPath()) {

@@ -131,7 +131,7 @@ class KilledOrPausedRankTest {
         job.signal(1, "STOP");
         paused.countDown();
         first.get();
-        // Longer than a closing rank waits for one that it cannot reach.
+        // Longer than a closing rank waits for a peer that does not answer.
         Thread.sleep(9_000);
         job.signal(1, "CONT");
         second.get();
@@ -347,7 +347,10 @@ class KilledOrPausedRankTest {
     }
   }
 
-  /** A rank that is given the leader shrinks only once that is dead, so that it dies undecided. */
+  /**
+   * The rank that is given the leader's process calls shrink only after that has died, so the
+   * leader dies before it can decide.
+   */
   private static Callable<Object> joinAndShrink(
       MixedJob job, int rank, CountDownLatch failed, Process leader) {
     return () -> {

@@ -20,7 +20,10 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** The words that every rank gets when calls differ, as threads of a run and as joined ranks. */
+/**
+ * The exact message that every rank gets when calls differ, with {@code Ccl.run} and with {@code
+ * Ccl.join}.
+ */
 class MismatchMessageTest {
   record Case(String message, Consumer<Communicator> call) {
     @Override

@@ -22,7 +22,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** A job in which the ranks that come to harm are processes, and those that watch are threads. */
+/**
+ * A job that mixes processes, which a test can kill or pause, with threads of this JVM, which make
+ * the assertions.
+ */
 final class MixedJob implements AutoCloseable {
   private final Path directory;
   private final Map<String, String> settings = new HashMap<>();
@@ -52,7 +55,7 @@ final class MixedJob implements AutoCloseable {
     return Stream.of(path.split(File.pathSeparator)).filter(entry -> !entry.isEmpty()).toList();
   }
 
-  /** Starts a rank. {@code wrapper} is a command that runs the words after it. */
+  /** Starts a rank. {@code wrapper} is a prefix for its command line, such as {@code taskset}. */
   Process start(
       int rank,
       List<String> wrapper,
@@ -78,7 +81,10 @@ final class MixedJob implements AutoCloseable {
     return Files.readString(log(rank));
   }
 
-  /** Joins as a thread, makes the call that a worker makes first, and runs the body. */
+  /**
+   * Joins on a new thread, makes the all-reduce that a {@link ProcessRank} makes first, and runs
+   * the body.
+   */
   <V> Future<V> run(int rank, Function<Communicator, V> body) {
     return fork(
         () -> {

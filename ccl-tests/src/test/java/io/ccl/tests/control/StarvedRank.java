@@ -40,7 +40,8 @@ public final class StarvedRank {
     } catch (CclException | OutOfMemoryError e) {
       System.out.println("failed: " + e);
     }
-    // The test's own rank must get the news from a process that is still running.
+    // Stay alive, so that the test's rank learns of the failure from this rank and not from its
+    // exit.
     System.in.read();
   }
 
@@ -61,7 +62,7 @@ public final class StarvedRank {
     }
   }
 
-  /** Keeps the heap full for 2 s, and takes whatever anyone frees meanwhile. */
+  /** Keeps the heap full for 2 s, refilling any space that other threads free. */
   private static void withFullHeap() {
     long start = System.nanoTime();
     LockSupport.parkNanos(1);

@@ -55,7 +55,10 @@ record Snippet(int line, String code, String given, String from, String outline)
     return snippets;
   }
 
-  /** Returns the block as statements, as members and as a file, with its lines numbered as here. */
+  /**
+   * Returns three sources to try: the block as statements, as class members, and as a whole file.
+   * Their line numbers match the page's.
+   */
   List<String> candidateSources() {
     StringBuilder head = new StringBuilder(IMPORTS);
     IMPORT.matcher(code).results().forEach(each -> head.append(each.group().strip()));
@@ -68,7 +71,10 @@ record Snippet(int line, String code, String given, String from, String outline)
         "\n".repeat(line) + code);
   }
 
-  /** Returns whether its lines stand together in a file, indentation and blank lines aside. */
+  /**
+   * Returns whether the block's lines appear consecutively in the source, ignoring indentation and
+   * blank lines.
+   */
   boolean isExcerptOf(String source) {
     return flatten(source).contains(flatten(code));
   }

@@ -2,7 +2,10 @@ package io.ccl.tests.host;
 
 import io.ccl.Ccl;
 
-/** Prints the algorithm of a barrier among ten thread ranks, which depends on crowding. */
+/**
+ * Prints the algorithm of a barrier among ten thread ranks, which depends on whether they
+ * oversubscribe the cores.
+ */
 public final class BarrierChoice {
   private BarrierChoice() {}
 

@@ -2,14 +2,14 @@ package io.ccl.tests.host;
 
 import java.util.concurrent.locks.LockSupport;
 
-/** Leaves no room on the heap for a while. */
+/** Keeps the heap full for a given time. */
 final class FullHeap {
   private static volatile Object[] ballast;
 
   private FullHeap() {}
 
   static void hold(long nanos) {
-    // Once beforehand, since linking a call takes heap.
+    // Call it once now, because linking a method on its first call allocates.
     sleep(1);
     for (int length = 1 << 16; length > 0; length /= 4) {
       try {

@@ -20,9 +20,12 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** One of two ranks. Rank 1 meets the trouble that the argument names, and the world lives on. */
+/**
+ * One of the two ranks of a {@link HostFaultRecoveryTest}. It causes the fault that the argument
+ * names, and then checks that the world still works.
+ */
 public final class HostFaultRank {
-  /** Enough to be lent. */
+  /** Enough elements for a peer to read the buffer in place. */
   private static final int COUNT = 200_000;
 
   private static final int[] SUMS = IntStream.range(0, COUNT).map(i -> 3 * i).toArray();
@@ -50,7 +53,10 @@ public final class HostFaultRank {
     }
   }
 
-  /** Unlike a class in a jar, one in a build directory takes a descriptor to load. */
+  /**
+   * Preloads ccl's classes, because loading one from a build directory, unlike from a jar, needs a
+   * descriptor.
+   */
   private static void loadClassesFromDirectories() throws IOException, ClassNotFoundException {
     for (String entry : System.getProperty("java.class.path").split(File.pathSeparator, -1)) {
       Path root = Path.of(entry);
@@ -129,7 +135,10 @@ public final class HostFaultRank {
     }
   }
 
-  /** Interrupts a child's first calls, a little later each round, until they have ended. */
+  /**
+   * Interrupts a child communicator's first calls, a little later in each round, and repeats the
+   * interrupt until they fail.
+   */
   private static void interrupts(Communicator world) throws Exception {
     for (int round = 0; round < 24; round++) {
       int root = round % 2;
@@ -179,7 +188,10 @@ public final class HostFaultRank {
     return data;
   }
 
-  /** Makes calls in which the root connects first, and then each rank borrows from the other. */
+  /**
+   * Makes calls in which the root connects first, and then each rank reads the other's buffer in
+   * place.
+   */
   private static void firstCalls(Communicator child, DeviceBuffer<Integer> data, int root) {
     child.broadcast(new int[1], root);
     if (root == 0) {
@@ -209,7 +221,7 @@ public final class HostFaultRank {
     throw new AssertionError("the calls succeeded");
   }
 
-  /** Leaves rank 1 without descriptors until the thread ends. */
+  /** Leaves rank 1 without descriptors until the returned thread ends. */
   private static Thread runOutBriefly(Communicator world) {
     world.barrier();
     DescriptorExhaustion exhaustion = new DescriptorExhaustion(world.rank() == 1);
@@ -222,7 +234,7 @@ public final class HostFaultRank {
             });
   }
 
-  /** All free descriptors, and any that come free while it is open. */
+  /** Holds all free file descriptors until it is closed, including any that are freed later. */
   private static final class DescriptorExhaustion {
     private final List<FileInputStream> files = new ArrayList<>();
     private final Thread taker;
@@ -249,7 +261,7 @@ public final class HostFaultRank {
           files.add(new FileInputStream("/dev/null"));
         }
       } catch (IOException usedUp) {
-        // That was the aim.
+        // No descriptor is left, as intended.
       }
     }
 

@@ -23,12 +23,17 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Trouble in one process or on its host, which must cost no more than the call that meets it. */
+/**
+ * A fault in one process or on its host, such as a lack of descriptors, a full heap, an interrupt
+ * or a deleted directory, fails at most the communicator whose call meets it.
+ */
 @EnabledOnOs(value = OS.LINUX, disabledReason = "it needs ulimit, /proc and namespaces")
 class HostFaultRecoveryTest {
   private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
-  /** A shortage counts as lasting after half of this. */
+  /**
+   * A call waits half of the heartbeat timeout for a descriptor, so this shortens the wait to 3 s.
+   */
   private static final List<String> SHORT_HEARTBEAT_TIMEOUT = List.of("-Dccl.heartbeat.timeout=6");
 
   private Jvms jvms;
@@ -134,7 +139,7 @@ class HostFaultRecoveryTest {
     String[] cores = allowed.replaceFirst(".*\\s", "").split("[-,]", -1);
     List<String> wrapper = List.of("taskset", "-c", bound ? cores[0] : String.join(",", cores));
     Jvms.require(bound || cores.length > 1 ? wrapper : List.of("false", "(a second core)"));
-    // The JVM shows a quota in just this way.
+    // A CPU quota looks like this to a program: fewer available processors than allowed cores.
     jvms.start(
         wrapper, "cpu", List.of("-XX:ActiveProcessorCount=1"), BarrierChoice.class.getName());
     String output = jvms.succeed();
@@ -155,7 +160,7 @@ class HostFaultRecoveryTest {
     }
   }
 
-  /** Wakes the thread behind a port of the ranks. */
+  /** Wakes the backend thread that listens on one of the ranks' ports. */
   private static void sendJunk(boolean tcp, int port) {
     try (DatagramSocket socket = new DatagramSocket(0, LOOPBACK)) {
       if (tcp) {

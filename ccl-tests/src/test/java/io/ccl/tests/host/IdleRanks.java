@@ -18,8 +18,9 @@ import java.util.logging.Logger;
 import java.util.stream.Stream;
 
 /**
- * Two thread ranks that print their ports, and make no call while the trouble that the argument
- * names meets the backend's threads. Then they need those threads.
+ * Two thread ranks that print their ports and then stay idle during the fault that the argument
+ * names, so that only the backend's threads meet it. Then they open a communicator, which needs
+ * those threads.
  */
 public final class IdleRanks {
   private static final long FAULT_NANOS = 1_500_000_000;
@@ -99,7 +100,7 @@ public final class IdleRanks {
         try {
           own.add(Files.readSymbolicLink(descriptor).toString());
         } catch (IOException closedSince) {
-          // Then it is no socket of a backend's.
+          // It was closed after the listing, so it is not one of the backend's sockets.
         }
       }
       for (String table : List.of("tcp", "tcp6", "udp", "udp6")) {

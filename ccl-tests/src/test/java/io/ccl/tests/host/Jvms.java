@@ -20,12 +20,12 @@ final class Jvms implements AutoCloseable {
     this.work = work;
   }
 
-  /** Returns a wrapper that sets both the soft and the hard limit. */
+  /** Returns a command prefix that sets the soft and the hard limit on file descriptors. */
   static List<String> withDescriptors(int limit) {
     return List.of("sh", "-c", "ulimit -n " + limit + " && exec \"$@\"", "sh");
   }
 
-  /** Skips the test if this user may not use a wrapper, except in CI. */
+  /** Skips the test if this user cannot run the command prefix. In CI it fails the test instead. */
   static void require(List<String> wrapper) throws InterruptedException {
     List<String> command = new ArrayList<>(wrapper);
     command.add("true");
@@ -40,7 +40,7 @@ final class Jvms implements AutoCloseable {
     assumeTrue(works, reason);
   }
 
-  /** Returns the ranks' CCL_SHM_DIR, which is alone in its parent. */
+  /** Returns the ranks' CCL_SHM_DIR, which is the only entry of its parent directory. */
   Path sharedMemory() throws IOException {
     return Files.createDirectories(work.resolve("shm/job"));
   }

@@ -27,6 +27,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Jobs on one host: many ranks, mixed kinds of memory, and wrong settings. */
 class OneHostTest {
   @TempDir Path rendezvous;
 

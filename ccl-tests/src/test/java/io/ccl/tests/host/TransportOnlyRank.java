@@ -25,8 +25,8 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
- * One of two ranks with a transport and no runtime. Rank 0 first sends while rank 1's heap is full,
- * so that only the backend's own threads meet that.
+ * One of two ranks that use a transport without the runtime. Rank 0 makes its first send while rank
+ * 1's heap is full, so that only the backend's own threads run out of memory.
  */
 public final class TransportOnlyRank implements Group {
   private record Context(
