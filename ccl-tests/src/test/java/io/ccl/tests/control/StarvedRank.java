@@ -62,25 +62,35 @@ public final class StarvedRank {
     }
   }
 
-  /** Keeps the heap full for 2 s, refilling any space that other threads free. */
+  /**
+   * Keeps the heap full for 2 s, refilling any space that other threads free. The time counts from
+   * when it is first full, since filling it can take longer than that on a busy machine.
+   */
   private static void withFullHeap() {
-    long start = System.nanoTime();
+    // Both are called once now, because linking a method on its first call allocates.
     LockSupport.parkNanos(1);
+    var _ = System.nanoTime();
+    fillHeap();
+    long start = System.nanoTime();
     do {
-      for (int length = 1 << 16; length > 0; length /= 16) {
-        try {
-          while (true) {
-            Object[] more = new Object[length];
-            more[0] = ballast;
-            ballast = more;
-          }
-        } catch (OutOfMemoryError full) {
-          // Smaller pieces may still fit.
-        }
-      }
       LockSupport.parkNanos(50_000_000);
+      fillHeap();
     } while (System.nanoTime() - start < 2_000_000_000);
     ballast = null;
+  }
+
+  private static void fillHeap() {
+    for (int length = 1 << 16; length > 0; length /= 16) {
+      try {
+        while (true) {
+          Object[] more = new Object[length];
+          more[0] = ballast;
+          ballast = more;
+        }
+      } catch (OutOfMemoryError full) {
+        // Smaller pieces may still fit.
+      }
+    }
   }
 
   /** The child's ranks have no control connection to each other yet, so one must be opened. */

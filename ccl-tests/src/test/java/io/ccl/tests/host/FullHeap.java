@@ -9,8 +9,14 @@ final class FullHeap {
   private FullHeap() {}
 
   static void hold(long nanos) {
-    // Call it once now, because linking a method on its first call allocates.
+    hold(nanos, () -> {});
+  }
+
+  /** Runs {@code signal} twice: before filling the heap, and once it is full. */
+  static void hold(long nanos, Runnable signal) {
+    // Both are called once now, because linking a method on its first call allocates.
     sleep(1);
+    signal.run();
     for (int length = 1 << 16; length > 0; length /= 4) {
       try {
         while (true) {
@@ -22,6 +28,7 @@ final class FullHeap {
         // Smaller arrays fill the rest.
       }
     }
+    signal.run();
     sleep(nanos);
     ballast = null;
   }

@@ -11,6 +11,8 @@ import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankContext;
 import io.ccl.spi.RankTransport;
 import io.ccl.spi.Settings;
+import java.io.File;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
@@ -37,6 +39,7 @@ public final class TransportOnlyRank implements Group {
 
   private final int rank = Integer.getInteger("ccl.rank");
   private final Path rendezvous = Path.of(System.getProperty("ccl.rendezvous"));
+  private final File heapSignal = rendezvous.resolve("heap").toFile();
   private int exchanges;
 
   private TransportOnlyRank() {}
@@ -63,12 +66,35 @@ public final class TransportOnlyRank implements Group {
         RankTransport transport = opened.connect(this)) {
       allGather(new byte[0]);
       if (rank == 0) {
-        FullHeap.sleep(1_000_000_000);
+        awaitPeersFullHeap();
       } else {
-        FullHeap.hold(2_000_000_000);
+        holdFullHeap();
       }
       transfer(transport);
       allGather(new byte[0]);
+    }
+  }
+
+  /** Writes one byte to a file before it fills the heap, and a second when the heap is full. */
+  private void holdFullHeap() {
+    try (FileOutputStream file = new FileOutputStream(heapSignal)) {
+      Runnable signal =
+          () -> {
+            try {
+              file.write(0);
+            } catch (IOException e) {
+              throw new UncheckedIOException(e);
+            }
+          };
+      FullHeap.hold(2_000_000_000, signal);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private void awaitPeersFullHeap() {
+    while (heapSignal.length() < 2) {
+      FullHeap.sleep(1);
     }
   }
 
