@@ -47,4 +47,36 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- Many of these tests wait for a timeout, so two JVMs share the classes. No test may use a fixed port or
+               path, or count the files of a shared directory. -->
+          <forkCount>2</forkCount>
+          <!-- Starts the slowest classes, in the packages host and control, first. -->
+          <runOrder>reversealphabetical</runOrder>
+          <systemPropertyVariables>
+            <jqwik.database>target/jqwik-db-${surefire.forkNumber}</jqwik.database>
+          </systemPropertyVariables>
+          <properties>
+            <!-- This replaces the parent's list.
+                 Each JVM runs one class at a time. A method marked @Execution(CONCURRENT) runs beside the others of
+                 its class, so none in that class may change the JVM's loggers or system properties. Do not mark a
+                 class: it would run beside other classes. -->
+            <configurationParameters>
+              junit.jupiter.execution.timeout.default = 120 s
+              junit.jupiter.execution.parallel.enabled = true
+              junit.jupiter.execution.parallel.config.strategy = fixed
+              junit.jupiter.execution.parallel.config.fixed.parallelism = 3
+              junit.jupiter.execution.parallel.config.fixed.max-pool-size = 3
+              jqwik.reporting.onlyfailures = true
+            </configurationParameters>
+          </properties>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -21,6 +21,8 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** Unusual programs that rely on the exact wording of one of the API's guarantees. */
 class ApiEdgeCasesTest {
@@ -200,6 +202,7 @@ class ApiEdgeCasesTest {
   }
 
   @Test
+  @Execution(ExecutionMode.CONCURRENT)
   void messagesThatNobodyAwaitsYetDoNotTimeOut() {
     Ccl.run(
         2,
@@ -221,6 +224,7 @@ class ApiEdgeCasesTest {
   }
 
   @Test
+  @Execution(ExecutionMode.CONCURRENT)
   void aPolledReceiveTimesOut() {
     CountDownLatch ended = new CountDownLatch(1);
     Ccl.run(
@@ -240,6 +244,7 @@ class ApiEdgeCasesTest {
   }
 
   @Test
+  @Execution(ExecutionMode.CONCURRENT)
   void aPrepostedReceiveDoesNotTimeOutWhileOtherCallsRun() {
     Ccl.run(
         2,

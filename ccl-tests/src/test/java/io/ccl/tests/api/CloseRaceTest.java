@@ -14,6 +14,8 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -23,6 +25,7 @@ class CloseRaceTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"collective", "send", "receive"})
+  @Execution(ExecutionMode.CONCURRENT)
   void everyRequestCompletes(String kind) throws Exception {
     Random random = new Random(1);
     try (Communicator world = Ccl.join(ThreadRanks.options().build())) {

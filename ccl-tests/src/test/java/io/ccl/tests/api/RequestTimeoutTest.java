@@ -17,6 +17,8 @@ import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -33,6 +35,7 @@ class RequestTimeoutTest {
     "allReduce, 0",
     "allReduce, 15"
   })
+  @Execution(ExecutionMode.CONCURRENT)
   void computingAfterAPollDoesNotCountAsWaiting(String call, int polls) {
     CountDownLatch computed = new CountDownLatch(1);
     run(
@@ -64,6 +67,7 @@ class RequestTimeoutTest {
     "allReduce, poll",
     "allReduce, await"
   })
+  @Execution(ExecutionMode.CONCURRENT)
   void everyWayOfWaitingTimesOut(String call, String way) {
     CountDownLatch ended = new CountDownLatch(1);
     run(

@@ -19,6 +19,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -56,11 +58,13 @@ class HostFaultRecoveryTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"cpu", "tcp", "aeron-ipc", "aeron-udp"})
+  @Execution(ExecutionMode.CONCURRENT)
   void aLastingShortageFailsOnlyThatCallAndNamesTheLimit(String backend) throws Exception {
     run(backend, 256, SHORT_HEARTBEAT_TIMEOUT, "lasting shortage");
   }
 
   @Test
+  @Execution(ExecutionMode.CONCURRENT)
   void tooManyCommunicatorsNameTheLimitAndCanBeClosed() throws Exception {
     run("tcp", 160, SHORT_HEARTBEAT_TIMEOUT, "too many children");
   }
