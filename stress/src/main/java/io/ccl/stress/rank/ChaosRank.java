@@ -14,7 +14,18 @@ import java.io.InputStreamReader;
 public final class ChaosRank {
   private ChaosRank() {}
 
-  public static void main(String[] args) throws Throwable {
+  public static void main(String[] args) {
+    try {
+      executeCommands();
+    } catch (Throwable e) {
+      // Report it before the JVM exits. The exit fails the job, which would look like ccl's fault.
+      e.printStackTrace();
+      Event.report(Event.Kind.BROKEN, "the harness's main thread threw " + e);
+      System.exit(1);
+    }
+  }
+
+  private static void executeCommands() throws Throwable {
     BufferedReader orders = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     ChaosJob job = null;
     for (String line = orders.readLine(); line != null; line = orders.readLine()) {

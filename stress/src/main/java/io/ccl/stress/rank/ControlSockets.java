@@ -59,13 +59,16 @@ final class ControlSockets {
     List<Integer> descriptors = new ArrayList<>();
     try (Stream<Path> threads = Files.list(SELF.resolve("task"))) {
       for (Path thread : threads.toList()) {
-        if (Files.readString(thread.resolve("comm")).startsWith("ccl-control")) {
+        if (isControlThread(thread)) {
           // The system call's number and arguments, of which epoll_wait's first is the epoll set.
           String[] call = Files.readString(thread.resolve("syscall")).split(" ", -1);
-          String epoll = call.length > 3 ? Long.decode(call[1]).toString() : "none";
-          for (String line : Files.readAllLines(SELF.resolve("fdinfo").resolve(epoll))) {
-            if (line.startsWith("tfd:")) {
-              descriptors.add(Integer.valueOf(line.split("\\s+", -1)[1]));
+          if (call.length > 3) {
+            // Another system call's first argument may be any 64 bits, in hexadecimal after "0x".
+            long epoll = Long.parseUnsignedLong(call[1].substring(2), 16);
+            for (String line : Files.readAllLines(SELF.resolve("fdinfo/" + epoll))) {
+              if (line.startsWith("tfd:")) {
+                descriptors.add(Integer.valueOf(line.split("\\s+", -1)[1]));
+              }
             }
           }
         }
@@ -74,6 +77,15 @@ final class ControlSockets {
       return List.of();
     }
     return descriptors;
+  }
+
+  private static boolean isControlThread(Path thread) {
+    try {
+      return Files.readString(thread.resolve("comm")).startsWith("ccl-control");
+    } catch (IOException threadEnded) {
+      // Linux reports a thread that ends during the read with ESRCH, not as a missing file.
+      return false;
+    }
   }
 
   @SuppressWarnings("restricted")
