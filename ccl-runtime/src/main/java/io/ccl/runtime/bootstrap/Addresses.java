@@ -113,7 +113,7 @@ public final class Addresses {
                 .orElse(""));
   }
 
-  static String words(InetSocketAddress address) {
+  static String describe(InetSocketAddress address) {
     String host = address.getAddress().getHostAddress();
     return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
   }

@@ -19,10 +19,11 @@ import java.util.Optional;
  * @param salt random, and the job's key if there is no token
  */
 @SuppressWarnings("ArrayRecordComponent") // They are never compared.
-public record Announcement(ProcessInfo card, List<InetAddress> addresses, int port, byte[] salt) {
+public record Announcement(
+    ProcessInfo process, List<InetAddress> addresses, int port, byte[] salt) {
   private static final int MAGIC = 0x63636c40;
   private static final int FORMAT_VERSION = 1;
-  private static final int MOST_ADDRESSES = 256;
+  private static final int MAX_ADDRESSES = 256;
 
   public static Announcement parse(byte[] bytes) throws ProtocolException {
     Decoder in = new Decoder(bytes);
@@ -34,32 +35,33 @@ public record Announcement(ProcessInfo card, List<InetAddress> addresses, int po
       throw new ProtocolException(
           "it has version " + version + " of the format, and this rank " + FORMAT_VERSION);
     }
-    ProcessInfo card = ProcessInfo.read(in);
+    ProcessInfo process = ProcessInfo.read(in);
     List<InetAddress> addresses = new ArrayList<>();
-    for (int left = in.upTo(MOST_ADDRESSES); left > 0; left--) {
+    for (int left = in.upTo(MAX_ADDRESSES); left > 0; left--) {
       addresses.add(Addresses.read(in));
     }
     return in.whole(
-        new Announcement(card, addresses, in.upTo(Addresses.LAST_PORT), in.raw(Hmac.BYTES)));
+        new Announcement(process, addresses, in.upTo(Addresses.LAST_PORT), in.raw(Hmac.BYTES)));
   }
 
   public byte[] toBytes() {
-    Encoder out = card.write(new Encoder().int32(MAGIC).int32(FORMAT_VERSION));
+    Encoder out = process.write(new Encoder().int32(MAGIC).int32(FORMAT_VERSION));
     out.int32(addresses.size());
     addresses.forEach(address -> Addresses.write(address, out));
     return out.int32(port).raw(salt).toBytes();
   }
 
   /** Returns this notice with the addresses that other hosts may try. */
-  Announcement widened(Settings settings) throws IOException {
+  Announcement withExternal(Settings settings) throws IOException {
     List<InetAddress> all = new ArrayList<>(addresses);
     Optional<InetAddress> chosen = Addresses.chosen(settings);
     all.addAll(chosen.isPresent() ? List.of(chosen.get()) : Addresses.external());
-    return new Announcement(card, all.subList(0, Math.min(all.size(), MOST_ADDRESSES)), port, salt);
+    return new Announcement(
+        process, all.subList(0, Math.min(all.size(), MAX_ADDRESSES)), port, salt);
   }
 
   boolean isFromNetworkOf(ProcessInfo reader) {
-    return card.network().equals(reader.network());
+    return process.network().equals(reader.network());
   }
 
   /**

@@ -3,7 +3,7 @@ package io.ccl.runtime.bootstrap;
 /** Where the ranks of a launcher meet across hosts, if CCL_RENDEZVOUS is not set. */
 sealed interface DefaultRendezvous permits SlurmStep, DefaultRendezvous.Master {
   /** Returns the {@code host:port} that is documented for it. Ranks may try others too. */
-  String words();
+  String describe();
 
   /** torchrun's {@code MASTER_ADDR} and {@code MASTER_PORT}, which its own store holds. */
   record Master(String host, int port) implements DefaultRendezvous {
@@ -13,7 +13,7 @@ sealed interface DefaultRendezvous permits SlurmStep, DefaultRendezvous.Master {
     private static final int FIRST_UNPRIVILEGED_PORT = 1024;
 
     @Override
-    public String words() {
+    public String describe() {
       return at(port == Addresses.LAST_PORT ? port - 1 : port + 1);
     }
 

@@ -33,26 +33,26 @@ import org.jspecify.annotations.Nullable;
  * listens on loopback until a rank of another host leaves a file there to ask for more.
  */
 final class DirectoryDiscovery implements Discovery {
-  private static final int MOST_NOTICE_BYTES = 64 * 1024;
+  private static final int MAX_FILE_BYTES = 64 * 1024;
   private static final int PROBE_MILLIS = 500;
 
   private final Path directory;
-  private final Path noticeFile;
-  private final Path knockFile;
-  private final ProcessInfo card;
+  private final Path file;
+  private final Path requestFile;
+  private final ProcessInfo self;
   private final Optional<String> token;
   private final Settings settings;
-  private @Nullable Announcement posted;
-  private boolean widened;
-  private boolean knocked;
+  private @Nullable Announcement published;
+  private boolean listensExternally;
+  private boolean requested;
 
   /** The name tells apart the jobs that share the directory. */
   DirectoryDiscovery(
-      Path directory, String name, ProcessInfo card, Optional<String> token, Settings settings) {
+      Path directory, String name, ProcessInfo self, Optional<String> token, Settings settings) {
     this.directory = directory;
-    this.noticeFile = directory.resolve(name);
-    this.knockFile = directory.resolve(name + ".remote");
-    this.card = card;
+    this.file = directory.resolve(name);
+    this.requestFile = directory.resolve(name + ".remote");
+    this.self = self;
     this.token = token;
     this.settings = settings;
     if (Files.exists(directory) && !Files.isDirectory(directory)) {
@@ -63,53 +63,58 @@ final class DirectoryDiscovery implements Discovery {
   @Override
   public Endpoint open(ControlReactor reactor) throws IOException {
     Files.createDirectories(directory);
-    if (Files.exists(noticeFile, LinkOption.NOFOLLOW_LINKS)) {
-      clearStaleNotice();
+    if (Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
+      deleteStaleFile();
     }
     InetAddress loopback = Addresses.loopback();
     ServerSocketChannel socket = Addresses.listen(loopback, settings);
-    Announcement notice =
-        new Announcement(card, List.of(loopback), socket.socket().getLocalPort(), Hmac.random());
-    Endpoint endpoint = notice.endpoint(card, token);
+    Announcement announcement =
+        new Announcement(self, List.of(loopback), socket.socket().getLocalPort(), Hmac.random());
+    Endpoint endpoint = announcement.endpoint(self, token);
     reactor.listen(socket, endpoint.key());
     try {
-      post(notice, false);
+      publish(announcement, false);
     } catch (FileAlreadyExistsException e) {
-      throw taken(read());
+      throw alreadyInUse(read());
     }
     return endpoint;
   }
 
   @Override
-  public void tend(ControlReactor reactor) throws IOException {
-    Announcement notice = posted;
-    if (notice != null && !widened && Files.exists(knockFile)) {
-      widened = true;
+  public void poll(ControlReactor reactor) throws IOException {
+    Announcement announcement = published;
+    if (announcement != null && !listensExternally && Files.exists(requestFile)) {
+      listensExternally = true;
       reactor.stopListening();
       ServerSocketChannel socket = Addresses.listen(Addresses.wildcard(), settings);
-      reactor.listen(socket, notice.endpoint(card, token).key());
+      reactor.listen(socket, announcement.endpoint(self, token).key());
       int port = socket.socket().getLocalPort();
-      post(new Announcement(card, notice.addresses(), port, notice.salt()).widened(settings), true);
+      publish(
+          new Announcement(self, announcement.addresses(), port, announcement.salt())
+              .withExternal(settings),
+          true);
     }
   }
 
   @Override
   public Endpoint find() throws IOException {
-    Announcement notice;
+    Announcement announcement;
     try {
-      notice = read();
+      announcement = read();
     } catch (NoSuchFileException e) {
-      throw new IOException("it has not written " + noticeFile, e);
+      throw new IOException("it has not written " + file, e);
     } catch (ProtocolException e) {
-      throw new IOException(noticeFile + " is of no use: " + e.getMessage(), e);
+      throw new IOException(file + " is of no use: " + e.getMessage(), e);
     }
-    Endpoint endpoint = notice.endpoint(card, token);
+    Endpoint endpoint = announcement.endpoint(self, token);
     if (endpoint.addresses().isEmpty()) {
-      Files.newOutputStream(knockFile, StandardOpenOption.CREATE, LinkOption.NOFOLLOW_LINKS)
+      Files.newOutputStream(requestFile, StandardOpenOption.CREATE, LinkOption.NOFOLLOW_LINKS)
           .close();
-      knocked = true;
+      requested = true;
       throw new IOException(
-          "it (" + notice.card().whereabouts() + ") has given no address that this host can use");
+          "it ("
+              + announcement.process().whereabouts()
+              + ") has given no address that this host can use");
     }
     return endpoint;
   }
@@ -120,54 +125,55 @@ final class DirectoryDiscovery implements Discovery {
   }
 
   @Override
-  public String words() {
+  public String describe() {
     return "in " + directory;
   }
 
   @Override
   public void close() {
     try {
-      if (knocked || widened) {
-        Files.deleteIfExists(knockFile);
+      if (requested || listensExternally) {
+        Files.deleteIfExists(requestFile);
       }
-      if (posted != null && Arrays.equals(read().salt(), posted.salt())) {
-        Files.delete(noticeFile);
+      if (published != null && Arrays.equals(read().salt(), published.salt())) {
+        Files.delete(file);
       }
     } catch (IOException ignored) {
       // What stays behind is what a crash would leave, and the next run clears it.
     }
-    knocked = false;
-    widened = false;
-    posted = null;
+    requested = false;
+    listensExternally = false;
+    published = null;
   }
 
-  boolean hasNotice() {
-    return Files.exists(noticeFile);
+  boolean isPublished() {
+    return Files.exists(file);
   }
 
   /** Returns what rank 0 has written, once it has opened the venue. */
-  Announcement posted() {
-    return Objects.requireNonNull(posted);
+  Announcement published() {
+    return Objects.requireNonNull(published);
   }
 
-  private void clearStaleNotice() throws IOException {
+  private void deleteStaleFile() throws IOException {
     try {
       Announcement old = read();
       if (isListening(old)) {
-        throw taken(old);
+        throw alreadyInUse(old);
       }
     } catch (ProtocolException | NoSuchFileException useless) {
       // No job can be meeting by it.
     }
-    Files.deleteIfExists(noticeFile);
-    Files.deleteIfExists(knockFile);
+    Files.deleteIfExists(file);
+    Files.deleteIfExists(requestFile);
   }
 
-  private boolean isListening(Announcement notice) throws IOException {
-    if (notice.isFromNetworkOf(card) && ProcessHandle.of(notice.card().pid()).isEmpty()) {
+  private boolean isListening(Announcement announcement) throws IOException {
+    if (announcement.isFromNetworkOf(self)
+        && ProcessHandle.of(announcement.process().pid()).isEmpty()) {
       return false;
     }
-    for (InetSocketAddress address : notice.endpoint(card, token).addresses()) {
+    for (InetSocketAddress address : announcement.endpoint(self, token).addresses()) {
       try (Socket probe = new Socket()) {
         probe.connect(address, PROBE_MILLIS);
         return true;
@@ -178,47 +184,47 @@ final class DirectoryDiscovery implements Discovery {
     return false;
   }
 
-  private CclException taken(Announcement other) {
+  private CclException alreadyInUse(Announcement other) {
     return new CclException(
         "another rank 0 ("
-            + other.card().whereabouts()
+            + other.process().whereabouts()
             + ") is waiting for its ranks "
-            + words()
+            + describe()
             + "; give each job its own directory in CCL_RENDEZVOUS, and each process its own"
             + " CCL_RANK");
   }
 
   Announcement read() throws IOException {
-    try (InputStream in = Files.newInputStream(noticeFile)) {
-      return Announcement.parse(in.readNBytes(MOST_NOTICE_BYTES));
+    try (InputStream in = Files.newInputStream(file)) {
+      return Announcement.parse(in.readNBytes(MAX_FILE_BYTES));
     }
   }
 
-  void post(Announcement notice, boolean replace) throws IOException {
-    Path draft = directory.resolve(".ccl-" + HexFormat.of().formatHex(Hmac.random(), 0, 8));
+  void publish(Announcement announcement, boolean replace) throws IOException {
+    Path temporary = directory.resolve(".ccl-" + HexFormat.of().formatHex(Hmac.random(), 0, 8));
     if (directory.getFileSystem().supportedFileAttributeViews().contains("posix")) {
       Set<PosixFilePermission> ownerOnly = PosixFilePermissions.fromString("rw-------");
-      Files.createFile(draft, PosixFilePermissions.asFileAttribute(ownerOnly));
+      Files.createFile(temporary, PosixFilePermissions.asFileAttribute(ownerOnly));
     }
     try {
-      Files.write(draft, notice.toBytes());
+      Files.write(temporary, announcement.toBytes());
       if (replace) {
-        Files.move(draft, noticeFile, StandardCopyOption.ATOMIC_MOVE);
+        Files.move(temporary, file, StandardCopyOption.ATOMIC_MOVE);
       } else {
-        linkExclusively(draft);
+        linkExclusively(temporary);
       }
-      posted = notice;
+      published = announcement;
     } finally {
-      Files.deleteIfExists(draft);
+      Files.deleteIfExists(temporary);
     }
   }
 
   /** A link is made whole or not at all, so of two ranks 0 that start together only one wins. */
-  private void linkExclusively(Path draft) throws IOException {
+  private void linkExclusively(Path temporary) throws IOException {
     try {
-      Files.createLink(noticeFile, draft);
+      Files.createLink(file, temporary);
     } catch (IOException | UnsupportedOperationException takenOrNoLinks) {
-      Files.move(draft, noticeFile);
+      Files.move(temporary, file);
     }
   }
 }

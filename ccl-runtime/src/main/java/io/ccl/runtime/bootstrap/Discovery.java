@@ -20,7 +20,7 @@ interface Discovery extends AutoCloseable {
   Endpoint open(ControlReactor reactor) throws IOException;
 
   /** Lets rank 0 look after the venue while it waits. */
-  default void tend(ControlReactor reactor) throws IOException {}
+  default void poll(ControlReactor reactor) throws IOException {}
 
   /**
    * Looks for rank 0.
@@ -35,7 +35,7 @@ interface Discovery extends AutoCloseable {
   }
 
   /** Returns words such as {@code at node1:29400}. */
-  String words();
+  String describe();
 
   /** Removes what this rank has put anywhere. A second call does nothing. */
   @Override

@@ -19,7 +19,7 @@ record Environment(Map<String, String> environment) {
   }
 
   /** Returns {@code NAME=value}, for messages. */
-  String words(String name) {
+  String describe(String name) {
     return name + "=" + Decoder.printable(text(name));
   }
 

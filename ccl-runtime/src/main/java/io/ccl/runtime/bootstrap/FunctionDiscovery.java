@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class FunctionDiscovery implements Discovery {
   private final Function<byte[], List<byte[]>> allGather;
   private final int size;
-  private final ProcessInfo card;
+  private final ProcessInfo self;
   private final Optional<String> token;
   private final Settings settings;
   private @Nullable Announcement ofRankZero;
@@ -27,12 +27,12 @@ final class FunctionDiscovery implements Discovery {
   FunctionDiscovery(
       Function<byte[], List<byte[]>> allGather,
       int size,
-      ProcessInfo card,
+      ProcessInfo self,
       Optional<String> token,
       Settings settings) {
     this.allGather = allGather;
     this.size = size;
-    this.card = card;
+    this.self = self;
     this.token = token;
     this.settings = settings;
   }
@@ -42,14 +42,14 @@ final class FunctionDiscovery implements Discovery {
     InetAddress loopback = Addresses.loopback();
     ServerSocketChannel socket = Addresses.listen(loopback, settings);
     int port = socket.socket().getLocalPort();
-    Announcement own = new Announcement(card, List.of(loopback), port, Hmac.random());
-    Endpoint endpoint = own.endpoint(card, token);
+    Announcement own = new Announcement(self, List.of(loopback), port, Hmac.random());
+    Endpoint endpoint = own.endpoint(self, token);
     reactor.listen(socket, endpoint.key());
-    List<Announcement> all = exchange(own.widened(settings));
+    List<Announcement> all = exchange(own.withExternal(settings));
     if (all.getFirst().port() != port) {
       throw misused("did not put rank 0's bytes first");
     }
-    if (!all.stream().allMatch(other -> other.isFromNetworkOf(card))) {
+    if (!all.stream().allMatch(other -> other.isFromNetworkOf(self))) {
       reactor.stopListening();
       try {
         reactor.listen(ControlReactor.bind(Addresses.wildcard(), port), endpoint.key());
@@ -63,16 +63,16 @@ final class FunctionDiscovery implements Discovery {
   @Override
   public Endpoint find() throws IOException {
     if (ofRankZero == null) {
-      ofRankZero = exchange(new Announcement(card, List.of(), 0, new byte[Hmac.BYTES])).getFirst();
+      ofRankZero = exchange(new Announcement(self, List.of(), 0, new byte[Hmac.BYTES])).getFirst();
     }
     if (ofRankZero.port() == 0) {
       throw misused("did not put rank 0's bytes first");
     }
-    return ofRankZero.endpoint(card, token);
+    return ofRankZero.endpoint(self, token);
   }
 
   @Override
-  public String words() {
+  public String describe() {
     return "through the rendezvous function";
   }
 
@@ -81,15 +81,15 @@ final class FunctionDiscovery implements Discovery {
     if (parts.size() != size) {
       throw misused("returned " + parts.size() + " parts for a world of " + size);
     }
-    List<Announcement> notices = new ArrayList<>();
+    List<Announcement> announcements = new ArrayList<>();
     try {
       for (byte[] part : parts) {
-        notices.add(Announcement.parse(part));
+        announcements.add(Announcement.parse(part));
       }
     } catch (ProtocolException e) {
-      throw misused("returned a wrong part " + notices.size() + " (" + e.getMessage() + ")");
+      throw misused("returned a wrong part " + announcements.size() + " (" + e.getMessage() + ")");
     }
-    return notices;
+    return announcements;
   }
 
   private static CclException misused(String what) {

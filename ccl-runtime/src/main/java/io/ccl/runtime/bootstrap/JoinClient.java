@@ -27,17 +27,17 @@ final class JoinClient implements ControlReactor.Handler {
   private static final long LONGEST_PAUSE = MILLISECONDS.toNanos(250);
 
   /** How long rank 0 has to say who is missing, once this rank's time is up. */
-  private static final long AWAIT_EXPLANATION = SECONDS.toNanos(2);
+  private static final long EXPLANATION_GRACE = SECONDS.toNanos(2);
 
   /** How long a stale notice may lead to a stranger before a new rank 0 replaces it. */
-  private static final long BEAR_STRANGER = SECONDS.toNanos(3);
+  private static final long WRONG_KEY_GRACE = SECONDS.toNanos(3);
 
   private record Attempt(InetSocketAddress address, Discovery.Endpoint endpoint) {}
 
-  private final JoinResult seat;
+  private final JoinResult join;
   private final Discovery discovery;
   private final ControlReactor reactor;
-  private final Map<ControlConnection, Attempt> calls = new HashMap<>();
+  private final Map<ControlConnection, Attempt> attempts = new HashMap<>();
   private final long startedAt = System.nanoTime();
   private @Nullable ControlConnection link;
   private Discovery.@Nullable Endpoint endpoint;
@@ -45,37 +45,37 @@ final class JoinClient implements ControlReactor.Handler {
   private @Nullable ProcessInfo rankZero;
   private @Nullable CclException failure;
   private @Nullable Long rejectedAt;
-  private String obstacle = "it did not answer";
+  private String lastError = "it did not answer";
   private boolean gaveUp;
 
-  JoinClient(JoinResult seat, Discovery discovery, ControlReactor reactor) {
-    this.seat = seat;
+  JoinClient(JoinResult join, Discovery discovery, ControlReactor reactor) {
+    this.join = join;
     this.discovery = discovery;
     this.reactor = reactor;
   }
 
   void run() throws IOException {
-    long callAt = startedAt;
-    while (!seat.isTaken()) {
+    long connectAt = startedAt;
+    while (!join.isComplete()) {
       long waited = System.nanoTime() - startedAt;
       long pause = Math.clamp(waited / 32, SHORTEST_PAUSE, LONGEST_PAUSE);
       if (failure != null) {
         throw failure;
       }
       if (Thread.currentThread().isInterrupted()) {
-        throw withdraw("was interrupted while joining");
+        throw abort("was interrupted while joining");
       }
       Optional<String> shortage = reactor.lastingShortage();
       if (shortage.isPresent()) {
-        throw withdraw(shortage.get());
+        throw abort(shortage.get());
       }
-      seat.warnIfLate(waited, discovery, this::awaited);
-      if (waited > seat.timeoutNanos) {
+      join.warnIfLate(waited, discovery, this::awaited);
+      if (waited > join.timeoutNanos) {
         giveUp(waited);
       }
-      if (link == null && System.nanoTime() - callAt >= 0) {
-        call();
-        callAt = System.nanoTime() + pause;
+      if (link == null && System.nanoTime() - connectAt >= 0) {
+        connect();
+        connectAt = System.nanoTime() + pause;
       }
       reactor.await(link == null ? pause : LONGEST_PAUSE);
       reactor.dispatch(this);
@@ -84,23 +84,24 @@ final class JoinClient implements ControlReactor.Handler {
 
   @Override
   public void opened(ControlConnection opened) {
-    Discovery.Endpoint itsEndpoint = Objects.requireNonNull(calls.remove(opened)).endpoint;
-    calls.keySet().forEach(ControlConnection::close);
-    calls.clear();
+    Discovery.Endpoint itsEndpoint = Objects.requireNonNull(attempts.remove(opened)).endpoint;
+    attempts.keySet().forEach(ControlConnection::close);
+    attempts.clear();
     link = opened;
     endpoint = itsEndpoint;
     exchange = itsEndpoint.secret() ? null : new KeyExchange();
     byte[] publicKey = exchange == null ? new byte[0] : exchange.publicKey();
-    opened.send(new JoinMessage.Claim(seat.size, seat.card, publicKey).toBytes());
+    opened.send(new JoinMessage.Claim(join.size, join.self, publicKey).toBytes());
   }
 
   @Override
   public void received(ControlConnection from, byte[] payload) throws ProtocolException {
-    JoinMessage step = JoinMessage.parse(payload);
-    if (step instanceof JoinMessage.Welcome(ProcessInfo card)) {
-      rankZero = card;
+    JoinMessage message = JoinMessage.parse(payload);
+    if (message instanceof JoinMessage.Welcome(ProcessInfo process)) {
+      rankZero = process;
       // Only a rank 0 of release 1.0.0 admits another build.
-      card.buildConflict(seat.rank, seat.card)
+      process
+          .buildConflict(join.rank, join.self)
           .ifPresent(
               conflict -> {
                 from.send(
@@ -108,13 +109,13 @@ final class JoinClient implements ControlReactor.Handler {
                         .toBytes());
                 failure = new CclException(conflict);
               });
-    } else if (step instanceof JoinMessage.Listen listen && !seat.isListening()) {
+    } else if (message instanceof JoinMessage.Listen listen && !join.isListening()) {
       listen(from, listen);
-    } else if (step instanceof JoinMessage.Formed(Roster roster)
-        && seat.isListening()
-        && roster.entries().size() == seat.size) {
-      seat.take(roster);
-    } else if (step instanceof JoinMessage.Stop(FailureCause cause)) {
+    } else if (message instanceof JoinMessage.Formed(Roster roster)
+        && join.isListening()
+        && roster.entries().size() == join.size) {
+      join.complete(roster);
+    } else if (message instanceof JoinMessage.Stop(FailureCause cause)) {
       failure = failure == null ? cause.toException() : failure;
     } else {
       throw new ProtocolException("rank 0 sent a message out of turn");
@@ -123,9 +124,9 @@ final class JoinClient implements ControlReactor.Handler {
 
   @Override
   public void ended(ControlConnection ended, @Nullable IOException cause) {
-    Attempt call = calls.remove(ended);
-    if (call != null) {
-      callFailed(call.address, cause);
+    Attempt attempt = attempts.remove(ended);
+    if (attempt != null) {
+      connectFailed(attempt.address, cause);
     } else if (rankZero == null) {
       link = null;
     } else if (failure == null) {
@@ -135,46 +136,46 @@ final class JoinClient implements ControlReactor.Handler {
   }
 
   /** Calls all addresses at once, since one that leads nowhere takes long to say so. */
-  private void call() {
+  private void connect() {
     Discovery.Endpoint found;
     try {
       found = discovery.find();
     } catch (IOException e) {
-      obstacle = e instanceof UnknownHostException ? "its name does not resolve" : why(e);
+      lastError = e instanceof UnknownHostException ? "its name does not resolve" : why(e);
       return;
     }
     for (InetSocketAddress address : found.addresses()) {
       try {
-        if (!isCalling(address)) {
-          calls.put(reactor.call(address, found.key()), new Attempt(address, found));
+        if (!isConnecting(address)) {
+          attempts.put(reactor.call(address, found.key()), new Attempt(address, found));
         }
       } catch (IOException e) {
-        callFailed(address, e);
+        connectFailed(address, e);
       }
     }
   }
 
-  private boolean isCalling(InetSocketAddress address) {
-    for (Attempt call : calls.values()) {
-      if (call.address.equals(address)) {
+  private boolean isConnecting(InetSocketAddress address) {
+    for (Attempt attempt : attempts.values()) {
+      if (attempt.address.equals(address)) {
         return true;
       }
     }
     return false;
   }
 
-  private void callFailed(InetSocketAddress address, @Nullable IOException cause) {
-    obstacle = Addresses.words(address) + ": " + (cause == null ? "it hung up" : why(cause));
+  private void connectFailed(InetSocketAddress address, @Nullable IOException cause) {
+    lastError = Addresses.describe(address) + ": " + (cause == null ? "it hung up" : why(cause));
     if (cause instanceof ControlSession.Mismatch) {
       long now = System.nanoTime();
       rejectedAt = rejectedAt == null ? now : rejectedAt;
-      if (!discovery.mayBeStale() || now - rejectedAt > BEAR_STRANGER) {
+      if (!discovery.mayBeStale() || now - rejectedAt > WRONG_KEY_GRACE) {
         failure =
             new CclException(
                 "rank "
-                    + seat.rank
+                    + join.rank
                     + " cannot join rank 0 "
-                    + discovery.words()
+                    + discovery.describe()
                     + ": "
                     + why(cause));
       }
@@ -188,25 +189,25 @@ final class JoinClient implements ControlReactor.Handler {
         Objects.requireNonNullElse(listen.address(), from.localAddress().getAddress());
     try {
       from.send(
-          new JoinMessage.Listening(seat.listen(address, Objects.requireNonNull(endpoint), seed))
+          new JoinMessage.Listening(join.listen(address, Objects.requireNonNull(endpoint), seed))
               .toBytes());
     } catch (IOException | CclException e) {
-      failure = withdraw(String.valueOf(e.getMessage()));
+      failure = abort(String.valueOf(e.getMessage()));
     }
   }
 
   private String awaited() {
     return rankZero == null
-        ? "rank 0: " + obstacle
+        ? "rank 0: " + lastError
         : "the others to reach rank 0, which has answered";
   }
 
   private void giveUp(long waited) {
-    if (link == null || waited - AWAIT_EXPLANATION > seat.timeoutNanos) {
+    if (link == null || waited - EXPLANATION_GRACE > join.timeoutNanos) {
       String text =
-          ("rank " + seat.rank + " did not meet rank 0 " + discovery.words())
-              + (" within " + Warnings.words(seat.timeoutNanos) + " (CCL_TIMEOUT): ")
-              + (link == null ? obstacle : "it stopped answering");
+          ("rank " + join.rank + " did not meet rank 0 " + discovery.describe())
+              + (" within " + Warnings.words(join.timeoutNanos) + " (CCL_TIMEOUT): ")
+              + (link == null ? lastError : "it stopped answering");
       throw FailureCause.blaming(FailureCause.Kind.TIMEOUT, 0, text).toException();
     }
     if (!gaveUp) {
@@ -215,11 +216,11 @@ final class JoinClient implements ControlReactor.Handler {
     }
   }
 
-  private CclException withdraw(String what) {
-    String text = "rank " + seat.rank + " (" + seat.card.whereabouts() + ") " + what;
+  private CclException abort(String what) {
+    String text = "rank " + join.rank + " (" + join.self.whereabouts() + ") " + what;
     if (link != null) {
       link.send(
-          new JoinMessage.Stop(FailureCause.blaming(FailureCause.Kind.PEER, seat.rank, text))
+          new JoinMessage.Stop(FailureCause.blaming(FailureCause.Kind.PEER, join.rank, text))
               .toBytes());
     }
     return new CclException(text);

@@ -27,13 +27,13 @@ public sealed interface JoinMessage {
               new Claim(
                   in.upTo(CclRuntime.MAX_RANKS),
                   ProcessInfo.read(in),
-                  in.bytes(KeyExchange.MOST_PUBLIC_KEY_BYTES));
+                  in.bytes(KeyExchange.MAX_PUBLIC_KEY_BYTES));
           case Welcome.TAG -> new Welcome(ProcessInfo.read(in));
           case Listen.TAG ->
               new Listen(
                   in.flag() ? Addresses.read(in) : null,
                   in.raw(Hmac.BYTES),
-                  in.bytes(KeyExchange.MOST_PUBLIC_KEY_BYTES));
+                  in.bytes(KeyExchange.MAX_PUBLIC_KEY_BYTES));
           case Listening.TAG ->
               new Listening(
                   new InetSocketAddress(Addresses.read(in), in.upTo(Addresses.LAST_PORT)));
@@ -44,22 +44,22 @@ public sealed interface JoinMessage {
   }
 
   /** A rank asks for its place. The public key is empty unless the job has no secret. */
-  record Claim(int size, ProcessInfo card, byte[] publicKey) implements JoinMessage {
+  record Claim(int size, ProcessInfo process, byte[] publicKey) implements JoinMessage {
     static final int TAG = 1;
 
     @Override
     public byte[] toBytes() {
-      return card.write(new Encoder().tag(TAG).int32(size)).bytes(publicKey).toBytes();
+      return process.write(new Encoder().tag(TAG).int32(size)).bytes(publicKey).toBytes();
     }
   }
 
   /** Rank 0 grants it. */
-  record Welcome(ProcessInfo card) implements JoinMessage {
+  record Welcome(ProcessInfo process) implements JoinMessage {
     static final int TAG = 2;
 
     @Override
     public byte[] toBytes() {
-      return card.write(new Encoder().tag(TAG)).toBytes();
+      return process.write(new Encoder().tag(TAG)).toBytes();
     }
   }
 

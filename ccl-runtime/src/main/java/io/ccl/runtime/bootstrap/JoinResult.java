@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 public final class JoinResult {
   final int rank;
   final int size;
-  final ProcessInfo card;
+  final ProcessInfo self;
   final Settings settings;
   final long timeoutNanos;
   private final long warningNanos;
@@ -28,10 +28,10 @@ public final class JoinResult {
   private String warnedOf = "";
   private long warnedAfter;
 
-  JoinResult(int rank, int size, ProcessInfo card, Settings settings) {
+  JoinResult(int rank, int size, ProcessInfo self, Settings settings) {
     this.rank = rank;
     this.size = size;
-    this.card = card;
+    this.self = self;
     this.settings = settings;
     this.timeoutNanos = settings.timeout().toNanos();
     this.warningNanos = Warnings.warningNanos(settings);
@@ -66,7 +66,7 @@ public final class JoinResult {
       warnedAfter = waited;
       warnedOf = awaited.get();
       Warnings.warn(
-          ("joining " + discovery.words() + ": rank " + rank + " has waited ")
+          ("joining " + discovery.describe() + ": rank " + rank + " has waited ")
               + (Warnings.words(waited) + " for " + warnedOf));
     }
   }
@@ -75,15 +75,15 @@ public final class JoinResult {
     return socket != null;
   }
 
-  boolean isTaken() {
+  boolean isComplete() {
     return roster != null;
   }
 
-  void take(Roster formed) {
+  void complete(Roster formed) {
     roster = formed;
   }
 
-  void giveUp() {
+  void closeSocket() {
     ControlReactor.closeQuietly(socket);
   }
 }

@@ -30,26 +30,26 @@ import org.jspecify.annotations.Nullable;
 
 /** Rank 0's side of a join. */
 final class JoinServer implements ControlReactor.Handler {
-  private static final long TEND_NANOS = MILLISECONDS.toNanos(50);
+  private static final long POLL_NANOS = MILLISECONDS.toNanos(50);
 
   /** How long a join that has failed stays, to give its reason to ranks that are still starting. */
   private static final long EXPLAIN_NANOS = SECONDS.toNanos(2);
 
-  private record Candidate(ControlConnection link, JoinMessage.Claim claim) {}
+  private record Arrival(ControlConnection link, JoinMessage.Claim claim) {}
 
-  private final JoinResult seat;
+  private final JoinResult join;
   private final Discovery discovery;
   private final ControlReactor reactor;
-  private final Map<Integer, Candidate> arrivals = new TreeMap<>();
+  private final Map<Integer, Arrival> arrivals = new TreeMap<>();
   private final Map<Integer, InetSocketAddress> addresses = new HashMap<>();
   private final Set<ControlConnection> links = new HashSet<>();
   private final BitSet heardFrom = new BitSet();
   private long startedAt;
   private @Nullable FailureCause stop;
-  private String turnedAway = "";
+  private String rejection = "";
 
-  JoinServer(JoinResult seat, Discovery discovery, ControlReactor reactor) {
-    this.seat = seat;
+  JoinServer(JoinResult join, Discovery discovery, ControlReactor reactor) {
+    this.join = join;
     this.discovery = discovery;
     this.reactor = reactor;
   }
@@ -58,11 +58,11 @@ final class JoinServer implements ControlReactor.Handler {
     Discovery.Endpoint endpoint = discovery.open(reactor);
     startedAt = System.nanoTime();
     heardFrom.set(0);
-    while (stop == null && !allCame()) {
-      discovery.tend(reactor);
-      seat.warnIfLate(
-          System.nanoTime() - startedAt, discovery, () -> RankSets.words(missing()) + turnedAway);
-      turn();
+    while (stop == null && !allArrived()) {
+      discovery.poll(reactor);
+      join.warnIfLate(
+          System.nanoTime() - startedAt, discovery, () -> RankSets.words(missing()) + rejection);
+      pollOnce();
     }
     if (stop == null) {
       // Before any rank can go on, so that it may at once join another job in the same place.
@@ -70,18 +70,18 @@ final class JoinServer implements ControlReactor.Handler {
       reactor.stopListening();
       askAllToListen(endpoint);
     }
-    while (stop == null && addresses.size() < seat.size) {
-      turn();
+    while (stop == null && addresses.size() < join.size) {
+      pollOnce();
     }
     if (stop != null) {
-      explain(stop);
+      informLateRanks(stop);
       throw stop.toException();
     }
-    seat.take(roster());
-    byte[] formed = new JoinMessage.Formed(seat.roster()).toBytes();
+    join.complete(roster());
+    byte[] formed = new JoinMessage.Formed(join.roster()).toBytes();
     links.forEach(link -> link.send(formed));
     while (stop == null && links.stream().anyMatch(ControlConnection::hasUnsent)) {
-      turn();
+      pollOnce();
     }
   }
 
@@ -92,14 +92,14 @@ final class JoinServer implements ControlReactor.Handler {
 
   @Override
   public void received(ControlConnection link, byte[] payload) throws ProtocolException {
-    JoinMessage step = JoinMessage.parse(payload);
-    if (step instanceof JoinMessage.Claim claim) {
+    JoinMessage message = JoinMessage.parse(payload);
+    if (message instanceof JoinMessage.Claim claim) {
       admit(link, claim);
     } else if (!isAdmitted(link)) {
       throw new ProtocolException("a rank spoke before it had a place");
-    } else if (step instanceof JoinMessage.Listening listening) {
+    } else if (message instanceof JoinMessage.Listening listening) {
       addresses.put(link.peer(), listening.address());
-    } else if (step instanceof JoinMessage.Stop(FailureCause cause)) {
+    } else if (message instanceof JoinMessage.Stop(FailureCause cause)) {
       stop(cause.kind() == FailureCause.Kind.TIMEOUT ? timeout() : cause);
     }
   }
@@ -108,9 +108,10 @@ final class JoinServer implements ControlReactor.Handler {
   public void ended(ControlConnection link, @Nullable IOException cause) {
     links.remove(link);
     if (cause instanceof ControlSession.Mismatch) {
-      turnedAway = ". A process was turned away, because " + cause.getMessage();
-    } else if (isAdmitted(link) && !seat.isTaken()) {
-      String where = Objects.requireNonNull(arrivals.get(link.peer())).claim.card().whereabouts();
+      rejection = ". A process was turned away, because " + cause.getMessage();
+    } else if (isAdmitted(link) && !join.isComplete()) {
+      String where =
+          Objects.requireNonNull(arrivals.get(link.peer())).claim.process().whereabouts();
       String text = "rank " + link.peer() + " (" + where + ") died while the job was forming";
       stop(FailureCause.blaming(FailureCause.Kind.DEATH, link.peer(), text));
     }
@@ -119,48 +120,48 @@ final class JoinServer implements ControlReactor.Handler {
   private void admit(ControlConnection link, JoinMessage.Claim claim) {
     int rank = link.peer();
     heardFrom.set(rank);
-    Candidate earlier = arrivals.get(rank);
-    Optional<String> otherBuild = seat.card.buildConflict(rank, claim.card());
+    Arrival earlier = arrivals.get(rank);
+    Optional<String> otherBuild = join.self.buildConflict(rank, claim.process());
     if (stop != null) {
       tellToStop(link, stop);
     } else if (otherBuild.isPresent()) {
       refuse(otherBuild.get());
-    } else if (claim.size() != seat.size || rank >= seat.size) {
+    } else if (claim.size() != join.size || rank >= join.size) {
       refuse(
           "the world size is "
-              + seat.size
-              + (" on rank 0 (" + seat.card.whereabouts() + ") but " + claim.size())
-              + (" on rank " + rank + " (" + claim.card().whereabouts() + ")")
+              + join.size
+              + (" on rank 0 (" + join.self.whereabouts() + ") but " + claim.size())
+              + (" on rank " + rank + " (" + claim.process().whereabouts() + ")")
               + "; give all ranks the same CCL_WORLD_SIZE");
     } else if (earlier != null || rank == 0) {
-      ProcessInfo first = earlier == null ? seat.card : earlier.claim.card();
+      ProcessInfo first = earlier == null ? join.self : earlier.claim.process();
       refuse(
           ("two processes claim rank " + rank + ": ")
-              + (first.whereabouts() + " and " + claim.card().whereabouts())
+              + (first.whereabouts() + " and " + claim.process().whereabouts())
               + "; give each its own CCL_RANK");
     } else {
-      arrivals.put(rank, new Candidate(link, claim));
-      link.send(new JoinMessage.Welcome(seat.card).toBytes());
+      arrivals.put(rank, new Arrival(link, claim));
+      link.send(new JoinMessage.Welcome(join.self).toBytes());
     }
   }
 
   private boolean isAdmitted(ControlConnection link) {
-    Candidate arrival = link.hasOpened() ? arrivals.get(link.peer()) : null;
+    Arrival arrival = link.hasOpened() ? arrivals.get(link.peer()) : null;
     return arrival != null && arrival.link.equals(link);
   }
 
   private void askAllToListen(Discovery.Endpoint endpoint) throws IOException {
-    InetAddress near = addressOfThisHost();
+    InetAddress ownAddress = addressOfThisHost();
     byte[] seed = Hmac.random();
     try {
-      addresses.put(0, seat.listen(near, endpoint, seed));
+      addresses.put(0, join.listen(ownAddress, endpoint, seed));
     } catch (CclException e) {
-      refuse("rank 0 (" + seat.card.whereabouts() + ") " + e.getMessage());
+      refuse("rank 0 (" + join.self.whereabouts() + ") " + e.getMessage());
       return;
     }
     KeyExchange exchange = endpoint.secret() ? null : new KeyExchange();
-    for (Candidate arrival : arrivals.values()) {
-      InetAddress address = isNear(arrival) ? near : null;
+    for (Arrival arrival : arrivals.values()) {
+      InetAddress address = sharesLoopback(arrival) ? ownAddress : null;
       JoinMessage.Listen listen =
           exchange == null
               ? new JoinMessage.Listen(address, seed, new byte[0])
@@ -172,59 +173,59 @@ final class JoinServer implements ControlReactor.Handler {
 
   /** Returns the address at which another host reached this one, or else a loopback. */
   private InetAddress addressOfThisHost() {
-    for (Candidate arrival : arrivals.values()) {
-      if (!isNear(arrival)) {
+    for (Arrival arrival : arrivals.values()) {
+      if (!sharesLoopback(arrival)) {
         return arrival.link.localAddress().getAddress();
       }
     }
     return Addresses.loopback();
   }
 
-  private boolean isNear(Candidate arrival) {
-    return arrival.claim.card().network().equals(seat.card.network());
+  private boolean sharesLoopback(Arrival arrival) {
+    return arrival.claim.process().network().equals(join.self.network());
   }
 
   private Roster roster() {
     Map<String, Integer> hosts = new HashMap<>();
     List<Roster.Entry> entries = new ArrayList<>();
-    for (int rank = 0; rank < seat.size; rank++) {
-      ProcessInfo card =
-          rank == 0 ? seat.card : Objects.requireNonNull(arrivals.get(rank)).claim.card();
-      hosts.putIfAbsent(card.host(), hosts.size());
+    for (int rank = 0; rank < join.size; rank++) {
+      ProcessInfo process =
+          rank == 0 ? join.self : Objects.requireNonNull(arrivals.get(rank)).claim.process();
+      hosts.putIfAbsent(process.host(), hosts.size());
       entries.add(
           new Roster.Entry(
-              Objects.requireNonNull(hosts.get(card.host())),
-              card.hostName(),
-              card.pid(),
+              Objects.requireNonNull(hosts.get(process.host())),
+              process.hostName(),
+              process.pid(),
               Objects.requireNonNull(addresses.get(rank))));
     }
     return new Roster(ByteBuffer.wrap(Hmac.random()).getLong(), entries);
   }
 
-  private void turn() throws IOException {
-    reactor.await(TEND_NANOS);
+  private void pollOnce() throws IOException {
+    reactor.await(POLL_NANOS);
     reactor.dispatch(this);
     if (Thread.currentThread().isInterrupted()) {
-      String text = "rank 0 (" + seat.card.whereabouts() + ") was interrupted while joining";
+      String text = "rank 0 (" + join.self.whereabouts() + ") was interrupted while joining";
       stop(FailureCause.blaming(FailureCause.Kind.PEER, 0, text));
       throw new CclException(text);
     }
     reactor
         .lastingShortage()
-        .ifPresent(shortage -> refuse("rank 0 (" + seat.card.whereabouts() + ") " + shortage));
-    if (stop == null && System.nanoTime() - startedAt > seat.timeoutNanos) {
+        .ifPresent(shortage -> refuse("rank 0 (" + join.self.whereabouts() + ") " + shortage));
+    if (stop == null && System.nanoTime() - startedAt > join.timeoutNanos) {
       stop(timeout());
     }
   }
 
-  private boolean allCame() {
-    return arrivals.size() == seat.size - 1;
+  private boolean allArrived() {
+    return arrivals.size() == join.size - 1;
   }
 
   private BitSet missing() {
     BitSet missing = new BitSet();
-    missing.set(1, seat.size);
-    (allCame() ? addresses : arrivals).keySet().forEach(missing::clear);
+    missing.set(1, join.size);
+    (allArrived() ? addresses : arrivals).keySet().forEach(missing::clear);
     return missing;
   }
 
@@ -233,11 +234,11 @@ final class JoinServer implements ControlReactor.Handler {
     return new FailureCause(
         FailureCause.Kind.TIMEOUT,
         missing,
-        ("the job of " + seat.size + " ranks did not form " + discovery.words())
+        ("the job of " + join.size + " ranks did not form " + discovery.describe())
             + (" within " + Warnings.words(System.nanoTime() - startedAt) + " (CCL_TIMEOUT): ")
             + RankSets.words(missing)
-            + (allCame() ? " stopped answering" : " never came")
-            + turnedAway);
+            + (allArrived() ? " stopped answering" : " never came")
+            + rejection);
   }
 
   private void refuse(String text) {
@@ -251,13 +252,13 @@ final class JoinServer implements ControlReactor.Handler {
     }
   }
 
-  private void explain(FailureCause cause) throws IOException {
+  private void informLateRanks(FailureCause cause) throws IOException {
     long since = System.nanoTime();
     boolean awaitOthers = cause.kind() != FailureCause.Kind.TIMEOUT;
     while (System.nanoTime() - since < EXPLAIN_NANOS
         && awaitOthers
-        && (!links.isEmpty() || heardFrom.nextClearBit(0) < seat.size)) {
-      turn();
+        && (!links.isEmpty() || heardFrom.nextClearBit(0) < join.size)) {
+      pollOnce();
     }
   }
 

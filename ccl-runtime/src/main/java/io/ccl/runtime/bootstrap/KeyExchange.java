@@ -12,7 +12,7 @@ import javax.crypto.KeyAgreement;
 
 /** X25519, by which a job that has no token still gets a key that no listener learns. */
 final class KeyExchange {
-  static final int MOST_PUBLIC_KEY_BYTES = 128;
+  static final int MAX_PUBLIC_KEY_BYTES = 128;
   private static final String ALGORITHM = "X25519";
 
   private final KeyPair pair;

@@ -13,7 +13,7 @@ import java.util.function.Supplier;
  * @param source who says so, for messages
  * @param localJob a file name that is this job's alone, if all of it is known to be on this host
  * @param defaultRendezvous the launcher's, for a job that spans hosts
- * @param doubt how else the variables could be read, to be logged if the join fails
+ * @param ambiguity how else the variables could be read, to be logged if the join fails
  */
 public record LaunchInfo(
     String source,
@@ -21,7 +21,7 @@ public record LaunchInfo(
     int size,
     Optional<String> localJob,
     Optional<DefaultRendezvous> defaultRendezvous,
-    Optional<String> doubt) {
+    Optional<String> ambiguity) {
   private static final int UNKNOWN = -1;
 
   /** Returns rank 0 of a world of one if nothing speaks of a job. */
@@ -35,7 +35,7 @@ public record LaunchInfo(
       Supplier<List<AncestorProcess>> ancestors) {
     Optional<Integer> rank = settings.integer("rank", 0, CclRuntime.MAX_RANKS - 1);
     Optional<Integer> size = settings.integer("world.size", 1, CclRuntime.MAX_RANKS);
-    LaunchInfo launch = plain("CCL_RANK and CCL_WORLD_SIZE", UNKNOWN);
+    LaunchInfo launch = withRankOnly("CCL_RANK and CCL_WORLD_SIZE", UNKNOWN);
     // Processes that are numbered by hand may be any part of what a launcher started.
     if (size.isEmpty() || (rank.isEmpty() && size.get() > 1)) {
       launch = new LauncherDetector(environment, ancestors).detect(size).orElse(launch);
@@ -69,16 +69,16 @@ public record LaunchInfo(
 
   /** Returns the {@code host:port} that is documented for the launcher's jobs across hosts. */
   public Optional<String> rendezvous() {
-    return defaultRendezvous.map(DefaultRendezvous::words);
+    return defaultRendezvous.map(DefaultRendezvous::describe);
   }
 
   /** Returns a launch that gives no more than a rank. */
-  static LaunchInfo plain(String source, int rank) {
+  static LaunchInfo withRankOnly(String source, int rank) {
     return new LaunchInfo(
         source, rank, UNKNOWN, Optional.empty(), Optional.empty(), Optional.empty());
   }
 
   private LaunchInfo numbered(int itsRank, int itsSize) {
-    return new LaunchInfo(source, itsRank, itsSize, localJob, defaultRendezvous, doubt);
+    return new LaunchInfo(source, itsRank, itsSize, localJob, defaultRendezvous, ambiguity);
   }
 }

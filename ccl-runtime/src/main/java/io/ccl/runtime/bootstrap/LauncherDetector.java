@@ -27,7 +27,8 @@ final class LauncherDetector {
     Optional<LauncherKind> innermost = nesting.innermost();
     if (innermost.isEmpty()) {
       return variables.has("JOB_COMPLETION_INDEX")
-          ? Optional.of(LaunchInfo.plain("Kubernetes", variables.rank("JOB_COMPLETION_INDEX")))
+          ? Optional.of(
+              LaunchInfo.withRankOnly("Kubernetes", variables.rank("JOB_COMPLETION_INDEX")))
           : Optional.empty();
     }
     LauncherKind launcher = innermost.get();
@@ -42,7 +43,7 @@ final class LauncherDetector {
             size,
             localJob(launcher, Integer.toString(size)),
             defaultRendezvous(launcher),
-            nesting.doubt(launcher)));
+            nesting.ambiguity(launcher)));
   }
 
   private Optional<String> localJob(LauncherKind launcher, String size) {
@@ -99,7 +100,7 @@ final class LauncherDetector {
 
   private IllegalArgumentException noSize(LauncherKind launcher) {
     return new IllegalArgumentException(
-        (launcher.words(variables) + " gives a rank, but not the number of ranks; set")
+        (launcher.describe(variables) + " gives a rank, but not the number of ranks; set")
             + " CCL_WORLD_SIZE to that number, or to 1 to run this process alone");
   }
 }

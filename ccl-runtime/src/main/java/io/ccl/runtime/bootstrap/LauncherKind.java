@@ -36,7 +36,7 @@ enum LauncherKind {
   }
 
   /** Returns whether this launcher's variables are set, by itself or by inheritance. */
-  boolean isShownBy(Environment variables) {
+  boolean isSetIn(Environment variables) {
     if (!variables.has(rankVariable)) {
       return false;
     }
@@ -50,28 +50,28 @@ enum LauncherKind {
       case MPICH_PMI_PORT ->
           variables.has("PMI_PORT")
               && (variables.has("MPI_LOCALNRANKS") || !variables.has("PMI_RANK"));
-      case MPICH -> variables.has("MPI_LOCALNRANKS") || !SLURM.isShownBy(variables);
+      case MPICH -> variables.has("MPI_LOCALNRANKS") || !SLURM.isSetIn(variables);
       // A batch script has SLURM_PROCID without being part of a step.
       case SLURM -> variables.has("SLURM_STEP_NUM_TASKS");
       case OTHER_PMI ->
-          !MPICH.isShownBy(variables)
+          !MPICH.isSetIn(variables)
               && !variables.is("PMI_SIZE", "1")
               && !variables.is("PMI_SIZE", variables.text("SLURM_STEP_NUM_TASKS"));
       case OTHER_PMIX ->
           !variables.has("PRTE_LAUNCHED")
               && !variables.is("PMIX_RANK", variables.text("PMI_RANK"))
-              && !OPEN_MPI.isShownBy(variables)
-              && !SLURM.isShownBy(variables);
+              && !OPEN_MPI.isSetIn(variables)
+              && !SLURM.isSetIn(variables);
     };
   }
 
-  boolean saysOne(Environment variables) {
+  boolean hasSizeOne(Environment variables) {
     return variables.text(sizeVariable).matches("0*1");
   }
 
   /** Returns the launcher's name with its variables, for messages. */
-  String words(Environment variables) {
-    String size = sizeVariable.isEmpty() ? "" : " " + variables.words(sizeVariable);
-    return title + " (" + variables.words(rankVariable) + size + ")";
+  String describe(Environment variables) {
+    String size = sizeVariable.isEmpty() ? "" : " " + variables.describe(sizeVariable);
+    return title + " (" + variables.describe(rankVariable) + size + ")";
   }
 }

@@ -23,9 +23,9 @@ import org.jspecify.annotations.Nullable;
  * job's name and a message to whoever connects, so the message must hold no secret.
  */
 final class LivenessPort implements AutoCloseable {
-  private static final int MOST_BYTES = 8 * 1024;
-  private static final int ANSWERS_PER_TURN = 64;
-  private static final int PATIENCE_MILLIS = 500;
+  private static final int MAX_BYTES = 8 * 1024;
+  private static final int ANSWERS_PER_POLL = 64;
+  private static final int TIMEOUT_MILLIS = 500;
 
   private final String job;
   private @Nullable ServerSocketChannel listener;
@@ -37,7 +37,7 @@ final class LivenessPort implements AutoCloseable {
   /** Answers those who have connected. A failure only leaves them without an answer. */
   void answer(byte[] message) {
     listener = listener == null ? listen() : listener;
-    for (int i = 0; i < ANSWERS_PER_TURN && listener != null; i++) {
+    for (int i = 0; i < ANSWERS_PER_POLL && listener != null; i++) {
       try (SocketChannel caller = listener.accept()) {
         if (caller == null) {
           return;
@@ -54,10 +54,10 @@ final class LivenessPort implements AutoCloseable {
   Optional<byte[]> ask() {
     for (int port : JobPorts.of(job)) {
       try (Socket socket = new Socket(Proxy.NO_PROXY)) {
-        socket.connect(new InetSocketAddress(Addresses.loopback(), port), PATIENCE_MILLIS);
+        socket.connect(new InetSocketAddress(Addresses.loopback(), port), TIMEOUT_MILLIS);
         Decoder in = new Decoder(readAll(socket));
         if (in.text().equals(job)) {
-          return Optional.of(in.whole(in.bytes(MOST_BYTES)));
+          return Optional.of(in.whole(in.bytes(MAX_BYTES)));
         }
       } catch (IOException notRankZero) {
         // Nobody has this port, or another program does.
@@ -87,8 +87,8 @@ final class LivenessPort implements AutoCloseable {
   }
 
   private static byte[] readAll(Socket socket) throws IOException {
-    long deadline = System.nanoTime() + MILLISECONDS.toNanos(PATIENCE_MILLIS);
-    byte[] bytes = new byte[MOST_BYTES];
+    long deadline = System.nanoTime() + MILLISECONDS.toNanos(TIMEOUT_MILLIS);
+    byte[] bytes = new byte[MAX_BYTES];
     int length = 0;
     while (length < bytes.length) {
       long left = NANOSECONDS.toMillis(deadline - System.nanoTime());

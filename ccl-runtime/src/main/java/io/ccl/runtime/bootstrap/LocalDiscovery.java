@@ -20,30 +20,30 @@ import org.jspecify.annotations.Nullable;
  * read it fail at once.
  */
 final class LocalDiscovery implements Discovery {
-  private static final long BEACON_NANOS = SECONDS.toNanos(1);
+  private static final long PROBE_NANOS = SECONDS.toNanos(1);
   private static final Path COMMON = Path.of("/tmp");
 
   private final String job;
-  private final ProcessInfo card;
+  private final ProcessInfo self;
   private final Optional<String> token;
   private final Settings settings;
   private final Path ownDirectory;
   private final DirectoryDiscovery own;
-  private final LivenessPort beacon;
+  private final LivenessPort livenessPort;
   private final long startedAt = System.nanoTime();
   private long askedAt = startedAt;
   private boolean triedCopy;
   private @Nullable DirectoryDiscovery common;
-  private @Nullable Announcement heard;
+  private @Nullable Announcement received;
 
-  LocalDiscovery(String job, ProcessInfo card, Optional<String> token, Settings settings) {
+  LocalDiscovery(String job, ProcessInfo self, Optional<String> token, Settings settings) {
     this.job = job;
-    this.card = card;
+    this.self = self;
     this.token = token;
     this.settings = settings;
     this.ownDirectory = LocalJobs.directory(Path.of(System.getProperty("java.io.tmpdir")));
-    this.own = new DirectoryDiscovery(ownDirectory, job, card, token, settings);
-    this.beacon = new LivenessPort(job);
+    this.own = new DirectoryDiscovery(ownDirectory, job, self, token, settings);
+    this.livenessPort = new LivenessPort(job);
   }
 
   @Override
@@ -52,31 +52,31 @@ final class LocalDiscovery implements Discovery {
   }
 
   @Override
-  public void tend(ControlReactor reactor) throws IOException {
-    own.tend(reactor);
-    if (System.nanoTime() - startedAt > BEACON_NANOS) {
+  public void poll(ControlReactor reactor) throws IOException {
+    own.poll(reactor);
+    if (System.nanoTime() - startedAt > PROBE_NANOS) {
       if (!triedCopy) {
         triedCopy = true;
-        copyNotice();
+        publishCopy();
       }
-      beacon.answer(token.isPresent() ? own.posted().toBytes() : new byte[0]);
+      livenessPort.answer(token.isPresent() ? own.published().toBytes() : new byte[0]);
     }
   }
 
   @Override
   public Endpoint find() throws IOException {
-    if (System.nanoTime() - askedAt > BEACON_NANOS && !own.hasNotice()) {
-      Optional<byte[]> answer = beacon.ask();
+    if (System.nanoTime() - askedAt > PROBE_NANOS && !own.isPublished()) {
+      Optional<byte[]> answer = livenessPort.ask();
       askedAt = System.nanoTime();
       // Rank 0 may have come while this rank was asking.
-      if (answer.isPresent() && !own.hasNotice()) {
-        heard =
+      if (answer.isPresent() && !own.isPublished()) {
+        received =
             token.isPresent() && answer.get().length > 0
                 ? Announcement.parse(answer.get())
-                : copy();
+                : readCopy();
       }
     }
-    return heard == null || own.hasNotice() ? own.find() : heard.endpoint(card, token);
+    return received == null || own.isPublished() ? own.find() : received.endpoint(self, token);
   }
 
   @Override
@@ -85,35 +85,35 @@ final class LocalDiscovery implements Discovery {
   }
 
   @Override
-  public String words() {
-    return own.words();
+  public String describe() {
+    return own.describe();
   }
 
   @Override
   public void close() {
-    beacon.close();
+    livenessPort.close();
     own.close();
     if (common != null) {
       common.close();
     }
   }
 
-  private void copyNotice() {
+  private void publishCopy() {
     try {
       common = inCommonDirectory();
       if (common != null) {
-        common.post(own.posted(), true);
+        common.publish(own.published(), true);
       }
     } catch (IOException unusable) {
       // A rank that needs the copy says so.
     }
   }
 
-  private Announcement copy() throws IOException {
+  private Announcement readCopy() throws IOException {
     DirectoryDiscovery discovery = inCommonDirectory();
-    if (discovery == null || !discovery.hasNotice()) {
+    if (discovery == null || !discovery.isPublished()) {
       throw new CclException(
-          ("rank 0 is waiting on this host, but not " + words() + ": the ranks have separate")
+          ("rank 0 is waiting on this host, but not " + describe() + ": the ranks have separate")
               + " temporary directories. On all of them, set CCL_TOKEN to the same secret, or"
               + " CCL_RENDEZVOUS to a directory that they share");
     }
@@ -129,7 +129,7 @@ final class LocalDiscovery implements Discovery {
       Path directory = LocalJobs.directory(COMMON);
       return Files.isSameFile(directory, ownDirectory)
           ? null
-          : new DirectoryDiscovery(directory, job, card, token, settings);
+          : new DirectoryDiscovery(directory, job, self, token, settings);
     } catch (IOException | CclException unusable) {
       return null;
     }

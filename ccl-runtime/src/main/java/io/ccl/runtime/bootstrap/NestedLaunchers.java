@@ -14,24 +14,24 @@ final class NestedLaunchers {
 
   private final Environment variables;
   private final Supplier<List<AncestorProcess>> ancestors;
-  private final List<LauncherKind> shown = new ArrayList<>();
+  private final List<LauncherKind> candidates = new ArrayList<>();
 
   NestedLaunchers(Environment variables, Supplier<List<AncestorProcess>> ancestors) {
     this.variables = variables;
     this.ancestors = ancestors;
     for (LauncherKind launcher : LauncherKind.values()) {
-      if (launcher.isShownBy(variables)) {
-        shown.add(launcher);
+      if (launcher.isSetIn(variables)) {
+        candidates.add(launcher);
       }
     }
-    if (shown.contains(LauncherKind.SLURM) && SlurmStep.isInherited(variables, ancestors)) {
-      shown.remove(LauncherKind.SLURM);
+    if (candidates.contains(LauncherKind.SLURM) && SlurmStep.isInherited(variables, ancestors)) {
+      candidates.remove(LauncherKind.SLURM);
     }
     // Pods and images set WORLD_SIZE=1 for whatever runs in them.
     if (isSetByHand(LauncherKind.TORCHRUN)
-        && LauncherKind.TORCHRUN.saysOne(variables)
-        && (shown.size() > 1 || variables.has("JOB_COMPLETION_INDEX"))) {
-      shown.remove(LauncherKind.TORCHRUN);
+        && LauncherKind.TORCHRUN.hasSizeOne(variables)
+        && (candidates.size() > 1 || variables.has("JOB_COMPLETION_INDEX"))) {
+      candidates.remove(LauncherKind.TORCHRUN);
     }
   }
 
@@ -41,11 +41,11 @@ final class NestedLaunchers {
    * @throws IllegalArgumentException if the launchers disagree, and nothing settles it
    */
   Optional<LauncherKind> innermost() {
-    if (shown.isEmpty()) {
+    if (candidates.isEmpty()) {
       return Optional.empty();
     }
-    LauncherKind usual = shown.getFirst();
-    if (shown.size() == 1) {
+    LauncherKind usual = candidates.getFirst();
+    if (candidates.size() == 1) {
       return Optional.of(usual);
     }
     List<AncestorProcess> above = ancestors.get();
@@ -61,12 +61,12 @@ final class NestedLaunchers {
       return Optional.of(usual);
     }
     LauncherKind chosen = direct.orElse(usual);
-    if (chosen.saysOne(variables)) {
+    if (chosen.hasSizeOne(variables)) {
       boolean confirmed = nearestDaemon(above) == chosen.daemon;
-      for (LauncherKind other : shown) {
+      for (LauncherKind other : candidates) {
         // An unknown launcher's daemon may be any of the processes in between.
         boolean excluded = confirmed && (direct.isPresent() || other.daemon != Daemon.UNKNOWN);
-        if (!other.saysOne(variables) && !excluded) {
+        if (!other.hasSizeOne(variables) && !excluded) {
           throw disagreement(chosen, other);
         }
       }
@@ -75,13 +75,13 @@ final class NestedLaunchers {
   }
 
   /** Returns what to tell the user if a join fails, where the choice could have been another. */
-  Optional<String> doubt(LauncherKind chosen) {
-    String taken = "the rank and size were taken from " + chosen.words(variables);
-    for (LauncherKind other : shown) {
+  Optional<String> ambiguity(LauncherKind chosen) {
+    String taken = "the rank and size were taken from " + chosen.describe(variables);
+    for (LauncherKind other : candidates) {
       if (!variables.is(other.rankVariable, variables.text(chosen.rankVariable))
           || !variables.is(other.sizeVariable, variables.text(chosen.sizeVariable))) {
         return Optional.of(
-            taken + ", not from " + other.words(variables) + ". If that is wrong, " + REMEDY);
+            taken + ", not from " + other.describe(variables) + ". If that is wrong, " + REMEDY);
       }
     }
     return chosen == LauncherKind.SLURM && variables.has("SLURM_PTY_PORT")
@@ -96,7 +96,7 @@ final class NestedLaunchers {
 
   private Optional<LauncherKind> launcherOf(AncestorProcess ancestor) {
     Daemon daemon = ancestor.daemon();
-    return shown.stream()
+    return candidates.stream()
         .filter(each -> each.daemon == daemon && daemon != Daemon.UNKNOWN)
         .findFirst();
   }
@@ -111,7 +111,7 @@ final class NestedLaunchers {
 
   private IllegalArgumentException disagreement(LauncherKind one, LauncherKind other) {
     return new IllegalArgumentException(
-        ("this process has the variables of both " + one.words(variables))
-            + (" and " + other.words(variables) + ", and they disagree; " + REMEDY));
+        ("this process has the variables of both " + one.describe(variables))
+            + (" and " + other.describe(variables) + ", and they disagree; " + REMEDY));
   }
 }

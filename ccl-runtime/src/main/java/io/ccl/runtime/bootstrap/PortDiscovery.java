@@ -37,7 +37,7 @@ final class PortDiscovery implements Discovery {
     if (!settings.flag("allow.unauthenticated", false) && !loopback && !secret) {
       throw new IllegalArgumentException(
           "the rendezvous "
-              + words()
+              + describe()
               + " listens beyond loopback, so it needs a token: set CCL_TOKEN to the same secret on"
               + " all ranks. On one host, use localhost:"
               + port
@@ -46,7 +46,7 @@ final class PortDiscovery implements Discovery {
   }
 
   /** Returns whether a rendezvous is meant as a host and port, rather than as a directory. */
-  static boolean isMeant(String place) {
+  static boolean isHostAndPort(String place) {
     return place.contains(":") && !place.contains("/") && !place.contains("\\");
   }
 
@@ -71,7 +71,7 @@ final class PortDiscovery implements Discovery {
     } catch (BindException e) {
       throw new CclException(
           "rank 0 cannot listen "
-              + words()
+              + describe()
               + " ("
               + e.getMessage()
               + "): another program, job or rank 0 has port "
@@ -92,7 +92,7 @@ final class PortDiscovery implements Discovery {
   }
 
   @Override
-  public String words() {
+  public String describe() {
     return "at " + host + ":" + port;
   }
 

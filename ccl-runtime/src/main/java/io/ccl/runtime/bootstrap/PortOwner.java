@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Tells a second rank 0 of the same job from any other program that has taken a port. */
 final class PortOwner implements ControlReactor.Handler {
-  private static final long PATIENCE_NANOS = MILLISECONDS.toNanos(500);
+  private static final long TIMEOUT_NANOS = MILLISECONDS.toNanos(500);
 
   private boolean knowsKey;
   private boolean ended;
@@ -20,10 +20,10 @@ final class PortOwner implements ControlReactor.Handler {
   private PortOwner() {}
 
   /** Throws if whoever listens at this address of this host knows the job's key. */
-  static void refuse(InetSocketAddress taken, byte[] key) throws IOException {
+  static void checkNotRankZero(InetSocketAddress taken, byte[] key) throws IOException {
     InetAddress host =
         taken.getAddress().isAnyLocalAddress() ? Addresses.loopback() : taken.getAddress();
-    PortOwner rival = new PortOwner();
+    PortOwner owner = new PortOwner();
     try (ControlReactor reactor = new ControlReactor(0, false)) {
       long startedAt = System.nanoTime();
       try {
@@ -31,12 +31,12 @@ final class PortOwner implements ControlReactor.Handler {
       } catch (IOException notListening) {
         return;
       }
-      while (!rival.knowsKey && !rival.ended && System.nanoTime() - startedAt < PATIENCE_NANOS) {
-        reactor.await(PATIENCE_NANOS / 10);
-        reactor.dispatch(rival);
+      while (!owner.knowsKey && !owner.ended && System.nanoTime() - startedAt < TIMEOUT_NANOS) {
+        reactor.await(TIMEOUT_NANOS / 10);
+        reactor.dispatch(owner);
       }
     }
-    if (rival.knowsKey) {
+    if (owner.knowsKey) {
       throw new CclException(
           ("another rank 0 is waiting for its ranks at port " + taken.getPort() + " of this host")
               + "; give each job its own CCL_RENDEZVOUS, and each process its own CCL_RANK");

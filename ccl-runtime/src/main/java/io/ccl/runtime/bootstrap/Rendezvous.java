@@ -16,40 +16,40 @@ public final class Rendezvous {
 
   /** Returns once all ranks have met. The caller then owns the seat's socket. */
   public static JoinResult join(LaunchInfo launch, CclOptions options, Settings settings) {
-    JoinResult seat =
+    JoinResult join =
         new JoinResult(launch.rank(), launch.size(), ProcessInfo.ofThisProcess(settings), settings);
-    Discovery discovery = discovery(launch, options, seat);
+    Discovery discovery = discovery(launch, options, join);
     boolean joined = false;
-    try (ControlReactor reactor = new ControlReactor(seat.rank, false);
+    try (ControlReactor reactor = new ControlReactor(join.rank, false);
         discovery) {
-      if (seat.rank == 0) {
-        new JoinServer(seat, discovery, reactor).run();
+      if (join.rank == 0) {
+        new JoinServer(join, discovery, reactor).run();
       } else {
-        new JoinClient(seat, discovery, reactor).run();
+        new JoinClient(join, discovery, reactor).run();
       }
       joined = true;
-      return seat;
+      return join;
     } catch (IOException e) {
       throw new CclException(
-          "rank " + seat.rank + " cannot meet the others " + discovery.words() + ": " + e, e);
+          "rank " + join.rank + " cannot meet the others " + discovery.describe() + ": " + e, e);
     } finally {
       if (!joined) {
-        seat.giveUp();
-        launch.doubt().ifPresent(Warnings::warn);
+        join.closeSocket();
+        launch.ambiguity().ifPresent(Warnings::warn);
       }
     }
   }
 
-  private static Discovery discovery(LaunchInfo launch, CclOptions options, JoinResult seat) {
-    Settings settings = seat.settings;
+  private static Discovery discovery(LaunchInfo launch, CclOptions options, JoinResult join) {
+    Settings settings = join.settings;
     Optional<String> token = settings.text("token");
     if (options.rendezvousFunction().isPresent()) {
       return new FunctionDiscovery(
-          options.rendezvousFunction().get(), seat.size, seat.card, token, settings);
+          options.rendezvousFunction().get(), join.size, join.self, token, settings);
     }
     Optional<String> given = settings.text("rendezvous");
     if (given.isEmpty() && launch.localJob().isPresent()) {
-      return new LocalDiscovery(launch.localJob().get(), seat.card, token, settings);
+      return new LocalDiscovery(launch.localJob().get(), join.self, token, settings);
     }
     if (given.isEmpty()) {
       return switch (launch.defaultRendezvous().orElseThrow(() -> noRendezvous(launch))) {
@@ -58,11 +58,11 @@ public final class Rendezvous {
       };
     }
     String place = given.get();
-    if (PortDiscovery.isMeant(place)) {
+    if (PortDiscovery.isHostAndPort(place)) {
       return PortDiscovery.parse(place, token, settings);
     }
     try {
-      return new DirectoryDiscovery(Path.of(place), "ccl-rendezvous", seat.card, token, settings);
+      return new DirectoryDiscovery(Path.of(place), "ccl-rendezvous", join.self, token, settings);
     } catch (InvalidPathException e) {
       throw settings.invalid("rendezvous", "host:port or a directory");
     }

@@ -23,7 +23,7 @@ import java.util.Optional;
  */
 final class SlurmDiscovery implements Discovery {
   /** For so long an ordinary step uses only its first node and port. */
-  private static final long USUAL_NANOS = SECONDS.toNanos(1);
+  private static final long SEARCH_DELAY_NANOS = SECONDS.toNanos(1);
 
   private static final long SEARCH_INTERVAL_NANOS = MILLISECONDS.toNanos(200);
 
@@ -44,7 +44,7 @@ final class SlurmDiscovery implements Discovery {
   private int cursor;
   private int port;
   private boolean checkedNames;
-  private String nameless = "";
+  private String unresolved = "";
 
   SlurmDiscovery(SlurmStep step, Optional<String> token, Settings settings) {
     this.step = step;
@@ -68,7 +68,7 @@ final class SlurmDiscovery implements Discovery {
         port = each;
         return new Endpoint(List.of(), key, secret);
       } catch (BindException taken) {
-        PortOwner.refuse(new InetSocketAddress(address, each), key);
+        PortOwner.checkNotRankZero(new InetSocketAddress(address, each), key);
       }
     }
     throw new CclException(
@@ -79,10 +79,10 @@ final class SlurmDiscovery implements Discovery {
 
   /** Fails rank 0 too where the others cannot find it, since srun would leave it waiting. */
   @Override
-  public void tend(ControlReactor reactor) {
-    if (!checkedNames && System.nanoTime() - startedAt > USUAL_NANOS) {
+  public void poll(ControlReactor reactor) {
+    if (!checkedNames && System.nanoTime() - startedAt > SEARCH_DELAY_NANOS) {
       checkedNames = true;
-      if (names.size() > 1 && namesAreUseless()) {
+      if (names.size() > 1 && namesDoNotResolve()) {
         throw unknown(names.getFirst());
       }
     }
@@ -92,7 +92,7 @@ final class SlurmDiscovery implements Discovery {
   public Endpoint find() {
     long now = System.nanoTime();
     List<InetSocketAddress> addresses = new ArrayList<>();
-    if ((step.reordered() || now - startedAt > USUAL_NANOS)
+    if ((step.reordered() || now - startedAt > SEARCH_DELAY_NANOS)
         && now - searchedAt >= SEARCH_INTERVAL_NANOS) {
       searchedAt = now;
       int width = step.reordered() ? REORDERED_SEARCH_WIDTH : ORDINARY_SEARCH_WIDTH;
@@ -103,7 +103,8 @@ final class SlurmDiscovery implements Discovery {
       add(names.getFirst(), ports.subList(1, ports.size()), addresses);
     }
     if (!add(names.getFirst(), ports.subList(0, 1), addresses)
-        && (namesAreUseless() || (!step.reordered() && now - startedAt > 3 * USUAL_NANOS))) {
+        && (namesDoNotResolve()
+            || (!step.reordered() && now - startedAt > 3 * SEARCH_DELAY_NANOS))) {
       throw unknown(names.getFirst());
     }
     return new Endpoint(addresses, key, secret);
@@ -116,20 +117,20 @@ final class SlurmDiscovery implements Discovery {
   }
 
   @Override
-  public String words() {
+  public String describe() {
     return "at port "
         + port
         + " of Slurm's nodes "
         + step.nodeList()
-        + (nameless.isEmpty()
+        + (unresolved.isEmpty()
             ? ""
             : " ("
-                + nameless
+                + unresolved
                 + " has no address in DNS or from scontrol; CCL_RENDEZVOUS avoids the need)");
   }
 
   /** Returns whether Slurm's names lead nowhere here, as far as two of them show. */
-  private boolean namesAreUseless() {
+  private boolean namesDoNotResolve() {
     return nodes.addresses(names.getFirst()).isEmpty()
         && nodes.addresses(names.getLast()).isEmpty()
         && !Thread.currentThread().isInterrupted();
@@ -145,7 +146,7 @@ final class SlurmDiscovery implements Discovery {
     for (InetAddress host : hosts) {
       itsPorts.forEach(each -> addresses.add(new InetSocketAddress(host, each)));
     }
-    nameless = hosts.isEmpty() && nameless.isEmpty() ? node : nameless;
+    unresolved = hosts.isEmpty() && unresolved.isEmpty() ? node : unresolved;
     return !hosts.isEmpty();
   }
 

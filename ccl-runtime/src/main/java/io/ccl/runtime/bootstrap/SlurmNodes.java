@@ -22,13 +22,13 @@ final class SlurmNodes {
   private static final long SCONTROL_NANOS = SECONDS.toNanos(10);
 
   private final String nodeList;
-  private final long patienceNanos;
+  private final long scontrolNanos;
   private final Map<String, List<InetAddress>> known = new HashMap<>();
   private @Nullable Map<String, String> configured;
 
   SlurmNodes(String nodeList, long timeoutNanos) {
     this.nodeList = nodeList;
-    this.patienceNanos = Math.min(SCONTROL_NANOS, timeoutNanos);
+    this.scontrolNanos = Math.min(SCONTROL_NANOS, timeoutNanos);
   }
 
   /** Returns a node's addresses by DNS, or else by its {@code NodeAddr}, or else none. */
@@ -70,7 +70,7 @@ final class SlurmNodes {
     try {
       Thread reader =
           Thread.ofPlatform().daemon().name("ccl-scontrol").start(() -> read(process, found));
-      reader.join(Duration.ofNanos(patienceNanos));
+      reader.join(Duration.ofNanos(scontrolNanos));
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     } finally {

@@ -38,7 +38,7 @@ record SlurmStep(String id, String nodeList, String ownNode, boolean reordered)
   }
 
   @Override
-  public String words() {
+  public String describe() {
     return NodeList.expand(nodeList).getFirst() + ":" + JobPorts.of(id).getFirst();
   }
 

@@ -19,20 +19,20 @@ import java.util.Optional;
  * through, so while ranks are missing, rank 0 moves there for a quarter of the time.
  */
 final class TorchrunDiscovery implements Discovery {
-  private static final long LONGEST_TURN_NANOS = SECONDS.toNanos(1);
-  private static final int TURNS_AT_DISTANT = 3;
+  private static final long LONGEST_PERIOD_NANOS = SECONDS.toNanos(1);
+  private static final int PERIODS_AT_DISTANT = 3;
 
   private final PortDiscovery distant;
   private final PortDiscovery next;
-  private final long turnNanos;
+  private final long periodNanos;
   private final long startedAt = System.nanoTime();
   private PortDiscovery current;
 
   TorchrunDiscovery(DefaultRendezvous.Master master, Optional<String> token, Settings settings) {
-    this.next = PortDiscovery.parse(master.words(), token, settings);
+    this.next = PortDiscovery.parse(master.describe(), token, settings);
     this.distant = PortDiscovery.parse(master.distant(), token, settings);
     this.current = distant;
-    this.turnNanos = Math.clamp(settings.timeout().toNanos() / 8, 1, LONGEST_TURN_NANOS);
+    this.periodNanos = Math.clamp(settings.timeout().toNanos() / 8, 1, LONGEST_PERIOD_NANOS);
   }
 
   @Override
@@ -41,18 +41,18 @@ final class TorchrunDiscovery implements Discovery {
     if (moveTo(distant, reactor)) {
       return endpoint;
     }
-    PortOwner.refuse(distant.listeningAddress(), endpoint.key());
+    PortOwner.checkNotRankZero(distant.listeningAddress(), endpoint.key());
     if (!moveTo(next, reactor)) {
       throw new CclException(
-          ("rank 0 cannot listen " + words() + ": other programs or jobs have both ports")
+          ("rank 0 cannot listen " + describe() + ": other programs or jobs have both ports")
               + "; choose another in CCL_RENDEZVOUS");
     }
     return endpoint;
   }
 
   @Override
-  public void tend(ControlReactor reactor) throws IOException {
-    PortDiscovery due = turn() % (TURNS_AT_DISTANT + 1) < TURNS_AT_DISTANT ? distant : next;
+  public void poll(ControlReactor reactor) throws IOException {
+    PortDiscovery due = period() % (PERIODS_AT_DISTANT + 1) < PERIODS_AT_DISTANT ? distant : next;
     if (!due.equals(current)) {
       moveTo(due, reactor);
     }
@@ -62,19 +62,19 @@ final class TorchrunDiscovery implements Discovery {
   public Endpoint find() throws IOException {
     List<InetSocketAddress> addresses = new ArrayList<>(distant.find().addresses());
     // Another job's store is left in peace unless the distant port leads nowhere.
-    if (turn() >= TURNS_AT_DISTANT) {
+    if (period() >= PERIODS_AT_DISTANT) {
       addresses.addAll(next.find().addresses());
     }
     return distant.endpoint(addresses);
   }
 
   @Override
-  public String words() {
-    return distant.words() + " or " + next.words();
+  public String describe() {
+    return distant.describe() + " or " + next.describe();
   }
 
-  private long turn() {
-    return (System.nanoTime() - startedAt) / turnNanos;
+  private long period() {
+    return (System.nanoTime() - startedAt) / periodNanos;
   }
 
   /** Listens there instead, unless the port is taken. */

@@ -76,7 +76,7 @@ class NestedLaunchersTest {
 
   @Test
   void aLauncherThatWasPassedOverIsNamed() {
-    String doubt = launch(MPI_TWO + STEP, "container").doubt().orElseThrow();
+    String doubt = launch(MPI_TWO + STEP, "container").ambiguity().orElseThrow();
     assertTrue(doubt.contains("not from Slurm (SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=4)"), doubt);
   }
 
