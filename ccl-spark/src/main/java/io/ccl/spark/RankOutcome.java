@@ -25,14 +25,14 @@ final class RankOutcome<R extends @Nullable Object> implements Serializable {
   private final @Nullable R value;
 
   private final byte @Nullable [] exception;
-  private final byte @Nullable [] standIn;
+  private final byte @Nullable [] fallback;
   private final boolean failed;
   private final boolean blamesPeer;
 
   private RankOutcome(@Nullable R value, @Nullable Throwable failure) {
     this.value = value;
     this.exception = failure == null ? null : tryToSerialise(failure);
-    this.standIn = failure == null ? null : tryToSerialise(standIn(failure));
+    this.fallback = failure == null ? null : tryToSerialise(fallback(failure));
     this.failed = failure != null;
     this.blamesPeer = failure != null && blamesPeer(failure);
   }
@@ -77,16 +77,16 @@ final class RankOutcome<R extends @Nullable Object> implements Serializable {
   /** Returns the exception or, if it could not travel, one with its words and stack trace. */
   Throwable exception() {
     try {
-      return deserialise(exception == null ? standIn : exception);
+      return deserialise(exception == null ? fallback : exception);
     } catch (Throwable unknownOnTheDriver) {
-      return deserialise(standIn);
+      return deserialise(fallback);
     }
   }
 
-  private static Throwable standIn(Throwable failure) {
-    CclException standIn = new CclException(describe(failure));
-    standIn.setStackTrace(failure.getStackTrace());
-    return standIn;
+  private static Throwable fallback(Throwable failure) {
+    CclException fallback = new CclException(describe(failure));
+    fallback.setStackTrace(failure.getStackTrace());
+    return fallback;
   }
 
   private static byte @Nullable [] tryToSerialise(Throwable failure) {

@@ -29,7 +29,7 @@ enum Average {
   }
 
   /** Returns what a rank contributes to the reduction by {@link #op}. */
-  double share(int rank, double seconds) {
+  double contribution(int rank, double seconds) {
     return this == RANK0 && rank != 0 ? 0 : seconds;
   }
 }

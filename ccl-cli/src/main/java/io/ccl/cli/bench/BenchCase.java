@@ -33,9 +33,10 @@ final class BenchCase<T> {
     this.root = workload.root();
     int ranks = world.size();
     this.count = bytes / workload.type().byteSize() / operation.blocks(ranks);
-    this.in = cut(first, operation.inputBlocks(ranks));
+    this.in = slice(first, operation.inputBlocks(ranks));
     this.out =
-        cut(placement == BufferPlacement.IN_PLACE ? first : second, operation.outputBlocks(ranks));
+        slice(
+            placement == BufferPlacement.IN_PLACE ? first : second, operation.outputBlocks(ranks));
   }
 
   /** Returns the size of the larger buffer. */
@@ -65,7 +66,7 @@ final class BenchCase<T> {
   }
 
   /** In place, the smaller buffer is this rank's block of the larger. */
-  private DeviceBuffer<T> cut(DeviceBuffer<T> whole, int blocks) {
+  private DeviceBuffer<T> slice(DeviceBuffer<T> whole, int blocks) {
     boolean inner =
         placement == BufferPlacement.IN_PLACE && blocks < operation.blocks(world.size());
     return whole.slice(inner ? world.rank() * count : 0, blocks * count);

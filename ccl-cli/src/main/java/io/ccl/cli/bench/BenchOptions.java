@@ -61,7 +61,7 @@ final class BenchOptions {
       description = "Calls to check after each timing; 0 for none (default: ${DEFAULT-VALUE}).")
   int checks = 1;
 
-  @Mixin TimingOptions method = new TimingOptions();
+  @Mixin TimingOptions timingOptions = new TimingOptions();
   @Mixin NcclTestsFlags ncclTests = new NcclTestsFlags();
 
   @Option(
@@ -140,7 +140,7 @@ final class BenchOptions {
 
   void validate() {
     launch.validate();
-    method.validate();
+    timingOptions.validate();
     ncclTests.validate(launch);
     var _ = List.of(workloads(), sizes(), placements(), memory());
     UsageException.unless(checks >= 0, "-c is " + checks + ", but must be 0 or more");

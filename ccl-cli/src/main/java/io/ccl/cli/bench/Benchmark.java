@@ -31,7 +31,8 @@ final class Benchmark {
     this.world = world;
     this.options = options;
     this.stopwatch =
-        new Stopwatch(world, options.method, options.memory(), arena, options.launch.localRanks());
+        new Stopwatch(
+            world, options.timingOptions, options.memory(), arena, options.launch.localRanks());
   }
 
   static Results run(Communicator world, BenchOptions options, Consumer<String> output) {
@@ -68,8 +69,8 @@ final class Benchmark {
         !options.constantInputs || options.rewriteInputs,
         options.rewriteInputs,
         options.usedJvm,
-        options.method.batches,
-        options.method.average(),
+        options.timingOptions.batches,
+        options.timingOptions.average(),
         Version.current(),
         Runtime.version().toString(),
         System.getProperty("os.name") + " " + System.getProperty("os.arch"),
@@ -129,7 +130,8 @@ final class Benchmark {
   private Figures measure(Loop loop) {
     BenchCase<?> call = loop.call();
     Stopwatch.Timing timing = stopwatch.time(loop);
-    Stopwatch.Spread spread = options.noPercentiles ? null : stopwatch.spread(loop, timing);
+    Stopwatch.Percentiles percentiles =
+        options.noPercentiles ? null : stopwatch.percentiles(loop, timing);
     long wrong = 0;
     for (int i = 0; i < options.checks; i++) {
       wrong += (long) stopwatch.combine(ReduceOp.SUM, (double) new BenchOracle(call).check())[0];
@@ -140,9 +142,9 @@ final class Benchmark {
         bandwidth,
         bandwidth * call.operation.busFactor(world.size()),
         options.checks == 0 ? null : wrong,
-        spread == null ? null : spread.p50() * 1e6,
-        spread == null ? null : spread.p99() * 1e6,
-        spread == null ? 0 : spread.samples(),
+        percentiles == null ? null : percentiles.p50() * 1e6,
+        percentiles == null ? null : percentiles.p99() * 1e6,
+        percentiles == null ? 0 : percentiles.samples(),
         timing.callsPerBatch(),
         timing.garbage(),
         timing.algorithm());

@@ -16,24 +16,24 @@ final class Pattern {
 
   private final DataType<?> type;
   private final int width;
-  private final MemorySegment tile;
+  private final MemorySegment data;
 
   Pattern(DataType<?> type, IntToLongFunction bitsAtPhase) {
     this.type = type;
     this.width = type.byteSize();
-    this.tile = Arena.ofAuto().allocate((long) (CHUNK + PERIOD) * width, Long.BYTES);
+    this.data = Arena.ofAuto().allocate((long) (CHUNK + PERIOD) * width, Long.BYTES);
     for (int phase = 0; phase < PERIOD; phase++) {
-      BenchElements.set(tile, width, phase, bitsAtPhase.applyAsLong(phase));
+      BenchElements.set(data, width, phase, bitsAtPhase.applyAsLong(phase));
     }
     long periodBytes = (long) PERIOD * width;
-    for (long at = periodBytes; at < tile.byteSize(); at += periodBytes) {
-      MemorySegment.copy(tile, 0, tile, at, periodBytes);
+    for (long at = periodBytes; at < data.byteSize(); at += periodBytes) {
+      MemorySegment.copy(data, 0, data, at, periodBytes);
     }
   }
 
   void fill(DeviceBuffer<?> buffer) {
     for (long at = 0; at < buffer.count(); at += CHUNK) {
-      buffer.write(at, tile.asSlice(0, Math.min(CHUNK, buffer.count() - at) * width));
+      buffer.write(at, data.asSlice(0, Math.min(CHUNK, buffer.count() - at) * width));
     }
   }
 
@@ -41,7 +41,7 @@ final class Pattern {
   void fill(MemorySegment segment) {
     long chunkBytes = (long) CHUNK * width;
     for (long at = 0; at < segment.byteSize(); at += chunkBytes) {
-      MemorySegment.copy(tile, 0, segment, at, Math.min(chunkBytes, segment.byteSize() - at));
+      MemorySegment.copy(data, 0, segment, at, Math.min(chunkBytes, segment.byteSize() - at));
     }
   }
 
@@ -56,7 +56,7 @@ final class Pattern {
       for (long at = 0; at < buffer.count(); at += CHUNK) {
         long count = Math.min(CHUNK, buffer.count() - at);
         MemorySegment actual = scratch.asSlice(0, count * width);
-        MemorySegment expected = tile.asSlice(first % PERIOD * width, count * width);
+        MemorySegment expected = data.asSlice(first % PERIOD * width, count * width);
         buffer.read(at, actual);
         if (actual.mismatch(expected) >= 0) {
           for (long i = 0; i < count; i++) {

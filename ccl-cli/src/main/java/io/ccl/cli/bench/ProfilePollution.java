@@ -10,14 +10,14 @@ import java.lang.foreign.Arena;
 final class ProfilePollution {
   private static final int SMALL_BYTES = 8;
   private static final int LARGE_BYTES = 32 << 10;
-  private static final int TURNS = 3;
+  private static final int PASSES = 3;
   private static final int SMALL_CALLS = 100;
   private static final int LARGE_CALLS = 5;
 
   private ProfilePollution() {}
 
   static void everything(Communicator world) {
-    for (int turn = 0; turn < TURNS; turn++) {
+    for (int pass = 0; pass < PASSES; pass++) {
       for (DataType<?> type : DataType.values()) {
         for (BufferSource memory : BufferSource.values()) {
           everyOperator(world, type, memory);

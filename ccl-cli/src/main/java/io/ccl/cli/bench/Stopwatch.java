@@ -24,7 +24,7 @@ final class Stopwatch {
   record Timing(double seconds, double garbage, int callsPerBatch, String algorithm) {}
 
   /** Percentiles of the slowest rank's time for single calls, in seconds. */
-  record Spread(double p50, double p99, int samples) {}
+  record Percentiles(double p50, double p99, int samples) {}
 
   /** All but {@code ownSecondsPerCall} are the greatest over all ranks. */
   private record Batch(
@@ -43,27 +43,31 @@ final class Stopwatch {
   private static final double QUIET_SECONDS = 0.02;
 
   private final Communicator world;
-  private final TimingOptions method;
+  private final TimingOptions timingOptions;
   private final DeviceBuffer<Double> shared;
   private final ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
   private final JitWatch jit = new JitWatch();
-  private final long born = System.nanoTime();
-  private final double patience;
+  private final long createdAt = System.nanoTime();
+  private final double warmUpScale;
   private String algorithm = "";
 
   /** Its own traffic uses the kind of memory being measured, so that the JIT sees no other. */
   Stopwatch(
-      Communicator world, TimingOptions method, BufferSource memory, Arena arena, int localRanks) {
+      Communicator world,
+      TimingOptions timingOptions,
+      BufferSource memory,
+      Arena arena,
+      int localRanks) {
     this.world = world;
-    this.method = method;
+    this.timingOptions = timingOptions;
     this.shared = memory.make(world, arena, DataType.FLOAT64, MAX_SAMPLES);
-    double crowding = (double) localRanks / Runtime.getRuntime().availableProcessors();
-    this.patience = Math.max(1, combine(ReduceOp.MAX, crowding)[0]);
+    double ranksPerCore = (double) localRanks / Runtime.getRuntime().availableProcessors();
+    this.warmUpScale = Math.max(1, combine(ReduceOp.MAX, ranksPerCore)[0]);
   }
 
   /** Runs the loops in turn until a whole turn gives the JIT nothing to do. */
   void warmUp(List<Loop> loops) {
-    if (method.warmUpCalls != TimingOptions.AUTOMATIC || loops.isEmpty()) {
+    if (timingOptions.warmUpCalls != TimingOptions.AUTOMATIC || loops.isEmpty()) {
       return;
     }
     int[] calls = new int[loops.size()];
@@ -78,7 +82,7 @@ final class Stopwatch {
         calls[i] = grow(calls[i], WARM_BATCH_SECONDS, batch);
       } while (++i < calls.length);
       if (Double.isNaN(deadline)) {
-        deadline = batch.clock() + SWEEP_SECONDS * patience;
+        deadline = batch.clock() + SWEEP_SECONDS * warmUpScale;
         lastCompiling = batch.clock();
       }
       lastCompiling = batch.compiling() ? batch.clock() : lastCompiling;
@@ -87,16 +91,16 @@ final class Stopwatch {
 
   Timing time(Loop loop) {
     double estimate = settle(loop);
-    int calls = method.calls;
+    int calls = timingOptions.calls;
     if (calls == TimingOptions.AUTOMATIC) {
-      calls = Math.clamp((long) (method.batchMillis / 1e3 / estimate), 1, MAX_CALLS);
+      calls = Math.clamp((long) (timingOptions.batchMillis / 1e3 / estimate), 1, MAX_CALLS);
     }
-    Average average = method.average();
-    double[] seconds = new double[method.batches];
-    double[] garbage = new double[method.batches];
+    Average average = timingOptions.average();
+    double[] seconds = new double[timingOptions.batches];
+    double[] garbage = new double[timingOptions.batches];
     for (int i = 0; i < seconds.length; i++) {
       Batch batch = batch(loop, calls, false);
-      seconds[i] = average.share(world.rank(), batch.ownSecondsPerCall());
+      seconds[i] = average.contribution(world.rank(), batch.ownSecondsPerCall());
       garbage[i] = batch.garbage();
     }
     combine(average.op, seconds);
@@ -104,12 +108,14 @@ final class Stopwatch {
   }
 
   /** Times as many single calls as the timing made, within a limit. */
-  Spread spread(Loop loop, Timing timing) {
-    long samples = Math.min(MAX_SAMPLES, (long) timing.callsPerBatch() * method.batches);
+  Percentiles percentiles(Loop loop, Timing timing) {
+    long samples = Math.min(MAX_SAMPLES, (long) timing.callsPerBatch() * timingOptions.batches);
     double[] nanos = new double[(int) samples];
     // This loop is compiled apart from the other, and must settle too.
     int retries =
-        method.warmUpCalls == TimingOptions.AUTOMATIC && samples >= 1000 ? SAMPLING_RETRIES : 0;
+        timingOptions.warmUpCalls == TimingOptions.AUTOMATIC && samples >= 1000
+            ? SAMPLING_RETRIES
+            : 0;
     do {
       jit.wasActive();
       loop.reset();
@@ -117,7 +123,7 @@ final class Stopwatch {
       loop.sample(nanos);
     } while (retries-- > 0 && combine(ReduceOp.MAX, jit.wasActive() ? 1 : 0)[0] > 0);
     combine(ReduceOp.MAX, nanos);
-    return new Spread(percentile(nanos, 50) / 1e9, percentile(nanos, 99) / 1e9, nanos.length);
+    return new Percentiles(percentile(nanos, 50) / 1e9, percentile(nanos, 99) / 1e9, nanos.length);
   }
 
   /** Reduces figures over all ranks, in place. */
@@ -137,13 +143,16 @@ final class Stopwatch {
 
   /** Warms up one size, which may take new branches, and returns its rough time per call. */
   private double settle(Loop loop) {
-    if (method.warmUpCalls != TimingOptions.AUTOMATIC) {
-      boolean needless = method.warmUpCalls == 0 && method.calls != TimingOptions.AUTOMATIC;
-      return needless ? 0 : batch(loop, Math.max(1, method.warmUpCalls), false).secondsPerCall();
+    if (timingOptions.warmUpCalls != TimingOptions.AUTOMATIC) {
+      boolean needless =
+          timingOptions.warmUpCalls == 0 && timingOptions.calls != TimingOptions.AUTOMATIC;
+      return needless
+          ? 0
+          : batch(loop, Math.max(1, timingOptions.warmUpCalls), false).secondsPerCall();
     }
     int calls = 1;
     Batch batch = batch(loop, calls, true);
-    double deadline = batch.clock() + SETTLE_SECONDS * patience;
+    double deadline = batch.clock() + SETTLE_SECONDS * warmUpScale;
     double lastCompiling = batch.clock();
     do {
       calls = grow(calls, WARM_BATCH_SECONDS, batch);
@@ -174,7 +183,7 @@ final class Stopwatch {
             seconds,
             (double) allocated / calls,
             watchJit && jit.wasActive() ? 1 : 0,
-            (end - born) / 1e9);
+            (end - createdAt) / 1e9);
     return new Batch(worst[0], worst[1], worst[2] > 0, worst[3], seconds);
   }
 }

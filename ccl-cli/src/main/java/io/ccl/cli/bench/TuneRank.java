@@ -45,7 +45,7 @@ public final class TuneRank implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    TuningResults contest = new TuningResults();
+    TuningResults results = new TuningResults();
     String about;
     try (Communicator world = Ccl.join()) {
       world.barrier();
@@ -60,20 +60,20 @@ public final class TuneRank implements Callable<Integer> {
         if (world.rank() == 0) {
           System.out.println("Round " + round + " of " + options.rounds);
         }
-        tryOut(world, BUILT_IN, contest);
-        ALGORITHMS.forEach(algorithm -> tryOut(world, algorithm, contest));
+        measure(world, BUILT_IN, results);
+        ALGORITHMS.forEach(algorithm -> measure(world, algorithm, results));
       }
       if (world.rank() != 0) {
         return 0;
       }
     }
-    System.out.print(contest.report());
-    OutputFiles.write(options.output, contest.table(options.launch.worldSize(), about));
+    System.out.print(results.report());
+    OutputFiles.write(options.output, results.table(options.launch.worldSize(), about));
     System.out.println("To use the table, set CCL_TUNING_FILE=" + options.output.toAbsolutePath());
     return 0;
   }
 
-  private void tryOut(Communicator parent, String algorithm, TuningResults contest) {
+  private void measure(Communicator parent, String algorithm, TuningResults results) {
     CclOptions forced =
         CclOptions.builder()
             .rank(parent.rank())
@@ -82,16 +82,16 @@ public final class TuneRank implements Callable<Integer> {
             .algorithm(algorithm)
             .build();
     BufferSource memory = BufferSource.named(options.memory);
-    TimingOptions method = new TimingOptions();
-    method.batches = 3;
-    method.batchMillis = 3;
+    TimingOptions timingOptions = new TimingOptions();
+    timingOptions.batches = 3;
+    timingOptions.batchMillis = 3;
     long count = options.sizes.list().getLast() / Float.BYTES;
     try (Communicator world = Ccl.join(forced);
         Arena arena = Arena.ofShared();
         DeviceBuffer<Float> first = memory.make(world, arena, DataType.FLOAT32, count);
         DeviceBuffer<Float> second = memory.make(world, arena, DataType.FLOAT32, count)) {
       Stopwatch stopwatch =
-          new Stopwatch(world, method, memory, arena, options.launch.localRanks());
+          new Stopwatch(world, timingOptions, memory, arena, options.launch.localRanks());
       for (Workload<Float> workload : options.workloads()) {
         BenchOperation operation = workload.operation();
         List<Loop> loops = new ArrayList<>();
@@ -100,14 +100,14 @@ public final class TuneRank implements Callable<Integer> {
           BenchCase<Float> call =
               new BenchCase<>(world, workload, operation.usualPlacement(), bytes, first, second);
           if ((call.count > 0 || operation == BenchOperation.BARRIER)
-              && takes(call, algorithm, stopwatch)) {
+              && runsWith(call, algorithm, stopwatch)) {
             loops.add(new Loop(call, true, false));
           }
         }
         stopwatch.warmUp(loops.subList(0, Math.min(1, loops.size())));
         for (Loop loop : loops) {
           Stopwatch.Timing timing = stopwatch.time(loop);
-          contest.record(
+          results.record(
               operation,
               loop.call().count * Float.BYTES,
               timing.algorithm(),
@@ -119,14 +119,14 @@ public final class TuneRank implements Callable<Integer> {
   }
 
   /** Checks one call, and returns whether the algorithm ran it: one that cannot gives way. */
-  private static boolean takes(BenchCase<?> call, String algorithm, Stopwatch stopwatch) {
+  private static boolean runsWith(BenchCase<?> call, String algorithm, Stopwatch stopwatch) {
     new BenchOracle(call).prepare();
     call.call();
     String ran = call.world.lastStats().algorithm();
-    boolean gaveWay = !algorithm.equals(BUILT_IN) && !algorithm.equals(ran);
+    boolean fellBack = !algorithm.equals(BUILT_IN) && !algorithm.equals(ran);
     double[] worst =
         stopwatch.combine(
-            ReduceOp.MAX, (double) new BenchOracle(call).countWrong(), gaveWay ? 1 : 0);
+            ReduceOp.MAX, (double) new BenchOracle(call).countWrong(), fellBack ? 1 : 0);
     if (worst[0] > 0) {
       throw new CclException(ran + " gave a wrong " + Choices.label(call.operation));
     }

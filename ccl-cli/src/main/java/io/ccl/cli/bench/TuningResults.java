@@ -11,17 +11,17 @@ import java.util.TreeMap;
 /** Each algorithm's best time at each size, and the tuning table that follows from them. */
 final class TuningResults {
   /** A smaller gain over the built-in choice is as likely to be noise. */
-  private static final double WORTHWHILE = 1.1;
+  private static final double MIN_SPEED_UP = 1.1;
 
   private static final String ROW = "%-15s %5s %12s  %s\n";
 
-  private static final class Heat {
+  private static final class SizeTimes {
     final Map<String, Double> seconds = new TreeMap<>();
     String builtIn = "";
 
     String winner() {
       var fastest = Collections.min(seconds.entrySet(), Map.Entry.comparingByValue());
-      return secondsOf(builtIn) > fastest.getValue() * WORTHWHILE ? fastest.getKey() : builtIn;
+      return secondsOf(builtIn) > fastest.getValue() * MIN_SPEED_UP ? fastest.getKey() : builtIn;
     }
 
     double secondsOf(String algorithm) {
@@ -29,7 +29,7 @@ final class TuningResults {
     }
   }
 
-  private final Map<BenchOperation, NavigableMap<Long, Heat>> heats =
+  private final Map<BenchOperation, NavigableMap<Long, SizeTimes>> timesBySize =
       new EnumMap<>(BenchOperation.class);
 
   void record(
@@ -38,14 +38,14 @@ final class TuningResults {
       String algorithm,
       double seconds,
       boolean builtIn) {
-    Heat heat =
-        heats
+    SizeTimes times =
+        timesBySize
             .computeIfAbsent(operation, _ -> new TreeMap<>())
-            .computeIfAbsent(blockBytes, _ -> new Heat());
+            .computeIfAbsent(blockBytes, _ -> new SizeTimes());
     // A table cannot name a backend's own collectives.
     if (TuneRank.ALGORITHMS.contains(algorithm)) {
-      heat.seconds.merge(algorithm, seconds, Math::min);
-      heat.builtIn = builtIn ? algorithm : heat.builtIn;
+      times.seconds.merge(algorithm, seconds, Math::min);
+      times.builtIn = builtIn ? algorithm : times.builtIn;
     }
   }
 
@@ -53,20 +53,20 @@ final class TuningResults {
     String line = "%-15s %10s  %-18s %10s  %-18s %10s\n";
     StringBuilder text = new StringBuilder();
     text.append(Text.format(line, "collective", "block", "built in", "us", "chosen", "us"));
-    contested()
+    withAnyTime()
         .forEach(
             (operation, sizes) ->
                 sizes.forEach(
-                    (bytes, heat) ->
+                    (bytes, times) ->
                         text.append(
                             Text.format(
                                 line,
                                 Choices.label(operation),
                                 Text.bytes(bytes),
-                                heat.builtIn,
-                                heat.builtIn.isEmpty() ? "" : micros(heat, heat.builtIn),
-                                heat.winner(),
-                                micros(heat, heat.winner())))));
+                                times.builtIn,
+                                times.builtIn.isEmpty() ? "" : micros(times, times.builtIn),
+                                times.winner(),
+                                micros(times, times.winner())))));
     return text.toString();
   }
 
@@ -77,30 +77,33 @@ final class TuningResults {
   String table(int ranks, String about) {
     StringBuilder text = new StringBuilder("ccl-tuning 1\n# " + Text.line(about) + "\n");
     text.append(Text.format(ROW, "# collective", "ranks", "max-bytes", "algorithm"));
-    contested()
+    withAnyTime()
         .forEach(
             (operation, sizes) ->
                 sizes.forEach(
-                    (bytes, heat) -> {
-                      Map.Entry<Long, Heat> next = sizes.higherEntry(bytes);
-                      if (next == null || !next.getValue().winner().equals(heat.winner())) {
+                    (bytes, times) -> {
+                      Map.Entry<Long, SizeTimes> next = sizes.higherEntry(bytes);
+                      if (next == null || !next.getValue().winner().equals(times.winner())) {
                         long most =
                             next == null
                                 ? 2 * bytes
                                 : (long) Math.sqrt((double) bytes * next.getKey());
                         text.append(
-                            Text.format(ROW, Choices.label(operation), ranks, most, heat.winner()));
+                            Text.format(
+                                ROW, Choices.label(operation), ranks, most, times.winner()));
                       }
                     }));
     return text.toString();
   }
 
-  private Map<BenchOperation, NavigableMap<Long, Heat>> contested() {
-    heats.values().forEach(sizes -> sizes.values().removeIf(heat -> heat.seconds.isEmpty()));
-    return heats;
+  private Map<BenchOperation, NavigableMap<Long, SizeTimes>> withAnyTime() {
+    timesBySize
+        .values()
+        .forEach(sizes -> sizes.values().removeIf(times -> times.seconds.isEmpty()));
+    return timesBySize;
   }
 
-  private static String micros(Heat heat, String algorithm) {
-    return Table.micros(heat.secondsOf(algorithm) * 1e6);
+  private static String micros(SizeTimes times, String algorithm) {
+    return Table.micros(times.secondsOf(algorithm) * 1e6);
   }
 }

@@ -22,7 +22,7 @@ import picocli.CommandLine.Mixin;
 /** The examination behind {@code ccl doctor}. */
 public final class Doctor implements Callable<Integer> {
   @Mixin private DoctorOptions options = new DoctorOptions();
-  private final DoctorReport findings = new DoctorReport(System.out::println);
+  private final DoctorReport report = new DoctorReport(System.out::println);
 
   /** Takes the arguments of {@code ccl doctor}. */
   public static void main(String[] args) {
@@ -33,7 +33,7 @@ public final class Doctor implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     LaunchOptions launch = options.launch(options.backend);
     Settings settings = launch.settings();
-    Machine machine = new Machine(findings);
+    Machine machine = new Machine(report);
     machine.java();
     boolean usable = settings(launch);
     Path usual = Path.of("/dev/shm");
@@ -45,31 +45,31 @@ public final class Doctor implements Callable<Integer> {
     if (usable) {
       backends(settings);
     }
-    int problems = findings.problems();
-    findings.section(
+    int problems = report.problems();
+    report.section(
         problems == 0 ? "No problems." : problems + (problems == 1 ? " problem." : " problems."));
     return problems == 0 ? 0 : 1;
   }
 
   private boolean settings(LaunchOptions launch) {
-    findings.section("Settings");
+    report.section("Settings");
     Map<String, String> variables = new TreeMap<>(System.getenv());
     variables.keySet().removeIf(name -> !name.startsWith("CCL_"));
     boolean usable = true;
     try {
       SettingsCheck.run(launch);
-      findings.ok(variables.isEmpty() ? "no CCL_ variable is set" : "the runtime accepts them");
+      report.ok(variables.isEmpty() ? "no CCL_ variable is set" : "the runtime accepts them");
     } catch (IllegalArgumentException | CclException e) {
-      findings.problem(String.valueOf(e.getMessage()), "correct or unset it, and run this again");
+      report.problem(String.valueOf(e.getMessage()), "correct or unset it, and run this again");
       usable = false;
     }
     variables.forEach(
-        (name, value) -> findings.detail(name + (name.contains("TOKE") ? " is set" : "=" + value)));
+        (name, value) -> report.detail(name + (name.contains("TOKE") ? " is set" : "=" + value)));
     return usable;
   }
 
   private void backends(Settings settings) throws IOException, InterruptedException {
-    findings.section("Backends");
+    report.section("Backends");
     List<Backend> backends = SettingsCheck.backends();
     List<String> names = backends.stream().map(Backend::name).toList();
     Optional<String> asked =
@@ -79,7 +79,7 @@ public final class Doctor implements Callable<Integer> {
         try {
           examine(backend, settings, asked.isPresent());
         } catch (IllegalArgumentException | CclException e) {
-          findings.problem(backend.name() + ": " + e.getMessage(), "");
+          report.problem(backend.name() + ": " + e.getMessage(), "");
         }
       }
     }
@@ -90,18 +90,18 @@ public final class Doctor implements Callable<Integer> {
     String name = backend.name();
     Optional<String> missing = backend.whyUnavailable(settings);
     if (missing.isPresent() && required) {
-      findings.problem(name + " cannot run here: " + missing.get(), "");
+      report.problem(name + " cannot run here: " + missing.get(), "");
     } else if (missing.isPresent()) {
-      findings.note(name + " cannot run here: " + missing.get(), "");
+      report.note(name + " cannot run here: " + missing.get(), "");
     } else {
       List<String> facts = backend.describe(settings);
       LaunchOptions launch = options.launch(name);
       if (Launcher.runBuiltIn(launch, SelfTest.class, List.of()) == 0) {
-        findings.ok(name + " passed a self-test with -np " + launch.localRanks());
+        report.ok(name + " passed a self-test with -np " + launch.localRanks());
       } else {
-        findings.problem(name + " failed its self-test", "see the ranks' errors above");
+        report.problem(name + " failed its self-test", "see the ranks' errors above");
       }
-      facts.forEach(findings::detail);
+      facts.forEach(report::detail);
     }
   }
 }

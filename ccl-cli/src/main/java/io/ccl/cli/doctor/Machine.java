@@ -20,59 +20,59 @@ final class Machine {
   private static final long AMPLE_SOCKET_BUFFER = 2 << 20;
   private static final long AMPLE_DESCRIPTORS = 4096;
 
-  private final DoctorReport findings;
+  private final DoctorReport report;
 
-  Machine(DoctorReport findings) {
-    this.findings = findings;
+  Machine(DoctorReport report) {
+    this.report = report;
   }
 
   void java() {
-    findings.section("Java");
-    findings.ok("JDK " + Runtime.version() + " in " + System.getProperty("java.home"));
+    report.section("Java");
+    report.ok("JDK " + Runtime.version() + " in " + System.getProperty("java.home"));
     List<String> flags = ManagementFactory.getRuntimeMXBean().getInputArguments();
     // Properties may hold secrets.
-    findings.ok(
+    report.ok(
         "ccl run gives each rank "
             + flags.stream()
                 .map(flag -> flag.replaceFirst("^(-D[^=]*)=.*", "$1=..."))
                 .collect(Collectors.joining(" ")));
-    findings.ok(Runtime.getRuntime().availableProcessors() + " CPUs");
+    report.ok(Runtime.getRuntime().availableProcessors() + " CPUs");
     int bits = Byte.SIZE * Integer.parseInt(vmOption("MaxVectorSize", "0"));
     if (!vmOption("TieredStopAtLevel", "0").equals("4")
         || !vmOption("UseCompiler", "").equals("true")) {
-      findings.note(
+      report.note(
           "the optimising compiler is off, so reductions are slow",
           "remove -Xint or -XX:TieredStopAtLevel, also from JAVA_TOOL_OPTIONS");
     } else if (bits < 128) {
-      findings.note("the JVM uses no vector instructions", "remove any -XX:MaxVectorSize flag");
+      report.note("the JVM uses no vector instructions", "remove any -XX:MaxVectorSize flag");
     } else {
-      findings.ok("vectors of " + bits + " bits");
+      report.ok("vectors of " + bits + " bits");
     }
   }
 
   void sharedMemory(Path directory) {
-    findings.section("Shared memory");
+    report.section("Shared memory");
     String elsewhere = "set CCL_SHM_DIR to a writable directory on tmpfs";
     String larger = "enlarge it (Docker: --shm-size=1g), or " + elsewhere;
     if (!Files.isDirectory(directory) || !Files.isWritable(directory)) {
-      findings.problem(directory + " is not a directory that you may write", elsewhere);
+      report.problem(directory + " is not a directory that you may write", elsewhere);
       return;
     }
     long free = directory.toFile().getUsableSpace();
     String fact = directory + " has " + Text.bytes(free) + " free";
     if (free < LEAST_SHARED_MEMORY) {
-      findings.problem(fact, larger);
+      report.problem(fact, larger);
     } else if (free < AMPLE_SHARED_MEMORY) {
-      findings.note(fact + ", which must also hold all allocated buffers", larger);
+      report.note(fact + ", which must also hold all allocated buffers", larger);
     } else if (!isInMemory(directory)) {
-      findings.note(fact + ", but lies on a disk", elsewhere);
+      report.note(fact + ", but lies on a disk", elsewhere);
     } else {
-      findings.ok(fact);
+      report.ok(fact);
     }
   }
 
   void addresses() {
-    findings.section("Network");
+    report.section("Network");
     boolean reachable = false;
     try {
       for (NetworkInterface link : NetworkInterface.networkInterfaces().toList()) {
@@ -80,14 +80,14 @@ final class Machine {
         if (link.isUp() && !addresses.isEmpty()) {
           reachable |= !link.isLoopback();
           List<String> shown = addresses.stream().map(InetAddress::getHostAddress).toList();
-          findings.ok(link.getName() + ", MTU " + link.getMTU() + ": " + String.join(" ", shown));
+          report.ok(link.getName() + ", MTU " + link.getMTU() + ": " + String.join(" ", shown));
         }
       }
     } catch (SocketException e) {
-      findings.problem("interfaces cannot be listed: " + e.getMessage(), "bring up loopback");
+      report.problem("interfaces cannot be listed: " + e.getMessage(), "bring up loopback");
     }
     if (!reachable) {
-      findings.note("only loopback is up, so jobs cannot span hosts", "bring up an interface");
+      report.note("only loopback is up, so jobs cannot span hosts", "bring up an interface");
     }
   }
 
@@ -97,16 +97,16 @@ final class Machine {
         String text = Files.readAllLines(Path.of("/proc/sys/net/core", name)).getFirst();
         socketBuffer("net.core." + name, Long.parseLong(text.strip()));
       } catch (IOException hidden) {
-        findings.ok("net.core." + name + " is not shown by this system");
+        report.ok("net.core." + name + " is not shown by this system");
       }
     }
     if (ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix) {
       long most = unix.getMaxFileDescriptorCount();
       String fact = "a process may have " + most + " open files and sockets";
       if (most < AMPLE_DESCRIPTORS) {
-        findings.note(fact + ", and rank 0 needs some for every rank", "ulimit -n 65536");
+        report.note(fact + ", and rank 0 needs some for every rank", "ulimit -n 65536");
       } else {
-        findings.ok(fact);
+        report.ok(fact);
       }
     }
   }
@@ -114,9 +114,9 @@ final class Machine {
   void socketBuffer(String name, long bytes) {
     String fact = name + " is " + Text.bytes(bytes);
     if (bytes < AMPLE_SOCKET_BUFFER) {
-      findings.note(fact + ", which slows aeron-udp", "sysctl -w " + name + "=4194304");
+      report.note(fact + ", which slows aeron-udp", "sysctl -w " + name + "=4194304");
     } else {
-      findings.ok(fact);
+      report.ok(fact);
     }
   }
 

@@ -34,7 +34,7 @@ final class Attempt {
     }
   }
 
-  private final CleanupProcess guard;
+  private final CleanupProcess cleanup;
   private final Output output;
   private final LaunchPolicy policy;
   private final List<Rank> ranks = new CopyOnWriteArrayList<>();
@@ -43,8 +43,8 @@ final class Attempt {
   private final Queue<Rank> killed = new ConcurrentLinkedQueue<>();
   private volatile boolean stopped;
 
-  Attempt(CleanupProcess guard, Output output, LaunchPolicy policy) {
-    this.guard = guard;
+  Attempt(CleanupProcess cleanup, Output output, LaunchPolicy policy) {
+    this.cleanup = cleanup;
     this.output = output;
     this.policy = policy;
   }
@@ -81,7 +81,7 @@ final class Attempt {
         continue;
       }
       int status = rank.process().waitFor();
-      guard.forget(rank.process());
+      cleanup.forget(rank.process());
       anySucceeded |= status == 0;
       if (status != 0 && failed.isEmpty()) {
         failed.add(rank);
@@ -91,7 +91,7 @@ final class Attempt {
         failed.add(rank);
       }
       if (status != 0 && policy.keepGoing() && !stopped) {
-        output.say(describe(rank));
+        output.report(describe(rank));
       }
     }
     finishOutput();
@@ -100,7 +100,7 @@ final class Attempt {
     }
     Rank cause = firstToFail(failed);
     if (!policy.keepGoing() && !cancelled) {
-      output.say(describe(cause));
+      output.report(describe(cause));
     }
     return cause.process().exitValue();
   }
@@ -122,7 +122,7 @@ final class Attempt {
     processes.forEach(ProcessHandle::destroyForcibly);
     for (Rank rank : ranks) {
       rank.process().waitFor(KILL_TIME);
-      guard.forget(rank.process());
+      cleanup.forget(rank.process());
     }
   }
 
@@ -131,7 +131,7 @@ final class Attempt {
     // The JVM may halt once either caller returns, so neither may return before all is said.
     synchronized (killed) {
       for (Rank rank; (rank = killed.poll()) != null; ) {
-        output.say(
+        output.report(
             rank
                 + " was killed, since it had not ended "
                 + Text.seconds(policy.grace())

@@ -18,15 +18,15 @@ import java.util.List;
  * reads it.
  */
 final class CleanupProcess implements AutoCloseable {
-  private static final String WATCH =
+  private static final String CLEANUP_SCRIPT =
       """
       trap '' HUP INT QUIT TERM PIPE
       made=0
       for directory; do mkdir -m 700 "$directory" || break; made=$((made + 1)); done
-      if [ $made = $# ] && mkdir "$1/roll"; then
+      if [ $made = $# ] && mkdir "$1/pids"; then
         echo
         read -r _
-        mv "$1/roll" "$1/closed"
+        mv "$1/pids" "$1/closed"
         for round in 1 2 3 4 5 6 7 8 9 10; do
           for entry in "$1"/closed/[0-9]*; do
             [ -e "$entry" ] || break 2
@@ -37,22 +37,22 @@ final class CleanupProcess implements AutoCloseable {
       fi
       for directory; do [ $made = 0 ] && break; rm -rf "$directory"; made=$((made - 1)); done
       """;
-  private static final String ENROL = "true >\"$0/$$\" && [ -d \"$0\" ] && exec \"$@\"";
+  private static final String REGISTER_SCRIPT = "true >\"$0/$$\" && [ -d \"$0\" ] && exec \"$@\"";
 
   private final Process shell;
-  private final Path roll;
+  private final Path pidDirectory;
 
   /** Makes the directories, private to this user. None may exist yet. */
   CleanupProcess(List<Path> directories) throws IOException {
     List<String> command = new ArrayList<>();
     // In a session of its own, it survives a signal to the launcher's whole process group.
     Executables.find("setsid").ifPresent(command::add);
-    command.addAll(List.of("/bin/sh", "-c", WATCH, "ccl-guard"));
+    command.addAll(List.of("/bin/sh", "-c", CLEANUP_SCRIPT, "ccl-guard"));
     for (Path directory : directories) {
       command.add(directory.toString());
     }
     shell = new ProcessBuilder(command).redirectError(Redirect.DISCARD).start();
-    roll = directories.getFirst().resolve("roll");
+    pidDirectory = directories.getFirst().resolve("pids");
     if (shell.getInputStream().read() < 0) {
       throw new UsageException(
           "cannot make the job's directories "
@@ -62,13 +62,13 @@ final class CleanupProcess implements AutoCloseable {
   }
 
   /** Returns the words to put before a rank's command. The process keeps its id throughout. */
-  List<String> enrolment() {
-    return List.of("/bin/sh", "-c", ENROL, roll.toString());
+  List<String> rankPrefix() {
+    return List.of("/bin/sh", "-c", REGISTER_SCRIPT, pidDirectory.toString());
   }
 
   /** Forgets a rank that has ended, since its id may be given to a stranger. */
   void forget(Process rank) throws IOException {
-    Files.deleteIfExists(roll.resolve(Long.toString(rank.pid())));
+    Files.deleteIfExists(pidDirectory.resolve(Long.toString(rank.pid())));
   }
 
   /** Returns once the directories are gone. */

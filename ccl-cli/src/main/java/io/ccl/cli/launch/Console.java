@@ -19,12 +19,12 @@ import org.jspecify.annotations.Nullable;
  */
 final class Console {
   /** How long others wait for an unfinished line before they end it. */
-  private static final Duration PATIENCE = Duration.ofSeconds(2);
+  private static final Duration LINE_TIMEOUT = Duration.ofSeconds(2);
 
   /** A piece of this size shows that a long line is still arriving, and restarts the wait. */
   private static final int LONG_PIECE_BYTES = 4096;
 
-  private static final Duration FULL_PAUSE = Duration.ofMillis(1);
+  private static final Duration FULL_PIPE_PAUSE = Duration.ofMillis(1);
 
   private final WritableByteChannel channel;
   private final Consumer<IOException> onFailure;
@@ -64,7 +64,7 @@ final class Console {
       IOException failure;
       lock.lock();
       try {
-        awaitTurn(this);
+        awaitLineEnd(this);
         failure = failed ? null : send(decorate(this, bytes, from, to));
         if (isFree()) {
           lineEnded.signalAll();
@@ -99,8 +99,8 @@ final class Console {
     return lineOwner == null || redrawn || failed;
   }
 
-  private void awaitTurn(Writer writer) {
-    long left = PATIENCE.toNanos();
+  private void awaitLineEnd(Writer writer) {
+    long left = LINE_TIMEOUT.toNanos();
     while (!isFree() && !writer.equals(lineOwner) && left > 0) {
       long before = longPieces;
       try {
@@ -109,7 +109,7 @@ final class Console {
         Thread.currentThread().interrupt();
         return;
       }
-      left = longPieces == before ? left : PATIENCE.toNanos();
+      left = longPieces == before ? left : LINE_TIMEOUT.toNanos();
     }
   }
 
@@ -137,7 +137,8 @@ final class Console {
     try {
       while (bytes.hasRemaining()) {
         if (channel.write(bytes) == 0) {
-          LockSupport.parkNanos(FULL_PAUSE.toNanos()); // The parent made the pipe non-blocking.
+          LockSupport.parkNanos(
+              FULL_PIPE_PAUSE.toNanos()); // The parent made the pipe non-blocking.
         }
       }
       return null;

@@ -27,7 +27,7 @@ public final class Launcher implements AutoCloseable {
   private final List<List<String>> pins;
   private final Path directory;
   private final @Nullable Path sharedMemory;
-  private final CleanupProcess guard;
+  private final CleanupProcess cleanup;
   private final Output output = new Output();
   private final Thread onSignal = new Thread(this::interrupt, "ccl-shutdown");
   private @Nullable Attempt current;
@@ -56,7 +56,7 @@ public final class Launcher implements AutoCloseable {
     Path memory = Path.of(settings.text("shm.dir").orElse("/dev/shm")).toAbsolutePath();
     boolean own = options.nodes == 1 && Files.isDirectory(memory) && Files.isWritable(memory);
     this.sharedMemory = own ? memory.resolve(name + "-shm") : null;
-    this.guard =
+    this.cleanup =
         new CleanupProcess(
             sharedMemory == null ? List.of(directory) : List.of(directory, sharedMemory));
     Runtime.getRuntime().addShutdownHook(onSignal);
@@ -81,7 +81,7 @@ public final class Launcher implements AutoCloseable {
   public int run(RankCommand program, LaunchPolicy policy)
       throws IOException, InterruptedException {
     for (int restarts = 0; ; restarts++) {
-      Attempt attempt = new Attempt(guard, output, policy);
+      Attempt attempt = new Attempt(cleanup, output, policy);
       if (!begin(attempt)) {
         return 1;
       }
@@ -90,7 +90,7 @@ public final class Launcher implements AutoCloseable {
       if (status == 0 || restarts == policy.maxRestarts() || wasInterrupted()) {
         return output.status(status);
       }
-      output.say("restart " + (restarts + 1) + " of " + policy.maxRestarts());
+      output.report("restart " + (restarts + 1) + " of " + policy.maxRestarts());
       if (options.nodes > 1) {
         // New ranks must not meet old ones that other launchers have yet to stop.
         Thread.sleep(Attempt.REPORT_TIME.plus(policy.grace()).plusSeconds(1));
@@ -105,7 +105,7 @@ public final class Launcher implements AutoCloseable {
     } catch (IllegalStateException shuttingDown) {
       return; // The hook is cleaning up.
     }
-    guard.close();
+    cleanup.close();
   }
 
   private void startRanks(Attempt attempt, RankCommand program, int restarts) throws IOException {
@@ -132,7 +132,7 @@ public final class Launcher implements AutoCloseable {
     }
     for (int local = 0; local < options.localRanks; local++) {
       int rank = options.firstRank() + local;
-      List<String> command = new ArrayList<>(guard.enrolment());
+      List<String> command = new ArrayList<>(cleanup.rankPrefix());
       command.addAll(pins.get(local));
       Path marker = directory.resolve("peer-failure-" + restarts + "-" + rank);
       List<String> ownFlags = new ArrayList<>(flags);
@@ -161,7 +161,7 @@ public final class Launcher implements AutoCloseable {
       interrupted = true;
       attempt = current;
     }
-    try (guard) {
+    try (cleanup) {
       if (attempt != null) {
         attempt.stop();
         if (!endsWithin(LAST_OUTPUT_TIME, () -> finishOutput(attempt))) {

@@ -30,7 +30,7 @@ final class Output {
   }
 
   /** Writes a line of the launcher's own. */
-  void say(String message) {
+  void report(String message) {
     byte[] line = (Text.line(message) + "\n").getBytes(UTF_8);
     own.write(line, 0, line.length);
   }
@@ -48,11 +48,11 @@ final class Output {
     if (!stream.isPipe()) {
       lost = true;
     }
-    say("cannot write " + stream + " (" + cause.getMessage() + "), so the rest of it is lost");
+    report("cannot write " + stream + " (" + cause.getMessage() + "), so the rest of it is lost");
   }
 
   private void relayFailed(String prefix, Throwable cause) {
     lost = true;
-    say(prefix + "cannot pass on a rank's output (" + cause + "), so the rest of it is lost");
+    report(prefix + "cannot pass on a rank's output (" + cause + "), so the rest of it is lost");
   }
 }

@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 /** Copies one output stream of one rank to a console, in whole lines and bounded memory. */
 final class OutputRelay implements Runnable {
   /** The JVM's answer to a flag that the launcher added, which no flag turns off. */
-  private static final byte[] NOISE =
+  private static final byte[] INCUBATOR_WARNING =
       "WARNING: Using incubator modules: jdk.incubator.vector\n".getBytes(US_ASCII);
 
   private static final Duration PROMPT_DELAY = Duration.ofMillis(200);
@@ -21,9 +21,9 @@ final class OutputRelay implements Runnable {
   private final Console.Writer writer;
   private final Consumer<Throwable> onFailure;
   private final Thread thread;
-  private final byte[] held = new byte[64 * 1024];
+  private final byte[] pending = new byte[64 * 1024];
   private int length;
-  private long heldSince;
+  private long pendingSince;
   private volatile long reads;
   private volatile boolean reading;
 
@@ -50,7 +50,7 @@ final class OutputRelay implements Runnable {
         copy();
       } finally {
         reading = false;
-        pass(length);
+        forward(length);
         writer.finish();
       }
     } catch (Throwable e) {
@@ -70,7 +70,7 @@ final class OutputRelay implements Runnable {
   private void copy() throws IOException, InterruptedException {
     while (true) {
       reading = true;
-      int count = source.read(held, length, held.length - length);
+      int count = source.read(pending, length, pending.length - length);
       reading = false;
       reads++;
       if (count < 0) {
@@ -79,19 +79,19 @@ final class OutputRelay implements Runnable {
       boolean wasEmpty = length == 0;
       length += count;
       int end = endOfLastLine();
-      pass(end == 0 && length == held.length ? length : end);
+      forward(end == 0 && length == pending.length ? length : end);
       if (wasEmpty || end > 0) {
-        heldSince = System.nanoTime();
+        pendingSince = System.nanoTime();
       }
       if (length > 0 && isOverdue()) {
-        pass(length);
+        forward(length);
       }
     }
   }
 
   private int endOfLastLine() {
     int end = length;
-    while (end > 0 && held[end - 1] != '\n' && held[end - 1] != '\r') {
+    while (end > 0 && pending[end - 1] != '\n' && pending[end - 1] != '\r') {
       end--;
     }
     return end;
@@ -100,7 +100,7 @@ final class OutputRelay implements Runnable {
   /** Waits for more of an unfinished line, and returns whether to show it as it is, as a prompt. */
   private boolean isOverdue() throws IOException, InterruptedException {
     while (source.available() == 0) {
-      if (System.nanoTime() - heldSince > PROMPT_DELAY.toNanos()) {
+      if (System.nanoTime() - pendingSince > PROMPT_DELAY.toNanos()) {
         return true;
       }
       Thread.sleep(1);
@@ -108,19 +108,25 @@ final class OutputRelay implements Runnable {
     return false;
   }
 
-  private void pass(int end) {
+  private void forward(int end) {
     int rest = length - end;
     length = 0; // So that nothing is written twice if a write throws.
     int from = 0;
-    for (int line = 0; line + NOISE.length <= end; line++) {
-      if ((line == 0 || held[line - 1] == '\n')
-          && Arrays.equals(held, line, line + NOISE.length, NOISE, 0, NOISE.length)) {
-        writer.write(held, from, line);
-        from = line + NOISE.length;
+    for (int line = 0; line + INCUBATOR_WARNING.length <= end; line++) {
+      if ((line == 0 || pending[line - 1] == '\n')
+          && Arrays.equals(
+              pending,
+              line,
+              line + INCUBATOR_WARNING.length,
+              INCUBATOR_WARNING,
+              0,
+              INCUBATOR_WARNING.length)) {
+        writer.write(pending, from, line);
+        from = line + INCUBATOR_WARNING.length;
       }
     }
-    writer.write(held, from, end);
+    writer.write(pending, from, end);
     length = rest;
-    System.arraycopy(held, end, held, 0, length);
+    System.arraycopy(pending, end, pending, 0, length);
   }
 }

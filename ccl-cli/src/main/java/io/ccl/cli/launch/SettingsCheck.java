@@ -17,7 +17,7 @@ import java.util.logging.Logger;
 /** Refuses a wrong setting once, rather than leave it to a stack trace from every rank. */
 public final class SettingsCheck {
   /** These need no trial, so a job that sets nothing else does not wait for one. */
-  private static final Set<String> PLAIN =
+  private static final Set<String> CHECKED_WITHOUT_RUN =
       Set.of("CCL_BACKEND", "CCL_TOKEN", "CCL_RENDEZVOUS", "CCL_RANK", "CCL_WORLD_SIZE");
 
   private SettingsCheck() {}
@@ -34,7 +34,7 @@ public final class SettingsCheck {
     }
     boolean plain = options.properties().isEmpty();
     for (String variable : System.getenv().keySet()) {
-      plain &= !variable.startsWith("CCL_") || PLAIN.contains(variable);
+      plain &= !variable.startsWith("CCL_") || CHECKED_WITHOUT_RUN.contains(variable);
     }
     if (!plain) {
       var _ = List.of(settings.timeout(), settings.heartbeatTimeout(), settings.ports());

@@ -51,8 +51,8 @@ public final class Commands {
   }
 
   private static String explain(ParameterException mistake) {
-    if (mistake.getCause() instanceof UsageException refusal) {
-      return message(refusal);
+    if (mistake.getCause() instanceof UsageException usage) {
+      return message(usage);
     }
     String help = "see " + mistake.getCommandLine().getCommandSpec().qualifiedName() + " --help";
     if (mistake instanceof UnmatchedArgumentException unmatched) {

@@ -48,8 +48,8 @@ final class Diagnosis {
     lines.add(
         disagreement()
             .or(this::reportedMismatch)
-            .or(this::absence)
-            .or(this::slowness)
+            .or(this::missingRanks)
+            .or(this::slowRank)
             .orElse("No disagreement and no straggler."));
     return lines;
   }
@@ -98,7 +98,7 @@ final class Diagnosis {
   }
 
   /** Names the ranks that the others wait for: those furthest behind, and those with no dump. */
-  private Optional<String> absence() {
+  private Optional<String> missingRanks() {
     Optional<Dump> waiter =
         dumps.stream().filter(Dump::isWaiting).min(Comparator.comparingLong(Dump::lastNumber));
     if (waiter.isEmpty()) {
@@ -125,7 +125,7 @@ final class Diagnosis {
   }
 
   /** A slow rank is the one that never has to wait, over the calls that all dumps hold. */
-  private Optional<String> slowness() {
+  private Optional<String> slowRank() {
     if (dumps.size() < 2 || dumps.stream().anyMatch(dump -> dump.calls().isEmpty())) {
       return Optional.empty();
     }

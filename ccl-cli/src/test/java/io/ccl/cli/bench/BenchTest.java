@@ -80,7 +80,9 @@ class BenchTest {
           List<Double> reported =
               IntStream.range(0, 4)
                   .mapToObj(Average::numbered)
-                  .map(average -> world.allReduce(average.share(world.rank(), own), average.op))
+                  .map(
+                      average ->
+                          world.allReduce(average.contribution(world.rank(), own), average.op))
                   .toList();
           assertEquals(List.of(4.0, 5.0, 1.0, 10.0), reported);
         });

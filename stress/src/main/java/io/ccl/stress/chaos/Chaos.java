@@ -55,7 +55,7 @@ public final class Chaos implements Callable<Integer> {
 
   private final Map<BackendSetup, Integer> bySetup = new TreeMap<>();
   private final Map<Fault, Integer> byFault = new TreeMap<>();
-  private final List<Duration> notices = new ArrayList<>();
+  private final List<Duration> detectionTimes = new ArrayList<>();
   private int findings;
 
   private record Pairing(BackendSetup setup, Fault fault) {}
@@ -66,8 +66,8 @@ public final class Chaos implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    List<Pairing> deck = deck();
-    if (deck.isEmpty() || trials < 1 || seconds < 1 || first < 0) {
+    List<Pairing> pairings = pairings();
+    if (pairings.isEmpty() || trials < 1 || seconds < 1 || first < 0) {
       System.err.println("chaos: that leaves no trial; loss, outage and partition need a network");
       return 2;
     }
@@ -78,31 +78,32 @@ public final class Chaos implements Callable<Integer> {
     try (WorkerPool pool = new WorkerPool(jvmFlags)) {
       while (done < trials && System.nanoTime() - start < Duration.ofSeconds(seconds).toNanos()) {
         int number = first + done++;
-        run(number, deck.get(number % deck.size()), hosts, pool);
+        run(number, pairings.get(number % pairings.size()), hosts, pool);
       }
     }
     System.out.printf("%d faults, %d findings%n%s%n%s%n", done, findings, bySetup, byFault);
-    if (!notices.isEmpty()) {
-      Collections.sort(notices);
+    if (!detectionTimes.isEmpty()) {
+      Collections.sort(detectionTimes);
       System.out.printf(
           "after a kill the last survivor threw within %d ms (median) and %d ms (worst)%n",
-          notices.get(notices.size() / 2).toMillis(), notices.getLast().toMillis());
+          detectionTimes.get(detectionTimes.size() / 2).toMillis(),
+          detectionTimes.getLast().toMillis());
     }
     return findings == 0 ? 0 : 1;
   }
 
   /** Returns each fault on each backend once, shuffled, so that a run covers them evenly. */
-  private List<Pairing> deck() {
-    List<Pairing> deck = new ArrayList<>();
+  private List<Pairing> pairings() {
+    List<Pairing> pairings = new ArrayList<>();
     for (BackendSetup setup : setups) {
       for (Fault fault : faults) {
         if (setup.hasNetwork() || !fault.needsNetwork()) {
-          deck.add(new Pairing(setup, fault));
+          pairings.add(new Pairing(setup, fault));
         }
       }
     }
-    Collections.shuffle(deck, new Random(seed));
-    return deck;
+    Collections.shuffle(pairings, new Random(seed));
+    return pairings;
   }
 
   private void run(int number, Pairing pairing, Hosts hosts, WorkerPool pool) {
@@ -116,7 +117,7 @@ public final class Chaos implements Callable<Integer> {
       System.out.printf(
           "ok %d: %s (%d ms)%n", number, trial, (System.nanoTime() - start) / 1_000_000);
       if (pairing.fault == Fault.KILL) {
-        notices.add(trial.slowestNotice());
+        detectionTimes.add(trial.slowestDetection());
       }
     } catch (Finding finding) {
       findings++;

@@ -8,8 +8,8 @@ final class Finding extends RuntimeException {
     super(what);
   }
 
-  static void require(boolean promise, String otherwise) {
-    if (!promise) {
+  static void require(boolean condition, String otherwise) {
+    if (!condition) {
       throw new Finding(otherwise);
     }
   }

@@ -42,13 +42,13 @@ final class Hosts {
   /** Silently drops all that passes between these hosts and the others. */
   void partition(Set<Integer> side) {
     for (int host = 0; host < COUNT; host++) {
-      List<String> strangers = new ArrayList<>();
+      List<String> unreachable = new ArrayList<>();
       for (int other = 0; other < COUNT; other++) {
         if (side.contains(other) != side.contains(host)) {
-          strangers.add(address(other));
+          unreachable.add(address(other));
         }
       }
-      drop(host, "ip saddr { " + String.join(", ", strangers) + " }");
+      drop(host, "ip saddr { " + String.join(", ", unreachable) + " }");
     }
   }
 

@@ -103,14 +103,14 @@ final class Soak implements Callable<Integer> {
 
   private static void checkFlat(List<List<Long>> samples) {
     for (int i = 0; i < COLUMNS.size(); i++) {
-      long growth = floor(samples, SAMPLES - 2, i) - floor(samples, WARM_SAMPLE, i);
+      long growth = lowerOfTwo(samples, SAMPLES - 2, i) - lowerOfTwo(samples, WARM_SAMPLE, i);
       Column column = COLUMNS.get(i);
       Finding.require(growth <= column.allowance, "growth: " + column.title + " rose by " + growth);
     }
   }
 
   /** Takes the lower of two samples in a row, since a closed child's Aeron logs linger a while. */
-  private static long floor(List<List<Long>> samples, int first, int column) {
+  private static long lowerOfTwo(List<List<Long>> samples, int first, int column) {
     return Math.min(samples.get(first).get(column), samples.get(first + 1).get(column));
   }
 }

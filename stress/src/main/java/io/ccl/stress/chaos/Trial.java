@@ -33,7 +33,7 @@ final class Trial {
   private final List<Worker> workers;
   private final int victim;
   private final String algorithm;
-  private Duration slowestNotice = Duration.ZERO;
+  private Duration slowestDetection = Duration.ZERO;
 
   Trial(BackendSetup setup, Fault fault, Random random, Hosts network, WorkerPool pool) {
     this.setup = setup;
@@ -54,8 +54,8 @@ final class Trial {
   }
 
   /** Returns the longest that a survivor took to throw after a kill in mid-run, or zero. */
-  Duration slowestNotice() {
-    return slowestNotice;
+  Duration slowestDetection() {
+    return slowestDetection;
   }
 
   /** Throws a {@link Finding} unless ccl kept its promises. */
@@ -107,7 +107,7 @@ final class Trial {
       int disagreesAt = rank == victim ? mismatchAt : -1;
       workers
           .get(rank)
-          .order(
+          .send(
               "join %d %d %b rank=%d %s"
                   .formatted(seed, disagreesAt, fault.opensChildren(), rank, settings));
     }
@@ -118,10 +118,11 @@ final class Trial {
     long killedAt = System.nanoTime();
     workers.get(victim).kill();
     for (int rank : living()) {
-      slowestNotice =
+      slowestDetection =
           Collections.max(
               List.of(
-                  slowestNotice, Duration.ofNanos(await(rank, Kind.FAILED).nanoTime() - killedAt)));
+                  slowestDetection,
+                  Duration.ofNanos(await(rank, Kind.FAILED).nanoTime() - killedAt)));
     }
     expectBlame(living(), List.of(victim));
     expectWorld(living());
@@ -182,7 +183,7 @@ final class Trial {
     await(others, Kind.CLOSED);
     workers.get(victim).signal("CONT");
     await(victim, Kind.FAILED);
-    workers.get(victim).order("stop");
+    workers.get(victim).send("stop");
     await(victim, Kind.CLOSED);
     expectAtMostOneWorld();
   }
@@ -196,7 +197,7 @@ final class Trial {
 
   /** Has the victim inject the fault itself, and waits until any shortage is over. */
   private void inject() {
-    workers.get(victim).order(fault + " " + random.nextLong(100_000_000, 1_000_000_000));
+    workers.get(victim).send(fault + " " + random.nextLong(100_000_000, 1_000_000_000));
     await(victim, Kind.INJECTED);
   }
 
@@ -223,7 +224,7 @@ final class Trial {
   /** The victim ends its part at an arbitrary moment. */
   private void quit() {
     List<Integer> others = ranks(rank -> rank != victim);
-    workers.get(victim).order(fault.toString());
+    workers.get(victim).send(fault.toString());
     await(victim, Kind.FAILED);
     for (int rank : others) {
       // A close between two calls is a goodbye, and so a call fewer than the others made.
@@ -284,7 +285,7 @@ final class Trial {
   }
 
   private void stop(List<Integer> ranks) {
-    ranks.forEach(rank -> workers.get(rank).order("stop"));
+    ranks.forEach(rank -> workers.get(rank).send("stop"));
   }
 
   private void await(List<Integer> ranks, Kind kind) {

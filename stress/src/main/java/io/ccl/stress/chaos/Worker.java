@@ -80,11 +80,11 @@ final class Worker {
     output.clear();
   }
 
-  void order(String line) {
+  void send(String line) {
     try {
-      Writer orders = process.outputWriter(UTF_8);
-      orders.write(line + "\n");
-      orders.flush();
+      Writer commands = process.outputWriter(UTF_8);
+      commands.write(line + "\n");
+      commands.flush();
     } catch (IOException e) {
       throw new Finding("crash: a JVM takes no more orders (" + e + ")");
     }

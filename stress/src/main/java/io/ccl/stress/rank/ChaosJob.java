@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * One rank's life in one trial: it makes seeded calls until told to stop, and shrinks on failure.
  */
 final class ChaosJob {
-  private static final int CALLS_BETWEEN_VOTES = 8;
+  private static final int CALLS_BETWEEN_STOP_CHECKS = 8;
   private static final Duration THREADS_END_WITHIN = Duration.ofSeconds(10);
 
   private final CclOptions options;
@@ -34,7 +34,7 @@ final class ChaosJob {
   private volatile @Nullable Communicator first;
   private volatile boolean stopping;
   private volatile boolean quitting;
-  private volatile boolean starved;
+  private volatile boolean heapFilled;
   private volatile int[] members = {};
   private boolean announced;
   private long collectives;
@@ -62,9 +62,9 @@ final class ChaosJob {
   }
 
   /** Carries out an order, of which the second word is the length of a shortage in nanoseconds. */
-  void obey(String[] order) throws Throwable {
-    quitting |= List.of("interrupt", "abort", "close", "throwing-callback").contains(order[0]);
-    switch (order[0]) {
+  void execute(String[] command) throws Throwable {
+    quitting |= List.of("interrupt", "abort", "close", "throwing-callback").contains(command[0]);
+    switch (command[0]) {
       case "stop" -> {
         stopping = true;
         return;
@@ -74,13 +74,13 @@ final class ChaosJob {
       case "close" -> close(Objects.requireNonNull(first));
       case "throwing-callback" -> UserSum.setThrowing(true);
       case "full-heap" -> {
-        starved = true;
-        Shortages.fillHeap(Long.parseLong(order[1]));
+        heapFilled = true;
+        Shortages.fillHeap(Long.parseLong(command[1]));
       }
-      case "no-descriptors" -> Shortages.takeDescriptors(Long.parseLong(order[1]));
+      case "no-descriptors" -> Shortages.takeDescriptors(Long.parseLong(command[1]));
       case "control-closed" -> ControlSockets.breakAll(false);
       case "control-reset" -> ControlSockets.breakAll(true);
-      default -> throw new IllegalArgumentException("no such order: " + order[0]);
+      default -> throw new IllegalArgumentException("no such order: " + command[0]);
     }
     Event.report(Kind.INJECTED, "");
   }
@@ -89,7 +89,7 @@ final class ChaosJob {
     try {
       Event.report(Kind.JOINING, "");
       try {
-        live(Ccl.join(options));
+        workAndShrink(Ccl.join(options));
       } catch (CclException e) {
         reportFailure(e);
       } catch (IllegalStateException closed) {
@@ -107,7 +107,7 @@ final class ChaosJob {
     }
   }
 
-  private void live(Communicator joined) {
+  private void workAndShrink(Communicator joined) {
     first = joined;
     Communicator world = joined;
     while (true) {
@@ -118,7 +118,7 @@ final class ChaosJob {
         return;
       } catch (OutOfMemoryError e) {
         Shortages.awaitFreeHeap();
-        if (!starved) {
+        if (!heapFilled) {
           throw e;
         }
         // The error may have struck between two calls, where ccl does not see it.
@@ -128,7 +128,7 @@ final class ChaosJob {
       } catch (CclException e) {
         Shortages.awaitFreeHeap();
         reportFailure(e);
-        if (quitting || starved || e instanceof MismatchException) {
+        if (quitting || heapFilled || e instanceof MismatchException) {
           return;
         }
       } catch (Exception e) {
@@ -159,7 +159,7 @@ final class ChaosJob {
     SplittableRandom own = new SplittableRandom(seed + firstRank + 1);
     try (CheckedCalls workload = new CheckedCalls(world, own.nextBoolean())) {
       do {
-        for (int i = 0; i < CALLS_BETWEEN_VOTES; i++) {
+        for (int i = 0; i < CALLS_BETWEEN_STOP_CHECKS; i++) {
           RandomCall call = RandomCall.draw(shared, world.size());
           boolean disagrees =
               call.operation() != CallKind.SEND_RECEIVE && collectives++ == mismatchAt;

@@ -26,9 +26,9 @@ public final class ChaosRank {
   }
 
   private static void executeCommands() throws Throwable {
-    BufferedReader orders = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     ChaosJob job = null;
-    for (String line = orders.readLine(); line != null; line = orders.readLine()) {
+    for (String line = commands.readLine(); line != null; line = commands.readLine()) {
       String[] words = line.split(" ", -1);
       if (words[0].equals("join")) {
         CclOptions.Builder options = CclOptions.builder();
@@ -44,7 +44,7 @@ public final class ChaosRank {
                 Boolean.parseBoolean(words[3]));
         job.start();
       } else if (job != null) {
-        job.obey(words);
+        job.execute(words);
       }
     }
   }

@@ -68,9 +68,9 @@ public final class SoakRank {
     long start = System.nanoTime();
     int sampled = 0;
     for (int burst = 0; sampled < samples; burst++) {
-      int turn = burst % worlds.size();
-      Communicator world = worlds.get(turn);
-      burst(workloads.get(turn), world.size());
+      int index = burst % worlds.size();
+      Communicator world = worlds.get(index);
+      burst(workloads.get(index), world.size());
       if (burst / worlds.size() % BURSTS_BETWEEN_CHILDREN == 0) {
         try (Communicator child = world.duplicate();
             CheckedCalls workload = new CheckedCalls(child, true)) {

@@ -24,7 +24,7 @@ public class HelpRevocation {
 
   @Actor
   public void sender() {
-    pair.lower().offer(1);
+    pair.lower().trySend(1);
   }
 
   @Actor

@@ -29,7 +29,7 @@ public class HelpedSum {
 
   @Actor
   public void sender() {
-    while (!pair.lower().offer(1)) {
+    while (!pair.lower().trySend(1)) {
       Thread.onSpinWait();
     }
     pair.lower().write(8);

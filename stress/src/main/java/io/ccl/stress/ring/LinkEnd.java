@@ -53,13 +53,13 @@ final class LinkEnd implements Lender, FragmentSink {
   }
 
   /** Offers the buffer as message k, and returns whether it may be overwritten. */
-  boolean offer(int k) {
+  boolean trySend(int k) {
     return link.trySend(k, buffer, 0, buffer.byteSize()) == buffer.byteSize();
   }
 
   boolean send(int k) {
     write(k);
-    return offer(k);
+    return trySend(k);
   }
 
   /** Sends messages from 1 on until one is not taken, and returns the number of that one. */

@@ -26,7 +26,7 @@ public final class Reuse {
 
     @Actor
     public void writer(ZI_Result r) {
-      r.r1 = pair.lower().offer(next);
+      r.r1 = pair.lower().trySend(next);
     }
 
     @Actor
@@ -48,7 +48,7 @@ public final class Reuse {
 
     @Actor
     public void writer(ZI_Result r) {
-      r.r1 = pair.lower().offer(next);
+      r.r1 = pair.lower().trySend(next);
     }
 
     @Actor
@@ -66,7 +66,7 @@ public final class Reuse {
 
     @Actor
     public void writer(ZI_Result r) {
-      r.r1 = pair.lower().offer(lent);
+      r.r1 = pair.lower().trySend(lent);
       if (r.r1) {
         pair.lower().write(lent + 1);
       }
