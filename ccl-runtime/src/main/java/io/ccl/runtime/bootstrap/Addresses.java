@@ -102,11 +102,7 @@ public final class Addresses {
       }
     }
     throw new CclException(
-        "cannot listen on "
-            + address.getHostAddress()
-            + " ("
-            + reason
-            + ")"
+        ("cannot listen on " + address.getHostAddress() + " (" + reason + ")")
             + settings
                 .text("port.range")
                 .map(range -> " at any port of CCL_PORT_RANGE, " + range + "; widen the range")
@@ -114,12 +110,23 @@ public final class Addresses {
   }
 
   static String describe(InetSocketAddress address) {
-    String host = address.getAddress().getHostAddress();
-    return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
+    return hostAndPort(address.getAddress().getHostAddress(), address.getPort());
+  }
+
+  static String hostAndPort(String host, int port) {
+    return (host.contains(":") && !host.startsWith("[") ? "[" + host + "]" : host) + ":" + port;
   }
 
   static Encoder write(InetAddress address, Encoder out) {
     return out.bytes(address.getAddress());
+  }
+
+  static Encoder writeWithPort(InetSocketAddress address, Encoder out) {
+    return write(address.getAddress(), out).int32(address.getPort());
+  }
+
+  static InetSocketAddress readWithPort(Decoder in) throws ProtocolException {
+    return new InetSocketAddress(read(in), in.upTo(LAST_PORT));
   }
 
   static InetAddress read(Decoder in) throws ProtocolException {

@@ -14,16 +14,13 @@ sealed interface DefaultRendezvous permits SlurmStep, DefaultRendezvous.Master {
 
     @Override
     public String describe() {
-      return at(port == Addresses.LAST_PORT ? port - 1 : port + 1);
+      return Addresses.hostAndPort(host, port == Addresses.LAST_PORT ? port - 1 : port + 1);
     }
 
     /** Returns the {@code host:port} that is tried first. */
     String distant() {
-      return at(port - DISTANCE < FIRST_UNPRIVILEGED_PORT ? port + DISTANCE : port - DISTANCE);
-    }
-
-    private String at(int chosen) {
-      return (host.contains(":") && !host.startsWith("[") ? "[" + host + "]" : host) + ":" + chosen;
+      boolean tooLow = port - DISTANCE < FIRST_UNPRIVILEGED_PORT;
+      return Addresses.hostAndPort(host, tooLow ? port + DISTANCE : port - DISTANCE);
     }
   }
 }

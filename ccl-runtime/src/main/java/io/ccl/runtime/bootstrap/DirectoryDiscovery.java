@@ -186,10 +186,7 @@ final class DirectoryDiscovery implements Discovery {
 
   private CclException alreadyInUse(Announcement other) {
     return new CclException(
-        "another rank 0 ("
-            + other.process().whereabouts()
-            + ") is waiting for its ranks "
-            + describe()
+        ("another " + other.process().asRank(0) + " is waiting for its ranks " + describe())
             + "; give each job its own directory in CCL_RENDEZVOUS, and each process its own"
             + " CCL_RANK");
   }

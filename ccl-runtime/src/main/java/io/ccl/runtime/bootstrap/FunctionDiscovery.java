@@ -94,8 +94,7 @@ final class FunctionDiscovery implements Discovery {
 
   private static CclException misused(String what) {
     return new CclException(
-        "the rendezvous function "
-            + what
+        ("the rendezvous function " + what)
             + "; it must return each rank's bytes unchanged, in rank order");
   }
 }

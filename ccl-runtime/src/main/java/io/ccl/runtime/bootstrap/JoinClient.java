@@ -104,9 +104,7 @@ final class JoinClient implements ControlReactor.Handler {
           .buildConflict(join.rank, join.self)
           .ifPresent(
               conflict -> {
-                from.send(
-                    new JoinMessage.Stop(FailureCause.of(FailureCause.Kind.REFUSAL, conflict))
-                        .toBytes());
+                sendStop(from, FailureCause.of(FailureCause.Kind.REFUSAL, conflict));
                 failure = new CclException(conflict);
               });
     } else if (message instanceof JoinMessage.Listen listen && !join.isListening()) {
@@ -130,7 +128,7 @@ final class JoinClient implements ControlReactor.Handler {
     } else if (rankZero == null) {
       link = null;
     } else if (failure == null) {
-      String text = "rank 0 (" + rankZero.whereabouts() + ") died while the job was forming";
+      String text = rankZero.asRank(0) + " died while the job was forming";
       failure = FailureCause.blaming(FailureCause.Kind.DEATH, 0, text).toException();
     }
   }
@@ -170,14 +168,8 @@ final class JoinClient implements ControlReactor.Handler {
       long now = System.nanoTime();
       rejectedAt = rejectedAt == null ? now : rejectedAt;
       if (!discovery.mayBeStale() || now - rejectedAt > WRONG_KEY_GRACE) {
-        failure =
-            new CclException(
-                "rank "
-                    + join.rank
-                    + " cannot join rank 0 "
-                    + discovery.describe()
-                    + ": "
-                    + why(cause));
+        String text = "rank " + join.rank + " cannot join rank 0 " + discovery.describe();
+        failure = new CclException(text + ": " + why(cause));
       }
     }
   }
@@ -212,18 +204,20 @@ final class JoinClient implements ControlReactor.Handler {
     }
     if (!gaveUp) {
       gaveUp = true;
-      link.send(new JoinMessage.Stop(FailureCause.of(FailureCause.Kind.TIMEOUT, "")).toBytes());
+      sendStop(link, FailureCause.of(FailureCause.Kind.TIMEOUT, ""));
     }
   }
 
   private CclException abort(String what) {
-    String text = "rank " + join.rank + " (" + join.self.whereabouts() + ") " + what;
+    String text = join.self.asRank(join.rank) + " " + what;
     if (link != null) {
-      link.send(
-          new JoinMessage.Stop(FailureCause.blaming(FailureCause.Kind.PEER, join.rank, text))
-              .toBytes());
+      sendStop(link, FailureCause.blaming(FailureCause.Kind.PEER, join.rank, text));
     }
     return new CclException(text);
+  }
+
+  private static void sendStop(ControlConnection link, FailureCause cause) {
+    link.send(new JoinMessage.Stop(cause).toBytes());
   }
 
   private static String why(IOException e) {

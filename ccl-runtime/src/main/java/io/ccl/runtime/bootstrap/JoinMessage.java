@@ -34,9 +34,7 @@ public sealed interface JoinMessage {
                   in.flag() ? Addresses.read(in) : null,
                   in.raw(Hmac.BYTES),
                   in.bytes(KeyExchange.MAX_PUBLIC_KEY_BYTES));
-          case Listening.TAG ->
-              new Listening(
-                  new InetSocketAddress(Addresses.read(in), in.upTo(Addresses.LAST_PORT)));
+          case Listening.TAG -> new Listening(Addresses.readWithPort(in));
           case Formed.TAG -> new Formed(Roster.read(in));
           case Stop.TAG -> new Stop(FailureCause.read(in));
           default -> throw new ProtocolException("a message is of an unknown kind");
@@ -89,9 +87,7 @@ public sealed interface JoinMessage {
 
     @Override
     public byte[] toBytes() {
-      return Addresses.write(address.getAddress(), new Encoder().tag(TAG))
-          .int32(address.getPort())
-          .toBytes();
+      return Addresses.writeWithPort(address, new Encoder().tag(TAG)).toBytes();
     }
   }
 

@@ -110,9 +110,7 @@ final class JoinServer implements ControlReactor.Handler {
     if (cause instanceof ControlSession.Mismatch) {
       rejection = ". A process was turned away, because " + cause.getMessage();
     } else if (isAdmitted(link) && !join.isComplete()) {
-      String where =
-          Objects.requireNonNull(arrivals.get(link.peer())).claim.process().whereabouts();
-      String text = "rank " + link.peer() + " (" + where + ") died while the job was forming";
+      String text = processOf(link.peer()).asRank(link.peer()) + " died while the job was forming";
       stop(FailureCause.blaming(FailureCause.Kind.DEATH, link.peer(), text));
     }
   }
@@ -120,7 +118,6 @@ final class JoinServer implements ControlReactor.Handler {
   private void admit(ControlConnection link, JoinMessage.Claim claim) {
     int rank = link.peer();
     heardFrom.set(rank);
-    Arrival earlier = arrivals.get(rank);
     Optional<String> otherBuild = join.self.buildConflict(rank, claim.process());
     if (stop != null) {
       tellToStop(link, stop);
@@ -128,13 +125,11 @@ final class JoinServer implements ControlReactor.Handler {
       refuse(otherBuild.get());
     } else if (claim.size() != join.size || rank >= join.size) {
       refuse(
-          "the world size is "
-              + join.size
-              + (" on rank 0 (" + join.self.whereabouts() + ") but " + claim.size())
-              + (" on rank " + rank + " (" + claim.process().whereabouts() + ")")
+          ("the world size is " + join.size + " on " + join.self.asRank(0))
+              + (" but " + claim.size() + " on " + claim.process().asRank(rank))
               + "; give all ranks the same CCL_WORLD_SIZE");
-    } else if (earlier != null || rank == 0) {
-      ProcessInfo first = earlier == null ? join.self : earlier.claim.process();
+    } else if (arrivals.containsKey(rank) || rank == 0) {
+      ProcessInfo first = processOf(rank);
       refuse(
           ("two processes claim rank " + rank + ": ")
               + (first.whereabouts() + " and " + claim.process().whereabouts())
@@ -156,7 +151,7 @@ final class JoinServer implements ControlReactor.Handler {
     try {
       addresses.put(0, join.listen(ownAddress, endpoint, seed));
     } catch (CclException e) {
-      refuse("rank 0 (" + join.self.whereabouts() + ") " + e.getMessage());
+      refuse(join.self.asRank(0) + " " + e.getMessage());
       return;
     }
     KeyExchange exchange = endpoint.secret() ? null : new KeyExchange();
@@ -185,12 +180,15 @@ final class JoinServer implements ControlReactor.Handler {
     return arrival.claim.process().network().equals(join.self.network());
   }
 
+  private ProcessInfo processOf(int rank) {
+    return rank == 0 ? join.self : Objects.requireNonNull(arrivals.get(rank)).claim.process();
+  }
+
   private Roster roster() {
     Map<String, Integer> hosts = new HashMap<>();
     List<Roster.Entry> entries = new ArrayList<>();
     for (int rank = 0; rank < join.size; rank++) {
-      ProcessInfo process =
-          rank == 0 ? join.self : Objects.requireNonNull(arrivals.get(rank)).claim.process();
+      ProcessInfo process = processOf(rank);
       hosts.putIfAbsent(process.host(), hosts.size());
       entries.add(
           new Roster.Entry(
@@ -206,13 +204,11 @@ final class JoinServer implements ControlReactor.Handler {
     reactor.await(POLL_NANOS);
     reactor.dispatch(this);
     if (Thread.currentThread().isInterrupted()) {
-      String text = "rank 0 (" + join.self.whereabouts() + ") was interrupted while joining";
+      String text = join.self.asRank(0) + " was interrupted while joining";
       stop(FailureCause.blaming(FailureCause.Kind.PEER, 0, text));
       throw new CclException(text);
     }
-    reactor
-        .lastingShortage()
-        .ifPresent(shortage -> refuse("rank 0 (" + join.self.whereabouts() + ") " + shortage));
+    reactor.lastingShortage().ifPresent(shortage -> refuse(join.self.asRank(0) + " " + shortage));
     if (stop == null && System.nanoTime() - startedAt > join.timeoutNanos) {
       stop(timeout());
     }

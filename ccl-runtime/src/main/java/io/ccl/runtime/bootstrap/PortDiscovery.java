@@ -18,7 +18,6 @@ import java.util.Optional;
 final class PortDiscovery implements Discovery {
   private final String host;
   private final int port;
-
   private final Optional<InetAddress> literal;
   private final byte[] key;
   private final boolean secret;
@@ -26,7 +25,6 @@ final class PortDiscovery implements Discovery {
   private PortDiscovery(String host, int port, Optional<String> token, Settings settings) {
     this.host = host;
     this.port = port;
-
     this.literal =
         host.equalsIgnoreCase("localhost")
             ? Optional.of(Addresses.loopback())
@@ -36,11 +34,8 @@ final class PortDiscovery implements Discovery {
     boolean loopback = literal.isPresent() && literal.get().isLoopbackAddress();
     if (!settings.flag("allow.unauthenticated", false) && !loopback && !secret) {
       throw new IllegalArgumentException(
-          "the rendezvous "
-              + describe()
-              + " listens beyond loopback, so it needs a token: set CCL_TOKEN to the same secret on"
-              + " all ranks. On one host, use localhost:"
-              + port
+          ("the rendezvous " + describe() + " listens beyond loopback, so it needs a token: set")
+              + (" CCL_TOKEN to the same secret on all ranks. On one host, use localhost:" + port)
               + "; on a network that you trust, CCL_ALLOW_UNAUTHENTICATED=true will do");
     }
   }
@@ -70,12 +65,8 @@ final class PortDiscovery implements Discovery {
       reactor.listen(bind(), key);
     } catch (BindException e) {
       throw new CclException(
-          "rank 0 cannot listen "
-              + describe()
-              + " ("
-              + e.getMessage()
-              + "): another program, job or rank 0 has port "
-              + port
+          ("rank 0 cannot listen " + describe() + " (" + e.getMessage() + "): ")
+              + ("another program, job or rank 0 has port " + port)
               + "; choose another in CCL_RENDEZVOUS",
           e);
     }
@@ -114,13 +105,13 @@ final class PortDiscovery implements Discovery {
     if (literal.isPresent()) {
       return List.of(literal.get());
     }
-    if (host.equalsIgnoreCase(ProcessInfo.thisHostName())) {
-      try {
-        return List.of(InetAddress.getAllByName(host));
-      } catch (UnknownHostException e) {
+    try {
+      return List.of(InetAddress.getAllByName(host));
+    } catch (UnknownHostException e) {
+      if (host.equalsIgnoreCase(ProcessInfo.thisHostName())) {
         return List.of(Addresses.loopback());
       }
+      throw e;
     }
-    return List.of(InetAddress.getAllByName(host));
   }
 }

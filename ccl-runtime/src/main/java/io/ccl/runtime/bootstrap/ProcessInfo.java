@@ -68,13 +68,14 @@ public record ProcessInfo(String network, String host, String hostName, long pid
     return whereabouts(hostName, pid);
   }
 
+  /** Returns text such as {@code rank 2 (host node1, pid 4711)}. */
+  String asRank(int rank) {
+    return "rank " + rank + " (" + whereabouts() + ")";
+  }
+
   /** Returns why this rank 0 cannot be in a job with another rank, if their builds differ. */
   Optional<String> buildConflict(int rank, ProcessInfo other) {
-    return new BuildId(build)
-        .conflict(
-            "rank 0 (" + whereabouts() + ")",
-            new BuildId(other.build),
-            "rank " + rank + " (" + other.whereabouts() + ")");
+    return new BuildId(build).conflict(asRank(0), new BuildId(other.build), other.asRank(rank));
   }
 
   Encoder write(Encoder out) {

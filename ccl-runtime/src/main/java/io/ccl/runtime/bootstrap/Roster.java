@@ -26,12 +26,7 @@ public record Roster(long job, List<Entry> entries) {
     long job = in.int64();
     List<Entry> entries = new ArrayList<>();
     for (int left = in.upTo(CclRuntime.MAX_RANKS); left > 0; left--) {
-      entries.add(
-          new Entry(
-              in.rank(),
-              in.text(),
-              in.int64(),
-              new InetSocketAddress(Addresses.read(in), in.upTo(Addresses.LAST_PORT))));
+      entries.add(new Entry(in.rank(), in.text(), in.int64(), Addresses.readWithPort(in)));
     }
     return new Roster(job, entries);
   }
@@ -40,7 +35,7 @@ public record Roster(long job, List<Entry> entries) {
     out.int64(job).int32(entries.size());
     for (Entry entry : entries) {
       out.int32(entry.host).text(entry.hostName).int64(entry.pid);
-      Addresses.write(entry.address.getAddress(), out).int32(entry.address.getPort());
+      Addresses.writeWithPort(entry.address, out);
     }
     return out;
   }

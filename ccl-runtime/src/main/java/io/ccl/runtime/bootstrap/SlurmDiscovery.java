@@ -118,15 +118,9 @@ final class SlurmDiscovery implements Discovery {
 
   @Override
   public String describe() {
-    return "at port "
-        + port
-        + " of Slurm's nodes "
-        + step.nodeList()
-        + (unresolved.isEmpty()
-            ? ""
-            : " ("
-                + unresolved
-                + " has no address in DNS or from scontrol; CCL_RENDEZVOUS avoids the need)");
+    String place = "at port " + port + " of Slurm's nodes " + step.nodeList();
+    String hint = " has no address in DNS or from scontrol; CCL_RENDEZVOUS avoids the need";
+    return unresolved.isEmpty() ? place : place + " (" + unresolved + hint + ")";
   }
 
   /** Returns whether Slurm's names lead nowhere here, as far as two of them show. */
@@ -153,10 +147,8 @@ final class SlurmDiscovery implements Discovery {
   private static CclException unknown(String node) {
     return new CclException(
         ("Slurm's node " + node + " has no address: DNS does not know the name, and")
-            + (" `scontrol show node "
-                + node
-                + "` gives no NodeAddr here. Put scontrol on the PATH,")
-            + " or set CCL_RENDEZVOUS on all ranks, to address:port of rank 0 or to a directory"
-            + " that they share");
+            + (" `scontrol show node " + node + "` gives no NodeAddr here.")
+            + " Put scontrol on the PATH, or set CCL_RENDEZVOUS on all ranks, to address:port of"
+            + " rank 0 or to a directory that they share");
   }
 }
