@@ -137,7 +137,7 @@ public final class Addresses {
     }
   }
 
-  /** A link-local IPv6 address means nothing without its scope, which differs from host to host. */
+  /** Omits link-local IPv6 addresses, which need a scope id that differs from host to host. */
   private static List<InetAddress> usableAddresses(NetworkInterface each) throws IOException {
     List<InetAddress> usable = new ArrayList<>();
     if (each.isUp()) {

@@ -12,7 +12,8 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * A process above this one. Variables are inherited, so only these show which launcher came last.
+ * This process's parent, grandparent and so on. Nested launchers all leave their variables in the
+ * environment, so only the ancestors show which launcher is the innermost.
  *
  * @param program the name of its executable file, or empty if that is hidden
  * @param command its command line, word by word
@@ -26,7 +27,7 @@ record AncestorProcess(long pid, String program, List<String> command, boolean r
   private static final Set<String> OPEN_MPI_DAEMONS =
       Set.of("orterun", "orted", "prterun", "prte", "prted");
 
-  /** Returns those that can be seen, from the parent up to the first of Slurm's daemons. */
+  /** Returns the visible ancestors, from the parent up to the nearest Slurm daemon, if any. */
   static List<AncestorProcess> ofThisProcess() {
     List<AncestorProcess> ancestors = new ArrayList<>();
     Optional<ProcessHandle> next = ProcessHandle.current().parent();
@@ -90,7 +91,7 @@ record AncestorProcess(long pid, String program, List<String> command, boolean r
     return isShell() && readsTerminal;
   }
 
-  /** Returns whether it is known to have started with these variables as this process has them. */
+  /** Returns whether this ancestor is known to have started with these variables and values. */
   boolean startedWith(Environment variables, String... names) {
     List<String> environment = procEntries(pid, "environ");
     for (String name : names) {

@@ -13,10 +13,10 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * What rank 0 tells the others through a channel that is private to the job.
+ * Where rank 0 listens. It reaches the other ranks through a channel that is private to the job.
  *
- * @param addresses its loopback, and then those that other hosts may try
- * @param salt random, and the job's key if there is no token
+ * @param addresses rank 0's loopback address, and then those that other hosts may try
+ * @param salt random bytes; the join's key is derived from them and from the token, if any
  */
 @SuppressWarnings("ArrayRecordComponent") // They are never compared.
 public record Announcement(
@@ -51,7 +51,7 @@ public record Announcement(
     return out.int32(port).raw(salt).toBytes();
   }
 
-  /** Returns this notice with the addresses that other hosts may try. */
+  /** Returns a copy that also lists the addresses that other hosts may try. */
   Announcement withExternal(Settings settings) throws IOException {
     List<InetAddress> all = new ArrayList<>(addresses);
     Optional<InetAddress> chosen = Addresses.chosen(settings);
@@ -64,14 +64,12 @@ public record Announcement(
     return process.network().equals(reader.network());
   }
 
-  /**
-   * Returns the endpoint for a rank, which has no addresses if rank 0 has given none that serve it.
-   */
+  /** Returns how the reader can reach rank 0. It has no addresses if the reader can use none. */
   Discovery.Endpoint endpoint(ProcessInfo reader, Optional<String> token) throws IOException {
     boolean near = isFromNetworkOf(reader);
     List<InetSocketAddress> usable = new ArrayList<>();
     for (InetAddress address : addresses) {
-      // An address that another host has too, as container bridges do, would lead it to itself.
+      // Skip an address that the reader's host has too, as container bridges do.
       if (near ? address.isLoopbackAddress() : !Addresses.isOwn(address)) {
         usable.add(new InetSocketAddress(address, port));
       }

@@ -32,7 +32,7 @@ record BuildId(String text) {
   private static final int HASH_DIGITS = 12;
 
   static BuildId ofThisProcess() {
-    // A process whose jars were stripped of the files is still not taken for release 1.0.0.
+    // Never empty, even if the jars lack the files, because empty text means release 1.0.0.
     StringJoiner text = new StringJoiner(" ").setEmptyValue("unknown");
     for (String module : MODULES) {
       String name = "META-INF/ccl/ccl-" + module + ".build";
@@ -50,8 +50,8 @@ record BuildId(String text) {
   }
 
   /**
-   * Returns why two processes cannot be in one job, if they cannot. A module that only one of them
-   * has is no reason, since a job that used it would be refused for that.
+   * Returns why two processes cannot be in one job, if they cannot. Only modules that both have are
+   * compared: a job that needs a module that one of them lacks fails for that reason.
    */
   Optional<String> conflict(String name, BuildId other, String otherName) {
     Map<String, String> own = modules();

@@ -2,12 +2,12 @@ package io.ccl.runtime.bootstrap;
 
 /** Where the ranks of a launcher meet across hosts, if CCL_RENDEZVOUS is not set. */
 sealed interface DefaultRendezvous permits SlurmStep, DefaultRendezvous.Master {
-  /** Returns the {@code host:port} that is documented for it. Ranks may try others too. */
+  /** Returns the {@code host:port} that the manual gives. Ranks may try others too. */
   String describe();
 
-  /** torchrun's {@code MASTER_ADDR} and {@code MASTER_PORT}, which its own store holds. */
+  /** torchrun's {@code MASTER_ADDR} and {@code MASTER_PORT}. Its own store occupies that port. */
   record Master(String host, int port) implements DefaultRendezvous {
-    /** Far from the ports of neighbouring jobs, and no round number that a person would choose. */
+    /** The offset from MASTER_PORT. Other jobs tend to use ports nearby or at round offsets. */
     private static final int DISTANCE = 7919;
 
     private static final int FIRST_UNPRIVILEGED_PORT = 1024;

@@ -29,8 +29,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A directory in which rank 0 posts a {@link Announcement}, readable by its user alone. Rank 0
- * listens on loopback until a rank of another host leaves a file there to ask for more.
+ * Discovery through a shared directory. Rank 0 writes its {@link Announcement} to a file that only
+ * its user can read, and listens on loopback. A rank on another host creates a request file, which
+ * makes rank 0 listen on all interfaces and announce its external addresses.
  */
 final class DirectoryDiscovery implements Discovery {
   private static final int MAX_FILE_BYTES = 64 * 1024;
@@ -139,7 +140,7 @@ final class DirectoryDiscovery implements Discovery {
         Files.delete(file);
       }
     } catch (IOException ignored) {
-      // What stays behind is what a crash would leave, and the next run clears it.
+      // A crash would leave the same files, and the next run deletes them.
     }
     requested = false;
     listensExternally = false;
@@ -150,7 +151,7 @@ final class DirectoryDiscovery implements Discovery {
     return Files.exists(file);
   }
 
-  /** Returns what rank 0 has written, once it has opened the venue. */
+  /** Returns the announcement that this rank has written. Call it after {@link #open}. */
   Announcement published() {
     return Objects.requireNonNull(published);
   }
@@ -162,7 +163,7 @@ final class DirectoryDiscovery implements Discovery {
         throw alreadyInUse(old);
       }
     } catch (ProtocolException | NoSuchFileException useless) {
-      // No job can be meeting by it.
+      // The file is malformed or gone, so no job is using it.
     }
     Files.deleteIfExists(file);
     Files.deleteIfExists(requestFile);
@@ -216,7 +217,7 @@ final class DirectoryDiscovery implements Discovery {
     }
   }
 
-  /** A link is made whole or not at all, so of two ranks 0 that start together only one wins. */
+  /** Creating a hard link is atomic, so if two jobs publish at once, only one succeeds. */
   private void linkExclusively(Path temporary) throws IOException {
     try {
       Files.createLink(file, temporary);

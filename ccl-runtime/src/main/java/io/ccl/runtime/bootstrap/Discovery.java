@@ -5,21 +5,22 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
 
-/** How the other ranks find rank 0. One is used for one join, by one thread. */
+/** How the other ranks find rank 0. An instance serves one join, on one thread. */
 @SuppressWarnings("ArrayRecordComponent") // They are never compared.
 interface Discovery extends AutoCloseable {
   /**
-   * Where rank 0 may be listening, and what to prove there.
+   * Where rank 0 may be listening, and how to authenticate there.
    *
-   * @param key what the challenge is answered with
-   * @param secret whether only the job knows the key, so that the job's own can be derived from it
+   * @param key the key for the connection's challenge and response
+   * @param secret whether only this job knows that key. If so, the job's key is derived from it
+   *     directly; if not, the ranks use a {@link KeyExchange}
    */
   record Endpoint(List<InetSocketAddress> addresses, byte[] key, boolean secret) {}
 
-  /** Makes rank 0 listen, and lets the others know. */
+  /** Starts listening on rank 0, and publishes the address if the others need it. */
   Endpoint open(ControlReactor reactor) throws IOException;
 
-  /** Lets rank 0 look after the venue while it waits. */
+  /** Does periodic work on rank 0 while it waits for the other ranks. */
   default void poll(ControlReactor reactor) throws IOException {}
 
   /**
@@ -34,10 +35,10 @@ interface Discovery extends AutoCloseable {
     return false;
   }
 
-  /** Returns words such as {@code at node1:29400}. */
+  /** Returns text for messages, such as {@code at node1:29400}. */
   String describe();
 
-  /** Removes what this rank has put anywhere. A second call does nothing. */
+  /** Removes any files that this rank has created. A second call does nothing. */
   @Override
   default void close() {}
 }

@@ -15,7 +15,7 @@ import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The caller's own all-gather, which carries one {@link Announcement} from each rank. */
+/** Discovery through the user's all-gather function. Each rank sends an {@link Announcement}. */
 final class FunctionDiscovery implements Discovery {
   private final Function<byte[], List<byte[]>> allGather;
   private final int size;

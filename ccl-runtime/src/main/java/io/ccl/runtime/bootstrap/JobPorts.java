@@ -5,7 +5,7 @@ import java.util.List;
 
 /** The ports that all ranks can compute from their job's name. */
 final class JobPorts {
-  /** They are below those that Linux hands to outgoing connections. */
+  /** The range lies below Linux's ephemeral ports, which outgoing connections take. */
   private static final int FIRST = 20000;
 
   private static final int COUNT = 9000;

@@ -21,15 +21,15 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The side of a join of every rank but 0. */
+/** The side of a join that every rank but 0 runs. {@link JoinMessage} describes the protocol. */
 final class JoinClient implements ControlReactor.Handler {
   private static final long SHORTEST_PAUSE = MILLISECONDS.toNanos(2);
   private static final long LONGEST_PAUSE = MILLISECONDS.toNanos(250);
 
-  /** How long rank 0 has to say who is missing, once this rank's time is up. */
+  /** How long to wait, after the timeout, for rank 0 to report which ranks are missing. */
   private static final long EXPLANATION_GRACE = SECONDS.toNanos(2);
 
-  /** How long a stale notice may lead to a stranger before a new rank 0 replaces it. */
+  /** How long to retry after a handshake mismatch, if the address may be from an earlier run. */
   private static final long WRONG_KEY_GRACE = SECONDS.toNanos(3);
 
   private record Attempt(InetSocketAddress address, Discovery.Endpoint endpoint) {}
@@ -99,7 +99,7 @@ final class JoinClient implements ControlReactor.Handler {
     JoinMessage message = JoinMessage.parse(payload);
     if (message instanceof JoinMessage.Welcome(ProcessInfo process)) {
       rankZero = process;
-      // Only a rank 0 of release 1.0.0 admits another build.
+      // Rank 0 checks builds too, unless it runs release 1.0.0.
       process
           .buildConflict(join.rank, join.self)
           .ifPresent(
@@ -116,7 +116,7 @@ final class JoinClient implements ControlReactor.Handler {
     } else if (message instanceof JoinMessage.Stop(FailureCause cause)) {
       failure = failure == null ? cause.toException() : failure;
     } else {
-      throw new ProtocolException("rank 0 sent a message out of turn");
+      throw new ProtocolException("rank 0 sent a message out of order");
     }
   }
 
@@ -133,7 +133,7 @@ final class JoinClient implements ControlReactor.Handler {
     }
   }
 
-  /** Calls all addresses at once, since one that leads nowhere takes long to say so. */
+  /** Connects to all addresses in parallel, since an unreachable one is slow to fail. */
   private void connect() {
     Discovery.Endpoint found;
     try {

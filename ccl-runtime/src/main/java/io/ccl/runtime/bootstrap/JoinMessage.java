@@ -11,8 +11,10 @@ import java.net.ProtocolException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The messages of a join, in their order. A rank opens its own port only after {@link Listen},
- * because only then is it known whether loopback will do.
+ * The messages of a join, in order. Each rank sends rank 0 a {@link Claim} and gets a {@link
+ * Welcome}. When all have arrived, rank 0 sends {@link Listen}, each rank answers {@link
+ * Listening}, and rank 0 sends {@link Formed}. A rank opens its own port only after {@link Listen},
+ * because only then is it known whether all ranks can use loopback.
  */
 @SuppressWarnings("ArrayRecordComponent") // They are never compared.
 public sealed interface JoinMessage {
@@ -41,7 +43,7 @@ public sealed interface JoinMessage {
         });
   }
 
-  /** A rank asks for its place. The public key is empty unless the job has no secret. */
+  /** A rank asks to join. The public key is empty if the ranks already share a secret. */
   record Claim(int size, ProcessInfo process, byte[] publicKey) implements JoinMessage {
     static final int TAG = 1;
 
@@ -51,7 +53,7 @@ public sealed interface JoinMessage {
     }
   }
 
-  /** Rank 0 grants it. */
+  /** Rank 0 admits the rank. */
   record Welcome(ProcessInfo process) implements JoinMessage {
     static final int TAG = 2;
 
@@ -62,7 +64,7 @@ public sealed interface JoinMessage {
   }
 
   /**
-   * All have come.
+   * All ranks have arrived, and each must now open its port.
    *
    * @param address where to listen, or null for the rank's own end of this connection
    * @param seed what the job's key is derived from; masked if there is a public key
@@ -81,7 +83,7 @@ public sealed interface JoinMessage {
     }
   }
 
-  /** A rank has its port. */
+  /** A rank is listening at this address. */
   record Listening(InetSocketAddress address) implements JoinMessage {
     static final int TAG = 4;
 
@@ -91,7 +93,7 @@ public sealed interface JoinMessage {
     }
   }
 
-  /** All have theirs. */
+  /** All ranks are listening, and the join is complete. */
   record Formed(Roster roster) implements JoinMessage {
     static final int TAG = 5;
 
@@ -101,7 +103,7 @@ public sealed interface JoinMessage {
     }
   }
 
-  /** The join fails: to rank 0, and from there to all. */
+  /** The join has failed. A rank sends this to rank 0, and rank 0 to all ranks. */
   record Stop(FailureCause cause) implements JoinMessage {
     static final int TAG = 6;
 

@@ -13,7 +13,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** What a rank gets from a join: its port, the job's key and the roster, in that order. */
+/** A rank's state during a join, and then its result: a port, the job's key and the roster. */
 public final class JoinResult {
   final int rank;
   final int size;
@@ -60,7 +60,7 @@ public final class JoinResult {
     return new InetSocketAddress(own, socket.socket().getLocalPort());
   }
 
-  /** Warns of a join that has lasted, and again if that much later the obstacle is another. */
+  /** Warns if the join is slow. It warns again after each such delay if the cause has changed. */
   void warnIfLate(long waited, Discovery discovery, Supplier<String> awaited) {
     if (waited - warnedAfter > warningNanos && !awaited.get().equals(warnedOf)) {
       warnedAfter = waited;

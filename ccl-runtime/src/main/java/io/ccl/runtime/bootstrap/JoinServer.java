@@ -28,11 +28,11 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** Rank 0's side of a join. */
+/** Rank 0's side of a join. {@link JoinMessage} describes the protocol. */
 final class JoinServer implements ControlReactor.Handler {
   private static final long POLL_NANOS = MILLISECONDS.toNanos(50);
 
-  /** How long a join that has failed stays, to give its reason to ranks that are still starting. */
+  /** How long rank 0 keeps listening after a failure, to tell late ranks the cause. */
   private static final long EXPLAIN_NANOS = SECONDS.toNanos(2);
 
   private record Arrival(ControlConnection link, JoinMessage.Claim claim) {}
@@ -65,7 +65,7 @@ final class JoinServer implements ControlReactor.Handler {
       pollOnce();
     }
     if (stop == null) {
-      // Before any rank can go on, so that it may at once join another job in the same place.
+      // Do this before any rank returns, since it may at once join a new job at the same place.
       discovery.close();
       reactor.stopListening();
       askAllToListen(endpoint);
@@ -96,7 +96,7 @@ final class JoinServer implements ControlReactor.Handler {
     if (message instanceof JoinMessage.Claim claim) {
       admit(link, claim);
     } else if (!isAdmitted(link)) {
-      throw new ProtocolException("a rank spoke before it had a place");
+      throw new ProtocolException("a rank sent a message before it was admitted");
     } else if (message instanceof JoinMessage.Listening listening) {
       addresses.put(link.peer(), listening.address());
     } else if (message instanceof JoinMessage.Stop(FailureCause cause)) {

@@ -10,7 +10,7 @@ import java.security.KeyPairGenerator;
 import java.security.spec.X509EncodedKeySpec;
 import javax.crypto.KeyAgreement;
 
-/** X25519, by which a job that has no token still gets a key that no listener learns. */
+/** An X25519 key exchange, which gives a job with no token a key that no eavesdropper learns. */
 final class KeyExchange {
   static final int MAX_PUBLIC_KEY_BYTES = 128;
   private static final String ALGORITHM = "X25519";
@@ -29,7 +29,7 @@ final class KeyExchange {
     return pair.getPublic().getEncoded();
   }
 
-  /** Hides a key from all but the owner of the other public key, or reveals one hidden so. */
+  /** Encrypts a key for the owner of the other public key, or decrypts one that it sent. */
   byte[] mask(byte[] key, byte[] otherPublicKey) throws ProtocolException {
     try {
       KeyAgreement agreement = KeyAgreement.getInstance(ALGORITHM);

@@ -10,9 +10,9 @@ import java.util.function.Supplier;
 /**
  * What the settings, or else a launcher, say about this process.
  *
- * @param source who says so, for messages
- * @param localJob a file name that is this job's alone, if all of it is known to be on this host
- * @param defaultRendezvous the launcher's, for a job that spans hosts
+ * @param source the name of the launcher or of the settings, for messages
+ * @param localJob a file name unique to this job, if all of its ranks are known to be on this host
+ * @param defaultRendezvous where ranks on several hosts meet under this launcher
  * @param ambiguity how else the variables could be read, to be logged if the join fails
  */
 public record LaunchInfo(
@@ -24,7 +24,7 @@ public record LaunchInfo(
     Optional<String> ambiguity) {
   private static final int UNKNOWN = -1;
 
-  /** Returns rank 0 of a world of one if nothing speaks of a job. */
+  /** Returns rank 0 of a world of one if neither a setting nor a launcher describes a job. */
   public static LaunchInfo of(Settings settings, Map<String, String> environment) {
     return of(settings, environment, AncestorProcess::ofThisProcess);
   }
@@ -36,7 +36,7 @@ public record LaunchInfo(
     Optional<Integer> rank = settings.integer("rank", 0, CclRuntime.MAX_RANKS - 1);
     Optional<Integer> size = settings.integer("world.size", 1, CclRuntime.MAX_RANKS);
     LaunchInfo launch = withRankOnly("CCL_RANK and CCL_WORLD_SIZE", UNKNOWN);
-    // Processes that are numbered by hand may be any part of what a launcher started.
+    // Explicit settings win: the job may be only some of the processes that a launcher started.
     if (size.isEmpty() || (rank.isEmpty() && size.get() > 1)) {
       launch = new LauncherDetector(environment, ancestors).detect(size).orElse(launch);
     }
@@ -72,7 +72,6 @@ public record LaunchInfo(
     return defaultRendezvous.map(DefaultRendezvous::describe);
   }
 
-  /** Returns a launch that gives no more than a rank. */
   static LaunchInfo withRankOnly(String source, int rank) {
     return new LaunchInfo(
         source, rank, UNKNOWN, Optional.empty(), Optional.empty(), Optional.empty());

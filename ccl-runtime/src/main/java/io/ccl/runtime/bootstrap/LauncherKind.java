@@ -11,7 +11,7 @@ enum LauncherKind {
   OTHER_PMI("a PMI launcher", "PMI_RANK", "PMI_SIZE", Daemon.UNKNOWN),
   OTHER_PMIX("a PMIx launcher", "PMIX_RANK", "", Daemon.UNKNOWN);
 
-  /** The kind of process whose children a launcher's ranks are. */
+  /** The kind of process that starts a launcher's ranks. */
   enum Daemon {
     TORCHRUN,
     OPEN_MPI,
@@ -35,7 +35,7 @@ enum LauncherKind {
     this.daemon = daemon;
   }
 
-  /** Returns whether this launcher's variables are set, by itself or by inheritance. */
+  /** Returns whether this launcher's variables are set, even if they are only inherited. */
   boolean isSetIn(Environment variables) {
     if (!variables.has(rankVariable)) {
       return false;

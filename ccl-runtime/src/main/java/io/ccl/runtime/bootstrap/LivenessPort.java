@@ -19,8 +19,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A port on loopback at which rank 0 shows that it is waiting. It reads nothing, and writes the
- * job's name and a message to whoever connects, so the message must hold no secret.
+ * A loopback port at which rank 0 shows that it is waiting for ranks. It reads nothing, and sends
+ * the job's name and a message to any process that connects, so the message must hold no secret.
  */
 final class LivenessPort implements AutoCloseable {
   private static final int MAX_BYTES = 8 * 1024;
@@ -34,7 +34,7 @@ final class LivenessPort implements AutoCloseable {
     this.job = job;
   }
 
-  /** Answers those who have connected. A failure only leaves them without an answer. */
+  /** Sends the message on each pending connection. Errors are ignored. */
   void answer(byte[] message) {
     listener = listener == null ? listen() : listener;
     for (int i = 0; i < ANSWERS_PER_POLL && listener != null; i++) {
@@ -45,7 +45,7 @@ final class LivenessPort implements AutoCloseable {
         caller.configureBlocking(false);
         caller.write(ByteBuffer.wrap(new Encoder().text(job).bytes(message).toBytes()));
       } catch (IOException gone) {
-        // It asks again if it still needs to.
+        // The other rank connects again if it still needs an answer.
       }
     }
   }
@@ -60,7 +60,7 @@ final class LivenessPort implements AutoCloseable {
           return Optional.of(in.whole(in.bytes(MAX_BYTES)));
         }
       } catch (IOException notRankZero) {
-        // Nobody has this port, or another program does.
+        // The port is closed, or belongs to another program.
       }
     }
     return Optional.empty();

@@ -12,12 +12,13 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where the ranks meet that a launcher has put on one host: a directory in {@code java.io.tmpdir}.
+ * Discovery for a launcher's ranks on one host, through a directory in {@code java.io.tmpdir}.
  *
- * <p>That may differ from rank to rank. So a rank 0 that has to wait copies its notice to {@code
- * /tmp}, and opens a {@link LivenessPort}. If there is a token, the beacon gives out the notice
- * too. If not, the notice is the job's only secret, and the beacon only lets a rank that cannot
- * read it fail at once.
+ * <p>Ranks may have different temporary directories. So after a second of waiting, rank 0 copies
+ * its {@link Announcement} to {@code /tmp} and opens a {@link LivenessPort}. If the job has a
+ * token, that port serves the announcement too. Without a token the announcement is the job's only
+ * secret, so the port only shows that rank 0 is there, and a rank that cannot read the file fails
+ * at once.
  */
 final class LocalDiscovery implements Discovery {
   private static final long PROBE_NANOS = SECONDS.toNanos(1);
@@ -68,7 +69,7 @@ final class LocalDiscovery implements Discovery {
     if (System.nanoTime() - askedAt > PROBE_NANOS && !own.isPublished()) {
       Optional<byte[]> answer = livenessPort.ask();
       askedAt = System.nanoTime();
-      // Rank 0 may have come while this rank was asking.
+      // Check again: rank 0 may have written the file during the probe.
       if (answer.isPresent() && !own.isPublished()) {
         received =
             token.isPresent() && answer.get().length > 0
@@ -105,7 +106,7 @@ final class LocalDiscovery implements Discovery {
         common.publish(own.published(), true);
       }
     } catch (IOException unusable) {
-      // A rank that needs the copy says so.
+      // A rank that needs the copy reports that it is missing.
     }
   }
 

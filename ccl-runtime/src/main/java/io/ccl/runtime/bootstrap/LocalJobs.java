@@ -11,7 +11,7 @@ import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Set;
 
-/** Where the ranks meet that a launcher has put on one host without naming a place. */
+/** Creates the private directory that {@link LocalDiscovery} uses. */
 final class LocalJobs {
   private LocalJobs() {}
 
@@ -27,14 +27,14 @@ final class LocalJobs {
       try {
         Files.createDirectory(directory, PosixFilePermissions.asFileAttribute(ownerOnly));
       } catch (FileAlreadyExistsException e) {
-        // It is checked like a new one.
+        // The checks below apply to an existing directory too.
       }
       PosixFileAttributes found =
           Files.readAttributes(directory, PosixFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
       if (!found.isDirectory() || !found.permissions().equals(ownerOnly)) {
         throw new IOException("it is not a directory of mode 700");
       }
-      // A user may have no name, but always owns a file that it has just made.
+      // A user id may have no name, so compare the owner with that of a new file.
       Path probe = Files.createTempFile(directory, ".owner", null);
       boolean own = Files.getOwner(probe).equals(found.owner());
       Files.delete(probe);

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** Decides which launcher started this process, of those whose variables it has. */
+/** Decides which launcher started this process when the variables of several are set. */
 final class NestedLaunchers {
   private static final String REMEDY =
       "unset the variables that do not apply, or set CCL_RANK and CCL_WORLD_SIZE, which override"
@@ -27,7 +27,7 @@ final class NestedLaunchers {
     if (candidates.contains(LauncherKind.SLURM) && SlurmStep.isInherited(variables, ancestors)) {
       candidates.remove(LauncherKind.SLURM);
     }
-    // Pods and images set WORLD_SIZE=1 for whatever runs in them.
+    // Pods and container images often set WORLD_SIZE=1, whatever launcher runs in them.
     if (isSetByHand(LauncherKind.TORCHRUN)
         && LauncherKind.TORCHRUN.hasSizeOne(variables)
         && (candidates.size() > 1 || variables.has("JOB_COMPLETION_INDEX"))) {
@@ -36,7 +36,7 @@ final class NestedLaunchers {
   }
 
   /**
-   * Returns the launcher that counts, if any does.
+   * Returns the launcher whose rank and size apply, if there is one.
    *
    * @throws IllegalArgumentException if the launchers disagree, and nothing settles it
    */
@@ -52,7 +52,7 @@ final class NestedLaunchers {
     Optional<AncestorProcess> starter = above.stream().filter(each -> !each.isShell()).findFirst();
     Optional<LauncherKind> direct = starter.flatMap(this::launcherOf);
     if (isSetByHand(usual)) {
-      // A script below the launcher may have computed RANK, but not if the launcher had it already.
+      // A wrapper script may set RANK. But if the launcher itself had it, it is only inherited.
       if (direct.isPresent()
           && !variables.is("RANK", variables.text(direct.get().rankVariable))
           && starter.orElseThrow().startedWith(variables, "RANK", "WORLD_SIZE")) {
@@ -64,7 +64,7 @@ final class NestedLaunchers {
     if (chosen.hasSizeOne(variables)) {
       boolean confirmed = nearestDaemon(above) == chosen.daemon;
       for (LauncherKind other : candidates) {
-        // An unknown launcher's daemon may be any of the processes in between.
+        // An unknown launcher cannot be ruled out: any process in between may be its daemon.
         boolean excluded = confirmed && (direct.isPresent() || other.daemon != Daemon.UNKNOWN);
         if (!other.hasSizeOne(variables) && !excluded) {
           throw disagreement(chosen, other);
@@ -74,7 +74,7 @@ final class NestedLaunchers {
     return Optional.of(chosen);
   }
 
-  /** Returns what to tell the user if a join fails, where the choice could have been another. */
+  /** Returns a hint to log if the join fails, when another launcher could have been chosen. */
   Optional<String> ambiguity(LauncherKind chosen) {
     String taken = "the rank and size were taken from " + chosen.describe(variables);
     for (LauncherKind other : candidates) {
@@ -89,7 +89,7 @@ final class NestedLaunchers {
         : Optional.empty();
   }
 
-  /** Returns whether a script, an operator or an image has set torchrun's variables. */
+  /** Returns whether torchrun's variables were set by a script, operator or image, not by it. */
   private boolean isSetByHand(LauncherKind launcher) {
     return launcher == LauncherKind.TORCHRUN && !variables.has("TORCHELASTIC_RUN_ID");
   }

@@ -14,7 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** A host and port that all ranks are told. */
+/** Discovery through a host and port that all ranks are given. */
 final class PortDiscovery implements Discovery {
   private final String host;
   private final int port;
@@ -96,7 +96,7 @@ final class PortDiscovery implements Discovery {
   }
 
   InetSocketAddress listeningAddress() throws IOException {
-    // A name may mean one address here and another elsewhere, as Debian's 127.0.1.1 does.
+    // Listen on all interfaces for a name: here it may resolve to loopback (Debian's 127.0.1.1).
     boolean own = literal.isPresent() && Addresses.isOwn(literal.get());
     return new InetSocketAddress(own ? literal.get() : Addresses.wildcard(), port);
   }

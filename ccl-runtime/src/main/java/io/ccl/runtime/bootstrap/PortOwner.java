@@ -10,7 +10,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
-/** Tells a second rank 0 of the same job from any other program that has taken a port. */
+/** Finds out whether a busy port belongs to a second rank 0 of this job or to another program. */
 final class PortOwner implements ControlReactor.Handler {
   private static final long TIMEOUT_NANOS = MILLISECONDS.toNanos(500);
 
@@ -50,7 +50,7 @@ final class PortOwner implements ControlReactor.Handler {
 
   @Override
   public void received(ControlConnection link, byte[] payload) {
-    // A rank 0 speaks only to a rank that has claimed a place.
+    // Rank 0 sends nothing before it gets a Claim, and this probe sends none.
   }
 
   @Override

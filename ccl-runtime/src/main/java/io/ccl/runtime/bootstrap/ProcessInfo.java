@@ -15,20 +15,21 @@ import java.util.Optional;
 import java.util.TreeSet;
 
 /**
- * Who a process is.
+ * Identifies a process during a join.
  *
- * @param network equal for processes that have one loopback: one kernel and network namespace
+ * @param network equal for processes that share a loopback interface: the same kernel and network
+ *     namespace
  * @param host equal for processes that count as one host, and so can share memory
  * @param build the text of its {@link BuildId}
  */
 public record ProcessInfo(String network, String host, String hostName, long pid, String build) {
   /**
-   * The build travels in the field of the host, before this mark. Release 1.0.0 can then still read
-   * a card, and so be told why it is refused.
+   * On the wire, the build goes in the host field, before this mark. Release 1.0.0 has no build
+   * field, and this way it can still parse the record and be told why it is refused.
    */
   private static final String BUILD_MARK = "\u00a6";
 
-  /** Returns this process's card, without asking DNS. */
+  /** Describes this process, without a DNS lookup. */
   static ProcessInfo ofThisProcess(Settings settings) {
     String network = networkIdentity();
     return new ProcessInfo(
@@ -59,7 +60,7 @@ public record ProcessInfo(String network, String host, String hostName, long pid
     return name.isEmpty() ? "localhost" : name;
   }
 
-  /** Returns words that let someone find a process. */
+  /** Returns the host and process id, for messages. */
   public static String whereabouts(String hostName, long pid) {
     return "host " + hostName + ", pid " + pid;
   }
@@ -92,7 +93,7 @@ public record ProcessInfo(String network, String host, String hostName, long pid
         return boot + "/" + Files.readSymbolicLink(Path.of("/proc/self/ns/net"));
       }
     } catch (IOException noNamespaces) {
-      // The interfaces tell systems apart as well, at more cost.
+      // Fall back on the hardware addresses of the interfaces, which are slower to read.
     }
     TreeSet<String> interfaces = new TreeSet<>();
     try {
@@ -105,7 +106,7 @@ public record ProcessInfo(String network, String host, String hostName, long pid
     return boot + "/" + thisHostName() + "/" + interfaces.toString().hashCode();
   }
 
-  /** Containers on the host's network still have a shared-memory file system each. */
+  /** Tells apart containers that share the host's network but not its /dev/shm. */
   private static String sharedMemoryIdentity() {
     try {
       return String.valueOf(Files.getAttribute(Path.of("/dev/shm"), "unix:dev"));

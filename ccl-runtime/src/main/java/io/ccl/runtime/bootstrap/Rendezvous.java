@@ -14,7 +14,7 @@ import java.util.Optional;
 public final class Rendezvous {
   private Rendezvous() {}
 
-  /** Returns once all ranks have met. The caller then owns the seat's socket. */
+  /** Returns once all ranks have met. The caller then owns the result's socket. */
   public static JoinResult join(LaunchInfo launch, CclOptions options, Settings settings) {
     JoinResult join =
         new JoinResult(launch.rank(), launch.size(), ProcessInfo.ofThisProcess(settings), settings);

@@ -17,17 +17,17 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * The nodes of a Slurm step. No variable says which has rank 0, so the others call the first node,
- * where it usually is, and the rest in turn. The key depends on the step, so that a rank never
- * joins another step that has the same port and token.
+ * Discovery among the nodes of a Slurm step. No variable says which node has rank 0, so the other
+ * ranks try the first node, where it usually is, and then the rest one by one. The key depends on
+ * the step, so that a rank never joins another step that has the same port and token.
  */
 final class SlurmDiscovery implements Discovery {
-  /** For so long an ordinary step uses only its first node and port. */
+  /** Unless the step is reordered, ranks try only the first node and port for this long. */
   private static final long SEARCH_DELAY_NANOS = SECONDS.toNanos(1);
 
   private static final long SEARCH_INTERVAL_NANOS = MILLISECONDS.toNanos(200);
 
-  /** Nodes called in each interval. An ordinary step must not flood them while rank 0 is late. */
+  /** Nodes tried in each interval: few, so as not to flood them when rank 0 is merely late. */
   private static final int ORDINARY_SEARCH_WIDTH = 1;
 
   private static final int REORDERED_SEARCH_WIDTH = 16;
@@ -77,7 +77,7 @@ final class SlurmDiscovery implements Discovery {
             + "; choose another in CCL_RENDEZVOUS");
   }
 
-  /** Fails rank 0 too where the others cannot find it, since srun would leave it waiting. */
+  /** Fails rank 0 too if node names do not resolve, since srun would leave it waiting. */
   @Override
   public void poll(ControlReactor reactor) {
     if (!checkedNames && System.nanoTime() - startedAt > SEARCH_DELAY_NANOS) {
@@ -123,7 +123,7 @@ final class SlurmDiscovery implements Discovery {
     return unresolved.isEmpty() ? place : place + " (" + unresolved + hint + ")";
   }
 
-  /** Returns whether Slurm's names lead nowhere here, as far as two of them show. */
+  /** Returns whether neither the first node's name nor the last one's resolves on this host. */
   private boolean namesDoNotResolve() {
     return nodes.addresses(names.getFirst()).isEmpty()
         && nodes.addresses(names.getLast()).isEmpty()

@@ -55,7 +55,7 @@ final class SlurmNodes {
     }
   }
 
-  /** Returns each node's {@code NodeAddr}, as far as {@code scontrol} tells them in time. */
+  /** Returns the {@code NodeAddr} of each node that {@code scontrol} lists before the timeout. */
   private Map<String, String> askController() {
     Map<String, String> found = new ConcurrentHashMap<>();
     Process process;
@@ -88,7 +88,7 @@ final class SlurmNodes {
         }
       }
     } catch (IOException stopped) {
-      // The nodes that it has not told stay unknown.
+      // The remaining nodes stay unresolved.
     }
   }
 }

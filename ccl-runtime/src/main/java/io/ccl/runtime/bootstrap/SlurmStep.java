@@ -8,7 +8,7 @@ import java.util.function.Supplier;
 /**
  * The tasks that one {@code srun} has started.
  *
- * @param id the job's and the step's, with a dot between
+ * @param id the job id and the step id, with a dot between
  * @param nodeList its nodes, sorted, in Slurm's notation
  * @param ownNode Slurm's name for this node
  * @param reordered whether Slurm says that task 0 may be on any of the nodes
@@ -59,7 +59,8 @@ record SlurmStep(String id, String nodeList, String ownNode, boolean reordered)
   }
 
   /**
-   * SLURM_PTY_PORT is not enough: {@code srun --pty java} has it, and an srun within inherits it.
+   * Returns whether this process was started from the shell of {@code srun --pty}. SLURM_PTY_PORT
+   * alone does not show that: {@code srun --pty java} sets it too, and a nested srun inherits it.
    */
   private static boolean isInTerminal(Environment variables, List<AncestorProcess> above) {
     if (!variables.has("SLURM_PTY_PORT")) {
@@ -67,10 +68,10 @@ record SlurmStep(String id, String nodeList, String ownNode, boolean reordered)
     }
     String pid = variables.text("SLURM_TASK_PID");
     if (!pid.matches("[0-9]{1,18}")) {
-      // Every task that srun starts has that variable.
+      // srun sets SLURM_TASK_PID for every task, so this process is not one.
       return true;
     }
-    // The task is no ancestor of a process that has been detached from it.
+    // Check the task too, since it is no longer an ancestor of a detached process.
     Optional<AncestorProcess> task = ProcessHandle.of(Long.parseLong(pid)).map(AncestorProcess::of);
     return above.stream().anyMatch(AncestorProcess::isInteractiveShell)
         || task.filter(AncestorProcess::isInteractiveShell).isPresent();

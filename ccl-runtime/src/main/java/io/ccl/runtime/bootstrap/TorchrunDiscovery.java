@@ -14,9 +14,10 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Two ports of torchrun's master. The one next to {@code MASTER_PORT} is often another job's, which
- * may start at any time, so ranks meet at a distant one. But a firewall may let only the next port
- * through, so while ranks are missing, rank 0 moves there for a quarter of the time.
+ * Discovery through two ports on torchrun's master host. The port next to {@code MASTER_PORT} often
+ * belongs to another job, which may start at any time, so ranks prefer a distant port. But a
+ * firewall may allow only the next port, so while ranks are missing, rank 0 listens there for a
+ * quarter of the time.
  */
 final class TorchrunDiscovery implements Discovery {
   private static final long LONGEST_PERIOD_NANOS = SECONDS.toNanos(1);
@@ -61,7 +62,7 @@ final class TorchrunDiscovery implements Discovery {
   @Override
   public Endpoint find() throws IOException {
     List<InetSocketAddress> addresses = new ArrayList<>(distant.find().addresses());
-    // Another job's store is left in peace unless the distant port leads nowhere.
+    // The next port may be another job's store, so try it only once the distant one has failed.
     if (period() >= PERIODS_AT_DISTANT) {
       addresses.addAll(next.find().addresses());
     }
@@ -77,7 +78,7 @@ final class TorchrunDiscovery implements Discovery {
     return (System.nanoTime() - startedAt) / periodNanos;
   }
 
-  /** Listens there instead, unless the port is taken. */
+  /** Moves the listener to that port, and returns false if the port is taken. */
   private boolean moveTo(PortDiscovery discovery, ControlReactor reactor) throws IOException {
     ServerSocketChannel socket;
     try {
