@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.Random;
 
 /**
- * Finds the link speed below which each compressor pays: the bytes that it saves, over the time
- * that it adds where bytes are nearly free.
+ * Finds the link speed below which each compressor pays: the bytes that it saves, divided by the
+ * time that it adds on a link so fast that bytes cost almost nothing.
  *
  * <pre>./ccl run -np 2 --pin --backend tcp benchmarks/BreakEven.java</pre>
  */

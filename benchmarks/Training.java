@@ -14,8 +14,8 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
 /**
- * Measures what data-parallel training relies on. Cases that are compared take turns, and a figure
- * is the median over the turns of the slowest rank's time.
+ * Measures what data-parallel training relies on. Cases that are compared run alternately, and a
+ * figure is the median over the rounds of the slowest rank's time.
  *
  * <pre>./ccl run -np 2 benchmarks/Training.java [buckets] [overlap] [compression] [garbage]</pre>
  */
@@ -154,7 +154,7 @@ public final class Training {
   private void garbage(String name, Runnable call) {
     int calls = 20_000;
     long bytes = Long.MAX_VALUE;
-    for (int turn = 0; turn < 8; turn++) {
+    for (int round = 0; round < 8; round++) {
       long before = THREADS.getCurrentThreadAllocatedBytes();
       for (int i = 0; i < calls; i++) {
         call.run();
@@ -164,23 +164,23 @@ public final class Training {
     print("  %-14s %6.1f", name, (double) bytes / calls);
   }
 
-  /** Runs as many turns again beforehand, to warm up. The reset is not timed. */
-  private double[] medians(int turns, Runnable reset, Runnable... cases) {
-    double[][] micros = new double[cases.length][turns];
-    for (int turn = -turns; turn < turns; turn++) {
+  /** Warms up with as many rounds as it times. The reset is not timed. */
+  private double[] medians(int rounds, Runnable reset, Runnable... cases) {
+    double[][] micros = new double[cases.length][rounds];
+    for (int round = -rounds; round < rounds; round++) {
       for (int each = 0; each < cases.length; each++) {
         reset.run();
         world.barrier();
         long start = System.nanoTime();
         cases[each].run();
-        micros[each][Math.max(0, turn)] = (System.nanoTime() - start) / 1e3;
+        micros[each][Math.max(0, round)] = (System.nanoTime() - start) / 1e3;
       }
     }
     double[] medians = new double[cases.length];
     for (int each = 0; each < cases.length; each++) {
       world.allReduce(micros[each], ReduceOp.MAX);
       Arrays.sort(micros[each]);
-      medians[each] = micros[each][turns / 2];
+      medians[each] = micros[each][rounds / 2];
     }
     return medians;
   }

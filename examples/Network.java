@@ -78,7 +78,7 @@ final class Network {
     return inputError;
   }
 
-  /** Steps down the gradients, once they are summed over the whole batch. */
+  /** Takes a step of gradient descent, once the gradients are summed over the whole batch. */
   void update() {
     for (int layer = 0; layer < LAYERS; layer++) {
       for (int i = 0; i < weights[layer].length; i++) {
@@ -107,7 +107,8 @@ final class Network {
   }
 
   /**
-   * Returns each layer's input, which ends in a 1 for the biases, and then the classes' chances.
+   * Returns each layer's input, which ends in a 1 for the biases, and then the classes'
+   * probabilities.
    */
   private float[][] forward(FashionMnist.Image image) {
     float[][] values = new float[LAYERS + 1][];

@@ -1,4 +1,4 @@
-/** Turns scores into chances that add up to 1. */
+/** Turns scores into probabilities that add up to 1. */
 final class Softmax {
   private Softmax() {}
 
@@ -7,15 +7,15 @@ final class Softmax {
     for (float score : scores) {
       greatest = Math.max(greatest, score);
     }
-    float[] chances = new float[scores.length];
+    float[] probabilities = new float[scores.length];
     float total = 0;
     for (int i = 0; i < scores.length; i++) {
-      chances[i] = (float) Math.exp(scores[i] - greatest);
-      total += chances[i];
+      probabilities[i] = (float) Math.exp(scores[i] - greatest);
+      total += probabilities[i];
     }
     for (int i = 0; i < scores.length; i++) {
-      chances[i] /= total;
+      probabilities[i] /= total;
     }
-    return chances;
+    return probabilities;
   }
 }

@@ -58,13 +58,13 @@ public final class TrainThroughFailure {
     }
   }
 
-  /** A call may fail on some ranks and finish on others, so all follow the one furthest on. */
+  /** A call may fail on some ranks and finish on others, so all copy the rank that is ahead. */
   private void catchUp(Communicator world) {
     int furthest = world.allReduce(stepsDone, ReduceOp.MAX);
     int leader = world.allReduce(stepsDone == furthest ? world.rank() : -1, ReduceOp.MAX);
     float[][] weights = new float[network.weights.length][];
     for (int layer = 0; layer < weights.length; layer++) {
-      weights[layer] = network.weights[layer].clone(); // A second failure must not leave a mix.
+      weights[layer] = network.weights[layer].clone(); // A copy, in case the broadcast fails too.
       world.broadcast(weights[layer], leader);
     }
     System.arraycopy(weights, 0, network.weights, 0, weights.length);

@@ -36,7 +36,7 @@ class Result:
         return min(self.rounds[column][size])
 
     def speed_ups(self, rivals: list[str]) -> list[float]:
-        """Returns, for each size, the fastest of these rivals' times over ccl's."""
+        """Returns, for each size, the fastest of these rivals' times divided by ccl's."""
         return [min(self.best(name, size) for name in rivals) / self.best("ccl", size) for size in self.sizes]
 
     def comparisons(self) -> dict[str, list[float]]:

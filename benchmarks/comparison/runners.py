@@ -77,7 +77,7 @@ class Mpi:
     def __init__(self, name: str, compiler: str, launcher: str, version: str):
         self.name, self.launcher, self.version = name, launcher, version
         self.program = BUILD / ("mpi_bench-" + name.lower().replace(" ", ""))
-        # Conda's wrappers name a compiler that they do not bring.
+        # Conda's MPI wrappers default to a compiler that their package does not install.
         cc = os.environ.get("CC", "cc")
         libraries = Path(compiler).resolve().parents[1] / "lib"
         link = [f"-Wl,-rpath,{libraries}", "-Wl,--allow-shlib-undefined"]

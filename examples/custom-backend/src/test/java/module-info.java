@@ -1,4 +1,4 @@
-/** A module of their own has the tests see the backend, ccl and the kit as users will. */
+/** The tests are a separate module, so that they see the backend, ccl and the kit as users will. */
 open module com.example.sockets.test {
   requires com.example.sockets;
   requires io.ccl.testkit;

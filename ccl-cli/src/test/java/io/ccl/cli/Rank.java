@@ -71,7 +71,7 @@ public final class Rank {
     }
   }
 
-  /** Rank 1 fails first but ends last. Rank 0 lets the exception that tells it so through. */
+  /** Rank 1 fails first but exits last. Rank 0 does not catch the PeerFailedException. */
   private static void failAndEndSlowly(int rank, String how) {
     ProcessHandle other;
     try (Communicator world = Ccl.join()) {

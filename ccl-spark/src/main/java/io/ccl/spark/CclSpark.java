@@ -94,7 +94,7 @@ public final class CclSpark {
           || e.getClass().getSimpleName().equals("FetchFailedException")) {
         throw e;
       }
-      // Returned, since Spark reduces a barrier task's exception to text.
+      // Return the exception as a result, since Spark keeps only the text of a barrier task's.
       return RankOutcome.failure(e);
     }
   }

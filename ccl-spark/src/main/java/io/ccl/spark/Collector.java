@@ -19,7 +19,9 @@ import scala.concurrent.ExecutionContext;
 import scala.jdk.javaapi.CollectionConverters;
 import scala.runtime.BoxedUnit;
 
-/** Runs a job from the driver, until all ranks have a result or one has an exception of its own. */
+/**
+ * Runs a job from the driver, until all ranks have a result or one fails without blaming a peer.
+ */
 final class Collector<R extends @Nullable Object> {
   private static final long POLL_SECONDS = 1;
 

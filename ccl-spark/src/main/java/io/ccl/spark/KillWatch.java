@@ -6,8 +6,9 @@ import java.util.concurrent.TimeUnit;
 import org.apache.spark.TaskContext;
 
 /**
- * Ends a task's waits when Spark kills it, which by default only sets a flag. It aborts the world,
- * and interrupts a task that still goes on, since it may wait on another communicator.
+ * Unblocks a task when Spark kills it, which by default only sets a flag. A thread polls the flag
+ * and aborts the world. If the task still runs a second later, the thread interrupts it, since it
+ * may be waiting on another communicator.
  */
 final class KillWatch implements AutoCloseable {
   private static final long POLL_MILLIS = 50;
@@ -32,7 +33,7 @@ final class KillWatch implements AutoCloseable {
     await(killed, limit.toMillis());
   }
 
-  /** No interrupt comes after this, when the thread may belong to another task. */
+  /** After this returns, the task's thread is never interrupted: it may run another task next. */
   @Override
   public synchronized void close() {
     closed.countDown();
@@ -49,7 +50,7 @@ final class KillWatch implements AutoCloseable {
       abort.run();
       await(closed, MILLIS_BEFORE_INTERRUPT);
     } catch (Throwable abortFailed) {
-      // The interrupt aborts too. Spark ends an executor on any uncaught exception.
+      // Swallow it, or Spark would end the executor. The interrupt below also aborts the call.
     }
     synchronized (this) {
       if (closed.getCount() > 0) {

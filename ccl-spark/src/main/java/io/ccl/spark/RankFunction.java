@@ -16,7 +16,8 @@ public interface RankFunction<T, R extends @Nullable Object> extends Serializabl
   /**
    * Runs in a Spark task.
    *
-   * @param world has a rank for each partition, numbered as they are; it is closed for the function
+   * @param world has a rank for each partition, with the same number; the function need not close
+   *     it
    * @param rows the partition, which may be empty
    */
   R apply(Communicator world, Iterator<T> rows) throws Exception;

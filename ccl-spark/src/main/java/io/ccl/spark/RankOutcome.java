@@ -13,15 +13,15 @@ import org.jspecify.annotations.Nullable;
 import scala.reflect.ClassTag;
 
 /**
- * A rank's result or exception, on its way to the driver. Kryo, which a job may choose for its
- * results, takes neither records nor exceptions, so this is a class and those travel as bytes.
+ * A rank's result or exception, sent to the driver. A job may serialise results with Kryo, which
+ * handles neither records nor exceptions. So this is a class, and holds exceptions as bytes.
  */
 final class RankOutcome<R extends @Nullable Object> implements Serializable {
   private static final long serialVersionUID = 1;
   private static final int MAX_CAUSES = 100;
   private static final ClassTag<Object> ANY = ClassTag.Object();
 
-  @SuppressWarnings("serial") // Whether it can travel is for the job's serialiser to say.
+  @SuppressWarnings("serial") // The job's serialiser may not need Serializable.
   private final @Nullable R value;
 
   private final byte @Nullable [] exception;
@@ -52,7 +52,7 @@ final class RankOutcome<R extends @Nullable Object> implements Serializable {
         .anyMatch(PeerFailedException.class::isInstance);
   }
 
-  /** Returns an exception's words, or its class if the user's code that makes them throws. */
+  /** Returns an exception's {@code toString()}, or its class name if that throws. */
   static String describe(Throwable failure) {
     try {
       return failure.toString();
@@ -74,7 +74,9 @@ final class RankOutcome<R extends @Nullable Object> implements Serializable {
     return value;
   }
 
-  /** Returns the exception or, if it could not travel, one with its words and stack trace. */
+  /**
+   * Returns the exception or, if it could not be transferred, one with its text and stack trace.
+   */
   Throwable exception() {
     try {
       return deserialise(exception == null ? fallback : exception);

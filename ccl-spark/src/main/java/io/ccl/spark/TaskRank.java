@@ -50,11 +50,14 @@ final class TaskRank implements AutoCloseable {
     try {
       reason = "its Spark task threw " + RankOutcome.describe(failure);
     } finally {
-      world.abort(reason); // Even if there is no memory for the words.
+      world.abort(reason); // Even if building the reason ran out of memory.
     }
   }
 
-  /** Spark shows only a stage's first failure, and then kills the other tasks. */
+  /**
+   * Waits for Spark to kill this task. Spark reports only a stage's first failure, which should be
+   * that of the peer that caused this one.
+   */
   void letPeerReportFirst() {
     watch.awaitKill(PEER_REPORT_TIME);
   }
@@ -66,7 +69,7 @@ final class TaskRank implements AutoCloseable {
     }
   }
 
-  /** Spark's wait takes no deadline of ours, so another thread does it. */
+  /** Calls Spark's all-gather on another thread, since it takes no timeout. */
   private static List<byte[]> allGather(BarrierTaskContext task, byte[] own, Duration timeout) {
     FutureTask<String[]> all =
         new FutureTask<>(() -> task.allGather(Base64.getEncoder().encodeToString(own)));

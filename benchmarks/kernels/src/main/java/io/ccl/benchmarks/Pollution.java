@@ -10,7 +10,7 @@ import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Uses every type, operator and kind of memory, to spoil the profiles that the compiler reads. */
+/** Uses every type, operator and kind of memory, to pollute the JIT's type profiles. */
 final class Pollution {
   private static final int[] LENGTHS = {8, 56, 200, 1048};
   private static final int BYTES = 2 * 1048;

@@ -3,7 +3,7 @@ package io.ccl.cli.bench;
 import io.ccl.ReduceOp;
 import io.ccl.cli.support.UsageException;
 
-/** How the ranks' times become one, in the order that nccl-tests' {@code -a} numbers them. */
+/** How the ranks' times are combined. The order is that of nccl-tests' {@code -a} values. */
 enum Average {
   RANK0("rank 0's", ReduceOp.MAX),
   AVG("all ranks'", ReduceOp.AVG),

@@ -4,7 +4,7 @@ import io.ccl.Communicator;
 import io.ccl.DeviceBuffer;
 import io.ccl.ReduceOp;
 
-/** One call, with its buffers cut to size, that can be made again and again. */
+/** One call, with its buffers sliced to size, that can be repeated. */
 final class BenchCase<T> {
   final Communicator world;
   final BenchOperation operation;

@@ -35,7 +35,7 @@ final class BenchElements {
     };
   }
 
-  /** Cuts an integer to the type, and widens it again by the type's signedness. */
+  /** Truncates an integer to the type's width, and then sign-extends or zero-extends it. */
   static long wrap(DataType<?> type, long value) {
     int spare = Long.SIZE - Byte.SIZE * type.byteSize();
     return type.isUnsigned() ? (value << spare) >>> spare : (value << spare) >> spare;

@@ -150,7 +150,7 @@ final class BenchOptions {
     }
   }
 
-  /** In nccl-tests, -1 is every root too. */
+  /** As in nccl-tests, -1 also means all roots. */
   private List<Integer> roots() {
     int ranks = launch.worldSize();
     String asked = root.strip();

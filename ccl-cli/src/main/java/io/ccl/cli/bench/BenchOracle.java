@@ -45,7 +45,7 @@ final class BenchOracle {
       return 0;
     }
     long mine = rank * call.count;
-    // Some libraries scale before they sum.
+    // Some libraries divide each input before they sum, which rounds differently.
     boolean inexact = type.isFloatingPoint() && op.equals(ReduceOp.AVG);
     double tolerance = inexact ? LARGEST * (type.byteSize() == 2 ? 0x1p-7 : 0x1p-21) : 0;
     return switch (call.operation) {

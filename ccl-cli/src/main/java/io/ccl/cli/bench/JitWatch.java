@@ -15,7 +15,7 @@ final class JitWatch {
   private final byte[] status = new byte[64];
   private long millisSeen;
 
-  /** Returns whether it has done real work since the last call, or is compiling now. */
+  /** Returns whether the JIT has compiled for over 2 ms since the last call, or is compiling. */
   boolean wasActive() {
     if (compiler == null || !compiler.isCompilationTimeMonitoringSupported()) {
       return false;

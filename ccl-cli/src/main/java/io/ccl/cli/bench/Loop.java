@@ -9,11 +9,11 @@ import java.lang.foreign.MemorySegment;
 /**
  * Repeats a call on inputs that change, exactly as {@code benchmarks/peers/mpi_bench.c} does.
  *
- * <p>An input that never changes stays in the reader's cache, which no real program enjoys. So,
- * unless the call overwrites its whole input, one byte of every cache line is stored before each
- * call: that moves the same lines between cores as a full rewrite, and is the same machine code in
- * Java and C, which memset and memcpy are not. In-place reductions grow, so they are also refilled
- * just often enough to stay finite.
+ * <p>An input that never changes stays in the reader's cache, which flatters the result. So, unless
+ * the call overwrites its whole input, one byte of every cache line is written before each call.
+ * That moves the same lines between cores as a full rewrite, and unlike memset and memcpy it is the
+ * same machine code in Java and C. In-place reductions make the values grow, so their input is also
+ * refilled just often enough to stay finite.
  */
 final class Loop {
   private static final int LINE_BYTES = 64;
@@ -46,7 +46,7 @@ final class Loop {
     this.input = writes ? call.in.asSegment() : MemorySegment.NULL;
     boolean changesItself = inPlace && call.operation.overwritesInput();
     this.touches = writes && (rewriting || (changing && !changesItself));
-    // The byte is an element's lowest. A factor must stay exactly 1, so it is stored as it was.
+    // The byte written is an element's lowest. For products it keeps its value, so factors stay 1.
     this.touchBase =
         !product ? 0 : type.isFloatingPoint() ? (int) BenchElements.encode(type, 1) : 1;
     this.touchMask = product ? 0 : 0x7f;

@@ -7,8 +7,8 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /**
- * The flags of nccl-tests that change nothing here. Each is taken with the values that describe
- * what ccl does anyway; any other value is refused with what to use.
+ * The flags of nccl-tests that have no effect here. Each is accepted only with the values that
+ * describe what ccl does anyway. Any other value is refused, with a hint at what to use.
  */
 final class NcclTestsFlags {
   @Option(
@@ -118,7 +118,7 @@ final class NcclTestsFlags {
             + " for "
             + ranks
             + " ranks on this node");
-    // There, -J is short for --output_file.
+    // In nccl-tests, -J is short for --output_file.
     UsageException.unless(
         outputFile == null
             && launch.jvmFlags().stream().noneMatch(flag -> flag.matches("[^-@].*\\.json")),

@@ -6,7 +6,7 @@ import io.ccl.DeviceBuffer;
 import io.ccl.ReduceOp;
 import java.lang.foreign.Arena;
 
-/** Shows the JIT every type, operator and kind of memory, so that its profiles hold them all. */
+/** Uses every type, operator and kind of memory, to pollute the JIT's type profiles. */
 final class ProfilePollution {
   private static final int SMALL_BYTES = 8;
   private static final int LARGE_BYTES = 32 << 10;

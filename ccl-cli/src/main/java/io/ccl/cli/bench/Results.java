@@ -39,7 +39,9 @@ record Results(String format, int version, Setup setup, List<Row> rows) {
       @Nullable Integer root,
       @Nullable Figures outOfPlace,
       @Nullable Figures inPlace) {
-    /** Returns the figures for the columns that the table has only once. */
+    /**
+     * Returns the figures for p50, p99, alloc and algorithm, which a row shows for one placement.
+     */
     Figures main() {
       return inPlace != null ? inPlace : Objects.requireNonNull(outOfPlace);
     }

@@ -68,7 +68,7 @@ final class Sizes {
     return sizes;
   }
 
-  /** Sizes are spelled as in settings. */
+  /** Parses a size with the syntax of settings. */
   private static long bytes(String flag, String text) {
     if (text.strip().equals("0")) {
       return 0;

@@ -18,7 +18,7 @@ final class Stopwatch {
   /**
    * A timed loop.
    *
-   * @param seconds the median over batches of the mean time per call, on the ranks of {@code -a}
+   * @param seconds the median over batches of the mean time per call, combined as {@code -a} says
    * @param garbage the median over batches of the most bytes that a rank allocated per call
    */
   record Timing(double seconds, double garbage, int callsPerBatch, String algorithm) {}
@@ -51,7 +51,7 @@ final class Stopwatch {
   private final double warmUpScale;
   private String algorithm = "";
 
-  /** Its own traffic uses the kind of memory being measured, so that the JIT sees no other. */
+  /** The stopwatch's own collectives use the memory kind under test, so the JIT sees no other. */
   Stopwatch(
       Communicator world,
       TimingOptions timingOptions,
@@ -65,7 +65,7 @@ final class Stopwatch {
     this.warmUpScale = Math.max(1, combine(ReduceOp.MAX, ranksPerCore)[0]);
   }
 
-  /** Runs the loops in turn until a whole turn gives the JIT nothing to do. */
+  /** Runs the loops one after another, repeatedly, until the JIT is idle or time is up. */
   void warmUp(List<Loop> loops) {
     if (timingOptions.warmUpCalls != TimingOptions.AUTOMATIC || loops.isEmpty()) {
       return;
@@ -111,7 +111,7 @@ final class Stopwatch {
   Percentiles percentiles(Loop loop, Timing timing) {
     long samples = Math.min(MAX_SAMPLES, (long) timing.callsPerBatch() * timingOptions.batches);
     double[] nanos = new double[(int) samples];
-    // This loop is compiled apart from the other, and must settle too.
+    // The JIT compiles the sampling loop separately from the timing loop, so warm it up too.
     int retries =
         timingOptions.warmUpCalls == TimingOptions.AUTOMATIC && samples >= 1000
             ? SAMPLING_RETRIES
@@ -135,7 +135,7 @@ final class Stopwatch {
     return figures;
   }
 
-  /** Returns the value at the nearest rank. It sorts the array. */
+  /** Returns a percentile by the nearest-rank method. It sorts the array. */
   static double percentile(double[] values, int percent) {
     Arrays.sort(values);
     return values[(int) Math.ceilDiv((long) values.length * percent, 100) - 1];

@@ -32,7 +32,7 @@ final class TuneOptions {
       names = "--rounds",
       paramLabel = "N",
       description =
-          "Turns for each algorithm, of which the best counts (default: ${DEFAULT-VALUE}).")
+          "Timings of each algorithm, of which the best counts (default: ${DEFAULT-VALUE}).")
   int rounds = 3;
 
   @Option(

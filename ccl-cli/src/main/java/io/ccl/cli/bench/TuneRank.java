@@ -118,7 +118,7 @@ public final class TuneRank implements Callable<Integer> {
     }
   }
 
-  /** Checks one call, and returns whether the algorithm ran it: one that cannot gives way. */
+  /** Checks one call, and returns whether the algorithm ran it, rather than a fallback. */
   private static boolean runsWith(BenchCase<?> call, String algorithm, Stopwatch stopwatch) {
     new BenchOracle(call).prepare();
     call.call();

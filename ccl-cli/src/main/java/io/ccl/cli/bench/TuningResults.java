@@ -71,8 +71,8 @@ final class TuningResults {
   }
 
   /**
-   * Each winner reigns up to the geometric mean of its last size and its successor's first, and the
-   * last up to twice the largest size that was timed.
+   * Returns the tuning table. Where the winner changes between two sizes, the boundary is their
+   * geometric mean. The last winner applies up to twice the largest size that was timed.
    */
   String table(int ranks, String about) {
     StringBuilder text = new StringBuilder("ccl-tuning 1\n# " + Text.line(about) + "\n");

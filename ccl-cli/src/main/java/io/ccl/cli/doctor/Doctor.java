@@ -19,7 +19,7 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
 
-/** The examination behind {@code ccl doctor}. */
+/** The checks of {@code ccl doctor}, which run in a JVM of their own. */
 public final class Doctor implements Callable<Integer> {
   @Mixin private DoctorOptions options = new DoctorOptions();
   private final DoctorReport report = new DoctorReport(System.out::println);

@@ -23,7 +23,7 @@ public final class DoctorCommand implements Callable<Integer> {
   @Spec
   private CommandSpec spec;
 
-  /** The examination runs in a JVM with the flags that ranks get, to see what they would. */
+  /** Runs the checks in a JVM with the same flags as a rank's, so that they see what it would. */
   @Override
   public Integer call() throws IOException, InterruptedException {
     options.launch("cpu").validate();

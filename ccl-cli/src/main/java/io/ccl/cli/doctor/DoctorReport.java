@@ -20,13 +20,13 @@ final class DoctorReport {
     print("ok", fact);
   }
 
-  /** For what limits only some uses. */
+  /** Reports something that affects only some uses. */
   void note(String fact, String remedy) {
     print("note", fact);
     remedy(remedy);
   }
 
-  /** For what will stop a job. A message of ccl's own already holds its remedy. */
+  /** Reports something that will stop a job. Pass no remedy if the message already has one. */
   void problem(String fact, String remedy) {
     problems++;
     print("PROBLEM", fact);

@@ -26,7 +26,7 @@ final class Attempt {
   private static final int TERMINATED = 128 + 15;
   private static final int KILLED = 128 + 9;
 
-  /** The runtime makes the marker when it throws a {@code PeerFailedException} in that process. */
+  /** The rank's runtime creates the marker file when it throws a {@code PeerFailedException}. */
   private record Rank(int number, Process process, Path peerFailureMarker) {
     @Override
     public String toString() {
@@ -126,9 +126,10 @@ final class Attempt {
     }
   }
 
-  /** Names the ranks that had to be killed, and passes on the last of the output. */
+  /** Reports the ranks that had to be killed, and forwards the remaining output. */
   void finishOutput() throws InterruptedException {
-    // The JVM may halt once either caller returns, so neither may return before all is said.
+    // The main thread and the shutdown hook both get here, and the JVM may halt once either
+    // returns. The lock keeps both until every line is written.
     synchronized (killed) {
       for (Rank rank; (rank = killed.poll()) != null; ) {
         output.report(
@@ -147,7 +148,7 @@ final class Attempt {
   private @Nullable Rank pollEnded(List<Rank> running) throws InterruptedException {
     Rank rank = ended.poll(POLL.toNanos(), NANOSECONDS);
     if (rank == null) {
-      // The queue gives the order, but the thread that fills it can fail to start or to allocate.
+      // The queue gives the order of exits, but the JDK's thread that fills it can fail.
       rank = running.stream().filter(each -> !each.process().isAlive()).findFirst().orElse(null);
     }
     return rank != null && running.remove(rank) ? rank : null;
@@ -164,7 +165,7 @@ final class Attempt {
     return processes;
   }
 
-  /** Takes ranks in the order in which they ended, and passes over those that saw a peer fail. */
+  /** Returns the first rank to end that did not merely fail because a peer had. */
   private static Rank firstToFail(List<Rank> failed) {
     return failed.stream()
         .filter(rank -> !Files.exists(rank.peerFailureMarker()))

@@ -10,12 +10,12 @@ import java.util.List;
 
 /**
  * A small shell process that owns a job's directories, and outlives the launcher however that ends.
- * When its pipe from the launcher closes, it kills the ranks that remain and removes the
- * directories.
+ * When its pipe from the launcher closes, it kills the remaining ranks and removes the directories.
  *
- * <p>No instant is uncovered. The guard makes the directories itself. A rank enrols before its JVM
- * starts and then checks that the roll is still open, while the guard closes the roll before it
- * reads it.
+ * <p>The launcher may die at any moment without a leak. The shell creates the directories itself.
+ * Before its JVM starts, each rank registers by creating a file named after its pid, and then
+ * checks that the pid directory still exists. The shell renames that directory before it lists it,
+ * so a rank is either listed or does not start.
  */
 final class CleanupProcess implements AutoCloseable {
   private static final String CLEANUP_SCRIPT =
@@ -61,12 +61,12 @@ final class CleanupProcess implements AutoCloseable {
     }
   }
 
-  /** Returns the words to put before a rank's command. The process keeps its id throughout. */
+  /** Returns a command prefix that registers a rank and then execs it, so that its pid stays. */
   List<String> rankPrefix() {
     return List.of("/bin/sh", "-c", REGISTER_SCRIPT, pidDirectory.toString());
   }
 
-  /** Forgets a rank that has ended, since its id may be given to a stranger. */
+  /** Unregisters a rank that has ended, since another process may reuse its pid. */
   void forget(Process rank) throws IOException {
     Files.deleteIfExists(pidDirectory.resolve(Long.toString(rank.pid())));
   }

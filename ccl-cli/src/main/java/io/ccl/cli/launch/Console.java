@@ -43,7 +43,7 @@ final class Console {
     this.onFailure = onFailure;
   }
 
-  /** Returns a source of lines, each of which gets the prefix. */
+  /** Returns a writer that puts the prefix before each line. */
   Writer writer(String prefix) {
     return new Writer(prefix.getBytes(UTF_8));
   }
@@ -94,7 +94,7 @@ final class Console {
     }
   }
 
-  /** Nobody waits for a progress bar, which is drawn again anyway. */
+  /** Returns whether any writer may write. A progress bar may be cut off, since it is redrawn. */
   private boolean isFree() {
     return lineOwner == null || redrawn || failed;
   }

@@ -127,7 +127,7 @@ public final class LaunchOptions {
     return Settings.of(given.build(), properties(), System.getenv());
   }
 
-  /** Refuses flags that describe no job. */
+  /** Refuses flags that are invalid or incomplete. */
   public void validate() {
     UsageException.unless(localRanks >= 1, "-np is " + localRanks + ", but must be 1 or more");
     UsageException.unless(nodes >= 1, "--nnodes is " + nodes + ", but must be 1 or more");

@@ -11,9 +11,9 @@ import java.time.Duration;
  * @param grace how long a rank has between SIGTERM and SIGKILL
  */
 public record LaunchPolicy(boolean keepGoing, int maxRestarts, boolean prefixed, Duration grace) {
-  /** As in Kubernetes and Slurm. */
+  /** The same default as in Kubernetes and Slurm. */
   public static final Duration DEFAULT_GRACE = Duration.ofSeconds(30);
 
-  /** For ranks that are part of the command line, where rank 0 prints a report. */
+  /** For the ranks of ccl's own commands, such as bench, where rank 0 prints a report. */
   public static final LaunchPolicy BUILT_IN = new LaunchPolicy(false, 0, false, DEFAULT_GRACE);
 }

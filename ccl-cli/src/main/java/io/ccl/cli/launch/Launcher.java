@@ -36,7 +36,8 @@ public final class Launcher implements AutoCloseable {
   /**
    * Checks the options and settings, and makes the job's directories.
    *
-   * @param foreignBackend whether ranks have a backend, whose name and settings only they can judge
+   * @param foreignBackend whether the program brings its own backend, in which case the launcher
+   *     cannot check the settings
    */
   public Launcher(LaunchOptions options, boolean foreignBackend) throws IOException {
     options.validate();
@@ -52,7 +53,7 @@ public final class Launcher implements AutoCloseable {
     this.directory =
         Path.of(temporary.isEmpty() ? System.getProperty("java.io.tmpdir") : temporary, name)
             .toAbsolutePath();
-    // Several launchers on one host must share one place, so only a lone one has its own.
+    // A multi-node job may have several launchers on one host, which must share the directory.
     Path memory = Path.of(settings.text("shm.dir").orElse("/dev/shm")).toAbsolutePath();
     boolean own = options.nodes == 1 && Files.isDirectory(memory) && Files.isWritable(memory);
     this.sharedMemory = own ? memory.resolve(name + "-shm") : null;
@@ -109,7 +110,7 @@ public final class Launcher implements AutoCloseable {
   }
 
   private void startRanks(Attempt attempt, RankCommand program, int restarts) throws IOException {
-    // A property would outrank the variables that the launcher sets.
+    // System properties would override the environment variables that the launcher sets.
     List<String> flags = new ArrayList<>(options.jvmFlags);
     flags.removeIf(flag -> flag.startsWith("-Dccl.shm.dir=") && sharedMemory != null);
     flags.removeIf(flag -> flag.startsWith("-Dccl.backend="));

@@ -10,7 +10,7 @@ import java.util.function.Consumer;
 
 /** Copies one output stream of one rank to a console, in whole lines and bounded memory. */
 final class OutputRelay implements Runnable {
-  /** The JVM's answer to a flag that the launcher added, which no flag turns off. */
+  /** The JVM prints this because of a flag that the launcher adds. It cannot be turned off. */
   private static final byte[] INCUBATOR_WARNING =
       "WARNING: Using incubator modules: jdk.incubator.vector\n".getBytes(US_ASCII);
 
@@ -34,7 +34,7 @@ final class OutputRelay implements Runnable {
     this.thread = Thread.ofPlatform().daemon().name("ccl-relay").unstarted(this);
   }
 
-  /** Whatever ends the copying early is passed to {@code onFailure}. */
+  /** Starts a relay thread. Any exception that stops it is passed to {@code onFailure}. */
   static OutputRelay start(
       InputStream source, Console.Writer writer, Consumer<Throwable> onFailure) {
     OutputRelay relay = new OutputRelay(source, writer, onFailure);

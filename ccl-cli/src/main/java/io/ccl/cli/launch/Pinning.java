@@ -16,7 +16,7 @@ final class Pinning {
 
   private Pinning() {}
 
-  /** Returns, for each rank, the words to put before its command. */
+  /** Returns each rank's {@code taskset} command prefix. */
   static List<List<String>> prefixes(int ranks) throws IOException {
     String taskset =
         Executables.find("taskset")

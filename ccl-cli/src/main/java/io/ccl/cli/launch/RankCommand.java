@@ -55,7 +55,7 @@ public record RankCommand(List<String> flags, List<String> main) {
     return onClassPath(classPath, List.of(), mainClass.getName(), args);
   }
 
-  /** Runs it once, as no rank, in the launcher's own environment, and returns its exit status. */
+  /** Runs it once outside a job, in the launcher's own environment, and returns its exit status. */
   public int runAlone(List<String> userFlags) throws IOException, InterruptedException {
     Process process =
         new ProcessBuilder(command(userFlags)).inheritIO().redirectError(Redirect.PIPE).start();
@@ -70,7 +70,7 @@ public record RankCommand(List<String> flags, List<String> main) {
   List<String> command(List<String> userFlags) {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    // A killed JVM would leave its file of counters behind.
+    // A killed JVM would leave its hsperfdata file behind.
     command.add("-XX:+PerfDisableSharedMem");
     command.addAll(flags);
     command.addAll(userFlags);

@@ -14,15 +14,15 @@ import java.util.ServiceLoader;
 import java.util.Set;
 import java.util.logging.Logger;
 
-/** Refuses a wrong setting once, rather than leave it to a stack trace from every rank. */
+/** Reports a wrong setting once, in the launcher, instead of as a stack trace on every rank. */
 public final class SettingsCheck {
-  /** These need no trial, so a job that sets nothing else does not wait for one. */
+  /** A job that sets only these variables skips the trial run, which would slow its start. */
   private static final Set<String> CHECKED_WITHOUT_RUN =
       Set.of("CCL_BACKEND", "CCL_TOKEN", "CCL_RENDEZVOUS", "CCL_RANK", "CCL_WORLD_SIZE");
 
   private SettingsCheck() {}
 
-  /** Throws the runtime's own complaint, if it has one. */
+  /** Throws the runtime's own exception if it refuses a setting. */
   public static void run(LaunchOptions options) {
     Settings settings = options.settings();
     for (String name : List.of("backend", "transport", "network")) {
@@ -51,7 +51,7 @@ public final class SettingsCheck {
         .toList();
   }
 
-  /** It uses only the CPU backend, since this JVM lacks the flags that others need. */
+  /** Runs a one-rank job on the CPU backend, since this JVM lacks the flags that others need. */
   private static void tryAWorldOfOne() {
     List<String> typos = new ArrayList<>();
     Logger log = Logger.getLogger("io.ccl");

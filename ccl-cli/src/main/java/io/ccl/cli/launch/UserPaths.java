@@ -45,7 +45,7 @@ public final class UserPaths {
     }
   }
 
-  /** Returns a class's name as a resource's. */
+  /** Returns the resource name of a class's class file. */
   public static String classFile(String name) {
     return name.replace('.', '/') + ".class";
   }

@@ -110,7 +110,7 @@ public final class RunCommand implements Callable<Integer> {
     }
   }
 
-  /** Times are spelled as in settings. */
+  /** Parses {@code --grace} with the syntax of settings. */
   private Duration grace() {
     if (grace == null) {
       return LaunchPolicy.DEFAULT_GRACE;

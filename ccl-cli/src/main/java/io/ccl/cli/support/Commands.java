@@ -11,7 +11,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.UnmatchedArgumentException;
 
-/** What all commands share: a mistake gets one line, and status 2; a failure gets status 1. */
+/** Error handling for all commands: one line, and status 2 for bad usage or 1 for a failure. */
 public final class Commands {
   private Commands() {}
 

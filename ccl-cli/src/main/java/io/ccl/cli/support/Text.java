@@ -34,12 +34,12 @@ public final class Text {
     return BigDecimal.valueOf(time.toMillis(), 3).stripTrailingZeros().toPlainString() + " s";
   }
 
-  /** Returns outside text as one line that cannot steer a terminal. */
+  /** Returns untrusted text as one line, with no terminal control characters. */
   public static String line(String text) {
     return text.strip().replaceAll("\\s*\\R\\s*", " ").replaceAll("[\\p{Cc}\\p{Cf}]", "?");
   }
 
-  /** Returns outside text as the content of an HTML element or quoted attribute. */
+  /** Escapes untrusted text for an HTML element or a quoted attribute. */
   public static String html(String text) {
     return text.replace("&", "&amp;")
         .replace("<", "&lt;")

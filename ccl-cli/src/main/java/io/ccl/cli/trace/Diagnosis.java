@@ -124,7 +124,7 @@ final class Diagnosis {
         "No rank is missing from " + describe(awaited) + ": see the failures, and the network.");
   }
 
-  /** A slow rank is the one that never has to wait, over the calls that all dumps hold. */
+  /** Finds a slow rank: it spends far less time in calls than the others, which wait for it. */
   private Optional<String> slowRank() {
     if (dumps.size() < 2 || dumps.stream().anyMatch(dump -> dump.calls().isEmpty())) {
       return Optional.empty();
@@ -189,7 +189,7 @@ final class Diagnosis {
     return "call " + call.number() + ", " + call.arguments();
   }
 
-  /** Returns words such as {@code ranks 0, 2-5}. */
+  /** Returns text such as {@code ranks 0, 2-5}. */
   private static String ranks(BitSet who) {
     StringJoiner runs = new StringJoiner(", ", who.cardinality() == 1 ? "rank " : "ranks ", "");
     for (int from = who.nextSetBit(0); from >= 0; ) {

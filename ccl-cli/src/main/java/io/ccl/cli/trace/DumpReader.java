@@ -32,7 +32,7 @@ final class DumpReader {
           .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
           .build();
 
-  /** Ranks repeat the same few calls, so a large job's dumps share them. */
+  /** Deduplicates arguments to save memory, since a large job's ranks repeat the same few calls. */
   private final Map<Dump.Arguments, Dump.Arguments> seen = new HashMap<>();
 
   /**

@@ -26,7 +26,7 @@ final class Merged {
     ranks.merge(dump.rank(), dump, (old, next) -> next.writtenAt() > old.writtenAt() ? next : old);
   }
 
-  /** Returns each communicator's dumps in rank order, with the one dumped first leading. */
+  /** Returns each communicator's dumps in rank order, and the communicators by earliest dump. */
   List<List<Dump>> communicators() {
     List<List<Dump>> all = new ArrayList<>();
     dumps.values().forEach(ranks -> all.add(List.copyOf(ranks.values())));

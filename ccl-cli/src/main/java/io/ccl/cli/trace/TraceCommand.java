@@ -91,7 +91,7 @@ public final class TraceCommand implements Callable<Integer> {
     return files;
   }
 
-  /** Copying can change a name's letter case, or add to it. */
+  /** Matches names loosely, since copying can change a name's letter case or add to it. */
   private List<Path> dumpsIn(Path directory) throws IOException {
     List<Path> dumps = new ArrayList<>();
     try (DirectoryStream<Path> entries = Files.newDirectoryStream(directory)) {

@@ -87,7 +87,7 @@ class ReleasedTraceTest {
     }
   }
 
-  /** The margin is for a clock that is set meanwhile; another unit or epoch is far beyond it. */
+  /** The margin allows for a clock adjustment. A wrong unit or epoch would be far outside it. */
   private static void assertBetween(Instant before, long epochNanos, Instant after) {
     Instant time = Instant.EPOCH.plusNanos(epochNanos);
     assertTrue(

@@ -16,7 +16,7 @@ enum BackendSetup {
 
   final String settings;
 
-  /** The host of each rank in a world of four; a smaller world takes the first. */
+  /** The host of each rank in a world of four. A smaller world uses a prefix of the list. */
   final List<Integer> hosts;
 
   BackendSetup(String settings, Integer... hosts) {

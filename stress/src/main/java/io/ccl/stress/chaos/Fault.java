@@ -26,7 +26,7 @@ enum Fault {
     return this == LOSS || this == OUTAGE || this == PARTITION;
   }
 
-  /** Returns whether the job opens communicators as it runs, so that the fault strikes that too. */
+  /** Returns whether the job keeps opening communicators, so that the fault can hit an opening. */
   boolean opensChildren() {
     return this == NO_DESCRIPTORS || this == CONTROL_CLOSED || this == CONTROL_RESET;
   }

@@ -1,6 +1,6 @@
 package io.ccl.stress.chaos;
 
-/** ccl broke a promise. */
+/** A trial found that ccl did not behave as documented. */
 final class Finding extends RuntimeException {
   private static final long serialVersionUID = 1;
 

@@ -5,7 +5,10 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** Network namespaces on a bridge, whose packets can be dropped. They end with the driver's own. */
+/**
+ * Simulated hosts: network namespaces on a bridge, whose packets can be dropped. They are destroyed
+ * with the namespaces that scripts/chaos creates.
+ */
 final class Hosts {
   static final int COUNT = 4;
 
@@ -34,7 +37,7 @@ final class Hosts {
     return "10.77.0." + (host + 1);
   }
 
-  /** Returns what runs a command on a host, in the same process and with the driver's mounts. */
+  /** Returns a prefix that execs a command on a host, keeping the pid and the driver's mounts. */
   static List<String> enter(int host) {
     return List.of("nsenter", "--net=/run/netns/" + name(host));
   }

@@ -31,7 +31,7 @@ final class Leftovers {
     Finding.require(left.isEmpty(), "left behind: " + left);
   }
 
-  /** Makes the folders, and empties them so that one finding is not made again and again. */
+  /** Creates the folders and empties them, so that a leftover file is reported only once. */
   static void clear() {
     try {
       Files.createDirectories(TEMPORARY);

@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 
-/** Runs system tools, and waits. Nothing interrupts the driver, so that is a fault. */
+/** Runs system tools, and sleeps. Nothing should interrupt the driver, so an interrupt throws. */
 final class Shell {
   private Shell() {}
 

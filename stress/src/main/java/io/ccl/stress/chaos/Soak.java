@@ -20,7 +20,7 @@ final class Soak implements Callable<Integer> {
   private static final int RANKS = 3;
   private static final int SAMPLES = 10;
 
-  /** Until here, at a low duty cycle, each communicator's cache of plans is still filling. */
+  /** Before this sample, the plan caches may still be filling if the ranks rest a lot. */
   private static final int WARM_SAMPLE = 5;
 
   /** A heap of fixed size that is touched at once leaves only native memory to move the RSS. */

@@ -15,7 +15,7 @@ import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** One job, one fault, and the verdict. The seed fixes all but the timing. */
+/** Runs one job, injects one fault, and checks the outcome. The seed fixes all but the timing. */
 final class Trial {
   /** Each algorithm once, and automatic selection in about a quarter of the trials. */
   private static final List<String> ALGORITHMS =
@@ -58,7 +58,7 @@ final class Trial {
     return slowestDetection;
   }
 
-  /** Throws a {@link Finding} unless ccl kept its promises. */
+  /** Throws a {@link Finding} unless ccl behaves as documented. */
   void run(int port) {
     join(port);
     if (fault != Fault.KILL_JOINING && fault != Fault.MISMATCH) {
@@ -154,7 +154,7 @@ final class Trial {
     survive(() -> workers.get(victim).signal("STOP"), () -> workers.get(victim).signal("CONT"));
   }
 
-  /** A passing trouble, during which the job may even end, causes no error at all. */
+  /** Checks that a transient fault causes no error, even if the job ends during it. */
   private void survive(Runnable begin, Runnable end) {
     begin.run();
     sleepUpTo(500);
@@ -221,13 +221,13 @@ final class Trial {
     workers.get(victim).kill();
   }
 
-  /** The victim ends its part at an arbitrary moment. */
+  /** The victim aborts, closes, is interrupted or throws, at an arbitrary moment. */
   private void quit() {
     List<Integer> others = ranks(rank -> rank != victim);
     workers.get(victim).send(fault.toString());
     await(victim, Kind.FAILED);
     for (int rank : others) {
-      // A close between two calls is a goodbye, and so a call fewer than the others made.
+      // A close between two calls is orderly, so the others see a mismatch: one call too few.
       boolean disagreed = await(rank, Kind.FAILED).event().text().startsWith("MismatchException");
       if (disagreed && fault == Fault.CLOSE) {
         stop(others);

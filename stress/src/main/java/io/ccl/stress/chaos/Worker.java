@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 
-/** A rank's JVM on one of the hosts, and what it has said since it was last cleared. */
+/** A rank's JVM on one of the hosts, and its output since the last {@link #clear}. */
 final class Worker {
   /** Far longer than any trial needs, and far shorter than the timeout that would hide a hang. */
   static final Duration HANG = Duration.ofSeconds(60);
@@ -86,7 +86,7 @@ final class Worker {
       commands.write(line + "\n");
       commands.flush();
     } catch (IOException e) {
-      throw new Finding("crash: a JVM takes no more orders (" + e + ")");
+      throw new Finding("crash: a JVM reads no more commands (" + e + ")");
     }
   }
 

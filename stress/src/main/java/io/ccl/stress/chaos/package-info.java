@@ -1,4 +1,4 @@
-/** Starts ranks on hosts of its own, injects faults, and judges what the ranks report. */
+/** Starts ranks on simulated hosts, injects faults, and checks what the ranks report. */
 @NullMarked
 package io.ccl.stress.chaos;
 

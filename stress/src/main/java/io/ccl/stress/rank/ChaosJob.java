@@ -18,9 +18,7 @@ import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One rank's life in one trial: it makes seeded calls until told to stop, and shrinks on failure.
- */
+/** One rank in one trial. It makes seeded calls until told to stop, and shrinks on failure. */
 final class ChaosJob {
   private static final int CALLS_BETWEEN_STOP_CHECKS = 8;
   private static final Duration THREADS_END_WITHIN = Duration.ofSeconds(10);
@@ -56,12 +54,14 @@ final class ChaosJob {
 
   void start() {
     UserSum.setThrowing(false);
-    // Links the call now, since that takes heap.
+    // Call it once now, since linking it later would need heap.
     Shortages.awaitFreeHeap();
     thread.start();
   }
 
-  /** Carries out an order, of which the second word is the length of a shortage in nanoseconds. */
+  /**
+   * Executes a command of the driver. For a shortage, the second word is its length in nanoseconds.
+   */
   void execute(String[] command) throws Throwable {
     quitting |= List.of("interrupt", "abort", "close", "throwing-callback").contains(command[0]);
     switch (command[0]) {
@@ -80,7 +80,7 @@ final class ChaosJob {
       case "no-descriptors" -> Shortages.takeDescriptors(Long.parseLong(command[1]));
       case "control-closed" -> ControlSockets.breakAll(false);
       case "control-reset" -> ControlSockets.breakAll(true);
-      default -> throw new IllegalArgumentException("no such order: " + command[0]);
+      default -> throw new IllegalArgumentException("no such command: " + command[0]);
     }
     Event.report(Kind.INJECTED, "");
   }

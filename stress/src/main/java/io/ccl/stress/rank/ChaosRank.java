@@ -7,9 +7,9 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 
 /**
- * A process that plays one rank after another, so that a fault need not cost a JVM's start, and so
- * that what one job leaks shows in the next. It reads lines: {@code join SEED MISMATCH_AT CHILDREN
- * NAME=VALUE...} begins a job, and any other line is an order to the job in progress.
+ * A process that runs one job after another, which saves a JVM start for each trial and lets one
+ * job's leaks show in the next. It reads commands from standard input: {@code join SEED MISMATCH_AT
+ * CHILDREN NAME=VALUE...} starts a job, and any other line goes to the current job.
  */
 public final class ChaosRank {
   private ChaosRank() {}

@@ -25,7 +25,7 @@ final class CheckedCalls implements AutoCloseable {
 
   private record Buffers<T>(DeviceBuffer<T> in, DeviceBuffer<T> out) {}
 
-  /** Its buffers are the backend's own, or else wrapped arrays. */
+  /** Uses buffers from {@code world.allocate} if {@code allocated}, or else wrapped arrays. */
   CheckedCalls(Communicator world, boolean allocated) {
     this.world = world;
     this.random = new SplittableRandom(world.rank());

@@ -24,7 +24,7 @@ public record Event(Kind kind, String text) {
     FINISHED,
     /** It has closed everything. The text lists the threads that still run. */
     CLOSED,
-    /** What it uses, in a soak. */
+    /** Its use of resources, in a soak. */
     SAMPLE,
     /** It saw a wrong result, or an exception that the API does not allow. */
     BROKEN,

@@ -5,8 +5,8 @@ import java.util.List;
 import java.util.SplittableRandom;
 
 /**
- * A call, and by plain arithmetic its result. Values differ by call, rank and index, and are small
- * enough to sum exactly as floats.
+ * A random call, and its expected result, computed without ccl. Values differ by call, rank and
+ * index, and are small enough to sum exactly as floats.
  *
  * @param count the elements in one block
  */
@@ -16,7 +16,7 @@ record RandomCall(CallKind operation, boolean floats, ReduceOp op, int count, in
 
   private static final List<CallKind> OPERATIONS = List.of(CallKind.values());
 
-  /** Draws a call whose size is about as likely in each octave. */
+  /** Draws a call whose size is roughly log-uniform. */
   static RandomCall draw(SplittableRandom random, int ranks) {
     CallKind operation = OPERATIONS.get(random.nextInt(OPERATIONS.size()));
     int elements = random.nextInt(MOST_ELEMENTS >> random.nextInt(18));

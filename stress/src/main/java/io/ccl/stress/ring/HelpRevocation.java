@@ -10,7 +10,7 @@ import org.openjdk.jcstress.annotations.Outcome;
 import org.openjdk.jcstress.annotations.State;
 import org.openjdk.jcstress.infra.results.I_Result;
 
-/** Once a receiver has closed, no write of a sender that was helping it arrives. */
+/** Once a receiver has closed, a sender that was helping it no longer writes to its buffer. */
 @JCStressTest
 @Outcome(id = "9", expect = ACCEPTABLE, desc = "The receiver kept what it wrote after closing")
 @Outcome(expect = FORBIDDEN, desc = "The sender wrote after the close")

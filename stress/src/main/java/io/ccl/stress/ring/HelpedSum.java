@@ -11,7 +11,7 @@ import org.openjdk.jcstress.annotations.Outcome;
 import org.openjdk.jcstress.annotations.State;
 import org.openjdk.jcstress.infra.results.II_Result;
 
-/** Whichever end claims the second half of a loan, it is added once, before either is done. */
+/** Whichever end claims the second half of a lent buffer adds it once, before either is done. */
 @JCStressTest
 @Outcome(
     id = "3, 9",

@@ -52,7 +52,7 @@ final class LinkEnd implements Lender, FragmentSink {
     return (int) words[0];
   }
 
-  /** Offers the buffer as message k, and returns whether it may be overwritten. */
+  /** Tries to send the buffer as message k, and returns whether it may now be overwritten. */
   boolean trySend(int k) {
     return link.trySend(k, buffer, 0, buffer.byteSize()) == buffer.byteSize();
   }
@@ -80,7 +80,7 @@ final class LinkEnd implements Lender, FragmentSink {
     return link.tryReduceInPlace(1, LONGS, ReduceOp.SUM, buffer, 0, buffer.byteSize());
   }
 
-  /** Adds what the peer offers as message k to the buffer. */
+  /** Adds the peer's message k to the buffer. */
   Shortcut trySumWithHelp(int k) {
     return link.tryReceiveWithHelp(k, LONGS, ReduceOp.SUM, buffer, 0, buffer, 0, buffer.byteSize());
   }

@@ -6,7 +6,7 @@ import io.ccl.spi.HostMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** Both ends of a small, real link. They synchronize through it alone, as two processes do. */
+/** Both ends of a small, real link. They synchronize only through it, as two processes do. */
 record LinkPair(LinkEnd lower, LinkEnd higher) {
   private static final int BULK_BYTES = 1024;
   private static final int MESSAGE_BYTES = 256;

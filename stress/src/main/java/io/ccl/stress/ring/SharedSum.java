@@ -11,7 +11,7 @@ import org.openjdk.jcstress.annotations.Outcome;
 import org.openjdk.jcstress.annotations.State;
 import org.openjdk.jcstress.infra.results.IIII_Result;
 
-/** When a sum in each other's memory is done, the buffer is whole and is its owner's again. */
+/** When a two-rank in-place sum is done, the buffer holds it and the peer no longer touches it. */
 @JCStressTest
 @Outcome(
     id = "3, 3, 8, 9",

@@ -9,7 +9,7 @@ import org.openjdk.jcstress.annotations.Outcome;
 import org.openjdk.jcstress.annotations.State;
 import org.openjdk.jcstress.infra.results.II_Result;
 
-/** A slot comes back with the peer's answer, and neither end writes it while the other has it. */
+/** A slot returns with the peer's reply, and neither end writes it while the other owns it. */
 @JCStressTest
 @Outcome(
     id = {"0, 0", "0, 3"},
