@@ -91,10 +91,13 @@ final class Network {
   void report(Communicator world, List<FashionMnist.Image> images) {
     double[] score = new double[2];
     for (FashionMnist.Image image : share(world, images)) {
-      float[] chances = forward(image)[LAYERS];
-      float ofLabel = chances[image.label()];
+      float[] probabilities = forward(image)[LAYERS];
+      float ofLabel = probabilities[image.label()];
       score[0] -= Math.log(ofLabel);
-      score[1] += IntStream.range(0, chances.length).anyMatch(i -> chances[i] > ofLabel) ? 0 : 1;
+      score[1] +=
+          IntStream.range(0, probabilities.length).anyMatch(i -> probabilities[i] > ofLabel)
+              ? 0
+              : 1;
     }
     world.allReduce(score, ReduceOp.SUM);
     if (world.rank() == 0) {
