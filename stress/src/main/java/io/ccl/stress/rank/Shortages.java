@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 final class Shortages {
   private static final long STEP_NANOS = 1_000_000;
 
+  @SuppressWarnings("ArrayRecordComponent") // They are never compared.
   private record Ballast(byte[] bytes, @Nullable Ballast next) {}
 
   private static volatile @Nullable Ballast ballast;
