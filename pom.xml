@@ -116,6 +116,8 @@
             <showWarnings>true</showWarnings>
             <compilerArgs>
               <arg>${javac.lint}</arg>
+              <!-- Linking a concatenation at run time is slow in a new JVM, and fails on a full heap. -->
+              <arg>-XDstringConcat=inline</arg>
               <arg>-Werror</arg>
               <arg>-J-XX:TieredStopAtLevel=1</arg>
               <arg>-J-XX:+UseSerialGC</arg>

@@ -15,7 +15,8 @@ import java.util.regex.Pattern;
  * Writes a tile, a scalar and a vector kernel for each row of {@code types.table}.
  *
  * <p>A template is Java with {@code $column$} variables and these lines: {@code #if TRAIT}, {@code
- * #each operator}, {@code #each type}, {@code #end} and {@code #include TEMPLATE | variable=value | ...}.
+ * #each operator}, {@code #each type}, {@code #end} and {@code #include TEMPLATE | variable=value |
+ * ...}.
  */
 public final class Generate {
   private static final Pattern VARIABLE = Pattern.compile("\\$(\\w+)\\$");
@@ -23,12 +24,12 @@ public final class Generate {
 
   private final Path templates;
   private final List<Map<String, String>> operators;
- private final List<Map<String, String>> types;
+  private final List<Map<String, String>> types;
 
   private Generate(Path templates) throws IOException {
     this.templates = templates;
     this.operators = table("operators.table");
- this.types = table("types.table");
+    this.types = table("types.table");
   }
 
   /** Takes the folder of the templates and tables, and the root of the generated sources. */
@@ -36,10 +37,10 @@ public final class Generate {
     Generate generator = new Generate(Path.of(arguments[0]));
     Path output = Files.createDirectories(Path.of(arguments[1], "io/ccl/backend/cpu/kernel"));
     update(output.resolve("TileKernels.java"), generator.expand("TileKernels", Map.of()));
- for (Map<String, String> type : generator.types) {
+    for (Map<String, String> type : generator.types) {
       String name = type.get("Type");
       update(output.resolve(name + "Tiles.java"), generator.expand("Tiles", type));
- update(output.resolve(name + "Scalar.java"), generator.expand("Scalar", type));
+      update(output.resolve(name + "Scalar.java"), generator.expand("Scalar", type));
       update(output.resolve(name + "Vector.java"), generator.expand(type.get("vector"), type));
     }
   }

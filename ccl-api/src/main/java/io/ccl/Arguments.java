@@ -1,8 +1,8 @@
 package io.ccl;
 
-import io.ccl.internal.Operation;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.Engine;
+import io.ccl.internal.Operation;
 import io.ccl.spi.Collective;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

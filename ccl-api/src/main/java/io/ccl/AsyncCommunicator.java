@@ -3,9 +3,9 @@ package io.ccl;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.BufferList;
 import io.ccl.internal.Engine;
-import io.ccl.internal.Transfer.Fit;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Pending;
+import io.ccl.internal.Transfer.Fit;
 import io.ccl.spi.Collective;
 import java.util.List;
 import java.util.Objects;
@@ -268,8 +268,7 @@ public final class AsyncCommunicator {
 
   /** Starts {@link Communicator#send(DeviceBuffer, int, long)}. */
   public <T> Request send(DeviceBuffer<T> data, int destination, long tag) {
-    return new Request(
-        engine.messages().start(transfers.send(data, destination, tag)));
+    return new Request(engine.messages().start(transfers.send(data, destination, tag)));
   }
 
   /** Starts {@link Communicator#send(List, int, long)}. */
@@ -280,8 +279,7 @@ public final class AsyncCommunicator {
   /** Starts {@link Communicator#receive(DeviceBuffer, int, long)}. */
   public <T> ValueRequest<Received> receive(DeviceBuffer<T> data, int source, long tag) {
     return new ValueRequest<>(
-        engine.messages().start(transfers.receive(data, Fit.EXACT, source, tag)),
-        Received::new);
+        engine.messages().start(transfers.receive(data, Fit.EXACT, source, tag)), Received::new);
   }
 
   /** Starts {@link Communicator#receive(List, int, long)}. */
@@ -299,15 +297,15 @@ public final class AsyncCommunicator {
   /** Starts {@link Communicator#receiveUpTo(DeviceBuffer, int, long)}. */
   public <T> ValueRequest<Received> receiveUpTo(DeviceBuffer<T> room, int source, long tag) {
     return new ValueRequest<>(
-        engine.messages().start(transfers.receive(room, Fit.UP_TO, source, tag)),
-        Received::new);
+        engine.messages().start(transfers.receive(room, Fit.UP_TO, source, tag)), Received::new);
   }
 
   /** Starts {@link Communicator#sendReceive(DeviceBuffer, int, DeviceBuffer, int, long)}. */
   public ValueRequest<Received> sendReceive(
       DeviceBuffer<?> in, int destination, DeviceBuffer<?> out, int source, long tag) {
     return new ValueRequest<>(
-        engine.messages().start(transfers.sendReceive(in, destination, out, source, tag)), Received::new);
+        engine.messages().start(transfers.sendReceive(in, destination, out, source, tag)),
+        Received::new);
   }
 
   Request bucketed(BufferList buffers, ReduceOp op) {
@@ -354,6 +352,4 @@ public final class AsyncCommunicator {
       int root) {
     return request(arguments.operation(collective, in, out, null, root));
   }
-
-  
 }

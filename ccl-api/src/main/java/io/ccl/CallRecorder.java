@@ -64,7 +64,8 @@ public final class CallRecorder {
   }
 
   /** Records {@link Communicator#allReduceWithLocation}. */
-  public <T> void allReduceWithLocation(DeviceBuffer<T> values, DeviceBuffer<Long> locations, ReduceOp op) {
+  public <T> void allReduceWithLocation(
+      DeviceBuffer<T> values, DeviceBuffer<Long> locations, ReduceOp op) {
     add(composites.withLocation(values, locations, op));
   }
 
@@ -79,7 +80,8 @@ public final class CallRecorder {
   }
 
   /** Records {@link Communicator#allReduceCompressed}. */
-  public <T> void allReduceCompressed(DeviceBuffer<T> data, ReduceOp op, Compressor compressor, DeviceBuffer<T> residual) {
+  public <T> void allReduceCompressed(
+      DeviceBuffer<T> data, ReduceOp op, Compressor compressor, DeviceBuffer<T> residual) {
     add(composites.compressed(data, op, compressor, residual));
   }
 
@@ -139,9 +141,10 @@ public final class CallRecorder {
   }
 
   /** Records {@link Communicator#reduceScatter(DeviceBuffer, DeviceBuffer, long[], ReduceOp)}. */
-  public <T> void reduceScatter(DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, ReduceOp op) {
+  public <T> void reduceScatter(
+      DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, ReduceOp op) {
     Arguments.operator(Collective.REDUCE_SCATTER, op, Buffer.of(in, "in").type());
- add(composites.withCounts(Collective.REDUCE_SCATTER, in, out, counts, op, 0));
+    add(composites.withCounts(Collective.REDUCE_SCATTER, in, out, counts, op, 0));
   }
 
   /** Records {@link Communicator#allToAll(DeviceBuffer, DeviceBuffer)}. */
@@ -150,7 +153,8 @@ public final class CallRecorder {
   }
 
   /** Records {@link Communicator#allToAll(DeviceBuffer, long[], DeviceBuffer, long[])}. */
-  public <T> void allToAll(DeviceBuffer<T> in, long[] sendCounts, DeviceBuffer<T> out, long[] receiveCounts) {
+  public <T> void allToAll(
+      DeviceBuffer<T> in, long[] sendCounts, DeviceBuffer<T> out, long[] receiveCounts) {
     add(composites.allToAll(in, sendCounts, out, receiveCounts));
   }
 
@@ -160,7 +164,8 @@ public final class CallRecorder {
   }
 
   /** Records {@link Communicator#gather(DeviceBuffer, DeviceBuffer, long[], int)}. */
-  public <T> void gather(DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, long @Nullable [] counts, int root) {
+  public <T> void gather(
+      DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, long @Nullable [] counts, int root) {
     add(composites.withCounts(Collective.GATHER, in, out, counts, null, root));
   }
 
@@ -170,7 +175,8 @@ public final class CallRecorder {
   }
 
   /** Records {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, long[], int)}. */
-  public <T> void scatter(@Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, long @Nullable [] counts, int root) {
+  public <T> void scatter(
+      @Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, long @Nullable [] counts, int root) {
     add(composites.withCounts(Collective.SCATTER, in, out, counts, null, root));
   }
 
@@ -210,7 +216,8 @@ public final class CallRecorder {
   }
 
   /** Records {@link Communicator#sendReceive}. */
-  public void sendReceive(DeviceBuffer<?> in, int destination, DeviceBuffer<?> out, int source, long tag) {
+  public void sendReceive(
+      DeviceBuffer<?> in, int destination, DeviceBuffer<?> out, int source, long tag) {
     Transfer send = checks.send(in, destination, tag);
     add(checks.receive(out, Transfer.Fit.EXACT, source, tag));
     add(send);

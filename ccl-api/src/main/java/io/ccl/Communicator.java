@@ -1,20 +1,20 @@
 package io.ccl;
 
-import java.util.function.Consumer;
-import io.ccl.internal.Messages;
-import io.ccl.internal.Transfer;
 import io.ccl.internal.ArrayViews;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.Engine;
-import io.ccl.internal.Transfer.Fit;
+import io.ccl.internal.Messages;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Shards;
+import io.ccl.internal.Transfer;
+import io.ccl.internal.Transfer.Fit;
 import io.ccl.spi.Collective;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -48,7 +48,7 @@ public final class Communicator implements AutoCloseable {
   private final Arguments arguments;
   private final CompositeOperations composites;
   private final Messages messages;
- private final Transfers transfers;
+  private final Transfers transfers;
   private final AsyncCommunicator async;
   private final ArrayViews arrays = new ArrayViews();
 
@@ -57,7 +57,7 @@ public final class Communicator implements AutoCloseable {
     this.arguments = new Arguments(engine);
     this.composites = new CompositeOperations(engine, arguments, true);
     this.messages = engine.messages();
- this.transfers = new Transfers(messages, arguments, true);
+    this.transfers = new Transfers(messages, arguments, true);
     this.async = new AsyncCommunicator(engine, arguments);
   }
 
@@ -475,8 +475,8 @@ public final class Communicator implements AutoCloseable {
 
   /**
    * Prepares several calls to be run many times as one step. All ranks call it, and record the same
-   * collectives in the same order. Each recorded send has a receive of the same tag, type and length
-   * in its destination's step. No data of the caller's moves until the step is run.
+   * collectives in the same order. Each recorded send has a receive of the same tag, type and
+   * length in its destination's step. No data of the caller's moves until the step is run.
    *
    * @param calls records the step's calls; it runs once, on this thread
    * @throws IllegalArgumentException if a buffer that a message writes overlaps any other of the

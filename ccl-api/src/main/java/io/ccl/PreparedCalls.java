@@ -93,8 +93,9 @@ public final class PreparedCalls implements AutoCloseable {
    * its memory before the first run that matters. All ranks call it, and it ends soon after the
    * shortest of their durations.
    *
-   * <p>The buffers hold the same data afterwards as before. Meanwhile they belong to the call, which
-   * keeps a copy of those that the step writes. User-defined operators and compressors are called.
+   * <p>The buffers hold the same data afterwards as before. Meanwhile they belong to the call,
+   * which keeps a copy of those that the step writes. User-defined operators and compressors are
+   * called.
    */
   public void warmUp(Duration duration) {
     if (duration.isNegative()) {
@@ -116,7 +117,8 @@ public final class PreparedCalls implements AutoCloseable {
         }
         done += batch;
         long elapsed = Math.max(1, System.nanoTime() - start);
-        long next = elapsed >= nanos ? 0 : 1 + (long) ((double) WARM_UP_BATCH_NANOS * done / elapsed);
+        long next =
+            elapsed >= nanos ? 0 : 1 + (long) ((double) WARM_UP_BATCH_NANOS * done / elapsed);
         batch = communicator.allReduce(next, ReduceOp.MIN);
       }
     }

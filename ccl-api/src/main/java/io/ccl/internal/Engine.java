@@ -1,10 +1,10 @@
 package io.ccl.internal;
 
-import java.util.List;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.spi.Collective;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
@@ -48,7 +48,8 @@ public interface Engine {
 
   /**
    * Agrees on a step with the other ranks, plans it, and returns what runs it. Both this method and
-   * the result must be called as the body of a {@code CUSTOM} operation that has the step's buffers.
+   * the result must be called as the body of a {@code CUSTOM} operation that has the step's
+   * buffers.
    *
    * @param transfers each a send or a receive, not both
    */

@@ -4,7 +4,9 @@ import io.ccl.DataType;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** One direction of a {@link Transfer}: its peer, its tag, and its buffers, which lie end to end. */
+/**
+ * One direction of a {@link Transfer}: its peer, its tag, and its buffers, which lie end to end.
+ */
 public final class MessageBuffers {
   private static final Buffer<?>[] NONE = {};
 

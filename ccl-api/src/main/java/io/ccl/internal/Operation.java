@@ -1,11 +1,11 @@
 package io.ccl.internal;
 
-import java.util.List;
 import io.ccl.Compressor;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.ShardStep;
 import io.ccl.spi.Collective;
+import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -49,7 +49,9 @@ public final class Operation<R extends @Nullable Object> {
     SHARDED,
     /** An all-reduce of {@link #list} as one vector, whose residual is {@link #out}. */
     COMPRESSED,
-    /** A call that the runtime itself defines in {@link #body}, such as a split or a prepared step. */
+    /**
+     * A call that the runtime itself defines in {@link #body}, such as a split or a prepared step.
+     */
     CUSTOM
   }
 
@@ -59,7 +61,7 @@ public final class Operation<R extends @Nullable Object> {
 
   private static final Buffer<?>[] NO_BUFFERS = {};
 
- public Kind kind = Kind.COLLECTIVE;
+  public Kind kind = Kind.COLLECTIVE;
   public Collective collective = Collective.ALL_REDUCE;
   public @Nullable Buffer<?> in;
   public @Nullable Buffer<?> out;

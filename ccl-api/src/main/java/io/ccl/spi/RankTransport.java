@@ -47,7 +47,7 @@ public interface RankTransport extends AutoCloseable {
    */
   long tryReceive(Lane lane, int peer, FragmentSink sink);
 
-  /** The state of a {@link #tryReduceInPlace} or {@link #tryReceiveWithHelp}. */
+  /** The state of a a shortcut, such as {@link #tryReduceInPlace},. */
   enum Shortcut {
     /** Nothing has changed: the runtime moves the range in the usual way. */
     DECLINED,
@@ -75,6 +75,36 @@ public interface RankTransport extends AutoCloseable {
       HostMemory memory,
       long offset,
       long bytes) {
+    return Shortcut.DECLINED;
+  }
+
+  /**
+   * An optional shortcut for an all-reduce in place among all ranks, of which there are three or
+   * more. Each rank has a range of the same length, and owns one shard of it. Without the shortcut,
+   * each rank's next use of the collective lane is to send to every peer and receive from every
+   * peer. A transport that can reach all peers' memory may instead reduce its shard there, and
+   * write the result to all ranks. Either all ranks get {@code DONE} or none does: it must decline
+   * if any peer's stamp or length differs, or if any peer sends in the usual way.
+   *
+   * <p>After {@code WAITING}, the runtime makes no other call on the collective lane but {@link
+   * #flush}.
+   *
+   * @param peers all other ranks, in the order in which their shards are combined with this rank's
+   *     own; it must not be changed or kept
+   * @param device a host device, to reduce with
+   * @param op a built-in operator; if it is not its own combiner, {@link RankDevice#finish} follows
+   * @param shardStart where this rank's shard starts, in bytes from the start of the range
+   */
+  default Shortcut tryAllReduceInPlace(
+      int[] peers,
+      long stamp,
+      RankDevice<?> device,
+      ReduceOp op,
+      HostMemory memory,
+      long offset,
+      long bytes,
+      long shardStart,
+      long shardBytes) {
     return Shortcut.DECLINED;
   }
 

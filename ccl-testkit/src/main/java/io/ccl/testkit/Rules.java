@@ -24,6 +24,7 @@ final class Rules {
               FlushAndCloseRules.all(),
               ReduceInPlaceRules.all(),
               HelpedReceiveRules.all(),
+              ReduceInPlaceRules.amongAllRanks(),
               NativeRules.all(),
               CollectiveRules.all(),
               MessageRules.all(),

@@ -1,12 +1,12 @@
 package io.ccl.backend.cpu;
 
-import io.ccl.backend.cpu.kernel.Arithmetic.Kernels;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.fail;
 
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.backend.cpu.kernel.Arithmetic;
+import io.ccl.backend.cpu.kernel.Arithmetic.Kernels;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.RankDevice;
 import java.lang.foreign.Arena;

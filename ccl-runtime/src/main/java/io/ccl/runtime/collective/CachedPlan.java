@@ -9,6 +9,7 @@ import io.ccl.algorithms.schedule.Step;
 import io.ccl.runtime.memory.DeviceKernels;
 import io.ccl.runtime.trace.CallSignature;
 import io.ccl.runtime.trace.Stamps;
+import io.ccl.spi.Collective;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +24,9 @@ import org.jspecify.annotations.Nullable;
  *     that ranks which planned the call differently can never use each other's data
  * @param soleRound the plan's only round, if it can take the short path: it needs no scratch
  *     memory, and its only local step, if any, is a copy that is independent of the transfers
+ * @param shardedTiles for a direct all-reduce in place, one for each schedule
  */
+@SuppressWarnings("ArrayRecordComponent") // It is never compared.
 record CachedPlan(
     Shape shape,
     CallSignature signature,
@@ -34,7 +37,8 @@ record CachedPlan(
     int widthShift,
     boolean provesAgreement,
     long planHash,
-    @Nullable Round soleRound) {
+    @Nullable Round soleRound,
+    @Nullable ShardedTile @Nullable [] shardedTiles) {
   CachedPlan(
       Shape shape,
       CallSignature signature,
@@ -43,7 +47,8 @@ record CachedPlan(
       DeviceKernels kernels,
       boolean isBarrier,
       int widthShift,
-      boolean provesAgreement) {
+      boolean provesAgreement,
+      int ranks) {
     this(
         shape,
         signature,
@@ -54,7 +59,22 @@ record CachedPlan(
         widthShift,
         provesAgreement,
         plan == null ? 0 : Stamps.mix(plan.tileCount(), plan.algorithm()),
-        plan == null ? null : soleRound(shape, plan));
+        plan == null ? null : soleRound(shape, plan),
+        plan == null ? null : shardedTiles(shape, plan, ranks));
+  }
+
+  private static @Nullable ShardedTile @Nullable [] shardedTiles(
+      Shape shape, Plan plan, int ranks) {
+    if (shape.collective() != Collective.ALL_REDUCE
+        || !shape.inPlace()
+        || !plan.algorithm().equals("direct")) {
+      return null;
+    }
+    @Nullable ShardedTile[] tiles = new ShardedTile[plan.schedules().length];
+    for (int i = 0; i < tiles.length; i++) {
+      tiles[i] = ShardedTile.of(plan.schedules()[i], ranks);
+    }
+    return tiles;
   }
 
   private static @Nullable Round soleRound(Shape shape, Plan plan) {

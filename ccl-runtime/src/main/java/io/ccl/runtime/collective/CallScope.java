@@ -1,9 +1,9 @@
 package io.ccl.runtime.collective;
 
-import io.ccl.internal.Operation;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
+import io.ccl.internal.Operation;
 import io.ccl.runtime.trace.CallSignature;
 import io.ccl.spi.Collective;
 import org.jspecify.annotations.Nullable;

@@ -97,6 +97,17 @@ final class CallWait {
 
   /** Reports a stall, or throws if the link to one of the awaited peers is broken. */
   void stalled(List<Integer> peers) {
+    checkLinks(peers);
+    report(peers);
+  }
+
+  /** As {@link #stalled}, if the awaited peer is not known. One that has left may have finished. */
+  void stalledOnSomeLink() {
+    checkLinks(others().stream().filter(peer -> !membership.hasLeft(peer)).toList());
+    stalledOnAll();
+  }
+
+  private void checkLinks(List<Integer> peers) {
     for (int peer : peers) {
       Optional<String> evidence = transport.evidence(peer);
       if (evidence.isPresent()) {
@@ -108,7 +119,6 @@ final class CallWait {
         break;
       }
     }
-    report(peers);
   }
 
   /** Waits a moment for a backend's own library, which does not say whom it waits for. */
@@ -120,11 +130,14 @@ final class CallWait {
 
   /** Reports a stall in which the awaited peers are not known. */
   void stalledOnAll() {
-    report(
-        IntStream.range(0, membership.size())
-            .filter(rank -> rank != membership.rank())
-            .boxed()
-            .toList());
+    report(others());
+  }
+
+  private List<Integer> others() {
+    return IntStream.range(0, membership.size())
+        .filter(rank -> rank != membership.rank())
+        .boxed()
+        .toList();
   }
 
   private void report(List<Integer> peers) {

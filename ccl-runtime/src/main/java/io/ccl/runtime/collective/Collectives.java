@@ -5,7 +5,6 @@ import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Allocation;
 import io.ccl.internal.Buffer;
-import io.ccl.internal.BufferList;
 import io.ccl.internal.CallCounters;
 import io.ccl.internal.Operation;
 import io.ccl.runtime.memory.RankMemory;
@@ -110,7 +109,8 @@ public final class Collectives implements CallScope {
     if (memory.hasReservations() && !progress.isRunningQueued()) {
       // This must come first, because taking the lock waits until the queued calls have ended.
       memory.checkFree(separateIn, writesIn);
-      for (int i = 0; composite != null && i < others; i++) { memory.checkFree(composite.other(i), composite.writesOther(i));
+      for (int i = 0; composite != null && i < others; i++) {
+        memory.checkFree(composite.other(i), composite.writesOther(i));
       }
       memory.checkFree(out, writesOut);
     }
@@ -122,7 +122,8 @@ public final class Collectives implements CallScope {
     try {
       lifecycle.checkOpen();
       pinnedIn = separateIn == null ? null : memory.pin(separateIn, writesIn);
-      for (; composite != null && pinnedOthers < others; pinnedOthers++) { memory.pin(composite.other(pinnedOthers), composite.writesOther(pinnedOthers));
+      for (; composite != null && pinnedOthers < others; pinnedOthers++) {
+        memory.pin(composite.other(pinnedOthers), composite.writesOther(pinnedOthers));
       }
       if (out != null) {
         memory.check(out, writesOut);
@@ -134,14 +135,15 @@ public final class Collectives implements CallScope {
       }
       boolean inPlace = in != null && out != null && (in == out || in.overlap(out));
       runWhole(plan(collective, in, out, count, PlanCache.EVEN, op, root, inPlace), in, out);
- return null;
+      return null;
     } catch (Throwable e) {
       throw failed(e);
     } finally {
       if (pinnedIn != null) {
         pinnedIn.unpin();
       }
-      while (composite != null && pinnedOthers > 0) { composite.other(--pinnedOthers).allocation().unpin();
+      while (composite != null && pinnedOthers > 0) {
+        composite.other(--pinnedOthers).allocation().unpin();
       }
       if (pinnedOut != null && pinnedAlone) {
         pinnedOut.releaseHold();
@@ -390,7 +392,7 @@ public final class Collectives implements CallScope {
       }
     }
     if (cause instanceof Error error) {
-      throw error;
+      throw Lifecycle.unwrap(error);
     }
     return (RuntimeException) cause;
   }

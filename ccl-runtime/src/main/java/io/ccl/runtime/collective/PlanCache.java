@@ -155,7 +155,7 @@ final class PlanCache {
               .planner()
               .plan(new Shape(Collective.BARRIER, DataType.UINT8, null, 0, List.of(), 0, false));
       return new CachedPlan(
-          shape, signature, fingerprint, plan, copier(DataType.UINT8), true, 0, true);
+          shape, signature, fingerprint, plan, copier(DataType.UINT8), true, 0, true, ranks());
     }
     Plan plan = even && runsNatively(shape) ? null : context.planner().plan(shape);
     DeviceKernels kernels =
@@ -175,7 +175,8 @@ final class PlanCache {
         kernels,
         false,
         widthShift(shape.type()),
-        hearsAll && context.natives() == null);
+        hearsAll && context.natives() == null,
+        ranks());
   }
 
   private boolean runsNatively(Shape shape) {
@@ -223,7 +224,8 @@ final class PlanCache {
               copier(type),
               false,
               widthShift(type),
-              false);
+              false,
+              ranks());
       lastSendCounts = sendCounts.clone();
       lastReceiveCounts = receiveCounts.clone();
     }
@@ -237,6 +239,10 @@ final class PlanCache {
       copiers[type.code()] = kernels;
     }
     return kernels;
+  }
+
+  private int ranks() {
+    return context.membership().size();
   }
 
   private static int widthShift(DataType<?> type) {

@@ -101,9 +101,13 @@ final class PlanRunner {
         areas.bindScratch(
             call.isBarrier() ? barrierScratch(scratchBytes) : scratch.atLeast(scratchBytes));
       }
+      @Nullable ShardedTile[] shardedTiles = library == null ? call.shardedTiles() : null;
+      ShardedTile sharded = shardedTiles == null ? null : shardedTiles[i];
       for (long tiles = plan.repeats()[i]; tiles > 0; tiles--) {
-        for (Round round : schedules[i].rounds()) {
-          runRound(round, call.kernels(), library, counters);
+        if (sharded == null || !transportRounds.tryAllReduceInPlace(sharded, counters)) {
+          for (Round round : schedules[i].rounds()) {
+            runRound(round, call.kernels(), library, counters);
+          }
         }
         areas.advance(plan.tileCount());
         if (tiles > 1) {

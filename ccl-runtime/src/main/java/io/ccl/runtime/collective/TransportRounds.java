@@ -80,6 +80,12 @@ final class TransportRounds implements FragmentSink {
     stamp = newStamp;
   }
 
+  /** Returns whether the transport ran a whole tile on the ranks' buffers. */
+  @SuppressWarnings("NullAway") // The kernels are bound.
+  boolean tryAllReduceInPlace(ShardedTile tile, CallCounters counters) {
+    return zeroCopy.allReduceInPlace(tile, kernels, stamp, counters);
+  }
+
   /** If {@code copies}, it also runs the round's one local step, while the data is on its way. */
   void run(Round round, boolean copies, CallCounters counters) {
     Step[] sends = round.sends();

@@ -1,6 +1,7 @@
 package io.ccl.runtime.collective;
 
 import io.ccl.ReduceOp;
+import io.ccl.algorithms.schedule.Area;
 import io.ccl.algorithms.schedule.Step;
 import io.ccl.internal.CallCounters;
 import io.ccl.runtime.membership.Membership;
@@ -56,6 +57,48 @@ final class ZeroCopySteps {
       counters.reductionLaunches++;
     }
     return state == Shortcut.DONE;
+  }
+
+  /** Runs both rounds of a direct all-reduce's tile. */
+  boolean allReduceInPlace(
+      ShardedTile tile, DeviceKernels kernels, long stamp, CallCounters counters) {
+    if (kernels.hostCombiner() == null
+        || !(areas.memory(Area.OUTPUT) instanceof HostMemory memory)) {
+      return false;
+    }
+    long bytes = areas.bytes(tile.count());
+    long shardBytes = areas.bytes(tile.shardCount());
+    wait.reset();
+    while (true) {
+      Shortcut state =
+          transport.tryAllReduceInPlace(
+              tile.peers(),
+              stamp,
+              kernels.device(),
+              kernels.op(),
+              memory,
+              areas.offset(Area.OUTPUT, tile.start()),
+              bytes,
+              areas.bytes(tile.shardStart()),
+              shardBytes);
+      if (state == Shortcut.DECLINED) {
+        return false;
+      }
+      if (state == Shortcut.DONE) {
+        break;
+      }
+      log.timeStart();
+      if (wait.idle()) {
+        wait.stalledOnSomeLink();
+      }
+    }
+    // The statistics are those of the two rounds that it replaces.
+    long moved = bytes - shardBytes + tile.peers().length * shardBytes;
+    counters.steps += 2;
+    counters.bytesSent += moved;
+    counters.bytesReceived += moved;
+    counters.reductionLaunches += tile.peers().length;
+    return true;
   }
 
   /** Runs a receive that is the only transfer of its round, letting the sender do part of it. */

@@ -1,27 +1,26 @@
 package io.ccl.runtime.comm;
 
-import io.ccl.runtime.p2p.PreparedMessages;
-import io.ccl.runtime.composite.StepPreparation;
-import io.ccl.internal.Transfer;
 import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
-import io.ccl.internal.BufferList;
 import io.ccl.internal.CallCounters;
 import io.ccl.internal.Engine;
 import io.ccl.internal.Messages;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Pending;
+import io.ccl.internal.Transfer;
 import io.ccl.runtime.collective.Collectives;
 import io.ccl.runtime.collective.CommunicatorContext;
 import io.ccl.runtime.composite.CompositeCalls;
+import io.ccl.runtime.composite.StepPreparation;
 import io.ccl.runtime.membership.Membership;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.memory.Reservation;
 import io.ccl.runtime.p2p.MessageCalls;
 import io.ccl.runtime.p2p.MessageEngine;
+import io.ccl.runtime.p2p.PreparedMessages;
 import io.ccl.runtime.progress.Backoff;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.runtime.progress.ProgressEngine;
@@ -58,7 +57,7 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
 
   private @Nullable CompositeCalls composites;
   private int preparedSteps;
- private boolean trafficStopped;
+  private boolean trafficStopped;
 
   RankEngine(RankSession session, CommunicatorContext context) {
     this.session = session;
@@ -165,8 +164,8 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
     try {
       memory.add(reservation, call.in == call.out ? null : call.in, call.writesInput());
       for (int i = 0; i < call.otherBuffers(); i++) {
- memory.add(reservation, call.other(i), call.writesOther(i));
- }
+        memory.add(reservation, call.other(i), call.writesOther(i));
+      }
       memory.add(reservation, call.out, Operation.writesOutput(call.collective, call.root, rank()));
       memory.reserve(reservation);
       return progress.submit(call, reservation);
@@ -183,7 +182,9 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
 
   @Override
   public @Nullable Engine split(int color, int key, String method) {
-    return run(Operation.<@Nullable Engine>custom(() -> runSplit(color, key, method), List.of(), List.of()));
+    return run(
+        Operation.<@Nullable Engine>custom(
+            () -> runSplit(color, key, method), List.of(), List.of()));
   }
 
   private @Nullable Engine runSplit(int color, int key, String method) {

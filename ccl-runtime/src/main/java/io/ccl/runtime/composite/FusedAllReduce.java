@@ -46,7 +46,8 @@ final class FusedAllReduce implements Runnable {
     long count = calls.stream().mapToLong(call -> call.count).sum();
     this.packed = new HostStaging().as(type, count).slice(0, count);
     Operation<?> whole = new Operation<>();
-    whole.set(Operation.Kind.COLLECTIVE, Collective.ALL_REDUCE, packed, packed, calls.getFirst().op, 0);
+    whole.set(
+        Operation.Kind.COLLECTIVE, Collective.ALL_REDUCE, packed, packed, calls.getFirst().op, 0);
     whole.count = count;
     this.planned = scope.plan(whole, StepPreparation.EQUAL_BLOCKS);
     int lengths = calls.stream().map(call -> call.count).toList().hashCode();

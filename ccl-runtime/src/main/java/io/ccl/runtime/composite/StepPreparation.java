@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Prepares one step: checks that all ranks list the same collectives, exchanges their counts, pairs
- * the messages, and plans everything. Each collective is agreed in its own entry of the call log, so
- * that a mismatch is reported as any other is.
+ * the messages, and plans everything. Each collective is agreed in its own entry of the call log,
+ * so that a mismatch is reported as any other is.
  */
 public final class StepPreparation {
   static final long[] EQUAL_BLOCKS = {};

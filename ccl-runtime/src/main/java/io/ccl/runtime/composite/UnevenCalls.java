@@ -61,7 +61,8 @@ final class UnevenCalls {
   }
 
   /** Returns the buffer that holds only this rank's block, which every rank has. */
-  static Buffer<?> ownBlock(Collective collective, @Nullable Buffer<?> in, @Nullable Buffer<?> out) {
+  static Buffer<?> ownBlock(
+      Collective collective, @Nullable Buffer<?> in, @Nullable Buffer<?> out) {
     boolean gathers = collective == Collective.ALL_GATHER || collective == Collective.GATHER;
     return Objects.requireNonNull(gathers ? in : out);
   }
@@ -88,12 +89,14 @@ final class UnevenCalls {
 
   /** Throws unless each peer sends this rank what it expects to receive. */
   void agreeOnCounts(long[] sendCounts, long[] receiveCounts) {
-    exchangeCounts(sendCounts); int peer = Arrays.mismatch(receiveCounts, peerCounts);
+    exchangeCounts(sendCounts);
+    int peer = Arrays.mismatch(receiveCounts, peerCounts);
     if (peer >= 0) {
       throw new MismatchException(
           ("allToAll: ranks disagree on a count: rank %d has receiveCounts[%d] = %d,"
                   + " but rank %d has sendCounts[%d] = %d")
-              .formatted(rank, peer, receiveCounts[peer], peer, rank, peerCounts[peer])); }
+              .formatted(rank, peer, receiveCounts[peer], peer, rank, peerCounts[peer]));
+    }
   }
 
   <T> ReceivedBlocks<T> gatherVariable(Collective collective, Buffer<T> in, int root) {

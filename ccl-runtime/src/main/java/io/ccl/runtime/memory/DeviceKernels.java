@@ -50,6 +50,11 @@ public sealed class DeviceKernels permits StagedKernels, UserKernels {
     return getClass() == DeviceKernels.class ? op.combiner() : null;
   }
 
+  /** Returns the built-in operator, with its last step if it has one. */
+  public final ReduceOp op() {
+    return op;
+  }
+
   public void copy(DeviceMemory target, long to, DeviceMemory source, long from, long count) {
     device.copy(target, to, source, from, count);
   }

@@ -7,7 +7,6 @@ import io.ccl.spi.RankDevice;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +28,7 @@ final class DirectTransfers {
   private final NativeCollectives library;
   private final RankDevice<?> device;
   private final BooleanSupplier isLibraryWanted;
-  
+
   private final Queue<Incoming> unasked = new ArrayDeque<>();
   private @Nullable Incoming asked;
 
@@ -41,13 +40,10 @@ final class DirectTransfers {
   private boolean acknowledged;
 
   DirectTransfers(
-      NativeCollectives library,
-      RankDevice<?> device,
-      BooleanSupplier isLibraryWanted) {
+      NativeCollectives library, RankDevice<?> device, BooleanSupplier isLibraryWanted) {
     this.library = library;
     this.device = device;
     this.isLibraryWanted = isLibraryWanted;
-    
   }
 
   /** Returns whether this rank's end of a message allows a direct transfer. */
@@ -132,8 +128,7 @@ final class DirectTransfers {
     while (!holdsLibrary() && !unasked.isEmpty()) {
       Incoming message = unasked.remove();
       asked = isLibraryWanted.getAsBoolean() ? null : message;
-      message.from.sendQueue.post(
-              asked == null ? Kind.CTS : Kind.ASK, 0, message.id);
+      message.from.sendQueue.post(asked == null ? Kind.CTS : Kind.ASK, 0, message.id);
     }
   }
 

@@ -1,7 +1,7 @@
 package io.ccl.runtime.p2p;
 
-import io.ccl.runtime.trace.Stamps;
 import io.ccl.internal.Engine;
+import io.ccl.runtime.trace.Stamps;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

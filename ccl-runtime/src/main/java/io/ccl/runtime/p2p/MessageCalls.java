@@ -22,7 +22,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class MessageCalls implements Messages {
   private static final int MOST_POLLS = 1000;
 
- private final MessageEngine engine;
+  private final MessageEngine engine;
   private final RankMemory memory;
   private final ProgressEngine progress;
   private final Lifecycle lifecycle;
@@ -76,9 +76,9 @@ public final class MessageCalls implements Messages {
     }
     if (!request.completion.hasEnded()) {
       progress.started(request.completion);
- } else {
- progress.handOverMessages();
- }
+    } else {
+      progress.handOverMessages();
+    }
     return request.completion;
   }
 

@@ -326,7 +326,9 @@ public final class MessageEngine implements MessageProgress {
     }
   }
 
-  /** Fails the unmatched receives and declines the peers' sends, so that pumping comes to an end. */
+  /**
+   * Fails the unmatched receives and declines the peers' sends, so that pumping comes to an end.
+   */
   public void beginClosing() {
     for (MessageRequest request : matching.takeReceives()) {
       if (request.sending) {

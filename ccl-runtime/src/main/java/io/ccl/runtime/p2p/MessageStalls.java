@@ -10,7 +10,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
 /**
@@ -35,11 +34,10 @@ final class MessageStalls {
   private final RankTransport transport;
   private final Endpoints endpoints;
   private final Map<Integer, Candidate> longestStalled = new LinkedHashMap<>();
- private long checkedAt = System.nanoTime();
+  private long checkedAt = System.nanoTime();
   private long checkAt = checkedAt;
 
-  MessageStalls(
-      Membership membership, RankTransport transport, Endpoints endpoints) {
+  MessageStalls(Membership membership, RankTransport transport, Endpoints endpoints) {
     this.membership = membership;
     this.transport = transport;
     this.endpoints = endpoints;
@@ -58,8 +56,8 @@ final class MessageStalls {
     long elapsed = now - checkedAt;
     checkedAt = now;
     long traffic = endpoints.traffic;
- long anyActivity = traffic + membership.calls().latest();
-    
+    long anyActivity = traffic + membership.calls().latest();
+
     for (MessageRequest request = active.first(); request != null; request = request.next) {
       int peer = request.awaitedPeer();
       boolean blocked = request.blocking || closing;

@@ -216,7 +216,10 @@ final class PeerEndpoint implements SendQueue.Channel {
     request.source = peer;
     request.count = count;
     request.receiveCursor.start(frame.payloadBytes());
-    request.completion.counters().nameAlgorithm(frame.kind() == Kind.EAGER ? "eager" : "rendezvous");
+    request
+        .completion
+        .counters()
+        .nameAlgorithm(frame.kind() == Kind.EAGER ? "eager" : "rendezvous");
   }
 
   private MismatchException mismatch(MessageRequest request, MessageHeader frame) {
@@ -227,7 +230,8 @@ final class PeerEndpoint implements SendQueue.Channel {
             : (request.fit == Fit.UP_TO ? "up to " : "") + room.count + " ";
     return new MismatchException(
         "message with tag %d: rank %d sent %d %s but rank %d receives %s%s"
-            .formatted(room.tag, peer, frame.count(), frame.type(), shared.rank, length, room.type));
+            .formatted(
+                room.tag, peer, frame.count(), frame.type(), shared.rank, length, room.type));
   }
 
   private void awaitData(MessageRequest request, long id) {

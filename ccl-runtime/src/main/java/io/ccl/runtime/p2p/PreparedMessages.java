@@ -37,7 +37,9 @@ public final class PreparedMessages {
     requests[index].preparedTag = tag;
   }
 
-  /** Starts all transfers. The sends go first, so that the receives are posted while they travel. */
+  /**
+   * Starts all transfers. The sends go first, so that the receives are posted while they travel.
+   */
   public void start() {
     for (MessageRequest request : requests) {
       if (request.send.present) {

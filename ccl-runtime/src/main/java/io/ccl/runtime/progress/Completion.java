@@ -23,7 +23,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
 
   private final ProgressEngine progress;
   private final @Nullable Operation<V> operation;
-  
+
   private final CallCounters counters = new CallCounters();
   private WaitClock clock;
 
@@ -60,10 +60,10 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
 
   /** Makes a prepared message count as awaited whenever the call that it is part of does. */
   @SuppressWarnings("ReferenceEquality")
- public void useClock(WaitClock newClock) {
+  public void useClock(WaitClock newClock) {
     if (clock != newClock) {
- clock = newClock;
- }
+      clock = newClock;
+    }
   }
 
   /** Returns the operation of a queued call, and says that this thread is about to run it. */
@@ -82,7 +82,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   }
 
   @SuppressWarnings("ReferenceEquality")
- private void end(@Nullable V result, @Nullable Throwable cause) {
+  private void end(@Nullable V result, @Nullable Throwable cause) {
     if (!hasEnded()) {
       if (value != result) {
         value = result;
@@ -149,14 +149,14 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
     return switch (cause) {
       case CclException known -> progress.lifecycle().report(known);
       case RuntimeException other -> other;
-      case Error error -> throw error;
+      case Error error -> throw Lifecycle.unwrap(error);
       case Throwable checked -> progress.lifecycle().report(progress.lifecycle().fail(checked));
     };
   }
 
   @Override
   public boolean awaitEnd(long nanos) {
- needProgressThread();
+    needProgressThread();
     clock.beginWait();
     try {
       if (progress.isInStep()) {
@@ -177,7 +177,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   void sleepUntilEnd(long nanos) {
     try {
       CountDownLatch own = latch();
- boolean _ = ended || own.await(nanos, TimeUnit.NANOSECONDS);
+      boolean _ = ended || own.await(nanos, TimeUnit.NANOSECONDS);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
@@ -218,11 +218,12 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
       return true;
     }
     needProgressThread();
- clock.poll();
+    clock.poll();
     return false;
   }
 
-  public boolean hasEnded() { return ended;
+  public boolean hasEnded() {
+    return ended;
   }
 
   @Override
@@ -232,9 +233,9 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
       completeFuture(future, result);
     } else {
       needProgressThread();
- // Made here, where a full heap fails this call and not the new thread.
- CountDownLatch _ = latch();
- // A dependant may block, or call the communicator, so it gets a thread of its own.
+      // Made here, where a full heap fails this call and not the new thread.
+      CountDownLatch _ = latch();
+      // A dependant may block, or call the communicator, so it gets a thread of its own.
       Thread.startVirtualThread(() -> completeAtEnd(future, result));
     }
     return future;
@@ -245,7 +246,11 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
     clock.beginWait();
     while (!hasEnded()) {
       Thread.interrupted();
-      sleepUntilEnd(Long.MAX_VALUE);
+      try {
+        sleepUntilEnd(Long.MAX_VALUE);
+      } catch (OutOfMemoryError e) {
+        LockSupport.parkNanos(AWAIT_MEMORY_NANOS);
+      }
     }
     clock.endWait();
     while (!future.isDone()) {

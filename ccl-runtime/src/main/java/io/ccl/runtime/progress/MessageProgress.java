@@ -8,8 +8,8 @@ public interface MessageProgress {
   /** Does what can be done without waiting, and returns whether anything moved. It never throws. */
   boolean pump();
 
- /** Returns how often it has been pumped. Any thread may ask, and may get an old answer. */
- int pumps();
+  /** Returns how often it has been pumped. Any thread may ask, and may get an old answer. */
+  int pumps();
 
   /** Returns whether a message is using the native library, so that a collective must wait. */
   boolean holdsLibrary();

@@ -42,9 +42,7 @@ public final class ProgressEngine {
   /** Shared by the queued collectives, since a wait for one is a wait for those before it. */
   private final WaitClock queueClock = new WaitClock();
 
- private final WaitClock alwaysWaiting = new WaitClock();
-
-  
+  private final WaitClock alwaysWaiting = new WaitClock();
 
   // Guarded by the lock. The depth counts calls that are nested through a ShardStep.
   private int depth;
@@ -54,17 +52,17 @@ public final class ProgressEngine {
   public ProgressEngine(
       Lifecycle lifecycle, MessageProgress messages, Executor executor, String threadName) {
     this.executor = executor;
- alwaysWaiting.beginWait();
+    alwaysWaiting.beginWait();
     this.lifecycle = lifecycle;
     this.messages = messages;
     this.thread = new ProgressThread(this, messages, lifecycle, threadName);
   }
 
   ProgressThread thread() {
- return thread;
- }
+    return thread;
+  }
 
- Lifecycle lifecycle() {
+  Lifecycle lifecycle() {
     return lifecycle;
   }
 
@@ -253,7 +251,7 @@ public final class ProgressEngine {
               + " blocking form");
     }
     Completion<V> completion = new Completion<>(this, operation, queueClock);
- addPending(completion, reservation);
+    addPending(completion, reservation);
     unfinished.incrementAndGet();
     try {
       queue.add(completion);
@@ -270,7 +268,8 @@ public final class ProgressEngine {
   /** Makes sure that a call which has just been queued or posted comes to an end. */
   public void started(Completion<?> completion) {
     // If close() has stopped the progress thread, this thread runs the call, which then fails.
-    if (!thread.onWork()) { helpUntilDone(completion, null);
+    if (!thread.onWork()) {
+      helpUntilDone(completion, null);
     }
   }
 
@@ -326,9 +325,9 @@ public final class ProgressEngine {
           boolean locked = nested || lock.tryTakeAsHelper();
           boolean moved = locked && help(completion.isQueued(), nested);
           if (completion.hasEnded()) {
- break;
- }
- backoff = backoff == null ? new Backoff() : backoff;
+            break;
+          }
+          backoff = backoff == null ? new Backoff() : backoff;
           if (moved) {
             backoff.reset();
           } else if (nested && completion.isQueued()) {
@@ -348,7 +347,10 @@ public final class ProgressEngine {
       waiters.decrementAndGet();
       restoreInterrupt(interrupted);
       if (!queue.isEmpty() || messages.hasWork()) {
-        thread.onWork(); } } }
+        thread.onWork();
+      }
+    }
+  }
 
   /** As {@link #helpUntilDone}, counting the message as pending so that {@code close} aborts it. */
   void helpBlockingMessage(Completion<?> completion, Backoff backoff) {

@@ -1,8 +1,6 @@
 package io.ccl.runtime.progress;
 
 import java.util.concurrent.atomic.AtomicLong;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
 
 /**
  * The lock that a thread holds while it uses a communicator's transport. A <em>caller</em> holds it
@@ -13,14 +11,14 @@ final class ProgressLock {
   private static final long FREE = 0;
 
   // A caller's thread id, or a helper's negated. A VarHandle would be slower in the interpreter.
- private final AtomicLong holder = new AtomicLong();
+  private final AtomicLong holder = new AtomicLong();
 
   boolean tryTakeAsCaller() {
-    return holder.compareAndSet( FREE, me());
+    return holder.compareAndSet(FREE, me());
   }
 
   boolean tryTakeAsHelper() {
-    return holder.get() == FREE && holder.compareAndSet( FREE, -me());
+    return holder.get() == FREE && holder.compareAndSet(FREE, -me());
   }
 
   void becomeCaller() {
@@ -36,7 +34,7 @@ final class ProgressLock {
   }
 
   void release() {
-    holder.setRelease( FREE);
+    holder.setRelease(FREE);
   }
 
   private static long me() {

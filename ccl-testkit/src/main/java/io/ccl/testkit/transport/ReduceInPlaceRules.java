@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
 import io.ccl.spi.HostMemory;
+import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport;
 import io.ccl.spi.RankTransport.Shortcut;
 import io.ccl.testkit.calls.CallGenerators;
@@ -18,8 +19,10 @@ import io.ccl.testkit.harness.BareBackend;
 import io.ccl.testkit.harness.Polling;
 import io.ccl.testkit.harness.Rule;
 import io.ccl.testkit.harness.RuleRunner;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Combinators;
 import org.opentest4j.TestAbortedException;
@@ -28,7 +31,7 @@ import org.opentest4j.TestAbortedException;
 public final class ReduceInPlaceRules {
   private ReduceInPlaceRules() {}
 
-  /** How rank 1 differs from rank 0. */
+  /** How rank 1 differs from the others. */
   private enum Variation {
     NONE,
     STORAGE,
@@ -52,11 +55,18 @@ public final class ReduceInPlaceRules {
         new Rule(
             "T19",
             "Both ranks take the in-place shortcut, or neither does",
-            ReduceInPlaceRules::bothOrNeither));
+            runner -> allOrNone(runner, runner.ranks(2, 2))));
   }
 
-  private static void bothOrNeither(RuleRunner runner) {
-    int ranks = runner.ranks(2, 2);
+  public static List<Rule> amongAllRanks() {
+    return List.of(
+        new Rule(
+            "T21",
+            "All ranks take the all-reduce shortcut, or none does",
+            runner -> allOrNone(runner, runner.ranks(3, 3))));
+  }
+
+  private static void allOrNone(RuleRunner runner, int ranks) {
     for (Variation variation : Variation.values()) {
       runner.forAll(
           Combinators.combine(
@@ -72,19 +82,21 @@ public final class ReduceInPlaceRules {
             BareBackend bare = runner.openRanks().bareBackend(ranks);
             List<RankTransport> transports = bare.transports();
             List<Shortcut> outcomes =
-                bare.threads().map(rank -> reduce(bare, transports.get(rank), rank, reduction));
-            assertEquals(outcomes.get(0), outcomes.get(1), "how it ended on rank 1, beside rank 0");
+                bare.threads()
+                    .map(rank -> reduce(bare, transports.get(rank), rank, ranks, reduction));
+            assertEquals(
+                Collections.nCopies(ranks, outcomes.get(0)), outcomes, "how it ended on each rank");
             bare.threads().each(rank -> bare.allocations(rank).close());
           });
     }
   }
 
   private static Shortcut reduce(
-      BareBackend bare, RankTransport transport, int rank, Reduction reduction) {
+      BareBackend bare, RankTransport transport, int rank, int ranks, Reduction reduction) {
     if (!bare.backend(rank).device(INT32).isHost()) {
       throw new TestAbortedException("the devices are not host devices");
     }
-    Data data = new Data(INT32, SUM, Values.EXACT, 2, reduction.count);
+    Data data = new Data(INT32, SUM, Values.EXACT, ranks, reduction.count);
     Storage storage = reduction.storage.next(reduction.has(Variation.STORAGE, rank) ? 1 : 0);
     GuardedBuffer<Integer> range =
         new GuardedBuffer<>(
@@ -98,50 +110,65 @@ public final class ReduceInPlaceRules {
     HostMemory memory = (HostMemory) range.memory();
     long stamp = reduction.has(Variation.STAMP, rank) ? 8 : 7;
     long bytes = reduction.count(rank) * Integer.BYTES;
+    int[] peers = IntStream.range(0, ranks).filter(peer -> peer != rank).toArray();
+    long shardStart = reduction.count(rank) * rank / ranks * Integer.BYTES;
+    long shardEnd = reduction.count(rank) * (rank + 1) / ranks * Integer.BYTES;
+    RankDevice<Integer> device = bare.backend(rank).device(INT32);
     AtomicReference<Shortcut> state = new AtomicReference<>(Shortcut.DECLINED);
     if (!reduction.has(Variation.SENDS_AS_USUAL, rank)) {
       Polling.until(
           bare.waitLimit(),
           () -> {
             state.set(
-                transport.tryReduceInPlace(
-                    1 - rank,
-                    stamp,
-                    bare.backend(rank).device(INT32),
-                    SUM,
-                    memory,
-                    range.offset(),
-                    bytes));
+                ranks == 2
+                    ? transport.tryReduceInPlace(
+                        1 - rank, stamp, device, SUM, memory, range.offset(), bytes)
+                    : transport.tryAllReduceInPlace(
+                        peers,
+                        stamp,
+                        device,
+                        SUM,
+                        memory,
+                        range.offset(),
+                        bytes,
+                        shardStart,
+                        shardEnd - shardStart));
             transport.flush(COLLECTIVE);
             return state.get() != Shortcut.WAITING;
           },
-          () -> "tryReduceInPlace is still waiting");
+          () -> "the shortcut is still waiting");
     }
     if (state.get() == Shortcut.DONE) {
       assertFalse(
           reduction.variation != Variation.NONE && reduction.variation != Variation.STORAGE,
           "DONE, though the ranks differ");
-      range.expect(i -> data.fold(2, i));
+      range.expect(i -> data.fold(ranks, i));
       return Shortcut.DONE;
     }
-    long[] sent = {0};
-    CheckingSink sink = new CheckingSink(data, 1 - rank);
-    long expected = reduction.count(1 - rank) * Integer.BYTES;
+    long[] sent = new long[ranks];
+    List<CheckingSink> sinks =
+        IntStream.range(0, ranks).mapToObj(peer -> new CheckingSink(data, peer)).toList();
     Polling.until(
         bare.waitLimit(),
         () -> {
-          sent[0] +=
-              sent[0] < bytes
-                  ? transport.trySend(
+          boolean crossed = true;
+          for (int peer : peers) {
+            if (sent[peer] < bytes) {
+              sent[peer] +=
+                  transport.trySend(
                       COLLECTIVE,
-                      1 - rank,
+                      peer,
                       stamp,
                       memory,
-                      range.offset() + sent[0],
-                      bytes - sent[0])
-                  : 0;
-          transport.tryReceive(COLLECTIVE, 1 - rank, sink);
-          return transport.flush(COLLECTIVE) && sent[0] == bytes && sink.received() == expected;
+                      range.offset() + sent[peer],
+                      bytes - sent[peer]);
+            }
+            transport.tryReceive(COLLECTIVE, peer, sinks.get(peer));
+            crossed &=
+                sent[peer] == bytes
+                    && sinks.get(peer).received() == reduction.count(peer) * Integer.BYTES;
+          }
+          return transport.flush(COLLECTIVE) && crossed;
         },
         () -> "the range did not cross in the usual way after the shortcut was declined");
     range.expectUnchanged();

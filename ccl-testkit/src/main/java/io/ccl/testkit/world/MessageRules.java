@@ -9,7 +9,9 @@ import io.ccl.Communicator;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
 import io.ccl.Message;
+import io.ccl.PreparedCalls;
 import io.ccl.Received;
+import io.ccl.ReduceOp;
 import io.ccl.Request;
 import io.ccl.testkit.harness.Polling;
 import io.ccl.testkit.harness.Rule;
@@ -42,7 +44,48 @@ public final class MessageRules {
             "A receive may leave the source or the length open",
             MessageRules::anySourceOrLength),
         new Rule("M3", "Two ranks can swap 64 MiB, or are told why not", MessageRules::swap),
-        new Rule("M4", "A slow receiver holds a fast sender back", MessageRules::backpressure));
+        new Rule("M4", "A slow receiver holds a fast sender back", MessageRules::backpressure),
+        new Rule(
+            "M5",
+            "A prepared step's messages travel beside its collectives",
+            MessageRules::prepared));
+  }
+
+  private static void prepared(RuleRunner runner) {
+    runner
+        .openRanks()
+        .world(runner.ranks(1, 3))
+        .each(
+            world -> {
+              runPreparedStep(world, 5);
+              runPreparedStep(world, 100_000);
+            });
+  }
+
+  private static void runPreparedStep(Communicator world, int count) {
+    int size = world.size();
+    int left = Math.floorMod(world.rank() - 1, size);
+    try (DeviceBuffer<Integer> edge = world.allocate(DataType.INT32, count);
+        DeviceBuffer<Integer> halo = world.allocate(DataType.INT32, count);
+        DeviceBuffer<Integer> most = world.allocate(DataType.INT32, count);
+        PreparedCalls step =
+            world.prepare(
+                calls -> {
+                  calls.sendReceive(edge, (world.rank() + 1) % size, halo, left, 1);
+                  calls.allReduce(edge, most, ReduceOp.MAX);
+                })) {
+      for (int run = 0; run < 3; run++) {
+        edge.write(numbers(world.rank() + 10 * run, count));
+        if ((run + world.rank()) % 2 == 0) {
+          step.run();
+        } else {
+          step.start().await();
+        }
+        assertArrayEquals(numbers(left + 10 * run, count), read(halo), "the message of run " + run);
+        assertArrayEquals(
+            numbers(size - 1 + 10 * run, count), read(most), "the maximum of run " + run);
+      }
+    }
   }
 
   private static void matching(RuleRunner runner) {

@@ -91,6 +91,23 @@ public final class Wrappers {
     }
 
     @Override
+    public Shortcut tryAllReduceInPlace(
+        int[] peers,
+        long stamp,
+        RankDevice<?> device,
+        ReduceOp op,
+        HostMemory memory,
+        long offset,
+        long bytes,
+        long shardStart,
+        long shardBytes) {
+      return isPaused()
+          ? Shortcut.WAITING
+          : inner.tryAllReduceInPlace(
+              peers, stamp, device, op, memory, offset, bytes, shardStart, shardBytes);
+    }
+
+    @Override
     public Shortcut tryReceiveWithHelp(
         int peer,
         long stamp,

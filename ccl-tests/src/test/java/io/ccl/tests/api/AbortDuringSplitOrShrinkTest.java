@@ -95,7 +95,7 @@ class AbortDuringSplitOrShrinkTest {
               (_, _) -> {
                 inStep.set(true);
                 if (world.rank() == 1) {
-                  until(() -> isIn(shrinker, "waitForTurn"));
+                  until(() -> isIn(shrinker, "waitForLock"));
                   world.abort("enough");
                 }
               };

@@ -49,6 +49,7 @@ enum Flaw {
   EARLY_EVIDENCE("T18", "before the last byte"),
   EMPTY_SHORTCUT("T19", "rank"),
   EMPTY_HELP("T20", "target["),
+  EMPTY_GROUP_SHORTCUT("T21", "rank"),
 
   ANSWER_DEPENDS_ON_RANK("N1", "beside rank 0"),
   ROTATED_BLOCKS("N2", "but should be"),

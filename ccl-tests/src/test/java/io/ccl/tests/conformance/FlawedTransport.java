@@ -150,6 +150,20 @@ final class FlawedTransport implements RankTransport {
   }
 
   @Override
+  public Shortcut tryAllReduceInPlace(
+      int[] peers,
+      long stamp,
+      RankDevice<?> device,
+      ReduceOp op,
+      HostMemory memory,
+      long offset,
+      long bytes,
+      long shardStart,
+      long shardBytes) {
+    return flaw == Flaw.EMPTY_GROUP_SHORTCUT ? Shortcut.DONE : Shortcut.DECLINED;
+  }
+
+  @Override
   public Shortcut tryReceiveWithHelp(
       int peer,
       long stamp,

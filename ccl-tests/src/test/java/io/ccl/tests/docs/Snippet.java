@@ -17,7 +17,7 @@ import java.util.regex.Pattern;
  * @param line where the fence is, from 1
  */
 record Snippet(int line, String code, String given, String from, String outline) {
-  private static final Pattern NOTE = Pattern.compile("<!--\\s*(given|from|outline):(.*)-->");
+  private static final Pattern DIRECTIVE = Pattern.compile("<!--\\s*(given|from|outline):(.*)-->");
   private static final Pattern IMPORT = Pattern.compile("(?m)^\\s*import [^;]*;");
   private static final String IMPORTS =
       "import io.ccl.*; import io.ccl.spi.*; import java.lang.foreign.*; import java.nio.*;"
@@ -47,18 +47,15 @@ record Snippet(int line, String code, String given, String from, String outline)
             new Snippet(
                 at + 1,
                 String.join("\n", lines.subList(at + 1, end)),
-                kind.equals("given") ? note.group(2) : "",
-                kind.equals("from") ? note.group(2).strip() : "",
-                kind.equals("outline") ? note.group(2).strip() : ""));
+                kind.equals("given") ? directive.group(2) : "",
+                kind.equals("from") ? directive.group(2).strip() : "",
+                kind.equals("outline") ? directive.group(2).strip() : ""));
       }
     }
     return snippets;
   }
 
-  /**
-   * Returns three sources to try: the block as statements, as class members, and as a whole file.
-   * Their line numbers match the page's.
-   */
+  /** Returns the block as statements, as members and as a file, with its lines numbered as here. */
   List<String> candidateSources() {
     StringBuilder head = new StringBuilder(IMPORTS);
     IMPORT.matcher(code).results().forEach(each -> head.append(each.group().strip()));
@@ -71,10 +68,7 @@ record Snippet(int line, String code, String given, String from, String outline)
         "\n".repeat(line) + code);
   }
 
-  /**
-   * Returns whether the block's lines appear consecutively in the source, ignoring indentation and
-   * blank lines.
-   */
+  /** Returns whether its lines stand together in a file, indentation and blank lines aside. */
   boolean isExcerptOf(String source) {
     return flatten(source).contains(flatten(code));
   }

@@ -95,8 +95,8 @@ class SnippetsTest {
     if (!snippet.outline().isEmpty()) {
       return snippet.declarationsMissingFrom(Files.readString(ROOT.resolve(snippet.outline())));
     }
-    List<String> readings = snippet.readings();
-    for (String source : readings) {
+    List<String> candidateSources = snippet.candidateSources();
+    for (String source : candidateSources) {
       if (compile(source, false).isEmpty()) {
         return compile(source, true);
       }

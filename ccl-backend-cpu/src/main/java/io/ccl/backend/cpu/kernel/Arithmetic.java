@@ -1,8 +1,8 @@
 package io.ccl.backend.cpu.kernel;
 
-import io.ccl.backend.cpu.kernel.KernelTable.Shape;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
+import io.ccl.backend.cpu.kernel.KernelTable.Shape;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;

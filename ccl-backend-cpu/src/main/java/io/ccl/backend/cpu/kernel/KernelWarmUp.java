@@ -14,7 +14,9 @@ final class KernelWarmUp implements Runnable {
   /** A clone that is not faster by then never will be, as on a JVM with no optimising compiler. */
   private static final long LIMIT_NANOS = 20_000_000_000L;
 
-  /** This many calls ask the JIT compiler for its best code; after them, pauses leave it the core. */
+  /**
+   * This many calls ask the JIT compiler for its best code; after them, pauses leave it the core.
+   */
   private static final int CALLS_BEFORE_PAUSES = 20_000;
 
   private static final long PAUSE_NANOS = 5_000_000;

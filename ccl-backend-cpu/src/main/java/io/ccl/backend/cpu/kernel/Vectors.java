@@ -1,10 +1,10 @@
 package io.ccl.backend.cpu.kernel;
 
-import org.jspecify.annotations.Nullable;
 import io.ccl.backend.cpu.system.Descriptors;
 import java.nio.ByteOrder;
 import java.util.Optional;
 import jdk.incubator.vector.VectorShape;
+import org.jspecify.annotations.Nullable;
 
 /** Whether this JVM can run the vector kernels, and run them faster than the scalar ones. */
 final class Vectors {
@@ -32,7 +32,7 @@ final class Vectors {
   }
 
   /** Never throws. */
- static void log(System.Logger.Level level, String message, @Nullable Throwable cause) {
+  static void log(System.Logger.Level level, String message, @Nullable Throwable cause) {
     try {
       // The JDK's logging reads files on first use, and stays broken if that fails.
       if (Descriptors.areUsedUp()) {

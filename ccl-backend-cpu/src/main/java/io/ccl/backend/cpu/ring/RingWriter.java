@@ -111,6 +111,13 @@ final class RingWriter {
     return lender.lendAlso(memory);
   }
 
+  /** Returns whether {@link #tryLend} would lend this memory. No loan may be out. */
+  boolean canLend(HostMemory memory) {
+    boolean can = lender.lend(memory) != Lender.NO_TICKET;
+    lender.returned();
+    return can;
+  }
+
   boolean isOnLoan() {
     return onLoan;
   }

@@ -19,8 +19,8 @@ public final class SharedLink {
    */
   public static final long SHARE_BYTES = 8 << 10;
 
-  private final RingWriter writer;
-  private final RingReader reader;
+  final RingWriter writer;
+  final RingReader reader;
   private final SharedReduction reduction;
   private final HelpedReceive help;
 

@@ -1,6 +1,7 @@
 package io.ccl.backend.cpu.transport;
 
 import io.ccl.ReduceOp;
+import io.ccl.backend.cpu.ring.GroupReduction;
 import io.ccl.backend.cpu.ring.SharedLink;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
@@ -19,6 +20,7 @@ final class LinkTransport implements RankTransport {
 
   private final LinkMemory linkMemory;
   private final @Nullable SharedLink[] links;
+  private @Nullable GroupReduction groupReduction;
   private boolean closed;
 
   LinkTransport(LinkMemory linkMemory, int size) {
@@ -57,6 +59,32 @@ final class LinkTransport implements RankTransport {
       long offset,
       long bytes) {
     return link(Lane.COLLECTIVE, peer).tryReduceInPlace(stamp, device, op, memory, offset, bytes);
+  }
+
+  @Override
+  public Shortcut tryAllReduceInPlace(
+      int[] peers,
+      long stamp,
+      RankDevice<?> device,
+      ReduceOp op,
+      HostMemory memory,
+      long offset,
+      long bytes,
+      long shardStart,
+      long shardBytes) {
+    checkOpen();
+    if (bytes < SharedLink.SHARE_BYTES) {
+      return Shortcut.DECLINED;
+    }
+    if (groupReduction == null) {
+      SharedLink[] byRank = new SharedLink[links.length / LANES];
+      for (int peer : peers) {
+        byRank[peer] = link(Lane.COLLECTIVE, peer);
+      }
+      groupReduction = new GroupReduction(byRank);
+    }
+    return groupReduction.advance(
+        peers, stamp, device, op, memory, offset, bytes, shardStart, shardBytes);
   }
 
   @Override
