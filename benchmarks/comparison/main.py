@@ -2,6 +2,8 @@
 
 Peers are found on the PATH, or through OPENMPI_HOME, MPICH_HOME (each holding bin/mpicc and
 bin/mpiexec) and TORCH_PYTHON (a Python that has torch). One that is missing is left out.
+
+These rows repeat one call in a loop. `benchmarks/compare programs` times whole programs instead.
 """
 
 from __future__ import annotations
@@ -13,7 +15,7 @@ import sys
 import time
 from pathlib import Path
 
-from . import plot, report
+from . import plot, programs, report
 from .results import Result
 from .rows import MIB, Row, all_rows
 from .runners import BUILD, GLOO, MPICH, OPEN_MPI, Ccl, Failure, Gloo, Job, Mpi, Sample, cpus, output
@@ -109,6 +111,8 @@ def measure(args: argparse.Namespace, rows: list[Row], libraries: dict) -> list[
 
 def main() -> int:
     try:
+        if sys.argv[1:2] == ["programs"]:
+            return programs.main(sys.argv[2:])
         args = arguments()
         known = {row.name: row for row in all_rows((args.b, args.e, args.f))}
         rows = choose("row", args.rows, known) or [row for row in known.values() if row.default]

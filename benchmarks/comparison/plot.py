@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from html import escape
 
 from .report import size_text
@@ -17,7 +18,7 @@ def text(x: float, y: float, content: str, anchor: str = "middle", extra: str = 
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}"{extra}>{escape(content)}</text>'
 
 
-def panel(title: str, lines: Lines, base: int, unit: str) -> list[str]:
+def panel(title: str, lines: Lines, base: int, unit: str, label: Callable[[int], str] = size_text) -> list[str]:
     """Draws lines on logarithmic axes, with a tick at each power of the base."""
     sizes = sorted({size for line in lines.values() for size in line})
     levels = [math.log(value, base) for line in lines.values() for value in line.values()] + [0]
@@ -34,7 +35,7 @@ def panel(title: str, lines: Lines, base: int, unit: str) -> list[str]:
         colour = "#333" if unit and tick == 1 else "#ddd"
         parts.append(f'<path d="M{LEFT} {y(tick):.1f}H{RIGHT}" stroke="{colour}"/>')
         parts.append(text(LEFT - 6, y(tick) + 4, f"{tick:,.10g}{unit}", "end"))
-    parts += [text(x(size), BOTTOM + 18, size_text(size)) for size in sizes[:: math.ceil(len(sizes) / 9)]]
+    parts += [text(x(size), BOTTOM + 18, label(size)) for size in sizes[:: math.ceil(len(sizes) / 9)]]
     for i, (name, line) in enumerate(lines.items()):
         dashes = ' stroke-dasharray="5 3"' if i >= len(COLOURS) else ""
         stroke = f'fill="none" stroke="{COLOURS[i % len(COLOURS)]}" stroke-width="2"{dashes}'
@@ -58,6 +59,10 @@ def svg(results: list[Result]) -> str:
     }
     if ratios:
         panels.append(panel("Speed-up over the faster MPI at each size", ratios, 2, "x"))
+    return document(panels)
+
+
+def document(panels: list[list[str]]) -> str:
     width = WIDTH * max(1, len(panels))
     groups = (f'<g transform="translate({i * WIDTH})">\n' + "\n".join(p) + "\n</g>\n" for i, p in enumerate(panels))
     return (

@@ -76,13 +76,21 @@ def parse(lines: str) -> dict[int, Sample]:
 class Mpi:
     def __init__(self, name: str, compiler: str, launcher: str, version: str):
         self.name, self.launcher, self.version = name, launcher, version
-        self.program = BUILD / ("mpi_bench-" + name.lower().replace(" ", ""))
-        # Conda's MPI wrappers default to a compiler that their package does not install.
-        cc = os.environ.get("CC", "cc")
-        libraries = Path(compiler).resolve().parents[1] / "lib"
-        link = [f"-Wl,-rpath,{libraries}", "-Wl,--allow-shlib-undefined"]
-        source = str(PEERS / "mpi_bench.c")
-        output([compiler, "-O3", "-o", str(self.program), source, *link], {"OMPI_CC": cc, "MPICH_CC": cc})
+        self.compiler = compiler
+        self.programs: dict[str, str] = {}
+
+    def program(self, name: str) -> str:
+        """Compiles one of the C programs on first use."""
+        if name not in self.programs:
+            program = str(BUILD / (name + "-" + self.name.lower().replace(" ", "")))
+            # Conda's MPI wrappers default to a compiler that their package does not install.
+            cc = os.environ.get("CC", "cc")
+            libraries = Path(self.compiler).resolve().parents[1] / "lib"
+            link = [f"-Wl,-rpath,{libraries}", "-Wl,--allow-shlib-undefined"]
+            source = str(PEERS / f"{name}.c")
+            output([self.compiler, "-O3", "-o", program, source, *link], {"OMPI_CC": cc, "MPICH_CC": cc})
+            self.programs[name] = program
+        return self.programs[name]
 
     @staticmethod
     def find(name: str) -> Mpi | None:
@@ -101,17 +109,20 @@ class Mpi:
             raise Failure(f"{variable} is {home}, which has no bin/mpicc and bin/mpiexec of {name}")
         return None
 
-    def run(self, job: Job, method: list[str]) -> dict[int, Sample]:
-        crowded = job.ranks > cpus()
+    def mpiexec(self, ranks: int, tcp: bool = False) -> list[str]:
+        crowded = ranks > cpus()
         if self.name == MPICH:
             flags = ["-launcher", "fork", "-hosts", "127.0.0.1", "-bind-to", "none" if crowded else "core"]
         else:
             flags = ["--allow-run-as-root", *(["--oversubscribe"] if crowded else ["--bind-to", "core"])]
             flags += ["--mca", "pml", "ob1", "--mca", "btl"]
-            flags += ["self,tcp", "--mca", "btl_tcp_if_include", "127.0.0.0/8"] if job.tcp else ["self,vader"]
-        program = [str(self.program), job.operation, *map(str, job.sizes), *method]
+            flags += ["self,tcp", "--mca", "btl_tcp_if_include", "127.0.0.0/8"] if tcp else ["self,vader"]
+        return [self.launcher, *flags, "-np", str(ranks)]
+
+    def run(self, job: Job, method: list[str]) -> dict[int, Sample]:
+        program = [self.program("mpi_bench"), job.operation, *map(str, job.sizes), *method]
         program += ["rewrite"] if job.rewrite else []
-        return parse(output([self.launcher, *flags, "-np", str(job.ranks), *program]))
+        return parse(output([*self.mpiexec(job.ranks, job.tcp), *program]))
 
 
 class Gloo:

@@ -43,7 +43,7 @@ public record RankCommand(List<String> flags, List<String> main) {
     if (path.contains("ccl-backend-nccl")) {
       needed.add("--enable-native-access=io.ccl.backend.nccl,jcuda");
     }
-    needed.addAll(List.of("--enable-native-access=io.ccl.backend.cpu", "-p", path));
+    needed.addAll(List.of("-p", path));
     return new RankCommand(concat(needed, flags), concat(List.of("-m", module), args));
   }
 

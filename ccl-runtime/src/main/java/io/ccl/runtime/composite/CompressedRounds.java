@@ -101,7 +101,7 @@ final class CompressedRounds {
         Collective.ALL_GATHER, outgoing.buffer(), 0, incoming.buffer(), 0, receiveCounts, null, 0);
     for (int b = 0; b < blocks; b++) {
       CompressionTile sum = addFrames(values, codec, b, divisor);
-      values.store(firstBlock + b, sum.data(), sum.count);
+      values.store(firstBlock + b, sum.data, sum.count);
     }
   }
 
@@ -117,7 +117,7 @@ final class CompressedRounds {
     Buffer<?> all = sums.as(values.type(), count);
     for (int b = first; b < end; b++) {
       CompressionTile sum = addFrames(values, codec, b, divisor);
-      scope.copy(all, elementsBefore(values, b), sum.data(), 0, sum.count);
+      scope.copy(all, elementsBefore(values, b), sum.data, 0, sum.count);
     }
     for (int owner = 0; owner < size; owner++) {
       receiveCounts[owner] =

@@ -12,8 +12,11 @@ import io.ccl.internal.ElementFormat;
  */
 abstract sealed class CompressionTile implements Compressor.Block, Compressor.Sum
     permits FloatTile, DoubleTile {
-  /** The most elements that it holds. */
-  final int capacity;
+  /** The staging buffer for the input, and for the result. Its length is the tile's capacity. */
+  final Buffer<?> data;
+
+  /** The staging buffer for the residual. */
+  final Buffer<?> residual;
 
   /** The elements in the current block. */
   int count;
@@ -21,8 +24,9 @@ abstract sealed class CompressionTile implements Compressor.Block, Compressor.Su
   /** What {@link #add} multiplies by: -1 to subtract the sent values, and 1 to sum payloads. */
   float sign = 1;
 
-  CompressionTile(int capacity) {
-    this.capacity = capacity;
+  CompressionTile(Buffer<?> data, Buffer<?> residual) {
+    this.data = data;
+    this.residual = residual;
   }
 
   static CompressionTile of(DataType<?> type, int capacity) {
@@ -37,12 +41,6 @@ abstract sealed class CompressionTile implements Compressor.Block, Compressor.Su
   public final int count() {
     return count;
   }
-
-  /** Returns the staging buffer for the input, and for the result. */
-  abstract Buffer<?> data();
-
-  /** Returns the staging buffer for the residual. */
-  abstract Buffer<?> residual();
 
   /**
    * Sets the values to the staged input plus the staged residual; returns whether all are finite.

@@ -10,15 +10,17 @@ import java.util.Objects;
 final class DoubleTile extends CompressionTile {
   private final double[] values;
   private final double[] stagedResidual;
-  private final Buffer<?> data;
-  private final Buffer<?> residual;
 
   DoubleTile(int capacity) {
-    super(capacity);
-    values = new double[capacity];
-    stagedResidual = new double[capacity];
-    data = Buffer.wrap(DataType.FLOAT64, MemorySegment.ofArray(values));
-    residual = Buffer.wrap(DataType.FLOAT64, MemorySegment.ofArray(stagedResidual));
+    this(new double[capacity], new double[capacity]);
+  }
+
+  private DoubleTile(double[] values, double[] stagedResidual) {
+    super(
+        Buffer.wrap(DataType.FLOAT64, MemorySegment.ofArray(values)),
+        Buffer.wrap(DataType.FLOAT64, MemorySegment.ofArray(stagedResidual)));
+    this.values = values;
+    this.stagedResidual = stagedResidual;
   }
 
   @Override
@@ -29,16 +31,6 @@ final class DoubleTile extends CompressionTile {
   @Override
   public void add(int index, double value) {
     values[Objects.checkIndex(index, count)] += sign * value;
-  }
-
-  @Override
-  Buffer<?> data() {
-    return data;
-  }
-
-  @Override
-  Buffer<?> residual() {
-    return residual;
   }
 
   @Override

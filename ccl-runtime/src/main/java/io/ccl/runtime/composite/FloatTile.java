@@ -14,17 +14,21 @@ final class FloatTile extends CompressionTile {
   private static final int EXPONENT = 0x7f800000;
   private static final int EXPONENT_UNIT = 0x00800000;
 
-  private final Staging data;
-  private final Staging residual;
+  private final Staging dataStaging;
+  private final Staging residualStaging;
   private final boolean small;
   private final float maxFinite;
   private final float[] values;
   private final float[] stagedResidual;
 
   FloatTile(DataType<?> type, int capacity) {
-    super(capacity);
-    data = new Staging(type, capacity);
-    residual = new Staging(type, capacity);
+    this(new Staging(type, capacity), new Staging(type, capacity));
+  }
+
+  private FloatTile(Staging data, Staging residual) {
+    super(data.buffer, residual.buffer);
+    dataStaging = data;
+    residualStaging = residual;
     small = data.format.isSmallFloat();
     maxFinite = (float) data.format.maxFinite();
     values = data.floats;
@@ -42,19 +46,9 @@ final class FloatTile extends CompressionTile {
   }
 
   @Override
-  Buffer<?> data() {
-    return data.buffer;
-  }
-
-  @Override
-  Buffer<?> residual() {
-    return residual.buffer;
-  }
-
-  @Override
   boolean addResidual() {
-    data.widen(count);
-    residual.widen(count);
+    dataStaging.widen(count);
+    residualStaging.widen(count);
     for (int i = 0; i < count; i++) {
       values[i] += stagedResidual[i];
     }
@@ -83,7 +77,7 @@ final class FloatTile extends CompressionTile {
       }
     }
     if (small) {
-      residual.narrow(values, count);
+      residualStaging.narrow(values, count);
     } else {
       System.arraycopy(values, 0, stagedResidual, 0, count);
     }
@@ -102,7 +96,7 @@ final class FloatTile extends CompressionTile {
       }
     }
     if (small) {
-      data.narrow(values, count);
+      dataStaging.narrow(values, count);
     } else if (!allFinite()) {
       // Processors produce different NaN bits, but all ranks must get the same.
       for (int i = 0; i < count; i++) {

@@ -36,7 +36,7 @@ final class TiledValues implements Compressor.Values {
     residual = newResidual;
     cursor = 0;
     cursorOffset = 0;
-    if (tile.capacity < countOf(0)) {
+    if (tile.data.count() < countOf(0)) {
       tile = CompressionTile.of(type, Math.min(BLOCK_ELEMENTS, 2 * countOf(0)));
     }
   }
@@ -77,7 +77,7 @@ final class TiledValues implements Compressor.Values {
     CompressedFrames.encode(tile, load(block), codec, frame);
     tile.stageResidual();
     scope.copy(
-        Objects.requireNonNull(residual), block * BLOCK_ELEMENTS, tile.residual(), 0, tile.count);
+        Objects.requireNonNull(residual), block * BLOCK_ELEMENTS, tile.residual, 0, tile.count);
   }
 
   /** Returns zeros to add a block's frames to. */
@@ -94,9 +94,9 @@ final class TiledValues implements Compressor.Values {
 
   private boolean load(long block) {
     tile.count = countOf(block);
-    copy(block * BLOCK_ELEMENTS, tile.data(), tile.count, false);
+    copy(block * BLOCK_ELEMENTS, tile.data, tile.count, false);
     scope.copy(
-        tile.residual(), 0, Objects.requireNonNull(residual), block * BLOCK_ELEMENTS, tile.count);
+        tile.residual, 0, Objects.requireNonNull(residual), block * BLOCK_ELEMENTS, tile.count);
     return tile.addResidual();
   }
 

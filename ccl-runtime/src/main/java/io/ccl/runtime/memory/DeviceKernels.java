@@ -91,11 +91,15 @@ public sealed class DeviceKernels permits StagedKernels, UserKernels {
     }
     for (long done = 0; done < count; done += IDENTITY_CHUNK) {
       write(
-          target, to + done * type.byteSize(), identities, Math.min(IDENTITY_CHUNK, count - done));
+          target,
+          to + done * type.byteSize(),
+          identities,
+          0,
+          Math.min(IDENTITY_CHUNK, count - done));
     }
   }
 
-  void write(DeviceMemory target, long to, MemorySegment source, long count) {
-    device.write(target, to, source, 0, count);
+  void write(DeviceMemory target, long to, MemorySegment source, long from, long count) {
+    device.write(target, to, source, from, count);
   }
 }

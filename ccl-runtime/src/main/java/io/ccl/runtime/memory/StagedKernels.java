@@ -116,11 +116,7 @@ final class StagedKernels extends DeviceKernels {
   }
 
   @Override
-  void write(DeviceMemory target, long to, MemorySegment source, long count) {
-    write(target, to, source, 0, count);
-  }
-
-  private void write(DeviceMemory target, long to, MemorySegment source, long from, long count) {
+  void write(DeviceMemory target, long to, MemorySegment source, long from, long count) {
     if (target instanceof HostMemory host) {
       MemorySegment.copy(source, from, host.segment(), to, count * width);
     } else {

@@ -27,7 +27,7 @@ import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Combinators;
 import org.opentest4j.TestAbortedException;
 
-/** The rule for {@link RankTransport#tryReduceInPlace}, the optional shortcut between two ranks. */
+/** The rules for the optional shortcuts {@link RankTransport#tryReduceInPlace} and {@link RankTransport#tryAllReduceInPlace}. */
 public final class ReduceInPlaceRules {
   private ReduceInPlaceRules() {}
 
