@@ -101,7 +101,7 @@ class Runner:
         else:
             mpi = self.mpis[run.launcher]
             text = output([*mpi.mpiexec(run.ranks), mpi.program("mpi_step"), *run.arguments])
-        return {key: sample.micros for key, sample in parse(text).items()}
+        return {key: sample.micros for key, sample in parse(text.replace("[0] ", "")).items()}
 
     @staticmethod
     def by_hand(command: list[str], ranks: int) -> str:

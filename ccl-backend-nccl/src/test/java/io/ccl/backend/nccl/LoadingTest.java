@@ -130,7 +130,7 @@ class LoadingTest {
     command.addAll(
         Tools.java(
             "-Djava.io.tmpdir=" + folder,
-            "--enable-native-access=io.ccl.backend.cpu,io.ccl.backend.nccl,jcuda",
+            "--enable-native-access=io.ccl.backend.nccl,jcuda",
             "--illegal-native-access=deny",
             "-p",
             user + File.pathSeparator + MODULES,

@@ -45,7 +45,7 @@ public final class StepPreparation {
         parts.add(agreeAndPlan(call));
         scope.end();
       }
-      begin(CallSignature.of("prepare", null, null, NONE, NONE, calls.size() + " collectives"));
+      begin(CallSignature.of("prepare (" + calls.size() + " collectives)", null, null, NONE, NONE, ""));
       MessagePairing.pair(composites.uneven, scope.rank(), step, messages);
       Runnable[] fused = FusedAllReduce.fuse(scope, calls, parts).toArray(new Runnable[0]);
       scope.end();
@@ -121,12 +121,15 @@ public final class StepPreparation {
         switch (call.kind) {
           case WITH_COUNTS, ALL_TO_ALL_WITH_COUNTS -> call.collective.methodName() + " with counts";
           case WITH_LOCATION -> "allReduceWithLocation";
-          case BUCKETED -> "allReduceBucketed of " + Signatures.describe(requireNonNull(list));
+          case BUCKETED -> "allReduceBucketed";
           case SHARDED -> "allReduceSharded";
-          case COMPRESSED -> "allReduceCompressed with " + requireNonNull(call.compressor).name();
+          case COMPRESSED -> "allReduceCompressed";
           default -> call.collective.methodName();
         };
-    return CallSignature.of("prepare", type(call), call.op, count, root(call), place + ": " + name);
+    String detail =
+        call.compressor != null ? call.compressor.name() : list != null ? Signatures.describe(list) : "";
+    String operation = "prepare (" + place + ": " + name + ")";
+    return CallSignature.of(operation, type(call), call.op, count, root(call), detail);
   }
 
   private static @Nullable DataType<?> type(Operation<?> call) {
