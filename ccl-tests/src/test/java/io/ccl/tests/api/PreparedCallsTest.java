@@ -71,7 +71,7 @@ class PreparedCallsTest {
                   List.of(sum, root, own, spread, scanned, sharded, first, second, best)) {
                 Arrays.setAll(input, i -> value(run, rank, i));
               }
-              where[0] = 50 + rank;
+              where[0] = 50L + rank;
               if (run == 1) {
                 step.start().await();
               } else {
