@@ -25,8 +25,7 @@ import org.jspecify.annotations.Nullable;
  * }
  * }
  *
- * <p>A run is a collective call: all ranks run the same step at the same place among their other
- * collectives. It reads and writes the buffers as they are at that time. Its collectives run in the
+ * <p>A run is a collective call: all ranks run the same step at the same place among their other collectives, or get a {@link MismatchException}. It reads and writes the buffers as they are at that time. Its collectives run in the
  * order recorded, and give the same bits as the ordinary calls. Its messages are all in flight
  * together while the collectives run. They match only each other, and never an ordinary send or
  * receive.

@@ -55,6 +55,9 @@ public interface Engine {
    */
   Runnable prepare(List<Operation<?>> collectives, List<Transfer> transfers);
 
+  /** Runs a function of the user's, and refuses the calls that it makes on this communicator. */
+  void runWithoutCalls(Runnable function);
+
   /** Returns the point-to-point calls. */
   Messages messages();
 

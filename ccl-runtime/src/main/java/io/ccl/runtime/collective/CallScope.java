@@ -83,7 +83,10 @@ public interface CallScope {
   /** Closes a buffer when the communicator closes. */
   void closeWithCommunicator(Buffer<?> buffer);
 
-  /** Ends the entry in the call log. The result is usable on return. */
+  /** Makes an entry in the call log that moves no data. Later calls check that ranks agree on it. */
+ void log(CallSignature signature, long fingerprint);
+
+ /** Ends the entry in the call log. The result is usable on return. */
   void end();
 
   /** Fails the communicator on all ranks, even outside begin and end, and returns what to throw. */

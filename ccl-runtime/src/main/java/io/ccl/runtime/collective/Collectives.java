@@ -362,6 +362,12 @@ public final class Collectives implements CallScope {
   }
 
   @Override
+  public void log(CallSignature signature, long fingerprint) {
+    begin(signature, fingerprint);
+    end(false);
+  }
+
+  @Override
   public void end() {
     end(true);
     unfinishedResult = null;

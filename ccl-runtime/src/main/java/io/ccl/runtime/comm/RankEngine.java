@@ -150,6 +150,19 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
   }
 
   @Override
+  public void runWithoutCalls(Runnable function) {
+    lifecycle.checkOpen();
+    progress.enter();
+    try {
+      progress.setInCall(true);
+      function.run();
+    } finally {
+      progress.setInCall(false);
+      progress.exit();
+    }
+  }
+
+  @Override
   public Runnable prepare(List<Operation<?>> calls, List<Transfer> transfers) {
     PreparedMessages prepared = new PreparedMessages(messageEngine, progress, lifecycle, transfers);
     return new StepPreparation(collectives, composites(), ++preparedSteps).prepare(calls, prepared);

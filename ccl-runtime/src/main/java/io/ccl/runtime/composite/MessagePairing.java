@@ -66,9 +66,19 @@ final class MessagePairing {
       throw mismatch(
           send.route,
           "sends " + send.contents(),
-          receive == null ? "has no receive for it" : "receives " + receive.contents());
+          receive == null ? "has no receive for it" + otherTags(receives, send.route) : "receives " + receive.contents());
     }
     return receive;
+  }
+
+  private static String otherTags(Map<Route, Queue<End>> receives, Route route) {
+    List<Long> tags =
+        receives.keySet().stream()
+            .filter(each -> each.source == route.source && each.destination == route.destination)
+            .map(Route::tag)
+            .limit(10)
+            .toList();
+    return tags.isEmpty() ? "" : " (its receives from that rank have tags " + tags + ")";
   }
 
   private static MismatchException mismatch(Route route, String atSource, String atDestination) {

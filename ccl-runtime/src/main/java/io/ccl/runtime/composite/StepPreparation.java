@@ -45,18 +45,24 @@ public final class StepPreparation {
         parts.add(agreeAndPlan(call));
         scope.end();
       }
-      begin(CallSignature.of("prepare (" + calls.size() + " collectives)", null, null, NONE, NONE, ""));
+      begin(CallSignature.of("prepare", null, null, NONE, NONE, "with collectives: " + calls.size()));
       MessagePairing.pair(composites.uneven, scope.rank(), step, messages);
       Runnable[] fused = FusedAllReduce.fuse(scope, calls, parts).toArray(new Runnable[0]);
       scope.end();
-      return () -> run(fused, messages);
+      CallSignature run =
+          CallSignature.of("run", null, null, NONE, NONE, "of prepared step " + step);
+      long fingerprint = run.fingerprint();
+      return () -> run(run, fingerprint, fused, messages);
     } catch (Throwable e) {
       throw scope.abandon(e);
     }
   }
 
-  private void run(Runnable[] parts, PreparedMessages messages) {
+  private void run(
+      CallSignature signature, long fingerprint, Runnable[] parts, PreparedMessages messages) {
     try {
+      // Later stamps depend on this entry, so ranks that run different steps cannot exchange data.
+      scope.log(signature, fingerprint);
       messages.start();
       for (Runnable part : parts) {
         part.run();
@@ -86,7 +92,7 @@ public final class StepPreparation {
     return () -> scope.runAsCall(planned);
   }
 
-  /** The signature names the step, since only that tells ranks that they use the same counts. */
+  
   private Runnable withCounts(Operation<?> call, long[] counts) {
     PlannedCollective planned = scope.plan(call, counts);
     CallSignature signature =
@@ -96,7 +102,7 @@ public final class StepPreparation {
             call.op,
             NONE,
             root(call),
-            "with the counts of prepared step " + step);
+            "with prepared counts");
     long fingerprint = signature.fingerprint();
     return () -> {
       scope.begin(signature, fingerprint);
@@ -128,7 +134,7 @@ public final class StepPreparation {
         };
     String detail =
         call.compressor != null ? call.compressor.name() : list != null ? Signatures.describe(list) : "";
-    String operation = "prepare (" + place + ": " + name + ")";
+    String operation = place + " in prepare, " + name;
     return CallSignature.of(operation, type(call), call.op, count, root(call), detail);
   }
 

@@ -218,7 +218,7 @@ public final class ProgressEngine {
   /** Throws if this thread is inside a collective, in a user's operator or compressor. */
   public void refuseCallback() {
     if (lock.isMine() && inCall) {
-      throw new IllegalStateException("an operator or a compressor must not call its communicator");
+      throw new IllegalStateException("an operator or a compressor must not call its communicator, nor may the function given" + " to prepare, which records calls on its own argument");
     }
   }
 

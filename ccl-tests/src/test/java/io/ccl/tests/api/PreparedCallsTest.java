@@ -1,5 +1,6 @@
 package io.ccl.tests.api;
 
+import java.util.function.Consumer;
 import static io.ccl.DataType.INT32;
 import static io.ccl.ReduceOp.AVG;
 import static io.ccl.ReduceOp.MAX;
@@ -284,7 +285,7 @@ class PreparedCallsTest {
                   }
                 }),
         "collective 1 of 1",
-        "0 collectives");
+        "collectives: 0");
     expectMismatch(
         2,
         world ->
@@ -342,6 +343,19 @@ class PreparedCallsTest {
         "prepared step 2");
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void runningDifferentStepsOfOneShapeIsAMismatch(boolean messagesOnly) {
+    expectMismatch(2, world -> {
+      int peer = 1 - world.rank();
+      Consumer<CallRecorder> calls =
+          messagesOnly
+              ? each -> each.sendReceive(DeviceBuffer.wrap(new int[1]), peer, DeviceBuffer.wrap(new int[1]), peer, 0)
+              : each -> each.allReduce(new int[1], SUM);
+      List.of(world.prepare(calls), world.prepare(calls)).get(world.rank()).run();
+    }, "prepared step 1", "prepared step 2");
+  }
+
   @Test
   void aStepThatAPeerNeverRunsTimesOut() {
     Ccl.run(
@@ -396,7 +410,8 @@ class PreparedCallsTest {
                   IllegalArgumentException.class,
                   () -> world.prepare(calls -> calls.receive(data, Communicator.ANY_SOURCE, 0))),
               "name its source");
-          AtomicReference<CallRecorder> escaped = new AtomicReference<>();
+          assertMentions(assertThrows(IllegalStateException.class, () -> world.prepare(_ -> world.allReduce(1, SUM))), "given to prepare");
+ AtomicReference<CallRecorder> escaped = new AtomicReference<>();
           PreparedCalls closed = world.prepare(escaped::set);
           assertThrows(IllegalStateException.class, escaped.get()::barrier);
           closed.run();
