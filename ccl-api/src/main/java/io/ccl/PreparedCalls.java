@@ -65,7 +65,7 @@ public final class PreparedCalls implements AutoCloseable {
   }
 
   /**
-   * Runs the step, and returns when all its results are usable. It allocates nothing. {@link
+   * Runs the step, and returns when all its results are usable. It allocates nothing, except to keep a peer's messages that arrive early in great numbers. {@link
    * Communicator#lastStats} then gives the totals of its calls.
    *
    * @throws IllegalStateException if the step, its communicator or one of its buffers is closed
@@ -102,11 +102,9 @@ public final class PreparedCalls implements AutoCloseable {
     }
     List<Buffer<?>> written = step().written;
     try (Arena arena = Arena.ofConfined()) {
-      MemorySegment[] saved = new MemorySegment[written.size()];
-      for (int i = 0; i < saved.length; i++) {
-        saved[i] = arena.allocate(written.get(i).bytes(), Long.BYTES);
-        written.get(i).read(saved[i]);
-      }
+      MemorySegment[] saved = written.stream().map(buffer -> arena.allocate(buffer.bytes(), Long.BYTES)).toArray(MemorySegment[]::new);
+      // As an operation, it is refused if a pending call has one of the buffers.
+      engine.run(Operation.custom(() -> save(written, saved), written, List.of()));
       long nanos = TimeUnit.NANOSECONDS.convert(duration);
       long start = System.nanoTime();
       long done = 0;
@@ -129,10 +127,17 @@ public final class PreparedCalls implements AutoCloseable {
     step = null;
   }
 
+  private static MemorySegment[] save(List<Buffer<?>> written, MemorySegment[] saved) {
+    for (int i = 0; i < saved.length; i++) {
+      written.get(i).read(saved[i]);
+    }
+    return saved;
+  }
+
   private void runAndRestore(List<Buffer<?>> written, MemorySegment[] saved) {
     try {
       run();
-    } catch (CclException e) {
+    } catch (CclException | Error e) {
       // Any other exception refused the run before it wrote anything.
       restore(written, saved);
       throw e;

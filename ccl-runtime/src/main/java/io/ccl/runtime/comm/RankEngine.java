@@ -336,16 +336,18 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
   }
 
   private void leave(boolean confirm, long timeoutNanos) {
-    progress.enterAfterCaller(
-        () ->
-            lifecycle.abort(
-                confirm
-                    ? "another thread closed the communicator during a call"
-                    : "its process exited during a call: the JVM is shutting down"));
+    String reason =
+        confirm
+            ? "another thread closed the communicator during a call"
+            : "its process exited during a call: the JVM is shutting down";
+    progress.enterAfterCaller(() -> lifecycle.abort(reason));
     try {
       if (!lifecycle.hasFailed()) {
         // Admits the messages that were started before close, and so must be finished.
         messageEngine.pump();
+      }
+      if (messageEngine.hasBlockingRequest()) {
+        lifecycle.abort(reason);
       }
       lifecycle.markClosing();
       if (!lifecycle.hasFailed()) {

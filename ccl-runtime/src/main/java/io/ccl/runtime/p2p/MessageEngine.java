@@ -168,19 +168,23 @@ public final class MessageEngine implements MessageProgress {
     return endpoints.traffic != before;
   }
 
-  /** Reads from a peer, but not past a completed receive: what follows is often unexpected. */
-  private void pull(int peer) {
+  /**
+   * Reads from a peer, and returns whether there may be more. It stops at a completed receive,
+   * since what follows that is often unexpected, and would have to be copied twice.
+   */
+  private boolean pull(int peer) {
     for (int i = 0; peer != rank && i < FRAGMENTS_PER_PUMP; i++) {
       if (!endpoints.tryReceive(peer)) {
         // The reader may have been given bytes that their owner took back meanwhile.
         filled.clear();
-        return;
+        return false;
       }
       if (!filled.isEmpty()) {
         finishFilled();
-        return;
+        return true;
       }
     }
+    return peer != rank;
   }
 
   /** Sends the queued frames, completes the sends that have gone, and updates {@link #busy}. */
@@ -271,9 +275,8 @@ public final class MessageEngine implements MessageProgress {
   private void admitSend(MessageRequest request) {
     PeerEndpoint endpoint = endpoints.get(request.send.peer);
     long length = request.send.bytes();
-    if (length <= MessageHeader.MAX_EAGER_BYTES && !endpoint.sendQueue.hasCreditFor(length)) {
-      pull(endpoint.peer);
-    }
+    // The peer may have returned credit, behind any number of its own messages.
+    while (length <= MessageHeader.MAX_EAGER_BYTES && !endpoint.sendQueue.hasCreditFor(length) && pull(endpoint.peer)) {}
     if (endpoint.send(request)) {
       // A caller that sees its send complete may exit, so the transport gets it first if it can.
       endpoint.sendQueue.push();
@@ -342,6 +345,15 @@ public final class MessageEngine implements MessageProgress {
       }
     }
     matching.allRts().forEach(rts -> endpoints.get(rts.source).decline(rts));
+  }
+
+  /** Returns whether a thread is in a blocking send or receive that has been started. */
+  public boolean hasBlockingRequest() {
+    MessageRequest request = active.first();
+    while (request != null && !request.blocking) {
+      request = request.next;
+    }
+    return request != null;
   }
 
   /** Returns whether a caller's transfer is unfinished. */

@@ -58,7 +58,7 @@ final class PeerEndpoint implements SendQueue.Channel {
     this.endpoints = endpoints;
     this.shared = shared;
     // The extra half covers credit that the peer has earned and not yet sent back.
-    this.sendQueue = new SendQueue(this, shared.bytes, shared.credit + shared.credit / 2);
+    this.sendQueue = new SendQueue(this, peer == shared.rank, shared.bytes, shared.credit + shared.credit / 2);
     this.reader = new MessageReader(this, shared.bytes);
   }
 

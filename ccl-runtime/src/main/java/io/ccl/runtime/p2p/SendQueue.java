@@ -45,7 +45,8 @@ final class SendQueue {
   final RendezvousSends awaitingCts = new RendezvousSends();
 
   private final Channel channel;
-  private final DeviceKernels bytes;
+  private final boolean toSelf;
+ private final DeviceKernels bytes;
   private final ArrayDeque<Block> blocks = new ArrayDeque<>(4);
   private final ArrayDeque<Block> spares = new ArrayDeque<>(SPARE_BLOCKS);
   private final MessageHeader header = new MessageHeader();
@@ -59,7 +60,8 @@ final class SendQueue {
   /** Holds a frame that finds the queue empty, as nearly all do. */
   private Block front = new Block(MessageHeader.BYTES);
 
-  SendQueue(Channel channel, DeviceKernels bytes, long credit) {
+  SendQueue(Channel channel, boolean toSelf, DeviceKernels bytes, long credit) {
+ this.toSelf = toSelf;
     this.channel = channel;
     this.bytes = bytes;
     this.credit = credit;
@@ -81,8 +83,12 @@ final class SendQueue {
   void sendEager(MessageRequest request, long length) {
     credit -= MessageHeader.creditCost(length);
     setHeader(Kind.EAGER, request, 0);
-    boolean first = blocks.isEmpty();
-    Block block = first ? startFront(length) : append(length);
+    // A rank reads its own frames during trySend, and may then queue more, as a CREDIT.
+    boolean first = blocks.isEmpty() && !toSelf;
+    Block block = blocks.isEmpty() ? startFront(length) : append(length);
+    if (toSelf && blocks.isEmpty()) {
+      enqueueFront();
+    }
     request.sendCursor.drainTo(block.memory, block.bytes - length, bytes);
     if (first) {
       takenBytes = channel.trySend(block.memory, 0, block.bytes);

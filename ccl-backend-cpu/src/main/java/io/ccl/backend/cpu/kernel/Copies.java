@@ -36,7 +36,11 @@ public abstract class Copies {
     } else {
       MemorySegment.copy(source, sourceOffset, target, targetOffset, bytes);
       if (++COPIES[slot] == COPIES_BEFORE_CLONE) {
-        WarmUpThread.submit(new WarmUp(slot));
+        try {
+          WarmUpThread.submit(new WarmUp(slot));
+        } catch (OutOfMemoryError e) {
+          COPIES[slot] = 0;
+        }
       }
     }
   }

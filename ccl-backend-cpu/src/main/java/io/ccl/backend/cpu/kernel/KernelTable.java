@@ -129,7 +129,11 @@ final class KernelTable {
       work = (int) Math.min(WORK_BEFORE_CLONE, work + WORK_PER_CALL + bytes);
       uses.work[use] = work;
       if (work == WORK_BEFORE_CLONE) {
-        WarmUpThread.submit(new KernelWarmUp(this, type, op, shape, slot, bytes));
+        try {
+          WarmUpThread.submit(new KernelWarmUp(this, type, op, shape, slot, bytes));
+        } catch (OutOfMemoryError e) {
+          uses.work[use] = 0;
+        }
       }
     }
     return uses.tiles;

@@ -15,9 +15,8 @@ final class WarmUpThread implements Runnable {
 
   private WarmUpThread() {}
 
-  static synchronized void submit(Runnable task) {
-    try {
-      TASKS.add(task);
+  /** On an {@code OutOfMemoryError} the caller goes on without the task, and may try again. */
+ static synchronized void submit(Runnable task) {
       if (!running) {
         Thread thread =
             Thread.ofPlatform()
@@ -26,11 +25,8 @@ final class WarmUpThread implements Runnable {
                 .inheritInheritableThreadLocals(false)
                 .unstarted(new WarmUpThread());
         thread.start();
-        running = true;
-      }
-    } catch (OutOfMemoryError noThread) {
-      // The next task tries again to start one.
-    }
+        running = true; }
+ TASKS.add(task);
   }
 
   private static synchronized @Nullable Runnable next() {

@@ -93,7 +93,7 @@ public final class GroupReduction {
     return Shortcut.DECLINED;
   }
 
-  /** Returns false, with nothing changed, if a peer's memory cannot be opened. */
+  /** Returns false if a peer's memory cannot be opened just now, or if its link has broken. */
   private boolean tryReduceShard(
       int[] peers,
       RankDevice<?> device,
@@ -118,8 +118,16 @@ public final class GroupReduction {
         long length = Math.min(BLOCK_BYTES, shardStart + shardBytes - at);
         reduceBlock(peers, arithmetic, op, own.segment(), ownAt, at, length);
       }
-    } finally {
-      Arrays.fill(peerMemory, null);
+    } catch (IllegalStateException e) {
+      for (int peer : peers) {
+        MemorySegment lent = peerMemory[peer];
+        if (lent != null && !lent.scope().isAlive()) {
+          links[peer].reader.fail("it closed the arena of a buffer while a call was using it");
+          return false;
+        }
+      }
+      throw e;
+    } finally { Arrays.fill(peerMemory, null);
       for (int peer : peers) {
         links[peer].reader.endWriting();
       }

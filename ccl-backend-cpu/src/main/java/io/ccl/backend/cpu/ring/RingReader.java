@@ -158,6 +158,11 @@ final class RingReader {
     ring.setRelease(RingBuffer.WRITING, 0);
   }
 
+  /** Stops reading from the link, for a reason that becomes its evidence. */
+  void fail(String reason) {
+    failure = reason;
+  }
+
   private boolean isBroken() {
     if (failure == null && ring.getVolatile(RingBuffer.REVOKED) != 0) {
       failure = "it took back the memory that it had lent";
