@@ -32,10 +32,10 @@ final class BlockedCalls {
   private static final int MOST_WAITS = 32;
   private static final int MOST_WAITS_SHOWN = 4;
 
-  private record Sighting(long at, long quietNanos) {}
+  private record LastSeen(long at, long quietNanos) {}
 
   private final RankJob job;
-  private final Map<Wait, Sighting> waits = new LinkedHashMap<>();
+  private final Map<Wait, LastSeen> waits = new LinkedHashMap<>();
   private @Nullable WaitGraph graph;
   private Map<Long, Long> latestCalls = Map.of();
   private long latestCallsSince;
@@ -43,7 +43,7 @@ final class BlockedCalls {
   private String deadlock = "";
   private long deadlockAt;
   private String logged = "";
-  private boolean isNews;
+  private boolean isNewDeadlock;
 
   BlockedCalls(RankJob job) {
     this.job = job;
@@ -55,7 +55,7 @@ final class BlockedCalls {
     forgetEnded(now);
     Wait wait = toWait(view, stall);
     if (waits.size() < MOST_WAITS || waits.containsKey(wait)) {
-      waits.put(wait, new Sighting(now, stall.quietNanos()));
+      waits.put(wait, new LastSeen(now, stall.quietNanos()));
     }
     if (now - reportedAt >= REPORT_EVERY) {
       reportedAt = now;
@@ -85,9 +85,9 @@ final class BlockedCalls {
   }
 
   /** As {@link #deadlock}, but once for each deadlock. */
-  Optional<String> takeNews() {
-    boolean news = isNews;
-    isNews = false;
+  Optional<String> takeNewDeadlock() {
+    boolean news = isNewDeadlock;
+    isNewDeadlock = false;
     return news ? deadlock() : Optional.empty();
   }
 
@@ -103,7 +103,7 @@ final class BlockedCalls {
   void received(ControlMessage.Deadlock answer) {
     if (deadlock().isEmpty() && !answer.account().equals(logged)) {
       logged = answer.account();
-      isNews = true;
+      isNewDeadlock = true;
     }
     deadlock = answer.account();
     deadlockAt = System.nanoTime();
@@ -125,12 +125,12 @@ final class BlockedCalls {
             .map(Map.Entry::getKey)
             .toList();
     if (!blocked.isEmpty() && now - latestCallsSince >= BLOCKED_AFTER - REPORT_EVERY) {
-      send(keeperOfGraph(open), new ControlMessage.Blocked(blocked, latest));
+      send(ownerOfGraph(open), new ControlMessage.Blocked(blocked, latest));
     }
   }
 
   /** Chooses among ranks that this one is connected to anyway, as others are likely to choose. */
-  private int keeperOfGraph(List<MembershipView> open) {
+  private int ownerOfGraph(List<MembershipView> open) {
     if (job.loss(0) == null) {
       return 0;
     }
@@ -140,12 +140,12 @@ final class BlockedCalls {
         .orElse(job.rank);
   }
 
-  private void send(int jobRank, ControlMessage note) {
-    job.plane.send(jobRank, job.cast.jobId(), note);
+  private void send(int jobRank, ControlMessage message) {
+    job.controlPlane.send(jobRank, job.directory.jobId(), message);
   }
 
   private void forgetEnded(long now) {
-    waits.values().removeIf(sighting -> now - sighting.at > WAIT_LASTS);
+    waits.values().removeIf(seen -> now - seen.at > WAIT_LASTS);
   }
 
   private static Wait toWait(MembershipView view, Stall stall) {

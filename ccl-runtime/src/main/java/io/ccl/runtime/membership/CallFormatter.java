@@ -1,6 +1,6 @@
 package io.ccl.runtime.membership;
 
-import io.ccl.runtime.net.ControlMessage.Report;
+import io.ccl.runtime.net.ControlMessage.LogReport;
 import io.ccl.runtime.net.RankSets;
 import io.ccl.runtime.trace.CallRecord;
 import io.ccl.runtime.trace.CallSignature;
@@ -34,7 +34,7 @@ final class CallFormatter {
   }
 
   /** Returns what a member is doing, to follow its name. */
-  static String doing(@Nullable Report report, boolean answering, CallNames names) {
+  static String activity(@Nullable LogReport report, boolean answering, CallNames names) {
     String silent = "does not answer (it is paused, swapping or cut off)";
     if (report == null || (!answering && report.calls().isEmpty())) {
       return silent;
@@ -51,11 +51,11 @@ final class CallFormatter {
   }
 
   /** Returns how the members differ in a call, by the reports that they gave. */
-  static String mismatch(long number, @Nullable Report[] reports, CallNames names) {
+  static String mismatch(long number, @Nullable LogReport[] reports, CallNames names) {
     Map<Integer, CallRecord> calls = new TreeMap<>();
     BitSet behind = new BitSet();
     for (int rank = 0; rank < reports.length; rank++) {
-      Report report = reports[rank];
+      LogReport report = reports[rank];
       if (report != null) {
         behind.set(rank, report.latest() < number);
         for (CallRecord call : report.calls()) {

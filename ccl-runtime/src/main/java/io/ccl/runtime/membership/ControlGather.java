@@ -4,9 +4,9 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.ccl.CclException;
-import io.ccl.runtime.net.ControlMessage.Gathered;
-import io.ccl.runtime.net.ControlMessage.Offer;
-import io.ccl.runtime.net.ControlMessage.Overdue;
+import io.ccl.runtime.net.ControlMessage.GatherPart;
+import io.ccl.runtime.net.ControlMessage.GatherResult;
+import io.ccl.runtime.net.ControlMessage.GatherTimeout;
 import io.ccl.runtime.net.FailureCause;
 import io.ccl.runtime.net.RankSets;
 import io.ccl.runtime.net.Warnings;
@@ -22,21 +22,21 @@ import java.util.Optional;
 
 /** All-gathers on the control plane. The first rank of a list collects the parts for the rest. */
 final class ControlGather {
-  private static final int NOTE_BYTES = 1 << 20;
+  private static final int MESSAGE_BYTES = 1 << 20;
   private static final long LOOK_AGAIN = MILLISECONDS.toNanos(100);
 
   /** How long a note from the collector may trail the news that called for it. */
   private static final long AWAIT_COLLECTOR = SECONDS.toNanos(1);
 
   private static final class Gather {
-    final Map<Integer, byte[]> offers = new HashMap<>();
+    final Map<Integer, byte[]> parts = new HashMap<>();
     final List<byte[]> result = new ArrayList<>();
     boolean begun;
     boolean overdue;
   }
 
   private final MembershipView view;
-  private final Map<Long, Long> turnsByList = new HashMap<>();
+  private final Map<Long, Long> countsByList = new HashMap<>();
   private final Map<Long, Gather> open = new HashMap<>();
 
   ControlGather(MembershipView view) {
@@ -57,10 +57,10 @@ final class ControlGather {
     gather.begun = true;
     try {
       if (ranks.getFirst() == view.rank) {
-        gather.offers.put(view.rank, contribution.clone());
+        gather.parts.put(view.rank, contribution.clone());
         collect(id, gather, ranks);
       } else {
-        view.send(ranks.getFirst(), new Offer(id, contribution.clone()));
+        view.send(ranks.getFirst(), new GatherPart(id, contribution.clone()));
         awaitResult(id, gather, ranks);
       }
     } finally {
@@ -73,20 +73,20 @@ final class ControlGather {
     return copies;
   }
 
-  void received(int from, Offer offer) {
-    gather(offer.gather()).offers.put(from, offer.part());
+  void received(int from, GatherPart part) {
+    gather(part.gather()).parts.put(from, part.part());
   }
 
-  void received(Gathered gathered) {
+  void received(GatherResult gathered) {
     Gather gather = open.get(gathered.gather());
     if (gather != null) {
       gather.result.addAll(gathered.parts());
     }
   }
 
-  void received(int from, Overdue overdue) {
+  void received(int from, GatherTimeout overdue) {
     Gather gather = open.get(overdue.gather());
-    if (gather != null && gather.offers.containsKey(from)) {
+    if (gather != null && gather.parts.containsKey(from)) {
       gather.overdue = true;
       if (!gather.begun) {
         view.fail(timeout(List.of(view.rank)));
@@ -97,12 +97,12 @@ final class ControlGather {
   private void collect(long id, Gather gather, List<Integer> ranks) {
     long startedAt = System.nanoTime();
     long lookedAt = startedAt;
-    while (gather.offers.size() < ranks.size()) {
+    while (gather.parts.size() < ranks.size()) {
       throwIfEnded();
       long now = System.nanoTime();
       if (now - lookedAt >= LOOK_AGAIN) {
         lookedAt = now;
-        List<Integer> missing = ranks.stream().filter(r -> !gather.offers.containsKey(r)).toList();
+        List<Integer> missing = ranks.stream().filter(r -> !gather.parts.containsKey(r)).toList();
         missing.stream().filter(view::hasLeft).findFirst().ifPresent(r -> view.fail(departure(r)));
         if (gather.overdue || now - startedAt > view.job.policy.timeoutNanos()) {
           view.fail(timeout(missing));
@@ -114,13 +114,13 @@ final class ControlGather {
     int sent = 0;
     long bytes = 0;
     for (int rank : ranks) {
-      gather.result.add(Objects.requireNonNull(gather.offers.get(rank)));
+      gather.result.add(Objects.requireNonNull(gather.parts.get(rank)));
       bytes += gather.result.getLast().length;
-      if (bytes >= NOTE_BYTES || gather.result.size() == ranks.size()) {
-        Gathered note =
-            new Gathered(id, List.copyOf(gather.result.subList(sent, gather.result.size())));
+      if (bytes >= MESSAGE_BYTES || gather.result.size() == ranks.size()) {
+        GatherResult message =
+            new GatherResult(id, List.copyOf(gather.result.subList(sent, gather.result.size())));
         for (int receiver : ranks.subList(1, ranks.size())) {
-          view.send(receiver, note);
+          view.send(receiver, message);
         }
         sent = gather.result.size();
         bytes = 0;
@@ -143,7 +143,7 @@ final class ControlGather {
         view.fail(timeout(List.of(collector)));
       } else if (late > 0 && !gather.overdue) {
         gather.overdue = true;
-        view.send(collector, new Overdue(id));
+        view.send(collector, new GatherTimeout(id));
       } else {
         view.await(LOOK_AGAIN);
       }
@@ -151,7 +151,7 @@ final class ControlGather {
   }
 
   private void throwIfEnded() {
-    Optional<String> shortage = view.job.plane.lastingShortage();
+    Optional<String> shortage = view.job.controlPlane.lastingShortage();
     if (shortage.isPresent()) {
       view.abort(new CclException("rank " + view.rank + " " + shortage.get()), shortage.get());
     }
@@ -183,9 +183,9 @@ final class ControlGather {
     for (int rank : ranks) {
       list = Stamps.mix(list, rank);
     }
-    long turn = turnsByList.getOrDefault(list, 0L);
-    turnsByList.put(list, turn + 1);
-    return Stamps.mix(list, ~turn);
+    long count = countsByList.getOrDefault(list, 0L);
+    countsByList.put(list, count + 1);
+    return Stamps.mix(list, ~count);
   }
 
   private Gather gather(long id) {

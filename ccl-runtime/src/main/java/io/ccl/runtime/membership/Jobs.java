@@ -57,25 +57,25 @@ public final class Jobs {
     if (launch.size() == 1) {
       return ofThreads(new int[1], policy, settings).getFirst();
     }
-    JoinResult seat = Rendezvous.join(launch, options, settings);
+    JoinResult joined = Rendezvous.join(launch, options, settings);
     List<InetSocketAddress> addresses = new ArrayList<>();
-    for (Roster.Entry entry : seat.roster().entries()) {
+    for (Roster.Entry entry : joined.roster().entries()) {
       addresses.add(entry.address());
     }
     try {
-      byte[] key = Hmac.derive(seat.key(), "control", new byte[0]);
-      SocketControlPlane plane =
+      byte[] key = Hmac.derive(joined.key(), "control", new byte[0]);
+      SocketControlPlane controlPlane =
           new SocketControlPlane(
               launch.rank(),
               addresses,
-              seat.socket(),
+              joined.socket(),
               key,
               policy.silenceNanos(),
               policy.shrinkPatienceNanos());
-      JobDirectory cast = new JobDirectory(seat.roster(), seat.key());
-      return RankJob.start(launch.rank(), cast, plane, policy, settings);
+      JobDirectory directory = new JobDirectory(joined.roster(), joined.key());
+      return RankJob.start(launch.rank(), directory, controlPlane, policy, settings);
     } catch (IOException e) {
-      ControlReactor.closeQuietly(seat.socket());
+      ControlReactor.closeQuietly(joined.socket());
       throw new CclException("rank " + launch.rank() + " cannot serve its port: " + e, e);
     }
   }
@@ -90,11 +90,11 @@ public final class Jobs {
     for (int host : hosts) {
       entries.add(new Roster.Entry(host, hostName, pid, address));
     }
-    JobDirectory cast =
+    JobDirectory directory =
         new JobDirectory(new Roster(ThreadLocalRandom.current().nextLong(), entries), null);
     List<Job> jobs = new ArrayList<>();
-    for (ThreadControlPlane plane : ThreadControlPlane.of(hosts.length)) {
-      jobs.add(RankJob.start(jobs.size(), cast, plane, policy, settings));
+    for (ThreadControlPlane controlPlane : ThreadControlPlane.of(hosts.length)) {
+      jobs.add(RankJob.start(jobs.size(), directory, controlPlane, policy, settings));
     }
     return List.copyOf(jobs);
   }

@@ -24,29 +24,29 @@ final class LocalMember implements Membership {
   final MembershipView view;
   private final RankJob job;
   private final ControlGather gathers;
-  private final Watchdog waits;
+  private final Watchdog watchdog;
   private final ShrinkProtocol shrink;
 
-  private @Nullable MismatchDetector survey;
+  private @Nullable MismatchDetector mismatches;
   private @Nullable LocalMember successor;
-  private @Nullable LocalMember offspring;
+  private @Nullable LocalMember openingChild;
 
   LocalMember(MembershipView view) {
     this.view = view;
     this.job = view.job;
     this.gathers = new ControlGather(view);
-    this.waits = new Watchdog(view);
+    this.watchdog = new Watchdog(view);
     this.shrink = new ShrinkProtocol(view);
   }
 
   /**
    * Returns whether the sender of a note waits for the receiver, and must hear if it has moved on.
    */
-  static boolean expectsAnswer(ControlMessage note) {
-    return note instanceof ControlMessage.Follow
-        || note instanceof ControlMessage.Summon
-        || note instanceof ControlMessage.Propose
-        || note instanceof ControlMessage.Offer;
+  static boolean expectsAnswer(ControlMessage message) {
+    return message instanceof ControlMessage.Promise
+        || message instanceof ControlMessage.Ping
+        || message instanceof ControlMessage.Propose
+        || message instanceof ControlMessage.GatherPart;
   }
 
   @Override
@@ -61,12 +61,12 @@ final class LocalMember implements Membership {
 
   @Override
   public int host(int rank) {
-    return job.cast.entry(view.jobRank(rank)).host();
+    return job.directory.entry(view.jobRank(rank)).host();
   }
 
   @Override
   public byte[] secret() {
-    return job.cast.secret(view.id);
+    return job.directory.secret(view.id);
   }
 
   @Override
@@ -81,7 +81,7 @@ final class LocalMember implements Membership {
 
   @Override
   public <V> Optional<V> shared(Object key, Class<V> type, Supplier<V> factory) {
-    return job.plane.shared(view.id, key, type, factory);
+    return job.controlPlane.shared(view.id, key, type, factory);
   }
 
   @Override
@@ -124,8 +124,8 @@ final class LocalMember implements Membership {
 
   @Override
   public void stalled(Stall stall) {
-    Optional<StallWarning> warning = locked(() -> waits.stalled(stall));
-    locked(job.blocked::takeNews).ifPresent(Warnings::warn);
+    Optional<StallWarning> warning = locked(() -> watchdog.stalled(stall));
+    locked(job.blocked::takeNewDeadlock).ifPresent(Warnings::warn);
     if (warning.isPresent()) {
       warning.get().log();
       job.events.stalled(warning.get());
@@ -134,12 +134,12 @@ final class LocalMember implements Membership {
 
   @Override
   public CclException wrongStamp(int peer) {
-    return locked(() -> waits.wrongStamp(peer));
+    return locked(() -> watchdog.wrongStamp(peer));
   }
 
   @Override
   public CclException linkBroken(int peer, String evidence) {
-    return locked(() -> waits.linkBroken(peer, evidence));
+    return locked(() -> watchdog.linkBroken(peer, evidence));
   }
 
   @Override
@@ -168,8 +168,8 @@ final class LocalMember implements Membership {
     try {
       fail(cause);
       shrink.abandon(cause);
-      if (offspring != null) {
-        offspring.abort(cause);
+      if (openingChild != null) {
+        openingChild.abort(cause);
       }
     } finally {
       job.exit();
@@ -190,7 +190,7 @@ final class LocalMember implements Membership {
   public void releaseOffspring() {
     job.enter();
     try {
-      offspring = null;
+      openingChild = null;
     } finally {
       job.exit();
     }
@@ -203,11 +203,11 @@ final class LocalMember implements Membership {
 
   @Override
   public boolean confirmCalls(Runnable meanwhile) {
-    while (!locked(waits::confirmForAMoment)) {
+    while (!locked(watchdog::confirmForAMoment)) {
       meanwhile.run();
-      stalled(waits.confirmation());
+      stalled(watchdog.confirmation());
     }
-    return !locked(waits::hasAnyLeftTooSoon);
+    return !locked(watchdog::hasAnyLeftTooSoon);
   }
 
   @Override
@@ -222,37 +222,37 @@ final class LocalMember implements Membership {
     }
   }
 
-  void received(int fromJobRank, ControlMessage note) {
+  void received(int fromJobRank, ControlMessage message) {
     int from = view.rankOf(fromJobRank);
     if (from < 0) {
       return;
     }
-    if (view.isLeaving() && expectsAnswer(note)) {
-      view.send(from, view.goodbye());
+    if (view.isLeaving() && expectsAnswer(message)) {
+      view.send(from, view.leaveMessage());
       return;
     }
-    if (!view.survivors().isEmpty() && expectsAnswer(note)) {
+    if (!view.survivors().isEmpty() && expectsAnswer(message)) {
       view.send(from, new ControlMessage.Decided(view.survivors()));
       return;
     }
-    switch (note) {
+    switch (message) {
       case ControlMessage.Failed it -> view.receivedFailure(from, it.cause());
-      case ControlMessage.Missed it -> view.receivedMiss(from, it.cause());
-      case ControlMessage.Goodbye it -> receivedGoodbye(from, it);
-      case ControlMessage.Ask it -> survey().asked(from, it);
-      case ControlMessage.Report it -> survey().answered(from, it);
-      case ControlMessage.Poll it -> view.send(from, waits.report(it.from()));
-      case ControlMessage.Standing it -> waits.received(it);
-      case ControlMessage.Agreed it -> waits.received(it);
-      case ControlMessage.Offer it -> gathers.received(from, it);
-      case ControlMessage.Gathered it -> gathers.received(it);
-      case ControlMessage.Overdue it -> gathers.received(from, it);
-      case ControlMessage.Follow it -> shrink.received(from, it);
+      case ControlMessage.PeerLost it -> view.receivedPeerLost(from, it.cause());
+      case ControlMessage.Leave it -> receivedLeave(from, it);
+      case ControlMessage.CompareCalls it -> mismatches().asked(from, it);
+      case ControlMessage.LogReport it -> mismatches().answered(from, it);
+      case ControlMessage.LogRequest it -> view.send(from, watchdog.report(it.from()));
+      case ControlMessage.GroupStatus it -> watchdog.received(it);
+      case ControlMessage.CallsMatch it -> watchdog.received(it);
+      case ControlMessage.GatherPart it -> gathers.received(from, it);
+      case ControlMessage.GatherResult it -> gathers.received(it);
+      case ControlMessage.GatherTimeout it -> gathers.received(from, it);
+      case ControlMessage.Promise it -> shrink.received(from, it);
       case ControlMessage.Propose it -> shrink.received(from, it);
       case ControlMessage.Accept _ -> shrink.acceptedBy(from);
       case ControlMessage.Decided it -> view.decide(it.survivors());
-      case ControlMessage.Outnumbered it -> shrink.received(from, it);
-      case ControlMessage.Summon _ -> view.tellFailure(from);
+      case ControlMessage.NoQuorum it -> shrink.received(from, it);
+      case ControlMessage.Ping _ -> view.tellFailure(from);
       case ControlMessage.Blocked _, ControlMessage.Deadlock _ ->
           throw new IllegalStateException("a note for the job");
     }
@@ -271,25 +271,25 @@ final class LocalMember implements Membership {
     job.events.drain(view);
     // While a member has yet to leave, it may have yet to ask for an object.
     if (view.coordinator() == view.rank || view.hasFailed()) {
-      job.plane.unshare(view.id);
+      job.controlPlane.unshare(view.id);
     }
   }
 
-  private void receivedGoodbye(int from, ControlMessage.Goodbye goodbye) {
-    if (goodbye.rank() < view.size) {
-      view.receivedGoodbye(from, goodbye);
+  private void receivedLeave(int from, ControlMessage.Leave leave) {
+    if (leave.rank() < view.size) {
+      view.receivedLeave(from, leave);
       if (view.coordinator() == view.rank) {
-        survey().answered(goodbye.rank(), goodbye.last());
+        mismatches().answered(leave.rank(), leave.last());
       }
       shrink.lead();
     }
   }
 
-  private MismatchDetector survey() {
-    if (survey == null) {
-      survey = new MismatchDetector(view);
+  private MismatchDetector mismatches() {
+    if (mismatches == null) {
+      mismatches = new MismatchDetector(view);
     }
-    return survey;
+    return mismatches;
   }
 
   /** An agreed membership may hold a rank that died meanwhile, and is then shrunk in turn. */
@@ -344,8 +344,8 @@ final class LocalMember implements Membership {
       jobRanks[i] = view.jobRank(ranks.get(i));
       id = Stamps.mix(id, jobRanks[i]);
     }
-    offspring = job.open(id, jobRanks, index, names);
-    return offspring;
+    openingChild = job.open(id, jobRanks, index, names);
+    return openingChild;
   }
 
   private <V> V locked(Supplier<V> action) {

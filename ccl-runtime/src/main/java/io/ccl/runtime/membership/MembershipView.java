@@ -6,8 +6,8 @@ import io.ccl.MismatchException;
 import io.ccl.runtime.net.ControlLock;
 import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.ControlMessage.Failed;
-import io.ccl.runtime.net.ControlMessage.Goodbye;
-import io.ccl.runtime.net.ControlMessage.Report;
+import io.ccl.runtime.net.ControlMessage.Leave;
+import io.ccl.runtime.net.ControlMessage.LogReport;
 import io.ccl.runtime.net.Decoder;
 import io.ccl.runtime.net.FailureCause;
 import io.ccl.runtime.net.PeerLoss;
@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class MembershipView {
   /** A goodbye has a few calls, in case the others find only later that they differ. */
-  private static final int CALLS_IN_GOODBYE = 4;
+  private static final int CALLS_IN_LEAVE = 4;
 
   final RankJob job;
   final long id;
@@ -51,10 +51,10 @@ final class MembershipView {
   private int coordinator;
 
   /** Goodbyes of members that took this rank for the coordinator before it knew itself to be. */
-  private final List<Goodbye> unrelayed = new ArrayList<>();
+  private final List<Leave> unrelayed = new ArrayList<>();
 
-  private @Nullable Goodbye earliestGoodbye;
-  private @Nullable Report lastReport;
+  private @Nullable Leave earliestLeave;
+  private @Nullable LogReport lastReport;
   private BitSet survivors = new BitSet();
   private @Nullable FailureCause cause;
 
@@ -79,7 +79,7 @@ final class MembershipView {
     this.rank = rank;
     this.size = jobRanks.length;
     this.log = new CallLog(id);
-    if (id == job.cast.jobId()) {
+    if (id == job.directory.jobId()) {
       ranksByJobRank = null;
     } else {
       ranksByJobRank = HashMap.newHashMap(size);
@@ -102,7 +102,7 @@ final class MembershipView {
   String name(int member) {
     int jobRank = jobRanks[member];
     return ("rank " + member + " (" + (jobRank == member ? "" : "job rank " + jobRank + ", "))
-        + (job.cast.entry(jobRank).whereabouts() + ")");
+        + (job.directory.entry(jobRank).whereabouts() + ")");
   }
 
   int coordinator() {
@@ -126,8 +126,8 @@ final class MembershipView {
   }
 
   /** Returns the goodbye of the member that left after the fewest calls. */
-  @Nullable Goodbye earliestGoodbye() {
-    return earliestGoodbye;
+  @Nullable Leave earliestLeave() {
+    return earliestLeave;
   }
 
   @Nullable CclException failure() {
@@ -147,12 +147,12 @@ final class MembershipView {
     survivors = survivors.isEmpty() ? decided : survivors;
   }
 
-  void send(int member, ControlMessage note) {
-    job.plane.send(jobRanks[member], id, note);
+  void send(int member, ControlMessage message) {
+    job.controlPlane.send(jobRanks[member], id, message);
   }
 
   void watch(int member) {
-    job.plane.watch(jobRanks[member]);
+    job.controlPlane.watch(jobRanks[member]);
   }
 
   /** Waits for news. An interrupt fails the communicator, stays set, and makes this false. */
@@ -168,14 +168,14 @@ final class MembershipView {
   }
 
   /** Returns this rank's calls from a number on, and in any case its latest. */
-  Report report(long from, String waiting) {
+  LogReport report(long from, String waiting) {
     long latest = log.latest();
     List<CallRecord> calls = new ArrayList<>();
     long first = Math.max(Math.min(from, latest), latest - CallLog.CAPACITY + 2);
     for (long number = first; number <= latest; number++) {
       log.find(number).ifPresent(calls::add);
     }
-    return new Report(from, calls, waiting);
+    return new LogReport(from, calls, waiting);
   }
 
   /** Fails with this rank as the culprit, unless it has left. */
@@ -194,7 +194,7 @@ final class MembershipView {
    */
   CclException failOwn(Throwable thrown) {
     if (thrown instanceof OutOfMemoryError) {
-      job.plane.monitor().outOfMemory();
+      job.controlPlane.lock().outOfMemory();
     }
     try {
       CclException own = record(unrecorded == null ? thrown : unrecorded);
@@ -257,8 +257,8 @@ final class MembershipView {
   }
 
   private void retryLater() {
-    job.plane.monitor().later(retry);
-    job.plane.monitor().outOfMemory();
+    job.controlPlane.lock().later(retry);
+    job.controlPlane.lock().outOfMemory();
   }
 
   private void finishSteps() {
@@ -294,9 +294,9 @@ final class MembershipView {
     }
   }
 
-  void receivedMiss(int from, FailureCause miss) {
-    if (!miss.ranks().intersects(left)) {
-      receivedFailure(from, miss);
+  void receivedPeerLost(int from, FailureCause lost) {
+    if (!lost.ranks().intersects(left)) {
+      receivedFailure(from, lost);
     }
   }
 
@@ -305,35 +305,35 @@ final class MembershipView {
       return;
     }
     finishSteps();
-    Report last = report(log.latest() - CALLS_IN_GOODBYE + 1, "");
+    LogReport last = report(log.latest() - CALLS_IN_LEAVE + 1, "");
     if (!last.calls().isEmpty() && !last.calls().getLast().ended()) {
       String what = "left in the middle of " + names.call(last.calls().getLast());
       abort(new CclException("rank " + rank + " " + what), what);
     }
-    send(coordinator, new Goodbye(rank, last, cause, survivors));
+    send(coordinator, new Leave(rank, last, cause, survivors));
     lastReport = last;
   }
 
-  Goodbye goodbye() {
-    return new Goodbye(rank, Objects.requireNonNull(lastReport), cause, survivors);
+  Leave leaveMessage() {
+    return new Leave(rank, Objects.requireNonNull(lastReport), cause, survivors);
   }
 
-  void receivedGoodbye(int from, Goodbye goodbye) {
-    decide(goodbye.survivors());
-    if (goodbye.failure() != null) {
-      receivedFailure(from, goodbye.failure());
+  void receivedLeave(int from, Leave leave) {
+    decide(leave.survivors());
+    if (leave.failure() != null) {
+      receivedFailure(from, leave.failure());
     }
-    if (left.get(goodbye.rank())) {
+    if (left.get(leave.rank())) {
       return;
     }
     if (coordinator == rank) {
-      tellAll(goodbye);
+      tellAll(leave);
     } else if (from != coordinator) {
-      unrelayed.add(goodbye);
+      unrelayed.add(leave);
     }
-    left.set(goodbye.rank());
-    if (earliestGoodbye == null || goodbye.last().latest() < earliestGoodbye.last().latest()) {
-      earliestGoodbye = goodbye;
+    left.set(leave.rank());
+    if (earliestLeave == null || leave.last().latest() < earliestLeave.last().latest()) {
+      earliestLeave = leave;
     }
   }
 
@@ -378,7 +378,7 @@ final class MembershipView {
       fail(causeOfLoss(member, loss));
     } else if (!left.get(member) && loss.kind() != PeerLoss.Kind.CLOSED) {
       // It may have died of an earlier failure, of which the coordinator is about to tell.
-      send(coordinator, new ControlMessage.Missed(causeOfLoss(member, loss)));
+      send(coordinator, new ControlMessage.PeerLost(causeOfLoss(member, loss)));
     }
   }
 
@@ -399,9 +399,9 @@ final class MembershipView {
     handoverUnfinished = true;
     coordinator = left.nextClearBit(0);
     if (coordinator == rank) {
-      for (Goodbye goodbye : unrelayed) {
-        tellAll(goodbye);
-        send(goodbye.rank(), goodbye);
+      for (Leave leave : unrelayed) {
+        tellAll(leave);
+        send(leave.rank(), leave);
       }
       unrelayed.clear();
     }
@@ -409,7 +409,7 @@ final class MembershipView {
       announceFailure(cause);
     }
     if (isLeaving()) {
-      send(coordinator, goodbye());
+      send(coordinator, leaveMessage());
     }
     handoverUnfinished = false;
     review();
@@ -424,10 +424,10 @@ final class MembershipView {
     }
   }
 
-  private void tellAll(ControlMessage note) {
+  private void tellAll(ControlMessage message) {
     for (int member = left.nextClearBit(0); member < size; member = left.nextClearBit(member + 1)) {
       if (member != rank) {
-        send(member, note);
+        send(member, message);
       }
     }
   }

@@ -5,8 +5,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.ccl.runtime.net.ControlMessage;
-import io.ccl.runtime.net.ControlMessage.Place;
-import io.ccl.runtime.net.ControlMessage.Report;
+import io.ccl.runtime.net.ControlMessage.LogReport;
+import io.ccl.runtime.net.ControlMessage.RankStatus;
 import io.ccl.runtime.net.FailureCause;
 import io.ccl.runtime.trace.CallLog;
 import io.ccl.runtime.trace.CallRecord;
@@ -32,12 +32,12 @@ final class MismatchDetector {
 
   private final MembershipView view;
   private final long pollNanos;
-  private final @Nullable Report[] reports;
+  private final @Nullable LogReport[] reports;
   private final long[] polledAt;
   private final BitSet unanswered = new BitSet();
   private final TreeMap<Long, Long> stampsByCall = new TreeMap<>();
-  private final BitSet wantStanding = new BitSet();
-  private final Map<Long, BitSet> wantAgreement = new HashMap<>();
+  private final BitSet wantStatus = new BitSet();
+  private final Map<Long, BitSet> wantConfirmation = new HashMap<>();
   private long lastPollAt;
   private long pollFrom = NONE;
   private long firstDifference = NONE;
@@ -46,26 +46,26 @@ final class MismatchDetector {
   MismatchDetector(MembershipView view) {
     this.view = view;
     this.pollNanos = MILLISECONDS.toNanos(20) + MICROSECONDS.toNanos(250) * view.size;
-    this.reports = new Report[view.size];
+    this.reports = new LogReport[view.size];
     this.polledAt = new long[view.size];
     this.lastPollAt = System.nanoTime() - pollNanos;
-    ControlMessage.Goodbye earliest = view.earliestGoodbye();
+    ControlMessage.Leave earliest = view.earliestLeave();
     if (earliest != null) {
       record(earliest.rank(), earliest.last());
     }
   }
 
-  void asked(int from, ControlMessage.Ask ask) {
+  void asked(int from, ControlMessage.CompareCalls ask) {
     if (view.hasFailed()) {
       return;
     }
     record(from, ask.own());
     pollFrom = Math.min(pollFrom, ask.own().from());
-    switch (ask.wish()) {
-      case STANDING -> wantStanding.set(from);
-      case AGREEMENT ->
-          wantAgreement.computeIfAbsent(ask.own().latest(), _ -> new BitSet()).set(from);
-      case NOTHING -> {}
+    switch (ask.reply()) {
+      case STATUS -> wantStatus.set(from);
+      case CONFIRMATION ->
+          wantConfirmation.computeIfAbsent(ask.own().latest(), _ -> new BitSet()).set(from);
+      case NONE -> {}
     }
     if (System.nanoTime() - lastPollAt >= pollNanos) {
       poll();
@@ -73,7 +73,7 @@ final class MismatchDetector {
     conclude();
   }
 
-  void answered(int from, Report report) {
+  void answered(int from, LogReport report) {
     if (!view.hasFailed()) {
       unanswered.clear(from);
       record(from, report);
@@ -81,8 +81,8 @@ final class MismatchDetector {
     }
   }
 
-  private void record(int from, Report report) {
-    Report known = reports[from];
+  private void record(int from, LogReport report) {
+    LogReport known = reports[from];
     boolean differed = firstDifference != NONE;
     if (!differed || known == null || known.from() > WHOLE_LOG || report.from() <= WHOLE_LOG) {
       reports[from] = report;
@@ -105,11 +105,13 @@ final class MismatchDetector {
 
   private void poll() {
     boolean differed = firstDifference != NONE;
-    ControlMessage.Poll poll = new ControlMessage.Poll(differed ? WHOLE_LOG : pollFrom);
+    ControlMessage.LogRequest poll = new ControlMessage.LogRequest(differed ? WHOLE_LOG : pollFrom);
     lastPollAt = System.nanoTime();
     pollFrom = NONE;
     for (int member = 0; member < view.size; member++) {
-      if (!unanswered.get(member) && !view.isGone(member) && !(differed && hasTestified(member))) {
+      if (!unanswered.get(member)
+          && !view.isGone(member)
+          && !(differed && hasSentWholeLog(member))) {
         view.send(member, poll);
         unanswered.set(member);
         polledAt[member] = lastPollAt;
@@ -119,7 +121,7 @@ final class MismatchDetector {
 
   private void conclude() {
     if (firstDifference != NONE) {
-      if (System.nanoTime() - differedAt > AWAIT_LATECOMERS || allHaveTestified()) {
+      if (System.nanoTime() - differedAt > AWAIT_LATECOMERS || allHaveSentWholeLogs()) {
         view.fail(
             FailureCause.of(
                 FailureCause.Kind.MISMATCH,
@@ -127,44 +129,44 @@ final class MismatchDetector {
       }
       return;
     }
-    if (!wantAgreement.isEmpty()) {
-      wantAgreement.entrySet().removeIf(wish -> confirm(wish.getKey(), wish.getValue()));
+    if (!wantConfirmation.isEmpty()) {
+      wantConfirmation.entrySet().removeIf(reply -> confirm(reply.getKey(), reply.getValue()));
     }
-    if (!wantStanding.isEmpty() && isSettled()) {
-      ControlMessage.Standing standing = standing();
-      wantStanding.stream().forEach(member -> view.send(member, standing));
-      wantStanding.clear();
+    if (!wantStatus.isEmpty() && isSettled()) {
+      ControlMessage.GroupStatus statuses = statuses();
+      wantStatus.stream().forEach(member -> view.send(member, statuses));
+      wantStatus.clear();
     }
   }
 
-  private boolean allHaveTestified() {
+  private boolean allHaveSentWholeLogs() {
     for (int member = 0; member < view.size; member++) {
-      if (!view.isGone(member) && !hasTestified(member)) {
+      if (!view.isGone(member) && !hasSentWholeLog(member)) {
         return false;
       }
     }
     return true;
   }
 
-  private boolean hasTestified(int member) {
-    Report report = reports[member];
+  private boolean hasSentWholeLog(int member) {
+    LogReport report = reports[member];
     return report != null && report.from() <= WHOLE_LOG && report.latest() >= firstDifference;
   }
 
   /** Tells the askers if every member's stamp for this call has been seen. */
   private boolean confirm(long call, BitSet askers) {
-    ControlMessage.Goodbye earliest = view.earliestGoodbye();
+    ControlMessage.Leave earliest = view.earliestLeave();
     if (earliest != null && earliest.last().latest() < call) {
       return false;
     }
     for (int member = 0; member < view.size; member++) {
-      Report report = reports[member];
+      LogReport report = reports[member];
       boolean seen = report != null && report.from() <= call && report.latest() >= call;
       if (!seen && !view.hasLeft(member)) {
         return false;
       }
     }
-    ControlMessage.Agreed agreed = new ControlMessage.Agreed(call);
+    ControlMessage.CallsMatch agreed = new ControlMessage.CallsMatch(call);
     askers.stream().forEach(member -> view.send(member, agreed));
     return true;
   }
@@ -175,19 +177,19 @@ final class MismatchDetector {
     return unanswered.stream().allMatch(member -> now - polledAt[member] > ANSWER_NANOS);
   }
 
-  private ControlMessage.Standing standing() {
-    Map<String, Place> places = new LinkedHashMap<>();
+  private ControlMessage.GroupStatus statuses() {
+    Map<String, RankStatus> statuses = new LinkedHashMap<>();
     for (int member = 0; member < view.size; member++) {
-      Report report = reports[member];
+      LogReport report = reports[member];
       boolean left = view.hasLeft(member);
       boolean answering = left || !unanswered.get(member);
       long latest = report != null ? report.latest() : left ? Long.MAX_VALUE : 0;
-      String doing = left ? "has left" : CallFormatter.doing(report, answering, view.names);
-      places
-          .computeIfAbsent(doing, _ -> new Place(new BitSet(), latest, answering, doing))
+      String activity = left ? "has left" : CallFormatter.activity(report, answering, view.names);
+      statuses
+          .computeIfAbsent(activity, _ -> new RankStatus(new BitSet(), latest, answering, activity))
           .ranks()
           .set(member);
     }
-    return new ControlMessage.Standing(List.copyOf(places.values()));
+    return new ControlMessage.GroupStatus(List.copyOf(statuses.values()));
   }
 }

@@ -27,17 +27,17 @@ final class RankJob implements Job, ControlPlane.Listener {
   /** For how many communicators that are not open here, not yet or no more, something is kept. */
   private static final int MOST_REMEMBERED = 1024;
 
-  private static final int MOST_EARLY_NOTES = 1 << 16;
+  private static final int MOST_EARLY_MESSAGES = 1 << 16;
   private static final long AWAIT_ACKNOWLEDGEMENT = SECONDS.toNanos(3);
 
   /** A coordinator that stays this long spares the others finding a new one just to say goodbye. */
   private static final long AWAIT_OTHERS = MILLISECONDS.toNanos(100);
 
-  private record Early(int from, ControlMessage note) {}
+  private record Early(int from, ControlMessage message) {}
 
   final int rank;
-  final JobDirectory cast;
-  final ControlPlane plane;
+  final JobDirectory directory;
+  final ControlPlane controlPlane;
   final FailurePolicy policy;
   final JobEvents events = JobEvents.of(this);
   final BlockedCalls blocked = new BlockedCalls(this);
@@ -52,7 +52,7 @@ final class RankJob implements Job, ControlPlane.Listener {
   private final Condition changed;
   private final SequencedMap<Long, LocalMember> members = new LinkedHashMap<>();
   private final SequencedMap<Long, List<Early>> early = new LinkedHashMap<>();
-  private final SequencedMap<Long, ControlMessage.Goodbye> departed = new LinkedHashMap<>();
+  private final SequencedMap<Long, ControlMessage.Leave> departed = new LinkedHashMap<>();
   private final Map<Integer, PeerLoss> losses = new HashMap<>();
   private final BitSet lossesHandled = new BitSet();
   private final ControlLock.Task abortTask = new ControlLock.Task(this::abortForThrown);
@@ -62,22 +62,30 @@ final class RankJob implements Job, ControlPlane.Listener {
   private boolean closed;
 
   private RankJob(
-      int rank, JobDirectory cast, ControlPlane plane, FailurePolicy policy, Settings settings) {
+      int rank,
+      JobDirectory directory,
+      ControlPlane controlPlane,
+      FailurePolicy policy,
+      Settings settings) {
     this.rank = rank;
-    this.cast = cast;
-    this.plane = plane;
+    this.directory = directory;
+    this.controlPlane = controlPlane;
     this.policy = policy;
-    this.context = cast.context(rank, settings);
-    this.changed = plane.monitor().newCondition();
+    this.context = directory.context(rank, settings);
+    this.changed = controlPlane.lock().newCondition();
   }
 
   static RankJob start(
-      int rank, JobDirectory cast, ControlPlane plane, FailurePolicy policy, Settings settings) {
-    RankJob job = new RankJob(rank, cast, plane, policy, settings);
+      int rank,
+      JobDirectory directory,
+      ControlPlane controlPlane,
+      FailurePolicy policy,
+      Settings settings) {
+    RankJob job = new RankJob(rank, directory, controlPlane, policy, settings);
     job.enter();
     try {
-      job.world = job.open(cast.jobId(), cast.allRanks(), rank, CallNames.ofWorld());
-      plane.start(job);
+      job.world = job.open(directory.jobId(), directory.allRanks(), rank, CallNames.ofWorld());
+      controlPlane.start(job);
     } finally {
       job.exit();
     }
@@ -110,7 +118,7 @@ final class RankJob implements Job, ControlPlane.Listener {
     enter();
     try {
       thrown = thrown == null ? cause : thrown;
-      plane.monitor().later(abortTask);
+      controlPlane.lock().later(abortTask);
     } finally {
       exit();
     }
@@ -142,7 +150,7 @@ final class RankJob implements Job, ControlPlane.Listener {
       interrupted = true;
     } catch (VirtualMachineError e) {
       // Closing the plane still tells the peers that this rank has left.
-      plane.monitor().outOfMemory();
+      controlPlane.lock().outOfMemory();
     } finally {
       exit();
       if (interrupted) {
@@ -150,7 +158,7 @@ final class RankJob implements Job, ControlPlane.Listener {
       }
     }
     try {
-      plane.close(patient);
+      controlPlane.close(patient);
     } finally {
       events.close();
       traces.await();
@@ -158,30 +166,30 @@ final class RankJob implements Job, ControlPlane.Listener {
   }
 
   @Override
-  public void received(int from, long communicator, ControlMessage note) {
-    switch (note) {
+  public void received(int from, long communicator, ControlMessage message) {
+    switch (message) {
       case ControlMessage.Blocked it -> blocked.received(from, it);
       case ControlMessage.Deadlock it -> blocked.received(it);
-      default -> route(from, communicator, note);
+      default -> route(from, communicator, message);
     }
   }
 
-  private void route(int from, long communicator, ControlMessage note) {
+  private void route(int from, long communicator, ControlMessage message) {
     LocalMember member = members.get(communicator);
-    ControlMessage.Goodbye goodbye = member == null ? departed.get(communicator) : null;
+    ControlMessage.Leave leave = member == null ? departed.get(communicator) : null;
     if (member != null) {
-      member.received(from, note);
+      member.received(from, message);
       retireIfOver(member);
       wake();
-    } else if (goodbye == null) {
+    } else if (leave == null) {
       early.putIfAbsent(communicator, new ArrayList<>());
-      List<Early> notes = Objects.requireNonNull(early.get(communicator));
-      if (notes.size() < MOST_EARLY_NOTES) {
-        notes.add(new Early(from, note));
+      List<Early> messages = Objects.requireNonNull(early.get(communicator));
+      if (messages.size() < MOST_EARLY_MESSAGES) {
+        messages.add(new Early(from, message));
       }
       trim(early);
-    } else if (LocalMember.expectsAnswer(note)) {
-      plane.send(from, communicator, goodbye);
+    } else if (LocalMember.expectsAnswer(message)) {
+      controlPlane.send(from, communicator, leave);
     }
   }
 
@@ -191,7 +199,7 @@ final class RankJob implements Job, ControlPlane.Listener {
       return;
     }
     if (!losses.computeIfAbsent(other, _ -> loss).isCertain()) {
-      plane.expel(other);
+      controlPlane.expel(other);
     }
     for (LocalMember member : List.copyOf(members.values())) {
       member.lost(other);
@@ -220,7 +228,7 @@ final class RankJob implements Job, ControlPlane.Listener {
     LocalMember member = new LocalMember(new MembershipView(this, id, jobRanks, index, names));
     members.put(id, member);
     for (Early each : Objects.requireNonNullElse(early.remove(id), List.<Early>of())) {
-      member.received(each.from, each.note);
+      member.received(each.from, each.message);
     }
     member.view.review();
     if (ending != null) {
@@ -231,23 +239,23 @@ final class RankJob implements Job, ControlPlane.Listener {
 
   void retireIfOver(LocalMember member) {
     if (member.view.isOver() && members.remove(member.view.id) != null) {
-      departed.put(member.view.id, member.view.goodbye());
+      departed.put(member.view.id, member.view.leaveMessage());
       trim(departed);
       member.retire();
     }
   }
 
   void enter() {
-    plane.monitor().enter();
+    controlPlane.lock().enter();
   }
 
   void exit() {
-    plane.monitor().exit();
+    controlPlane.lock().exit();
   }
 
   /** Waits for news, for at most this long. It may return with none. */
   void await(long nanos) throws InterruptedException {
-    plane.monitor().await(changed, nanos);
+    controlPlane.lock().await(changed, nanos);
   }
 
   void wake() {

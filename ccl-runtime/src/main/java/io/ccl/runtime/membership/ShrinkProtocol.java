@@ -35,7 +35,7 @@ final class ShrinkProtocol {
   private BitSet accepted = new BitSet();
   private int acceptedFrom;
   private int followed = -1;
-  private @Nullable String outnumbered;
+  private @Nullable String noQuorum;
   private @Nullable CclException abandoned;
 
   // As a leader.
@@ -46,7 +46,7 @@ final class ShrinkProtocol {
   private @Nullable BitSet proposal;
   private long waitedNanos;
   private long ledAt = System.nanoTime();
-  private long summonedAt = System.nanoTime() - REPEAT;
+  private long pingedAt = System.nanoTime() - REPEAT;
 
   ShrinkProtocol(MembershipView view) {
     this.view = view;
@@ -58,13 +58,13 @@ final class ShrinkProtocol {
     long limit = 2 * view.job.policy.shrinkPatienceNanos() + 3 * view.job.policy.silenceNanos();
     long startedAt = System.nanoTime();
     long sentAt = startedAt - REPEAT;
-    outnumbered = null;
+    noQuorum = null;
     while (view.survivors().isEmpty()) {
       long now = System.nanoTime();
       int leader = leader();
       startedAt = leader == followed ? startedAt : now;
-      if (outnumbered != null) {
-        throw new CclException(outnumbered, view.failure());
+      if (noQuorum != null) {
+        throw new CclException(noQuorum, view.failure());
       }
       if (abandoned != null) {
         throw abandoned;
@@ -72,7 +72,7 @@ final class ShrinkProtocol {
       if (view.isLeaving()) {
         throw new CclException("the communicator was closed while it was shrinking");
       }
-      Optional<String> shortage = view.job.plane.lastingShortage();
+      Optional<String> shortage = view.job.controlPlane.lastingShortage();
       if (shortage.isPresent()) {
         throw new CclException("cannot shrink: rank " + view.rank + " " + shortage.get());
       }
@@ -107,10 +107,10 @@ final class ShrinkProtocol {
     abandoned = null;
   }
 
-  void received(int from, ControlMessage.Follow follow) {
+  void received(int from, ControlMessage.Promise follow) {
     if (leader() != view.rank) {
       // The follower knows the earlier leaders to be gone, and this rank may never have asked.
-      view.send(leader(), new ControlMessage.Summon());
+      view.send(leader(), new ControlMessage.Ping());
     }
     if (proposal != null && !acceptors.get(from)) {
       view.send(from, new ControlMessage.Propose(proposal));
@@ -131,9 +131,9 @@ final class ShrinkProtocol {
     }
   }
 
-  void received(int from, ControlMessage.Outnumbered note) {
+  void received(int from, ControlMessage.NoQuorum message) {
     if (from == followed) {
-      outnumbered = note.explanation();
+      noQuorum = message.explanation();
     }
   }
 
@@ -149,12 +149,12 @@ final class ShrinkProtocol {
     }
     BitSet present = (BitSet) followers.clone();
     followers.stream().filter(view::isGone).forEach(present::clear);
-    if (proposal == null && isStillPatient() && summonMissing()) {
+    if (proposal == null && isStillPatient() && pingMissing()) {
       return;
     }
     BitSet unheard = unheard(present);
     if (present.cardinality() <= unheard.cardinality()) {
-      tell(present, new ControlMessage.Outnumbered(explain(present, unheard)));
+      tell(present, new ControlMessage.NoQuorum(explain(present, unheard)));
       if (proposal == null) {
         followers.clear();
         waitedNanos = 0;
@@ -180,7 +180,7 @@ final class ShrinkProtocol {
 
   private void follow(int leader) {
     followed = leader;
-    view.send(leader, new ControlMessage.Follow(accepted, acceptedFrom));
+    view.send(leader, new ControlMessage.Promise(accepted, acceptedFrom));
     PeerLoss ofPredecessor = leader == 0 ? null : view.loss(leader - 1);
     if (ofPredecessor != null && !ofPredecessor.isCertain()) {
       for (int next = leader; next < Math.min(view.size, leader + MOST_LEADERS_WATCHED); next++) {
@@ -198,16 +198,16 @@ final class ShrinkProtocol {
   }
 
   /** Asks after the members that neither follow nor are gone, and returns whether there are any. */
-  private boolean summonMissing() {
+  private boolean pingMissing() {
     long now = System.nanoTime();
-    boolean due = now - summonedAt >= REPEAT;
-    summonedAt = due ? now : summonedAt;
+    boolean due = now - pingedAt >= REPEAT;
+    pingedAt = due ? now : pingedAt;
     boolean any = false;
     for (int member = 0; member < view.size && (due || !any); member++) {
       if (!followers.get(member) && !view.isGone(member)) {
         any = true;
         if (due) {
-          view.send(member, new ControlMessage.Summon());
+          view.send(member, new ControlMessage.Ping());
         }
       }
     }
@@ -225,8 +225,8 @@ final class ShrinkProtocol {
     return unheard;
   }
 
-  private void tell(BitSet members, ControlMessage note) {
-    members.stream().forEach(member -> view.send(member, note));
+  private void tell(BitSet members, ControlMessage message) {
+    members.stream().forEach(member -> view.send(member, message));
   }
 
   private static String explain(BitSet present, BitSet unheard) {

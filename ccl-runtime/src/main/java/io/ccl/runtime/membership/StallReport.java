@@ -1,6 +1,6 @@
 package io.ccl.runtime.membership;
 
-import io.ccl.runtime.net.ControlMessage.Place;
+import io.ccl.runtime.net.ControlMessage.RankStatus;
 import io.ccl.runtime.net.RankSets;
 import java.util.BitSet;
 import java.util.List;
@@ -13,17 +13,17 @@ import java.util.StringJoiner;
  * @param account the ranks, and what each is doing instead
  */
 record StallReport(String subject, BitSet ranks, String account) {
-  private static final int MOST_PLACES_SHOWN = 8;
+  private static final int MOST_STATUSES_SHOWN = 8;
 
   /** The standing is empty if the coordinator has not given one. */
-  static StallReport of(MembershipView view, Stall stall, List<Place> standing) {
+  static StallReport of(MembershipView view, Stall stall, List<RankStatus> statuses) {
     BitSet late = new BitSet();
-    for (Place place : standing) {
-      if (stall.inCollective() && (place.latest() < view.log.latest() || !place.answering())) {
-        late.or(place.ranks());
+    for (RankStatus status : statuses) {
+      if (stall.inCollective() && (status.latest() < view.log.latest() || !status.answering())) {
+        late.or(status.ranks());
       }
     }
-    if (standing.isEmpty() && stall.inCollective()) {
+    if (statuses.isEmpty() && stall.inCollective()) {
       late.set(view.coordinator());
     }
     late.clear(view.rank);
@@ -32,19 +32,19 @@ record StallReport(String subject, BitSet ranks, String account) {
     }
     StringJoiner details = new StringJoiner("; ", ": ", "").setEmptyValue("");
     int shown = 0;
-    for (Place place : standing) {
-      BitSet here = (BitSet) place.ranks().clone();
+    for (RankStatus status : statuses) {
+      BitSet here = (BitSet) status.ranks().clone();
       here.and(late);
-      if (!here.isEmpty() && shown++ < MOST_PLACES_SHOWN) {
+      if (!here.isEmpty() && shown++ < MOST_STATUSES_SHOWN) {
         details.add(
             here.cardinality() == 1
-                ? view.name(here.nextSetBit(0)) + " " + place.doing()
-                : "each of " + RankSets.words(here) + " " + place.doing());
+                ? view.name(here.nextSetBit(0)) + " " + status.activity()
+                : "each of " + RankSets.words(here) + " " + status.activity());
       }
     }
-    if (standing.isEmpty() && view.coordinator() != view.rank) {
+    if (statuses.isEmpty() && view.coordinator() != view.rank) {
       details.add(
-          view.name(view.coordinator()) + " " + CallFormatter.doing(null, false, view.names));
+          view.name(view.coordinator()) + " " + CallFormatter.activity(null, false, view.names));
     }
     String subject =
         stall.inCollective()

@@ -22,7 +22,7 @@ final class TraceWriter {
   private TraceWriter() {}
 
   static Path write(MembershipView view, @Nullable CclException failure, Path directory) {
-    String name = "ccl-trace-" + hex(view.job.cast.jobId()) + "-" + hex(view.id) + "-rank";
+    String name = "ccl-trace-" + hex(view.job.directory.jobId()) + "-" + hex(view.id) + "-rank";
     Path draft =
         directory.resolve(name + view.rank + "." + Thread.currentThread().threadId() + ".part");
     try {
@@ -73,11 +73,11 @@ final class TraceWriter {
               .raw("ended", call.ended())
               .toString());
     }
-    Roster.Entry own = view.job.cast.entry(view.job.rank);
+    Roster.Entry own = view.job.directory.entry(view.job.rank);
     return new Fields()
             .text("format", "ccl-trace")
             .raw("version", FORMAT_VERSION)
-            .text("job", hex(view.job.cast.jobId()))
+            .text("job", hex(view.job.directory.jobId()))
             .text("communicator", hex(view.id))
             .raw("jobRank", view.job.rank)
             .raw("rank", view.rank)

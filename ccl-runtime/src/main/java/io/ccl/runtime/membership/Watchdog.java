@@ -5,9 +5,9 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.ccl.CclException;
 import io.ccl.runtime.net.ControlMessage;
-import io.ccl.runtime.net.ControlMessage.Goodbye;
-import io.ccl.runtime.net.ControlMessage.Place;
-import io.ccl.runtime.net.ControlMessage.Wish;
+import io.ccl.runtime.net.ControlMessage.Leave;
+import io.ccl.runtime.net.ControlMessage.RankStatus;
+import io.ccl.runtime.net.ControlMessage.Reply;
 import io.ccl.runtime.net.FailureCause;
 import io.ccl.runtime.net.PeerLoss;
 import io.ccl.runtime.net.RankSets;
@@ -28,7 +28,7 @@ final class Watchdog {
   private static final long ASK_AHEAD = SECONDS.toNanos(1);
 
   /** How long the coordinator has to give a better account than this rank could. */
-  private static final long AWAIT_STANDING = SECONDS.toNanos(1);
+  private static final long AWAIT_STATUS = SECONDS.toNanos(1);
 
   private static final long AWAIT_VERDICT = MILLISECONDS.toNanos(1800);
   private static final long AWAIT_FIRST_CAUSE = MILLISECONDS.toNanos(900);
@@ -42,9 +42,9 @@ final class Watchdog {
   private long askedAt = createdAt - ASK_EVERY;
   private long warnedAt = createdAt;
   private boolean hasWarned;
-  private List<Place> standing = List.of();
-  private long standingAt = createdAt;
-  private long agreedUpTo;
+  private List<RankStatus> statuses = List.of();
+  private long statusesAt = createdAt;
+  private long confirmedUpTo;
   private @Nullable Long confirmingSince;
 
   private int gonePeer = -1;
@@ -55,17 +55,17 @@ final class Watchdog {
     this.policy = view.job.policy;
   }
 
-  ControlMessage.Report report(long from) {
+  ControlMessage.LogReport report(long from) {
     return view.report(from, view.job.blocked.describeApartFrom(view));
   }
 
-  void received(ControlMessage.Standing received) {
-    standing = received.places();
-    standingAt = System.nanoTime();
+  void received(ControlMessage.GroupStatus received) {
+    statuses = received.statuses();
+    statusesAt = System.nanoTime();
   }
 
-  void received(ControlMessage.Agreed agreed) {
-    agreedUpTo = Math.max(agreedUpTo, agreed.call());
+  void received(ControlMessage.CallsMatch agreed) {
+    confirmedUpTo = Math.max(confirmedUpTo, agreed.call());
   }
 
   /** Takes the next step for a stall, and returns a warning to issue without the monitor. */
@@ -81,16 +81,16 @@ final class Watchdog {
     boolean warned = hasWarned && now - warnedAt <= stall.quietNanos();
     long due = Math.min(warned ? Long.MAX_VALUE : policy.warningNanos(), policy.timeoutNanos());
     if (stall.awaited() && stall.nanos() >= due - ASK_AHEAD) {
-      ask(Wish.STANDING, TICK);
+      ask(Reply.STATUS, TICK);
     } else if (stall.quietNanos() >= ASK_EVERY) {
-      ask(Wish.NOTHING, ASK_EVERY);
+      ask(Reply.NONE, ASK_EVERY);
     }
     boolean informed =
-        !standing.isEmpty() && now - standingAt <= Math.min(stall.quietNanos(), AWAIT_STANDING);
-    if (hasEnded() || !stall.awaited() || stall.nanos() < due + (informed ? 0 : AWAIT_STANDING)) {
+        !statuses.isEmpty() && now - statusesAt <= Math.min(stall.quietNanos(), AWAIT_STATUS);
+    if (hasEnded() || !stall.awaited() || stall.nanos() < due + (informed ? 0 : AWAIT_STATUS)) {
       return Optional.empty();
     }
-    StallReport late = StallReport.of(view, stall, informed ? standing : List.of());
+    StallReport late = StallReport.of(view, stall, informed ? statuses : List.of());
     String waiter = "rank " + view.rank + " waited ";
     if (stall.nanos() >= policy.timeoutNanos()) {
       String time = Warnings.words(policy.timeoutNanos()) + " (CCL_TIMEOUT)";
@@ -107,7 +107,7 @@ final class Watchdog {
   CclException wrongStamp(int peer) {
     long deadline = System.nanoTime() + AWAIT_VERDICT;
     while (!hasEnded() && deadline - System.nanoTime() > 0) {
-      ask(Wish.NOTHING, TICK);
+      ask(Reply.NONE, TICK);
       view.await(TICK);
     }
     return view.fail(
@@ -124,13 +124,13 @@ final class Watchdog {
     while (!hasEnded() && !view.hasLeft(peer) && deadline - System.nanoTime() > 0) {
       // A paused coordinator cannot say that the peer failed in another's wake, but the peer can.
       if (deadline - System.nanoTime() < AWAIT_FIRST_CAUSE / 2) {
-        view.send(peer, new ControlMessage.Summon());
+        view.send(peer, new ControlMessage.Ping());
       }
       view.await(TICK);
     }
     PeerLoss loss = view.loss(peer);
     if (view.hasLeft(peer)) {
-      Goodbye earliest = Objects.requireNonNull(view.earliestGoodbye());
+      Leave earliest = Objects.requireNonNull(view.earliestLeave());
       if (earliest.last().latest() >= view.log.latest()) {
         return view.fail(leftWhileAwaited(peer, "a message"));
       }
@@ -147,7 +147,7 @@ final class Watchdog {
   boolean confirmForAMoment() {
     long now = System.nanoTime();
     if (!isConfirmed()) {
-      ask(Wish.AGREEMENT, 0);
+      ask(Reply.CONFIRMATION, 0);
       confirmingSince = Objects.requireNonNullElse(confirmingSince, now);
     }
     while (!isConfirmed() && System.nanoTime() - now < 2 * TICK) {
@@ -165,30 +165,30 @@ final class Watchdog {
   }
 
   boolean hasAnyLeftTooSoon() {
-    Goodbye earliest = view.earliestGoodbye();
+    Leave earliest = view.earliestLeave();
     return earliest != null && latest(earliest) < view.log.latest();
   }
 
   private boolean isConfirmed() {
-    return view.size == 1 || agreedUpTo >= view.log.latest() || hasEnded();
+    return view.size == 1 || confirmedUpTo >= view.log.latest() || hasEnded();
   }
 
   private boolean hasEnded() {
     return view.hasFailed() || view.isLeaving();
   }
 
-  private void ask(Wish wish, long spacing) {
+  private void ask(Reply reply, long spacing) {
     long now = System.nanoTime();
     if (now - askedAt >= spacing) {
-      askedAt = wish == Wish.AGREEMENT ? askedAt : now;
-      Goodbye earliest = view.earliestGoodbye();
+      askedAt = reply == Reply.CONFIRMATION ? askedAt : now;
+      Leave earliest = view.earliestLeave();
       long from = Math.min(view.log.latest(), earliest == null ? Long.MAX_VALUE : latest(earliest));
-      view.send(view.coordinator(), new ControlMessage.Ask(report(from), wish));
+      view.send(view.coordinator(), new ControlMessage.CompareCalls(report(from), reply));
     }
   }
 
   private void checkWhoIsGone(Stall stall, long now) {
-    Goodbye earliest = view.earliestGoodbye();
+    Leave earliest = view.earliestLeave();
     if (stall.inCollective() && earliest != null && latest(earliest) < view.log.latest()) {
       // If its calls were other calls, not just fewer, the coordinator's verdict says more.
       if (!disagreesWith(earliest) || hasBeenGone(earliest.rank(), stall, now, AWAIT_VERDICT)) {
@@ -231,22 +231,22 @@ final class Watchdog {
     return now - gonePeerAt >= nanos;
   }
 
-  private boolean disagreesWith(Goodbye goodbye) {
-    List<CallRecord> calls = goodbye.last().calls();
+  private boolean disagreesWith(Leave leave) {
+    List<CallRecord> calls = leave.last().calls();
     return !calls.isEmpty()
         && view.log
-            .find(latest(goodbye))
+            .find(latest(leave))
             .filter(own -> own.stamp() != calls.getLast().stamp())
             .isPresent();
   }
 
-  private FailureCause leftTooSoon(Goodbye goodbye) {
-    List<CallRecord> calls = goodbye.last().calls();
-    String next = view.log.find(latest(goodbye) + 1).map(view.names::call).orElse("more calls");
+  private FailureCause leftTooSoon(Leave leave) {
+    List<CallRecord> calls = leave.last().calls();
+    String next = view.log.find(latest(leave) + 1).map(view.names::call).orElse("more calls");
     return FailureCause.blaming(
         FailureCause.Kind.PEER,
-        goodbye.rank(),
-        (view.name(goodbye.rank()) + " closed its communicator ")
+        leave.rank(),
+        (view.name(leave.rank()) + " closed its communicator ")
             + (calls.isEmpty() ? "before any call" : "after " + view.names.call(calls.getLast()))
             + (", but rank " + view.rank + " went on to " + next + view.names.where()));
   }
@@ -259,7 +259,7 @@ final class Watchdog {
             + (" was waiting for it: " + awaited + view.names.where()));
   }
 
-  private static long latest(Goodbye goodbye) {
-    return goodbye.last().latest();
+  private static long latest(Leave leave) {
+    return leave.last().latest();
   }
 }

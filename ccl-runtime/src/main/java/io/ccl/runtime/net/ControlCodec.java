@@ -2,27 +2,27 @@ package io.ccl.runtime.net;
 
 import io.ccl.internal.CclRuntime;
 import io.ccl.runtime.net.ControlMessage.Accept;
-import io.ccl.runtime.net.ControlMessage.Agreed;
-import io.ccl.runtime.net.ControlMessage.Ask;
 import io.ccl.runtime.net.ControlMessage.Blocked;
+import io.ccl.runtime.net.ControlMessage.CallsMatch;
+import io.ccl.runtime.net.ControlMessage.CompareCalls;
 import io.ccl.runtime.net.ControlMessage.Deadlock;
 import io.ccl.runtime.net.ControlMessage.Decided;
 import io.ccl.runtime.net.ControlMessage.Failed;
-import io.ccl.runtime.net.ControlMessage.Follow;
-import io.ccl.runtime.net.ControlMessage.Gathered;
-import io.ccl.runtime.net.ControlMessage.Goodbye;
-import io.ccl.runtime.net.ControlMessage.Missed;
-import io.ccl.runtime.net.ControlMessage.Offer;
-import io.ccl.runtime.net.ControlMessage.Outnumbered;
-import io.ccl.runtime.net.ControlMessage.Overdue;
-import io.ccl.runtime.net.ControlMessage.Place;
-import io.ccl.runtime.net.ControlMessage.Poll;
+import io.ccl.runtime.net.ControlMessage.GatherPart;
+import io.ccl.runtime.net.ControlMessage.GatherResult;
+import io.ccl.runtime.net.ControlMessage.GatherTimeout;
+import io.ccl.runtime.net.ControlMessage.GroupStatus;
+import io.ccl.runtime.net.ControlMessage.Leave;
+import io.ccl.runtime.net.ControlMessage.LogReport;
+import io.ccl.runtime.net.ControlMessage.LogRequest;
+import io.ccl.runtime.net.ControlMessage.NoQuorum;
+import io.ccl.runtime.net.ControlMessage.PeerLost;
+import io.ccl.runtime.net.ControlMessage.Ping;
+import io.ccl.runtime.net.ControlMessage.Promise;
 import io.ccl.runtime.net.ControlMessage.Propose;
-import io.ccl.runtime.net.ControlMessage.Report;
-import io.ccl.runtime.net.ControlMessage.Standing;
-import io.ccl.runtime.net.ControlMessage.Summon;
+import io.ccl.runtime.net.ControlMessage.RankStatus;
+import io.ccl.runtime.net.ControlMessage.Reply;
 import io.ccl.runtime.net.ControlMessage.Wait;
-import io.ccl.runtime.net.ControlMessage.Wish;
 import io.ccl.runtime.trace.CallLog;
 import io.ccl.runtime.trace.CallRecord;
 import io.ccl.runtime.trace.CallSignature;
@@ -36,46 +36,47 @@ import java.util.Map;
 /** Notes as bytes. The times of calls stay behind, as they mean nothing on another clock. */
 public final class ControlCodec {
   private static final int FAILED = 1;
-  private static final int GOODBYE = 2;
-  private static final int ASK = 3;
-  private static final int POLL = 4;
-  private static final int REPORT = 5;
-  private static final int STANDING = 6;
-  private static final int AGREED = 7;
-  private static final int OFFER = 8;
-  private static final int GATHERED = 9;
-  private static final int OVERDUE = 10;
-  private static final int FOLLOW = 11;
-  private static final int SUMMON = 12;
+  private static final int LEAVE = 2;
+  private static final int COMPARE_CALLS = 3;
+  private static final int LOG_REQUEST = 4;
+  private static final int LOG_REPORT = 5;
+  private static final int GROUP_STATUS = 6;
+  private static final int CALLS_MATCH = 7;
+  private static final int GATHER_PART = 8;
+  private static final int GATHER_RESULT = 9;
+  private static final int GATHER_TIMEOUT = 10;
+  private static final int PROMISE = 11;
+  private static final int PING = 12;
   private static final int PROPOSE = 13;
   private static final int ACCEPT = 14;
   private static final int DECIDED = 15;
-  private static final int OUTNUMBERED = 16;
-  private static final int MISSED = 17;
+  private static final int NO_QUORUM = 16;
+  private static final int PEER_LOST = 17;
   private static final int BLOCKED = 18;
   private static final int DEADLOCK = 19;
 
   private ControlCodec() {}
 
-  public static Encoder write(ControlMessage note, Encoder out) {
-    return switch (note) {
+  public static Encoder write(ControlMessage message, Encoder out) {
+    return switch (message) {
       case Failed it -> it.cause().write(out.tag(FAILED));
-      case Missed it -> it.cause().write(out.tag(MISSED));
-      case Goodbye it -> writeGoodbye(it, out.tag(GOODBYE));
-      case Ask it -> writeReport(it.own(), out.tag(ASK)).tag(it.wish().ordinal());
-      case Poll it -> out.tag(POLL).int64(it.from());
-      case Report it -> writeReport(it, out.tag(REPORT));
-      case Standing it -> writePlaces(it.places(), out.tag(STANDING));
-      case Agreed it -> out.tag(AGREED).int64(it.call());
-      case Offer it -> out.tag(OFFER).int64(it.gather()).bytes(it.part());
-      case Gathered it -> writeParts(it.parts(), out.tag(GATHERED).int64(it.gather()));
-      case Overdue it -> out.tag(OVERDUE).int64(it.gather());
-      case Follow it -> out.tag(FOLLOW).ranks(it.accepted()).int32(it.proposer());
-      case Summon _ -> out.tag(SUMMON);
+      case PeerLost it -> it.cause().write(out.tag(PEER_LOST));
+      case Leave it -> writeLeave(it, out.tag(LEAVE));
+      case CompareCalls it ->
+          writeReport(it.own(), out.tag(COMPARE_CALLS)).tag(it.reply().ordinal());
+      case LogRequest it -> out.tag(LOG_REQUEST).int64(it.from());
+      case LogReport it -> writeReport(it, out.tag(LOG_REPORT));
+      case GroupStatus it -> writeStatuses(it.statuses(), out.tag(GROUP_STATUS));
+      case CallsMatch it -> out.tag(CALLS_MATCH).int64(it.call());
+      case GatherPart it -> out.tag(GATHER_PART).int64(it.gather()).bytes(it.part());
+      case GatherResult it -> writeParts(it.parts(), out.tag(GATHER_RESULT).int64(it.gather()));
+      case GatherTimeout it -> out.tag(GATHER_TIMEOUT).int64(it.gather());
+      case Promise it -> out.tag(PROMISE).ranks(it.accepted()).int32(it.proposer());
+      case Ping _ -> out.tag(PING);
       case Propose it -> out.tag(PROPOSE).ranks(it.survivors());
       case Accept _ -> out.tag(ACCEPT);
       case Decided it -> out.tag(DECIDED).ranks(it.survivors());
-      case Outnumbered it -> out.tag(OUTNUMBERED).text(it.explanation());
+      case NoQuorum it -> out.tag(NO_QUORUM).text(it.explanation());
       case Blocked it -> writeBlocked(it, out.tag(BLOCKED));
       case Deadlock it -> out.tag(DEADLOCK).text(it.account());
     };
@@ -85,40 +86,40 @@ public final class ControlCodec {
     int tag = in.tag();
     return switch (tag) {
       case FAILED -> new Failed(FailureCause.read(in));
-      case MISSED -> new Missed(FailureCause.read(in));
-      case GOODBYE ->
-          new Goodbye(
+      case PEER_LOST -> new PeerLost(FailureCause.read(in));
+      case LEAVE ->
+          new Leave(
               in.rank(), readReport(in), in.flag() ? FailureCause.read(in) : null, in.ranks());
-      case ASK -> new Ask(readReport(in), in.oneOf(Wish.values()));
-      case POLL -> new Poll(in.int64());
-      case REPORT -> readReport(in);
-      case STANDING -> new Standing(readPlaces(in));
-      case AGREED -> new Agreed(in.int64());
-      case OFFER -> new Offer(in.int64(), in.bytes(Group.MAX_GATHER_BYTES));
-      case GATHERED -> new Gathered(in.int64(), readParts(in));
-      case OVERDUE -> new Overdue(in.int64());
-      case FOLLOW -> new Follow(in.ranks(), in.rank());
-      case SUMMON -> new Summon();
+      case COMPARE_CALLS -> new CompareCalls(readReport(in), in.oneOf(Reply.values()));
+      case LOG_REQUEST -> new LogRequest(in.int64());
+      case LOG_REPORT -> readReport(in);
+      case GROUP_STATUS -> new GroupStatus(readStatuses(in));
+      case CALLS_MATCH -> new CallsMatch(in.int64());
+      case GATHER_PART -> new GatherPart(in.int64(), in.bytes(Group.MAX_GATHER_BYTES));
+      case GATHER_RESULT -> new GatherResult(in.int64(), readParts(in));
+      case GATHER_TIMEOUT -> new GatherTimeout(in.int64());
+      case PROMISE -> new Promise(in.ranks(), in.rank());
+      case PING -> new Ping();
       case PROPOSE -> new Propose(in.ranks());
       case ACCEPT -> new Accept();
       case DECIDED -> new Decided(in.ranks());
-      case OUTNUMBERED -> new Outnumbered(in.text());
+      case NO_QUORUM -> new NoQuorum(in.text());
       case BLOCKED -> readBlocked(in);
       case DEADLOCK -> new Deadlock(in.text());
       default -> throw new ProtocolException("a message is of the unknown kind " + tag);
     };
   }
 
-  private static Encoder writeGoodbye(Goodbye goodbye, Encoder out) {
-    FailureCause failure = goodbye.failure();
-    writeReport(goodbye.last(), out.int32(goodbye.rank())).flag(failure != null);
+  private static Encoder writeLeave(Leave leave, Encoder out) {
+    FailureCause failure = leave.failure();
+    writeReport(leave.last(), out.int32(leave.rank())).flag(failure != null);
     if (failure != null) {
       failure.write(out);
     }
-    return out.ranks(goodbye.survivors());
+    return out.ranks(leave.survivors());
   }
 
-  private static Encoder writeReport(Report report, Encoder out) {
+  private static Encoder writeReport(LogReport report, Encoder out) {
     out.int64(report.from()).int32(report.calls().size());
     for (CallRecord call : report.calls()) {
       CallSignature signature = call.signature();
@@ -129,7 +130,7 @@ public final class ControlCodec {
     return out.text(report.waiting());
   }
 
-  private static Report readReport(Decoder in) throws ProtocolException {
+  private static LogReport readReport(Decoder in) throws ProtocolException {
     long from = in.int64();
     List<CallRecord> calls = new ArrayList<>();
     for (int left = in.upTo(CallLog.CAPACITY); left > 0; left--) {
@@ -138,23 +139,26 @@ public final class ControlCodec {
           new CallSignature(in.text(), in.text(), in.text(), in.int64(), in.int32(), in.text());
       calls.add(new CallRecord(number, signature, in.int64(), 0, 0, in.flag()));
     }
-    return new Report(from, calls, in.text());
+    return new LogReport(from, calls, in.text());
   }
 
-  private static Encoder writePlaces(List<Place> places, Encoder out) {
-    out.int32(places.size());
-    for (Place place : places) {
-      out.ranks(place.ranks()).int64(place.latest()).flag(place.answering()).text(place.doing());
+  private static Encoder writeStatuses(List<RankStatus> statuses, Encoder out) {
+    out.int32(statuses.size());
+    for (RankStatus status : statuses) {
+      out.ranks(status.ranks())
+          .int64(status.latest())
+          .flag(status.answering())
+          .text(status.activity());
     }
     return out;
   }
 
-  private static List<Place> readPlaces(Decoder in) throws ProtocolException {
-    List<Place> places = new ArrayList<>();
+  private static List<RankStatus> readStatuses(Decoder in) throws ProtocolException {
+    List<RankStatus> statuses = new ArrayList<>();
     for (int left = in.upTo(CclRuntime.MAX_RANKS); left > 0; left--) {
-      places.add(new Place(in.ranks(), in.int64(), in.flag(), in.text()));
+      statuses.add(new RankStatus(in.ranks(), in.int64(), in.flag(), in.text()));
     }
-    return places;
+    return statuses;
   }
 
   private static Encoder writeParts(List<byte[]> parts, Encoder out) {

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** A {@link ControlSession} on a socket that never blocks. One thread uses it at a time. */
 public final class ControlConnection {
   /** So that one busy link cannot starve the others. */
-  private static final int MOST_READS_PER_TURN = 256;
+  private static final int MOST_READS_AT_ONCE = 256;
 
   /** The JDK copies all that it is given to native memory, however little the socket takes. */
   private static final int MOST_BUFFERS_PER_WRITE = 6;
@@ -28,14 +28,14 @@ public final class ControlConnection {
   private @Nullable IOException writeFailure;
   private boolean finishing;
 
-  ControlConnection(SocketChannel channel, Selector selector, boolean caller, int rank, byte[] key)
+  ControlConnection(SocketChannel channel, Selector selector, boolean client, int rank, byte[] key)
       throws IOException {
     this.channel = channel;
     channel.configureBlocking(false);
     channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
     this.session =
         new ControlSession(
-            caller, rank, key, Hmac.random(), bytes -> unsent.add(ByteBuffer.wrap(bytes)));
+            client, rank, key, Hmac.random(), bytes -> unsent.add(ByteBuffer.wrap(bytes)));
     this.incoming = ByteBuffer.allocate(session.expectedBytes());
     this.selection = channel.register(selector, SelectionKey.OP_READ, this);
   }
@@ -114,7 +114,7 @@ public final class ControlConnection {
       return true;
     }
     flush();
-    for (int reads = 0; reads < MOST_READS_PER_TURN && channel.isOpen(); reads++) {
+    for (int reads = 0; reads < MOST_READS_AT_ONCE && channel.isOpen(); reads++) {
       if (channel.read(incoming) < 0) {
         // A write that met a reset has used up the error, and the read then sees a plain end.
         if (writeFailure != null) {

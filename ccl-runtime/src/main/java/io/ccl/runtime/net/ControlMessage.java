@@ -16,57 +16,57 @@ public sealed interface ControlMessage {
   record Failed(FailureCause cause) implements ControlMessage {}
 
   /** A member has lost another, which is a failure unless the coordinator has had its goodbye. */
-  record Missed(FailureCause cause) implements ControlMessage {}
+  record PeerLost(FailureCause cause) implements ControlMessage {}
 
   /**
    * A member has left: to the coordinator, and from there to all, the member included.
    *
    * @param survivors the outcome of a shrink that the member knows of, or else empty
    */
-  record Goodbye(int rank, Report last, @Nullable FailureCause failure, BitSet survivors)
+  record Leave(int rank, LogReport last, @Nullable FailureCause failure, BitSet survivors)
       implements ControlMessage {}
 
   /** A waiting member asks the coordinator to compare the members' calls. */
-  record Ask(Report own, Wish wish) implements ControlMessage {}
+  record CompareCalls(LogReport own, Reply reply) implements ControlMessage {}
 
-  /** What an {@link Ask} wants back, besides a failure if the calls differ. */
-  enum Wish {
-    NOTHING,
-    STANDING,
-    AGREEMENT
+  /** What an {@link CompareCalls} wants back, besides a failure if the calls differ. */
+  enum Reply {
+    NONE,
+    STATUS,
+    CONFIRMATION
   }
 
-  /** The coordinator asks for a {@link Report}. */
-  record Poll(long from) implements ControlMessage {}
+  /** The coordinator asks for a {@link LogReport}. */
+  record LogRequest(long from) implements ControlMessage {}
 
   /**
    * A member's calls from a number on, and in any case its latest.
    *
    * @param waiting what it is stalled on, other than a collective of this communicator, or empty
    */
-  record Report(long from, List<CallRecord> calls, String waiting) implements ControlMessage {
+  record LogReport(long from, List<CallRecord> calls, String waiting) implements ControlMessage {
     public long latest() {
       return calls.isEmpty() ? 0 : calls.getLast().number();
     }
   }
 
   /** Where all members stand. */
-  record Standing(List<Place> places) implements ControlMessage {}
+  record GroupStatus(List<RankStatus> statuses) implements ControlMessage {}
 
   /** Members that stand alike, and in words what they are doing. */
-  record Place(BitSet ranks, long latest, boolean answering, String doing) {}
+  record RankStatus(BitSet ranks, long latest, boolean answering, String activity) {}
 
   /** All members agree up to this call. */
-  record Agreed(long call) implements ControlMessage {}
+  record CallsMatch(long call) implements ControlMessage {}
 
   /** A member's part of an all-gather, for the first rank of its list. */
-  record Offer(long gather, byte[] part) implements ControlMessage {}
+  record GatherPart(long gather, byte[] part) implements ControlMessage {}
 
   /** The next parts of an all-gather's result. */
-  record Gathered(long gather, List<byte[]> parts) implements ControlMessage {}
+  record GatherResult(long gather, List<byte[]> parts) implements ControlMessage {}
 
   /** A member's time for an all-gather is up, and only the collector knows who is missing. */
-  record Overdue(long gather) implements ControlMessage {}
+  record GatherTimeout(long gather) implements ControlMessage {}
 
   /**
    * A survivor follows the receiver as the leader of a shrink, and no earlier leader.
@@ -74,10 +74,10 @@ public sealed interface ControlMessage {
    * @param accepted the latest proposal that it accepted, or else empty
    * @param proposer the leader who made that proposal
    */
-  record Follow(BitSet accepted, int proposer) implements ControlMessage {}
+  record Promise(BitSet accepted, int proposer) implements ControlMessage {}
 
   /** Asks after a member that is awaited, which answers only if it has failed or moved on. */
-  record Summon() implements ControlMessage {}
+  record Ping() implements ControlMessage {}
 
   record Propose(BitSet survivors) implements ControlMessage {}
 
@@ -86,7 +86,7 @@ public sealed interface ControlMessage {
   record Decided(BitSet survivors) implements ControlMessage {}
 
   /** The leader's followers are too few to be sure that no others go on. */
-  record Outnumbered(String explanation) implements ControlMessage {}
+  record NoQuorum(String explanation) implements ControlMessage {}
 
   /**
    * What a rank has long been waiting for, in all of its communicators. It is about the whole job,

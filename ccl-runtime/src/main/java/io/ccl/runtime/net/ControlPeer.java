@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ControlPeer {
   final int rank;
-  final ReliableStream notes = new ReliableStream();
+  final ReliableStream messages = new ReliableStream();
 
   /** The open links: two if both ranks called at once. */
   final List<ControlConnection> links = new ArrayList<>(1);
@@ -30,7 +30,7 @@ final class ControlPeer {
   @Nullable Long refusedAt;
 
   /** How many links to it have opened since this rank began to close. */
-  int goodbyes;
+  int closingAttempts;
 
   boolean lost;
   boolean expelled;
@@ -53,13 +53,13 @@ final class ControlPeer {
   }
 
   /** Returns whether its host has taken a call that its process has yet to answer. */
-  boolean isRinging() {
+  boolean isAwaitingHandshake() {
     return call != null && call.isConnected();
   }
 
   /** Returns whether something is yet to be handed to the operating system. */
   boolean hasUnsent() {
-    return !isGone() && notes.hasUnsent();
+    return !isGone() && messages.hasUnsent();
   }
 
   void setEvidence(PeerLoss loss) {
@@ -71,7 +71,7 @@ final class ControlPeer {
 
   /** Forgets a link that has ended, and arranges for a new call. */
   void broke(ControlConnection link, String why) {
-    notes.ended(link);
+    messages.ended(link);
     links.remove(link);
     breakage = why;
   }

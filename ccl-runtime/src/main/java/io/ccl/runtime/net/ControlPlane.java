@@ -5,13 +5,13 @@ import java.util.function.Supplier;
 
 /**
  * How one rank's notes reach the others of its job, in order for each pair, and how it learns that
- * one is gone. All but {@link #close} and {@link #shared} is called with the {@link #monitor} held,
+ * one is gone. All but {@link #close} and {@link #shared} is called with the {@link #lock} held,
  * and so is the listener, which is never called from within a method of the plane.
  */
 public interface ControlPlane {
   /** The failure policy. Ranks are those of the job. */
   interface Listener {
-    void received(int from, long communicator, ControlMessage note);
+    void received(int from, long communicator, ControlMessage message);
 
     /**
      * Follows all notes from that rank. It is told only of ranks that are watched or written to.
@@ -22,12 +22,12 @@ public interface ControlPlane {
     void broke(Throwable cause);
   }
 
-  ControlLock monitor();
+  ControlLock lock();
 
   void start(Listener listener);
 
   /** Sends a note to any rank, this one too, without waiting. A lost rank gets nothing. */
-  void send(int to, long communicator, ControlMessage note);
+  void send(int to, long communicator, ControlMessage message);
 
   /** Makes sure that the loss of this rank will be noticed. */
   void watch(int rank);

@@ -23,9 +23,9 @@ import org.jspecify.annotations.Nullable;
 /** One rank's listener and links. A stranger holds a few bytes here, for a few seconds at most. */
 public final class ControlReactor implements AutoCloseable {
   private static final long HANDSHAKE_NANOS = TimeUnit.SECONDS.toNanos(10);
-  private static final int MOST_HANDSHAKES_ANSWERED = 512;
+  private static final int MOST_INBOUND_HANDSHAKES = 512;
   private static final int BACKLOG = 4096;
-  private static final int ACCEPTS_PER_TURN = 64;
+  private static final int MOST_ACCEPTS_AT_ONCE = 64;
   private static final long ACCEPT_AGAIN_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
   /** What happens on links. It is called from {@link #dispatch} only. */
@@ -40,11 +40,11 @@ public final class ControlReactor implements AutoCloseable {
   }
 
   private final Selector selector = Selector.open();
-  private final SequencedSet<ControlConnection> answering = new LinkedHashSet<>();
-  private final SequencedSet<ControlConnection> calling = new LinkedHashSet<>();
+  private final SequencedSet<ControlConnection> inbound = new LinkedHashSet<>();
+  private final SequencedSet<ControlConnection> outbound = new LinkedHashSet<>();
   private final DescriptorShortage shortage = new DescriptorShortage();
   private final int rank;
-  private final boolean patient;
+  private final boolean awaitsPausedPeers;
   private @Nullable ServerSocketChannel listener;
   private byte[] listenerKey = {};
 
@@ -54,12 +54,13 @@ public final class ControlReactor implements AutoCloseable {
   /**
    * Makes one that has no listener yet.
    *
-   * @param patient whether a call that has connected is left to ring. If it were given up, a
-   *     process paused in mid-handshake would open the link on waking, and then find it broken.
+   * @param awaitsPausedPeers whether a call that has connected is left to ring. If it were given
+   *     up, a process paused in mid-handshake would open the link on waking, and then find it
+   *     broken.
    */
-  public ControlReactor(int rank, boolean patient) throws IOException {
+  public ControlReactor(int rank, boolean awaitsPausedPeers) throws IOException {
     this.rank = rank;
-    this.patient = patient;
+    this.awaitsPausedPeers = awaitsPausedPeers;
   }
 
   /** Returns a socket that listens on exactly this address and port. */
@@ -116,7 +117,7 @@ public final class ControlReactor implements AutoCloseable {
       // Else a call that happens to get a rendezvous port of this host would keep rank 0 off it.
       channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
       link.connect(address);
-      calling.add(link);
+      outbound.add(link);
       return link;
     } catch (IOException | RuntimeException e) {
       closeQuietly(channel);
@@ -139,8 +140,8 @@ public final class ControlReactor implements AutoCloseable {
         link.reset();
       }
     }
-    answering.clear();
-    calling.clear();
+    inbound.clear();
+    outbound.clear();
   }
 
   /** Waits until a socket is ready, a wake-up, an interrupt or the end of the time. */
@@ -148,7 +149,7 @@ public final class ControlReactor implements AutoCloseable {
     if (nanos <= 0 || !selector.selectedKeys().isEmpty()) {
       selector.selectNow();
     } else {
-      boolean handshakes = !answering.isEmpty() || !calling.isEmpty();
+      boolean handshakes = !inbound.isEmpty() || !outbound.isEmpty();
       long most = acceptFailed ? ACCEPT_AGAIN_NANOS : handshakes ? HANDSHAKE_NANOS / 10 : nanos;
       selector.select(1 + Math.min(nanos, most) / 1_000_000);
     }
@@ -173,11 +174,11 @@ public final class ControlReactor implements AutoCloseable {
     if (acceptFailed) {
       accept();
     }
-    expire(answering, MOST_HANDSHAKES_ANSWERED, handler);
-    if (patient) {
-      calling.removeIf(ControlConnection::isConnected);
+    expire(inbound, MOST_INBOUND_HANDSHAKES, handler);
+    if (awaitsPausedPeers) {
+      outbound.removeIf(ControlConnection::isConnected);
     }
-    expire(calling, Integer.MAX_VALUE, handler);
+    expire(outbound, Integer.MAX_VALUE, handler);
   }
 
   @Override
@@ -192,13 +193,13 @@ public final class ControlReactor implements AutoCloseable {
   }
 
   private void accept() {
-    for (int i = 0; i < ACCEPTS_PER_TURN && listener != null; i++) {
+    for (int i = 0; i < MOST_ACCEPTS_AT_ONCE && listener != null; i++) {
       SocketChannel channel = tryAccept(listener);
       if (channel == null) {
         return;
       }
       try {
-        answering.add(new ControlConnection(channel, selector, false, rank, listenerKey));
+        inbound.add(new ControlConnection(channel, selector, false, rank, listenerKey));
       } catch (IOException goneAlready) {
         closeQuietly(channel);
       } catch (Error e) {
@@ -237,8 +238,8 @@ public final class ControlReactor implements AutoCloseable {
       handler.ended(link, e);
     }
     if (link.hasOpened() || link.isClosed()) {
-      answering.remove(link);
-      calling.remove(link);
+      inbound.remove(link);
+      outbound.remove(link);
     }
   }
 

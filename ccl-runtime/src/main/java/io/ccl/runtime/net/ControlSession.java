@@ -29,8 +29,8 @@ public final class ControlSession {
 
   public static final int MAX_FRAME_BYTES = 16 << 20;
 
-  private static final int CALLER_MAGIC = 0x63636c3e;
-  private static final int ANSWERER_MAGIC = 0x63636c3c;
+  private static final int CLIENT_MAGIC = 0x63636c3e;
+  private static final int SERVER_MAGIC = 0x63636c3c;
   private static final int PREFIX_BYTES = 8;
   private static final int GREETING_BYTES = PREFIX_BYTES + Integer.BYTES + Hmac.BYTES;
 
@@ -51,7 +51,7 @@ public final class ControlSession {
     PAYLOAD
   }
 
-  private final boolean caller;
+  private final boolean client;
   private final byte[] greeting;
   private final Consumer<byte[]> output;
   private byte[] key;
@@ -66,13 +66,13 @@ public final class ControlSession {
 
   /** Starts a session, whose bytes for the other end go to {@code output}. */
   public ControlSession(
-      boolean caller, int rank, byte[] key, byte[] nonce, Consumer<byte[]> output) {
-    this.caller = caller;
+      boolean client, int rank, byte[] key, byte[] nonce, Consumer<byte[]> output) {
+    this.client = client;
     this.key = key;
     this.output = output;
-    int magic = caller ? CALLER_MAGIC : ANSWERER_MAGIC;
+    int magic = client ? CLIENT_MAGIC : SERVER_MAGIC;
     this.greeting = new Encoder().int32(magic).int32(VERSION).int32(rank).raw(nonce).toBytes();
-    if (caller) {
+    if (client) {
       output.accept(greeting);
     }
   }
@@ -119,10 +119,10 @@ public final class ControlSession {
 
   private void acceptPrefix(byte[] bytes) throws ProtocolException {
     ByteBuffer fields = ByteBuffer.wrap(bytes);
-    if (fields.getInt() != (caller ? ANSWERER_MAGIC : CALLER_MAGIC)) {
+    if (fields.getInt() != (client ? SERVER_MAGIC : CLIENT_MAGIC)) {
       throw new ProtocolException("it does not speak ccl's protocol");
     }
-    if (!caller) {
+    if (!client) {
       output.accept(greeting);
     }
     int version = fields.getInt();
@@ -141,18 +141,18 @@ public final class ControlSession {
   private void acceptGreeting(byte[] rest) throws ProtocolException {
     peer = new Decoder(rest).rank();
     byte[] theirs = new Encoder().raw(prefix).raw(rest).toBytes();
-    key = caller ? Hmac.hmac(key, greeting, theirs) : Hmac.hmac(key, theirs, greeting);
-    sendKey = derive("frames", caller);
-    receiveKey = derive("frames", !caller);
-    if (caller) {
+    key = client ? Hmac.hmac(key, greeting, theirs) : Hmac.hmac(key, theirs, greeting);
+    sendKey = derive("frames", client);
+    receiveKey = derive("frames", !client);
+    if (client) {
       output.accept(derive("proof", true));
     }
     expect(Expecting.PROOF, Hmac.BYTES);
   }
 
   private void acceptProof(byte[] proof) throws ProtocolException {
-    boolean right = MessageDigest.isEqual(proof, derive("proof", !caller));
-    if (!caller) {
+    boolean right = MessageDigest.isEqual(proof, derive("proof", !client));
+    if (!client) {
       output.accept(right ? derive("proof", false) : new byte[Hmac.BYTES]);
     }
     if (!right) {
@@ -173,8 +173,8 @@ public final class ControlSession {
     return payload;
   }
 
-  private byte[] derive(String purpose, boolean ofCaller) {
-    return Hmac.derive(key, purpose, new Encoder().flag(ofCaller).toBytes());
+  private byte[] derive(String purpose, boolean ofClient) {
+    return Hmac.derive(key, purpose, new Encoder().flag(ofClient).toBytes());
   }
 
   private void expect(Expecting next, int bytes) {

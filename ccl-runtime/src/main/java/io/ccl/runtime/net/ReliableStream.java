@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ReliableStream {
   // The first byte of each frame.
-  static final byte NOTE = 0;
+  static final byte MESSAGE = 0;
   static final byte HEARTBEAT = 1;
   static final byte CLOSING = 2;
   static final byte EXPELLED = 3;

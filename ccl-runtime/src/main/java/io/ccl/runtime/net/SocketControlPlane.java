@@ -3,7 +3,7 @@ package io.ccl.runtime.net;
 import static io.ccl.runtime.net.ReliableStream.CLOSING;
 import static io.ccl.runtime.net.ReliableStream.EXPELLED;
 import static io.ccl.runtime.net.ReliableStream.HEARTBEAT;
-import static io.ccl.runtime.net.ReliableStream.NOTE;
+import static io.ccl.runtime.net.ReliableStream.MESSAGE;
 import static io.ccl.runtime.net.ReliableStream.RESUME;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
@@ -45,11 +45,11 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
   private static final long AWAIT_UNSENT = SECONDS.toNanos(5);
 
   /** On how many new links a closing rank repeats its last notes, if none is acknowledged. */
-  private static final int MOST_GOODBYES = 3;
+  private static final int MOST_CLOSING_ATTEMPTS = 3;
 
   private final HeapReserve reserve = new HeapReserve();
-  private final ControlLock monitor = new ControlLock(this::outOfMemory);
-  private final Map<Integer, ControlPeer> contacts = new HashMap<>();
+  private final ControlLock lock = new ControlLock(this::outOfMemory);
+  private final Map<Integer, ControlPeer> peers = new HashMap<>();
   private final Map<ControlConnection, ControlPeer> calls = new HashMap<>();
   private final int rank;
   private final List<InetSocketAddress> addresses;
@@ -60,7 +60,7 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
   private final ControlReactor reactor;
   private final Thread thread;
   private @Nullable Listener listener;
-  private @Nullable ControlMessage lastNote;
+  private @Nullable ControlMessage lastMessage;
   private long lastCommunicator;
   private byte[] lastFrame = {};
   private long turnAt = System.nanoTime();
@@ -101,8 +101,8 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
   }
 
   @Override
-  public ControlLock monitor() {
-    return monitor;
+  public ControlLock lock() {
+    return lock;
   }
 
   @Override
@@ -113,43 +113,44 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
 
   @Override
   @SuppressWarnings("ReferenceEquality") // A note for many ranks is encoded once.
-  public void send(int to, long communicator, ControlMessage note) {
+  public void send(int to, long communicator, ControlMessage message) {
     if (to == rank) {
-      monitor.later(() -> listener().received(rank, communicator, note));
+      lock.later(() -> listener().received(rank, communicator, message));
     } else if (!closing) {
-      if (note != lastNote || communicator != lastCommunicator) {
-        lastFrame = ControlCodec.write(note, new Encoder().tag(NOTE).int64(communicator)).toBytes();
-        lastNote = note;
+      if (message != lastMessage || communicator != lastCommunicator) {
+        lastFrame =
+            ControlCodec.write(message, new Encoder().tag(MESSAGE).int64(communicator)).toBytes();
+        lastMessage = message;
         lastCommunicator = communicator;
       }
-      ControlPeer contact = contact(to);
-      if (contact.needsCall() && !contact.notes.hasUnacknowledged()) {
-        contact.callAt = System.nanoTime();
+      ControlPeer peer = peer(to);
+      if (peer.needsCall() && !peer.messages.hasUnacknowledged()) {
+        peer.callAt = System.nanoTime();
         reactor.wake();
       }
-      if (!contact.isGone()) {
+      if (!peer.isGone()) {
         byte[] frame = lastFrame;
-        write(() -> contact.notes.send(frame));
+        write(() -> peer.messages.send(frame));
       }
     }
   }
 
   @Override
   public void watch(int other) {
-    if (other != rank && !closing && !contacts.containsKey(other)) {
-      contact(other);
+    if (other != rank && !closing && !peers.containsKey(other)) {
+      peer(other);
       reactor.wake();
     }
   }
 
   @Override
   public void expel(int other) {
-    ControlPeer contact = contact(other);
-    contact.lost = true;
-    if (!contact.expelled) {
-      contact.expelled = true;
-      contact.notes.clear();
-      write(() -> contact.links.forEach(link -> link.send(new byte[] {EXPELLED})));
+    ControlPeer peer = peer(other);
+    peer.lost = true;
+    if (!peer.expelled) {
+      peer.expelled = true;
+      peer.messages.clear();
+      write(() -> peer.links.forEach(link -> link.send(new byte[] {EXPELLED})));
     }
   }
 
@@ -168,7 +169,7 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
 
   @Override
   public void close(boolean patient) {
-    monitor.enter();
+    lock.enter();
     try {
       if (!closing) {
         closingAt = System.nanoTime();
@@ -177,12 +178,10 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
         reactor.wake();
         write(
             () ->
-                contacts
-                    .values()
-                    .forEach(each -> each.links.forEach(SocketControlPlane::sayClosing)));
+                peers.values().forEach(each -> each.links.forEach(SocketControlPlane::sayClosing)));
       }
     } finally {
-      monitor.exit();
+      lock.exit();
     }
     boolean interrupted = false;
     while (thread.isAlive()) {
@@ -210,63 +209,62 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
     if (called != null && called.rank != link.peer()) {
       died(called, "another rank has its port");
     }
-    ControlPeer contact = contact(link.peer());
-    contact.heardAt = System.nanoTime();
-    contact.breakage = null;
-    contact.refusedAt = null;
-    contact.links.add(link);
+    ControlPeer peer = peer(link.peer());
+    peer.heardAt = System.nanoTime();
+    peer.breakage = null;
+    peer.refusedAt = null;
+    peer.links.add(link);
     // A rank that is closing may have called only to learn that its last notes have arrived.
-    contact.notes.sendHeartbeat(link);
-    if (!contact.lost) {
-      contact.notes.resumeOn(link);
+    peer.messages.sendHeartbeat(link);
+    if (!peer.lost) {
+      peer.messages.resumeOn(link);
     }
-    if (contact.expelled) {
+    if (peer.expelled) {
       link.send(new byte[] {EXPELLED});
     }
     if (closing) {
       closingAt = System.nanoTime();
       sayClosing(link);
-      if (++contact.goodbyes == MOST_GOODBYES) {
-        contact.notes.clear();
+      if (++peer.closingAttempts == MOST_CLOSING_ATTEMPTS) {
+        peer.messages.clear();
       }
     }
   }
 
   @Override
   public void received(ControlConnection link, byte[] payload) {
-    ControlPeer contact = contact(link.peer());
-    contact.heardAt = System.nanoTime();
-    contact.doubted &= contact.heardAt - doubtUntil < 0;
+    ControlPeer peer = peer(link.peer());
+    peer.heardAt = System.nanoTime();
+    peer.doubted &= peer.heardAt - doubtUntil < 0;
     try {
-      if (!contact.lost) {
-        read(contact, link, payload);
+      if (!peer.lost) {
+        read(peer, link, payload);
       }
     } catch (ProtocolException e) {
       // Its MAC was right, so a new link would only bring the same frame again.
-      lose(contact, silent("is cut off: it broke the control protocol (" + e.getMessage() + ")"));
+      lose(peer, silent("is cut off: it broke the control protocol (" + e.getMessage() + ")"));
     }
   }
 
-  private void read(ControlPeer contact, ControlConnection link, byte[] payload)
+  private void read(ControlPeer peer, ControlConnection link, byte[] payload)
       throws ProtocolException {
     Decoder in = new Decoder(payload);
     switch (in.tag()) {
-      case NOTE -> {
+      case MESSAGE -> {
         long communicator = in.int64();
-        ControlMessage note = in.whole(ControlCodec.read(in));
-        contact.notes.received(
+        ControlMessage message = in.whole(ControlCodec.read(in));
+        peer.messages.received(
             link,
             payload.length,
-            () -> tell(() -> listener().received(contact.rank, communicator, note)));
+            () -> tell(() -> listener().received(peer.rank, communicator, message)));
       }
-      case HEARTBEAT -> contact.notes.acknowledged(in.int64());
-      case RESUME -> contact.notes.resumed(link, in.int64());
+      case HEARTBEAT -> peer.messages.acknowledged(in.int64());
+      case RESUME -> peer.messages.resumed(link, in.int64());
       case CLOSING -> {
-        contact.setEvidence(PeerLoss.CLOSED);
-        contact.notes.sendHeartbeat(link);
+        peer.setEvidence(PeerLoss.CLOSED);
+        peer.messages.sendHeartbeat(link);
       }
-      case EXPELLED ->
-          lose(contact, silent("went on without this rank, which was paused or cut off"));
+      case EXPELLED -> lose(peer, silent("went on without this rank, which was paused or cut off"));
       default -> throw new ProtocolException("a frame is of an unknown kind");
     }
   }
@@ -279,11 +277,11 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
       callFailed(called, cause);
       return;
     }
-    ControlPeer contact = link.hasOpened() ? contacts.get(link.peer()) : null;
-    if (contact != null && contact.links.contains(link)) {
-      contact.broke(link, cause == null ? "it was closed" : String.valueOf(cause.getMessage()));
-      if (!contact.isGone() && !contact.links.isEmpty()) {
-        contact.notes.resumeOn(contact.links.getLast());
+    ControlPeer peer = link.hasOpened() ? peers.get(link.peer()) : null;
+    if (peer != null && peer.links.contains(link)) {
+      peer.broke(link, cause == null ? "it was closed" : String.valueOf(cause.getMessage()));
+      if (!peer.isGone() && !peer.links.isEmpty()) {
+        peer.messages.resumeOn(peer.links.getLast());
       }
     }
   }
@@ -309,18 +307,18 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
         LockSupport.parkNanos(ControlLock.RETRY_NANOS);
       }
     }
-    monitor.enter();
+    lock.enter();
     try {
       reserve.release();
       reactor.close();
     } finally {
-      monitor.exit();
+      lock.exit();
     }
   }
 
   /** Waits out a full heap, and fails the rank's communicators for anything else. */
   private void recoverFrom(Throwable cause) {
-    monitor.enter();
+    lock.enter();
     try {
       try {
         linksAreSuspect = true;
@@ -329,7 +327,7 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
           listener().broke(cause);
         }
       } finally {
-        monitor.exit();
+        lock.exit();
       }
     } catch (Throwable another) {
       // A queued task threw. The next turn goes on with the rest.
@@ -357,10 +355,10 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
   private void replaceLinks() {
     reactor.resetLinks();
     calls.clear();
-    for (ControlPeer contact : contacts.values()) {
-      contact.call = null;
-      while (!contact.links.isEmpty()) {
-        contact.broke(contact.links.getLast(), "this rank ran out of memory");
+    for (ControlPeer peer : peers.values()) {
+      peer.call = null;
+      while (!peer.links.isEmpty()) {
+        peer.broke(peer.links.getLast(), "this rank ran out of memory");
       }
     }
     linksAreSuspect = false;
@@ -368,14 +366,14 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
 
   /** Serves sockets and timers, and returns the time until the next timer, or -1 at the end. */
   private long turn() {
-    monitor.enter();
+    lock.enter();
     try {
       allowForOwnPause();
       if (linksAreSuspect) {
         replaceLinks();
       }
       reactor.dispatch(this);
-      monitor.deliver();
+      lock.deliver();
       long now = System.nanoTime();
       boolean beat = now - beatAt >= beatNanos;
       if (beat) {
@@ -383,15 +381,15 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
         reserve.refill();
       }
       long pause = beatAt + beatNanos - now;
-      for (ControlPeer contact : contacts.values()) {
-        for (ControlConnection link : contact.links) {
-          if (beat && !contact.isGone() && !link.hasUnsent()) {
-            contact.notes.sendHeartbeat(link);
+      for (ControlPeer peer : peers.values()) {
+        for (ControlConnection link : peer.links) {
+          if (beat && !peer.isGone() && !link.hasUnsent()) {
+            peer.messages.sendHeartbeat(link);
           }
         }
-        pause = Math.min(pause, tend(contact, now));
+        pause = Math.min(pause, tend(peer, now));
       }
-      if (!monitor.deliver() || linksAreSuspect) {
+      if (!lock.deliver() || linksAreSuspect) {
         pause = Math.min(pause, ControlLock.RETRY_NANOS);
       }
       if (closing) {
@@ -399,7 +397,7 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
       }
       return pause;
     } finally {
-      monitor.exit();
+      lock.exit();
     }
   }
 
@@ -409,108 +407,109 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
     long gap = now - turnAt;
     turnAt = now;
     if (gap > 2 * beatNanos) {
-      for (ControlPeer contact : contacts.values()) {
-        contact.heardAt += Math.min(gap, now - contact.heardAt);
-        contact.evidenceAt = now;
+      for (ControlPeer peer : peers.values()) {
+        peer.heardAt += Math.min(gap, now - peer.heardAt);
+        peer.evidenceAt = now;
       }
     }
     if (gap > riskyPauseNanos - beatNanos) {
       // What arrives at first was sent during the pause.
       doubtUntil = now + riskyPauseNanos;
       mayBeLeftBehind = true;
-      contacts.values().forEach(contact -> contact.doubted = true);
+      peers.values().forEach(peer -> peer.doubted = true);
     }
   }
 
   /** Acts on a contact's timers, and returns the time until its next. */
-  private long tend(ControlPeer contact, long now) {
-    if (contact.lost) {
+  private long tend(ControlPeer peer, long now) {
+    if (peer.lost) {
       return Long.MAX_VALUE;
     }
-    if (contact.evidence != null) {
-      if (contact.links.isEmpty() || now - contact.evidenceAt > AWAIT_END_OF_LINKS) {
-        lose(contact, contact.evidence);
+    if (peer.evidence != null) {
+      if (peer.links.isEmpty() || now - peer.evidenceAt > AWAIT_END_OF_LINKS) {
+        lose(peer, peer.evidence);
       }
       return CALL_AGAIN;
     }
-    if (now - contact.heardAt - beatNanos > silenceNanos) {
-      lose(contact, silent(explainSilence(contact)));
-    } else if (contact.needsCall() && (!closing || contact.notes.hasUnacknowledged())) {
-      if (now - contact.callAt >= 0) {
-        call(contact, now);
+    if (now - peer.heardAt - beatNanos > silenceNanos) {
+      lose(peer, silent(explainSilence(peer)));
+    } else if (peer.needsCall() && (!closing || peer.messages.hasUnacknowledged())) {
+      if (now - peer.callAt >= 0) {
+        call(peer, now);
       }
-      return Math.max(0, contact.callAt - now);
+      return Math.max(0, peer.callAt - now);
     }
     return Long.MAX_VALUE;
   }
 
-  private String explainSilence(ControlPeer contact) {
+  private String explainSilence(ControlPeer peer) {
     String why =
-        contact.breakage == null
+        peer.breakage == null
             ? "its host is down or cut off, or it is paused"
             : "it is cut off: its connection broke ("
-                + contact.breakage
+                + peer.breakage
                 + ") and could not be made again";
     return ("has been silent for " + Warnings.words(silenceNanos) + " (CCL_HEARTBEAT_TIMEOUT): ")
         + lastingShortage().map(shortage -> "job rank " + rank + " " + shortage).orElse(why);
   }
 
-  private void call(ControlPeer contact, long now) {
-    contact.callAt = now + CALL_AGAIN;
+  private void call(ControlPeer peer, long now) {
+    peer.callAt = now + CALL_AGAIN;
     try {
-      contact.call = reactor.call(addresses.get(contact.rank), key);
-      calls.put(contact.call, contact);
+      peer.call = reactor.call(addresses.get(peer.rank), key);
+      calls.put(peer.call, peer);
     } catch (IOException e) {
-      callFailed(contact, e);
+      callFailed(peer, e);
     }
   }
 
-  private void callFailed(ControlPeer contact, @Nullable IOException cause) {
+  private void callFailed(ControlPeer peer, @Nullable IOException cause) {
     // A call is given up long before the system would time it out, so this is a refusal.
     boolean refused = cause instanceof ConnectException;
     if (refused || cause instanceof ProtocolException) {
       long now = System.nanoTime();
-      contact.refusedAt = Objects.requireNonNullElse(contact.refusedAt, now);
-      InetAddress host = addresses.get(contact.rank).getAddress();
+      peer.refusedAt = Objects.requireNonNullElse(peer.refusedAt, now);
+      InetAddress host = addresses.get(peer.rank).getAddress();
       if (closing
           || host.equals(addresses.get(rank).getAddress())
-          || now - contact.refusedAt >= Math.min(CONFIRM_REFUSAL, riskyPauseNanos / 4)) {
-        died(contact, refused ? "its port is closed" : "another program has its port");
+          || now - peer.refusedAt >= Math.min(CONFIRM_REFUSAL, riskyPauseNanos / 4)) {
+        died(peer, refused ? "its port is closed" : "another program has its port");
       }
     }
   }
 
-  private void died(ControlPeer contact, String evidence) {
-    boolean wasOutOfTouch = System.nanoTime() - contact.heardAt > riskyPauseNanos - beatNanos;
-    contact.setEvidence(
-        contact.doubted || wasOutOfTouch
+  private void died(ControlPeer peer, String evidence) {
+    boolean wasOutOfTouch = System.nanoTime() - peer.heardAt > riskyPauseNanos - beatNanos;
+    peer.setEvidence(
+        peer.doubted || wasOutOfTouch
             ? silent("went away while this rank was paused or out of touch")
             : new PeerLoss(PeerLoss.Kind.DIED, "died: " + evidence));
   }
 
-  private void lose(ControlPeer contact, PeerLoss loss) {
+  private void lose(ControlPeer peer, PeerLoss loss) {
     if (!loss.isCertain()) {
       mayBeLeftBehind = true;
-      contacts
+      peers
           .values()
           .forEach(other -> other.doubted |= other.links.isEmpty() && other.breakage == null);
     }
-    tell(() -> listener().lost(contact.rank, loss));
-    contact.lost = true;
-    contact.notes.clear();
+    tell(() -> listener().lost(peer.rank, loss));
+    peer.lost = true;
+    peer.messages.clear();
   }
 
   private void tell(Runnable delivery) {
     if (!closing) {
-      monitor.later(delivery);
+      lock.later(delivery);
     }
   }
 
   private boolean isDoneClosing(long now) {
-    for (ControlPeer contact : contacts.values()) {
-      boolean unanswered = !contact.lost && !contact.links.isEmpty();
-      boolean awaited = now - closingAt < AWAIT_UNSENT || (closesPatiently && contact.isRinging());
-      if ((contact.hasUnsent() && awaited)
+    for (ControlPeer peer : peers.values()) {
+      boolean unanswered = !peer.lost && !peer.links.isEmpty();
+      boolean awaited =
+          now - closingAt < AWAIT_UNSENT || (closesPatiently && peer.isAwaitingHandshake());
+      if ((peer.hasUnsent() && awaited)
           || (unanswered && now - closingAt < AWAIT_REPLY_TO_CLOSING)) {
         return false;
       }
@@ -518,15 +517,15 @@ public final class SocketControlPlane implements ControlPlane, ControlReactor.Ha
     return true;
   }
 
-  private ControlPeer contact(int other) {
-    ControlPeer contact = contacts.get(other);
-    if (contact == null) {
+  private ControlPeer peer(int other) {
+    ControlPeer peer = peers.get(other);
+    if (peer == null) {
       long now = System.nanoTime();
-      contact = new ControlPeer(other, now, other < rank ? now : now + LOWER_RANK_DELAY);
-      contact.doubted = mayBeLeftBehind;
-      contacts.put(other, contact);
+      peer = new ControlPeer(other, now, other < rank ? now : now + LOWER_RANK_DELAY);
+      peer.doubted = mayBeLeftBehind;
+      peers.put(other, peer);
     }
-    return contact;
+    return peer;
   }
 
   private Listener listener() {

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The plane of ranks that are threads of one run. A note has arrived when its sender unlocks. */
 public final class ThreadControlPlane implements ControlPlane {
-  private final ControlLock monitor;
+  private final ControlLock lock;
   private final List<ThreadControlPlane> all;
   private final Map<Long, Map<Object, Object>> shared;
   private final int rank;
@@ -21,8 +21,8 @@ public final class ThreadControlPlane implements ControlPlane {
   private boolean closed;
 
   private ThreadControlPlane(
-      ControlLock monitor, List<ThreadControlPlane> all, Map<Long, Map<Object, Object>> shared) {
-    this.monitor = monitor;
+      ControlLock lock, List<ThreadControlPlane> all, Map<Long, Map<Object, Object>> shared) {
+    this.lock = lock;
     this.all = all;
     this.shared = shared;
     this.rank = all.size();
@@ -30,18 +30,18 @@ public final class ThreadControlPlane implements ControlPlane {
 
   /** Returns a plane for each rank. All are started before any is sent to. */
   public static List<ThreadControlPlane> of(int ranks) {
-    ControlLock monitor = new ControlLock();
+    ControlLock lock = new ControlLock();
     Map<Long, Map<Object, Object>> shared = new ConcurrentHashMap<>();
     List<ThreadControlPlane> all = new ArrayList<>();
     while (all.size() < ranks) {
-      all.add(new ThreadControlPlane(monitor, all, shared));
+      all.add(new ThreadControlPlane(lock, all, shared));
     }
     return List.copyOf(all);
   }
 
   @Override
-  public ControlLock monitor() {
-    return monitor;
+  public ControlLock lock() {
+    return lock;
   }
 
   @Override
@@ -50,13 +50,13 @@ public final class ThreadControlPlane implements ControlPlane {
   }
 
   @Override
-  public void send(int to, long communicator, ControlMessage note) {
+  public void send(int to, long communicator, ControlMessage message) {
     watch(to);
     ThreadControlPlane receiver = all.get(to);
-    monitor.later(
+    lock.later(
         () -> {
           if (receiver.listener != null) {
-            receiver.listener.received(rank, communicator, note);
+            receiver.listener.received(rank, communicator, message);
           }
         });
   }
@@ -97,7 +97,7 @@ public final class ThreadControlPlane implements ControlPlane {
 
   @Override
   public void close(boolean patient) {
-    monitor.enter();
+    lock.enter();
     try {
       closed = true;
       listener = null;
@@ -105,12 +105,12 @@ public final class ThreadControlPlane implements ControlPlane {
         all.get(each).tellOfClosing(rank);
       }
     } finally {
-      monitor.exit();
+      lock.exit();
     }
   }
 
   private void tellOfClosing(int other) {
-    monitor.later(
+    lock.later(
         () -> {
           if (listener != null) {
             listener.lost(other, PeerLoss.CLOSED);

@@ -87,14 +87,14 @@ public final class ControlFuzzer {
   }
 
   private static SessionEnd openSession() {
-    SessionEnd caller = new SessionEnd(true, "key", 1);
-    SessionEnd answerer = new SessionEnd(false, "key", 2);
+    SessionEnd client = new SessionEnd(true, "key", 1);
+    SessionEnd server = new SessionEnd(false, "key", 2);
     try {
-      caller.shakeHands(answerer);
+      client.shakeHands(server);
     } catch (ProtocolException e) {
       throw new AssertionError(e);
     }
-    return answerer;
+    return server;
   }
 
   private static void launch(String lines) {

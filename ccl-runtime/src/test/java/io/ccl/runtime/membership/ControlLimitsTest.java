@@ -17,29 +17,29 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ControlLimitsTest {
   private static final int LONGEST = 16 << 20;
 
-  private final SessionEnd caller = new SessionEnd(true, "token", 1);
-  private final SessionEnd answerer = new SessionEnd(false, "token", 2);
+  private final SessionEnd client = new SessionEnd(true, "token", 1);
+  private final SessionEnd server = new SessionEnd(false, "token", 2);
 
   @Test
   void aMessageOf16MebibytesArrives() throws ProtocolException {
     byte[] message = new byte[LONGEST];
     new Random(1).nextBytes(message);
-    caller.shakeHands(answerer);
-    caller.session.send(message);
-    assertArrayEquals(message, answerer.read(caller.take()).getFirst());
+    client.shakeHands(server);
+    client.session.send(message);
+    assertArrayEquals(message, server.read(client.take()).getFirst());
   }
 
   @ParameterizedTest
   @ValueSource(ints = {LONGEST + 1, 10 * LONGEST})
   void aLongerOneIsRefusedByItsLength(int bytes) throws ProtocolException {
-    caller.shakeHands(answerer);
+    client.shakeHands(server);
     byte[] length = new Encoder().int32(bytes).toBytes();
-    assertThrows(ProtocolException.class, () -> answerer.read(length));
+    assertThrows(ProtocolException.class, () -> server.read(length));
   }
 
   @Test
   void untilTheChallengeIsPassedAConnectionIsReadInUnder64Bytes() throws ProtocolException {
-    byte[] handshake = caller.shakeHands(answerer);
+    byte[] handshake = client.shakeHands(server);
     ControlSession fresh = new SessionEnd(false, "token", 2).session;
     for (int at = 0; at < handshake.length; ) {
       int bytes = fresh.expectedBytes();

@@ -25,7 +25,7 @@ import java.util.stream.IntStream;
 
 /** The jobs of a test's ranks, on either plane, and what an engine would do with them. */
 final class ControlRanks implements AutoCloseable {
-  enum Plane {
+  enum Mode {
     THREADS,
     SOCKETS
   }
@@ -41,8 +41,8 @@ final class ControlRanks implements AutoCloseable {
   }
 
   /** The settings are names and values in turn. */
-  static ControlRanks start(Plane plane, int size, String... settings) throws Exception {
-    if (plane == Plane.THREADS) {
+  static ControlRanks start(Mode mode, int size, String... settings) throws Exception {
+    if (mode == Mode.THREADS) {
       return new ControlRanks(Jobs.ofThreads(size, settings(options(settings).build(), Map.of())));
     }
     Path directory = Files.createTempDirectory("ccl-test");

@@ -15,7 +15,7 @@ import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
 import io.ccl.MismatchException;
 import io.ccl.PeerFailedException;
-import io.ccl.runtime.membership.ControlRanks.Plane;
+import io.ccl.runtime.membership.ControlRanks.Mode;
 import io.ccl.runtime.trace.CallSignature;
 import java.util.List;
 import java.util.concurrent.Future;
@@ -24,9 +24,9 @@ import org.junit.jupiter.api.Test;
 
 /** What a rank is told when its wait cannot end. */
 class DiagnosisTest {
-  @OnBothPlanes
-  void ranksThatAllWaitLearnWhatEachPassed(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 4)) {
+  @OnThreadsAndSockets
+  void ranksThatAllWaitLearnWhatEachPassed(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 4)) {
       for (int rank = 0; rank < 4; rank++) {
         for (int number = 1; number <= 40; number++) {
           call(ranks.world(rank), allReduce(number));
@@ -41,9 +41,9 @@ class DiagnosisTest {
     }
   }
 
-  @OnBothPlanes
-  void theFirstCallThatDiffersIsFoundFarBack(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
+  @OnThreadsAndSockets
+  void theFirstCallThatDiffersIsFoundFarBack(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 3)) {
       for (int rank = 0; rank < 3; rank++) {
         for (int number = 1; number <= 3000; number++) {
           int root = number == 2500 ? rank : 0;
@@ -59,7 +59,7 @@ class DiagnosisTest {
 
   @Test
   void aVerdictDoesNotWaitLongForARankThatIsBehind() throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 3)) {
+    try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 3)) {
       begin(ranks.world(1), allReduce(4));
       begin(ranks.world(2), new CallSignature("barrier", "", "", -1, -1, ""));
       assertEquals(
@@ -69,9 +69,9 @@ class DiagnosisTest {
     }
   }
 
-  @OnBothPlanes
-  void ranksThatOnlySentLearnAtClose(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 2)) {
+  @OnThreadsAndSockets
+  void ranksThatOnlySentLearnAtClose(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 2)) {
       call(ranks.world(0), new CallSignature("reduce", "INT32", "MAX", 4, 1, ""));
       call(ranks.world(1), new CallSignature("reduce", "FLOAT32", "MIN", 4, 1, ""));
       ranks.world(1).confirmCalls(() -> {});
@@ -82,9 +82,9 @@ class DiagnosisTest {
     }
   }
 
-  @OnBothPlanes
-  void confirmationWaitsForTheLastRank(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
+  @OnThreadsAndSockets
+  void confirmationWaitsForTheLastRank(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 3)) {
       call(ranks.world(0), allReduce(1));
       call(ranks.world(1), allReduce(1));
       ranks.finish(0);
@@ -101,9 +101,9 @@ class DiagnosisTest {
     }
   }
 
-  @OnBothPlanes
-  void aRankThatClosedOneCallEarlyIsNamed(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
+  @OnThreadsAndSockets
+  void aRankThatClosedOneCallEarlyIsNamed(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 3)) {
       ControlRanks.upTo(3).forEach(rank -> call(ranks.world(rank), allReduce(1)));
       ranks.finish(0);
       begin(ranks.world(2), allReduce(2));
@@ -117,9 +117,9 @@ class DiagnosisTest {
     }
   }
 
-  @OnBothPlanes
-  void aRankThatSkippedACallAndClosedIsAMismatch(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 2)) {
+  @OnThreadsAndSockets
+  void aRankThatSkippedACallAndClosedIsAMismatch(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 2)) {
       call(ranks.world(0), allReduce(2));
       ranks.finish(0);
       call(ranks.world(1), allReduce(1));
@@ -128,16 +128,16 @@ class DiagnosisTest {
     }
   }
 
-  @OnBothPlanes
-  void aDepartureFailsOnlyWaitsThatCannotEnd(Plane plane) throws Exception {
+  @OnThreadsAndSockets
+  void aDepartureFailsOnlyWaitsThatCannotEnd(Mode mode) throws Exception {
     long aWhile = TimeUnit.SECONDS.toNanos(20);
-    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
+    try (ControlRanks ranks = ControlRanks.start(mode, 3)) {
       Membership waiter = ranks.world(0);
       call(ranks.world(1), allReduce(1));
       ranks.finish(1);
       begin(waiter, allReduce(1));
       ControlRanks.await(() -> waiter.hasLeft(1));
-      for (int turn = 0; turn < 7; turn++) {
+      for (int round = 0; round < 7; round++) {
         waiter.stalled(new Stall(true, "", List.of(1), false, aWhile));
         waiter.stalled(new Stall(false, "receive from any rank", List.of(1, 2), true, aWhile));
         Thread.sleep(100);
@@ -151,7 +151,7 @@ class DiagnosisTest {
 
   @Test
   void aTimeoutNamesTheLateRanksNotTheNeighbour() throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 5, "timeout", "300ms")) {
+    try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 5, "timeout", "300ms")) {
       ControlRanks.upTo(4).forEach(rank -> call(ranks.world(rank), allReduce(1)));
       ControlRanks.upTo(2).forEach(rank -> begin(ranks.world(rank), allReduce(2)));
       CclException e = stall(ranks.world(1), 0);

@@ -26,7 +26,7 @@ import java.util.function.Supplier;
  */
 final class FaultyNetwork implements AutoCloseable {
   final List<Job> jobs = new ArrayList<>();
-  private final ControlLock monitor = new ControlLock();
+  private final ControlLock lock = new ControlLock();
   private final int size;
   private final Random random;
   private final ControlPlane.Listener[] listeners;
@@ -35,7 +35,7 @@ final class FaultyNetwork implements AutoCloseable {
   private final BitSet told = new BitSet();
   private final PeerLoss[] broken;
   private final List<Map.Entry<Integer, Runnable>> faults = new ArrayList<>();
-  private final Thread courier = Thread.ofPlatform().daemon().unstarted(this::deliver);
+  private final Thread deliverer = Thread.ofPlatform().daemon().unstarted(this::deliver);
   private int deliveries;
 
   FaultyNetwork(int size, long seed) {
@@ -49,9 +49,10 @@ final class FaultyNetwork implements AutoCloseable {
     Settings settings = ControlRanks.settings(ControlRanks.options().build(), Map.of());
     InetSocketAddress nowhere = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
     Roster.Entry entry = new Roster.Entry(0, "host", 1, nowhere);
-    JobDirectory cast = new JobDirectory(new Roster(seed, Collections.nCopies(size, entry)), null);
+    JobDirectory directory =
+        new JobDirectory(new Roster(seed, Collections.nCopies(size, entry)), null);
     for (int rank = 0; rank < size; rank++) {
-      jobs.add(RankJob.start(rank, cast, new End(rank), FailurePolicy.of(settings), settings));
+      jobs.add(RankJob.start(rank, directory, new End(rank), FailurePolicy.of(settings), settings));
     }
   }
 
@@ -66,12 +67,12 @@ final class FaultyNetwork implements AutoCloseable {
   }
 
   void start() {
-    courier.start();
+    deliverer.start();
   }
 
   /** Returns whether all faults are over and nothing is in flight, at a moment that suits. */
   boolean isQuietAnd(BooleanSupplier condition) {
-    monitor.enter();
+    lock.enter();
     try {
       if (links.stream().allMatch(ArrayDeque::isEmpty) && condition.getAsBoolean()) {
         deliveries = Integer.MAX_VALUE / 2;
@@ -79,14 +80,14 @@ final class FaultyNetwork implements AutoCloseable {
       }
       return false;
     } finally {
-      monitor.exit();
+      lock.exit();
     }
   }
 
   @Override
   public void close() throws InterruptedException {
-    courier.interrupt();
-    courier.join();
+    deliverer.interrupt();
+    deliverer.join();
   }
 
   /** A victim runs on as if all others were silent, so that its thread ends. */
@@ -116,7 +117,7 @@ final class FaultyNetwork implements AutoCloseable {
 
   private void deliver() {
     while (!Thread.currentThread().isInterrupted()) {
-      monitor.enter();
+      lock.enter();
       try {
         for (var fault : List.copyOf(faults)) {
           if (fault.getKey() <= deliveries) {
@@ -130,7 +131,7 @@ final class FaultyNetwork implements AutoCloseable {
           busy.get(random.nextInt(busy.size())).removeFirst().run();
         }
       } finally {
-        monitor.exit();
+        lock.exit();
       }
       LockSupport.parkNanos(20_000);
     }
@@ -144,8 +145,8 @@ final class FaultyNetwork implements AutoCloseable {
     }
 
     @Override
-    public ControlLock monitor() {
-      return monitor;
+    public ControlLock lock() {
+      return lock;
     }
 
     @Override
@@ -154,10 +155,10 @@ final class FaultyNetwork implements AutoCloseable {
     }
 
     @Override
-    public void send(int to, long communicator, ControlMessage note) {
+    public void send(int to, long communicator, ControlMessage message) {
       watch(to);
       if (broken[rank * size + to] == null) {
-        links.get(rank * size + to).add(() -> listeners[to].received(rank, communicator, note));
+        links.get(rank * size + to).add(() -> listeners[to].received(rank, communicator, message));
       }
     }
 

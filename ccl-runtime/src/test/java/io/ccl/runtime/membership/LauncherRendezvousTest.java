@@ -161,8 +161,8 @@ class LauncherRendezvousTest {
   }
 
   private static int portOf(String step) {
-    String place = launch(step + "SLURM_PROCID=1").rendezvous().orElseThrow();
-    return Integer.parseInt(place.substring(place.indexOf(':') + 1));
+    String status = launch(step + "SLURM_PROCID=1").rendezvous().orElseThrow();
+    return Integer.parseInt(status.substring(status.indexOf(':') + 1));
   }
 
   /** Joins a job of two, and checks that the other rank has the same mark. */

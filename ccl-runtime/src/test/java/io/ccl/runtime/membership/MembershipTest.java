@@ -18,7 +18,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
 import io.ccl.PeerFailedException;
-import io.ccl.runtime.membership.ControlRanks.Plane;
+import io.ccl.runtime.membership.ControlRanks.Mode;
 import io.ccl.runtime.net.ControlMessage;
 import io.ccl.spi.Group;
 import java.util.Arrays;
@@ -28,10 +28,10 @@ import java.util.Random;
 import org.junit.jupiter.api.Test;
 
 class MembershipTest {
-  @OnBothPlanes
-  void gathersInTheOrderOfTheList(Plane plane) throws Exception {
+  @OnThreadsAndSockets
+  void gathersInTheOrderOfTheList(Mode mode) throws Exception {
     List<Integer> order = List.of(3, 0, 2);
-    try (ControlRanks ranks = ControlRanks.start(plane, 4)) {
+    try (ControlRanks ranks = ControlRanks.start(mode, 4)) {
       each(
           3,
           index -> {
@@ -47,10 +47,10 @@ class MembershipTest {
     }
   }
 
-  @OnBothPlanes
-  void gathersMoreThanOneNoteHolds(Plane plane) throws Exception {
+  @OnThreadsAndSockets
+  void gathersMoreThanOneMessageHolds(Mode mode) throws Exception {
     int bytes = Group.MAX_GATHER_BYTES;
-    try (ControlRanks ranks = ControlRanks.start(plane, 18)) {
+    try (ControlRanks ranks = ControlRanks.start(mode, 18)) {
       for (var parts : each(18, rank -> ranks.world(rank).allGather(upTo(18), part(rank, bytes)))) {
         upTo(18).forEach(rank -> assertArrayEquals(part(rank, bytes), parts.get(rank)));
       }
@@ -62,7 +62,7 @@ class MembershipTest {
 
   @Test
   void aGatherThatTimesOutNamesWhoIsMissing() throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 4, "timeout", "1s")) {
+    try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 4, "timeout", "1s")) {
       for (CclTimeoutException e :
           each(
               2,
@@ -75,9 +75,9 @@ class MembershipTest {
     }
   }
 
-  @OnBothPlanes
-  void anInterruptEndsAGatherOnAllRanks(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
+  @OnThreadsAndSockets
+  void anInterruptEndsAGatherOnAllRanks(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 3)) {
       Thread.currentThread().interrupt();
       assertThrows(CclException.class, () -> ranks.world(1).allGather(upTo(3), new byte[0]));
       assertTrue(Thread.interrupted());
@@ -85,10 +85,10 @@ class MembershipTest {
     }
   }
 
-  @OnBothPlanes
-  void secretsAreEqualWithinACommunicatorOnly(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 2);
-        ControlRanks others = ControlRanks.start(plane, 2)) {
+  @OnThreadsAndSockets
+  void secretsAreEqualWithinACommunicatorOnly(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 2);
+        ControlRanks others = ControlRanks.start(mode, 2)) {
       byte[] secret = ranks.world(0).secret();
       byte[] ofChild = ranks.world(0).split(upTo(2)).secret();
       assertEquals(32, secret.length);
@@ -101,7 +101,7 @@ class MembershipTest {
 
   @Test
   void threadsShareObjectsByCommunicatorAndKey() throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 2)) {
+    try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 2)) {
       Object first = ranks.world(0).shared("a", Object.class, Object::new).orElseThrow();
       assertSame(first, ranks.world(1).shared("a", Object.class, Object::new).orElseThrow());
       assertNotSame(first, ranks.world(1).shared("b", Object.class, Object::new).orElseThrow());
@@ -112,7 +112,7 @@ class MembershipTest {
 
   @Test
   void hostsOfThreadsCanBeFaked() throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 3, "host.id", "b, a,b")) {
+    try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 3, "host.id", "b, a,b")) {
       assertEquals(List.of(0, 1, 0), upTo(3).stream().map(ranks.world(1)::host).toList());
       assertEquals(1, ranks.jobs.get(2).context().localRank());
       assertEquals(1, ranks.jobs.get(1).context().localSize());
@@ -121,12 +121,12 @@ class MembershipTest {
         "CCL_HOST_ID",
         assertThrows(
             IllegalArgumentException.class,
-            () -> ControlRanks.start(Plane.THREADS, 3, "host.id", "a,b")));
+            () -> ControlRanks.start(Mode.THREADS, 3, "host.id", "a,b")));
   }
 
-  @OnBothPlanes
-  void theFirstFailureReachesAllAndStays(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 4)) {
+  @OnThreadsAndSockets
+  void theFirstFailureReachesAllAndStays(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 4)) {
       CclException cause = new CclException("disk full\nforged line");
       assertSame(cause, ranks.world(2).fail(cause));
       for (int rank : List.of(0, 1, 3)) {
@@ -138,9 +138,9 @@ class MembershipTest {
     }
   }
 
-  @OnBothPlanes
-  void aFailureStaysInItsCommunicatorButAnAbortDoesNot(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 4)) {
+  @OnThreadsAndSockets
+  void aFailureStaysInItsCommunicatorButAnAbortDoesNot(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 4)) {
       List<Membership> halves =
           each(4, rank -> ranks.world(rank).split(rank < 2 ? List.of(1, 0) : List.of(3, 2)));
       halves.get(0).fail(new CclException("only here"));
@@ -154,18 +154,18 @@ class MembershipTest {
     }
   }
 
-  @OnBothPlanes
-  void aMemberThatSplitsLateStillHearsOfAFailure(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 2)) {
+  @OnThreadsAndSockets
+  void aMemberThatSplitsLateStillHearsOfAFailure(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 2)) {
       ranks.world(0).split(upTo(2)).fail(new CclException("early"));
       ranks.finish(0);
       assertSays("early", failure(ranks.world(1).split(upTo(2))));
     }
   }
 
-  @OnBothPlanes
-  void theRestCarryOnAfterTheLowRanksHaveGone(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 5)) {
+  @OnThreadsAndSockets
+  void theRestCarryOnAfterTheLowRanksHaveGone(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 5)) {
       ranks.finish(0);
       ranks.finish(1);
       ControlRanks.await(() -> ranks.world(4).hasLeft(0) && ranks.world(4).hasLeft(1));
@@ -177,12 +177,12 @@ class MembershipTest {
   }
 
   @Test
-  void aGoodbyeThatReachesTheSuccessorEarlyIsPassedOn() throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 4)) {
+  void aLeaveThatReachesTheNextCoordinatorEarlyIsPassedOn() throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 4)) {
       MembershipView sender = ((LocalMember) ranks.world(2)).view;
       sender.job.enter();
       try {
-        sender.send(1, new ControlMessage.Goodbye(2, sender.report(0, ""), null, new BitSet()));
+        sender.send(1, new ControlMessage.Leave(2, sender.report(0, ""), null, new BitSet()));
       } finally {
         sender.job.exit();
       }
@@ -192,10 +192,10 @@ class MembershipTest {
     }
   }
 
-  @OnBothPlanes
-  void noOrderOfLeavingLooksLikeAFailure(Plane plane) throws Exception {
+  @OnThreadsAndSockets
+  void noOrderOfLeavingLooksLikeAFailure(Mode mode) throws Exception {
     for (int seed = 0; seed < 10; seed++) {
-      try (ControlRanks ranks = ControlRanks.start(plane, 5)) {
+      try (ControlRanks ranks = ControlRanks.start(mode, 5)) {
         int stayer = seed % 5;
         int[] delays = new Random(seed).ints(5, 0, 3).map(step -> step * 52).toArray();
         each(
@@ -215,24 +215,24 @@ class MembershipTest {
     }
   }
 
-  @OnBothPlanes
-  void leavingInTheMiddleOfACallIsAnAbort(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 2)) {
+  @OnThreadsAndSockets
+  void leavingInTheMiddleOfACallIsAnAbort(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 2)) {
       ControlRanks.begin(ranks.world(1), allReduce(8));
       ranks.finish(1);
       assertSays("left in the middle of call 1, allReduce(8", failure(ranks.world(0)));
     }
   }
 
-  @OnBothPlanes
-  void aBrokenLinkIsBlamedOnTheFirstCause(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
+  @OnThreadsAndSockets
+  void aBrokenLinkIsBlamedOnTheFirstCause(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 3)) {
       ranks.jobs.get(2).abort("the first cause");
       failure(ranks.world(1));
       ranks.jobs.get(1).close();
       assertSays("the first cause", ranks.world(0).linkBroken(1, "reset"));
     }
-    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
+    try (ControlRanks ranks = ControlRanks.start(mode, 3)) {
       assertSays("out of reach of rank 1: reset", ranks.world(1).linkBroken(2, "reset"));
       assertEquals(2, ((PeerFailedException) failure(ranks.world(0))).rank());
     }
@@ -240,7 +240,7 @@ class MembershipTest {
 
   @Test
   void idleRanksOutliveTheHeartbeatTimeout() throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(Plane.SOCKETS, 3, "heartbeat.timeout", "1500ms")) {
+    try (ControlRanks ranks = ControlRanks.start(Mode.SOCKETS, 3, "heartbeat.timeout", "1500ms")) {
       Thread.sleep(2000);
       each(3, rank -> ranks.world(rank).allGather(upTo(3), new byte[0]));
 

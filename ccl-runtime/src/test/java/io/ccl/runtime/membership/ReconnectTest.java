@@ -53,11 +53,11 @@ class ReconnectTest {
     Settings settings = ControlRanks.settings(ControlRanks.options().build(), Map.of());
     FailurePolicy policy = FailurePolicy.of(settings);
     byte[] key = Hmac.random();
-    JobDirectory cast = new JobDirectory(new Roster(7, entries), key);
+    JobDirectory directory = new JobDirectory(new Roster(7, entries), key);
     List<InetSocketAddress> addresses = entries.stream().map(Roster.Entry::address).toList();
     List<Job> jobs = new ArrayList<>();
     for (int rank = 0; rank < SIZE; rank++) {
-      SocketControlPlane plane =
+      SocketControlPlane controlPlane =
           new SocketControlPlane(
               rank,
               addresses,
@@ -65,7 +65,7 @@ class ReconnectTest {
               key,
               policy.silenceNanos(),
               policy.shrinkPatienceNanos());
-      jobs.add(RankJob.start(rank, cast, plane, policy, settings));
+      jobs.add(RankJob.start(rank, directory, controlPlane, policy, settings));
     }
     ranks = new ControlRanks(jobs);
   }
@@ -80,7 +80,7 @@ class ReconnectTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void notesArriveOnceAndInOrderThoughConnectionsKeepEnding(boolean reset) throws Exception {
+  void messagesArriveOnceAndInOrderThoughConnectionsKeepEnding(boolean reset) throws Exception {
     gather(0);
     AtomicInteger drops = new AtomicInteger();
     Future<Object> breaker =
@@ -101,7 +101,7 @@ class ReconnectTest {
   }
 
   @Test
-  void aProxyThatRefusesCallsWhileItRestartsIsNoDeath() throws Exception {
+  void aProxyThatRefusesConnectionsWhileItRestartsIsNoDeath() throws Exception {
     gather(0);
     for (RestartingProxy proxy : proxies) {
       proxy.close();

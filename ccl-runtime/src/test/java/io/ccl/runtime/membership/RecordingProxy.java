@@ -39,13 +39,13 @@ final class RecordingProxy implements AutoCloseable {
 
   private void passOn(int target) {
     try {
-      Socket caller = server.accept();
+      Socket inbound = server.accept();
       try {
-        Socket answerer = new Socket(loopback, target);
-        Thread.ofVirtual().start(() -> copy(caller, answerer));
-        Thread.ofVirtual().start(() -> copy(answerer, caller));
+        Socket outbound = new Socket(loopback, target);
+        Thread.ofVirtual().start(() -> copy(inbound, outbound));
+        Thread.ofVirtual().start(() -> copy(outbound, inbound));
       } catch (IOException notListeningYet) {
-        caller.close();
+        inbound.close();
       }
     } catch (IOException closed) {
       // The test is over.

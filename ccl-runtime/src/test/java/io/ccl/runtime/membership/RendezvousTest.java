@@ -77,12 +77,12 @@ class RendezvousTest {
 
   @Test
   void oneAddressServesJobAfterJob() throws Exception {
-    for (String place : List.of(address, directory.toString())) {
+    for (String status : List.of(address, directory.toString())) {
       each(
           3,
           rank -> {
             for (int round = 0; round < 10; round++) {
-              try (Job job = join(rank, 3, place, "token", "t")) {
+              try (Job job = join(rank, 3, status, "token", "t")) {
                 byte[] own = {(byte) round};
                 assertArrayEquals(own, job.world().allGather(upTo(3), own).get((rank + 1) % 3));
                 job.world().leave();
@@ -131,10 +131,10 @@ class RendezvousTest {
 
   @Test
   void aTimeoutListsTheRanksThatNeverCame() throws Exception {
-    String place = directory.toString();
-    Future<Job> rankZero = fork(() -> join(0, 6, place));
+    String status = directory.toString();
+    Future<Job> rankZero = fork(() -> join(0, 6, status));
     ControlRanks.await(() -> !files().isEmpty());
-    var e = assertThrows(CclTimeoutException.class, () -> join(2, 6, place, "timeout", "1s"));
+    var e = assertThrows(CclTimeoutException.class, () -> join(2, 6, status, "timeout", "1s"));
     assertEquals(List.of(1, 3, 4, 5), e.missingRanks());
     assertRefused("ranks 1, 3-5 never came", () -> result(rankZero));
     assertEquals(List.of(), files());
@@ -169,31 +169,31 @@ class RendezvousTest {
 
   @Test
   void aSecondJobInOneDirectoryIsRefusedAndTheFirstForms() throws Exception {
-    String place = directory.toString();
-    Future<Job> first = fork(() -> join(0, 2, place));
+    String status = directory.toString();
+    Future<Job> first = fork(() -> join(0, 2, status));
     ControlRanks.await(() -> files().equals(List.of("ccl-rendezvous")));
     assertEquals(
         PosixFilePermissions.fromString("rw-------"),
         Files.getPosixFilePermissions(directory.resolve("ccl-rendezvous")));
-    assertRefused("another rank 0", () -> join(0, 2, place));
-    Job second = join(1, 2, place);
+    assertRefused("another rank 0", () -> join(0, 2, status));
+    Job second = join(1, 2, status);
     assertWorks(new ControlRanks(List.of(result(first), second)));
   }
 
   @Test
   void filesOfACrashedRunAreReplaced() throws Exception {
-    String place = directory.toString();
+    String status = directory.toString();
     Path file = directory.resolve("ccl-rendezvous");
-    Future<Job> crashed = fork(() -> join(0, 2, place));
+    Future<Job> crashed = fork(() -> join(0, 2, status));
     ControlRanks.await(() -> Files.exists(file));
     byte[] stale = Files.readAllBytes(file);
     crashed.cancel(true);
     ControlRanks.await(() -> files().isEmpty());
     for (byte[] content : List.of(stale, "junk".getBytes(UTF_8))) {
       Files.write(file, content);
-      Future<Job> early = fork(() -> join(1, 2, place));
+      Future<Job> early = fork(() -> join(1, 2, status));
       Thread.sleep(100);
-      assertWorks(new ControlRanks(List.of(join(0, 2, place), result(early))));
+      assertWorks(new ControlRanks(List.of(join(0, 2, status), result(early))));
     }
   }
 
@@ -246,25 +246,24 @@ class RendezvousTest {
 
   @Test
   void listeningBeyondLoopbackNeedsAToken() {
-    for (String place : List.of("node7:29400", "192.0.2.1:29400", "0.0.0.0:29400")) {
+    for (String status : List.of("node7:29400", "192.0.2.1:29400", "0.0.0.0:29400")) {
       assertSays(
           "CCL_ALLOW_UNAUTHENTICATED",
-          assertThrows(IllegalArgumentException.class, () -> join(0, 2, place)));
+          assertThrows(IllegalArgumentException.class, () -> join(0, 2, status)));
     }
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"host:", ":80", "host:0", "host:65536", "::1:80", "[::g]:80", "a b:80"})
-  void aBadAddressNamesTheSetting(String place) {
+  void aBadAddressNamesTheSetting(String status) {
     assertSays(
-        "CCL_RENDEZVOUS", assertThrows(IllegalArgumentException.class, () -> join(0, 2, place)));
+        "CCL_RENDEZVOUS", assertThrows(IllegalArgumentException.class, () -> join(0, 2, status)));
   }
 
   @Test
   void theInterfaceGivesTheAddress() throws Exception {
     String name = NetworkInterface.getByInetAddress(LOOPBACK).getName();
-    try (ControlRanks ranks =
-        ControlRanks.start(ControlRanks.Plane.SOCKETS, 2, "interface", name)) {
+    try (ControlRanks ranks = ControlRanks.start(ControlRanks.Mode.SOCKETS, 2, "interface", name)) {
       assertEquals(LOOPBACK, ranks.jobs.get(1).context().address());
     }
     assertSays(

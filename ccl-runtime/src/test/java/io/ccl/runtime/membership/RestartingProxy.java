@@ -67,15 +67,15 @@ final class RestartingProxy implements AutoCloseable {
 
   private void passOn(ServerSocket listener) {
     try {
-      Socket caller = listener.accept();
-      sockets.add(caller);
+      Socket inbound = listener.accept();
+      sockets.add(inbound);
       try {
-        Socket answerer = new Socket(target.getAddress(), target.getPort());
-        sockets.add(answerer);
-        Thread.ofVirtual().start(() -> copy(caller, answerer));
-        Thread.ofVirtual().start(() -> copy(answerer, caller));
+        Socket outbound = new Socket(target.getAddress(), target.getPort());
+        sockets.add(outbound);
+        Thread.ofVirtual().start(() -> copy(inbound, outbound));
+        Thread.ofVirtual().start(() -> copy(outbound, inbound));
       } catch (IOException rankHasClosed) {
-        caller.close();
+        inbound.close();
       }
     } catch (IOException closed) {
       // The proxy is stopping.

@@ -13,22 +13,22 @@ final class SessionEnd {
   final ControlSession session;
   private final ByteArrayOutputStream written = new ByteArrayOutputStream();
 
-  SessionEnd(boolean caller, String token, int nonce) {
+  SessionEnd(boolean client, String token, int nonce) {
     byte[] nonceBytes = new byte[Hmac.BYTES];
     Arrays.fill(nonceBytes, (byte) nonce);
     session =
         new ControlSession(
-            caller, caller ? 3 : 0, Hmac.ofToken(token), nonceBytes, written::writeBytes);
+            client, client ? 3 : 0, Hmac.ofToken(token), nonceBytes, written::writeBytes);
   }
 
   /** Returns all that this end, the caller, wrote. */
-  byte[] shakeHands(SessionEnd answerer) throws ProtocolException {
+  byte[] shakeHands(SessionEnd server) throws ProtocolException {
     ByteArrayOutputStream all = new ByteArrayOutputStream();
-    for (int turn = 0; turn < 2; turn++) {
+    for (int round = 0; round < 2; round++) {
       byte[] own = take();
       all.writeBytes(own);
-      answerer.read(own);
-      read(answerer.take());
+      server.read(own);
+      read(server.take());
     }
     return all.toByteArray();
   }

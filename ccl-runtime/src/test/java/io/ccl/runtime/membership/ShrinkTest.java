@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.ccl.CclException;
-import io.ccl.runtime.membership.ControlRanks.Plane;
+import io.ccl.runtime.membership.ControlRanks.Mode;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Random;
@@ -19,9 +19,9 @@ import org.junit.jupiter.api.Test;
 class ShrinkTest {
   private static final int SEEDS = Integer.getInteger("shrink.seeds", 150);
 
-  @OnBothPlanes
-  void survivorsKeepTheirOrderWithoutRankZero(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 5)) {
+  @OnThreadsAndSockets
+  void survivorsKeepTheirOrderWithoutRankZero(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 5)) {
       ranks.jobs.get(0).close();
       ranks.world(2).leave();
       List<Integer> survivors = List.of(1, 3, 4);
@@ -32,9 +32,9 @@ class ShrinkTest {
     }
   }
 
-  @OnBothPlanes
-  void aRankThatAbortedMayComeAlong(Plane plane) throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(plane, 3)) {
+  @OnThreadsAndSockets
+  void aRankThatAbortedMayComeAlong(Mode mode) throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(mode, 3)) {
       ranks.world(1).fail(new CclException("try again"));
       assertEquals(upTo(3), each(3, rank -> members(ranks.world(rank).shrink(), rank)).get(2));
       assertThrows(IllegalStateException.class, ranks.world(0)::shrink);
@@ -43,7 +43,7 @@ class ShrinkTest {
 
   @Test
   void aMajorityGoesOnWithoutARankThatNeverComes() throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 3, "timeout", "1500ms")) {
+    try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 3, "timeout", "1500ms")) {
       assertEquals(List.of(1, 2), each(2, i -> members(ranks.world(i + 1).shrink(), i + 1)).get(0));
       assertSays(
           "ranks 1-2 went on without rank 0",
@@ -54,7 +54,7 @@ class ShrinkTest {
   @Test
   void aLeaderThatNeverComesFindsOutThatItLeads() throws Exception {
     try (ControlRanks ranks =
-        ControlRanks.start(Plane.THREADS, 5, "timeout", "1s", "heartbeat.timeout", "2s")) {
+        ControlRanks.start(Mode.THREADS, 5, "timeout", "1s", "heartbeat.timeout", "2s")) {
       // Rank 2 watches only rank 0, and so hears nothing of rank 1.
       ranks.jobs.get(0).close();
       ranks.jobs.get(1).close();
@@ -64,7 +64,7 @@ class ShrinkTest {
 
   @Test
   void halfIsNoMajority() throws Exception {
-    try (ControlRanks ranks = ControlRanks.start(Plane.THREADS, 2, "timeout", "100ms")) {
+    try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 2, "timeout", "100ms")) {
       assertSays("no majority", assertThrows(CclException.class, ranks.world(1)::shrink));
     }
   }
@@ -101,8 +101,8 @@ class ShrinkTest {
         network.partition(random.nextInt(7 * size), side);
         List<List<Integer>> worlds = recover(network);
         for (int rank = 0; rank < size; rank++) {
-          int company = side.get(rank) ? side.cardinality() : size - side.cardinality();
-          int expected = 2 * company > size ? company : 0;
+          int sideSize = side.get(rank) ? side.cardinality() : size - side.cardinality();
+          int expected = 2 * sideSize > size ? sideSize : 0;
           assertEquals(
               expected, worlds.get(rank).size(), "seed " + seed + ", side " + side + ": " + worlds);
         }

@@ -24,7 +24,7 @@ class SlowTraceTest {
   @Test
   void aSlowDiskUnderAChildsTraceLeavesTheWorldHealthy() throws Exception {
     String[] settings = {"heartbeat.timeout", "1500ms", "trace.dir", directory.toString()};
-    try (ControlRanks ranks = ControlRanks.start(ControlRanks.Plane.SOCKETS, 2, settings)) {
+    try (ControlRanks ranks = ControlRanks.start(ControlRanks.Mode.SOCKETS, 2, settings)) {
       Membership child = ranks.world(1).split(List.of(1));
       String name = child.dumpTrace(directory).getFileName().toString().replace(".json", "");
       // The draft is named for the thread that writes it, which is one of the next to start.

@@ -28,8 +28,8 @@ import net.jqwik.api.constraints.Size;
 import org.junit.jupiter.api.Test;
 
 class WireTest {
-  private final SessionEnd caller = new SessionEnd(true, "token", 1);
-  private final SessionEnd answerer = new SessionEnd(false, "token", 2);
+  private final SessionEnd client = new SessionEnd(true, "token", 1);
+  private final SessionEnd server = new SessionEnd(false, "token", 2);
 
   @Property(seed = "1", tries = 300, edgeCases = EdgeCasesMode.NONE)
   void theMacIsTheJdks(
@@ -47,34 +47,35 @@ class WireTest {
   }
 
   @Test
-  void notesSurviveTheWireAndNoPrefixOfOneParses() throws Exception {
+  void messagesSurviveTheWireAndNoPrefixOfOneParses() throws Exception {
     BitSet ranks = RankSets.of(List.of(1, 70, 16383));
     FailureCause cause = new FailureCause(FailureCause.Kind.TIMEOUT, ranks, "zu sp\u00e4t");
-    ControlMessage.Report report =
-        new ControlMessage.Report(
+    ControlMessage.LogReport report =
+        new ControlMessage.LogReport(
             3, List.of(new CallRecord(4, ControlRanks.allReduce(5), -6, 0, 0, true)), "w");
-    for (ControlMessage note :
+    for (ControlMessage message :
         List.of(
             new ControlMessage.Failed(cause),
-            new ControlMessage.Missed(cause),
-            new ControlMessage.Goodbye(7, report, cause, ranks),
-            new ControlMessage.Goodbye(7, report, null, new BitSet()),
-            new ControlMessage.Ask(report, ControlMessage.Wish.AGREEMENT),
-            new ControlMessage.Poll(1L << 40),
-            new ControlMessage.Standing(List.of(new ControlMessage.Place(ranks, 9, true, "rests"))),
-            new ControlMessage.Agreed(8),
-            new ControlMessage.Overdue(-1),
-            new ControlMessage.Follow(ranks, 2),
-            new ControlMessage.Summon(),
+            new ControlMessage.PeerLost(cause),
+            new ControlMessage.Leave(7, report, cause, ranks),
+            new ControlMessage.Leave(7, report, null, new BitSet()),
+            new ControlMessage.CompareCalls(report, ControlMessage.Reply.CONFIRMATION),
+            new ControlMessage.LogRequest(1L << 40),
+            new ControlMessage.GroupStatus(
+                List.of(new ControlMessage.RankStatus(ranks, 9, true, "rests"))),
+            new ControlMessage.CallsMatch(8),
+            new ControlMessage.GatherTimeout(-1),
+            new ControlMessage.Promise(ranks, 2),
+            new ControlMessage.Ping(),
             new ControlMessage.Propose(ranks),
             new ControlMessage.Accept(),
             new ControlMessage.Decided(ranks),
             new ControlMessage.Blocked(
                 List.of(new ControlMessage.Wait(5, 6, ranks, true, "here")), Map.of(5L, 4L)),
             new ControlMessage.Deadlock("there"),
-            new ControlMessage.Outnumbered("few"))) {
-      byte[] bytes = ControlCodec.write(note, new Encoder()).toBytes();
-      assertEquals(note, ControlCodec.read(new Decoder(bytes)));
+            new ControlMessage.NoQuorum("few"))) {
+      byte[] bytes = ControlCodec.write(message, new Encoder()).toBytes();
+      assertEquals(message, ControlCodec.read(new Decoder(bytes)));
       for (int length = 0; length < bytes.length; length += 1 + length / 16) {
         Decoder prefix = new Decoder(Arrays.copyOf(bytes, length));
         assertThrows(ProtocolException.class, () -> ControlCodec.read(prefix));
@@ -84,40 +85,40 @@ class WireTest {
 
   @Test
   void aRecordedHandshakeOpensNothing() throws Exception {
-    byte[] recorded = caller.shakeHands(answerer);
-    assertEquals(3, answerer.session.peer());
+    byte[] recorded = client.shakeHands(server);
+    assertEquals(3, server.session.peer());
     SessionEnd later = new SessionEnd(false, "token", 9);
     assertThrows(ControlSession.Mismatch.class, () -> later.read(recorded));
     assertFalse(later.session.isOpen());
   }
 
   @Test
-  void anAnswererCannotEchoTheCallersProof() throws Exception {
+  void aServerCannotEchoTheClientsProof() throws Exception {
     SessionEnd impostor = new SessionEnd(false, "guess", 2);
-    impostor.read(caller.take());
-    caller.read(impostor.take());
-    assertThrows(ControlSession.Mismatch.class, () -> caller.read(caller.take()));
+    impostor.read(client.take());
+    client.read(impostor.take());
+    assertThrows(ControlSession.Mismatch.class, () -> client.read(client.take()));
   }
 
   @Test
   void aFrameCountsOnceAndInOneDirection() throws Exception {
-    caller.shakeHands(answerer);
-    caller.session.send(new byte[] {1, 2});
-    byte[] frame = caller.take();
-    assertArrayEquals(new byte[] {1, 2}, answerer.read(frame).getFirst());
-    assertThrows(ProtocolException.class, () -> answerer.read(frame));
-    assertThrows(ProtocolException.class, () -> caller.read(frame));
+    client.shakeHands(server);
+    client.session.send(new byte[] {1, 2});
+    byte[] frame = client.take();
+    assertArrayEquals(new byte[] {1, 2}, server.read(frame).getFirst());
+    assertThrows(ProtocolException.class, () -> server.read(frame));
+    assertThrows(ProtocolException.class, () -> client.read(frame));
   }
 
   @Test
   void anAlteredOrOversizedFrameIsRefused() throws Exception {
-    caller.shakeHands(answerer);
-    caller.session.send(new byte[] {1, 2});
-    byte[] frame = caller.take();
+    client.shakeHands(server);
+    client.session.send(new byte[] {1, 2});
+    byte[] frame = client.take();
     frame[5] ^= 1;
-    assertThrows(ProtocolException.class, () -> answerer.read(frame));
+    assertThrows(ProtocolException.class, () -> server.read(frame));
     byte[] length = new Encoder().int32(ControlSession.MAX_FRAME_BYTES + 1).toBytes();
-    assertThrows(ProtocolException.class, () -> caller.read(length));
+    assertThrows(ProtocolException.class, () -> client.read(length));
   }
 
   @Test

@@ -8,5 +8,5 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** A test that takes a {@link ControlRanks.Plane}. */
 @Retention(RetentionPolicy.RUNTIME)
 @ParameterizedTest
-@EnumSource(ControlRanks.Plane.class)
-@interface OnBothPlanes {}
+@EnumSource(ControlRanks.Mode.class)
+@interface OnThreadsAndSockets {}
