@@ -24,24 +24,24 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 
 /** The jobs of a test's ranks, on either plane, and what an engine would do with them. */
-final class ControlRanks implements AutoCloseable {
-  enum Mode {
+public final class ControlRanks implements AutoCloseable {
+  public enum Mode {
     THREADS,
     SOCKETS
   }
 
-  interface Body<V> {
+  public interface Body<V> {
     V run(int rank) throws Exception;
   }
 
-  final List<Job> jobs;
+  public final List<Job> jobs;
 
-  ControlRanks(List<Job> jobs) {
+  public ControlRanks(List<Job> jobs) {
     this.jobs = jobs;
   }
 
   /** The settings are names and values in turn. */
-  static ControlRanks start(Mode mode, int size, String... settings) throws Exception {
+  public static ControlRanks start(Mode mode, int size, String... settings) throws Exception {
     if (mode == Mode.THREADS) {
       return new ControlRanks(Jobs.ofThreads(size, settings(options(settings).build(), Map.of())));
     }
@@ -51,7 +51,7 @@ final class ControlRanks implements AutoCloseable {
     return new ControlRanks(jobs);
   }
 
-  static CclOptions.Builder options(String... settings) {
+  public static CclOptions.Builder options(String... settings) {
     CclOptions.Builder options = CclOptions.builder().setting("timeout", "60s");
     for (int i = 0; i < settings.length; i += 2) {
       options.setting(settings[i], settings[i + 1]);
@@ -59,25 +59,25 @@ final class ControlRanks implements AutoCloseable {
     return options;
   }
 
-  static Settings settings(CclOptions options, Map<String, String> environment) {
+  public static Settings settings(CclOptions options, Map<String, String> environment) {
     return Settings.of(options, Map.of(), environment);
   }
 
-  static Job join(int rank, int size, String rendezvous, String... settings) {
+  public static Job join(int rank, int size, String rendezvous, String... settings) {
     return join(options(settings).rank(rank).worldSize(size).rendezvous(rendezvous), Map.of());
   }
 
-  static Job join(CclOptions.Builder options, Map<String, String> environment) {
+  public static Job join(CclOptions.Builder options, Map<String, String> environment) {
     return Jobs.join(options.build(), settings(options.build(), environment), environment);
   }
 
-  static <V> Future<V> fork(Callable<V> task) {
+  public static <V> Future<V> fork(Callable<V> task) {
     FutureTask<V> future = new FutureTask<>(task);
     Thread.ofPlatform().daemon().start(future);
     return future;
   }
 
-  static <V> V result(Future<V> future) throws Exception {
+  public static <V> V result(Future<V> future) throws Exception {
     try {
       return future.get(90, TimeUnit.SECONDS);
     } catch (ExecutionException e) {
@@ -85,7 +85,7 @@ final class ControlRanks implements AutoCloseable {
     }
   }
 
-  static <V> List<V> each(int size, Body<V> body) throws Exception {
+  public static <V> List<V> each(int size, Body<V> body) throws Exception {
     List<Future<V>> futures =
         IntStream.range(0, size).mapToObj(rank -> fork(() -> body.run(rank))).toList();
     List<V> results = new ArrayList<>();
@@ -95,12 +95,12 @@ final class ControlRanks implements AutoCloseable {
     return results;
   }
 
-  static List<Integer> upTo(int size) {
+  public static List<Integer> upTo(int size) {
     return IntStream.range(0, size).boxed().toList();
   }
 
   /** Returns a port below those that the system hands out, so that it stays free. */
-  static int freePort() {
+  public static int freePort() {
     while (true) {
       int port = ThreadLocalRandom.current().nextInt(10_000, 20_000);
       try (ServerSocket socket = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
@@ -111,26 +111,27 @@ final class ControlRanks implements AutoCloseable {
     }
   }
 
-  static CallSignature allReduce(long count) {
+  public static CallSignature allReduce(long count) {
     return new CallSignature("allReduce", "FLOAT32", "SUM", count, CallSignature.NONE, "");
   }
 
-  static void begin(Membership member, CallSignature call) {
+  public static void begin(Membership member, CallSignature call) {
     member.calls().begin(call, call.fingerprint());
     member.calls().timeStart();
   }
 
-  static void call(Membership member, CallSignature call) {
+  public static void call(Membership member, CallSignature call) {
     begin(member, call);
     member.calls().end(false);
   }
 
   /** Stalls in the latest call until the communicator fails. */
-  static CclException stall(Membership member, Integer... peers) throws InterruptedException {
+  public static CclException stall(Membership member, Integer... peers)
+      throws InterruptedException {
     return stall(member, new Stall(true, "", List.of(peers), false, 0));
   }
 
-  static CclException stall(Membership member, Stall on) throws InterruptedException {
+  public static CclException stall(Membership member, Stall on) throws InterruptedException {
     long start = System.nanoTime();
     await(
         () -> {
@@ -142,12 +143,12 @@ final class ControlRanks implements AutoCloseable {
     return member.failure();
   }
 
-  static CclException failure(Membership member) throws InterruptedException {
+  public static CclException failure(Membership member) throws InterruptedException {
     await(() -> member.failure() != null);
     return member.failure();
   }
 
-  static void await(BooleanSupplier condition) throws InterruptedException {
+  public static void await(BooleanSupplier condition) throws InterruptedException {
     long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(45);
     while (!condition.getAsBoolean()) {
       assertTrue(deadline - System.nanoTime() > 0, "it did not come about");
@@ -155,16 +156,16 @@ final class ControlRanks implements AutoCloseable {
     }
   }
 
-  static void assertSays(String words, Throwable failure) {
+  public static void assertSays(String words, Throwable failure) {
     assertTrue(failure.getMessage().contains(words), () -> "\"" + words + "\" in " + failure);
   }
 
-  Membership world(int rank) {
+  public Membership world(int rank) {
     return jobs.get(rank).world();
   }
 
   /** Ends a rank in good order. */
-  void finish(int rank) {
+  public void finish(int rank) {
     world(rank).leave();
     jobs.get(rank).close();
   }

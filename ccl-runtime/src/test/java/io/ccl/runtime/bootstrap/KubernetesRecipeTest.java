@@ -1,4 +1,4 @@
-package io.ccl.runtime.membership;
+package io.ccl.runtime.bootstrap;
 
 import static org.junit.jupiter.api.Assertions.assertTrue;
 

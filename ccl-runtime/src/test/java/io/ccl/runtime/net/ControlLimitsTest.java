@@ -1,11 +1,9 @@
-package io.ccl.runtime.membership;
+package io.ccl.runtime.net;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.ccl.runtime.net.ControlSession;
-import io.ccl.runtime.net.Encoder;
 import java.net.ProtocolException;
 import java.util.Arrays;
 import java.util.Random;

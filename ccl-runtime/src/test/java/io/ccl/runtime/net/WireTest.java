@@ -1,18 +1,11 @@
-package io.ccl.runtime.membership;
+package io.ccl.runtime.net;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
-import io.ccl.runtime.net.ControlCodec;
-import io.ccl.runtime.net.ControlMessage;
-import io.ccl.runtime.net.ControlSession;
-import io.ccl.runtime.net.Decoder;
-import io.ccl.runtime.net.Encoder;
-import io.ccl.runtime.net.FailureCause;
-import io.ccl.runtime.net.Hmac;
-import io.ccl.runtime.net.RankSets;
+import io.ccl.runtime.membership.ControlRanks;
 import io.ccl.runtime.trace.CallRecord;
 import java.net.ProtocolException;
 import java.util.Arrays;

@@ -1,7 +1,5 @@
-package io.ccl.runtime.membership;
+package io.ccl.runtime.net;
 
-import io.ccl.runtime.net.ControlSession;
-import io.ccl.runtime.net.Hmac;
 import java.io.ByteArrayOutputStream;
 import java.net.ProtocolException;
 import java.util.ArrayList;

@@ -1,4 +1,4 @@
-package io.ccl.runtime.membership;
+package io.ccl.runtime.bootstrap;
 
 import static io.ccl.runtime.membership.ControlRanks.assertSays;
 import static io.ccl.runtime.membership.ControlRanks.each;
@@ -18,7 +18,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
-import io.ccl.runtime.bootstrap.ProcessInfo;
+import io.ccl.runtime.membership.ControlRanks;
+import io.ccl.runtime.membership.Job;
 import io.ccl.runtime.net.ControlSession;
 import io.ccl.runtime.net.Encoder;
 import java.io.IOException;

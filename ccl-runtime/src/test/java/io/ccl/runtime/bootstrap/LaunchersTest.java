@@ -1,4 +1,4 @@
-package io.ccl.runtime.membership;
+package io.ccl.runtime.bootstrap;
 
 import static io.ccl.runtime.membership.ControlRanks.assertSays;
 import static io.ccl.runtime.membership.ControlRanks.each;
@@ -6,7 +6,8 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
-import io.ccl.runtime.bootstrap.LaunchInfo;
+import io.ccl.runtime.membership.ControlRanks;
+import io.ccl.runtime.membership.Job;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,4 +1,4 @@
-package io.ccl.runtime.membership;
+package io.ccl.runtime.bootstrap;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 

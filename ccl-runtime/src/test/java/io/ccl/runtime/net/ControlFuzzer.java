@@ -1,4 +1,4 @@
-package io.ccl.runtime.membership;
+package io.ccl.runtime.net;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -6,10 +6,6 @@ import io.ccl.CclOptions;
 import io.ccl.runtime.bootstrap.Announcement;
 import io.ccl.runtime.bootstrap.JoinMessage;
 import io.ccl.runtime.bootstrap.LaunchInfo;
-import io.ccl.runtime.net.ControlCodec;
-import io.ccl.runtime.net.ControlSession;
-import io.ccl.runtime.net.Decoder;
-import io.ccl.runtime.net.Encoder;
 import io.ccl.spi.Settings;
 import java.net.ProtocolException;
 import java.util.Arrays;

@@ -1,17 +1,19 @@
-package io.ccl.runtime.membership;
+package io.ccl.runtime.bootstrap;
 
+import static io.ccl.runtime.bootstrap.LaunchersTest.launch;
+import static io.ccl.runtime.bootstrap.LaunchersTest.parse;
 import static io.ccl.runtime.membership.ControlRanks.assertSays;
 import static io.ccl.runtime.membership.ControlRanks.each;
 import static io.ccl.runtime.membership.ControlRanks.fork;
 import static io.ccl.runtime.membership.ControlRanks.result;
-import static io.ccl.runtime.membership.LaunchersTest.launch;
-import static io.ccl.runtime.membership.LaunchersTest.parse;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.ccl.CclException;
+import io.ccl.runtime.membership.ControlRanks;
+import io.ccl.runtime.membership.Job;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
