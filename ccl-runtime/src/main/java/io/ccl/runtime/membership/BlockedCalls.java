@@ -25,7 +25,7 @@ final class BlockedCalls {
 
   private static final long REPORT_EVERY = MILLISECONDS.toNanos(150);
 
-  /** A wait that goes on is noted every 50 ms. */
+  /** A wait that goes on is reported every 50 ms, so one not seen for this long has ended. */
   private static final long WAIT_LASTS = MILLISECONDS.toNanos(200);
 
   private static final long ANSWER_LASTS = MILLISECONDS.toNanos(1000);
@@ -39,7 +39,7 @@ final class BlockedCalls {
   private @Nullable WaitGraph graph;
   private Map<Long, Long> latestCalls = Map.of();
   private long latestCallsSince;
-  private long reportedAt = System.nanoTime() - REPORT_EVERY;
+  private long reportedAt;
   private String deadlock = "";
   private long deadlockAt;
   private String logged = "";
@@ -47,11 +47,12 @@ final class BlockedCalls {
 
   BlockedCalls(RankJob job) {
     this.job = job;
+    this.reportedAt = job.now() - REPORT_EVERY;
   }
 
-  /** Notes a stall that a thread of the program is waiting on. */
+  /** Records a stall that a thread of the program is waiting on. */
   void stalled(MembershipView view, Stall stall) {
-    long now = System.nanoTime();
+    long now = job.now();
     forgetEnded(now);
     Wait wait = toWait(view, stall);
     if (waits.size() < MOST_WAITS || waits.containsKey(wait)) {
@@ -63,19 +64,19 @@ final class BlockedCalls {
     }
   }
 
-  /** Returns this rank's waits in words, but for a collective of this communicator. */
+  /** Describes this rank's waits, except for a collective of this communicator. */
   String describeApartFrom(MembershipView view) {
-    forgetEnded(System.nanoTime());
+    forgetEnded(job.now());
     return waits.keySet().stream()
         .filter(wait -> wait.communicator() != view.id || wait.call() == 0)
         .limit(MOST_WAITS_SHOWN)
-        .map(Wait::words)
+        .map(Wait::description)
         .collect(Collectors.joining(", and on "));
   }
 
-  /** Returns the deadlock that holds this rank up, in words, if one does. */
+  /** Describes the deadlock that blocks this rank, if there is one. */
   Optional<String> deadlock() {
-    if (deadlock.isEmpty() || System.nanoTime() - deadlockAt > ANSWER_LASTS) {
+    if (deadlock.isEmpty() || job.now() - deadlockAt > ANSWER_LASTS) {
       return Optional.empty();
     }
     return Optional.of(
@@ -93,20 +94,20 @@ final class BlockedCalls {
 
   void received(int from, ControlMessage.Blocked blocked) {
     if (graph == null) {
-      graph = new WaitGraph();
+      graph = new WaitGraph(job::now);
     }
     graph
         .report(from, blocked)
-        .ifPresent(account -> send(from, new ControlMessage.Deadlock(account)));
+        .ifPresent(description -> send(from, new ControlMessage.Deadlock(description)));
   }
 
   void received(ControlMessage.Deadlock answer) {
-    if (deadlock().isEmpty() && !answer.account().equals(logged)) {
-      logged = answer.account();
+    if (deadlock().isEmpty() && !answer.description().equals(logged)) {
+      logged = answer.description();
       isNewDeadlock = true;
     }
-    deadlock = answer.account();
-    deadlockAt = System.nanoTime();
+    deadlock = answer.description();
+    deadlockAt = job.now();
   }
 
   private void report(long now) {
@@ -129,7 +130,7 @@ final class BlockedCalls {
     }
   }
 
-  /** Chooses among ranks that this one is connected to anyway, as others are likely to choose. */
+  /** Picks a rank that this one is already connected to, and that the others likely pick too. */
   private int ownerOfGraph(List<MembershipView> open) {
     if (job.loss(0) == null) {
       return 0;

@@ -14,7 +14,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Calls, and the differences between them, in words. */
+/** Describes calls, and the differences between them, for error messages. */
 final class CallFormatter {
   private static final int MOST_VALUES_SHOWN = 16;
 
@@ -121,7 +121,7 @@ final class CallFormatter {
     return groups;
   }
 
-  /** Returns words such as {@code 1000 on rank 0 but 998 on ranks 1-3}. */
+  /** Returns text such as {@code 1000 on rank 0 but 998 on ranks 1-3}. */
   private static String contrast(Map<String, BitSet> values) {
     StringBuilder words = new StringBuilder();
     int shown = 0;

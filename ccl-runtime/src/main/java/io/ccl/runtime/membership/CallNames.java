@@ -42,17 +42,17 @@ final class CallNames {
     this.labels = labels;
   }
 
-  /** Returns words such as {@code the communicator from split() at call 3 of the world}. */
+  /** Returns text such as {@code the communicator from split() at call 3 of the world}. */
   String communicator() {
     return origin == null ? WORLD : "the communicator from " + origin;
   }
 
-  /** Returns words to follow a call, which are empty for the world. */
+  /** Returns text to follow a call, which are empty for the world. */
   String where() {
     return origin == null ? "" : " on " + communicator();
   }
 
-  /** Returns words such as {@code call 41, allReduce(1000 float32, SUM)}. */
+  /** Returns text such as {@code call 41, allReduce(1000 float32, SUM)}. */
   String call(CallRecord call) {
     return "call "
         + call.number()
@@ -61,14 +61,14 @@ final class CallNames {
         + label(call.number());
   }
 
-  /** Returns words such as {@code call 41, allReduce}, with the communicator unless the world. */
+  /** Returns text such as {@code call 41, allReduce}, with the communicator unless the world. */
   String latestCall(CallLog log) {
     long number = log.latest();
     String method = log.find(number).map(call -> ", " + call.signature().operation()).orElse("");
     return "call " + number + method + label(number) + where();
   }
 
-  /** Returns words to follow a call, which are empty if it has no label. */
+  /** Returns text to follow a call, which are empty if it has no label. */
   String label(long number) {
     return labels == null || number <= unlabelledCalls
         ? ""

@@ -19,21 +19,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
-/** All-gathers on the control plane. The first rank of a list collects the parts for the rest. */
+/** All-gathers on the control plane. The first rank of the list is the root, which relays all. */
 final class ControlGather {
   private static final int MESSAGE_BYTES = 1 << 20;
-  private static final long LOOK_AGAIN = MILLISECONDS.toNanos(100);
+  private static final long CHECK_EVERY = MILLISECONDS.toNanos(100);
 
-  /** How long a note from the collector may trail the news that called for it. */
-  private static final long AWAIT_COLLECTOR = SECONDS.toNanos(1);
-
-  private static final class Gather {
-    final Map<Integer, byte[]> parts = new HashMap<>();
-    final List<byte[]> result = new ArrayList<>();
-    boolean begun;
-    boolean overdue;
-  }
+  /** How long the root's result or verdict may take, once it has left or the time is up. */
+  private static final long AWAIT_ROOT = SECONDS.toNanos(1);
 
   private final MembershipView view;
   private final Map<Long, Long> countsByList = new HashMap<>();
@@ -43,7 +37,7 @@ final class ControlGather {
     this.view = view;
   }
 
-  List<byte[]> allGather(List<Integer> ranks, byte[] contribution) {
+  PendingCall<List<byte[]>> allGather(List<Integer> ranks, byte[] contribution) {
     if (contribution.length > Group.MAX_GATHER_BYTES) {
       throw new IllegalArgumentException(
           "allGather takes " + Group.MAX_GATHER_BYTES + " bytes, not " + contribution.length);
@@ -52,100 +46,28 @@ final class ControlGather {
       throw new IllegalArgumentException("rank " + view.rank + " is not among " + ranks);
     }
     throwIfEnded();
-    long id = nextId(ranks);
-    Gather gather = gather(id);
-    gather.begun = true;
-    try {
-      if (ranks.getFirst() == view.rank) {
-        gather.parts.put(view.rank, contribution.clone());
-        collect(id, gather, ranks);
-      } else {
-        view.send(ranks.getFirst(), new GatherPart(id, contribution.clone()));
-        awaitResult(id, gather, ranks);
-      }
-    } finally {
-      open.remove(id);
-    }
-    List<byte[]> copies = new ArrayList<>(ranks.size());
-    for (byte[] part : gather.result) {
-      copies.add(part.clone());
-    }
-    return copies;
+    Gather gather = open.computeIfAbsent(nextId(ranks), Gather::new);
+    gather.begin(ranks, contribution.clone());
+    return gather;
   }
 
   void received(int from, GatherPart part) {
-    gather(part.gather()).parts.put(from, part.part());
+    open.computeIfAbsent(part.gather(), Gather::new).parts.put(from, part.part());
   }
 
-  void received(GatherResult gathered) {
-    Gather gather = open.get(gathered.gather());
+  void received(GatherResult result) {
+    Gather gather = open.get(result.gather());
     if (gather != null) {
-      gather.result.addAll(gathered.parts());
+      gather.result.addAll(result.parts());
     }
   }
 
-  void received(int from, GatherTimeout overdue) {
-    Gather gather = open.get(overdue.gather());
+  void received(int from, GatherTimeout timeout) {
+    Gather gather = open.get(timeout.gather());
     if (gather != null && gather.parts.containsKey(from)) {
       gather.overdue = true;
-      if (!gather.begun) {
-        view.fail(timeout(List.of(view.rank)));
-      }
-    }
-  }
-
-  private void collect(long id, Gather gather, List<Integer> ranks) {
-    long startedAt = System.nanoTime();
-    long lookedAt = startedAt;
-    while (gather.parts.size() < ranks.size()) {
-      throwIfEnded();
-      long now = System.nanoTime();
-      if (now - lookedAt >= LOOK_AGAIN) {
-        lookedAt = now;
-        List<Integer> missing = ranks.stream().filter(r -> !gather.parts.containsKey(r)).toList();
-        missing.stream().filter(view::hasLeft).findFirst().ifPresent(r -> view.fail(departure(r)));
-        if (gather.overdue || now - startedAt > view.job.policy.timeoutNanos()) {
-          view.fail(timeout(missing));
-        }
-      } else {
-        view.await(LOOK_AGAIN);
-      }
-    }
-    int sent = 0;
-    long bytes = 0;
-    for (int rank : ranks) {
-      gather.result.add(Objects.requireNonNull(gather.parts.get(rank)));
-      bytes += gather.result.getLast().length;
-      if (bytes >= MESSAGE_BYTES || gather.result.size() == ranks.size()) {
-        GatherResult message =
-            new GatherResult(id, List.copyOf(gather.result.subList(sent, gather.result.size())));
-        for (int receiver : ranks.subList(1, ranks.size())) {
-          view.send(receiver, message);
-        }
-        sent = gather.result.size();
-        bytes = 0;
-      }
-    }
-  }
-
-  private void awaitResult(long id, Gather gather, List<Integer> ranks) {
-    int collector = ranks.getFirst();
-    long startedAt = System.nanoTime();
-    long presentAt = startedAt;
-    while (gather.result.size() < ranks.size()) {
-      throwIfEnded();
-      long now = System.nanoTime();
-      long late = now - startedAt - view.job.policy.timeoutNanos();
-      presentAt = view.hasLeft(collector) ? presentAt : now;
-      if (now - presentAt > AWAIT_COLLECTOR) {
-        view.fail(departure(collector));
-      } else if (late > AWAIT_COLLECTOR) {
-        view.fail(timeout(List.of(collector)));
-      } else if (late > 0 && !gather.overdue) {
-        gather.overdue = true;
-        view.send(collector, new GatherTimeout(id));
-      } else {
-        view.await(LOOK_AGAIN);
+      if (gather.ranks.isEmpty()) {
+        failForTimeout(List.of(view.rank));
       }
     }
   }
@@ -164,18 +86,16 @@ final class ControlGather {
     }
   }
 
-  private FailureCause departure(int rank) {
-    String text = view.name(rank) + " closed its communicator while the others were setting up";
-    return FailureCause.blaming(FailureCause.Kind.PEER, rank, text);
+  private CclException failForLeaving(int rank) {
+    return view.fail(view.blame(rank, "closed its communicator while the others were setting up"));
   }
 
-  private FailureCause timeout(List<Integer> missing) {
+  private CclException failForTimeout(List<Integer> missing) {
     BitSet ranks = RankSets.of(missing);
-    return new FailureCause(
-        FailureCause.Kind.TIMEOUT,
-        ranks,
+    String text =
         ("setting up timed out after " + Warnings.words(view.job.policy.timeoutNanos()))
-            + (" (CCL_TIMEOUT), waiting for " + RankSets.words(ranks)));
+            + (" (CCL_TIMEOUT), waiting for " + RankSets.words(ranks));
+    return view.fail(new FailureCause(FailureCause.Kind.TIMEOUT, ranks, text));
   }
 
   private long nextId(List<Integer> ranks) {
@@ -188,12 +108,102 @@ final class ControlGather {
     return Stamps.mix(list, ~count);
   }
 
-  private Gather gather(long id) {
-    Gather gather = open.get(id);
-    if (gather == null) {
-      gather = new Gather();
-      open.put(id, gather);
+  /** One all-gather. On the root, parts may arrive before it has begun. */
+  private final class Gather implements PendingCall<List<byte[]>> {
+    private final long id;
+    private final Map<Integer, byte[]> parts = new HashMap<>();
+    private final List<byte[]> result = new ArrayList<>();
+    private List<Integer> ranks = List.of();
+    private boolean overdue;
+    private long startedAt;
+
+    /** On the root, when it last looked who is missing. Elsewhere, when the root was last there. */
+    private long checkedAt;
+
+    Gather(long id) {
+      this.id = id;
     }
-    return gather;
+
+    void begin(List<Integer> ranks, byte[] own) {
+      this.ranks = ranks;
+      startedAt = view.job.now();
+      checkedAt = startedAt;
+      if (ranks.getFirst() == view.rank) {
+        parts.put(view.rank, own);
+      } else {
+        view.send(ranks.getFirst(), new GatherPart(id, own));
+      }
+    }
+
+    @Override
+    public @Nullable List<byte[]> poll() {
+      boolean isRoot = ranks.getFirst() == view.rank;
+      if (isRoot && parts.size() >= ranks.size()) {
+        sendResult();
+      }
+      if (result.size() >= ranks.size()) {
+        open.remove(id);
+        return result.stream().map(byte[]::clone).toList();
+      }
+      throwIfEnded();
+      if (isRoot) {
+        checkMissing(view.job.now());
+      } else {
+        checkRoot(view.job.now());
+      }
+      return null;
+    }
+
+    @Override
+    public long pollNanos() {
+      return CHECK_EVERY;
+    }
+
+    private void sendResult() {
+      int sent = 0;
+      long bytes = 0;
+      for (int rank : ranks) {
+        result.add(Objects.requireNonNull(parts.get(rank)));
+        bytes += result.getLast().length;
+        if (bytes >= MESSAGE_BYTES || result.size() == ranks.size()) {
+          GatherResult next =
+              new GatherResult(id, List.copyOf(result.subList(sent, result.size())));
+          for (int receiver : ranks.subList(1, ranks.size())) {
+            view.send(receiver, next);
+          }
+          sent = result.size();
+          bytes = 0;
+        }
+      }
+    }
+
+    private void checkMissing(long now) {
+      if (now - checkedAt >= CHECK_EVERY) {
+        checkedAt = now;
+        List<Integer> missing = ranks.stream().filter(rank -> !parts.containsKey(rank)).toList();
+        for (int rank : missing) {
+          if (view.hasLeft(rank)) {
+            throw failForLeaving(rank);
+          }
+        }
+        if (overdue || now - startedAt > view.job.policy.timeoutNanos()) {
+          throw failForTimeout(missing);
+        }
+      }
+    }
+
+    private void checkRoot(long now) {
+      int root = ranks.getFirst();
+      long late = now - startedAt - view.job.policy.timeoutNanos();
+      checkedAt = view.hasLeft(root) ? checkedAt : now;
+      if (now - checkedAt > AWAIT_ROOT) {
+        throw failForLeaving(root);
+      } else if (late > AWAIT_ROOT) {
+        throw failForTimeout(List.of(root));
+      } else if (late > 0 && !overdue) {
+        overdue = true;
+        view.send(root, new GatherTimeout(id));
+      }
+    }
   }
 }

@@ -7,13 +7,13 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
 
-/** The settings of the failure policy. */
+/** The timeouts, and the directory for traces. {@code silenceNanos} is the heartbeat timeout. */
 record FailurePolicy(
     long timeoutNanos, long silenceNanos, long warningNanos, Optional<Path> traces) {
   /** Sums of a few of these times must not overflow. */
   private static final long LONGEST_NANOS = Long.MAX_VALUE / 8;
 
-  /** Reads them, so that a wrong one is refused before any rank is waited for. */
+  /** Reads the settings at once, so that a wrong one is refused before any rank is waited for. */
   static FailurePolicy of(Settings settings) {
     settings.ports();
     Optional<Path> traces;

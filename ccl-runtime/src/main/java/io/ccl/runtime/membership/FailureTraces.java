@@ -1,15 +1,19 @@
 package io.ccl.runtime.membership;
 
 import io.ccl.CclException;
+import io.ccl.runtime.net.ControlLock;
 import io.ccl.runtime.net.Warnings;
+import io.ccl.runtime.trace.TraceSource;
+import io.ccl.runtime.trace.TraceWriter;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /**
- * Writes the trace of each failure on a thread of its own. A failure is recorded under the job's
- * monitor, where a slow disk would stop the heartbeats of all communicators.
+ * Writes the trace of each failure on a thread of its own. A failure is recorded under the control
+ * lock, where a slow disk would stop the heartbeats of all communicators.
  */
 final class FailureTraces {
   /** How long after a failure its exception may be held back for its trace. */
@@ -17,25 +21,27 @@ final class FailureTraces {
 
   private record Writer(Thread thread, long startedAt) {}
 
-  private final RankJob job;
+  private final ControlLock lock;
+  private final Optional<Path> directory;
   private final List<Writer> writers = new ArrayList<>();
 
-  FailureTraces(RankJob job) {
-    this.job = job;
+  FailureTraces(ControlLock lock, Optional<Path> directory) {
+    this.lock = lock;
+    this.directory = directory;
   }
 
-  /** Starts a trace if {@code trace.dir} is set. The caller has the monitor. It never throws. */
-  void writeInBackground(MembershipView view, CclException failure) {
-    if (job.policy.traces().isEmpty()) {
+  /** Starts a trace if {@code trace.dir} is set. The caller holds the lock. It never throws. */
+  void writeInBackground(TraceSource source, CclException failure) {
+    if (directory.isEmpty()) {
       return;
     }
     try {
-      Path directory = job.policy.traces().get();
+
       Thread thread =
           Thread.ofPlatform()
-              .name("ccl-trace-" + job.rank)
+              .name("ccl-trace-" + source.jobRank())
               .daemon()
-              .start(() -> write(view, failure, directory));
+              .start(() -> write(source, failure, directory.get()));
       writers.removeIf(writer -> !writer.thread.isAlive());
       writers.add(new Writer(thread, System.nanoTime()));
     } catch (VirtualMachineError noThread) {
@@ -45,17 +51,11 @@ final class FailureTraces {
 
   /** Waits for the traces, because the process may exit as soon as it sees a failure. */
   void await() {
-    if (job.policy.traces().isEmpty()) {
+    if (directory.isEmpty()) {
       return;
     }
-    List<Writer> started;
-    job.enter();
-    try {
-      started = List.copyOf(writers);
-    } finally {
-      job.exit();
-    }
-    // An interrupt is one of the failures that get a trace.
+    List<Writer> started = lock.call(() -> List.copyOf(writers));
+    // Wait even if interrupted, since the interrupt may be the failure being traced.
     boolean interrupted = Thread.interrupted();
     try {
       for (Writer writer : started) {
@@ -70,9 +70,9 @@ final class FailureTraces {
     }
   }
 
-  private static void write(MembershipView view, CclException failure, Path directory) {
+  private static void write(TraceSource source, CclException failure, Path directory) {
     try {
-      TraceWriter.write(view, failure, directory);
+      TraceWriter.write(source, failure, directory);
     } catch (CclException e) {
       Warnings.warn(e.getMessage() + "; check CCL_TRACE_DIR");
     }

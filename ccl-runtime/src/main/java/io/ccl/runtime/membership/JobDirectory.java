@@ -2,13 +2,17 @@ package io.ccl.runtime.membership;
 
 import io.ccl.runtime.bootstrap.Roster;
 import io.ccl.runtime.net.Encoder;
+import io.ccl.runtime.net.FailureDetector;
 import io.ccl.runtime.net.Hmac;
 import io.ccl.spi.RankContext;
 import io.ccl.spi.Settings;
 import java.net.InetAddress;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** What is the same on all ranks of a job, and is shared if they are threads. */
+/**
+ * A job's ranks, hosts and key. It is the same on all ranks, and ranks that are threads share it.
+ */
 final class JobDirectory {
   private record Context(
       int rank, int size, int localRank, int localSize, InetAddress address, Settings settings)
@@ -56,6 +60,15 @@ final class JobDirectory {
         hostSizes[own.host()],
         own.address().getAddress(),
         settings);
+  }
+
+  synchronized FailureDetector.Config detectorConfig(int rank, FailurePolicy policy) {
+    return new FailureDetector.Config(
+        rank,
+        roster.entries().stream().map(Roster.Entry::address).toList(),
+        Hmac.derive(Objects.requireNonNull(key), "control", new byte[0]),
+        policy.silenceNanos(),
+        policy.shrinkPatienceNanos());
   }
 
   synchronized byte[] secret(long communicator) {

@@ -9,7 +9,7 @@ import io.ccl.runtime.bootstrap.ProcessInfo;
 import io.ccl.runtime.bootstrap.Rendezvous;
 import io.ccl.runtime.bootstrap.Roster;
 import io.ccl.runtime.net.ControlReactor;
-import io.ccl.runtime.net.Hmac;
+import io.ccl.runtime.net.FailureDetector;
 import io.ccl.runtime.net.SocketControlPlane;
 import io.ccl.runtime.net.ThreadControlPlane;
 import io.ccl.spi.Settings;
@@ -58,22 +58,11 @@ public final class Jobs {
       return ofThreads(new int[1], policy, settings).getFirst();
     }
     JoinResult joined = Rendezvous.join(launch, options, settings);
-    List<InetSocketAddress> addresses = new ArrayList<>();
-    for (Roster.Entry entry : joined.roster().entries()) {
-      addresses.add(entry.address());
-    }
+    JobDirectory directory = new JobDirectory(joined.roster(), joined.key());
+    FailureDetector.Config config = directory.detectorConfig(launch.rank(), policy);
     try {
-      byte[] key = Hmac.derive(joined.key(), "control", new byte[0]);
-      SocketControlPlane controlPlane =
-          new SocketControlPlane(
-              launch.rank(),
-              addresses,
-              joined.socket(),
-              key,
-              policy.silenceNanos(),
-              policy.shrinkPatienceNanos());
-      JobDirectory directory = new JobDirectory(joined.roster(), joined.key());
-      return RankJob.start(launch.rank(), directory, controlPlane, policy, settings);
+      SocketControlPlane controlPlane = new SocketControlPlane(config, joined.socket());
+      return new Job(launch.rank(), directory, controlPlane, policy, settings);
     } catch (IOException e) {
       ControlReactor.closeQuietly(joined.socket());
       throw new CclException("rank " + launch.rank() + " cannot serve its port: " + e, e);
@@ -94,7 +83,7 @@ public final class Jobs {
         new JobDirectory(new Roster(ThreadLocalRandom.current().nextLong(), entries), null);
     List<Job> jobs = new ArrayList<>();
     for (ThreadControlPlane controlPlane : ThreadControlPlane.of(hosts.length)) {
-      jobs.add(RankJob.start(jobs.size(), directory, controlPlane, policy, settings));
+      jobs.add(new Job(jobs.size(), directory, controlPlane, policy, settings));
     }
     return List.copyOf(jobs);
   }

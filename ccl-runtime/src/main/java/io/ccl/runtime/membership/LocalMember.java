@@ -1,35 +1,29 @@
 package io.ccl.runtime.membership;
 
 import io.ccl.CclException;
-import io.ccl.CclTimeoutException;
-import io.ccl.PeerFailedException;
 import io.ccl.runtime.net.ControlMessage;
-import io.ccl.runtime.net.FailureCause;
 import io.ccl.runtime.net.RankSets;
-import io.ccl.runtime.net.Warnings;
-import io.ccl.runtime.trace.CallLog;
 import io.ccl.runtime.trace.Stamps;
-import java.nio.file.Path;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.LongFunction;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link Membership}: takes the job's monitor, and leaves each matter to its own class. */
-final class LocalMember implements Membership {
+/** The state machine of one communicator: passes each event to the part that handles it. */
+final class LocalMember {
+  /** Takes the place of the call's number in the id of a membership that a shrink makes. */
   private static final long SHRINK = -1;
 
   final MembershipView view;
-  private final RankJob job;
-  private final ControlGather gathers;
-  private final Watchdog watchdog;
-  private final ShrinkProtocol shrink;
+  final ControlGather gathers;
+  final Watchdog watchdog;
+  final ShrinkProtocol shrink;
 
+  /** The membership that a split or a shrink is opening, which an abort must reach too. */
+  @Nullable LocalMember openingChild;
+
+  private final RankJob job;
   private @Nullable MismatchDetector mismatches;
   private @Nullable LocalMember successor;
-  private @Nullable LocalMember openingChild;
 
   LocalMember(MembershipView view) {
     this.view = view;
@@ -39,9 +33,7 @@ final class LocalMember implements Membership {
     this.shrink = new ShrinkProtocol(view);
   }
 
-  /**
-   * Returns whether the sender of a note waits for the receiver, and must hear if it has moved on.
-   */
+  /** Returns whether the sender waits for the receiver, and so must be told if it has moved on. */
   static boolean expectsAnswer(ControlMessage message) {
     return message instanceof ControlMessage.Promise
         || message instanceof ControlMessage.Ping
@@ -49,177 +41,41 @@ final class LocalMember implements Membership {
         || message instanceof ControlMessage.GatherPart;
   }
 
-  @Override
-  public int rank() {
-    return view.rank;
+  LocalMember split(List<Integer> ranks) {
+    return child(view.log.latest(), ranks, view.names.ofChild(view.log));
   }
 
-  @Override
-  public int size() {
-    return view.size;
-  }
-
-  @Override
-  public int host(int rank) {
-    return job.directory.entry(view.jobRank(rank)).host();
-  }
-
-  @Override
-  public byte[] secret() {
-    return job.directory.secret(view.id);
-  }
-
-  @Override
-  public CallLog calls() {
-    return view.log;
-  }
-
-  @Override
-  public List<byte[]> allGather(List<Integer> ranks, byte[] contribution) {
-    return locked(() -> gathers.allGather(ranks, contribution));
-  }
-
-  @Override
-  public <V> Optional<V> shared(Object key, Class<V> type, Supplier<V> factory) {
-    return job.controlPlane.shared(view.id, key, type, factory);
-  }
-
-  @Override
-  public @Nullable CclException failure() {
-    return view.failure();
-  }
-
-  @Override
-  public CclException fail(Throwable cause) {
-    job.enter();
-    try {
-      return view.failOwn(cause);
-    } finally {
-      job.exit();
+  void beginShrink() {
+    if (successor == null) {
+      view.fail(view.blame(view.rank, "is shrinking the communicator"));
+      shrink.begin();
+    } else if (!successor.view.hasFailed()) {
+      throw new IllegalStateException("this communicator has been shrunk already");
     }
   }
 
-  @Override
-  public CclException blame(int peer, String what) {
-    return locked(
-        () ->
-            view.fail(
-                FailureCause.blaming(FailureCause.Kind.PEER, peer, view.name(peer) + " " + what)));
+  /** Takes a step of the shrink, and returns the survivors' membership once they have agreed. */
+  @Nullable LocalMember pollSuccessor() {
+    BitSet survivors = successor == null ? shrink.poll() : null;
+    if (survivors != null) {
+      successor = child(SHRINK, RankSets.list(survivors), view.names.ofSuccessor());
+    }
+    return successor;
   }
 
-  @Override
-  public void awaitTraces() {
-    job.traces.await();
-  }
-
-  @Override
-  public void labelCalls(LongFunction<String> labels) {
-    job.enter();
-    try {
-      view.names.labelCallsAfter(view.log.latest(), labels);
-    } finally {
-      job.exit();
+  void abort(CclException cause) {
+    view.failOwn(cause);
+    shrink.abandoned = cause;
+    job.observer.changed();
+    if (openingChild != null) {
+      openingChild.abort(cause);
     }
   }
 
-  @Override
-  public void stalled(Stall stall) {
-    Optional<StallWarning> warning = locked(() -> watchdog.stalled(stall));
-    locked(job.blocked::takeNewDeadlock).ifPresent(Warnings::warn);
-    if (warning.isPresent()) {
-      warning.get().log();
-      job.events.stalled(warning.get());
-    }
-  }
-
-  @Override
-  public CclException wrongStamp(int peer) {
-    return locked(() -> watchdog.wrongStamp(peer));
-  }
-
-  @Override
-  public CclException linkBroken(int peer, String evidence) {
-    return locked(() -> watchdog.linkBroken(peer, evidence));
-  }
-
-  @Override
-  public boolean hasLeft(int rank) {
-    job.enter();
-    try {
-      return view.hasLeft(rank) && !view.hasFailed();
-    } finally {
-      job.exit();
-    }
-  }
-
-  @Override
-  public Membership split(List<Integer> ranks) {
-    return locked(() -> child(view.log.latest(), ranks, view.names.ofChild(view.log)));
-  }
-
-  @Override
-  public Membership shrink() {
-    return locked(this::shrinkUntilWhole);
-  }
-
-  @Override
-  public void abort(CclException cause) {
-    job.enter();
-    try {
-      fail(cause);
-      shrink.abandon(cause);
-      if (openingChild != null) {
-        openingChild.abort(cause);
-      }
-    } finally {
-      job.exit();
-    }
-  }
-
-  @Override
-  public void allowShrink() {
-    job.enter();
-    try {
-      shrink.resume();
-    } finally {
-      job.exit();
-    }
-  }
-
-  @Override
-  public void releaseOffspring() {
-    job.enter();
-    try {
-      openingChild = null;
-    } finally {
-      job.exit();
-    }
-  }
-
-  @Override
-  public Path dumpTrace(Path directory) {
-    return TraceWriter.write(view, view.failure(), directory);
-  }
-
-  @Override
-  public boolean confirmCalls(Runnable meanwhile) {
-    while (!locked(watchdog::confirmForAMoment)) {
-      meanwhile.run();
-      stalled(watchdog.confirmation());
-    }
-    return !locked(watchdog::hasAnyLeftTooSoon);
-  }
-
-  @Override
-  public void leave() {
-    job.enter();
-    try {
-      view.leave();
-      job.retireIfOver(this);
-      job.wake();
-    } finally {
-      job.exit();
-    }
+  void leave() {
+    view.leave();
+    job.retireIfOver(view);
+    job.observer.changed();
   }
 
   void received(int fromJobRank, ControlMessage message) {
@@ -254,7 +110,7 @@ final class LocalMember implements Membership {
       case ControlMessage.NoQuorum it -> shrink.received(from, it);
       case ControlMessage.Ping _ -> view.tellFailure(from);
       case ControlMessage.Blocked _, ControlMessage.Deadlock _ ->
-          throw new IllegalStateException("a note for the job");
+          throw new IllegalStateException("RankJob handles this message");
     }
   }
 
@@ -263,15 +119,6 @@ final class LocalMember implements Membership {
     if (member >= 0) {
       view.lost(member);
       shrink.lead();
-    }
-  }
-
-  /** Lets go of what only the members needed, once this one has no more to do with them. */
-  void retire() {
-    job.events.drain(view);
-    // While a member has yet to leave, it may have yet to ask for an object.
-    if (view.coordinator() == view.rank || view.hasFailed()) {
-      job.controlPlane.unshare(view.id);
     }
   }
 
@@ -292,53 +139,12 @@ final class LocalMember implements Membership {
     return mismatches;
   }
 
-  /** An agreed membership may hold a rank that died meanwhile, and is then shrunk in turn. */
-  private LocalMember shrinkUntilWhole() {
-    LocalMember next = successor();
-    try {
-      while (!next.meet()) {
-        LocalMember broken = next;
-        next = broken.successor();
-        broken.leave();
-      }
-      return next;
-    } catch (Throwable e) {
-      next.fail(e);
-      next.leave();
-      throw e;
-    }
-  }
-
-  /** Returns whether all members have come this far. */
-  private boolean meet() {
-    BitSet all = new BitSet();
-    all.set(0, view.size);
-    try {
-      gathers.allGather(RankSets.list(all), new byte[0]);
-      return true;
-    } catch (PeerFailedException | CclTimeoutException e) {
-      return false;
-    }
-  }
-
-  private LocalMember successor() {
-    if (successor != null && !successor.view.hasFailed()) {
-      throw new IllegalStateException("this communicator has been shrunk already");
-    }
-    if (successor == null) {
-      String text = view.name(view.rank) + " is shrinking the communicator";
-      view.fail(FailureCause.blaming(FailureCause.Kind.PEER, view.rank, text));
-      successor = child(SHRINK, RankSets.list(shrink.agree()), view.names.ofSuccessor());
-    }
-    return successor;
-  }
-
-  private LocalMember child(long occasion, List<Integer> ranks, CallNames names) {
+  private LocalMember child(long callNumber, List<Integer> ranks, CallNames names) {
     int index = ranks.indexOf(view.rank);
     if (index < 0) {
       throw new IllegalArgumentException("rank " + view.rank + " is not among " + ranks);
     }
-    long id = Stamps.mix(view.id, occasion);
+    long id = Stamps.mix(view.id, callNumber);
     int[] jobRanks = new int[ranks.size()];
     for (int i = 0; i < jobRanks.length; i++) {
       jobRanks[i] = view.jobRank(ranks.get(i));
@@ -346,14 +152,5 @@ final class LocalMember implements Membership {
     }
     openingChild = job.open(id, jobRanks, index, names);
     return openingChild;
-  }
-
-  private <V> V locked(Supplier<V> action) {
-    job.enter();
-    try {
-      return action.get();
-    } finally {
-      job.exit();
-    }
   }
 }

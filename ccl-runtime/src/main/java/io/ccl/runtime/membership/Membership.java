@@ -1,7 +1,11 @@
 package io.ccl.runtime.membership;
 
 import io.ccl.CclException;
+import io.ccl.runtime.net.ControlLock;
+import io.ccl.runtime.net.RankSets;
+import io.ccl.runtime.net.Warnings;
 import io.ccl.runtime.trace.CallLog;
+import io.ccl.runtime.trace.TraceWriter;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -10,102 +14,227 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One communicator's view of the control plane, and its failure policy. Ranks are numbered within
- * the communicator. Thread-safe. Every wait here has a deadline and ends on an interrupt.
+ * One rank's membership of a communicator: the thread-safe, blocking shell round its {@link
+ * LocalMember} state machine. Ranks are numbered within the communicator. Every wait here has a
+ * deadline and ends on an interrupt.
  */
-public interface Membership {
-  int rank();
+public final class Membership {
+  final MembershipView view;
+  private final Job job;
+  private final ControlLock lock;
+  private final LocalMember member;
 
-  int size();
+  Membership(Job job, LocalMember member) {
+    this.job = job;
+    this.lock = job.lock;
+    this.member = member;
+    this.view = member.view;
+  }
+
+  public int rank() {
+    return view.rank;
+  }
+
+  public int size() {
+    return view.size;
+  }
 
   /** Returns a number that is equal for exactly the ranks that share a host. */
-  int host(int rank);
+  public int host(int rank) {
+    return view.job.directory.entry(view.jobRank(rank)).host();
+  }
 
   /** Returns 32 bytes known to the members alone, different for each communicator. */
-  byte[] secret();
+  public byte[] secret() {
+    return view.job.directory.secret(view.id);
+  }
 
-  /** Returns the log that the engine writes, and that peers' inquiries are answered from. */
-  CallLog calls();
+  /** Returns the log that the engine writes, and that the coordinator compares between ranks. */
+  public CallLog calls() {
+    return view.log;
+  }
 
   /**
    * Gathers up to {@code Group.MAX_GATHER_BYTES} from each of these ranks, which include this one,
-   * in the list's order. Calls match by their list and their order.
+   * in the list's order. The ranks' n-th calls with an equal list match each other.
    */
-  List<byte[]> allGather(List<Integer> ranks, byte[] contribution);
+  public List<byte[]> allGather(List<Integer> ranks, byte[] contribution) {
+    return lock.call(() -> await(member.gathers.allGather(ranks, contribution)));
+  }
 
   /** Returns an object that members share under an equal key, if they are threads of one run. */
-  <V> Optional<V> shared(Object key, Class<V> type, Supplier<V> factory);
+  public <V> Optional<V> shared(Object key, Class<V> type, Supplier<V> factory) {
+    return view.job.controlPlane.shared(view.id, key, type, factory);
+  }
 
   /** Returns the first failure, here or on any member. It costs one volatile read. */
-  @Nullable CclException failure();
+  public @Nullable CclException failure() {
+    return view.failure();
+  }
 
   /**
    * Fails the communicator on all members, unless it has failed, and returns the first failure.
    * Peers get a mismatch or a timeout as such, and anything else as this rank's failure. It never
    * throws, even if the heap is full.
    */
-  CclException fail(Throwable cause);
+  public CclException fail(Throwable cause) {
+    lock.enter();
+    try {
+      return view.failOwn(cause);
+    } finally {
+      lock.exit();
+    }
+  }
 
-  /** Fails the communicator, blaming a peer for what these words say that it did. */
-  CclException blame(int peer, String what);
+  /** Fails the communicator, blaming a peer. The text follows the peer's name in the message. */
+  public CclException blame(int peer, String what) {
+    return lock.call(() -> view.fail(view.blame(peer, what)));
+  }
 
   /** Waits, for a few seconds at most, until the traces of this rank's failures are written. */
-  void awaitTraces();
+  public void awaitTraces() {
+    job.traces.await();
+  }
 
   /** Gives later calls a label for errors and warnings. The function counts those calls from 0. */
-  void labelCalls(LongFunction<String> labels);
+  public void labelCalls(LongFunction<String> labels) {
+    lock.enter();
+    try {
+      view.names.labelCallsAfter(view.log.latest(), labels);
+    } finally {
+      lock.exit();
+    }
+  }
 
   /**
-   * Is told of a stall, about every 50 ms while it lasts, and does not block. It looks for
-   * disagreement and departures, warns, and in the end times out, all by setting {@link #failure}.
+   * Reports a stall. Call it about every 50 ms while the stall lasts; it does not block. It logs
+   * warnings, and sets {@link #failure} if calls differ, an awaited rank is gone, or the time is
+   * up.
    */
-  void stalled(Stall stall);
+  public void stalled(Stall stall) {
+    StallReport late = lock.call(() -> member.watchdog.stalled(stall)).orElse(null);
+    lock.call(view.job.blocked::takeNewDeadlock).ifPresent(Warnings::warn);
+    if (late != null) {
+      Warnings.warn(
+          late.describe("rank " + view.rank + " has waited " + Warnings.words(stall.nanos())));
+      String ranks = RankSets.words(late.ranks());
+      job.events.stalled(view.trace, late.subject(), ranks, late.account(), stall.nanos());
+    }
+  }
 
   /** Finds out, within 2 s, why a fragment from a peer had the wrong stamp; fails with that. */
-  CclException wrongStamp(int peer);
+  public CclException wrongStamp(int peer) {
+    return lock.call(() -> await(member.watchdog.wrongStamp(peer)));
+  }
 
-  /** Finds out, within 1 s, the first cause of a link's breaking in a wait; fails with that. */
-  CclException linkBroken(int peer, String evidence);
+  /** Finds out, within 1 s, why the data link to an awaited peer broke; fails with that. */
+  public CclException linkBroken(int peer, String evidence) {
+    return lock.call(() -> await(member.watchdog.linkBroken(peer, evidence)));
+  }
 
-  /** Returns whether a member has left in good order. */
-  boolean hasLeft(int rank);
+  /** Returns whether a member has closed the communicator, which has not failed. */
+  public boolean hasLeft(int rank) {
+    lock.enter();
+    try {
+      return view.hasLeft(rank) && !view.hasFailed();
+    } finally {
+      lock.exit();
+    }
+  }
 
   /**
-   * Returns the membership of these ranks, in this order. It is local: each of them calls it with
-   * the same list during the same call of the log.
+   * Returns the membership of these ranks, in this order. It sends nothing: each of them calls it
+   * with the same list during the same collective call.
    */
-  Membership split(List<Integer> ranks);
+  public Membership split(List<Integer> ranks) {
+    return new Membership(job, lock.call(() -> member.split(ranks)));
+  }
 
-  /** Agrees with the other survivors on who they are. This membership has failed by then. */
-  Membership shrink();
+  /** Fails this membership if it has not failed, and returns the survivors' new one. */
+  public Membership shrink() {
+    return new Membership(job, lock.call(() -> await(new ShrinkCall(member))));
+  }
 
   /**
-   * As {@link #fail}, and in the same step ends a shrink that is under way and fails the child or
-   * successor that is being opened.
+   * As {@link #fail}. It also ends a shrink that is under way, and fails the membership that a
+   * split or a shrink is opening.
    */
-  void abort(CclException cause);
+  public void abort(CclException cause) {
+    lock.enter();
+    try {
+      member.abort(cause);
+    } finally {
+      lock.exit();
+    }
+  }
 
   /** Keeps the aborts so far from ending the next shrink. */
-  void allowShrink();
+  public void allowShrink() {
+    lock.enter();
+    try {
+      member.shrink.abandoned = null;
+    } finally {
+      lock.exit();
+    }
+  }
 
-  /** Marks the end of such an opening, after which the new membership fails on its own. */
-  void releaseOffspring();
+  /** Marks the end of a split or a shrink, after which {@link #abort} spares the new membership. */
+  public void releaseOffspring() {
+    lock.enter();
+    try {
+      member.openingChild = null;
+    } finally {
+      lock.exit();
+    }
+  }
 
   /** Writes the log, and the failure if any, to a new file in the directory. */
-  Path dumpTrace(Path directory);
+  public Path dumpTrace(Path directory) {
+    return TraceWriter.write(view.trace, view.failure(), directory);
+  }
 
   /**
    * Waits until the other members are known to agree on all calls so far, or sets {@link #failure}.
    * The engine skips it when the last call has proved as much.
    *
-   * @param meanwhile runs every few moments of the wait
+   * @param meanwhile runs every 50 ms or so of the wait, without the lock
    * @return false if a member has left without making them all
    */
-  boolean confirmCalls(Runnable meanwhile);
+  public boolean confirmCalls(Runnable meanwhile) {
+    while (!lock.call(() -> await(member.watchdog.confirmBriefly()))) {
+      meanwhile.run();
+      stalled(member.watchdog.confirmationAsStall());
+    }
+    return !lock.call(member.watchdog::hasAnyLeftTooSoon);
+  }
 
   /**
-   * Says goodbye without waiting for an answer, after all that this rank sent is safe. Peers may
-   * still finish calls that this rank finished, and receive what it sent.
+   * Tells the others that this rank has closed the communicator, without waiting for an answer.
+   * Call it once all data has been flushed. Peers may still finish calls that this rank finished,
+   * and receive what it sent.
    */
-  void leave();
+  public void leave() {
+    lock.enter();
+    try {
+      member.leave();
+    } finally {
+      lock.exit();
+    }
+  }
+
+  /** Polls a call until it ends. An interrupt fails the communicator, and stays set. */
+  private <V> V await(PendingCall<V> call) {
+    V result = call.poll();
+    while (result == null) {
+      try {
+        job.sleep(call);
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+        view.interrupted(e);
+        call.interrupted(e);
+      }
+      result = call.poll();
+    }
+    return result;
+  }
 }

@@ -3,6 +3,7 @@ package io.ccl.runtime.membership;
 import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
 import io.ccl.MismatchException;
+import io.ccl.runtime.bootstrap.Roster;
 import io.ccl.runtime.net.ControlLock;
 import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.ControlMessage.Failed;
@@ -13,7 +14,7 @@ import io.ccl.runtime.net.FailureCause;
 import io.ccl.runtime.net.PeerLoss;
 import io.ccl.runtime.net.RankSets;
 import io.ccl.runtime.trace.CallLog;
-import io.ccl.runtime.trace.CallRecord;
+import io.ccl.runtime.trace.TraceSource;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -23,16 +24,16 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Who is still in a communicator, and whether it has failed. It is used under the job's monitor.
+ * Who is still in a communicator, and whether it has failed.
  *
  * <p>One member is the coordinator: at first rank 0. It watches all the others, and they watch it.
- * Failures and goodbyes go to it and from it to all, so that all learn them in one order and name
- * the same first cause. It serves until its job closes, even after it has left the communicator.
- * Then the lowest member whose goodbye it has not passed on takes over, and gets again whatever it
- * has not passed on.
+ * Failures and {@link Leave} messages go to it, and it relays them to all, so that all learn them
+ * in one order and name the same first cause. It serves until its job closes, even after it has
+ * left the communicator. Then the lowest member that has not left takes over, and the members
+ * resend what was not relayed.
  */
 final class MembershipView {
-  /** A goodbye has a few calls, in case the others find only later that they differ. */
+  /** A leaving member sends its last few calls, in case the others later find a mismatch. */
   private static final int CALLS_IN_LEAVE = 4;
 
   final RankJob job;
@@ -41,16 +42,14 @@ final class MembershipView {
   final int size;
   final CallLog log;
   final CallNames names;
-
-  /** The last call that JFR has been told of. */
-  long recorded;
+  final TraceSource trace;
 
   private final int[] jobRanks;
   private final @Nullable Map<Integer, Integer> ranksByJobRank;
   private final BitSet left = new BitSet();
   private int coordinator;
 
-  /** Goodbyes of members that took this rank for the coordinator before it knew itself to be. */
+  /** From members that learned before this rank did that it is the new coordinator. */
   private final List<Leave> unrelayed = new ArrayList<>();
 
   private @Nullable Leave earliestLeave;
@@ -63,12 +62,12 @@ final class MembershipView {
 
   private volatile @Nullable CclException failure;
 
-  // Steps that ran out of memory, and that the retry task takes again.
+  // Steps that ran out of memory, which the retry task repeats.
   private final ControlLock.Task retry = new ControlLock.Task(this::finishSteps);
   private @Nullable Throwable unrecorded;
   private boolean unannounced;
 
-  /** Whether a change of coordinator was cut short, and is due again when its loss is retried. */
+  /** Whether a change of coordinator ran out of memory, so that {@link #lost} must repeat it. */
   private boolean handoverUnfinished;
 
   MembershipView(RankJob job, long id, int[] jobRanks, int rank, CallNames names) {
@@ -79,6 +78,10 @@ final class MembershipView {
     this.rank = rank;
     this.size = jobRanks.length;
     this.log = new CallLog(id);
+    Roster.Entry own = job.directory.entry(job.rank);
+    this.trace =
+        new TraceSource(
+            job.directory.jobId(), id, job.rank, rank, size, own.hostName(), own.pid(), log);
     if (id == job.directory.jobId()) {
       ranksByJobRank = null;
     } else {
@@ -98,7 +101,7 @@ final class MembershipView {
     return ranksByJobRank == null ? jobRank : ranksByJobRank.getOrDefault(jobRank, -1);
   }
 
-  /** Returns words such as {@code rank 2 (host node7, pid 4711)}. */
+  /** Returns text such as {@code rank 2 (host node7, pid 4711)}. */
   String name(int member) {
     int jobRank = jobRanks[member];
     return ("rank " + member + " (" + (jobRank == member ? "" : "job rank " + jobRank + ", "))
@@ -125,7 +128,7 @@ final class MembershipView {
     return left.get(member) || loss(member) != null;
   }
 
-  /** Returns the goodbye of the member that left after the fewest calls. */
+  /** Returns the message of the member that left after the fewest calls. */
   @Nullable Leave earliestLeave() {
     return earliestLeave;
   }
@@ -155,42 +158,30 @@ final class MembershipView {
     job.controlPlane.watch(jobRanks[member]);
   }
 
-  /** Waits for news. An interrupt fails the communicator, stays set, and makes this false. */
-  boolean await(long nanos) {
-    try {
-      job.await(nanos);
-      return true;
-    } catch (InterruptedException e) {
-      abort(new CclException("rank " + rank + " was interrupted", e), "was interrupted");
-      Thread.currentThread().interrupt();
-      return false;
-    }
+  void interrupted(InterruptedException interrupt) {
+    abort(new CclException("rank " + rank + " was interrupted", interrupt), "was interrupted");
   }
 
-  /** Returns this rank's calls from a number on, and in any case its latest. */
+  /** Returns a failure that blames a member. The text follows the member's name. */
+  FailureCause blame(int member, String what) {
+    return FailureCause.blaming(FailureCause.Kind.PEER, member, name(member) + " " + what);
+  }
+
+  /** Returns this rank's calls from a number on. The latest call is always included. */
   LogReport report(long from, String waiting) {
-    long latest = log.latest();
-    List<CallRecord> calls = new ArrayList<>();
-    long first = Math.max(Math.min(from, latest), latest - CallLog.CAPACITY + 2);
-    for (long number = first; number <= latest; number++) {
-      log.find(number).ifPresent(calls::add);
-    }
-    return new LogReport(from, calls, waiting);
+    return new LogReport(from, log.since(Math.min(from, log.latest())), waiting);
   }
 
   /** Fails with this rank as the culprit, unless it has left. */
   void abort(CclException own, String what) {
     if (!isLeaving()) {
-      fail(
-          FailureCause.blaming(
-              FailureCause.Kind.PEER, rank, name(rank) + " " + Decoder.printable(what)),
-          own);
+      fail(blame(rank, Decoder.printable(what)), own);
     }
   }
 
   /**
    * Fails with what a call of this rank threw, and returns the first failure. It cannot itself
-   * fail: if the heap is full, calls get a ready-made exception, and the peers are told later.
+   * fail: if the heap is full, calls get a preallocated exception, and the peers are told later.
    */
   CclException failOwn(Throwable thrown) {
     if (thrown instanceof OutOfMemoryError) {
@@ -204,7 +195,7 @@ final class MembershipView {
         unrecorded = thrown;
         failure = job.heapFull;
         retryLater();
-        job.wake();
+        job.observer.changed();
       }
       return failure == null ? job.heapFull : failure;
     }
@@ -242,10 +233,10 @@ final class MembershipView {
       unrecorded = null;
       unannounced = true;
       job.hasSeenFailure = true;
-      job.wake();
+      job.observer.changed();
       if (!isLeaving()) {
         failure = exception;
-        job.traces.writeInBackground(this, exception);
+        job.observer.failed(this, exception);
       }
       try {
         finishSteps();
@@ -327,7 +318,7 @@ final class MembershipView {
       return;
     }
     if (coordinator == rank) {
-      tellAll(leave);
+      broadcast(leave);
     } else if (from != coordinator) {
       unrelayed.add(leave);
     }
@@ -337,9 +328,9 @@ final class MembershipView {
     }
   }
 
-  /** Returns whether the others may still miss this rank's goodbye or failure if it goes now. */
-  boolean isUnheard() {
-    return !failureIsKnown && !left.get(rank);
+  /** Returns whether the others will hear of this rank's leaving or failure without its help. */
+  boolean isLeaveAcknowledged() {
+    return failureIsKnown || left.get(rank);
   }
 
   /** Returns whether this rank has left, and has nothing more to do for the others. */
@@ -348,8 +339,10 @@ final class MembershipView {
         && (failureIsKnown || (coordinator == rank ? left.cardinality() == size : left.get(rank)));
   }
 
-  /** Sets up the watches of this rank's role, and acts on the losses known so far. */
-  void review() {
+  /**
+   * Watches the coordinator, or as the coordinator everyone, and acts on the losses known so far.
+   */
+  void watchPeers() {
     if (coordinator != rank) {
       watch(coordinator);
       lost(coordinator);
@@ -368,7 +361,7 @@ final class MembershipView {
       return;
     }
     if (handoverUnfinished || (member == coordinator && left.get(member))) {
-      succeedCoordinator();
+      replaceCoordinator();
     } else if (member == coordinator) {
       FailureCause first = causeOfLoss(member, loss);
       CclException exception = first.toException();
@@ -377,7 +370,7 @@ final class MembershipView {
     } else if (!left.get(member) && coordinator == rank) {
       fail(causeOfLoss(member, loss));
     } else if (!left.get(member) && loss.kind() != PeerLoss.Kind.CLOSED) {
-      // It may have died of an earlier failure, of which the coordinator is about to tell.
+      // Let the coordinator decide: the member may have left, or exited after an earlier failure.
       send(coordinator, new ControlMessage.PeerLost(causeOfLoss(member, loss)));
     }
   }
@@ -392,7 +385,7 @@ final class MembershipView {
     return FailureCause.blaming(kind, member, name(member) + " " + loss.what());
   }
 
-  private void succeedCoordinator() {
+  private void replaceCoordinator() {
     if (left.get(rank)) {
       return;
     }
@@ -400,7 +393,7 @@ final class MembershipView {
     coordinator = left.nextClearBit(0);
     if (coordinator == rank) {
       for (Leave leave : unrelayed) {
-        tellAll(leave);
+        broadcast(leave);
         send(leave.rank(), leave);
       }
       unrelayed.clear();
@@ -412,19 +405,19 @@ final class MembershipView {
       send(coordinator, leaveMessage());
     }
     handoverUnfinished = false;
-    review();
+    watchPeers();
   }
 
   private void announceFailure(FailureCause first) {
     if (coordinator == rank) {
-      tellAll(new Failed(first));
+      broadcast(new Failed(first));
       failureIsKnown = true;
     } else if (!failureIsKnown) {
       send(coordinator, new Failed(first));
     }
   }
 
-  private void tellAll(ControlMessage message) {
+  private void broadcast(ControlMessage message) {
     for (int member = left.nextClearBit(0); member < size; member = left.nextClearBit(member + 1)) {
       if (member != rank) {
         send(member, message);

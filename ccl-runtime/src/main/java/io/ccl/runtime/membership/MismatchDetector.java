@@ -19,8 +19,8 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The coordinator's comparison of the members' calls. It has no timer: those who wait keep asking.
- * Once two stamps differ it fetches whole logs, in which the first to differ is the call at fault.
+ * Compares the members' calls, on the coordinator. It needs no timer, because waiting members keep
+ * asking. Once two stamps differ it fetches whole logs, to find the first call that differs.
  */
 final class MismatchDetector {
   private static final long NONE = Long.MAX_VALUE;
@@ -48,7 +48,7 @@ final class MismatchDetector {
     this.pollNanos = MILLISECONDS.toNanos(20) + MICROSECONDS.toNanos(250) * view.size;
     this.reports = new LogReport[view.size];
     this.polledAt = new long[view.size];
-    this.lastPollAt = System.nanoTime() - pollNanos;
+    this.lastPollAt = view.job.now() - pollNanos;
     ControlMessage.Leave earliest = view.earliestLeave();
     if (earliest != null) {
       record(earliest.rank(), earliest.last());
@@ -67,7 +67,7 @@ final class MismatchDetector {
           wantConfirmation.computeIfAbsent(ask.own().latest(), _ -> new BitSet()).set(from);
       case NONE -> {}
     }
-    if (System.nanoTime() - lastPollAt >= pollNanos) {
+    if (view.job.now() - lastPollAt >= pollNanos) {
       poll();
     }
     conclude();
@@ -97,7 +97,7 @@ final class MismatchDetector {
       stampsByCall.pollFirstEntry();
     }
     if (!differed && firstDifference != NONE) {
-      differedAt = System.nanoTime();
+      differedAt = view.job.now();
       unanswered.clear();
       poll();
     }
@@ -106,7 +106,7 @@ final class MismatchDetector {
   private void poll() {
     boolean differed = firstDifference != NONE;
     ControlMessage.LogRequest poll = new ControlMessage.LogRequest(differed ? WHOLE_LOG : pollFrom);
-    lastPollAt = System.nanoTime();
+    lastPollAt = view.job.now();
     pollFrom = NONE;
     for (int member = 0; member < view.size; member++) {
       if (!unanswered.get(member)
@@ -121,7 +121,7 @@ final class MismatchDetector {
 
   private void conclude() {
     if (firstDifference != NONE) {
-      if (System.nanoTime() - differedAt > AWAIT_LATECOMERS || allHaveSentWholeLogs()) {
+      if (view.job.now() - differedAt > AWAIT_LATECOMERS || allHaveSentWholeLogs()) {
         view.fail(
             FailureCause.of(
                 FailureCause.Kind.MISMATCH,
@@ -153,7 +153,7 @@ final class MismatchDetector {
     return report != null && report.from() <= WHOLE_LOG && report.latest() >= firstDifference;
   }
 
-  /** Tells the askers if every member's stamp for this call has been seen. */
+  /** Confirms the call to those who asked, if every member's stamp for this call has been seen. */
   private boolean confirm(long call, BitSet askers) {
     ControlMessage.Leave earliest = view.earliestLeave();
     if (earliest != null && earliest.last().latest() < call) {
@@ -171,9 +171,9 @@ final class MismatchDetector {
     return true;
   }
 
-  /** Returns whether each member has answered, or has had its time to. */
+  /** Returns whether each member has answered, or has had enough time to. */
   private boolean isSettled() {
-    long now = System.nanoTime();
+    long now = view.job.now();
     return unanswered.stream().allMatch(member -> now - polledAt[member] > ANSWER_NANOS);
   }
 

@@ -8,8 +8,6 @@ import io.ccl.runtime.net.ControlLock;
 import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.ControlPlane;
 import io.ccl.runtime.net.PeerLoss;
-import io.ccl.spi.RankContext;
-import io.ccl.spi.Settings;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -18,38 +16,53 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.SequencedMap;
-import java.util.concurrent.locks.Condition;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's job: hands notes and losses to the memberships that they concern. */
-final class RankJob implements Job, ControlPlane.Listener {
-  /** For how many communicators that are not open here, not yet or no more, something is kept. */
+/**
+ * The membership state machine of one rank, for all of its communicators. Its inputs are control
+ * messages, lost peers, the program's calls and a clock. It sends through a {@link ControlPlane},
+ * and never blocks: a call that has to wait returns a {@link PendingCall}. It and its parts run
+ * under the control plane's lock.
+ */
+final class RankJob implements ControlPlane.Listener {
+  /** Takes the outputs other than messages, under the lock. */
+  interface Observer {
+    /** Something has happened that a {@link PendingCall} may be waiting for. */
+    void changed();
+
+    default void failed(MembershipView view, CclException failure) {}
+
+    /** This rank has left the communicator, and has no more work to do for its members. */
+    default void retired(MembershipView view) {}
+  }
+
+  /** How many communicators are remembered that this rank has yet to open, or has retired. */
   private static final int MOST_REMEMBERED = 1024;
 
   private static final int MOST_EARLY_MESSAGES = 1 << 16;
   private static final long AWAIT_ACKNOWLEDGEMENT = SECONDS.toNanos(3);
 
-  /** A coordinator that stays this long spares the others finding a new one just to say goodbye. */
+  /** How long a closing coordinator stays, so that others who close too need not find a new one. */
   private static final long AWAIT_OTHERS = MILLISECONDS.toNanos(100);
 
+  /** A message for a communicator that this rank has yet to open. */
   private record Early(int from, ControlMessage message) {}
 
   final int rank;
   final JobDirectory directory;
   final ControlPlane controlPlane;
   final FailurePolicy policy;
-  final JobEvents events = JobEvents.of(this);
-  final BlockedCalls blocked = new BlockedCalls(this);
-  final FailureTraces traces = new FailureTraces(this);
+  final Observer observer;
+  final BlockedCalls blocked;
 
-  /** Stands for a failure until there is memory to describe it. */
+  /** Takes the place of a failure until there is memory to describe it. */
   final CclException heapFull =
       new CclException("a call failed, and the Java heap is too full to say more: raise -Xmx");
 
   boolean hasSeenFailure;
-  private final RankContext context;
-  private final Condition changed;
+  private final LongSupplier clock;
   private final SequencedMap<Long, LocalMember> members = new LinkedHashMap<>();
   private final SequencedMap<Long, List<Early>> early = new LinkedHashMap<>();
   private final SequencedMap<Long, ControlMessage.Leave> departed = new LinkedHashMap<>();
@@ -57,112 +70,63 @@ final class RankJob implements Job, ControlPlane.Listener {
   private final BitSet lossesHandled = new BitSet();
   private final ControlLock.Task abortTask = new ControlLock.Task(this::abortForThrown);
   private @Nullable Throwable thrown;
-  private @Nullable LocalMember world;
-  private @Nullable CclException ending;
-  private boolean closed;
 
-  private RankJob(
+  private @Nullable CclException ending;
+
+  RankJob(
       int rank,
       JobDirectory directory,
       ControlPlane controlPlane,
       FailurePolicy policy,
-      Settings settings) {
+      LongSupplier clock,
+      Observer observer) {
     this.rank = rank;
     this.directory = directory;
     this.controlPlane = controlPlane;
     this.policy = policy;
-    this.context = directory.context(rank, settings);
-    this.changed = controlPlane.lock().newCondition();
+    this.clock = clock;
+    this.observer = observer;
+    this.blocked = new BlockedCalls(this);
   }
 
-  static RankJob start(
-      int rank,
-      JobDirectory directory,
-      ControlPlane controlPlane,
-      FailurePolicy policy,
-      Settings settings) {
-    RankJob job = new RankJob(rank, directory, controlPlane, policy, settings);
-    job.enter();
-    try {
-      job.world = job.open(directory.jobId(), directory.allRanks(), rank, CallNames.ofWorld());
-      controlPlane.start(job);
-    } finally {
-      job.exit();
-    }
-    job.events.start();
-    return job;
+  /** Opens the world, and starts the control plane. */
+  LocalMember start() {
+    LocalMember world = open(directory.jobId(), directory.allRanks(), rank, CallNames.ofWorld());
+    controlPlane.start(this);
+    return world;
   }
 
-  @Override
-  public RankContext context() {
-    return context;
+  /** Returns the time in nanoseconds, from an arbitrary origin. */
+  long now() {
+    return clock.getAsLong();
   }
 
-  @Override
-  public Membership world() {
-    return Objects.requireNonNull(world);
-  }
-
-  @Override
-  public void abort(String reason) {
-    enter();
-    try {
-      end(new CclException(reason), "aborted: " + reason);
-    } finally {
-      exit();
+  /** Fails this rank's communicators, those that it opens later too. */
+  void abortAll(CclException cause, String what) {
+    ending = ending == null ? cause : ending;
+    for (LocalMember member : List.copyOf(members.values())) {
+      member.view.abort(cause, what);
     }
   }
 
   @Override
   public void abort(Throwable cause) {
-    enter();
-    try {
-      thrown = thrown == null ? cause : thrown;
-      controlPlane.lock().later(abortTask);
-    } finally {
-      exit();
-    }
+    thrown = thrown == null ? cause : thrown;
+    controlPlane.lock().later(abortTask);
   }
 
   private void abortForThrown() {
     Throwable cause = Objects.requireNonNull(thrown);
     String reason = CallFormatter.describe(cause);
-    end(new CclException(reason, cause), "aborted: " + reason);
+    abortAll(new CclException(reason, cause), "aborted: " + reason);
   }
 
-  @Override
-  public void close() {
-    boolean interrupted = Thread.interrupted();
-    boolean patient = false;
-    enter();
-    try {
-      if (closed) {
-        return;
-      }
-      closed = true;
-      String what = "ended without closing its communicator";
-      end(new CclException("rank " + rank + " " + what), what);
-      List.copyOf(members.values()).forEach(LocalMember::leave);
-      awaitNone(member -> member.view.isUnheard(), AWAIT_ACKNOWLEDGEMENT);
-      awaitNone(member -> !member.view.isOver(), AWAIT_OTHERS);
-      patient = !hasSeenFailure && !interrupted;
-    } catch (InterruptedException e) {
-      interrupted = true;
-    } catch (VirtualMachineError e) {
-      // Closing the plane still tells the peers that this rank has left.
-      controlPlane.lock().outOfMemory();
-    } finally {
-      exit();
-      if (interrupted) {
-        Thread.currentThread().interrupt();
-      }
-    }
-    try {
-      controlPlane.close(patient);
-    } finally {
-      events.close();
-      traces.await();
-    }
+  /** Leaves all communicators. The call ends when the control plane may be closed. */
+  PendingCall<Boolean> close() {
+    String what = "ended without closing its communicator";
+    abortAll(new CclException("rank " + rank + " " + what), what);
+    List.copyOf(members.values()).forEach(LocalMember::leave);
+    return new Closing();
   }
 
   @Override
@@ -179,8 +143,8 @@ final class RankJob implements Job, ControlPlane.Listener {
     ControlMessage.Leave leave = member == null ? departed.get(communicator) : null;
     if (member != null) {
       member.received(from, message);
-      retireIfOver(member);
-      wake();
+      retireIfOver(member.view);
+      observer.changed();
     } else if (leave == null) {
       early.putIfAbsent(communicator, new ArrayList<>());
       List<Early> messages = Objects.requireNonNull(early.get(communicator));
@@ -203,15 +167,10 @@ final class RankJob implements Job, ControlPlane.Listener {
     }
     for (LocalMember member : List.copyOf(members.values())) {
       member.lost(other);
-      retireIfOver(member);
+      retireIfOver(member.view);
     }
     lossesHandled.set(other);
-    wake();
-  }
-
-  @Override
-  public void broke(Throwable cause) {
-    abort(cause);
+    observer.changed();
   }
 
   /** Returns the communicators that are open here. */
@@ -230,64 +189,52 @@ final class RankJob implements Job, ControlPlane.Listener {
     for (Early each : Objects.requireNonNullElse(early.remove(id), List.<Early>of())) {
       member.received(each.from, each.message);
     }
-    member.view.review();
+    member.view.watchPeers();
     if (ending != null) {
-      member.fail(ending);
+      member.view.failOwn(ending);
     }
     return member;
   }
 
-  void retireIfOver(LocalMember member) {
-    if (member.view.isOver() && members.remove(member.view.id) != null) {
-      departed.put(member.view.id, member.view.leaveMessage());
+  void retireIfOver(MembershipView view) {
+    if (view.isOver() && members.remove(view.id) != null) {
+      departed.put(view.id, view.leaveMessage());
       trim(departed);
-      member.retire();
-    }
-  }
-
-  void enter() {
-    controlPlane.lock().enter();
-  }
-
-  void exit() {
-    controlPlane.lock().exit();
-  }
-
-  /** Waits for news, for at most this long. It may return with none. */
-  void await(long nanos) throws InterruptedException {
-    controlPlane.lock().await(changed, nanos);
-  }
-
-  void wake() {
-    changed.signalAll();
-  }
-
-  private void end(CclException cause, String what) {
-    ending = ending == null ? cause : ending;
-    for (LocalMember member : List.copyOf(members.values())) {
-      member.view.abort(cause, what);
-    }
-  }
-
-  private void awaitNone(Predicate<LocalMember> pending, long nanos) throws InterruptedException {
-    long deadline = System.nanoTime() + nanos;
-    while (any(pending) && deadline - System.nanoTime() > 0) {
-      await(deadline - System.nanoTime());
-    }
-  }
-
-  private boolean any(Predicate<LocalMember> test) {
-    for (LocalMember member : members.values()) {
-      if (test.test(member)) {
-        return true;
+      observer.retired(view);
+      // Otherwise a member that has not left may still ask for a shared object.
+      if (view.coordinator() == view.rank || view.hasFailed()) {
+        controlPlane.unshare(view.id);
       }
     }
-    return false;
   }
 
   private static void trim(SequencedMap<Long, ?> remembered) {
     if (remembered.size() > MOST_REMEMBERED) {
       remembered.pollFirstEntry();
+    }
+  }
+
+  /** Waits for the coordinators to acknowledge this rank's leaving, and then for other members. */
+  private final class Closing implements PendingCall<Boolean> {
+    private long deadline = now() + AWAIT_ACKNOWLEDGEMENT;
+    private boolean acknowledged;
+
+    @Override
+    public @Nullable Boolean poll() {
+      if (!acknowledged && isWaitOver(MembershipView::isLeaveAcknowledged)) {
+        acknowledged = true;
+        deadline = now() + AWAIT_OTHERS;
+      }
+      return acknowledged && isWaitOver(MembershipView::isOver) ? Boolean.TRUE : null;
+    }
+
+    @Override
+    public long pollNanos() {
+      return deadline - now();
+    }
+
+    private boolean isWaitOver(Predicate<MembershipView> done) {
+      return pollNanos() <= 0 || views().stream().allMatch(done);
     }
   }
 }

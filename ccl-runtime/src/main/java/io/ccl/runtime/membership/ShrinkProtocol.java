@@ -13,21 +13,27 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The survivors' agreement on who they are: single-decree Paxos, with a leader's rank as its
+ * Lets the survivors agree on who they are: single-decree Paxos, with the leader's rank as the
  * ballot.
  *
- * <p>Each survivor follows the lowest member that it does not know to be gone, and never returns to
- * an earlier one. The leader waits until every member follows or is gone. It proposes what the
- * latest earlier leader did, which may have been decided, or else its followers; and it decides
- * once they have accepted. A quorum is more than half of the members that are not certainly gone,
- * so the two sides of a partition never both have one, while one rank may outlive the death of all
- * others.
+ * <p>Each survivor sends a promise to the lowest member that it does not know to be gone. It then
+ * follows that leader, and never returns to an earlier one. The leader waits until every member
+ * follows it or is gone. If a follower has accepted a proposal, which may have been decided, the
+ * leader repeats the latest such proposal. Otherwise it proposes its followers. It decides once
+ * they have all accepted.
+ *
+ * <p>A quorum is more than half of the members that are not certainly gone. So the two sides of a
+ * partition never both have one, while one rank may outlive the death of all others.
  */
 final class ShrinkProtocol {
-  private static final long REPEAT = MILLISECONDS.toNanos(100);
+  /** How often promises and pings are repeated. */
+  static final long REPEAT = MILLISECONDS.toNanos(100);
 
-  /** After a silence, later leaders are called at once rather than each waited out in turn. */
+  /** After a silent leader, this many next ones are watched, so that their timeouts overlap. */
   private static final int MOST_LEADERS_WATCHED = 64;
+
+  /** The abort that ends this rank's shrink, if there has been one. */
+  @Nullable CclException abandoned;
 
   private final MembershipView view;
 
@@ -36,7 +42,8 @@ final class ShrinkProtocol {
   private int acceptedFrom;
   private int followed = -1;
   private @Nullable String noQuorum;
-  private @Nullable CclException abandoned;
+  private long followedAt;
+  private long promisedAt;
 
   // As a leader.
   private final BitSet followers = new BitSet();
@@ -45,80 +52,78 @@ final class ShrinkProtocol {
   private int inheritedFrom = -1;
   private @Nullable BitSet proposal;
   private long waitedNanos;
-  private long ledAt = System.nanoTime();
-  private long pingedAt = System.nanoTime() - REPEAT;
+  private long ledAt;
+  private long pingedAt;
 
   ShrinkProtocol(MembershipView view) {
     this.view = view;
+    this.ledAt = view.job.now();
+    this.pingedAt = ledAt - REPEAT;
   }
 
-  /** Returns the survivors, who include this rank. */
-  BitSet agree() {
-    // A silent leader and then a silent follower may each take the heartbeat's time to show.
-    long limit = 2 * view.job.policy.shrinkPatienceNanos() + 3 * view.job.policy.silenceNanos();
-    long startedAt = System.nanoTime();
-    long sentAt = startedAt - REPEAT;
+  void begin() {
+    followedAt = view.job.now();
+    promisedAt = followedAt - REPEAT;
     noQuorum = null;
-    while (view.survivors().isEmpty()) {
-      long now = System.nanoTime();
-      int leader = leader();
-      startedAt = leader == followed ? startedAt : now;
-      if (noQuorum != null) {
-        throw new CclException(noQuorum, view.failure());
-      }
-      if (abandoned != null) {
-        throw abandoned;
-      }
-      if (view.isLeaving()) {
-        throw new CclException("the communicator was closed while it was shrinking");
-      }
-      Optional<String> shortage = view.job.controlPlane.lastingShortage();
-      if (shortage.isPresent()) {
-        throw new CclException("cannot shrink: rank " + view.rank + " " + shortage.get());
-      }
-      if (now - startedAt > limit) {
-        String text = "shrink waited " + Warnings.words(limit) + " for " + view.name(leader);
-        throw FailureCause.blaming(FailureCause.Kind.TIMEOUT, leader, text).toException();
-      }
-      if (leader != followed || now - sentAt >= REPEAT) {
-        sentAt = now;
-        follow(leader);
-      }
-      if (!view.await(REPEAT)) {
-        throw new CclException("rank " + view.rank + " was interrupted while shrinking");
-      }
+  }
+
+  /** Returns the survivors, who include this rank, or null if they are not decided yet. */
+  @Nullable BitSet poll() {
+    BitSet survivors = view.survivors();
+    if (survivors.isEmpty()) {
+      followLeader();
+      return null;
     }
-    if (!view.survivors().get(view.rank)) {
+    if (!survivors.get(view.rank)) {
       throw new CclException(
-          (RankSets.words(view.survivors()) + " went on without rank " + view.rank)
+          (RankSets.words(survivors) + " went on without rank " + view.rank)
               + ", which was too late or cut off",
           view.failure());
     }
-    return view.survivors();
+    return survivors;
   }
 
-  /** Ends an {@link #agree} that is waiting or about to start, until {@link #resume}. */
-  void abandon(CclException cause) {
-    abandoned = cause;
-    view.job.wake();
+  private void followLeader() {
+    long now = view.job.now();
+    int leader = leader();
+    followedAt = leader == followed ? followedAt : now;
+    if (noQuorum != null) {
+      throw new CclException(noQuorum, view.failure());
+    }
+    if (abandoned != null) {
+      throw abandoned;
+    }
+    if (view.isLeaving()) {
+      throw new CclException("the communicator was closed while it was shrinking");
+    }
+    Optional<String> shortage = view.job.controlPlane.lastingShortage();
+    if (shortage.isPresent()) {
+      throw new CclException("cannot shrink: rank " + view.rank + " " + shortage.get());
+    }
+    // A silent leader and then a silent follower may each take a heartbeat timeout to show.
+    long limit = 2 * view.job.policy.shrinkPatienceNanos() + 3 * view.job.policy.silenceNanos();
+    if (now - followedAt > limit) {
+      String text = "shrink waited " + Warnings.words(limit) + " for " + view.name(leader);
+      throw FailureCause.blaming(FailureCause.Kind.TIMEOUT, leader, text).toException();
+    }
+    if (leader != followed || now - promisedAt >= REPEAT) {
+      promisedAt = now;
+      promise(leader);
+    }
   }
 
-  void resume() {
-    abandoned = null;
-  }
-
-  void received(int from, ControlMessage.Promise follow) {
+  void received(int from, ControlMessage.Promise promise) {
     if (leader() != view.rank) {
-      // The follower knows the earlier leaders to be gone, and this rank may never have asked.
+      // The follower knows that the earlier leaders are gone. A ping lets this rank find out too.
       view.send(leader(), new ControlMessage.Ping());
     }
     if (proposal != null && !acceptors.get(from)) {
       view.send(from, new ControlMessage.Propose(proposal));
     }
     followers.set(from);
-    if (proposal == null && !follow.accepted().isEmpty() && follow.proposer() > inheritedFrom) {
-      inherited = follow.accepted();
-      inheritedFrom = follow.proposer();
+    if (proposal == null && !promise.accepted().isEmpty() && promise.proposer() > inheritedFrom) {
+      inherited = promise.accepted();
+      inheritedFrom = promise.proposer();
     }
     lead();
   }
@@ -166,19 +171,19 @@ final class ShrinkProtocol {
       view.decide(proposal);
       present.or(unheard);
       tell(present, new ControlMessage.Decided(proposal));
-      view.job.wake();
+      view.job.observer.changed();
     }
   }
 
-  /** Followers call often, so a long gap was before this rank led, or was a pause of its own. */
+  /** Counts the time waited. Promises come often, so a long gap was no wait and is left out. */
   private boolean isStillPatient() {
-    long now = System.nanoTime();
+    long now = view.job.now();
     waitedNanos += Math.min(now - ledAt, 3 * REPEAT);
     ledAt = now;
     return waitedNanos <= view.job.policy.shrinkPatienceNanos() + 3 * REPEAT;
   }
 
-  private void follow(int leader) {
+  private void promise(int leader) {
     followed = leader;
     view.send(leader, new ControlMessage.Promise(accepted, acceptedFrom));
     PeerLoss ofPredecessor = leader == 0 ? null : view.loss(leader - 1);
@@ -197,9 +202,9 @@ final class ShrinkProtocol {
     return leader;
   }
 
-  /** Asks after the members that neither follow nor are gone, and returns whether there are any. */
+  /** Pings the members that neither follow nor are gone, and returns whether there are any. */
   private boolean pingMissing() {
-    long now = System.nanoTime();
+    long now = view.job.now();
     boolean due = now - pingedAt >= REPEAT;
     pingedAt = due ? now : pingedAt;
     boolean any = false;

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.StringJoiner;
 
 /**
- * Who holds up a wait.
+ * The ranks that a stalled call is waiting for.
  *
  * @param subject the wait, such as {@code call 41, allReduce}
  * @param account the ranks, and what each is doing instead
@@ -15,7 +15,7 @@ import java.util.StringJoiner;
 record StallReport(String subject, BitSet ranks, String account) {
   private static final int MOST_STATUSES_SHOWN = 8;
 
-  /** The standing is empty if the coordinator has not given one. */
+  /** The statuses are empty if the coordinator has not sent any. */
   static StallReport of(MembershipView view, Stall stall, List<RankStatus> statuses) {
     BitSet late = new BitSet();
     for (RankStatus status : statuses) {
@@ -51,5 +51,10 @@ record StallReport(String subject, BitSet ranks, String account) {
             ? view.names.latestCall(view.log)
             : stall.description() + view.names.where();
     return new StallReport(subject, late, RankSets.words(late) + details);
+  }
+
+  /** Returns a whole message, given a clause such as {@code rank 1 waited 30 s}. */
+  String describe(String waited) {
+    return subject + ": " + waited + " for " + account;
   }
 }

@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.TreeMap;
+import java.util.function.LongSupplier;
 
 /**
  * The wait-for graph of a job, which one rank builds from the reports of the blocked ranks. Ranks
@@ -21,7 +22,7 @@ import java.util.TreeMap;
  * drops every rank whose waits could all end, until only those remain that wait for each other.
  */
 final class WaitGraph {
-  /** Shorter than {@link BlockedCalls#BLOCKED_AFTER}, so that reports in use held at one time. */
+  /** Shorter than {@link BlockedCalls#BLOCKED_AFTER}, so the waits in use did overlap. */
   private static final long REPORT_LASTS = MILLISECONDS.toNanos(500);
 
   private static final long SEARCH_EVERY = MILLISECONDS.toNanos(100);
@@ -31,19 +32,25 @@ final class WaitGraph {
 
   private final Map<Integer, Report> reports = new TreeMap<>();
   private final BitSet stuck = new BitSet();
-  private long searchedAt = System.nanoTime() - SEARCH_EVERY;
-  private String account = "";
+  private final LongSupplier clock;
+  private long searchedAt;
+  private String description = "";
 
-  /** Takes a rank's report, and returns the account of the deadlock that holds it up, if any. */
+  WaitGraph(LongSupplier clock) {
+    this.clock = clock;
+    this.searchedAt = clock.getAsLong() - SEARCH_EVERY;
+  }
+
+  /** Takes a rank's report, and describes the deadlock that blocks it, if any. */
   Optional<String> report(int rank, Blocked blocked) {
-    long now = System.nanoTime();
+    long now = clock.getAsLong();
     reports.put(rank, new Report(blocked, now));
     if (now - searchedAt >= SEARCH_EVERY) {
       reports.values().removeIf(report -> now - report.at > REPORT_LASTS);
       search();
-      searchedAt = System.nanoTime();
+      searchedAt = clock.getAsLong();
     }
-    return stuck.get(rank) ? Optional.of(account) : Optional.empty();
+    return stuck.get(rank) ? Optional.of(description) : Optional.empty();
   }
 
   private void search() {
@@ -62,7 +69,7 @@ final class WaitGraph {
             }
           });
     }
-    account = stuck.isEmpty() ? "" : describe(culprits);
+    description = stuck.isEmpty() ? "" : describe(culprits);
   }
 
   /** Returns the stuck ranks that keep a wait from ending. */
@@ -88,22 +95,22 @@ final class WaitGraph {
           for (Wait wait : report.blocked.waits()) {
             BitSet awaited = culprits.computeIfAbsent(wait, this::culprits);
             if (stuck.get(rank) && !awaited.isEmpty()) {
-              String words = " for " + RankSets.words(awaited) + " in " + wait.words();
+              String words = " for " + RankSets.words(awaited) + " in " + wait.description();
               waiters.computeIfAbsent(words, _ -> new BitSet()).set(rank);
             }
           }
         });
-    StringJoiner account = new StringJoiner("; ");
+    StringJoiner description = new StringJoiner("; ");
     waiters.entrySet().stream()
         .limit(MOST_WAITS_SHOWN)
         .forEach(
             each -> {
               String verb = each.getValue().cardinality() == 1 ? " waits" : " wait";
-              account.add(RankSets.words(each.getValue()) + verb + each.getKey());
+              description.add(RankSets.words(each.getValue()) + verb + each.getKey());
             });
     if (waiters.size() > MOST_WAITS_SHOWN) {
-      account.add("and " + (waiters.size() - MOST_WAITS_SHOWN) + " more waits");
+      description.add("and " + (waiters.size() - MOST_WAITS_SHOWN) + " more waits");
     }
-    return account.toString();
+    return description.toString();
   }
 }

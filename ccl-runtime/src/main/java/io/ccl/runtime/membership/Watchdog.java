@@ -19,40 +19,41 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** What a member does when a wait of its own goes wrong or lasts. Times are in nanoseconds. */
+/** Finds out why a wait of this rank does not end: warns, names who is at fault, and times out. */
 final class Watchdog {
   private static final long TICK = MILLISECONDS.toNanos(25);
   private static final long ASK_EVERY = MILLISECONDS.toNanos(200);
 
-  /** How long before a warning or the deadline the others' standing is first asked for. */
+  /** How long before a warning or the deadline the members' status is first asked for. */
   private static final long ASK_AHEAD = SECONDS.toNanos(1);
 
-  /** How long the coordinator has to give a better account than this rank could. */
+  /** How long the coordinator has to send that status, before this rank blames it. */
   private static final long AWAIT_STATUS = SECONDS.toNanos(1);
 
+  /** How long the coordinator has to find the call that differs. */
   private static final long AWAIT_VERDICT = MILLISECONDS.toNanos(1800);
+
+  /** How long the coordinator has to report an earlier failure than the one seen here. */
   private static final long AWAIT_FIRST_CAUSE = MILLISECONDS.toNanos(900);
 
-  /** How long what a member sent may trail its goodbye. */
+  /** How long a member's data may arrive after the news that it has left. */
   private static final long AWAIT_DATA = MILLISECONDS.toNanos(500);
 
   private final MembershipView view;
   private final FailurePolicy policy;
-  private final long createdAt = System.nanoTime();
-  private long askedAt = createdAt - ASK_EVERY;
-  private long warnedAt = createdAt;
+  private long askedAt;
+  private long warnedAt;
   private boolean hasWarned;
   private List<RankStatus> statuses = List.of();
-  private long statusesAt = createdAt;
+  private long statusesAt;
   private long confirmedUpTo;
   private @Nullable Long confirmingSince;
-
-  private int gonePeer = -1;
-  private long gonePeerAt = createdAt;
+  private @Nullable Long goneSince;
 
   Watchdog(MembershipView view) {
     this.view = view;
     this.policy = view.job.policy;
+    this.askedAt = view.job.now() - ASK_EVERY;
   }
 
   ControlMessage.LogReport report(long from) {
@@ -61,19 +62,19 @@ final class Watchdog {
 
   void received(ControlMessage.GroupStatus received) {
     statuses = received.statuses();
-    statusesAt = System.nanoTime();
+    statusesAt = view.job.now();
   }
 
   void received(ControlMessage.CallsMatch agreed) {
     confirmedUpTo = Math.max(confirmedUpTo, agreed.call());
   }
 
-  /** Takes the next step for a stall, and returns a warning to issue without the monitor. */
-  Optional<StallWarning> stalled(Stall stall) {
+  /** Takes the next step for a stall, and returns who is late if a warning is due. */
+  Optional<StallReport> stalled(Stall stall) {
     if (hasEnded()) {
       return Optional.empty();
     }
-    long now = System.nanoTime();
+    long now = view.job.now();
     if (stall.awaited()) {
       view.job.blocked.stalled(view, stall);
     }
@@ -91,75 +92,87 @@ final class Watchdog {
       return Optional.empty();
     }
     StallReport late = StallReport.of(view, stall, informed ? statuses : List.of());
-    String waiter = "rank " + view.rank + " waited ";
+
     if (stall.nanos() >= policy.timeoutNanos()) {
       String time = Warnings.words(policy.timeoutNanos()) + " (CCL_TIMEOUT)";
-      String text = late.subject() + ": " + waiter + time + " for " + late.account();
-      String deadlock = view.job.blocked.deadlock().map(words -> ". " + words).orElse("");
+      String text = late.describe("rank " + view.rank + " waited " + time);
+      String deadlock = view.job.blocked.deadlock().map(cycle -> ". " + cycle).orElse("");
       view.fail(new FailureCause(FailureCause.Kind.TIMEOUT, late.ranks(), text + deadlock));
       return Optional.empty();
     }
     hasWarned = true;
     warnedAt = now;
-    return Optional.of(new StallWarning(view.id, view.rank, late, stall.nanos()));
+    return Optional.of(late);
   }
 
-  CclException wrongStamp(int peer) {
-    long deadline = System.nanoTime() + AWAIT_VERDICT;
-    while (!hasEnded() && deadline - System.nanoTime() > 0) {
-      ask(Reply.NONE, TICK);
-      view.await(TICK);
-    }
-    return view.fail(
-        FailureCause.of(
-            FailureCause.Kind.MISMATCH,
-            (view.names.latestCall(view.log) + ": rank " + view.rank + " got data from ")
-                + (view.name(peer) + " that belongs to another call. Their logs could not show")
-                + " where they part; compare the ranks' traces with ccl trace"));
-  }
-
-  CclException linkBroken(int peer, String evidence) {
-    view.watch(peer);
-    long deadline = System.nanoTime() + AWAIT_FIRST_CAUSE;
-    while (!hasEnded() && !view.hasLeft(peer) && deadline - System.nanoTime() > 0) {
-      // A paused coordinator cannot say that the peer failed in another's wake, but the peer can.
-      if (deadline - System.nanoTime() < AWAIT_FIRST_CAUSE / 2) {
-        view.send(peer, new ControlMessage.Ping());
+  PendingCall<CclException> wrongStamp(int peer) {
+    long deadline = view.job.now() + AWAIT_VERDICT;
+    return () -> {
+      if (!hasEnded() && deadline - view.job.now() > 0) {
+        ask(Reply.NONE, TICK);
+        return null;
       }
-      view.await(TICK);
-    }
-    PeerLoss loss = view.loss(peer);
+      return view.fail(
+          FailureCause.of(
+              FailureCause.Kind.MISMATCH,
+              (view.names.latestCall(view.log) + ": rank " + view.rank + " got data from ")
+                  + (view.name(peer) + " that belongs to another call. Their logs could not show")
+                  + " where they part; compare the ranks' traces with ccl trace"));
+    };
+  }
+
+  PendingCall<CclException> linkBroken(int peer, String evidence) {
+    view.watch(peer);
+    long deadline = view.job.now() + AWAIT_FIRST_CAUSE;
+    return new PendingCall<>() {
+      private @Nullable PendingCall<CclException> verdict;
+
+      @Override
+      public @Nullable CclException poll() {
+        long remaining = deadline - view.job.now();
+        if (verdict == null && (hasEnded() || view.hasLeft(peer) || remaining <= 0)) {
+          verdict = judgeBrokenLink(peer, evidence);
+        } else if (verdict == null && remaining < AWAIT_FIRST_CAUSE / 2) {
+          // If the coordinator is paused, the peer itself can still report an earlier failure.
+          view.send(peer, new ControlMessage.Ping());
+        }
+        return verdict == null ? null : verdict.poll();
+      }
+    };
+  }
+
+  private PendingCall<CclException> judgeBrokenLink(int peer, String evidence) {
     if (view.hasLeft(peer)) {
       Leave earliest = Objects.requireNonNull(view.earliestLeave());
-      if (earliest.last().latest() >= view.log.latest()) {
-        return view.fail(leftWhileAwaited(peer, "a message"));
+      if (latest(earliest) >= view.log.latest()) {
+        return () -> view.fail(leftWhileAwaited(peer, "a message"));
       }
-      return disagreesWith(earliest) ? wrongStamp(peer) : view.fail(leftTooSoon(earliest));
+      return disagreesWith(earliest) ? wrongStamp(peer) : () -> view.fail(leftTooSoon(earliest));
     }
-    if (loss != null) {
-      return view.fail(view.causeOfLoss(peer, loss));
-    }
-    String text = view.name(peer) + " is out of reach of rank " + view.rank + ": " + evidence;
-    return view.fail(FailureCause.blaming(FailureCause.Kind.PEER, peer, text));
+    PeerLoss loss = view.loss(peer);
+    String what = "is out of reach of rank " + view.rank + ": " + evidence;
+    return () -> view.fail(loss == null ? view.blame(peer, what) : view.causeOfLoss(peer, loss));
   }
 
-  /** Waits a moment for word that all agree, and returns whether the wait is over. */
-  boolean confirmForAMoment() {
-    long now = System.nanoTime();
+  /** Asks whether all members made the same calls. The result is false if 50 ms did not tell. */
+  PendingCall<Boolean> confirmBriefly() {
+    long startedAt = view.job.now();
     if (!isConfirmed()) {
       ask(Reply.CONFIRMATION, 0);
-      confirmingSince = Objects.requireNonNullElse(confirmingSince, now);
+      confirmingSince = Objects.requireNonNullElse(confirmingSince, startedAt);
     }
-    while (!isConfirmed() && System.nanoTime() - now < 2 * TICK) {
-      view.await(TICK);
-    }
-    confirmingSince = isConfirmed() ? null : confirmingSince;
-    return confirmingSince == null;
+    return () -> {
+      if (isConfirmed()) {
+        confirmingSince = null;
+        return true;
+      }
+      return view.job.now() - startedAt < 2 * TICK ? null : Boolean.FALSE;
+    };
   }
 
-  /** Returns the wait for agreement as a stall in the latest call. */
-  Stall confirmation() {
-    long now = System.nanoTime();
+  /** Describes the wait for confirmation as a stall in the latest call. */
+  Stall confirmationAsStall() {
+    long now = view.job.now();
     return new Stall(
         true, "", List.of(), false, now - Objects.requireNonNullElse(confirmingSince, now));
   }
@@ -178,7 +191,7 @@ final class Watchdog {
   }
 
   private void ask(Reply reply, long spacing) {
-    long now = System.nanoTime();
+    long now = view.job.now();
     if (now - askedAt >= spacing) {
       askedAt = reply == Reply.CONFIRMATION ? askedAt : now;
       Leave earliest = view.earliestLeave();
@@ -190,8 +203,8 @@ final class Watchdog {
   private void checkWhoIsGone(Stall stall, long now) {
     Leave earliest = view.earliestLeave();
     if (stall.inCollective() && earliest != null && latest(earliest) < view.log.latest()) {
-      // If its calls were other calls, not just fewer, the coordinator's verdict says more.
-      if (!disagreesWith(earliest) || hasBeenGone(earliest.rank(), stall, now, AWAIT_VERDICT)) {
+      // If it made different calls, not just fewer, give the coordinator time to name the first.
+      if (!disagreesWith(earliest) || hasBeenGone(stall, now, AWAIT_VERDICT)) {
         view.fail(leftTooSoon(earliest));
       }
       return;
@@ -202,7 +215,7 @@ final class Watchdog {
     if (!stall.inCollective()
         && left.length > 0
         && (!stall.anyOf() || left.length == peers.cardinality())) {
-      if (hasBeenGone(left[0], stall, now, AWAIT_DATA)) {
+      if (hasBeenGone(stall, now, AWAIT_DATA)) {
         view.fail(leftWhileAwaited(left[0], stall.description()));
       }
       return;
@@ -211,7 +224,7 @@ final class Watchdog {
     for (int peer : stall.peers()) {
       PeerLoss loss = view.loss(peer);
       if (loss != null && loss.kind() != PeerLoss.Kind.CLOSED && !view.hasLeft(peer)) {
-        if (hasBeenGone(peer, stall, now, AWAIT_FIRST_CAUSE)) {
+        if (hasBeenGone(stall, now, AWAIT_FIRST_CAUSE)) {
           view.fail(view.causeOfLoss(peer, loss));
         }
         return;
@@ -220,15 +233,11 @@ final class Watchdog {
   }
 
   /** Returns whether a peer has been known to be gone for this long within the stall. */
-  private boolean hasBeenGone(int peer, Stall stall, long now, long nanos) {
-    if (gonePeer < 0) {
-      gonePeer = peer;
-      gonePeerAt = now;
+  private boolean hasBeenGone(Stall stall, long now, long nanos) {
+    if (goneSince == null || now - goneSince > stall.quietNanos()) {
+      goneSince = now;
     }
-    if (now - gonePeerAt > stall.quietNanos()) {
-      gonePeerAt = now;
-    }
-    return now - gonePeerAt >= nanos;
+    return now - goneSince >= nanos;
   }
 
   private boolean disagreesWith(Leave leave) {
@@ -243,19 +252,17 @@ final class Watchdog {
   private FailureCause leftTooSoon(Leave leave) {
     List<CallRecord> calls = leave.last().calls();
     String next = view.log.find(latest(leave) + 1).map(view.names::call).orElse("more calls");
-    return FailureCause.blaming(
-        FailureCause.Kind.PEER,
+    return view.blame(
         leave.rank(),
-        (view.name(leave.rank()) + " closed its communicator ")
+        "closed its communicator "
             + (calls.isEmpty() ? "before any call" : "after " + view.names.call(calls.getLast()))
             + (", but rank " + view.rank + " went on to " + next + view.names.where()));
   }
 
   private FailureCause leftWhileAwaited(int peer, String awaited) {
-    return FailureCause.blaming(
-        FailureCause.Kind.PEER,
+    return view.blame(
         peer,
-        (view.name(peer) + " closed its communicator while rank " + view.rank)
+        ("closed its communicator while rank " + view.rank)
             + (" was waiting for it: " + awaited + view.names.where()));
   }
 

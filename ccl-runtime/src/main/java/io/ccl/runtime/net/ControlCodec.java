@@ -1,6 +1,8 @@
 package io.ccl.runtime.net;
 
-import io.ccl.internal.CclRuntime;
+import static io.ccl.internal.CclRuntime.MAX_RANKS;
+import static io.ccl.spi.Group.MAX_GATHER_BYTES;
+
 import io.ccl.runtime.net.ControlMessage.Accept;
 import io.ccl.runtime.net.ControlMessage.Blocked;
 import io.ccl.runtime.net.ControlMessage.CallsMatch;
@@ -26,14 +28,12 @@ import io.ccl.runtime.net.ControlMessage.Wait;
 import io.ccl.runtime.trace.CallLog;
 import io.ccl.runtime.trace.CallRecord;
 import io.ccl.runtime.trace.CallSignature;
-import io.ccl.spi.Group;
 import java.net.ProtocolException;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Notes as bytes. The times of calls stay behind, as they mean nothing on another clock. */
+/** Encodes control messages. The times of calls are left out: they are by a local clock. */
 public final class ControlCodec {
   private static final int FAILED = 1;
   private static final int LEAVE = 2;
@@ -66,10 +66,12 @@ public final class ControlCodec {
           writeReport(it.own(), out.tag(COMPARE_CALLS)).tag(it.reply().ordinal());
       case LogRequest it -> out.tag(LOG_REQUEST).int64(it.from());
       case LogReport it -> writeReport(it, out.tag(LOG_REPORT));
-      case GroupStatus it -> writeStatuses(it.statuses(), out.tag(GROUP_STATUS));
+      case GroupStatus it ->
+          out.tag(GROUP_STATUS).list(it.statuses(), each -> writeStatus(each, out));
       case CallsMatch it -> out.tag(CALLS_MATCH).int64(it.call());
       case GatherPart it -> out.tag(GATHER_PART).int64(it.gather()).bytes(it.part());
-      case GatherResult it -> writeParts(it.parts(), out.tag(GATHER_RESULT).int64(it.gather()));
+      case GatherResult it ->
+          out.tag(GATHER_RESULT).int64(it.gather()).list(it.parts(), out::bytes);
       case GatherTimeout it -> out.tag(GATHER_TIMEOUT).int64(it.gather());
       case Promise it -> out.tag(PROMISE).ranks(it.accepted()).int32(it.proposer());
       case Ping _ -> out.tag(PING);
@@ -78,7 +80,7 @@ public final class ControlCodec {
       case Decided it -> out.tag(DECIDED).ranks(it.survivors());
       case NoQuorum it -> out.tag(NO_QUORUM).text(it.explanation());
       case Blocked it -> writeBlocked(it, out.tag(BLOCKED));
-      case Deadlock it -> out.tag(DEADLOCK).text(it.account());
+      case Deadlock it -> out.tag(DEADLOCK).text(it.description());
     };
   }
 
@@ -93,10 +95,11 @@ public final class ControlCodec {
       case COMPARE_CALLS -> new CompareCalls(readReport(in), in.oneOf(Reply.values()));
       case LOG_REQUEST -> new LogRequest(in.int64());
       case LOG_REPORT -> readReport(in);
-      case GROUP_STATUS -> new GroupStatus(readStatuses(in));
+      case GROUP_STATUS -> new GroupStatus(in.list(MAX_RANKS, () -> readStatus(in)));
       case CALLS_MATCH -> new CallsMatch(in.int64());
-      case GATHER_PART -> new GatherPart(in.int64(), in.bytes(Group.MAX_GATHER_BYTES));
-      case GATHER_RESULT -> new GatherResult(in.int64(), readParts(in));
+      case GATHER_PART -> new GatherPart(in.int64(), in.bytes(MAX_GATHER_BYTES));
+      case GATHER_RESULT ->
+          new GatherResult(in.int64(), in.list(MAX_RANKS, () -> in.bytes(MAX_GATHER_BYTES)));
       case GATHER_TIMEOUT -> new GatherTimeout(in.int64());
       case PROMISE -> new Promise(in.ranks(), in.rank());
       case PING -> new Ping();
@@ -120,68 +123,42 @@ public final class ControlCodec {
   }
 
   private static Encoder writeReport(LogReport report, Encoder out) {
-    out.int64(report.from()).int32(report.calls().size());
-    for (CallRecord call : report.calls()) {
-      CallSignature signature = call.signature();
-      out.int64(call.number()).text(signature.operation()).text(signature.type());
-      out.text(signature.op()).int64(signature.count()).int32(signature.root());
-      out.text(signature.detail()).int64(call.stamp()).flag(call.ended());
-    }
+    out.int64(report.from()).list(report.calls(), call -> writeCall(call, out));
     return out.text(report.waiting());
   }
 
   private static LogReport readReport(Decoder in) throws ProtocolException {
-    long from = in.int64();
-    List<CallRecord> calls = new ArrayList<>();
-    for (int left = in.upTo(CallLog.CAPACITY); left > 0; left--) {
-      long number = in.int64();
-      CallSignature signature =
-          new CallSignature(in.text(), in.text(), in.text(), in.int64(), in.int32(), in.text());
-      calls.add(new CallRecord(number, signature, in.int64(), 0, 0, in.flag()));
-    }
-    return new LogReport(from, calls, in.text());
+    return new LogReport(in.int64(), in.list(CallLog.CAPACITY, () -> readCall(in)), in.text());
   }
 
-  private static Encoder writeStatuses(List<RankStatus> statuses, Encoder out) {
-    out.int32(statuses.size());
-    for (RankStatus status : statuses) {
-      out.ranks(status.ranks())
-          .int64(status.latest())
-          .flag(status.answering())
-          .text(status.activity());
-    }
-    return out;
+  private static void writeCall(CallRecord call, Encoder out) {
+    CallSignature signature = call.signature();
+    out.int64(call.number()).text(signature.operation()).text(signature.type());
+    out.text(signature.op()).int64(signature.count()).int32(signature.root());
+    out.text(signature.detail()).int64(call.stamp()).flag(call.ended());
   }
 
-  private static List<RankStatus> readStatuses(Decoder in) throws ProtocolException {
-    List<RankStatus> statuses = new ArrayList<>();
-    for (int left = in.upTo(CclRuntime.MAX_RANKS); left > 0; left--) {
-      statuses.add(new RankStatus(in.ranks(), in.int64(), in.flag(), in.text()));
-    }
-    return statuses;
+  private static CallRecord readCall(Decoder in) throws ProtocolException {
+    long number = in.int64();
+    CallSignature signature =
+        new CallSignature(in.text(), in.text(), in.text(), in.int64(), in.int32(), in.text());
+    return new CallRecord(number, signature, in.int64(), 0, 0, in.flag());
   }
 
-  private static Encoder writeParts(List<byte[]> parts, Encoder out) {
-    out.int32(parts.size());
-    for (byte[] part : parts) {
-      out.bytes(part);
-    }
-    return out;
+  private static void writeStatus(RankStatus status, Encoder out) {
+    out.ranks(status.ranks()).int64(status.latest()).flag(status.answering());
+    out.text(status.activity());
   }
 
-  private static List<byte[]> readParts(Decoder in) throws ProtocolException {
-    List<byte[]> parts = new ArrayList<>();
-    for (int left = in.upTo(CclRuntime.MAX_RANKS); left > 0; left--) {
-      parts.add(in.bytes(Group.MAX_GATHER_BYTES));
-    }
-    return parts;
+  private static RankStatus readStatus(Decoder in) throws ProtocolException {
+    return new RankStatus(in.ranks(), in.int64(), in.flag(), in.text());
   }
 
   private static Encoder writeBlocked(Blocked blocked, Encoder out) {
     out.int32(blocked.waits().size());
     for (Wait wait : blocked.waits()) {
       out.int64(wait.communicator()).int64(wait.call()).ranks(wait.peers());
-      out.flag(wait.anyOf()).text(wait.words());
+      out.flag(wait.anyOf()).text(wait.description());
     }
     out.int32(blocked.latestCalls().size());
     blocked.latestCalls().forEach((communicator, call) -> out.int64(communicator).int64(call));
@@ -189,10 +166,10 @@ public final class ControlCodec {
   }
 
   private static Blocked readBlocked(Decoder in) throws ProtocolException {
-    List<Wait> waits = new ArrayList<>();
-    for (int left = in.upTo(Integer.MAX_VALUE); left > 0; left--) {
-      waits.add(new Wait(in.int64(), in.int64(), in.ranks(), in.flag(), in.text()));
-    }
+    List<Wait> waits =
+        in.list(
+            Integer.MAX_VALUE,
+            () -> new Wait(in.int64(), in.int64(), in.ranks(), in.flag(), in.text()));
     Map<Long, Long> latestCalls = new LinkedHashMap<>();
     for (int left = in.upTo(Integer.MAX_VALUE); left > 0; left--) {
       latestCalls.put(in.int64(), in.int64());

@@ -1,180 +1,30 @@
 package io.ccl.runtime.net;
 
-import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.net.StandardSocketOptions;
-import java.nio.ByteBuffer;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.Selector;
-import java.nio.channels.SocketChannel;
-import java.util.ArrayDeque;
-import java.util.Iterator;
-import org.jspecify.annotations.Nullable;
 
-/** A {@link ControlSession} on a socket that never blocks. One thread uses it at a time. */
-public final class ControlConnection {
-  /** So that one busy link cannot starve the others. */
-  private static final int MOST_READS_AT_ONCE = 256;
+/** An authenticated connection that carries frames and never blocks. It is not thread-safe. */
+public interface ControlConnection {
+  /** Returns the rank at the other end, once the connection has opened. */
+  int peer();
 
-  /** The JDK copies all that it is given to native memory, however little the socket takes. */
-  private static final int MOST_BUFFERS_PER_WRITE = 6;
+  /** Returns whether the handshake succeeded, even if the connection has ended since. */
+  boolean hasOpened();
 
-  private final SocketChannel channel;
-  private final SelectionKey selection;
-  private final ArrayDeque<ByteBuffer> unsent = new ArrayDeque<>();
-  private final ControlSession session;
-  private final long createdNanos = System.nanoTime();
-  private ByteBuffer incoming;
-  private @Nullable IOException writeFailure;
-  private boolean finishing;
+  /** Returns whether TCP has connected, which it does even if the other process is paused. */
+  boolean isConnected();
 
-  ControlConnection(SocketChannel channel, Selector selector, boolean client, int rank, byte[] key)
-      throws IOException {
-    this.channel = channel;
-    channel.configureBlocking(false);
-    channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
-    this.session =
-        new ControlSession(
-            client, rank, key, Hmac.random(), bytes -> unsent.add(ByteBuffer.wrap(bytes)));
-    this.incoming = ByteBuffer.allocate(session.expectedBytes());
-    this.selection = channel.register(selector, SelectionKey.OP_READ, this);
-  }
+  InetSocketAddress localAddress();
 
-  /** Returns the rank at the other end of a link that has opened. */
-  public int peer() {
-    return session.peer();
-  }
+  /** Sends a frame, or queues it until there is room. A failed write ends the connection later. */
+  void send(byte[] payload);
 
-  /** Returns whether both ends have proved themselves, even if the link has ended since. */
-  public boolean hasOpened() {
-    return session.isOpen();
-  }
+  boolean hasUnsent();
 
-  public boolean isConnected() {
-    return channel.isConnected();
-  }
+  /** Sends what is queued and then the end of the stream. The other end closes in reply. */
+  void finish();
 
-  /** Returns this end's address. */
-  public InetSocketAddress localAddress() {
-    return new InetSocketAddress(channel.socket().getLocalAddress(), 0);
-  }
+  /** Closes at once, and drops what the operating system has yet to send. */
+  void reset();
 
-  /** Sends a frame, or keeps it until there is room. A failure shows when the link ends. */
-  public void send(byte[] payload) {
-    if (!finishing && writeFailure == null && channel.isOpen()) {
-      session.send(payload);
-      flush();
-    }
-  }
-
-  /** Sends what is left and then the end of the stream. The other end closes in reply. */
-  public void finish() {
-    finishing = true;
-    flush();
-  }
-
-  public boolean hasUnsent() {
-    return !unsent.isEmpty();
-  }
-
-  /** Closes at once, and drops what the system has yet to send. */
-  public void reset() {
-    try {
-      channel.setOption(StandardSocketOptions.SO_LINGER, 0);
-    } catch (IOException alreadyClosed) {
-      // Then there is nothing to reset.
-    }
-    close();
-  }
-
-  public void close() {
-    unsent.clear();
-    ControlReactor.closeQuietly(channel);
-  }
-
-  boolean isClosed() {
-    return !channel.isOpen();
-  }
-
-  long ageNanos() {
-    return System.nanoTime() - createdNanos;
-  }
-
-  void connect(InetSocketAddress address) throws IOException {
-    if (channel.connect(address)) {
-      flush();
-    } else {
-      selection.interestOps(SelectionKey.OP_CONNECT);
-    }
-  }
-
-  /** Does what the socket is ready for, and returns false at the end of the stream. */
-  boolean advance(ControlReactor.Handler handler) throws IOException {
-    if (channel.isConnectionPending() && !channel.finishConnect()) {
-      return true;
-    }
-    flush();
-    for (int reads = 0; reads < MOST_READS_AT_ONCE && channel.isOpen(); reads++) {
-      if (channel.read(incoming) < 0) {
-        // A write that met a reset has used up the error, and the read then sees a plain end.
-        if (writeFailure != null) {
-          throw writeFailure;
-        }
-        return false;
-      }
-      if (incoming.hasRemaining()) {
-        break;
-      }
-      deliver(handler);
-    }
-    return true;
-  }
-
-  private void deliver(ControlReactor.Handler handler) throws IOException {
-    boolean wasOpen = session.isOpen();
-    byte[] payload;
-    try {
-      payload = session.accept(incoming.array());
-    } finally {
-      flush();
-    }
-    incoming = ByteBuffer.allocate(session.expectedBytes());
-    if (payload != null) {
-      handler.received(this, payload);
-    } else if (!wasOpen && session.isOpen()) {
-      handler.opened(this);
-    }
-  }
-
-  private ByteBuffer[] nextUnsent() {
-    ByteBuffer[] next = new ByteBuffer[Math.min(unsent.size(), MOST_BUFFERS_PER_WRITE)];
-    Iterator<ByteBuffer> buffers = unsent.iterator();
-    for (int i = 0; i < next.length; i++) {
-      next[i] = buffers.next();
-    }
-    return next;
-  }
-
-  private void flush() {
-    if (!channel.isOpen()) {
-      return;
-    }
-    try {
-      while (!unsent.isEmpty() && channel.write(nextUnsent()) > 0) {
-        while (!unsent.isEmpty() && !unsent.getFirst().hasRemaining()) {
-          unsent.removeFirst();
-        }
-      }
-      if (finishing && unsent.isEmpty()) {
-        channel.shutdownOutput();
-      }
-    } catch (IOException e) {
-      writeFailure = e;
-      unsent.clear();
-    }
-    int wanted = SelectionKey.OP_READ | (unsent.isEmpty() ? 0 : SelectionKey.OP_WRITE);
-    if (selection.interestOps() != wanted) {
-      selection.interestOps(wanted).selector().wakeup();
-    }
-  }
+  void close();
 }

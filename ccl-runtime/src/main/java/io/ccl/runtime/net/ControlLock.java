@@ -3,11 +3,12 @@ package io.ccl.runtime.net;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The lock that the failure policy runs under, with a queue of tasks. The holder runs the tasks
- * before it unlocks, so that the policy is never re-entered.
+ * The lock that guards the membership state machine, with a queue of tasks. The holder runs the
+ * tasks before it unlocks, so that one event is handled completely before the next begins.
  *
  * <p>A task that runs out of memory or stack stays at the head of the queue, and the next holder
  * runs it again. So every task must be safe to repeat after it was cut short.
@@ -55,11 +56,21 @@ public final class ControlLock {
     }
   }
 
+  /** Runs an action under the lock. A capturing lambda allocates, so not for a full heap. */
+  public <V> V call(Supplier<V> action) {
+    enter();
+    try {
+      return action.get();
+    } finally {
+      exit();
+    }
+  }
+
   public Condition newCondition() {
     return lock.newCondition();
   }
 
-  /** Waits for a signal or the end of the time, unless there were tasks to run instead. */
+  /** Runs the queued tasks if there are any, and otherwise waits for a signal or the timeout. */
   @SuppressWarnings("WaitNotInLoop") // The loop is the caller's.
   public void await(Condition changed, long nanos) throws InterruptedException {
     if (head == null) {
@@ -69,7 +80,7 @@ public final class ControlLock {
     }
   }
 
-  /** Tells the plane that an allocation has failed, so that it can free its reserve. */
+  /** Reports a failed allocation, so that the {@link HeapReserve} is freed. */
   public void outOfMemory() {
     onOutOfMemory.run();
   }

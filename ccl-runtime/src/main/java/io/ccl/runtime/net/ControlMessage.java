@@ -8,20 +8,21 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What the members of a communicator tell each other. Ranks are numbered within the communicator.
- * Nothing that a note holds is changed once it is sent, because threads share it.
+ * Never change a message's contents after sending it: ranks that are threads share the object.
  */
 @SuppressWarnings("ArrayRecordComponent") // They are never compared.
 public sealed interface ControlMessage {
-  /** The communicator has failed: to the coordinator, and from there to all. */
+  /** The communicator has failed. It goes to the coordinator, and from there to all. */
   record Failed(FailureCause cause) implements ControlMessage {}
 
-  /** A member has lost another, which is a failure unless the coordinator has had its goodbye. */
+  /** The sender has lost a member. The coordinator ignores it if that member has left. */
   record PeerLost(FailureCause cause) implements ControlMessage {}
 
   /**
-   * A member has left: to the coordinator, and from there to all, the member included.
+   * A member has closed the communicator. It goes to the coordinator, and from there to all, the
+   * member included.
    *
-   * @param survivors the outcome of a shrink that the member knows of, or else empty
+   * @param survivors the outcome of a shrink, if the member knows of one, or else empty
    */
   record Leave(int rank, LogReport last, @Nullable FailureCause failure, BitSet survivors)
       implements ControlMessage {}
@@ -29,7 +30,7 @@ public sealed interface ControlMessage {
   /** A waiting member asks the coordinator to compare the members' calls. */
   record CompareCalls(LogReport own, Reply reply) implements ControlMessage {}
 
-  /** What an {@link CompareCalls} wants back, besides a failure if the calls differ. */
+  /** What {@link CompareCalls} asks for, if the calls do not differ. */
   enum Reply {
     NONE,
     STATUS,
@@ -40,7 +41,7 @@ public sealed interface ControlMessage {
   record LogRequest(long from) implements ControlMessage {}
 
   /**
-   * A member's calls from a number on, and in any case its latest.
+   * A member's calls from a number on. Its latest call is always included.
    *
    * @param waiting what it is stalled on, other than a collective of this communicator, or empty
    */
@@ -50,33 +51,33 @@ public sealed interface ControlMessage {
     }
   }
 
-  /** Where all members stand. */
+  /** The reply to {@link Reply#STATUS}: what every member is doing. */
   record GroupStatus(List<RankStatus> statuses) implements ControlMessage {}
 
-  /** Members that stand alike, and in words what they are doing. */
+  /** Members that are all doing the same, with the number of their latest call. */
   record RankStatus(BitSet ranks, long latest, boolean answering, String activity) {}
 
-  /** All members agree up to this call. */
+  /** The reply to {@link Reply#CONFIRMATION}: all members made the same calls up to this one. */
   record CallsMatch(long call) implements ControlMessage {}
 
-  /** A member's part of an all-gather, for the first rank of its list. */
+  /** A member's part of an all-gather. It goes to the root, the first rank of the gather. */
   record GatherPart(long gather, byte[] part) implements ControlMessage {}
 
   /** The next parts of an all-gather's result. */
   record GatherResult(long gather, List<byte[]> parts) implements ControlMessage {}
 
-  /** A member's time for an all-gather is up, and only the collector knows who is missing. */
+  /** The sender has timed out in an all-gather, and asks the root to name who is missing. */
   record GatherTimeout(long gather) implements ControlMessage {}
 
   /**
-   * A survivor follows the receiver as the leader of a shrink, and no earlier leader.
+   * The sender takes the receiver as the leader of a shrink, and will ignore earlier leaders.
    *
    * @param accepted the latest proposal that it accepted, or else empty
-   * @param proposer the leader who made that proposal
+   * @param proposer the leader that made that proposal
    */
   record Promise(BitSet accepted, int proposer) implements ControlMessage {}
 
-  /** Asks after a member that is awaited, which answers only if it has failed or moved on. */
+  /** Probes a member, which answers only if the communicator has failed, shrunk or closed there. */
   record Ping() implements ControlMessage {}
 
   record Propose(BitSet survivors) implements ControlMessage {}
@@ -85,7 +86,7 @@ public sealed interface ControlMessage {
 
   record Decided(BitSet survivors) implements ControlMessage {}
 
-  /** The leader's followers are too few to be sure that no others go on. */
+  /** The leader has too few followers to be sure that no other group goes on. */
   record NoQuorum(String explanation) implements ControlMessage {}
 
   /**
@@ -103,8 +104,8 @@ public sealed interface ControlMessage {
    * @param peers for a message, the ranks that it waits for
    * @param anyOf whether one of the peers would do
    */
-  record Wait(long communicator, long call, BitSet peers, boolean anyOf, String words) {}
+  record Wait(long communicator, long call, BitSet peers, boolean anyOf, String description) {}
 
   /** The answer to a {@link Blocked} rank that is in a cycle of waits, or waits for one. */
-  record Deadlock(String account) implements ControlMessage {}
+  record Deadlock(String description) implements ControlMessage {}
 }

@@ -4,74 +4,74 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What a {@link SocketControlPlane} has and knows of another rank. Times are by {@code nanoTime}.
- */
+/** What a {@link FailureDetector} knows of another rank. Times are by the detector's clock. */
 final class ControlPeer {
   final int rank;
-  final ReliableStream messages = new ReliableStream();
+  final ReliableStream stream = new ReliableStream();
 
-  /** The open links: two if both ranks called at once. */
+  /** The open connections: two if both ranks connected at once. */
   final List<ControlConnection> links = new ArrayList<>(1);
 
-  @Nullable ControlConnection call;
-  long callAt;
+  /** The connection that this rank is trying to open. */
+  @Nullable ControlConnection attempt;
+
+  long connectAt;
   long heardAt;
 
-  /** That it has closed or died. This is reported once its links have been read to their end. */
+  /** That it has closed or died. It is reported once its connections are read to their end. */
   @Nullable PeerLoss evidence;
 
   long evidenceAt;
 
-  /** Why a link ended, until a new one opens. */
+  /** Why a connection ended, until a new one opens. */
   @Nullable String breakage;
 
-  /** Since when its port has refused calls. */
+  /** Since when its port has refused connections. */
   @Nullable Long refusedAt;
 
-  /** How many links to it have opened since this rank began to close. */
+  /** How many connections to it have opened since this rank began to close. */
   int closingAttempts;
 
   boolean lost;
   boolean expelled;
 
-  /** Whether it may have gone on without this rank, so that its end would prove no death. */
+  /** Whether it may have gone on without this rank, so that its closed port proves nothing. */
   boolean doubted;
 
-  ControlPeer(int rank, long now, long callAt) {
+  ControlPeer(int rank, long now, long connectAt) {
     this.rank = rank;
     this.heardAt = now;
-    this.callAt = callAt;
+    this.connectAt = connectAt;
   }
 
   boolean isGone() {
     return lost || evidence != null;
   }
 
-  boolean needsCall() {
-    return !isGone() && call == null && (links.isEmpty() || breakage != null);
+  boolean needsConnection() {
+    return !isGone() && attempt == null && (links.isEmpty() || breakage != null);
   }
 
-  /** Returns whether its host has taken a call that its process has yet to answer. */
+  /** Returns whether its host has accepted a connection that its process has yet to answer. */
   boolean isAwaitingHandshake() {
-    return call != null && call.isConnected();
+    return attempt != null && attempt.isConnected();
   }
 
   /** Returns whether something is yet to be handed to the operating system. */
   boolean hasUnsent() {
-    return !isGone() && messages.hasUnsent();
+    return !isGone() && stream.hasUnsent();
   }
 
-  void setEvidence(PeerLoss loss) {
+  void setEvidence(PeerLoss loss, long now) {
     if (evidence == null) {
       evidence = loss;
-      evidenceAt = System.nanoTime();
+      evidenceAt = now;
     }
   }
 
-  /** Forgets a link that has ended, and arranges for a new call. */
+  /** Forgets a connection that has ended, so that the next tick opens another. */
   void broke(ControlConnection link, String why) {
-    messages.ended(link);
+    stream.ended(link);
     links.remove(link);
     breakage = why;
   }

@@ -4,29 +4,28 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * How one rank's notes reach the others of its job, in order for each pair, and how it learns that
- * one is gone. All but {@link #close} and {@link #shared} is called with the {@link #lock} held,
- * and so is the listener, which is never called from within a method of the plane.
+ * Carries one rank's control messages to the others, in order for each pair, and reports ranks that
+ * are gone. Callers hold the {@link #lock}, except for {@link #close} and {@link #shared}. The
+ * listener runs under the lock too, but never inside {@link #send}, {@link #watch} or {@link
+ * #expel}.
  */
 public interface ControlPlane {
-  /** The failure policy. Ranks are those of the job. */
+  /** Takes the control plane's events. Ranks are numbered as in the job. */
   interface Listener {
     void received(int from, long communicator, ControlMessage message);
 
-    /**
-     * Follows all notes from that rank. It is told only of ranks that are watched or written to.
-     */
+    /** Comes after all messages from that rank, and only if it was watched or sent to. */
     void lost(int rank, PeerLoss loss);
 
-    /** The plane has met an error that it cannot recover from. This must not allocate. */
-    void broke(Throwable cause);
+    /** Takes an error that the control plane cannot recover from. It must not allocate. */
+    void abort(Throwable cause);
   }
 
   ControlLock lock();
 
   void start(Listener listener);
 
-  /** Sends a note to any rank, this one too, without waiting. A lost rank gets nothing. */
+  /** Sends to any rank, this one too, without waiting. A lost rank gets nothing. */
   void send(int to, long communicator, ControlMessage message);
 
   /** Makes sure that the loss of this rank will be noticed. */
@@ -41,15 +40,19 @@ public interface ControlPlane {
   }
 
   /** Returns the object that a communicator has under a key, if ranks are threads of one run. */
-  <V> Optional<V> shared(long communicator, Object key, Class<V> type, Supplier<V> factory);
+  default <V> Optional<V> shared(
+      long communicator, Object key, Class<V> type, Supplier<V> factory) {
+    return Optional.empty();
+  }
 
   /** Forgets a communicator's shared objects. */
-  void unshare(long communicator);
+  default void unshare(long communicator) {}
 
   /**
-   * Delivers what has been sent, as far as a short wait allows, and releases everything.
+   * Waits briefly for sent messages to be delivered, and releases everything.
    *
-   * @param patient whether to wait out a paused rank, to which a lost goodbye would be a death
+   * @param awaitPausedPeers whether to wait longer for a paused rank, which would otherwise take
+   *     this rank's exit for a death
    */
-  void close(boolean patient);
+  void close(boolean awaitPausedPeers);
 }

@@ -20,28 +20,31 @@ import java.util.SequencedSet;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's listener and links. A stranger holds a few bytes here, for a few seconds at most. */
-public final class ControlReactor implements AutoCloseable {
+/**
+ * A selector with one rank's listening socket and connections. A client that has not proved that it
+ * knows the key gets only a few bytes of memory, for a few seconds.
+ */
+public final class ControlReactor implements ControlSockets, AutoCloseable {
   private static final long HANDSHAKE_NANOS = TimeUnit.SECONDS.toNanos(10);
   private static final int MOST_INBOUND_HANDSHAKES = 512;
   private static final int BACKLOG = 4096;
   private static final int MOST_ACCEPTS_AT_ONCE = 64;
   private static final long ACCEPT_AGAIN_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
-  /** What happens on links. It is called from {@link #dispatch} only. */
+  /** Takes the events of connections. Only {@link #dispatch} calls it. */
   public interface Handler {
     void opened(ControlConnection link);
 
-    /** Takes a frame. An exception ends the link. */
+    /** Takes a frame. An exception ends the connection. */
     void received(ControlConnection link, byte[] payload) throws ProtocolException;
 
-    /** Is told that a link has been closed, with no cause if its stream just ended. */
+    /** Takes the end of a connection. The cause is null for a plain end of stream. */
     void ended(ControlConnection link, @Nullable IOException cause);
   }
 
   private final Selector selector = Selector.open();
-  private final SequencedSet<ControlConnection> inbound = new LinkedHashSet<>();
-  private final SequencedSet<ControlConnection> outbound = new LinkedHashSet<>();
+  private final SequencedSet<SocketConnection> inbound = new LinkedHashSet<>();
+  private final SequencedSet<SocketConnection> outbound = new LinkedHashSet<>();
   private final DescriptorShortage shortage = new DescriptorShortage();
   private final int rank;
   private final boolean awaitsPausedPeers;
@@ -52,11 +55,11 @@ public final class ControlReactor implements AutoCloseable {
   private boolean acceptFailed;
 
   /**
-   * Makes one that has no listener yet.
+   * Makes a reactor that does not listen yet.
    *
-   * @param awaitsPausedPeers whether a call that has connected is left to ring. If it were given
-   *     up, a process paused in mid-handshake would open the link on waking, and then find it
-   *     broken.
+   * @param awaitsPausedPeers whether an outbound handshake has no time limit once TCP has
+   *     connected. With a limit, a paused peer would finish the handshake on waking, and then find
+   *     the connection broken.
    */
   public ControlReactor(int rank, boolean awaitsPausedPeers) throws IOException {
     this.rank = rank;
@@ -88,7 +91,7 @@ public final class ControlReactor implements AutoCloseable {
     }
   }
 
-  /** Answers those who know the key, on a socket that this then owns. */
+  /** Accepts clients that know the key. The reactor then owns the socket. */
   public void listen(ServerSocketChannel channel, byte[] key) throws IOException {
     listener = channel;
     listenerKey = key;
@@ -104,6 +107,7 @@ public final class ControlReactor implements AutoCloseable {
     selector.selectNow();
   }
 
+  @Override
   public ControlConnection call(InetSocketAddress address, byte[] key) throws IOException {
     SocketChannel channel;
     try {
@@ -113,8 +117,8 @@ public final class ControlReactor implements AutoCloseable {
       throw e;
     }
     try {
-      ControlConnection link = new ControlConnection(channel, selector, true, rank, key);
-      // Else a call that happens to get a rendezvous port of this host would keep rank 0 off it.
+      SocketConnection link = new SocketConnection(channel, selector, true, rank, key);
+      // Otherwise rank 0 could not bind a rendezvous port that this socket happens to get.
       channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
       link.connect(address);
       outbound.add(link);
@@ -128,15 +132,15 @@ public final class ControlReactor implements AutoCloseable {
     }
   }
 
-  /** Returns words to follow the rank's name, if it has lacked file descriptors for seconds. */
+  @Override
   public Optional<String> lastingShortage() {
     return shortage.lasting();
   }
 
-  /** Resets all links, without telling the handler. */
+  @Override
   public void resetLinks() {
     for (SelectionKey key : List.copyOf(selector.keys())) {
-      if (key.attachment() instanceof ControlConnection link) {
+      if (key.attachment() instanceof SocketConnection link) {
         link.reset();
       }
     }
@@ -155,17 +159,17 @@ public final class ControlReactor implements AutoCloseable {
     }
   }
 
-  /** Ends an {@link #await} from any thread. */
+  @Override
   public void wake() {
     selector.wakeup();
   }
 
-  /** Serves the sockets that {@link #await} found ready. */
+  @Override
   public void dispatch(Handler handler) {
     List<SelectionKey> ready = List.copyOf(selector.selectedKeys());
     selector.selectedKeys().clear();
     for (SelectionKey key : ready) {
-      if (key.isValid() && key.attachment() instanceof ControlConnection link) {
+      if (key.isValid() && key.attachment() instanceof SocketConnection link) {
         advance(link, handler);
       } else if (key.isValid()) {
         accept();
@@ -176,7 +180,7 @@ public final class ControlReactor implements AutoCloseable {
     }
     expire(inbound, MOST_INBOUND_HANDSHAKES, handler);
     if (awaitsPausedPeers) {
-      outbound.removeIf(ControlConnection::isConnected);
+      outbound.removeIf(SocketConnection::isConnected);
     }
     expire(outbound, Integer.MAX_VALUE, handler);
   }
@@ -199,7 +203,7 @@ public final class ControlReactor implements AutoCloseable {
         return;
       }
       try {
-        inbound.add(new ControlConnection(channel, selector, false, rank, listenerKey));
+        inbound.add(new SocketConnection(channel, selector, false, rank, listenerKey));
       } catch (IOException goneAlready) {
         closeQuietly(channel);
       } catch (Error e) {
@@ -215,7 +219,7 @@ public final class ControlReactor implements AutoCloseable {
       channel = socket.accept();
       acceptFailed = false;
     } catch (IOException e) {
-      // The caller stays in the backlog meanwhile.
+      // The client stays in the backlog meanwhile.
       shortage.record(e);
       acceptFailed = true;
     }
@@ -223,7 +227,7 @@ public final class ControlReactor implements AutoCloseable {
     return channel;
   }
 
-  private void advance(ControlConnection link, Handler handler) {
+  private void advance(SocketConnection link, Handler handler) {
     try {
       if (!link.advance(handler)) {
         link.close();
@@ -243,11 +247,10 @@ public final class ControlReactor implements AutoCloseable {
     }
   }
 
-  private static void expire(
-      SequencedSet<ControlConnection> handshakes, int most, Handler handler) {
+  private static void expire(SequencedSet<SocketConnection> handshakes, int most, Handler handler) {
     while (!handshakes.isEmpty()
         && (handshakes.size() > most || handshakes.getFirst().ageNanos() > HANDSHAKE_NANOS)) {
-      ControlConnection oldest = handshakes.removeFirst();
+      SocketConnection oldest = handshakes.removeFirst();
       if (!oldest.isClosed()) {
         oldest.reset();
         handler.ended(oldest, new SocketTimeoutException("it did not answer"));

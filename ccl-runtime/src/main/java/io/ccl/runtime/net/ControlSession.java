@@ -8,14 +8,14 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The bytes of one control connection, without the socket: a challenge each way, then frames.
+ * The wire protocol of one control connection, without I/O: mutual authentication, then frames.
  *
  * <pre>
- * caller    "ccl>" version:4 rank:4 nonce:32
- * answerer  "ccl&lt;" version:4 rank:4 nonce:32
- * caller    proof:32      first, so that a stranger gets nothing to guess the key from
- * answerer  proof:32      zeros if the caller's was wrong
- * either    length:4 payload mac:32 ...
+ * client  "ccl>" version:4 rank:4 nonce:32
+ * server  "ccl&lt;" version:4 rank:4 nonce:32
+ * client  proof:32      first, so that a client without the key gets nothing to guess it from
+ * server  proof:32      zeros if the client's was wrong
+ * either  length:4 payload mac:32 ...
  * </pre>
  *
  * Proofs and the two frame keys are derived from both greetings. A MAC covers the frame's number.

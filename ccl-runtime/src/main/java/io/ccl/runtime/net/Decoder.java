@@ -5,10 +5,17 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.ccl.internal.CclRuntime;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.List;
 
 /** Reads what an {@link Encoder} built. It never allocates more than the message holds. */
 public final class Decoder {
+  /** Reads one element of a list. */
+  public interface ElementReader<V> {
+    V read() throws ProtocolException;
+  }
+
   private final ByteBuffer in;
 
   public Decoder(byte[] message) {
@@ -77,7 +84,15 @@ public final class Decoder {
     return BitSet.valueOf(bytes(CclRuntime.MAX_RANKS / Byte.SIZE));
   }
 
-  /** Returns what was read, once it is clear that nothing follows it. */
+  public <V> List<V> list(int mostElements, ElementReader<V> reader) throws ProtocolException {
+    List<V> elements = new ArrayList<>();
+    for (int left = upTo(mostElements); left > 0; left--) {
+      elements.add(reader.read());
+    }
+    return elements;
+  }
+
+  /** Returns its argument, after checking that the message has been read to its end. */
   public <V> V whole(V value) throws ProtocolException {
     if (in.hasRemaining()) {
       throw new ProtocolException("a message goes on past its end");

@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Tells a passing lack of file descriptors, which is waited out, from a lasting one. */
+/** Distinguishes a brief lack of file descriptors, which is waited out, from a lasting one. */
 final class DescriptorShortage {
   private static final long LASTING = SECONDS.toNanos(3);
 
@@ -17,7 +17,7 @@ final class DescriptorShortage {
   private long beganAt;
   private long latestAt;
 
-  /** Notes that the system refused to open or to accept a socket. */
+  /** Records that the system refused to open or to accept a socket. */
   void record(IOException refusal) {
     long now = System.nanoTime();
     if (latest == null || now - latestAt > OVER_AFTER) {
@@ -27,7 +27,7 @@ final class DescriptorShortage {
     latestAt = now;
   }
 
-  /** Returns words to follow the rank's name, if refusals have gone on for too long. */
+  /** Returns text to follow the rank's name, if refusals have gone on for too long. */
   Optional<String> lasting() {
     if (latest == null
         || latestAt - beganAt < LASTING

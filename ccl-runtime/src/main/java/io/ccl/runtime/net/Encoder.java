@@ -4,10 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
 import java.util.BitSet;
+import java.util.Collection;
+import java.util.function.Consumer;
 
 /** Builds a message: big-endian numbers, and byte strings that follow their length. */
 public final class Encoder {
-  /** Longer text is cut, since it only ever explains. */
+  /** Longer text is cut, which is safe because only people read it. */
   static final int MAX_TEXT_CHARS = 8192;
 
   private final ByteArrayOutputStream out = new ByteArrayOutputStream(64);
@@ -45,6 +47,13 @@ public final class Encoder {
 
   public Encoder ranks(BitSet value) {
     return bytes(value.toByteArray());
+  }
+
+  /** Adds the number of elements, and lets {@code writer} add each. */
+  public <V> Encoder list(Collection<V> elements, Consumer<V> writer) {
+    int32(elements.size());
+    elements.forEach(writer);
+    return this;
   }
 
   public byte[] toBytes() {

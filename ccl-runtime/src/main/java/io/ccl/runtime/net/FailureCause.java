@@ -28,7 +28,7 @@ public record FailureCause(Kind kind, BitSet ranks, String text) {
   }
 
   public FailureCause {
-    // Threads pass it on without encoding it.
+    // Between threads it is never encoded, so the decoder does not get to clean it.
     text = Decoder.printable(text);
   }
 

@@ -5,7 +5,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.StringJoiner;
 
-/** Sets of ranks, as lists and in words. */
+/** Sets of ranks, as lists and as text. */
 public final class RankSets {
   private static final int MOST_RUNS_SHOWN = 32;
 
@@ -21,7 +21,7 @@ public final class RankSets {
     return ranks.stream().boxed().toList();
   }
 
-  /** Returns words such as {@code rank 2} or {@code ranks 0, 4-7}. */
+  /** Returns text such as {@code rank 2} or {@code ranks 0, 4-7}. */
   public static String words(BitSet ranks) {
     StringJoiner words = new StringJoiner(", ", ranks.cardinality() == 1 ? "rank " : "ranks ", "");
     int first = ranks.nextSetBit(0);

@@ -8,12 +8,13 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The notes between this rank and one other, which arrive once and in order even if connections
+ * The messages between this rank and one other, which arrive once and in order even if connections
  * break.
  *
- * <p>Each direction numbers its notes from 0. The sender keeps a note until a heartbeat
- * acknowledges it. On a new connection it sends RESUME with the number of its oldest such note, and
- * then all of them again. The receiver counts on from that number, and skips the notes that it has.
+ * <p>Each direction numbers its messages from 0. The sender keeps a message until a heartbeat
+ * acknowledges it. On a new connection it sends RESUME with the number of its oldest such message,
+ * and then all of them again. The receiver counts on from that number, and skips the messages that
+ * it has.
  */
 final class ReliableStream {
   // The first byte of each frame.
@@ -40,14 +41,14 @@ final class ReliableStream {
     }
   }
 
-  /** Sends on this link from now on, starting with all that is unacknowledged. */
+  /** Sends on this connection from now on, starting with all that is unacknowledged. */
   void resumeOn(ControlConnection link) {
     outgoing = link;
     link.send(new Encoder().tag(RESUME).int64(acknowledged).toBytes());
     unacknowledged.forEach(link::send);
   }
 
-  /** Forgets a link that has ended. */
+  /** Forgets a connection that has ended. */
   void ended(ControlConnection link) {
     nextNumbers.remove(link);
     if (link.equals(outgoing)) {
@@ -79,7 +80,7 @@ final class ReliableStream {
     nextNumbers.put(link, number);
   }
 
-  /** Counts a note that came on a link, and runs {@code deliver} unless it has come before. */
+  /** Counts a received message, and runs {@code deliver} unless it is a duplicate. */
   void received(ControlConnection link, int bytes, Runnable deliver) throws ProtocolException {
     Long number = nextNumbers.get(link);
     if (number == null) {
@@ -100,12 +101,12 @@ final class ReliableStream {
     return !unacknowledged.isEmpty();
   }
 
-  /** Returns whether a note waits for a link, or for room in its socket. */
+  /** Returns whether a message waits for a connection, or for room in its socket. */
   boolean hasUnsent() {
     return outgoing == null ? hasUnacknowledged() : outgoing.hasUnsent();
   }
 
-  /** Gives up on the notes that are unacknowledged. */
+  /** Gives up on the messages that are unacknowledged. */
   void clear() {
     acknowledged += unacknowledged.size();
     unacknowledged.clear();

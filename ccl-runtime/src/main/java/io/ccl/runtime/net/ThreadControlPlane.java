@@ -10,7 +10,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The plane of ranks that are threads of one run. A note has arrived when its sender unlocks. */
+/** The control plane of ranks that are threads. A message is delivered as its sender unlocks. */
 public final class ThreadControlPlane implements ControlPlane {
   private final ControlLock lock;
   private final List<ThreadControlPlane> all;
@@ -28,7 +28,7 @@ public final class ThreadControlPlane implements ControlPlane {
     this.rank = all.size();
   }
 
-  /** Returns a plane for each rank. All are started before any is sent to. */
+  /** Returns one for each rank. Start them all before sending to any. */
   public static List<ThreadControlPlane> of(int ranks) {
     ControlLock lock = new ControlLock();
     Map<Long, Map<Object, Object>> shared = new ConcurrentHashMap<>();

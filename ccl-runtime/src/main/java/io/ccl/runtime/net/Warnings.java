@@ -4,7 +4,7 @@ import io.ccl.spi.Settings;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** How long a wait goes unremarked, and how it is then reported. */
+/** Logs warnings, and says after how long a wait gets one. */
 public final class Warnings {
   private Warnings() {}
 
@@ -25,7 +25,7 @@ public final class Warnings {
     }
   }
 
-  /** Returns words such as {@code 250 ms}, {@code 1.5 s} or {@code 300 s}. */
+  /** Returns text such as {@code 250 ms}, {@code 1.5 s} or {@code 300 s}. */
   public static String words(long nanos) {
     long millis = nanos / 1_000_000;
     if (millis < 1000) {

@@ -9,7 +9,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The flight recorder: numbers and stamps a communicator's collective calls, and keeps the latest.
+ * Gives each collective call of a communicator its number and stamp, and keeps the latest calls.
  * One thread writes at a time, without allocating; any thread reads.
  */
 public final class CallLog {
@@ -39,6 +39,9 @@ public final class CallLog {
   private long nextToTime;
   private long rapidCalls;
 
+  /** The last call that {@link JfrEvents} has recorded, under its lock. */
+  long recordedByJfr;
+
   /** The seed is equal on the ranks of a communicator, and differs between communicators. */
   public CallLog(long seed) {
     this.stamp = seed;
@@ -64,9 +67,9 @@ public final class CallLog {
   }
 
   /**
-   * Notes the start time, unless it has been. The clock costs a fifth of a small call, so the
-   * executor asks while its first message is in flight, and a long run of calls that take under a
-   * microsecond reads it only for every eighth. The others get the next reading.
+   * Records the call's start time, once. Reading the clock costs a fifth of a small call, so the
+   * executor calls this while its first message is in flight. In a long run of calls that each take
+   * under a microsecond, only every eighth reads the clock, and the others get the next reading.
    */
   public void timeStart() {
     if (number >= nextToTime) {
@@ -74,7 +77,7 @@ public final class CallLog {
     }
   }
 
-  /** Notes the start time of a call that has to wait, even in such a run. */
+  /** As {@link #timeStart}, but never skips the clock. It is for a call that has to wait. */
   public void timeStartExactly() {
     if (number > lastTimed) {
       readClock();
@@ -137,11 +140,11 @@ public final class CallLog {
             ended));
   }
 
-  /** Returns the calls that are kept, oldest first. */
-  public List<CallRecord> recent() {
+  /** Returns the calls from a number on that are kept, oldest first. */
+  public List<CallRecord> since(long first) {
     List<CallRecord> calls = new ArrayList<>();
     long last = latest();
-    for (long each = Math.max(1, last - CAPACITY + 2); each <= last; each++) {
+    for (long each = Math.max(first, last - CAPACITY + 2); each <= last; each++) {
       find(each).ifPresent(calls::add);
     }
     return calls;

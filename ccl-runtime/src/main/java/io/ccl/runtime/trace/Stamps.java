@@ -4,7 +4,7 @@ package io.ccl.runtime.trace;
 public final class Stamps {
   private Stamps() {}
 
-  /** A bijection in either argument, so that histories that differ in one value stay different. */
+  /** Is one-to-one in each argument, so two sequences that differ in one value never collide. */
   public static long mix(long stamp, long value) {
     long bits = (stamp ^ value) * 0x9e3779b97f4a7c15L + 0x632be59bd9b4e019L;
     return bits ^ (bits >>> 29);

@@ -302,7 +302,7 @@ class RendezvousTest {
     try {
       socket.getInputStream().readAllBytes();
     } catch (SocketException reset) {
-      // That is an end too.
+      // A reset also ends the connection.
     }
   }
 

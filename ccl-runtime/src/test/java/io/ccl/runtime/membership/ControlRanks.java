@@ -23,7 +23,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 
-/** The jobs of a test's ranks, on either plane, and what an engine would do with them. */
+/** The jobs of a test's ranks, on threads or sockets, with helpers that act as an engine would. */
 public final class ControlRanks implements AutoCloseable {
   public enum Mode {
     THREADS,
@@ -151,7 +151,7 @@ public final class ControlRanks implements AutoCloseable {
   public static void await(BooleanSupplier condition) throws InterruptedException {
     long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(45);
     while (!condition.getAsBoolean()) {
-      assertTrue(deadline - System.nanoTime() > 0, "it did not come about");
+      assertTrue(deadline - System.nanoTime() > 0, "the condition was not met in time");
       Thread.sleep(5);
     }
   }

@@ -14,15 +14,13 @@ import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 
 /**
- * Planes whose links deliver in a seeded order, and on which ranks die or are parted after a given
- * number of deliveries. What was in flight may then be lost.
+ * Control planes whose links deliver in a seeded order, and on which ranks die or are partitioned
+ * after a given number of deliveries. What was in flight may then be lost.
  */
 final class FaultyNetwork implements AutoCloseable {
   final List<Job> jobs = new ArrayList<>();
@@ -52,7 +50,7 @@ final class FaultyNetwork implements AutoCloseable {
     JobDirectory directory =
         new JobDirectory(new Roster(seed, Collections.nCopies(size, entry)), null);
     for (int rank = 0; rank < size; rank++) {
-      jobs.add(RankJob.start(rank, directory, new End(rank), FailurePolicy.of(settings), settings));
+      jobs.add(new Job(rank, directory, new End(rank), FailurePolicy.of(settings), settings));
     }
   }
 
@@ -177,14 +175,6 @@ final class FaultyNetwork implements AutoCloseable {
       links.get(other * size + rank).clear();
       tellIfBroken(rank, other);
     }
-
-    @Override
-    public <V> Optional<V> shared(long id, Object key, Class<V> type, Supplier<V> factory) {
-      return Optional.empty();
-    }
-
-    @Override
-    public void unshare(long communicator) {}
 
     @Override
     public void close(boolean patient) {}

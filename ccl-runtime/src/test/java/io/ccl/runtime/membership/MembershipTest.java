@@ -179,12 +179,12 @@ class MembershipTest {
   @Test
   void aLeaveThatReachesTheNextCoordinatorEarlyIsPassedOn() throws Exception {
     try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 4)) {
-      MembershipView sender = ((LocalMember) ranks.world(2)).view;
-      sender.job.enter();
+      MembershipView sender = ranks.world(2).view;
+      ranks.jobs.get(2).lock.enter();
       try {
         sender.send(1, new ControlMessage.Leave(2, sender.report(0, ""), null, new BitSet()));
       } finally {
-        sender.job.exit();
+        ranks.jobs.get(2).lock.exit();
       }
       ranks.finish(0);
       ControlRanks.await(() -> ranks.world(3).hasLeft(2));

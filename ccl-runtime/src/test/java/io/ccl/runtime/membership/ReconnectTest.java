@@ -54,18 +54,12 @@ class ReconnectTest {
     FailurePolicy policy = FailurePolicy.of(settings);
     byte[] key = Hmac.random();
     JobDirectory directory = new JobDirectory(new Roster(7, entries), key);
-    List<InetSocketAddress> addresses = entries.stream().map(Roster.Entry::address).toList();
+
     List<Job> jobs = new ArrayList<>();
     for (int rank = 0; rank < SIZE; rank++) {
       SocketControlPlane controlPlane =
-          new SocketControlPlane(
-              rank,
-              addresses,
-              sockets.get(rank),
-              key,
-              policy.silenceNanos(),
-              policy.shrinkPatienceNanos());
-      jobs.add(RankJob.start(rank, directory, controlPlane, policy, settings));
+          new SocketControlPlane(directory.detectorConfig(rank, policy), sockets.get(rank));
+      jobs.add(new Job(rank, directory, controlPlane, policy, settings));
     }
     ranks = new ControlRanks(jobs);
   }

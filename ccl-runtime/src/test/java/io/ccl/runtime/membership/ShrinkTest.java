@@ -145,7 +145,7 @@ class ShrinkTest {
             ControlRanks.await(
                 () -> resting.get(rank).failure() != null || allAtRest.getAsBoolean());
           } while (member.failure() != null);
-          return upTo(member.size()).stream().map(((LocalMember) member).view::jobRank).toList();
+          return upTo(member.size()).stream().map(member.view::jobRank).toList();
         });
   }
 

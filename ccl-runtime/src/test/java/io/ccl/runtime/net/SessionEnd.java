@@ -19,7 +19,7 @@ final class SessionEnd {
             client, client ? 3 : 0, Hmac.ofToken(token), nonceBytes, written::writeBytes);
   }
 
-  /** Returns all that this end, the caller, wrote. */
+  /** Returns all that this end, the client, wrote. */
   byte[] shakeHands(SessionEnd server) throws ProtocolException {
     ByteArrayOutputStream all = new ByteArrayOutputStream();
     for (int round = 0; round < 2; round++) {

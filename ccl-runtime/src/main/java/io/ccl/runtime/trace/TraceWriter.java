@@ -1,9 +1,6 @@
-package io.ccl.runtime.membership;
+package io.ccl.runtime.trace;
 
 import io.ccl.CclException;
-import io.ccl.runtime.bootstrap.Roster;
-import io.ccl.runtime.trace.CallRecord;
-import io.ccl.runtime.trace.CallSignature;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -16,22 +13,22 @@ import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a member's recent calls as JSON, in the format that docs/failures.md describes. */
-final class TraceWriter {
+public final class TraceWriter {
   private static final int FORMAT_VERSION = 1;
 
   private TraceWriter() {}
 
-  static Path write(MembershipView view, @Nullable CclException failure, Path directory) {
-    String name = "ccl-trace-" + hex(view.job.directory.jobId()) + "-" + hex(view.id) + "-rank";
+  public static Path write(TraceSource source, @Nullable CclException failure, Path directory) {
+    String name = "ccl-trace-" + hex(source.job()) + "-" + hex(source.communicator()) + "-rank";
     Path draft =
-        directory.resolve(name + view.rank + "." + Thread.currentThread().threadId() + ".part");
+        directory.resolve(name + source.rank() + "." + Thread.currentThread().threadId() + ".part");
     try {
       if (!Files.isDirectory(directory)) {
         Files.createDirectories(directory);
       }
       try {
-        Files.writeString(draft, json(view, failure));
-        return rename(draft, name + view.rank);
+        Files.writeString(draft, json(source, failure));
+        return rename(draft, name + source.rank());
       } finally {
         Files.deleteIfExists(draft);
       }
@@ -46,13 +43,13 @@ final class TraceWriter {
         return Files.move(
             draft, draft.resolveSibling(name + (dump == 1 ? "" : "-" + dump) + ".json"));
       } catch (FileAlreadyExistsException earlierDump) {
-        // It is kept.
+        // Keep it, and try the next number.
       }
     }
   }
 
-  private static String json(MembershipView view, @Nullable CclException failure) {
-    List<CallRecord> calls = view.log.recent();
+  private static String json(TraceSource source, @Nullable CclException failure) {
+    List<CallRecord> calls = source.log().since(1);
     long nanoTime = System.nanoTime();
     long wallNanos = ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now());
     StringJoiner lines = new StringJoiner(",\n", "[\n", "]");
@@ -73,17 +70,16 @@ final class TraceWriter {
               .raw("ended", call.ended())
               .toString());
     }
-    Roster.Entry own = view.job.directory.entry(view.job.rank);
     return new Fields()
             .text("format", "ccl-trace")
             .raw("version", FORMAT_VERSION)
-            .text("job", hex(view.job.directory.jobId()))
-            .text("communicator", hex(view.id))
-            .raw("jobRank", view.job.rank)
-            .raw("rank", view.rank)
-            .raw("size", view.size)
-            .text("host", own.hostName())
-            .raw("pid", own.pid())
+            .text("job", hex(source.job()))
+            .text("communicator", hex(source.communicator()))
+            .raw("jobRank", source.jobRank())
+            .raw("rank", source.rank())
+            .raw("size", source.size())
+            .text("host", source.host())
+            .raw("pid", source.pid())
             .raw("writtenAt", wallNanos)
             .raw("failure", failure == null ? "null" : json(failure))
             .raw("calls", lines)

@@ -1,8 +1,7 @@
-package io.ccl.runtime.membership;
+package io.ccl.runtime.trace;
 
-import io.ccl.runtime.net.RankSets;
-import io.ccl.runtime.trace.CallLog;
-import io.ccl.runtime.trace.CallRecord;
+import java.util.List;
+import java.util.function.Supplier;
 import jdk.jfr.Category;
 import jdk.jfr.Description;
 import jdk.jfr.Event;
@@ -53,16 +52,16 @@ final class JfrEvents implements JobEvents, FlightRecorderListener, Runnable {
     @Timespan long waited;
   }
 
-  private final RankJob job;
+  private final Supplier<List<TraceSource>> open;
   private volatile boolean active;
   private volatile boolean closed;
 
-  private JfrEvents(RankJob job) {
-    this.job = job;
+  private JfrEvents(Supplier<List<TraceSource>> open) {
+    this.open = open;
   }
 
-  static JobEvents create(RankJob job) {
-    return new JfrEvents(job);
+  static JobEvents create(Supplier<List<TraceSource>> open) {
+    return new JfrEvents(open);
   }
 
   @Override
@@ -81,25 +80,20 @@ final class JfrEvents implements JobEvents, FlightRecorderListener, Runnable {
 
   @Override
   public void run() {
-    job.enter();
-    try {
-      job.views().forEach(this::drain);
-    } finally {
-      job.exit();
+    open.get().forEach(this::drain);
+  }
+
+  @Override
+  public synchronized void drain(TraceSource source) {
+    if (active) {
+      Recorder.calls(source);
     }
   }
 
   @Override
-  public void drain(MembershipView view) {
+  public void stalled(TraceSource source, String subject, String late, String account, long nanos) {
     if (active) {
-      Recorder.calls(view);
-    }
-  }
-
-  @Override
-  public void stalled(StallWarning warning) {
-    if (active) {
-      Recorder.stall(warning);
+      Recorder.stall(source, subject, late, account, nanos);
     }
   }
 
@@ -112,23 +106,19 @@ final class JfrEvents implements JobEvents, FlightRecorderListener, Runnable {
     }
   }
 
-  /** Apart, so that verifying the outer class loads no event class. */
+  /** A class of its own, so that verifying the outer class loads no event class. */
   private static final class Recorder {
-    static void calls(MembershipView view) {
-      if (!new CallEvent().isEnabled()) {
-        return;
-      }
-      long latest = view.log.latest();
-      long first = Math.max(view.recorded + 1, latest - CallLog.CAPACITY + 2);
-      for (long number = first; number <= latest; number++) {
-        view.log.find(number).filter(CallRecord::ended).ifPresent(call -> call(view, call));
+    static void calls(TraceSource source) {
+      if (new CallEvent().isEnabled()) {
+        List<CallRecord> calls = source.log().since(source.log().recordedByJfr + 1);
+        calls.stream().filter(CallRecord::ended).forEach(call -> call(source, call));
       }
     }
 
-    static void call(MembershipView view, CallRecord call) {
+    static void call(TraceSource source, CallRecord call) {
       CallEvent event = new CallEvent();
-      event.communicator = view.id;
-      event.rank = view.rank;
+      event.communicator = source.communicator();
+      event.rank = source.rank();
       event.number = call.number();
       event.operation = call.signature().operation();
       event.type = call.signature().type();
@@ -138,19 +128,19 @@ final class JfrEvents implements JobEvents, FlightRecorderListener, Runnable {
       event.callStart =
           System.currentTimeMillis() - (System.nanoTime() - call.startNanos()) / 1_000_000;
       event.callDuration = call.endNanos() - call.startNanos();
-      event.skipped = call.number() - view.recorded - 1;
+      event.skipped = call.number() - source.log().recordedByJfr - 1;
       event.commit();
-      view.recorded = call.number();
+      source.log().recordedByJfr = call.number();
     }
 
-    static void stall(StallWarning warning) {
+    static void stall(TraceSource source, String subject, String late, String account, long nanos) {
       StallEvent event = new StallEvent();
-      event.communicator = warning.communicator();
-      event.rank = warning.rank();
-      event.subject = warning.late().subject();
-      event.lateRanks = RankSets.words(warning.late().ranks());
-      event.account = warning.late().account();
-      event.waited = warning.nanos();
+      event.communicator = source.communicator();
+      event.rank = source.rank();
+      event.subject = subject;
+      event.lateRanks = late;
+      event.account = account;
+      event.waited = nanos;
       event.commit();
     }
   }
