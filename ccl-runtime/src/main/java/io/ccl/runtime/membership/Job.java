@@ -51,21 +51,15 @@ public final class Job implements AutoCloseable {
 
   /** Fails all of this rank's communicators, on all their ranks, because its program threw. */
   public void abort(String reason) {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       state.abortAll(new CclException(reason), "aborted: " + reason);
-    } finally {
-      lock.exit();
     }
   }
 
   /** As {@link #abort(String)}, with what was thrown as the reason. It allocates nothing. */
   public void abort(Throwable thrown) {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       state.abort(thrown);
-    } finally {
-      lock.exit();
     }
   }
 
@@ -75,29 +69,13 @@ public final class Job implements AutoCloseable {
    */
   @Override
   public void close() {
-    boolean interrupted = Thread.interrupted();
-    boolean awaitPausedPeers = false;
-    lock.enter();
-    try {
+    boolean awaitPausedPeers;
+    try (var _ = lock.hold()) {
       if (closed) {
         return;
       }
       closed = true;
-      PendingCall<Boolean> closing = state.close();
-      while (closing.poll() == null) {
-        sleep(closing);
-      }
-      awaitPausedPeers = !state.hasSeenFailure && !interrupted;
-    } catch (InterruptedException e) {
-      interrupted = true;
-    } catch (VirtualMachineError e) {
-      // Closing the control plane still tells the peers that this rank has left.
-      lock.outOfMemory();
-    } finally {
-      lock.exit();
-      if (interrupted) {
-        Thread.currentThread().interrupt();
-      }
+      awaitPausedPeers = leaveAll() && !state.hasSeenFailure;
     }
     try {
       state.controlPlane.close(awaitPausedPeers);
@@ -105,6 +83,28 @@ public final class Job implements AutoCloseable {
       events.close();
       traces.await();
     }
+  }
+
+  /** Leaves all communicators, and returns false if an interrupt or a full heap got in the way. */
+  private boolean leaveAll() {
+    boolean interrupted = Thread.interrupted();
+    try {
+      PendingCall<Boolean> closing = state.close();
+      while (closing.poll() == null) {
+        sleep(closing);
+      }
+      return !interrupted;
+    } catch (InterruptedException e) {
+      interrupted = true;
+    } catch (VirtualMachineError e) {
+      // Closing the control plane still tells the peers that this rank has left.
+      lock.outOfMemory();
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+    return false;
   }
 
   /** Releases the lock until the call is due to be polled again. */

@@ -10,9 +10,7 @@ import java.net.InetAddress;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A job's ranks, hosts and key. It is the same on all ranks, and ranks that are threads share it.
- */
+/** A job's ranks, hosts and key: equal on all ranks, and shared by ranks that are threads. */
 final class JobDirectory {
   private record Context(
       int rank, int size, int localRank, int localSize, InetAddress address, Settings settings)

@@ -78,11 +78,8 @@ public final class Membership {
    * throws, even if the heap is full.
    */
   public CclException fail(Throwable cause) {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       return view.failOwn(cause);
-    } finally {
-      lock.exit();
     }
   }
 
@@ -98,11 +95,8 @@ public final class Membership {
 
   /** Gives later calls a label for errors and warnings. The function counts those calls from 0. */
   public void labelCalls(LongFunction<String> labels) {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       view.names.labelCallsAfter(view.log.latest(), labels);
-    } finally {
-      lock.exit();
     }
   }
 
@@ -134,11 +128,8 @@ public final class Membership {
 
   /** Returns whether a member has closed the communicator, which has not failed. */
   public boolean hasLeft(int rank) {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       return view.hasLeft(rank) && !view.hasFailed();
-    } finally {
-      lock.exit();
     }
   }
 
@@ -160,31 +151,22 @@ public final class Membership {
    * split or a shrink is opening.
    */
   public void abort(CclException cause) {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       member.abort(cause);
-    } finally {
-      lock.exit();
     }
   }
 
   /** Keeps the aborts so far from ending the next shrink. */
   public void allowShrink() {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       member.shrink.abandoned = null;
-    } finally {
-      lock.exit();
     }
   }
 
   /** Marks the end of a split or a shrink, after which {@link #abort} spares the new membership. */
   public void releaseOffspring() {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       member.openingChild = null;
-    } finally {
-      lock.exit();
     }
   }
 
@@ -214,11 +196,8 @@ public final class Membership {
    * and receive what it sent.
    */
   public void leave() {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       member.leave();
-    } finally {
-      lock.exit();
     }
   }
 

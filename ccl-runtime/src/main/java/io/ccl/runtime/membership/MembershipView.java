@@ -11,6 +11,7 @@ import io.ccl.runtime.net.ControlMessage.Leave;
 import io.ccl.runtime.net.ControlMessage.LogReport;
 import io.ccl.runtime.net.Decoder;
 import io.ccl.runtime.net.FailureCause;
+import io.ccl.runtime.net.FailureCause.Kind;
 import io.ccl.runtime.net.PeerLoss;
 import io.ccl.runtime.net.RankSets;
 import io.ccl.runtime.trace.CallLog;
@@ -78,11 +79,10 @@ final class MembershipView {
     this.rank = rank;
     this.size = jobRanks.length;
     this.log = new CallLog(id);
+    long jobId = job.directory.jobId();
     Roster.Entry own = job.directory.entry(job.rank);
-    this.trace =
-        new TraceSource(
-            job.directory.jobId(), id, job.rank, rank, size, own.hostName(), own.pid(), log);
-    if (id == job.directory.jobId()) {
+    this.trace = new TraceSource(jobId, id, job.rank, rank, size, own.hostName(), own.pid(), log);
+    if (id == jobId) {
       ranksByJobRank = null;
     } else {
       ranksByJobRank = HashMap.newHashMap(size);
@@ -164,7 +164,7 @@ final class MembershipView {
 
   /** Returns a failure that blames a member. The text follows the member's name. */
   FailureCause blame(int member, String what) {
-    return FailureCause.blaming(FailureCause.Kind.PEER, member, name(member) + " " + what);
+    return FailureCause.blaming(Kind.PEER, member, name(member) + " " + what);
   }
 
   /** Returns this rank's calls from a number on. The latest call is always included. */
@@ -211,10 +211,9 @@ final class MembershipView {
     String text = Objects.requireNonNullElse(own.getMessage(), own.getClass().getName());
     String self = "rank " + rank + " ";
     if (own instanceof MismatchException && !isLeaving()) {
-      fail(FailureCause.of(FailureCause.Kind.MISMATCH, text), own);
+      fail(FailureCause.of(Kind.MISMATCH, text), own);
     } else if (own instanceof CclTimeoutException late && !isLeaving()) {
-      fail(
-          new FailureCause(FailureCause.Kind.TIMEOUT, RankSets.of(late.missingRanks()), text), own);
+      fail(new FailureCause(Kind.TIMEOUT, RankSets.of(late.missingRanks()), text), own);
     } else {
       // Peers put this rank's name in front.
       String brief = Decoder.printable(text);
@@ -270,12 +269,12 @@ final class MembershipView {
     failureIsKnown |= from == coordinator;
     fail(first);
     int culprit = first.culprit();
-    boolean died = first.kind() == FailureCause.Kind.DEATH;
-    if ((died || first.kind() == FailureCause.Kind.SILENCE) && culprit >= 0 && culprit < size) {
+    if ((first.kind() == Kind.DEATH || first.kind() == Kind.SILENCE)
+        && culprit >= 0
+        && culprit < size) {
       // This rank's other communicators then name it too, and a shrink need not wait for it.
       String what = first.text().replace(name(culprit) + " ", "");
-      job.lost(
-          jobRanks[culprit], new PeerLoss(died ? PeerLoss.Kind.DIED : PeerLoss.Kind.SILENT, what));
+      job.lost(jobRanks[culprit], new PeerLoss(first.kind(), what));
     }
   }
 
@@ -339,9 +338,7 @@ final class MembershipView {
         && (failureIsKnown || (coordinator == rank ? left.cardinality() == size : left.get(rank)));
   }
 
-  /**
-   * Watches the coordinator, or as the coordinator everyone, and acts on the losses known so far.
-   */
+  /** Watches the coordinator, or all members if it is this rank, and acts on known losses. */
   void watchPeers() {
     if (coordinator != rank) {
       watch(coordinator);
@@ -369,20 +366,14 @@ final class MembershipView {
       fail(first, exception);
     } else if (!left.get(member) && coordinator == rank) {
       fail(causeOfLoss(member, loss));
-    } else if (!left.get(member) && loss.kind() != PeerLoss.Kind.CLOSED) {
+    } else if (!left.get(member) && !loss.isOrderly()) {
       // Let the coordinator decide: the member may have left, or exited after an earlier failure.
       send(coordinator, new ControlMessage.PeerLost(causeOfLoss(member, loss)));
     }
   }
 
   FailureCause causeOfLoss(int member, PeerLoss loss) {
-    FailureCause.Kind kind =
-        switch (loss.kind()) {
-          case CLOSED -> FailureCause.Kind.PEER;
-          case DIED -> FailureCause.Kind.DEATH;
-          case SILENT -> FailureCause.Kind.SILENCE;
-        };
-    return FailureCause.blaming(kind, member, name(member) + " " + loss.what());
+    return FailureCause.blaming(loss.kind(), member, name(member) + " " + loss.what());
   }
 
   private void replaceCoordinator() {

@@ -16,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -140,12 +141,8 @@ final class MismatchDetector {
   }
 
   private boolean allHaveSentWholeLogs() {
-    for (int member = 0; member < view.size; member++) {
-      if (!view.isGone(member) && !hasSentWholeLog(member)) {
-        return false;
-      }
-    }
-    return true;
+    return IntStream.range(0, view.size)
+        .allMatch(each -> view.isGone(each) || hasSentWholeLog(each));
   }
 
   private boolean hasSentWholeLog(int member) {

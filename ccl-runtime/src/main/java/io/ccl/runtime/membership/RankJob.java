@@ -70,7 +70,6 @@ final class RankJob implements ControlPlane.Listener {
   private final BitSet lossesHandled = new BitSet();
   private final ControlLock.Task abortTask = new ControlLock.Task(this::abortForThrown);
   private @Nullable Throwable thrown;
-
   private @Nullable CclException ending;
 
   RankJob(
@@ -146,8 +145,7 @@ final class RankJob implements ControlPlane.Listener {
       retireIfOver(member.view);
       observer.changed();
     } else if (leave == null) {
-      early.putIfAbsent(communicator, new ArrayList<>());
-      List<Early> messages = Objects.requireNonNull(early.get(communicator));
+      List<Early> messages = early.computeIfAbsent(communicator, _ -> new ArrayList<>());
       if (messages.size() < MOST_EARLY_MESSAGES) {
         messages.add(new Early(from, message));
       }

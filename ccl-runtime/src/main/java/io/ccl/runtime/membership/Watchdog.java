@@ -223,7 +223,7 @@ final class Watchdog {
     // A paused coordinator cannot pass on a death that this rank has seen for itself.
     for (int peer : stall.peers()) {
       PeerLoss loss = view.loss(peer);
-      if (loss != null && loss.kind() != PeerLoss.Kind.CLOSED && !view.hasLeft(peer)) {
+      if (loss != null && !loss.isOrderly() && !view.hasLeft(peer)) {
         if (hasBeenGone(stall, now, AWAIT_FIRST_CAUSE)) {
           view.fail(view.causeOfLoss(peer, loss));
         }

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A task that runs out of memory or stack stays at the head of the queue, and the next holder
  * runs it again. So every task must be safe to repeat after it was cut short.
  */
-public final class ControlLock {
+public final class ControlLock implements AutoCloseable {
   /** How soon a task that ran out of memory is tried again. */
   static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
@@ -42,11 +42,14 @@ public final class ControlLock {
     this.onOutOfMemory = onOutOfMemory;
   }
 
-  public void enter() {
+  /** Locks, for a try-with-resources statement that unlocks. It allocates nothing. */
+  public ControlLock hold() {
     lock.lock();
+    return this;
   }
 
-  public void exit() {
+  @Override
+  public void close() {
     try {
       if (lock.getHoldCount() == 1) {
         deliver();
@@ -56,13 +59,9 @@ public final class ControlLock {
     }
   }
 
-  /** Runs an action under the lock. A capturing lambda allocates, so not for a full heap. */
   public <V> V call(Supplier<V> action) {
-    enter();
-    try {
+    try (var _ = hold()) {
       return action.get();
-    } finally {
-      exit();
     }
   }
 

@@ -1,10 +1,5 @@
 package io.ccl.runtime.net;
 
-import static io.ccl.runtime.net.ReliableStream.CLOSING;
-import static io.ccl.runtime.net.ReliableStream.EXPELLED;
-import static io.ccl.runtime.net.ReliableStream.HEARTBEAT;
-import static io.ccl.runtime.net.ReliableStream.MESSAGE;
-import static io.ccl.runtime.net.ReliableStream.RESUME;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -115,7 +110,7 @@ public final class FailureDetector implements ControlReactor.Handler {
       lock.later(() -> listener().received(rank, communicator, message));
     } else if (!closing) {
       if (message != lastMessage || communicator != lastCommunicator) {
-        Encoder header = new Encoder().tag(MESSAGE).int64(communicator);
+        Encoder header = new Encoder().tag(ReliableStream.MESSAGE).int64(communicator);
         lastFrame = ControlCodec.write(message, header).toBytes();
         lastMessage = message;
         lastCommunicator = communicator;
@@ -145,7 +140,7 @@ public final class FailureDetector implements ControlReactor.Handler {
     if (!peer.expelled) {
       peer.expelled = true;
       peer.stream.clear();
-      write(() -> peer.links.forEach(link -> link.send(new byte[] {EXPELLED})));
+      write(() -> peer.links.forEach(link -> link.send(new byte[] {ReliableStream.EXPELLED})));
     }
   }
 
@@ -228,7 +223,7 @@ public final class FailureDetector implements ControlReactor.Handler {
       peer.stream.resumeOn(link);
     }
     if (peer.expelled) {
-      link.send(new byte[] {EXPELLED});
+      link.send(new byte[] {ReliableStream.EXPELLED});
     }
     if (closing) {
       closingAt = now();
@@ -258,19 +253,20 @@ public final class FailureDetector implements ControlReactor.Handler {
       throws ProtocolException {
     Decoder in = new Decoder(payload);
     switch (in.tag()) {
-      case MESSAGE -> {
+      case ReliableStream.MESSAGE -> {
         long communicator = in.int64();
         ControlMessage message = in.whole(ControlCodec.read(in));
         Runnable delivery = () -> listener().received(peer.rank, communicator, message);
         peer.stream.received(link, payload.length, () -> deliverUnlessClosing(delivery));
       }
-      case HEARTBEAT -> peer.stream.acknowledged(in.int64());
-      case RESUME -> peer.stream.resumed(link, in.int64());
-      case CLOSING -> {
+      case ReliableStream.HEARTBEAT -> peer.stream.acknowledged(in.int64());
+      case ReliableStream.RESUME -> peer.stream.resumed(link, in.int64());
+      case ReliableStream.CLOSING -> {
         peer.setEvidence(PeerLoss.CLOSED, now());
         peer.stream.sendHeartbeat(link);
       }
-      case EXPELLED -> lose(peer, silent("went on without this rank, which was paused or cut off"));
+      case ReliableStream.EXPELLED ->
+          lose(peer, silent("went on without this rank, which was paused or cut off"));
       default -> throw new ProtocolException("a frame is of an unknown kind");
     }
   }
@@ -406,7 +402,7 @@ public final class FailureDetector implements ControlReactor.Handler {
     peer.setEvidence(
         peer.doubted || wasOutOfTouch
             ? silent("went away while this rank was paused or out of touch")
-            : new PeerLoss(PeerLoss.Kind.DIED, "died: " + evidence),
+            : new PeerLoss(FailureCause.Kind.DEATH, "died: " + evidence),
         now());
   }
 
@@ -458,11 +454,11 @@ public final class FailureDetector implements ControlReactor.Handler {
   }
 
   private void sendClosing(ControlConnection link) {
-    link.send(new byte[] {CLOSING});
+    link.send(new byte[] {ReliableStream.CLOSING});
     link.finish();
   }
 
   private static PeerLoss silent(String what) {
-    return new PeerLoss(PeerLoss.Kind.SILENT, what);
+    return new PeerLoss(FailureCause.Kind.SILENCE, what);
   }
 }

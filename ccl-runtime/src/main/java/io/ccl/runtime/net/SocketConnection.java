@@ -8,7 +8,6 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.ArrayDeque;
-import java.util.Iterator;
 import org.jspecify.annotations.Nullable;
 
 /** A {@link ControlSession} on a socket that never blocks. */
@@ -150,12 +149,7 @@ final class SocketConnection implements ControlConnection {
   }
 
   private ByteBuffer[] nextUnsent() {
-    ByteBuffer[] next = new ByteBuffer[Math.min(unsent.size(), MOST_BUFFERS_PER_WRITE)];
-    Iterator<ByteBuffer> buffers = unsent.iterator();
-    for (int i = 0; i < next.length; i++) {
-      next[i] = buffers.next();
-    }
-    return next;
+    return unsent.stream().limit(MOST_BUFFERS_PER_WRITE).toArray(ByteBuffer[]::new);
   }
 
   private void flush() {

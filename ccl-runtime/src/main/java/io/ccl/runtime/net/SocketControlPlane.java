@@ -57,11 +57,8 @@ public final class SocketControlPlane implements ControlPlane {
 
   @Override
   public void close(boolean awaitPausedPeers) {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       detector.beginClose(awaitPausedPeers);
-    } finally {
-      lock.exit();
     }
     boolean interrupted = false;
     while (thread.isAlive()) {
@@ -95,38 +92,27 @@ public final class SocketControlPlane implements ControlPlane {
         LockSupport.parkNanos(ControlLock.RETRY_NANOS);
       }
     }
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       reserve.release();
       reactor.close();
-    } finally {
-      lock.exit();
     }
   }
 
   private long tick() {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       long nanos = detector.tick();
       if (refilledAt != detector.heartbeatAt()) {
         refilledAt = detector.heartbeatAt();
         reserve.refill();
       }
       return nanos;
-    } finally {
-      lock.exit();
     }
   }
 
   private void recoverFrom(Throwable cause) {
-    lock.enter();
-    try {
-      try {
-        reserve.release();
-        detector.tickFailed(cause);
-      } finally {
-        lock.exit();
-      }
+    try (var _ = lock.hold()) {
+      reserve.release();
+      detector.tickFailed(cause);
     } catch (Throwable another) {
       // A queued task threw. The next tick runs the rest.
     }

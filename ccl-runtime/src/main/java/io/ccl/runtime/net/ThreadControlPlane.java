@@ -97,15 +97,12 @@ public final class ThreadControlPlane implements ControlPlane {
 
   @Override
   public void close(boolean patient) {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       closed = true;
       listener = null;
       for (int each = watchers.nextSetBit(0); each >= 0; each = watchers.nextSetBit(each + 1)) {
         all.get(each).tellOfClosing(rank);
       }
-    } finally {
-      lock.exit();
     }
   }
 

@@ -38,6 +38,31 @@ final class JfrEvents implements JobEvents, FlightRecorderListener, Runnable {
 
     @Description("Calls just before this one that left the log before they could be recorded")
     long skipped;
+
+    static void recordNew(TraceSource source) {
+      if (new CallEvent().isEnabled()) {
+        List<CallRecord> calls = source.log().since(source.log().recordedByJfr + 1);
+        calls.stream().filter(CallRecord::ended).forEach(call -> record(source, call));
+      }
+    }
+
+    static void record(TraceSource source, CallRecord call) {
+      CallEvent event = new CallEvent();
+      event.communicator = source.communicator();
+      event.rank = source.rank();
+      event.number = call.number();
+      event.operation = call.signature().operation();
+      event.type = call.signature().type();
+      event.op = call.signature().op();
+      event.count = call.signature().count();
+      event.root = call.signature().root();
+      event.callStart =
+          System.currentTimeMillis() - (System.nanoTime() - call.startNanos()) / 1_000_000;
+      event.callDuration = call.endNanos() - call.startNanos();
+      event.skipped = call.number() - source.log().recordedByJfr - 1;
+      event.commit();
+      source.log().recordedByJfr = call.number();
+    }
   }
 
   @Name("io.ccl.Stall")
@@ -50,6 +75,18 @@ final class JfrEvents implements JobEvents, FlightRecorderListener, Runnable {
     String lateRanks = "";
     String account = "";
     @Timespan long waited;
+
+    static void record(
+        TraceSource source, String subject, String late, String account, long nanos) {
+      StallEvent event = new StallEvent();
+      event.communicator = source.communicator();
+      event.rank = source.rank();
+      event.subject = subject;
+      event.lateRanks = late;
+      event.account = account;
+      event.waited = nanos;
+      event.commit();
+    }
   }
 
   private final Supplier<List<TraceSource>> open;
@@ -86,14 +123,14 @@ final class JfrEvents implements JobEvents, FlightRecorderListener, Runnable {
   @Override
   public synchronized void drain(TraceSource source) {
     if (active) {
-      Recorder.calls(source);
+      CallEvent.recordNew(source);
     }
   }
 
   @Override
   public void stalled(TraceSource source, String subject, String late, String account, long nanos) {
     if (active) {
-      Recorder.stall(source, subject, late, account, nanos);
+      StallEvent.record(source, subject, late, account, nanos);
     }
   }
 
@@ -103,45 +140,6 @@ final class JfrEvents implements JobEvents, FlightRecorderListener, Runnable {
     FlightRecorder.removeListener(this);
     if (active) {
       FlightRecorder.removePeriodicEvent(this);
-    }
-  }
-
-  /** A class of its own, so that verifying the outer class loads no event class. */
-  private static final class Recorder {
-    static void calls(TraceSource source) {
-      if (new CallEvent().isEnabled()) {
-        List<CallRecord> calls = source.log().since(source.log().recordedByJfr + 1);
-        calls.stream().filter(CallRecord::ended).forEach(call -> call(source, call));
-      }
-    }
-
-    static void call(TraceSource source, CallRecord call) {
-      CallEvent event = new CallEvent();
-      event.communicator = source.communicator();
-      event.rank = source.rank();
-      event.number = call.number();
-      event.operation = call.signature().operation();
-      event.type = call.signature().type();
-      event.op = call.signature().op();
-      event.count = call.signature().count();
-      event.root = call.signature().root();
-      event.callStart =
-          System.currentTimeMillis() - (System.nanoTime() - call.startNanos()) / 1_000_000;
-      event.callDuration = call.endNanos() - call.startNanos();
-      event.skipped = call.number() - source.log().recordedByJfr - 1;
-      event.commit();
-      source.log().recordedByJfr = call.number();
-    }
-
-    static void stall(TraceSource source, String subject, String late, String account, long nanos) {
-      StallEvent event = new StallEvent();
-      event.communicator = source.communicator();
-      event.rank = source.rank();
-      event.subject = subject;
-      event.lateRanks = late;
-      event.account = account;
-      event.waited = nanos;
-      event.commit();
     }
   }
 }

@@ -4,6 +4,7 @@ import io.ccl.runtime.bootstrap.Roster;
 import io.ccl.runtime.net.ControlLock;
 import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.ControlPlane;
+import io.ccl.runtime.net.FailureCause;
 import io.ccl.runtime.net.PeerLoss;
 import io.ccl.spi.Settings;
 import java.net.InetAddress;
@@ -57,11 +58,11 @@ final class FaultyNetwork implements AutoCloseable {
   void kill(int afterDeliveries, int victim) {
     BitSet alone = new BitSet();
     alone.set(victim);
-    faults.add(Map.entry(afterDeliveries, () -> sever(alone, PeerLoss.Kind.DIED)));
+    faults.add(Map.entry(afterDeliveries, () -> sever(alone, FailureCause.Kind.DEATH)));
   }
 
   void partition(int afterDeliveries, BitSet side) {
-    faults.add(Map.entry(afterDeliveries, () -> sever(side, PeerLoss.Kind.SILENT)));
+    faults.add(Map.entry(afterDeliveries, () -> sever(side, FailureCause.Kind.SILENCE)));
   }
 
   void start() {
@@ -70,15 +71,12 @@ final class FaultyNetwork implements AutoCloseable {
 
   /** Returns whether all faults are over and nothing is in flight, at a moment that suits. */
   boolean isQuietAnd(BooleanSupplier condition) {
-    lock.enter();
-    try {
+    try (var _ = lock.hold()) {
       if (links.stream().allMatch(ArrayDeque::isEmpty) && condition.getAsBoolean()) {
         deliveries = Integer.MAX_VALUE / 2;
         return faults.isEmpty();
       }
       return false;
-    } finally {
-      lock.exit();
     }
   }
 
@@ -89,13 +87,13 @@ final class FaultyNetwork implements AutoCloseable {
   }
 
   /** A victim runs on as if all others were silent, so that its thread ends. */
-  private void sever(BitSet side, PeerLoss.Kind asSeenByOthers) {
+  private void sever(BitSet side, FailureCause.Kind asSeenByOthers) {
     for (int from = 0; from < size; from++) {
       for (int to = 0; to < size; to++) {
         int link = from * size + to;
         if (side.get(from) != side.get(to) && broken[link] == null) {
           broken[link] =
-              new PeerLoss(side.get(from) ? asSeenByOthers : PeerLoss.Kind.SILENT, "is gone");
+              new PeerLoss(side.get(from) ? asSeenByOthers : FailureCause.Kind.SILENCE, "is gone");
           while (!links.get(link).isEmpty() && random.nextBoolean()) {
             links.get(link).removeLast();
           }
@@ -115,8 +113,7 @@ final class FaultyNetwork implements AutoCloseable {
 
   private void deliver() {
     while (!Thread.currentThread().isInterrupted()) {
-      lock.enter();
-      try {
+      try (var _ = lock.hold()) {
         for (var fault : List.copyOf(faults)) {
           if (fault.getKey() <= deliveries) {
             faults.remove(fault);
@@ -128,8 +125,6 @@ final class FaultyNetwork implements AutoCloseable {
           deliveries++;
           busy.get(random.nextInt(busy.size())).removeFirst().run();
         }
-      } finally {
-        lock.exit();
       }
       LockSupport.parkNanos(20_000);
     }
@@ -170,7 +165,7 @@ final class FaultyNetwork implements AutoCloseable {
     public void expel(int other) {
       for (int link : new int[] {rank * size + other, other * size + rank}) {
         broken[link] =
-            broken[link] == null ? new PeerLoss(PeerLoss.Kind.SILENT, "is out") : broken[link];
+            broken[link] == null ? new PeerLoss(FailureCause.Kind.SILENCE, "is out") : broken[link];
       }
       links.get(other * size + rank).clear();
       tellIfBroken(rank, other);

@@ -180,11 +180,8 @@ class MembershipTest {
   void aLeaveThatReachesTheNextCoordinatorEarlyIsPassedOn() throws Exception {
     try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 4)) {
       MembershipView sender = ranks.world(2).view;
-      ranks.jobs.get(2).lock.enter();
-      try {
+      try (var _ = ranks.jobs.get(2).lock.hold()) {
         sender.send(1, new ControlMessage.Leave(2, sender.report(0, ""), null, new BitSet()));
-      } finally {
-        ranks.jobs.get(2).lock.exit();
       }
       ranks.finish(0);
       ControlRanks.await(() -> ranks.world(3).hasLeft(2));
