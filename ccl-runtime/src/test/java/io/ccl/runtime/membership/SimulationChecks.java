@@ -1,0 +1,164 @@
+package io.ccl.runtime.membership;
+
+import static io.ccl.runtime.membership.EventQueue.SECONDS;
+
+import io.ccl.CclException;
+import io.ccl.CclTimeoutException;
+import io.ccl.PeerFailedException;
+import io.ccl.runtime.membership.SimulatedFaults.Mix;
+import io.ccl.runtime.net.PeerLoss;
+import io.ccl.runtime.net.RankSets;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+
+/** What must hold in a simulated run. Ranks are numbered as in the job. */
+final class SimulationChecks {
+  private static final long MOST_EVENTS = 50_000_000;
+  private static final long LONGEST_RUN = 600 * SECONDS;
+
+  private final MembershipSimulation simulation;
+  private final EventQueue events;
+  private final Map<Long, BitSet> decisions = new HashMap<>();
+  private final List<BitSet> worlds = new ArrayList<>();
+
+  private final Map<Integer, BitSet> finishedIn = new TreeMap<>();
+  private long eventCount;
+  private boolean over;
+
+  SimulationChecks(MembershipSimulation simulation) {
+    this.simulation = simulation;
+    this.events = simulation.events;
+  }
+
+  void start() {
+    events.after(SECONDS / 2, this::checkWaits);
+  }
+
+  boolean isOver() {
+    return over;
+  }
+
+  void countEvent() {
+    check(++eventCount < MOST_EVENTS, () -> "a wait does not end: the ranks are in a busy loop");
+  }
+
+  /** Every leader that decides a shrink of a communicator decides on the same members. */
+  void decided(long communicator, BitSet survivors) {
+    BitSet first = decisions.computeIfAbsent(communicator, _ -> survivors);
+    check(first.equals(survivors), () -> "two decisions: " + first + " and " + survivors);
+  }
+
+  /** Of any two worlds that shrinks return, one has come out of the other. */
+  void shrank(SimulatedProgram program) {
+    BitSet world = members(program.view());
+    events.log(() -> program.process.rank + " goes on in " + world);
+    if (!worlds.contains(world)) {
+      for (BitSet other : worlds) {
+        check(
+            contains(world, other) || contains(other, world),
+            () -> "two worlds: " + other + " and " + world);
+      }
+      worlds.add(world);
+    }
+  }
+
+  /** A rank that no fault has struck blames only ranks that one has. So with one, all agree. */
+  void failed(SimulatedProgram program, CclException failure) {
+    Mix mix = simulation.faults.mix;
+    check(mix != Mix.HARMLESS, () -> "a needless failure: " + failure);
+    MembershipView view = program.view();
+    List<Integer> blamed =
+        switch (failure) {
+          case PeerFailedException it -> List.of(it.rank());
+          case CclTimeoutException it -> it.missingRanks();
+          default -> List.of(view.rank);
+        };
+    BitSet culprits = RankSets.of(blamed.stream().map(view::jobRank).toList());
+    BitSet victims = simulation.faults.victims;
+    int rank = program.process.rank;
+    if (mix != Mix.ANYTHING && !victims.get(rank)) {
+      check(contains(victims, culprits), () -> "wrong blame: " + failure + ", not " + victims);
+    }
+  }
+
+  /** A loss is certain only if the process has ended, or has begun to close. */
+  void lost(int rank, PeerLoss loss) {
+    SimulatedProgram lost = simulation.programs.get(rank);
+    check(
+        !loss.isCertain() || lost.process.hasEnded() || lost.waitingFor().equals("exit"),
+        () -> "a false death: rank " + rank + " " + loss.what());
+  }
+
+  void finished(SimulatedProgram program) {
+    finishedIn.put(program.process.rank, members(program.view()));
+  }
+
+  private void checkWaits() {
+    over = true;
+    for (SimulatedProgram program : simulation.programs) {
+      if (!program.process.hasEnded()) {
+        over = false;
+        check(
+            program.waitedNanos() <= limit(program.waitingFor()) && events.now() < LONGEST_RUN,
+            () -> "a wait does not end: " + program.waitingFor() + " on " + program.process.rank);
+      }
+    }
+    if (over) {
+      checkOutcome();
+    } else {
+      start();
+    }
+  }
+
+  private long limit(String wait) {
+    FailurePolicy policy = simulation.policy;
+    return switch (wait) {
+      case "set-up", "barrier", "confirmation" -> policy.timeoutNanos() + 4 * SECONDS;
+      case "shrink" -> 3 * (2 * policy.timeoutNanos() + 3 * policy.silenceNanos());
+      case "close" -> 4 * SECONDS;
+      case "exit" -> 6 * SECONDS + policy.silenceNanos();
+      default -> LONGEST_RUN;
+    };
+  }
+
+  /** The ranks that no fault has struck finish together, if the faults leave them a quorum. */
+  private void checkOutcome() {
+    Mix mix = simulation.faults.mix;
+    BitSet victims = simulation.faults.victims;
+    BitSet unharmed = new BitSet();
+    unharmed.set(0, simulation.programs.size());
+    unharmed.andNot(victims);
+    boolean mustFinish =
+        switch (mix) {
+          case HARMLESS, CERTAIN_DEATHS -> true;
+          case ONE_FAULT -> unharmed.cardinality() > victims.cardinality();
+          case ANYTHING -> false;
+        };
+    for (int rank : RankSets.list(unharmed)) {
+      BitSet world = finishedIn.get(rank);
+      check(
+          !mustFinish || (world != null && contains(world, unharmed)),
+          () -> "no recovery: of " + unharmed + ", rank " + rank + " finished in " + world);
+    }
+  }
+
+  private static BitSet members(MembershipView view) {
+    return RankSets.of(IntStream.range(0, view.size).mapToObj(view::jobRank).toList());
+  }
+
+  private static boolean contains(BitSet all, BitSet some) {
+    return some.stream().allMatch(all::get);
+  }
+
+  private static void check(boolean condition, Supplier<String> problem) {
+    if (!condition) {
+      throw new AssertionError(problem.get());
+    }
+  }
+}
