@@ -116,6 +116,7 @@ final class ControlGather {
     private List<Integer> ranks = List.of();
     private boolean overdue;
     private long startedAt;
+    private long polledAt;
 
     /** On the root, when it last looked who is missing. Elsewhere, when the root was last there. */
     private long checkedAt;
@@ -127,6 +128,7 @@ final class ControlGather {
     void begin(List<Integer> ranks, byte[] own) {
       this.ranks = ranks;
       startedAt = view.job.now();
+      polledAt = startedAt;
       checkedAt = startedAt;
       if (ranks.getFirst() == view.rank) {
         parts.put(view.rank, own);
@@ -146,10 +148,14 @@ final class ControlGather {
         return result.stream().map(byte[]::clone).toList();
       }
       throwIfEnded();
+      long now = view.job.now();
+      // After a pause of its own this rank waits afresh, since its sockets have not been read yet.
+      startedAt = now - polledAt > AWAIT_ROOT ? now : startedAt;
+      polledAt = now;
       if (isRoot) {
-        checkMissing(view.job.now());
+        checkMissing(now);
       } else {
-        checkRoot(view.job.now());
+        checkRoot(now);
       }
       return null;
     }
@@ -186,7 +192,8 @@ final class ControlGather {
             throw failForLeaving(rank);
           }
         }
-        if (overdue || now - startedAt > view.job.policy.timeoutNanos()) {
+        long waited = now - startedAt;
+        if (waited > view.job.policy.timeoutNanos() || (overdue && waited > AWAIT_ROOT / 2)) {
           throw failForTimeout(missing);
         }
       }
