@@ -365,7 +365,12 @@ final class MembershipView {
       failureIsKnown = true;
       fail(first, exception);
     } else if (!left.get(member) && coordinator == rank) {
-      fail(causeOfLoss(member, loss));
+      FailureCause seen = causeOfLoss(member, loss);
+      // The others expel whoever is blamed, so a coordinator that was paused must blame itself.
+      String text = name(rank) + " was paused for longer than CCL_HEARTBEAT_TIMEOUT";
+      fail(
+          loss.isOwnFault() ? FailureCause.blaming(Kind.SILENCE, rank, text) : seen,
+          seen.toException());
     } else if (!left.get(member) && !loss.isOrderly()) {
       // Let the coordinator decide: the member may have left, or exited after an earlier failure.
       send(coordinator, new ControlMessage.PeerLost(causeOfLoss(member, loss)));

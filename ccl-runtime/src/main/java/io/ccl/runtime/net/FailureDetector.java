@@ -265,8 +265,7 @@ public final class FailureDetector implements ControlReactor.Handler {
         peer.setEvidence(PeerLoss.CLOSED, now());
         peer.stream.sendHeartbeat(link);
       }
-      case ReliableStream.EXPELLED ->
-          lose(peer, silent("went on without this rank, which was paused or cut off"));
+      case ReliableStream.EXPELLED -> lose(peer, PeerLoss.expelled(now() - doubtUntil < 0));
       default -> throw new ProtocolException("a frame is of an unknown kind");
     }
   }

@@ -21,4 +21,15 @@ class SimulatedPauseTest {
       simulation.runToEnd();
     }
   }
+
+  @Test
+  void aCoordinatorThatWakesAsOneMemberGivesUpOnItDoesNotBlameThatMember() {
+    for (int seed = 0; seed < 100; seed++) {
+      Setup setup = new Setup(5, 1, 6, 1, Mix.ONE_FAULT);
+      MembershipSimulation simulation = new MembershipSimulation(seed, false, _ -> setup);
+      long nanos = (1000 + seed) * MILLIS;
+      simulation.faults.schedule(300 * MILLIS, 0, program -> program.process.pause(nanos));
+      simulation.runToEnd();
+    }
+  }
 }
