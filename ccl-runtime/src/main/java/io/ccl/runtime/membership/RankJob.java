@@ -223,7 +223,7 @@ final class RankJob implements ControlPlane.Listener {
         acknowledged = true;
         deadline = now() + AWAIT_OTHERS;
       }
-      return acknowledged && isWaitOver(MembershipView::isOver) ? Boolean.TRUE : null;
+      return (acknowledged && isWaitOver(MembershipView::isOver)) ? Boolean.TRUE : null;
     }
 
     @Override

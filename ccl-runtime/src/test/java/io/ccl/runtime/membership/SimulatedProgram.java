@@ -18,6 +18,9 @@ final class SimulatedProgram {
   private static final CallSignature BARRIER = CallSignature.of("barrier", null, null, -1, -1, "");
   private static final long STALL_PERIOD = 50 * MILLIS;
 
+  /** No shrink helps if two ranks cannot reach each other while both reach the leader. */
+  private static final int MOST_SHRINKS = 10;
+
   final SimulatedProcess process;
   private final MembershipSimulation simulation;
   private final EventQueue events;
@@ -33,6 +36,7 @@ final class SimulatedProgram {
   private boolean exitsEarly;
   private boolean aborts;
   private long extraWork;
+  private int shrinks;
 
   SimulatedProgram(MembershipSimulation simulation, SimulatedProcess process) {
     this.simulation = simulation;
@@ -140,7 +144,7 @@ final class SimulatedProgram {
 
   private void failed(CclException failure) {
     events.log(() -> process.rank + " catches " + failure);
-    if (waitingFor.equals("shrink")) {
+    if (waitingFor.equals("shrink") || ++shrinks > MOST_SHRINKS) {
       close();
       return;
     }
