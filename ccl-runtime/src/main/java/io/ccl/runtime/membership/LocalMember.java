@@ -108,7 +108,7 @@ final class LocalMember {
       case ControlMessage.Accept _ -> shrink.acceptedBy(from);
       case ControlMessage.Decided it -> view.decide(it.survivors());
       case ControlMessage.NoQuorum it -> shrink.received(from, it);
-      case ControlMessage.Ping _ -> view.tellFailure(from);
+      case ControlMessage.Ping _ -> shrink.pingedBy(from);
       case ControlMessage.Blocked _, ControlMessage.Deadlock _ ->
           throw new IllegalStateException("RankJob handles this message");
     }
@@ -118,7 +118,7 @@ final class LocalMember {
     int member = view.rankOf(jobRank);
     if (member >= 0) {
       view.lost(member);
-      shrink.lead();
+      shrink.lost(member);
     }
   }
 

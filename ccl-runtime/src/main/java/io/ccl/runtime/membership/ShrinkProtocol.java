@@ -45,6 +45,15 @@ final class ShrinkProtocol {
   private long followedAt;
   private long promisedAt;
 
+  /** When a leader first pinged this rank for a promise that it had not made. */
+  private @Nullable Long awaitedSince;
+
+  /** Whether it then took so long that the others may have decided without it. */
+  private boolean mayBeLeftOut;
+
+  /** Members lost since then. They may have gone on and finished, so they count as silent. */
+  private final BitSet doubted = new BitSet();
+
   // As a leader.
   private final BitSet followers = new BitSet();
   private final BitSet acceptors = new BitSet();
@@ -62,6 +71,7 @@ final class ShrinkProtocol {
   }
 
   void begin() {
+    checkLateness();
     followedAt = view.job.now();
     promisedAt = followedAt - REPEAT;
     noQuorum = null;
@@ -142,6 +152,23 @@ final class ShrinkProtocol {
     }
   }
 
+  void pingedBy(int from) {
+    view.tellFailure(from);
+    if (from < view.rank && followed < 0 && awaitedSince == null) {
+      awaitedSince = view.job.now();
+    }
+  }
+
+  void lost(int member) {
+    checkLateness();
+    doubted.set(member, mayBeLeftOut);
+    if (view.hasFailed() && view.survivors().isEmpty() && !view.isLeaving()) {
+      // A rank that is slow to shrink must still notice if it is cut off from the next leader.
+      view.watch(leader());
+    }
+    lead();
+  }
+
   void acceptedBy(int from) {
     acceptors.set(from);
     lead();
@@ -181,6 +208,14 @@ final class ShrinkProtocol {
     waitedNanos += Math.min(now - ledAt, 3 * REPEAT);
     ledAt = now;
     return waitedNanos <= view.job.policy.shrinkPatienceNanos() + 3 * REPEAT;
+  }
+
+  /** Takes only half the leader's patience, because its first ping may have been delayed. */
+  private void checkLateness() {
+    mayBeLeftOut |=
+        followed < 0
+            && awaitedSince != null
+            && view.job.now() - awaitedSince > view.job.policy.shrinkPatienceNanos() / 2;
   }
 
   private void promise(int leader) {
@@ -224,8 +259,8 @@ final class ShrinkProtocol {
     BitSet unheard = new BitSet();
     for (int member = 0; member < view.size; member++) {
       PeerLoss loss = view.loss(member);
-      boolean certainlyGone = view.hasLeft(member) || (loss != null && loss.isCertain());
-      unheard.set(member, !present.get(member) && !certainlyGone);
+      boolean certainlyEnded = loss != null && loss.isCertain() && !doubted.get(member);
+      unheard.set(member, !present.get(member) && !view.hasLeft(member) && !certainlyEnded);
     }
     return unheard;
   }

@@ -35,7 +35,7 @@ class PlantedBugsTest {
         "two (worlds|decisions)"),
     SILENCE_COUNTS_AS_DEATH(
         "membership/ShrinkProtocol",
-        "(loss != null && loss.isCertain())",
+        "loss != null && loss.isCertain()",
         "loss != null",
         "two (worlds|decisions)"),
     A_NEW_LEADER_IGNORES_AN_EARLIER_DECISION(

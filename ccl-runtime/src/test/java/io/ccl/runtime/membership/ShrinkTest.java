@@ -55,7 +55,7 @@ class ShrinkTest {
   void aLeaderThatNeverComesFindsOutThatItLeads() throws Exception {
     try (ControlRanks ranks =
         ControlRanks.start(Mode.THREADS, 5, "timeout", "1s", "heartbeat.timeout", "2s")) {
-      // Rank 2 watches only rank 0, and so hears nothing of rank 1.
+      // Rank 2 is left as the lowest member, and never calls shrink.
       ranks.jobs.get(0).close();
       ranks.jobs.get(1).close();
       assertEquals(List.of(3, 4), each(2, i -> members(ranks.world(i + 3).shrink(), i + 3)).get(0));
