@@ -123,17 +123,17 @@ final class CallFormatter {
 
   /** Returns text such as {@code 1000 on rank 0 but 998 on ranks 1-3}. */
   private static String contrast(Map<String, BitSet> values) {
-    StringBuilder words = new StringBuilder();
+    StringBuilder text = new StringBuilder();
     int shown = 0;
     for (Map.Entry<String, BitSet> each : values.entrySet()) {
       if (shown == MOST_VALUES_SHOWN) {
-        return words + ", and " + (values.size() - shown) + " more values";
+        return text + ", and " + (values.size() - shown) + " more values";
       }
-      words.append(shown == 0 ? "" : shown == 1 ? " but " : ", ");
-      words.append(each.getKey().isEmpty() ? "none" : each.getKey());
-      words.append(" on ").append(RankSets.words(each.getValue()));
+      text.append(shown == 0 ? "" : shown == 1 ? " but " : ", ");
+      text.append(each.getKey().isEmpty() ? "none" : each.getKey());
+      text.append(" on ").append(RankSets.words(each.getValue()));
       shown++;
     }
-    return words.toString();
+    return text.toString();
   }
 }

@@ -11,8 +11,8 @@ import java.util.List;
 import java.util.concurrent.locks.Condition;
 
 /**
- * One rank's part in a job. It is the thread-safe shell round the {@link RankJob} state machine,
- * and supplies its clock, its blocking waits, its trace files and its JFR events.
+ * One rank's part in a job. It is the thread-safe wrapper of the {@link RankJob} state machine, and
+ * supplies its clock, its blocking waits, its trace files and its JFR events.
  */
 public final class Job implements AutoCloseable {
   final ControlLock lock;

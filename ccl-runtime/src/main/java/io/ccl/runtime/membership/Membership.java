@@ -14,7 +14,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's membership of a communicator: the thread-safe, blocking shell round its {@link
+ * One rank's membership of a communicator: the thread-safe, blocking wrapper of its {@link
  * LocalMember} state machine. Ranks are numbered within the communicator. Every wait here has a
  * deadline and ends on an interrupt.
  */

@@ -50,7 +50,7 @@ final class MembershipView {
   private final BitSet left = new BitSet();
   private int coordinator;
 
-  /** From members that learned before this rank did that it is the new coordinator. */
+  /** Leave messages of members that learned before this rank that it is now the coordinator. */
   private final List<Leave> unrelayed = new ArrayList<>();
 
   private @Nullable Leave earliestLeave;
@@ -361,6 +361,7 @@ final class MembershipView {
       replaceCoordinator();
     } else if (member == coordinator) {
       FailureCause first = causeOfLoss(member, loss);
+      // Allocate before setting the flag, so that a retry after a full heap gets here again.
       CclException exception = first.toException();
       failureIsKnown = true;
       fail(first, exception);

@@ -13,8 +13,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets the survivors agree on who they are: single-decree Paxos, with the leader's rank as the
- * ballot.
+ * The survivors' agreement on who they are: single-decree Paxos, with leaders' ranks as ballots.
  *
  * <p>Each survivor sends a promise to the lowest member that it does not know to be gone. It then
  * follows that leader, and never returns to an earlier one. The leader waits until every member
@@ -202,7 +201,7 @@ final class ShrinkProtocol {
     }
   }
 
-  /** Counts the time waited. Promises come often, so a long gap was no wait and is left out. */
+  /** Adds up the time waited. Promises come often, so a long gap is a pause and is not counted. */
   private boolean isStillPatient() {
     long now = view.job.now();
     waitedNanos += Math.min(now - ledAt, 3 * REPEAT);

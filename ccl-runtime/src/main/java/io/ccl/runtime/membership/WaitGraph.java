@@ -95,8 +95,8 @@ final class WaitGraph {
           for (Wait wait : report.blocked.waits()) {
             BitSet awaited = culprits.computeIfAbsent(wait, this::culprits);
             if (stuck.get(rank) && !awaited.isEmpty()) {
-              String words = " for " + RankSets.words(awaited) + " in " + wait.description();
-              waiters.computeIfAbsent(words, _ -> new BitSet()).set(rank);
+              String text = " for " + RankSets.words(awaited) + " in " + wait.description();
+              waiters.computeIfAbsent(text, _ -> new BitSet()).set(rank);
             }
           }
         });

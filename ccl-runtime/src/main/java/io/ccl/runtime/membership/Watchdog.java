@@ -42,8 +42,7 @@ final class Watchdog {
   private final MembershipView view;
   private final FailurePolicy policy;
   private long askedAt;
-  private long warnedAt;
-  private boolean hasWarned;
+  private @Nullable Long warnedAt;
   private List<RankStatus> statuses = List.of();
   private long statusesAt;
   private long confirmedUpTo;
@@ -79,7 +78,7 @@ final class Watchdog {
       view.job.blocked.stalled(view, stall);
     }
     checkWhoIsGone(stall, now);
-    boolean warned = hasWarned && now - warnedAt <= stall.quietNanos();
+    boolean warned = warnedAt != null && now - warnedAt <= stall.quietNanos();
     long due = Math.min(warned ? Long.MAX_VALUE : policy.warningNanos(), policy.timeoutNanos());
     if (stall.awaited() && stall.nanos() >= due - ASK_AHEAD) {
       ask(Reply.STATUS, TICK);
@@ -92,7 +91,6 @@ final class Watchdog {
       return Optional.empty();
     }
     StallReport late = StallReport.of(view, stall, informed ? statuses : List.of());
-
     if (stall.nanos() >= policy.timeoutNanos()) {
       String time = Warnings.words(policy.timeoutNanos()) + " (CCL_TIMEOUT)";
       String text = late.describe("rank " + view.rank + " waited " + time);
@@ -100,7 +98,6 @@ final class Watchdog {
       view.fail(new FailureCause(FailureCause.Kind.TIMEOUT, late.ranks(), text + deadlock));
       return Optional.empty();
     }
-    hasWarned = true;
     warnedAt = now;
     return Optional.of(late);
   }
@@ -154,7 +151,7 @@ final class Watchdog {
     return () -> view.fail(loss == null ? view.blame(peer, what) : view.causeOfLoss(peer, loss));
   }
 
-  /** Asks whether all members made the same calls. The result is false if 50 ms did not tell. */
+  /** Asks if all members made the same calls. The result is false if no answer came in 50 ms. */
   PendingCall<Boolean> confirmBriefly() {
     long startedAt = view.job.now();
     if (!isConfirmed()) {

@@ -23,16 +23,16 @@ public final class RankSets {
 
   /** Returns text such as {@code rank 2} or {@code ranks 0, 4-7}. */
   public static String words(BitSet ranks) {
-    StringJoiner words = new StringJoiner(", ", ranks.cardinality() == 1 ? "rank " : "ranks ", "");
+    StringJoiner text = new StringJoiner(", ", ranks.cardinality() == 1 ? "rank " : "ranks ", "");
     int first = ranks.nextSetBit(0);
     for (int runs = 0; first >= 0; runs++) {
       if (runs == MOST_RUNS_SHOWN) {
-        return words + " and " + ranks.get(first, ranks.length()).cardinality() + " more";
+        return text + " and " + ranks.get(first, ranks.length()).cardinality() + " more";
       }
       int last = ranks.nextClearBit(first) - 1;
-      words.add(first == last ? Integer.toString(first) : first + "-" + last);
+      text.add(first == last ? Integer.toString(first) : first + "-" + last);
       first = ranks.nextSetBit(last + 1);
     }
-    return words.setEmptyValue("no rank").toString();
+    return text.setEmptyValue("no rank").toString();
   }
 }

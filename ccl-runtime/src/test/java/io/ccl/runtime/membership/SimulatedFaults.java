@@ -35,9 +35,10 @@ final class SimulatedFaults {
     CERTAIN_DEATHS(Kind.KILL, Kind.KILL, Kind.KILL, Kind.EXIT, Kind.ABORT, Kind.RESET),
     ANYTHING(Kind.values());
 
-    private final List<Kind> kinds;
+    @SuppressWarnings("ImmutableEnumChecker") // List.of is immutable.
+private final List<Kind> kinds;
 
-    Mix(Kind... kinds) {
+Mix(Kind... kinds) {
       this.kinds = List.of(kinds);
     }
   }
@@ -166,11 +167,19 @@ final class SimulatedFaults {
       side.set(each, each == host || events.random.nextDouble() < share);
       otherSide.set(each, !side.get(each) && !(partial && events.random.nextBoolean()));
     }
-    events.log(() -> "hosts " + side + " and " + otherSide + " part for " + nanos / MILLIS + " ms");
+    events.log(
+        () ->
+            "hosts "
+                + side
+                + " and "
+                + otherSide
+                + " are partitioned for "
+                + nanos / MILLIS
+                + " ms");
     simulation.network.partition(side, otherSide, nanos);
   }
 
-  /** Kills a host's ranks without a word to the other hosts. */
+  /** Kills a host's ranks so that other hosts see only silence. */
   private void crash(int host) {
     BitSet side = new BitSet();
     side.set(host);

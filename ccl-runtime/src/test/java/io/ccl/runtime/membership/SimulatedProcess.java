@@ -19,7 +19,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 
-/** Takes the place of {@code SocketControlPlane}, round the same {@link FailureDetector}. */
+/** Takes the place of {@code SocketControlPlane}, with the same {@link FailureDetector}. */
 final class SimulatedProcess implements ControlPlane, ControlSockets {
   final int rank;
   final int host;

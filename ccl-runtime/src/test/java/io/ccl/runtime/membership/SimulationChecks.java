@@ -68,7 +68,7 @@ final class SimulationChecks {
     }
   }
 
-  /** A rank that no fault has struck blames only ranks that one has. So with one, all agree. */
+  /** An unharmed rank blames only victims of faults. So if there is one victim, all name it. */
   void failed(SimulatedProgram program, CclException failure) {
     Mix mix = simulation.faults.mix;
     check(mix != Mix.HARMLESS, () -> "a needless failure: " + failure);
@@ -127,7 +127,7 @@ final class SimulationChecks {
     };
   }
 
-  /** The ranks that no fault has struck finish together, if the faults leave them a quorum. */
+  /** The unharmed ranks finish together, if the faults leave them a quorum. */
   private void checkOutcome() {
     Mix mix = simulation.faults.mix;
     BitSet victims = simulation.faults.victims;
