@@ -10,6 +10,7 @@ import io.ccl.runtime.net.RankSets;
 import io.ccl.runtime.net.Warnings;
 import java.util.BitSet;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,9 +49,13 @@ final class ShrinkProtocol {
   private @Nullable Long awaitedSince;
 
   /** Whether it then took so long that the others may have decided without it. */
-  private boolean mayBeLeftOut;
+  private boolean wasLate;
 
-  /** Members lost since then. They may have gone on and finished, so they count as silent. */
+  /**
+   * Members lost after this rank was late, or after an earlier leader fell silent. They may have
+   * been part of another quorum, so they count as silent unless they had promised to follow this
+   * rank.
+   */
   private final BitSet doubted = new BitSet();
 
   // As a leader.
@@ -160,7 +165,7 @@ final class ShrinkProtocol {
 
   void lost(int member) {
     checkLateness();
-    doubted.set(member, mayBeLeftOut);
+    doubted.set(member, wasLate || IntStream.range(0, view.rank).anyMatch(this::isSilent));
     if (view.hasFailed() && view.survivors().isEmpty() && !view.isLeaving()) {
       // A rank that is slow to shrink must still notice if it is cut off from the next leader.
       view.watch(leader());
@@ -211,7 +216,7 @@ final class ShrinkProtocol {
 
   /** Takes only half the leader's patience, because its first ping may have been delayed. */
   private void checkLateness() {
-    mayBeLeftOut |=
+    wasLate |=
         followed < 0
             && awaitedSince != null
             && view.job.now() - awaitedSince > view.job.policy.shrinkPatienceNanos() / 2;
@@ -220,12 +225,16 @@ final class ShrinkProtocol {
   private void promise(int leader) {
     followed = leader;
     view.send(leader, new ControlMessage.Promise(accepted, acceptedFrom));
-    PeerLoss ofPredecessor = leader == 0 ? null : view.loss(leader - 1);
-    if (ofPredecessor != null && !ofPredecessor.isCertain()) {
+    if (leader > 0 && isSilent(leader - 1)) {
       for (int next = leader; next < Math.min(view.size, leader + MOST_LEADERS_WATCHED); next++) {
         view.watch(next);
       }
     }
+  }
+
+  private boolean isSilent(int member) {
+    PeerLoss loss = view.loss(member);
+    return loss != null && !loss.isCertain();
   }
 
   private int leader() {
@@ -258,7 +267,8 @@ final class ShrinkProtocol {
     BitSet unheard = new BitSet();
     for (int member = 0; member < view.size; member++) {
       PeerLoss loss = view.loss(member);
-      boolean certainlyEnded = loss != null && loss.isCertain() && !doubted.get(member);
+      boolean inDoubt = doubted.get(member) && !followers.get(member);
+      boolean certainlyEnded = loss != null && loss.isCertain() && !inDoubt;
       unheard.set(member, !present.get(member) && !view.hasLeft(member) && !certainlyEnded);
     }
     return unheard;

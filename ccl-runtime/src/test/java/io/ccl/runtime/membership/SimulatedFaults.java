@@ -36,9 +36,9 @@ final class SimulatedFaults {
     ANYTHING(Kind.values());
 
     @SuppressWarnings("ImmutableEnumChecker") // List.of is immutable.
-private final List<Kind> kinds;
+    private final List<Kind> kinds;
 
-Mix(Kind... kinds) {
+    Mix(Kind... kinds) {
       this.kinds = List.of(kinds);
     }
   }
