@@ -91,7 +91,7 @@ public final class Job implements AutoCloseable {
     try {
       PendingCall<Boolean> closing = state.close();
       while (closing.poll() == null) {
-        sleep(closing);
+        awaitChange(closing);
       }
       return !interrupted;
     } catch (InterruptedException e) {
@@ -108,7 +108,7 @@ public final class Job implements AutoCloseable {
   }
 
   /** Releases the lock until the call is due to be polled again. */
-  void sleep(PendingCall<?> call) throws InterruptedException {
+  void awaitChange(PendingCall<?> call) throws InterruptedException {
     lock.await(changed, call.pollNanos());
   }
 

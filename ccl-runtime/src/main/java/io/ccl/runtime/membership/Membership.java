@@ -206,7 +206,7 @@ public final class Membership {
     V result = call.poll();
     while (result == null) {
       try {
-        job.sleep(call);
+        job.awaitChange(call);
       } catch (InterruptedException e) {
         Thread.currentThread().interrupt();
         view.interrupted(e);

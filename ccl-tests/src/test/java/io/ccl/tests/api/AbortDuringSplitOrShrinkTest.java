@@ -68,7 +68,7 @@ class AbortDuringSplitOrShrinkTest {
             Thread shrinker = Thread.currentThread();
             Thread.startVirtualThread(
                 () -> {
-                  until(() -> isIn(shrinker, "agree"));
+                  until(() -> isIn(shrinker, "awaitChange"));
                   if (closes) {
                     world.close();
                   } else {
