@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * of the user's, so it cannot fail.
  */
 public final class Completion<V extends @Nullable Object> implements Pending<V> {
-  private static final long AWAIT_MEMORY_NANOS = 50_000_000;
+  
 
   private final ProgressEngine progress;
   private final @Nullable Operation<V> operation;
@@ -33,7 +33,10 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   /** Made by the first thread that blocks on the call. Most calls never need it. */
   private volatile @Nullable CountDownLatch latch;
 
-  private volatile boolean ended;
+  /** The futures that wait for the call to end, linked. */
+ private volatile FutureCompleter.@Nullable Task<?> futures;
+
+ private volatile boolean ended;
 
   // Published by the write of ended.
   private @Nullable V value;
@@ -100,8 +103,10 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
         ended = true;
         CountDownLatch waiting = latch;
         if (waiting != null) {
-          waiting.countDown();
-        }
+          waiting.countDown(); }
+ if (futures != null) {
+ handOverFutures();
+ }
       }
     }
   }
@@ -228,46 +233,29 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
 
   @Override
   public <R extends @Nullable Object> CompletableFuture<R> toFuture(Supplier<R> result) {
-    CompletableFuture<R> future = new CompletableFuture<>();
-    if (hasEnded()) {
-      completeFuture(future, result);
-    } else {
-      needProgressThread();
-      // Made here, where a full heap fails this call and not the new thread.
-      CountDownLatch _ = latch();
-      // A dependant may block, or call the communicator, so it gets a thread of its own.
-      Thread.startVirtualThread(() -> completeAtEnd(future, result));
+    FutureCompleter.Task<R> task = new FutureCompleter.Task<>(result);
+    if (ended) {
+      task.complete();
+      return task.future;
     }
-    return future;
-  }
-
-  private <R extends @Nullable Object> void completeAtEnd(
-      CompletableFuture<R> future, Supplier<R> result) {
+    needProgressThread();
+    progress.futures().expect();
     clock.beginWait();
-    while (!hasEnded()) {
-      Thread.interrupted();
-      try {
-        sleepUntilEnd(Long.MAX_VALUE);
-      } catch (OutOfMemoryError e) {
-        LockSupport.parkNanos(AWAIT_MEMORY_NANOS);
-      }
+    synchronized (this) {
+      task.next = futures;
+      futures = task;
     }
-    clock.endWait();
-    while (!future.isDone()) {
-      try {
-        completeFuture(future, result);
-      } catch (OutOfMemoryError e) {
-        LockSupport.parkNanos(AWAIT_MEMORY_NANOS);
-      }
+    if (ended) {
+      handOverFutures();
     }
+    return task.future;
   }
 
-  private static <R extends @Nullable Object> void completeFuture(
-      CompletableFuture<R> future, Supplier<R> result) {
-    try {
-      future.complete(result.get());
-    } catch (Throwable e) {
-      future.completeExceptionally(new CompletionException(e));
+  private synchronized void handOverFutures() {
+    for (FutureCompleter.Task<?> task = futures; task != null; task = futures) {
+      futures = task.next;
+      clock.endWait();
+      progress.futures().callEnded(task);
     }
   }
 

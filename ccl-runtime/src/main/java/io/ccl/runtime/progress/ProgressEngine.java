@@ -43,6 +43,7 @@ public final class ProgressEngine {
   private final WaitClock queueClock = new WaitClock();
 
   private final WaitClock alwaysWaiting = new WaitClock();
+ private @Nullable FutureCompleter futures;
 
   // Guarded by the lock. The depth counts calls that are nested through a ShardStep.
   private int depth;
@@ -56,6 +57,13 @@ public final class ProgressEngine {
     this.lifecycle = lifecycle;
     this.messages = messages;
     this.thread = new ProgressThread(this, messages, lifecycle, threadName);
+  }
+
+  synchronized FutureCompleter futures() {
+    if (futures == null) {
+      futures = new FutureCompleter();
+    }
+    return futures;
   }
 
   ProgressThread thread() {
