@@ -58,12 +58,7 @@ final class Arguments {
       case REDUCE_SCATTER, SCATTER -> block(collective, out, "out", in, "in");
       case ALL_TO_ALL -> {
         if (in.count() % size != 0) {
-          throw new IllegalArgumentException(
-              "allToAll: in has "
-                  + in.count()
-                  + " elements, which is no multiple of the "
-                  + size
-                  + " ranks");
+          throw new IllegalArgumentException("allToAll: in has %d elements, which is no multiple of the %d ranks".formatted(in.count(), size));
         }
         yield sameLength(collective, in, out) / size;
       }
@@ -74,12 +69,19 @@ final class Arguments {
   void rank(int value, String name) {
     if (value < 0 || value >= size) {
       throw new IllegalArgumentException(
-          name + " is " + value + ", but ranks are from 0 to " + (size - 1));
+          "%s is %d, but ranks are from 0 to %d".formatted(name, value, size - 1));
     }
   }
 
   static void operator(Collective collective, ReduceOp op, DataType<?> type) {
-    if (!Objects.requireNonNull(op, "op").supports(type)) {
+    boolean scans = collective == Collective.SCAN || collective == Collective.EXCLUSIVE_SCAN;
+    if (!Objects.requireNonNull(op, "op").supports(type) || scans) {
+      checkUnusualOperator(collective, op, type);
+    }
+  }
+
+  private static void checkUnusualOperator(Collective collective, ReduceOp op, DataType<?> type) {
+    if (!op.supports(type)) {
       throw new IllegalArgumentException(
           op
               + " is not defined for "

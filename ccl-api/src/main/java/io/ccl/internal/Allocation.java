@@ -1,5 +1,6 @@
 package io.ccl.internal;
 
+import java.util.concurrent.atomic.AtomicInteger;
 import io.ccl.spi.DeviceMemory;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -12,24 +13,15 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Allocation {
   private static final int CLOSED = -1;
-  private static final VarHandle PINS;
-  private static final VarHandle HOLD;
-
-  static {
-    try {
-      PINS = MethodHandles.lookup().findVarHandle(Allocation.class, "pins", int.class);
-      HOLD = MethodHandles.lookup().findVarHandle(Allocation.class, "hold", int.class);
-    } catch (ReflectiveOperationException e) {
-      throw new ExceptionInInitializerError(e);
-    }
-  }
+  
 
   private final DeviceMemory memory;
   private final @Nullable Consumer<Allocation> release;
-  private volatile int pins;
+  // Not VarHandles, which cost a new JVM more to interpret and to compile.
+ private final AtomicInteger pins = new AtomicInteger();
   // 1 while held. A hold is a pin for one user at a time: releasing it needs no atomic
   // instruction.
-  private volatile int hold;
+  private final AtomicInteger hold = new AtomicInteger();
 
   private Allocation(DeviceMemory memory, @Nullable Consumer<Allocation> release) {
     this.memory = memory;
@@ -51,21 +43,21 @@ public final class Allocation {
   }
 
   public boolean isClosed() {
-    return pins == CLOSED;
+    return pins.get() == CLOSED;
   }
 
   public void pin() {
     int seen;
     do {
-      seen = pins;
+      seen = pins.get();
       if (seen == CLOSED) {
         throw closed();
       }
-    } while (!PINS.compareAndSet(this, seen, seen + 1));
+    } while (!pins.compareAndSet( seen, seen + 1));
   }
 
   public void unpin() {
-    int _ = (int) PINS.getAndAdd(this, -1);
+    pins.decrementAndGet();
   }
 
   /**
@@ -73,7 +65,7 @@ public final class Allocation {
    * pins.
    */
   public boolean tryHold() {
-    if (!HOLD.compareAndSet(this, 0, 1)) {
+    if (!hold.compareAndSet( 0, 1)) {
       return false;
     }
     if (isClosed()) {
@@ -84,7 +76,7 @@ public final class Allocation {
   }
 
   public void releaseHold() {
-    HOLD.setRelease(this, 0);
+    hold.setRelease( 0);
   }
 
   /** Closes it and returns true, unless it is pinned or held. */
@@ -95,7 +87,7 @@ public final class Allocation {
     if (!tryHold()) {
       return false;
     }
-    int seen = (int) PINS.compareAndExchange(this, 0, CLOSED);
+    int seen = pins.compareAndExchange( 0, CLOSED);
     releaseHold();
     if (seen == 0 && release != null) {
       release.accept(this);

@@ -108,15 +108,11 @@ public final class Collectives implements CallScope {
     int others = composite == null ? 0 : composite.otherBuffers();
     if (memory.hasReservations() && !progress.isRunningQueued()) {
       // This must come first, because taking the lock waits until the queued calls have ended.
-      memory.checkFree(separateIn, writesIn);
-      for (int i = 0; composite != null && i < others; i++) {
-        memory.checkFree(composite.other(i), composite.writesOther(i));
-      }
-      memory.checkFree(out, writesOut);
+      checkFree(composite, separateIn, out, writesOut);
     }
     Allocation pinnedIn = null;
     Allocation pinnedOut = null;
-    boolean pinnedAlone = false;
+    boolean outIsHeld = false;
     int pinnedOthers = 0;
     progress.enter();
     try {
@@ -127,8 +123,8 @@ public final class Collectives implements CallScope {
       }
       if (out != null) {
         memory.check(out, writesOut);
-        pinnedAlone = out.allocation().tryHold();
-        pinnedOut = pinnedAlone ? out.allocation() : memory.pin(out, writesOut);
+        outIsHeld = out.allocation().tryHold();
+        pinnedOut = outIsHeld ? out.allocation() : memory.pin(out, writesOut);
       }
       if (composite != null) {
         return composites.apply(composite);
@@ -139,19 +135,41 @@ public final class Collectives implements CallScope {
     } catch (Throwable e) {
       throw failed(e);
     } finally {
-      if (pinnedIn != null) {
-        pinnedIn.unpin();
-      }
-      while (composite != null && pinnedOthers > 0) {
-        composite.other(--pinnedOthers).allocation().unpin();
-      }
-      if (pinnedOut != null && pinnedAlone) {
-        pinnedOut.releaseHold();
-      } else if (pinnedOut != null) {
-        pinnedOut.unpin();
-      }
-      progress.exit();
+      exit(pinnedIn, composite, pinnedOthers, pinnedOut, outIsHeld);
     }
+  }
+
+  private void checkFree(
+      @Nullable Operation<?> composite,
+      @Nullable Buffer<?> in,
+      @Nullable Buffer<?> out,
+      boolean writesOut) {
+    memory.checkFree(in, composite != null && composite.writesInput());
+    for (int i = 0; composite != null && i < composite.otherBuffers(); i++) {
+      memory.checkFree(composite.other(i), composite.writesOther(i));
+    }
+    memory.checkFree(out, writesOut);
+  }
+
+  /** Unpins what {@link #execute} has pinned, and releases the lock. */
+  private void exit(
+      @Nullable Allocation in,
+      @Nullable Operation<?> composite,
+      int others,
+      @Nullable Allocation out,
+      boolean outIsHeld) {
+    if (in != null) {
+      in.unpin();
+    }
+    for (int i = 0; composite != null && i < others; i++) {
+      composite.other(i).allocation().unpin();
+    }
+    if (out != null && outIsHeld) {
+      out.releaseHold();
+    } else if (out != null) {
+      out.unpin();
+    }
+    progress.exit();
   }
 
   private void runWhole(CachedPlan call, @Nullable Buffer<?> in, @Nullable Buffer<?> out) {

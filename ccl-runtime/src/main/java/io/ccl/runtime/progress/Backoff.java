@@ -32,7 +32,7 @@ public final class Backoff {
   }
 
   /** Gives up the core for a moment, and returns the time since the first such call. */
-  @SuppressWarnings("ThreadPriorityCheck") // Only speed depends on the yield.
+  
   public long rest() {
     long now = System.nanoTime();
     if (!timing) {
@@ -41,12 +41,26 @@ public final class Backoff {
     }
     long waited = now - sinceNanos;
     if (waited < YIELD_NANOS) {
-      Thread.yield();
-      spinLimit = System.nanoTime() - now > CONTENDED_YIELD_NANOS ? 0 : SPINS;
+      yieldUntil(now, now + waited / 8);
     } else {
       LockSupport.parkNanos(Math.min(waited / 128, LONGEST_PARK_NANOS));
     }
     return waited;
+  }
+
+  /**
+   * Yields at least once. Polling less often in a long wait keeps the JIT from spending a new JVM's
+   * cores on the polling code, which the waits for the JIT itself would make hot.
+   */
+  @SuppressWarnings("ThreadPriorityCheck") // Only speed depends on the yield.
+  private void yieldUntil(long startNanos, long endNanos) {
+    long before = startNanos;
+    do {
+      Thread.yield();
+      long after = System.nanoTime();
+      spinLimit = after - before > CONTENDED_YIELD_NANOS ? 0 : SPINS;
+      before = after;
+    } while (spinLimit > 0 && before - endNanos < 0);
   }
 
   /** Returns whether the time for spinning is over. */

@@ -34,7 +34,7 @@ public abstract class Copies {
     if (clone != null) {
       clone.move(target, targetOffset, source, sourceOffset, bytes);
     } else {
-      MemorySegment.copy(source, sourceOffset, target, targetOffset, bytes);
+      copyUncloned(target, targetOffset, source, sourceOffset, bytes);
       if (++COPIES[slot] == COPIES_BEFORE_CLONE) {
         try {
           WarmUpThread.submit(new WarmUp(slot));
@@ -43,6 +43,23 @@ public abstract class Copies {
         }
       }
     }
+  }
+
+  /**
+   * The JIT's first compiler takes milliseconds over each call of {@link MemorySegment#copy}, which
+   * it must inline. This method is too long for it to inline, so it pays that only once.
+   */
+  static void copyUncloned(
+      MemorySegment target,
+      long targetOffset,
+      MemorySegment source,
+      long sourceOffset,
+      long bytes) {
+    if ((targetOffset | sourceOffset | bytes) < 0) {
+      throw new IndexOutOfBoundsException(
+          "cannot copy %d bytes from %d to %d".formatted(bytes, sourceOffset, targetOffset));
+    }
+    MemorySegment.copy(source, sourceOffset, target, targetOffset, bytes);
   }
 
   /** Clones the kernel for a pair of segment classes, has it compiled, and installs it. */

@@ -16,6 +16,11 @@ abstract class TileKernel extends Kernel {
   /** Two tiles and the data that passes through them fit the L1 cache. */
   private static final int TILE_BYTES = 8 << 10;
 
+  // The JIT compiles a loop after 100 calls, or else only after 60,000 interpreted iterations. So
+  // the first tiles are short.
+  private static final int SHORT_TILES = 256;
+  private static final int SHORT_TILE_ELEMENTS = 32;
+
   // The indices in what newTiles returns.
   private static final int LEFT = 0;
   private static final int LEFT_SEGMENT = 1;
@@ -26,6 +31,7 @@ abstract class TileKernel extends Kernel {
   final ReduceOp op;
   final ReduceOp combiner;
   private final int size;
+ private int shortTiles;
 
   /** Holds only the JDK's classes, so that a pooled thread does not keep ccl's loader alive. */
   private final ThreadLocal<Object[]> threadTiles;
@@ -70,12 +76,12 @@ abstract class TileKernel extends Kernel {
     Object[] tiles = tiles();
     MemorySegment leftTile = (MemorySegment) tiles[LEFT_SEGMENT];
     MemorySegment rightTile = (MemorySegment) tiles[RIGHT_SEGMENT];
-    for (long done = 0; done < bytes; done += TILE_BYTES) {
-      int length = (int) Math.min(TILE_BYTES, bytes - done);
-      MemorySegment.copy(left, leftOffset + done, leftTile, 0, length);
-      MemorySegment.copy(right, rightOffset + done, rightTile, 0, length);
-      combine(tiles[LEFT], tiles[RIGHT], length / size);
-      MemorySegment.copy(leftTile, 0, target, targetOffset + done, length);
+    for (long done = 0, length; done < bytes; done += length) {
+ length = nextLength(bytes - done);
+      Copies.copyUncloned(leftTile, 0, left, leftOffset + done, length);
+      Copies.copyUncloned(rightTile, 0, right, rightOffset + done, length);
+      combine(tiles[LEFT], tiles[RIGHT], (int) length / size);
+      Copies.copyUncloned(target, targetOffset + done, leftTile, 0, length);
     }
     return bytes;
   }
@@ -92,22 +98,30 @@ abstract class TileKernel extends Kernel {
       double operand) {
     Object[] tiles = tiles();
     MemorySegment tile = (MemorySegment) tiles[LEFT_SEGMENT];
-    for (long done = 0; done < bytes; done += TILE_BYTES) {
-      int length = (int) Math.min(TILE_BYTES, bytes - done);
-      int count = length / size;
-      MemorySegment.copy(source, sourceOffset + done, tile, 0, length);
+    for (long done = 0, length; done < bytes; done += length) {
+ length = nextLength(bytes - done);
+      int count = (int) length / size;
+      Copies.copyUncloned(tile, 0, source, sourceOffset + done, length);
       widen(tiles[VALUES], tiles[LEFT], count);
       for (int k = 1; k < operands; k++) {
-        MemorySegment.copy(source, sourceOffset + k * stride + done, tile, 0, length);
+        Copies.copyUncloned(tile, 0, source, sourceOffset + k * stride + done, length);
         accumulate(tiles[VALUES], tiles[LEFT], count);
       }
       if (op != combiner) {
         lastStep(tiles[VALUES], count, operand);
       }
       narrow(tiles[LEFT], tiles[VALUES], count);
-      MemorySegment.copy(tile, 0, target, targetOffset + done, length);
+      Copies.copyUncloned(target, targetOffset + done, tile, 0, length);
     }
     return bytes;
+  }
+
+  private long nextLength(long remaining) {
+    if (shortTiles < SHORT_TILES) {
+      shortTiles++;
+      return Math.min(remaining, (long) SHORT_TILE_ELEMENTS * size);
+    }
+    return Math.min(remaining, TILE_BYTES);
   }
 
   private Object[] tiles() {

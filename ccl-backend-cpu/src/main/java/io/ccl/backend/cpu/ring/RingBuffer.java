@@ -1,5 +1,6 @@
 package io.ccl.backend.cpu.ring;
 
+import java.nio.LongBuffer;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -50,8 +51,9 @@ final class RingBuffer {
   private static final int KIND_SHIFT = 29;
   static final int BULK_START = FIRST_CELL + CELLS * CELL_BYTES;
 
-  // Access through a ByteBuffer makes no virtual call, so its speed does not depend on which
-  // segment classes the JVM has seen.
+  // Only for compareAndSet. Other words are accessed through a LongBuffer and ordered by fences: a
+  // new JVM spends far longer interpreting and compiling a VarHandle, and a segment's accessors slow
+  // down once it has seen other kinds of segment. The words are aligned, so each access is atomic.
   private static final VarHandle LONGS =
       MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
@@ -59,12 +61,14 @@ final class RingBuffer {
   final int start;
 
   final int bulkBytes;
-  private final ByteBuffer words;
+  private final ByteBuffer bytes;
+ private final LongBuffer words;
 
   RingBuffer(MemorySegment link, LinkLayout layout, boolean fromLower) {
     this.start = fromLower ? 0 : layout.ringBytes();
     this.bulkBytes = layout.bulkBytes();
-    this.words = link.asSlice(start, BULK_START).asByteBuffer();
+    this.bytes = link.asSlice(start, BULK_START).asByteBuffer().order(ByteOrder.nativeOrder());
+ this.words = bytes.asLongBuffer();
   }
 
   static int cell(long index) {
@@ -104,30 +108,34 @@ final class RingBuffer {
   }
 
   boolean compareAndSet(int offset, long expected, long value) {
-    return LONGS.compareAndSet(words, offset, expected, value);
+    return LONGS.compareAndSet(bytes, offset, expected, value);
   }
 
   long get(int offset) {
-    return (long) LONGS.get(words, offset);
+    return words.get(offset >> 3);
   }
 
   long getAcquire(int offset) {
-    return (long) LONGS.getAcquire(words, offset);
+    long value = get(offset);
+ VarHandle.acquireFence();
+ return value;
   }
 
   long getVolatile(int offset) {
-    return (long) LONGS.getVolatile(words, offset);
+    return getAcquire(offset);
   }
 
   void set(int offset, long value) {
-    LONGS.set(words, offset, value);
+    words.put(offset >> 3, value);
   }
 
   void setRelease(int offset, long value) {
-    LONGS.setRelease(words, offset, value);
+    VarHandle.releaseFence();
+ set(offset, value);
   }
 
   void setVolatile(int offset, long value) {
-    LONGS.setVolatile(words, offset, value);
+    setRelease(offset, value);
+ VarHandle.fullFence();
   }
 }
