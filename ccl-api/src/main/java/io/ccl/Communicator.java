@@ -373,7 +373,10 @@ public final class Communicator implements AutoCloseable {
    * may be this rank.
    */
   public <T> void send(DeviceBuffer<T> data, int destination, long tag) {
-    runSend(transfers.send(data, destination, tag));
+    arguments.rank(destination, "destination");
+    if (!messages.trySend(Buffer.of(data, "data"), destination, tag)) {
+      runSend(transfers.send(data, destination, tag));
+    }
   }
 
   /** Sends buffers, end to end, as one message. The receiver may divide it differently. */
@@ -387,7 +390,7 @@ public final class Communicator implements AutoCloseable {
    * @throws MismatchException if the message has another type or length
    */
   public <T> Received receive(DeviceBuffer<T> data, int source, long tag) {
-    return runReceive(transfers.receive(data, Fit.EXACT, source, tag));
+    return runReceive(data, Fit.EXACT, source, tag);
   }
 
   /** Receives one message that fills these buffers, end to end. */
@@ -411,7 +414,7 @@ public final class Communicator implements AutoCloseable {
    * gives the length.
    */
   public <T> Received receiveUpTo(DeviceBuffer<T> room, int source, long tag) {
-    return runReceive(transfers.receive(room, Fit.UP_TO, source, tag));
+    return runReceive(room, Fit.UP_TO, source, tag);
   }
 
   /**
@@ -560,6 +563,16 @@ public final class Communicator implements AutoCloseable {
     } finally {
       transfer.recycle();
     }
+  }
+
+  private Received runReceive(DeviceBuffer<?> room, Fit fit, int source, long tag) {
+    long count =
+        source >= 0 && source < size()
+            ? messages.tryReceive(Buffer.of(room, "data"), fit == Fit.EXACT, source, tag)
+            : Messages.DECLINED;
+    return count != Messages.DECLINED
+        ? new Received(source, tag, count)
+        : runReceive(transfers.receive(room, fit, source, tag));
   }
 
   private Received runReceive(Transfer transfer) {

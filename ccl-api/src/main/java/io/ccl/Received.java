@@ -9,9 +9,13 @@ public sealed class Received permits Message {
   private final long count;
 
   Received(Transfer done) {
-    this.source = done.source;
-    this.tag = done.receive.tag;
-    this.count = done.count;
+    this(done.source, done.receive.tag, done.count);
+  }
+
+  Received(int source, long tag, long count) {
+    this.source = source;
+    this.tag = tag;
+    this.count = count;
   }
 
   /** Returns the rank that sent it. */

@@ -104,12 +104,12 @@ final class Endpoints implements FragmentSink {
     return reader.accept(MessageHeader.STAMP, loopbackStage, 0, length);
   }
 
-  /** Reads one fragment from another rank, and returns whether there was one. */
-  boolean tryReceive(int peer) {
+  /** Gives one fragment from another rank to a sink, usually this, and returns whether there was one. */
+  boolean tryReceive(int peer, FragmentSink sink) {
     receivingFrom = peer;
     long taken;
     try {
-      taken = transport.tryReceive(Lane.MESSAGE, peer, this);
+      taken = transport.tryReceive(Lane.MESSAGE, peer, sink);
     } catch (IllegalStateException e) {
       throw lentMemoryClosed ? ClosedArenas.blame(membership, peer) : e;
     }

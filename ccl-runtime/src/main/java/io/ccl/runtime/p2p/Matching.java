@@ -100,6 +100,12 @@ final class Matching {
     return oldest;
   }
 
+  /** Returns whether an ordinary message with this source and tag waits for its receive. */
+  boolean hasUnexpected(int source, long tag) {
+    Queues queues = entries == 0 ? null : find(source, tag);
+    return queues != null && queues.lastUnexpected != null;
+  }
+
   /** Removes and returns the oldest receive that matches a message, if there is one. */
   @Nullable MessageRequest takeReceive(int source, MessageHeader header) {
     boolean prepared = header.has(MessageHeader.PREPARED);

@@ -28,7 +28,7 @@ public final class MessageCalls implements Messages {
   private final Lifecycle lifecycle;
   private final AtomicInteger reusableInUse = new AtomicInteger();
   private final MessageRequest reusable;
-  private final Backoff reusableBackoff = new Backoff();
+  
 
   public MessageCalls(
       MessageEngine engine, RankMemory memory, ProgressEngine progress, Lifecycle lifecycle) {
@@ -37,6 +37,40 @@ public final class MessageCalls implements Messages {
     this.progress = progress;
     this.lifecycle = lifecycle;
     this.reusable = new MessageRequest(true, progress.newMessageCompletion(), reusableInUse);
+  }
+
+  @Override
+  public boolean trySend(Buffer<?> data, int destination, long tag) {
+    return tryShort(true, data, true, destination, tag) != DECLINED;
+  }
+
+  @Override
+  public long tryReceive(Buffer<?> room, boolean exact, int source, long tag) {
+    return tryShort(false, room, exact, source, tag);
+  }
+
+  private long tryShort(boolean sends, Buffer<?> buffer, boolean exact, int peer, long tag) {
+    if (buffer.bytes() > ShortMessages.MOST_BYTES
+        || !buffer.isHost()
+        || memory.hasReservations()
+        || !progress.tryLockAsHelper()) {
+      return DECLINED;
+    }
+    boolean held = false;
+    try {
+      lifecycle.checkOpen();
+      memory.check(buffer, !sends);
+      held = engine.isIdleFor(peer) && buffer.allocation().tryHold();
+      return held
+          ? engine.runShort(sends, buffer, exact, peer, tag, progress.blockingCounters())
+          : DECLINED;
+    } finally {
+      if (held) {
+        buffer.allocation().releaseHold();
+      }
+      progress.unlockAsHelper();
+      progress.handOverMessages();
+    }
   }
 
   @Override
@@ -121,7 +155,7 @@ public final class MessageCalls implements Messages {
   @SuppressWarnings("ReferenceEquality")
   private void runPinned(MessageRequest request) {
     Completion<Transfer> completion = request.completion;
-    Backoff backoff = request == reusable ? reusableBackoff : new Backoff();
+    Backoff backoff = request == reusable ? engine.reusableBackoff : new Backoff();
     backoff.reset();
     completion.reset();
     request.begin();

@@ -1,5 +1,8 @@
 package io.ccl.runtime.p2p;
 
+import io.ccl.runtime.progress.Backoff;
+import io.ccl.internal.Messages;
+import io.ccl.internal.Buffer;
 import io.ccl.CclException;
 import io.ccl.DataType;
 import io.ccl.internal.CallCounters;
@@ -31,7 +34,10 @@ public final class MessageEngine implements MessageProgress {
   /** How often stalls are looked for, and peers that no request waits for are polled too. */
   private static final int PUMPS_PER_CHECK = 16;
 
-  private final Membership membership;
+  /** How the reusable request waits. It remembers whether spinning is worth while. */
+ final Backoff reusableBackoff = new Backoff();
+
+ private final Membership membership;
   private final int rank;
   private final RankTransport transport;
   private final Lifecycle lifecycle;
@@ -39,6 +45,7 @@ public final class MessageEngine implements MessageProgress {
   private final Matching matching;
   private final Endpoints endpoints;
   private final MessageStalls stalls;
+ private final ShortMessages shortMessages;
   private final @Nullable DirectTransfers direct;
   private final Queue<MessageRequest> posted = new ConcurrentLinkedQueue<>();
   private final ActiveRequests active = new ActiveRequests();
@@ -79,7 +86,8 @@ public final class MessageEngine implements MessageProgress {
             lifecycle,
             new PeerEndpoint.Shared(
                 rank, credit, memory, bytes, matching, direct, filled, unflushed));
-    this.stalls = new MessageStalls(membership, transport, endpoints);
+    this.shortMessages = new ShortMessages(transport, endpoints, matching, reusableBackoff);
+ this.stalls = new MessageStalls(membership, transport, endpoints);
   }
 
   /** Leaves a request for the thread that holds the lock, or takes it next, to start. */
@@ -106,6 +114,32 @@ public final class MessageEngine implements MessageProgress {
         active.add(request);
       }
       fail(e);
+    }
+  }
+
+  /** Returns whether {@link #runShort} may be tried for a message with this peer. */
+  boolean isIdleFor(int peer) {
+    return peer != rank && stoppedBy == null && !hasWork() && !lifecycle.hasFailed();
+  }
+
+  /**
+   * Runs a blocking send or receive through {@link ShortMessages}, and returns its elements, or
+   * {@code DECLINED} if it is left to be run as a request.
+   */
+  long runShort(
+      boolean sends, Buffer<?> buffer, boolean exact, int peer, long tag, CallCounters counters) {
+    try {
+      long count =
+          !sends
+              ? shortMessages.tryReceive(buffer, exact, peer, tag, counters)
+              : shortMessages.trySend(buffer, peer, tag, counters) ? buffer.count() : Messages.DECLINED;
+      pushAll();
+      return count;
+    } catch (Throwable e) {
+      // The request that is run instead then reports the failure.
+      fail(e);
+      
+      return Messages.DECLINED;
     }
   }
 
@@ -174,7 +208,7 @@ public final class MessageEngine implements MessageProgress {
    */
   private boolean pull(int peer) {
     for (int i = 0; peer != rank && i < FRAGMENTS_PER_PUMP; i++) {
-      if (!endpoints.tryReceive(peer)) {
+      if (!endpoints.tryReceive(peer, endpoints)) {
         // The reader may have been given bytes that their owner took back meanwhile.
         filled.clear();
         return false;

@@ -40,6 +40,28 @@ final class MessageReader implements FragmentSink {
     remaining = target.bytesEach;
   }
 
+  boolean isBetweenFrames() {
+    return remaining == 0 && headerBytes == 0;
+  }
+
+  /**
+   * Returns the header of a fragment that is exactly one ordinary eager message, and otherwise null.
+   * It consumes nothing, and the reader must be between frames.
+   */
+  @Nullable MessageHeader peekSoleEager(long stamp, HostMemory memory, long offset, long length) {
+    if (stamp != MessageHeader.STAMP || length < MessageHeader.BYTES) {
+      return null;
+    }
+    bytes.copy(encodedHeader, 0, memory, offset, MessageHeader.BYTES);
+    header.check();
+    boolean sole =
+        header.kind() == MessageHeader.Kind.EAGER
+            && !header.has(MessageHeader.PREPARED)
+            && header.id() == 0
+            && header.payloadBytes() == length - MessageHeader.BYTES;
+    return sole ? header : null;
+  }
+
   @Override
   public long accept(long stamp, HostMemory memory, long offset, long length) {
     if (stamp != MessageHeader.STAMP) {

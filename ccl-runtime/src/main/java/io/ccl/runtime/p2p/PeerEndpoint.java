@@ -1,5 +1,6 @@
 package io.ccl.runtime.p2p;
 
+import io.ccl.internal.Buffer;
 import io.ccl.MismatchException;
 import io.ccl.internal.MessageBuffers;
 import io.ccl.internal.Transfer.Fit;
@@ -142,6 +143,14 @@ final class PeerEndpoint implements SendQueue.Channel {
       returnCredit(request.receiveCursor.remaining());
       reader.readPayloadInto(request);
     }
+  }
+
+  /** Copies the payload of an eager message that {@link ShortMessages} has matched. */
+  void receiveShort(Buffer<?> room, HostMemory payload, long offset, long bytes) {
+    if (bytes > 0) {
+      shared.bytes.copy(room.memory(), room.offset(), payload, offset, bytes);
+    }
+    returnCredit(bytes);
   }
 
   void onFilled(MessageRequest request) {

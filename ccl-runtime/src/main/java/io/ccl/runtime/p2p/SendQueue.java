@@ -1,5 +1,6 @@
 package io.ccl.runtime.p2p;
 
+import io.ccl.internal.Buffer;
 import io.ccl.runtime.memory.DeviceKernels;
 import io.ccl.runtime.p2p.MessageHeader.Kind;
 import io.ccl.spi.DeviceMemory;
@@ -91,10 +92,26 @@ final class SendQueue {
     }
     request.sendCursor.drainTo(block.memory, block.bytes - length, bytes);
     if (first) {
-      takenBytes = channel.trySend(block.memory, 0, block.bytes);
-      if (takenBytes < block.bytes) {
-        enqueueFront();
-      }
+      sendFront();
+    }
+  }
+
+  /** As {@link #sendEager}, for a blocking send of one buffer to another rank. The queue is empty. */
+  void sendShort(Buffer<?> data, long tag) {
+    long length = data.bytes();
+    credit -= MessageHeader.creditCost(length);
+    header.set(Kind.EAGER, data.type().code(), MessageHeader.BLOCKING, tag, data.count(), 0);
+    Block block = startFront(length);
+    if (length > 0) {
+      bytes.copy(block.memory, MessageHeader.BYTES, data.memory(), data.offset(), length);
+    }
+    sendFront();
+  }
+
+  private void sendFront() {
+    takenBytes = channel.trySend(front.memory, 0, front.bytes);
+    if (takenBytes < front.bytes) {
+      enqueueFront();
     }
   }
 

@@ -125,8 +125,12 @@ final class ProgressThread {
       // The program may be between starting a call and awaiting it.
       Completion<?> first = engine.firstQueued();
       int pumps = messages.pumps();
+      boolean hadMessages = messages.hasWork();
       LockSupport.parkNanos(SECOND_LOOK_NANOS);
-      boolean leftAlone = first != null ? first == engine.firstQueued() : pumps == messages.pumps();
+      boolean leftAlone =
+          first != null
+              ? first == engine.firstQueued()
+              : hadMessages && pumps == messages.pumps() && messages.hasWork();
       if (leftAlone && engine.hasBackgroundWork()) {
         stopDeferring();
         return;
