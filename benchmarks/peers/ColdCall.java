@@ -17,8 +17,16 @@ public final class ColdCall {
   private ColdCall() {}
 
   public static void main(String[] args) {
-    DataType<?> type = DataType.values().stream().filter(each -> each.name().equals(args[1])).findAny().orElseThrow();
-    ReduceOp op = ReduceOp.values().stream().filter(each -> each.name().equals(args[2])).findAny().orElseThrow();
+    DataType<?> type =
+        DataType.values().stream()
+            .filter(each -> each.name().equals(args[1]))
+            .findAny()
+            .orElseThrow();
+    ReduceOp op =
+        ReduceOp.values().stream()
+            .filter(each -> each.name().equals(args[2]))
+            .findAny()
+            .orElseThrow();
     try (Communicator world = Ccl.join()) {
       measure(world, args[0], type, op);
     }
@@ -30,7 +38,8 @@ public final class ColdCall {
     DeviceBuffer<T> other = world.allocate(type, count);
     DeviceBuffer<T> block = other.slice(0, count / world.size());
     MemorySegment memory = data.asSegment();
-    MemorySegment source = MemorySegment.ofArray(new long[BYTES / 8]).fill((byte) (1 + world.rank()));
+    MemorySegment source =
+        MemorySegment.ofArray(new long[BYTES / 8]).fill((byte) (1 + world.rank()));
     MemorySegment sink = MemorySegment.ofArray(new long[BYTES / 8]);
     int peer = 1 - world.rank();
     Runnable step =

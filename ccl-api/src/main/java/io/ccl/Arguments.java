@@ -58,7 +58,9 @@ final class Arguments {
       case REDUCE_SCATTER, SCATTER -> block(collective, out, "out", in, "in");
       case ALL_TO_ALL -> {
         if (in.count() % size != 0) {
-          throw new IllegalArgumentException("allToAll: in has %d elements, which is no multiple of the %d ranks".formatted(in.count(), size));
+          throw new IllegalArgumentException(
+              "allToAll: in has %d elements, which is no multiple of the %d ranks"
+                  .formatted(in.count(), size));
         }
         yield sameLength(collective, in, out) / size;
       }

@@ -247,7 +247,8 @@ public final class CallRecorder {
     checkRecording();
     if (transfer.receive.present && transfer.receive.peer == Communicator.ANY_SOURCE) {
       throw new IllegalArgumentException(
-          "source is -1, which is ANY_SOURCE, but a prepared receive is paired with its send in" + " advance: name its source, or leave the call out if there is no such neighbour");
+          "source is -1, which is ANY_SOURCE, but a prepared receive is paired with its send in"
+              + " advance: name its source, or leave the call out if there is no such neighbour");
     }
     transfers.add(transfer);
   }

@@ -481,14 +481,16 @@ public final class Communicator implements AutoCloseable {
    * collectives in the same order. Each recorded send has a receive of the same tag, type and
    * length in its destination's step. No data of the caller's moves until the step is run.
    *
-   * @param calls records the step's calls; it runs once, on this thread, and gets an {@link IllegalStateException} if it makes a collective or blocking call on this communicator itself
+   * @param calls records the step's calls; it runs once, on this thread, and gets an {@link
+   *     IllegalStateException} if it makes a collective or blocking call on this communicator
+   *     itself
    * @throws IllegalArgumentException if a buffer that a message writes overlaps any other of the
    *     step, or one that a message reads overlaps one that the step writes
    * @throws MismatchException if the ranks' collectives differ, or their messages do not pair up
    */
   public PreparedCalls prepare(Consumer<? super CallRecorder> calls) {
     Objects.requireNonNull(calls, "calls");
- CallRecorder recorder = new CallRecorder(engine, arguments);
+    CallRecorder recorder = new CallRecorder(engine, arguments);
     try {
       engine.runWithoutCalls(() -> calls.accept(recorder));
     } finally {

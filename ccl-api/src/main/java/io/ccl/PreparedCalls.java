@@ -25,10 +25,11 @@ import org.jspecify.annotations.Nullable;
  * }
  * }
  *
- * <p>A run is a collective call: all ranks run the same step at the same place among their other collectives, or get a {@link MismatchException}. It reads and writes the buffers as they are at that time. Its collectives run in the
- * order recorded, and give the same bits as the ordinary calls. Its messages are all in flight
- * together while the collectives run. They match only each other, and never an ordinary send or
- * receive.
+ * <p>A run is a collective call: all ranks run the same step at the same place among their other
+ * collectives, or get a {@link MismatchException}. It reads and writes the buffers as they are at
+ * that time. Its collectives run in the order recorded, and give the same bits as the ordinary
+ * calls. Its messages are all in flight together while the collectives run. They match only each
+ * other, and never an ordinary send or receive.
  *
  * <p>Failures and threads are as for the {@link Communicator}'s own calls. A step belongs to its
  * communicator, so it must be prepared again after a {@link Communicator#shrink}.
@@ -65,8 +66,9 @@ public final class PreparedCalls implements AutoCloseable {
   }
 
   /**
-   * Runs the step, and returns when all its results are usable. It allocates nothing, except to keep a peer's messages that arrive early in great numbers. {@link
-   * Communicator#lastStats} then gives the totals of its calls.
+   * Runs the step, and returns when all its results are usable. It allocates nothing, except to
+   * keep a peer's messages that arrive early in great numbers. {@link Communicator#lastStats} then
+   * gives the totals of its calls.
    *
    * @throws IllegalStateException if the step, its communicator or one of its buffers is closed
    */
@@ -102,7 +104,10 @@ public final class PreparedCalls implements AutoCloseable {
     }
     List<Buffer<?>> written = step().written;
     try (Arena arena = Arena.ofConfined()) {
-      MemorySegment[] saved = written.stream().map(buffer -> arena.allocate(buffer.bytes(), Long.BYTES)).toArray(MemorySegment[]::new);
+      MemorySegment[] saved =
+          written.stream()
+              .map(buffer -> arena.allocate(buffer.bytes(), Long.BYTES))
+              .toArray(MemorySegment[]::new);
       // As an operation, it is refused if a pending call has one of the buffers.
       engine.run(Operation.custom(() -> save(written, saved), written, List.of()));
       long nanos = TimeUnit.NANOSECONDS.convert(duration);

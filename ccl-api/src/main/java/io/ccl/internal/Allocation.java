@@ -1,9 +1,7 @@
 package io.ccl.internal;
 
-import java.util.concurrent.atomic.AtomicInteger;
 import io.ccl.spi.DeviceMemory;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -13,12 +11,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Allocation {
   private static final int CLOSED = -1;
-  
 
   private final DeviceMemory memory;
   private final @Nullable Consumer<Allocation> release;
   // Not VarHandles, which cost a new JVM more to interpret and to compile.
- private final AtomicInteger pins = new AtomicInteger();
+  private final AtomicInteger pins = new AtomicInteger();
   // 1 while held. A hold is a pin for one user at a time: releasing it needs no atomic
   // instruction.
   private final AtomicInteger hold = new AtomicInteger();
@@ -53,7 +50,7 @@ public final class Allocation {
       if (seen == CLOSED) {
         throw closed();
       }
-    } while (!pins.compareAndSet( seen, seen + 1));
+    } while (!pins.compareAndSet(seen, seen + 1));
   }
 
   public void unpin() {
@@ -65,7 +62,7 @@ public final class Allocation {
    * pins.
    */
   public boolean tryHold() {
-    if (!hold.compareAndSet( 0, 1)) {
+    if (!hold.compareAndSet(0, 1)) {
       return false;
     }
     if (isClosed()) {
@@ -76,7 +73,7 @@ public final class Allocation {
   }
 
   public void releaseHold() {
-    hold.setRelease( 0);
+    hold.setRelease(0);
   }
 
   /** Closes it and returns true, unless it is pinned or held. */
@@ -87,7 +84,7 @@ public final class Allocation {
     if (!tryHold()) {
       return false;
     }
-    int seen = pins.compareAndExchange( 0, CLOSED);
+    int seen = pins.compareAndExchange(0, CLOSED);
     releaseHold();
     if (seen == 0 && release != null) {
       release.accept(this);

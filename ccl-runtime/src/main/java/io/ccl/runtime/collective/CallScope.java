@@ -83,10 +83,12 @@ public interface CallScope {
   /** Closes a buffer when the communicator closes. */
   void closeWithCommunicator(Buffer<?> buffer);
 
-  /** Makes an entry in the call log that moves no data. Later calls check that ranks agree on it. */
- void log(CallSignature signature, long fingerprint);
+  /**
+   * Makes an entry in the call log that moves no data. Later calls check that ranks agree on it.
+   */
+  void log(CallSignature signature, long fingerprint);
 
- /** Ends the entry in the call log. The result is usable on return. */
+  /** Ends the entry in the call log. The result is usable on return. */
   void end();
 
   /** Fails the communicator on all ranks, even outside begin and end, and returns what to throw. */

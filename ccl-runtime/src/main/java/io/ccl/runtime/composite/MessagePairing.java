@@ -66,7 +66,9 @@ final class MessagePairing {
       throw mismatch(
           send.route,
           "sends " + send.contents(),
-          receive == null ? "has no receive for it" + otherTags(receives, send.route) : "receives " + receive.contents());
+          receive == null
+              ? "has no receive for it" + otherTags(receives, send.route)
+              : "receives " + receive.contents());
     }
     return receive;
   }

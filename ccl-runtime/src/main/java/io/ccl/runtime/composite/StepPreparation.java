@@ -45,7 +45,8 @@ public final class StepPreparation {
         parts.add(agreeAndPlan(call));
         scope.end();
       }
-      begin(CallSignature.of("prepare", null, null, NONE, NONE, "with collectives: " + calls.size()));
+      begin(
+          CallSignature.of("prepare", null, null, NONE, NONE, "with collectives: " + calls.size()));
       MessagePairing.pair(composites.uneven, scope.rank(), step, messages);
       Runnable[] fused = FusedAllReduce.fuse(scope, calls, parts).toArray(new Runnable[0]);
       scope.end();
@@ -92,7 +93,6 @@ public final class StepPreparation {
     return () -> scope.runAsCall(planned);
   }
 
-  
   private Runnable withCounts(Operation<?> call, long[] counts) {
     PlannedCollective planned = scope.plan(call, counts);
     CallSignature signature =
@@ -133,7 +133,9 @@ public final class StepPreparation {
           default -> call.collective.methodName();
         };
     String detail =
-        call.compressor != null ? call.compressor.name() : list != null ? Signatures.describe(list) : "";
+        call.compressor != null
+            ? call.compressor.name()
+            : list != null ? Signatures.describe(list) : "";
     String operation = place + " in prepare, " + name;
     return CallSignature.of(operation, type(call), call.op, count, root(call), detail);
   }

@@ -104,7 +104,10 @@ final class Endpoints implements FragmentSink {
     return reader.accept(MessageHeader.STAMP, loopbackStage, 0, length);
   }
 
-  /** Gives one fragment from another rank to a sink, usually this, and returns whether there was one. */
+  /**
+   * Gives one fragment from another rank to a sink, usually this, and returns whether there was
+   * one.
+   */
   boolean tryReceive(int peer, FragmentSink sink) {
     receivingFrom = peer;
     long taken;

@@ -28,7 +28,6 @@ public final class MessageCalls implements Messages {
   private final Lifecycle lifecycle;
   private final AtomicInteger reusableInUse = new AtomicInteger();
   private final MessageRequest reusable;
-  
 
   public MessageCalls(
       MessageEngine engine, RankMemory memory, ProgressEngine progress, Lifecycle lifecycle) {

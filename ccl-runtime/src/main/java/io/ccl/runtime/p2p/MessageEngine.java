@@ -1,16 +1,16 @@
 package io.ccl.runtime.p2p;
 
-import io.ccl.runtime.progress.Backoff;
-import io.ccl.internal.Messages;
-import io.ccl.internal.Buffer;
 import io.ccl.CclException;
 import io.ccl.DataType;
+import io.ccl.internal.Buffer;
 import io.ccl.internal.CallCounters;
 import io.ccl.internal.Engine;
+import io.ccl.internal.Messages;
 import io.ccl.runtime.membership.Membership;
 import io.ccl.runtime.memory.DeviceKernels;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.memory.ScratchBuffer;
+import io.ccl.runtime.progress.Backoff;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.runtime.progress.MessageProgress;
 import io.ccl.spi.Lane;
@@ -35,9 +35,9 @@ public final class MessageEngine implements MessageProgress {
   private static final int PUMPS_PER_CHECK = 16;
 
   /** How the reusable request waits. It remembers whether spinning is worth while. */
- final Backoff reusableBackoff = new Backoff();
+  final Backoff reusableBackoff = new Backoff();
 
- private final Membership membership;
+  private final Membership membership;
   private final int rank;
   private final RankTransport transport;
   private final Lifecycle lifecycle;
@@ -45,7 +45,7 @@ public final class MessageEngine implements MessageProgress {
   private final Matching matching;
   private final Endpoints endpoints;
   private final MessageStalls stalls;
- private final ShortMessages shortMessages;
+  private final ShortMessages shortMessages;
   private final @Nullable DirectTransfers direct;
   private final Queue<MessageRequest> posted = new ConcurrentLinkedQueue<>();
   private final ActiveRequests active = new ActiveRequests();
@@ -87,7 +87,7 @@ public final class MessageEngine implements MessageProgress {
             new PeerEndpoint.Shared(
                 rank, credit, memory, bytes, matching, direct, filled, unflushed));
     this.shortMessages = new ShortMessages(transport, endpoints, matching, reusableBackoff);
- this.stalls = new MessageStalls(membership, transport, endpoints);
+    this.stalls = new MessageStalls(membership, transport, endpoints);
   }
 
   /** Leaves a request for the thread that holds the lock, or takes it next, to start. */
@@ -132,13 +132,15 @@ public final class MessageEngine implements MessageProgress {
       long count =
           !sends
               ? shortMessages.tryReceive(buffer, exact, peer, tag, counters)
-              : shortMessages.trySend(buffer, peer, tag, counters) ? buffer.count() : Messages.DECLINED;
+              : shortMessages.trySend(buffer, peer, tag, counters)
+                  ? buffer.count()
+                  : Messages.DECLINED;
       pushAll();
       return count;
     } catch (Throwable e) {
       // The request that is run instead then reports the failure.
       fail(e);
-      
+
       return Messages.DECLINED;
     }
   }
@@ -310,7 +312,9 @@ public final class MessageEngine implements MessageProgress {
     PeerEndpoint endpoint = endpoints.get(request.send.peer);
     long length = request.send.bytes();
     // The peer may have returned credit, behind any number of its own messages.
-    while (length <= MessageHeader.MAX_EAGER_BYTES && !endpoint.sendQueue.hasCreditFor(length) && pull(endpoint.peer)) {}
+    while (length <= MessageHeader.MAX_EAGER_BYTES
+        && !endpoint.sendQueue.hasCreditFor(length)
+        && pull(endpoint.peer)) {}
     if (endpoint.send(request)) {
       // A caller that sees its send complete may exit, so the transport gets it first if it can.
       endpoint.sendQueue.push();

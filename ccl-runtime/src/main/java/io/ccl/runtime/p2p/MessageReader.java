@@ -45,8 +45,8 @@ final class MessageReader implements FragmentSink {
   }
 
   /**
-   * Returns the header of a fragment that is exactly one ordinary eager message, and otherwise null.
-   * It consumes nothing, and the reader must be between frames.
+   * Returns the header of a fragment that is exactly one ordinary eager message, and otherwise
+   * null. It consumes nothing, and the reader must be between frames.
    */
   @Nullable MessageHeader peekSoleEager(long stamp, HostMemory memory, long offset, long length) {
     if (stamp != MessageHeader.STAMP || length < MessageHeader.BYTES) {

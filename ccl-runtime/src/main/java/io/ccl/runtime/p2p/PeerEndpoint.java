@@ -1,7 +1,7 @@
 package io.ccl.runtime.p2p;
 
-import io.ccl.internal.Buffer;
 import io.ccl.MismatchException;
+import io.ccl.internal.Buffer;
 import io.ccl.internal.MessageBuffers;
 import io.ccl.internal.Transfer.Fit;
 import io.ccl.runtime.memory.DeviceKernels;
@@ -59,7 +59,8 @@ final class PeerEndpoint implements SendQueue.Channel {
     this.endpoints = endpoints;
     this.shared = shared;
     // The extra half covers credit that the peer has earned and not yet sent back.
-    this.sendQueue = new SendQueue(this, peer == shared.rank, shared.bytes, shared.credit + shared.credit / 2);
+    this.sendQueue =
+        new SendQueue(this, peer == shared.rank, shared.bytes, shared.credit + shared.credit / 2);
     this.reader = new MessageReader(this, shared.bytes);
   }
 

@@ -47,7 +47,7 @@ final class SendQueue {
 
   private final Channel channel;
   private final boolean toSelf;
- private final DeviceKernels bytes;
+  private final DeviceKernels bytes;
   private final ArrayDeque<Block> blocks = new ArrayDeque<>(4);
   private final ArrayDeque<Block> spares = new ArrayDeque<>(SPARE_BLOCKS);
   private final MessageHeader header = new MessageHeader();
@@ -62,7 +62,7 @@ final class SendQueue {
   private Block front = new Block(MessageHeader.BYTES);
 
   SendQueue(Channel channel, boolean toSelf, DeviceKernels bytes, long credit) {
- this.toSelf = toSelf;
+    this.toSelf = toSelf;
     this.channel = channel;
     this.bytes = bytes;
     this.credit = credit;
@@ -96,7 +96,9 @@ final class SendQueue {
     }
   }
 
-  /** As {@link #sendEager}, for a blocking send of one buffer to another rank. The queue is empty. */
+  /**
+   * As {@link #sendEager}, for a blocking send of one buffer to another rank. The queue is empty.
+   */
   void sendShort(Buffer<?> data, long tag) {
     long length = data.bytes();
     credit -= MessageHeader.creditCost(length);

@@ -6,7 +6,6 @@ import io.ccl.internal.Messages;
 import io.ccl.runtime.progress.Backoff;
 import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
-import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
 import org.jspecify.annotations.Nullable;
 
@@ -32,7 +31,7 @@ final class ShortMessages implements FragmentSink {
   private long received;
 
   ShortMessages(RankTransport transport, Endpoints endpoints, Matching matching, Backoff backoff) {
- this.backoff = backoff;
+    this.backoff = backoff;
     this.transport = transport;
     this.endpoints = endpoints;
     this.matching = matching;
@@ -49,7 +48,8 @@ final class ShortMessages implements FragmentSink {
   }
 
   /** Polls for as long as it is worth spinning. It gives up at the first other frame. */
-  long tryReceive(Buffer<?> buffer, boolean fills, int peer, long wantedTag, CallCounters counters) {
+  long tryReceive(
+      Buffer<?> buffer, boolean fills, int peer, long wantedTag, CallCounters counters) {
     if (!endpoints.get(peer).reader.isBetweenFrames() || matching.hasUnexpected(peer, wantedTag)) {
       return Messages.DECLINED;
     }

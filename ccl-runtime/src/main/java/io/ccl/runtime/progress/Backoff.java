@@ -32,7 +32,6 @@ public final class Backoff {
   }
 
   /** Gives up the core for a moment, and returns the time since the first such call. */
-  
   public long rest() {
     long now = System.nanoTime();
     if (!timing) {

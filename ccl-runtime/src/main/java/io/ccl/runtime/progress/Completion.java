@@ -7,10 +7,8 @@ import io.ccl.internal.Pending;
 import io.ccl.runtime.memory.Reservation;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +17,6 @@ import org.jspecify.annotations.Nullable;
  * of the user's, so it cannot fail.
  */
 public final class Completion<V extends @Nullable Object> implements Pending<V> {
-  
 
   private final ProgressEngine progress;
   private final @Nullable Operation<V> operation;
@@ -34,9 +31,9 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   private volatile @Nullable CountDownLatch latch;
 
   /** The futures that wait for the call to end, linked. */
- private volatile FutureCompleter.@Nullable Task<?> futures;
+  private volatile FutureCompleter.@Nullable Task<?> futures;
 
- private volatile boolean ended;
+  private volatile boolean ended;
 
   // Published by the write of ended.
   private @Nullable V value;
@@ -103,10 +100,11 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
         ended = true;
         CountDownLatch waiting = latch;
         if (waiting != null) {
-          waiting.countDown(); }
- if (futures != null) {
- handOverFutures();
- }
+          waiting.countDown();
+        }
+        if (futures != null) {
+          handOverFutures();
+        }
       }
     }
   }

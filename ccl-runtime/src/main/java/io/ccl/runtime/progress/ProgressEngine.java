@@ -43,7 +43,7 @@ public final class ProgressEngine {
   private final WaitClock queueClock = new WaitClock();
 
   private final WaitClock alwaysWaiting = new WaitClock();
- private @Nullable FutureCompleter futures;
+  private @Nullable FutureCompleter futures;
 
   // Guarded by the lock. The depth counts calls that are nested through a ShardStep.
   private int depth;
@@ -226,7 +226,9 @@ public final class ProgressEngine {
   /** Throws if this thread is inside a collective, in a user's operator or compressor. */
   public void refuseCallback() {
     if (lock.isMine() && inCall) {
-      throw new IllegalStateException("an operator or a compressor must not call its communicator, nor may the function given" + " to prepare, which records calls on its own argument");
+      throw new IllegalStateException(
+          "an operator or a compressor must not call its communicator, nor may the function given"
+              + " to prepare, which records calls on its own argument");
     }
   }
 

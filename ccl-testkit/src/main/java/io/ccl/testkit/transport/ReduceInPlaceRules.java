@@ -27,7 +27,10 @@ import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Combinators;
 import org.opentest4j.TestAbortedException;
 
-/** The rules for the optional shortcuts {@link RankTransport#tryReduceInPlace} and {@link RankTransport#tryAllReduceInPlace}. */
+/**
+ * The rules for the optional shortcuts {@link RankTransport#tryReduceInPlace} and {@link
+ * RankTransport#tryAllReduceInPlace}.
+ */
 public final class ReduceInPlaceRules {
   private ReduceInPlaceRules() {}
 

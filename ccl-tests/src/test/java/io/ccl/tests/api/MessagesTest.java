@@ -1,6 +1,5 @@
 package io.ccl.tests.api;
 
-import java.util.concurrent.CountDownLatch;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -8,6 +7,7 @@ import io.ccl.Communicator;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
 import io.ccl.Request;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
@@ -15,45 +15,50 @@ import org.junit.jupiter.api.Test;
 class MessagesTest {
   @Test
   void aRankGetsBackTheCreditOfItsMessagesToItself() {
-    ThreadRanks.run(1, world -> {
-      DeviceBuffer<Integer> in = DeviceBuffer.wrap(new int[16 << 10]);
-      int[] out = new int[16 << 10];
-      for (int i = 0; i < 100; i++) {
-        world.sendReceive(in, 0, DeviceBuffer.wrap(out), 0, 1);
-      }
-      world.send(DeviceBuffer.wrap(new int[] {7}), 0, 2);
-      world.receiveUpTo(DeviceBuffer.wrap(out), 0, 2);
-      assertEquals(7, out[0]);
-    });
+    ThreadRanks.run(
+        1,
+        world -> {
+          DeviceBuffer<Integer> in = DeviceBuffer.wrap(new int[16 << 10]);
+          int[] out = new int[16 << 10];
+          for (int i = 0; i < 100; i++) {
+            world.sendReceive(in, 0, DeviceBuffer.wrap(out), 0, 1);
+          }
+          world.send(DeviceBuffer.wrap(new int[] {7}), 0, 2);
+          world.receiveUpTo(DeviceBuffer.wrap(out), 0, 2);
+          assertEquals(7, out[0]);
+        });
   }
 
   @Test
   void creditIsFoundBehindUnreadMessages() {
     CountDownLatch consumed = new CountDownLatch(1);
-    ThreadRanks.run(2, world -> {
-      DeviceBuffer<Integer> large = DeviceBuffer.wrap(new int[16 << 10]);
-      DeviceBuffer<Integer> small = DeviceBuffer.wrap(new int[1]);
-      if (world.rank() == 1) {
-        for (int i = 0; i < 20; i++) {
-          world.send(small, 0, i);
-        }
-        for (int i = 0; i < 24; i++) {
-          world.receive(large, 0, 0);
-        }
-        consumed.countDown();
-        world.barrier();
-        world.receive(small, 0, 1);
-      } else {
-        for (int i = 0; i < 24; i++) {
-          world.send(large, 1, 0);
-        }
-        ThreadRanks.until(() -> consumed.getCount() == 0);
-        world.send(small, 1, 1);
-        assertEquals("eager", world.lastStats().algorithm());
-        world.barrier();
-      }
-    });
+    ThreadRanks.run(
+        2,
+        world -> {
+          DeviceBuffer<Integer> large = DeviceBuffer.wrap(new int[16 << 10]);
+          DeviceBuffer<Integer> small = DeviceBuffer.wrap(new int[1]);
+          if (world.rank() == 1) {
+            for (int i = 0; i < 20; i++) {
+              world.send(small, 0, i);
+            }
+            for (int i = 0; i < 24; i++) {
+              world.receive(large, 0, 0);
+            }
+            consumed.countDown();
+            world.barrier();
+            world.receive(small, 0, 1);
+          } else {
+            for (int i = 0; i < 24; i++) {
+              world.send(large, 1, 0);
+            }
+            ThreadRanks.until(() -> consumed.getCount() == 0);
+            world.send(small, 1, 1);
+            assertEquals("eager", world.lastStats().algorithm());
+            world.barrier();
+          }
+        });
   }
+
   @Test
   void aShortBlockingSendToSelfIsBuffered() {
     ThreadRanks.run(

@@ -1,6 +1,5 @@
 package io.ccl.tests.api;
 
-import java.util.function.Consumer;
 import static io.ccl.DataType.INT32;
 import static io.ccl.ReduceOp.AVG;
 import static io.ccl.ReduceOp.MAX;
@@ -26,6 +25,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -346,14 +346,24 @@ class PreparedCallsTest {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void runningDifferentStepsOfOneShapeIsAMismatch(boolean messagesOnly) {
-    expectMismatch(2, world -> {
-      int peer = 1 - world.rank();
-      Consumer<CallRecorder> calls =
-          messagesOnly
-              ? each -> each.sendReceive(DeviceBuffer.wrap(new int[1]), peer, DeviceBuffer.wrap(new int[1]), peer, 0)
-              : each -> each.allReduce(new int[1], SUM);
-      List.of(world.prepare(calls), world.prepare(calls)).get(world.rank()).run();
-    }, "prepared step 1", "prepared step 2");
+    expectMismatch(
+        2,
+        world -> {
+          int peer = 1 - world.rank();
+          Consumer<CallRecorder> calls =
+              messagesOnly
+                  ? each ->
+                      each.sendReceive(
+                          DeviceBuffer.wrap(new int[1]),
+                          peer,
+                          DeviceBuffer.wrap(new int[1]),
+                          peer,
+                          0)
+                  : each -> each.allReduce(new int[1], SUM);
+          List.of(world.prepare(calls), world.prepare(calls)).get(world.rank()).run();
+        },
+        "prepared step 1",
+        "prepared step 2");
   }
 
   @Test
@@ -410,8 +420,11 @@ class PreparedCallsTest {
                   IllegalArgumentException.class,
                   () -> world.prepare(calls -> calls.receive(data, Communicator.ANY_SOURCE, 0))),
               "name its source");
-          assertMentions(assertThrows(IllegalStateException.class, () -> world.prepare(_ -> world.allReduce(1, SUM))), "given to prepare");
- AtomicReference<CallRecorder> escaped = new AtomicReference<>();
+          assertMentions(
+              assertThrows(
+                  IllegalStateException.class, () -> world.prepare(_ -> world.allReduce(1, SUM))),
+              "given to prepare");
+          AtomicReference<CallRecorder> escaped = new AtomicReference<>();
           PreparedCalls closed = world.prepare(escaped::set);
           assertThrows(IllegalStateException.class, escaped.get()::barrier);
           closed.run();

@@ -14,7 +14,7 @@ import java.lang.foreign.MemorySegment;
  */
 abstract class TileKernel extends Kernel {
   /** Two tiles and the data that passes through them fit the L1 cache. */
-  private static final int TILE_BYTES = 8 << 10;
+  static final int TILE_BYTES = 8 << 10;
 
   // The JIT compiles a loop after 100 calls, or else only after 60,000 interpreted iterations. So
   // the first tiles are short.
@@ -31,7 +31,7 @@ abstract class TileKernel extends Kernel {
   final ReduceOp op;
   final ReduceOp combiner;
   private final int size;
- private int shortTiles;
+  private int shortTiles;
 
   /** Holds only the JDK's classes, so that a pooled thread does not keep ccl's loader alive. */
   private final ThreadLocal<Object[]> threadTiles;
@@ -46,8 +46,8 @@ abstract class TileKernel extends Kernel {
   /** Returns two tiles, each followed by a segment over it, and an array of widened values. */
   abstract Object[] newTiles(int count);
 
-  /** Sets {@code left[i] = left[i] op right[i]}. */
-  abstract void combine(Object left, Object right, int count);
+  /** Sets {@code left[i] = left[i] op right[i]}. It may overwrite the other two arrays. */
+  abstract void combine(Object left, Object right, Object values, int count);
 
   abstract void widen(Object values, Object tile, int count);
 
@@ -57,7 +57,7 @@ abstract class TileKernel extends Kernel {
   /** Divides for AVG, and otherwise multiplies. */
   abstract void lastStep(Object values, int count, double operand);
 
-  /** Rounds to the type, and gives each NaN the canonical bits. */
+  /** Rounds to the type, and gives each NaN the canonical bits. It may overwrite the values. */
   abstract void narrow(Object tile, Object values, int count);
 
   final IllegalArgumentException unsupported() {
@@ -77,10 +77,10 @@ abstract class TileKernel extends Kernel {
     MemorySegment leftTile = (MemorySegment) tiles[LEFT_SEGMENT];
     MemorySegment rightTile = (MemorySegment) tiles[RIGHT_SEGMENT];
     for (long done = 0, length; done < bytes; done += length) {
- length = nextLength(bytes - done);
+      length = nextLength(bytes - done);
       Copies.copyUncloned(leftTile, 0, left, leftOffset + done, length);
       Copies.copyUncloned(rightTile, 0, right, rightOffset + done, length);
-      combine(tiles[LEFT], tiles[RIGHT], (int) length / size);
+      combine(tiles[LEFT], tiles[RIGHT], tiles[VALUES], (int) length / size);
       Copies.copyUncloned(target, targetOffset + done, leftTile, 0, length);
     }
     return bytes;
@@ -99,7 +99,7 @@ abstract class TileKernel extends Kernel {
     Object[] tiles = tiles();
     MemorySegment tile = (MemorySegment) tiles[LEFT_SEGMENT];
     for (long done = 0, length; done < bytes; done += length) {
- length = nextLength(bytes - done);
+      length = nextLength(bytes - done);
       int count = (int) length / size;
       Copies.copyUncloned(tile, 0, source, sourceOffset + done, length);
       widen(tiles[VALUES], tiles[LEFT], count);

@@ -16,17 +16,18 @@ final class WarmUpThread implements Runnable {
   private WarmUpThread() {}
 
   /** On an {@code OutOfMemoryError} the caller goes on without the task, and may try again. */
- static synchronized void submit(Runnable task) {
-      if (!running) {
-        Thread thread =
-            Thread.ofPlatform()
-                .daemon()
-                .name("ccl-kernel-warm-up")
-                .inheritInheritableThreadLocals(false)
-                .unstarted(new WarmUpThread());
-        thread.start();
-        running = true; }
- TASKS.add(task);
+  static synchronized void submit(Runnable task) {
+    if (!running) {
+      Thread thread =
+          Thread.ofPlatform()
+              .daemon()
+              .name("ccl-kernel-warm-up")
+              .inheritInheritableThreadLocals(false)
+              .unstarted(new WarmUpThread());
+      thread.start();
+      running = true;
+    }
+    TASKS.add(task);
   }
 
   private static synchronized @Nullable Runnable next() {

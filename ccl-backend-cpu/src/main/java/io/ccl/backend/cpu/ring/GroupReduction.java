@@ -127,7 +127,8 @@ public final class GroupReduction {
         }
       }
       throw e;
-    } finally { Arrays.fill(peerMemory, null);
+    } finally {
+      Arrays.fill(peerMemory, null);
       for (int peer : peers) {
         links[peer].reader.endWriting();
       }

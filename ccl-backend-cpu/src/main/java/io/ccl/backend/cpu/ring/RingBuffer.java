@@ -1,11 +1,11 @@
 package io.ccl.backend.cpu.ring;
 
-import java.nio.LongBuffer;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.LongBuffer;
 
 /**
  * The part of a link that carries fragments from one writer to one reader.
@@ -52,7 +52,8 @@ final class RingBuffer {
   static final int BULK_START = FIRST_CELL + CELLS * CELL_BYTES;
 
   // Only for compareAndSet. Other words are accessed through a LongBuffer and ordered by fences: a
-  // new JVM spends far longer interpreting and compiling a VarHandle, and a segment's accessors slow
+  // new JVM spends far longer interpreting and compiling a VarHandle, and a segment's accessors
+  // slow
   // down once it has seen other kinds of segment. The words are aligned, so each access is atomic.
   private static final VarHandle LONGS =
       MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
@@ -62,13 +63,13 @@ final class RingBuffer {
 
   final int bulkBytes;
   private final ByteBuffer bytes;
- private final LongBuffer words;
+  private final LongBuffer words;
 
   RingBuffer(MemorySegment link, LinkLayout layout, boolean fromLower) {
     this.start = fromLower ? 0 : layout.ringBytes();
     this.bulkBytes = layout.bulkBytes();
     this.bytes = link.asSlice(start, BULK_START).asByteBuffer().order(ByteOrder.nativeOrder());
- this.words = bytes.asLongBuffer();
+    this.words = bytes.asLongBuffer();
   }
 
   static int cell(long index) {
@@ -117,8 +118,8 @@ final class RingBuffer {
 
   long getAcquire(int offset) {
     long value = get(offset);
- VarHandle.acquireFence();
- return value;
+    VarHandle.acquireFence();
+    return value;
   }
 
   long getVolatile(int offset) {
@@ -131,11 +132,11 @@ final class RingBuffer {
 
   void setRelease(int offset, long value) {
     VarHandle.releaseFence();
- set(offset, value);
+    set(offset, value);
   }
 
   void setVolatile(int offset, long value) {
     setRelease(offset, value);
- VarHandle.fullFence();
+    VarHandle.fullFence();
   }
 }

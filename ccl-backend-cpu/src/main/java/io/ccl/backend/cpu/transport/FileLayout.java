@@ -36,7 +36,7 @@ record FileLayout(int ranks, LinkSizes sizes) {
 
   long link(Lane lane, int lower, int higher) {
     long pair = pages(ranks) + ((long) higher * (higher - 1) / 2 + lower) * sizes.pairBytes();
-    return lane == Lane.COLLECTIVE ? pair : pair + sizes.layout(Lane.COLLECTIVE).byteSize();
+    return lane == Lane.COLLECTIVE ? pair : pair + sizes.layout().byteSize();
   }
 
   private static long pages(long bytes) {

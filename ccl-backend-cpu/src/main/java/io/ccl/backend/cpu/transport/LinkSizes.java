@@ -1,7 +1,6 @@
 package io.ccl.backend.cpu.transport;
 
 import io.ccl.backend.cpu.ring.LinkLayout;
-import io.ccl.spi.Lane;
 
 /**
  * The size of each pair's links. It shrinks as the number of ranks grows, and never depends on a
@@ -24,13 +23,14 @@ record LinkSizes(int bulk) {
     return new LinkSizes(bulk / 2);
   }
 
-  LinkLayout layout(Lane lane) {
+  LinkLayout layout() {
     // Data shorter than twice the ring is copied: that is quicker than waiting for the peer to
     // finish with a loan.
-    return new LinkLayout(bulk, lane == Lane.COLLECTIVE ? bulk / 4 : 0, 2L * bulk);
+    return new LinkLayout(bulk, bulk / 4, 2L * bulk);
   }
 
+  /** A pair has one link for collectives and one for messages. */
   long pairBytes() {
-    return layout(Lane.COLLECTIVE).byteSize() + layout(Lane.MESSAGE).byteSize();
+    return 2 * layout().byteSize();
   }
 }

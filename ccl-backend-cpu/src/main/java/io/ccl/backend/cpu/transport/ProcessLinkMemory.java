@@ -61,7 +61,7 @@ final class ProcessLinkMemory implements LinkMemory {
 
   @Override
   public SharedLink open(Lane lane, int peer) {
-    LinkLayout link = layout.sizes().layout(lane);
+    LinkLayout link = layout.sizes().layout();
     MemorySegment memory =
         file.asSlice(
             layout.link(lane, Math.min(rank, peer), Math.max(rank, peer)), link.byteSize());

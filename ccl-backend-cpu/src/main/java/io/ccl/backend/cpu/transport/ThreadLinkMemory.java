@@ -130,7 +130,7 @@ final class ThreadLinkMemory implements LinkMemory {
 
   @Override
   public SharedLink open(Lane lane, int peer) {
-    LinkLayout layout = LinkSizes.preferred(shared.size).layout(lane);
+    LinkLayout layout = LinkSizes.preferred(shared.size).layout();
     Pair pair =
         shared.pairs.computeIfAbsent(
             new Key(lane, Math.min(rank, peer), Math.max(rank, peer)),

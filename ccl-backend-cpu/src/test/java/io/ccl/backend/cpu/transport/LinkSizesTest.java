@@ -7,7 +7,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class LinkSizesTest {
   @ParameterizedTest
-  @CsvSource({"2, 658", "9, 658", "10, 338", "16384, 58"})
+  @CsvSource({"2, 786", "9, 786", "10, 402", "16384, 66"})
   void aPairsStagingHasTheDocumentedSize(int ranks, long kibibytes) {
     assertEquals(kibibytes, Math.round(LinkSizes.preferred(ranks).pairBytes() / 1024.0));
   }
