@@ -318,8 +318,8 @@ public final class AsyncCommunicator {
 
   private <V> ValueRequest<V> scalar(
       DataType<?> type, long bits, ReduceOp op, LongFunction<V> box) {
-    var operation = composites.scalar(type, bits, op);
-    return new ValueRequest<>(submit(operation), _ -> box.apply(operation.bits));
+    Operation<?> operation = composites.scalar(type, bits, op);
+    return new ValueRequest<>(submit(operation), () -> box.apply(operation.bits));
   }
 
   private <T> ValueRequest<Blocks<T>> blocks(Operation<Operation.ReceivedBlocks<T>> operation) {

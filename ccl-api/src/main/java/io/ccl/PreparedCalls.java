@@ -42,7 +42,7 @@ public final class PreparedCalls implements AutoCloseable {
   private final Engine engine;
   private volatile @Nullable Step step;
 
-  private record Step(Operation<@Nullable Void> operation, List<Buffer<?>> written) {}
+  private record Step(Operation<?> operation, List<Buffer<?>> written) {}
 
   PreparedCalls(Communicator communicator, Engine engine, CallRecorder calls) {
     this.communicator = communicator;

@@ -26,6 +26,16 @@ public final class ValueRequest<V extends @Nullable Object> extends Request {
     this.awaitResult = () -> view.apply(pending.await());
   }
 
+  /** {@code result} is called only once the request has ended well. */
+  ValueRequest(Pending<?> pending, Supplier<V> result) {
+    super(pending);
+    this.awaitResult =
+        () -> {
+          pending.await();
+          return result.get();
+        };
+  }
+
   /** Waits as {@link #await()} does, and returns the result. */
   public V result() {
     V result = awaitResult.get();
