@@ -63,20 +63,20 @@ class HostDevicesTest {
 
   @Test
   void withoutTheVectorModuleItSaysOnceHowToTurnItOn() throws Exception {
-    String output = sumInNewJvm(100_000);
+    String output = sumInNewJvm(400);
     assertEquals(1, output.lines().filter(line -> line.contains(ADVICE)).count());
   }
 
   @Test
-  void onlyALargeCallLoadsTheVectorApi() throws Exception {
-    String small = sumInNewJvm(1000, VECTORS, "-verbose:class");
+  void onlyMuchWorkLoadsTheVectorApi() throws Exception {
+    String small = sumInNewJvm(4, VECTORS, "-verbose:class");
     assertFalse(small.contains("jdk.incubator.vector."));
-    String large = sumInNewJvm(100_000, VECTORS, "-verbose:class");
+    String large = sumInNewJvm(400, VECTORS, "-verbose:class");
     assertTrue(large.contains("Int32Vector/"));
     assertFalse(large.contains(ADVICE));
   }
 
-  private static String sumInNewJvm(int count, String... flags) throws Exception {
+  private static String sumInNewJvm(int mebibytes, String... flags) throws Exception {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(List.of(flags));
@@ -86,25 +86,34 @@ class HostDevicesTest {
             "target/test-classes",
             System.getProperty("jdk.module.path", ""),
             System.getProperty("java.class.path"));
-    command.addAll(List.of("-cp", classPath, Sum.class.getName(), Integer.toString(count)));
+    command.addAll(List.of("-cp", classPath, Sum.class.getName(), Integer.toString(mebibytes)));
     Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
     String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
     assertEquals(0, process.waitFor(), output);
-    assertTrue(output.contains("total " + 2L * count * (count - 1)), output);
+    assertTrue(output.contains("total " + (long) mebibytes * Sum.COUNT * (Sum.COUNT - 1)), output);
     return output;
   }
 
-  /** Doubles 0, 1, 2... twice, with two types, and prints the total. */
+  /** Adds 0, 1, 2... to an array, as often as it is told for each of two types. Prints the total. */
   static final class Sum {
-    public static void main(String[] arguments) {
-      int[] values = IntStream.range(0, Integer.parseInt(arguments[0])).toArray();
-      HostMemory data = HostMemory.of(MemorySegment.ofArray(values));
+    static final int COUNT = (1 << 20) / Integer.BYTES;
+
+    public static void main(String[] arguments) throws InterruptedException {
+      int[] sums = new int[COUNT];
+      HostMemory data = HostMemory.of(MemorySegment.ofArray(sums));
+      HostMemory step = HostMemory.of(MemorySegment.ofArray(IntStream.range(0, COUNT).toArray()));
       for (DataType<?> type : List.of(DataType.INT32, DataType.UINT32)) {
-        new HostDevices()
-            .device(type)
-            .reduce(ReduceOp.SUM, data, 0, data, 0, data, 0, values.length);
+        RankDevice<?> device = new HostDevices().device(type);
+        for (int i = Integer.parseInt(arguments[0]); i > 0; i--) {
+          device.reduce(ReduceOp.SUM, data, 0, data, 0, step, 0, COUNT);
+        }
       }
-      System.out.println("total " + IntStream.of(values).asLongStream().sum());
+      for (Thread thread : Thread.getAllStackTraces().keySet()) {
+        if (thread.getName().equals("ccl-kernel-warm-up")) {
+          thread.join();
+        }
+      }
+      System.out.println("total " + IntStream.of(sums).asLongStream().sum());
     }
   }
 }

@@ -75,8 +75,13 @@ public final class FailureDetector implements ControlReactor.Handler {
   private byte[] lastFrame = {};
   private long tickAt;
   private long heartbeatAt;
+
+  /** Only a frame that arrives after this time shows that its sender has not left this rank out. */
   private long doubtUntil;
+
+  /** Whether this rank has been paused, or has lost a peer that may still be running. */
   private boolean mayBeLeftBehind;
+
 
   /** Whether an error cut short the work on a connection, which may now hold half a frame. */
   private boolean linksAreSuspect;
@@ -330,7 +335,7 @@ public final class FailureDetector implements ControlReactor.Handler {
       }
     }
     if (gap > riskyPauseNanos - heartbeatNanos) {
-      // The first frames to arrive were sent during the pause, so they must not lift the doubt.
+      // Frames that were queued during the pause do not prove that a peer still counts this rank.
       doubtUntil = now + riskyPauseNanos;
       mayBeLeftBehind = true;
       peers.values().forEach(peer -> peer.doubted = true);

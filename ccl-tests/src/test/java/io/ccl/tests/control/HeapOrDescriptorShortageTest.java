@@ -102,8 +102,10 @@ class HeapOrDescriptorShortageTest {
 
   private static void startWithSmallHeap(MixedJob job, String collector, String... args)
       throws IOException {
-    job.start(
-        1, List.of(), List.of("-Xmx24m", collector), MixedJob.classPath(), StarvedRank.class, args);
+    // After several fruitless collections, the overhead limit fails the next allocation even if the
+    // program has freed the heap by then.
+    List<String> flags = List.of("-Xmx24m", collector, "-XX:-UseGCOverheadLimit");
+    job.start(1, List.of(), flags, MixedJob.classPath(), StarvedRank.class, args);
   }
 
   /**
