@@ -14,12 +14,12 @@ import java.lang.foreign.MemorySegment;
  */
 abstract class TileKernel extends Kernel {
   /** Two tiles and the data that passes through them fit the L1 cache. */
-  static final int TILE_BYTES = 8 << 10;
+  private static final int TILE_BYTES = 8 << 10;
 
-  // The JIT compiles a loop after 100 calls, or else only after 60,000 interpreted iterations. So
-  // the first tiles are short.
-  private static final int SHORT_TILES = 256;
-  private static final int SHORT_TILE_ELEMENTS = 32;
+  // The JIT compiles a loop after about 200 calls, or else only after 60,000 interpreted iterations.
+  // So before its first long run, a kernel calls its loops that often on a few scratch elements.
+  private static final int PRIMING_CALLS = 256;
+  private static final int PRIMING_ELEMENTS = 16;
 
   // The indices in what newTiles returns.
   private static final int LEFT = 0;
@@ -27,11 +27,14 @@ abstract class TileKernel extends Kernel {
   private static final int RIGHT = 2;
   private static final int RIGHT_SEGMENT = 3;
   private static final int VALUES = 4;
+  private static final int BITS = 5;
+  private static final int BITS_SEGMENT = 6;
 
   final ReduceOp op;
   final ReduceOp combiner;
   private final int size;
-  private int shortTiles;
+  private boolean reducePrimed;
+  private boolean foldPrimed;
 
   /** Holds only the JDK's classes, so that a pooled thread does not keep ccl's loader alive. */
   private final ThreadLocal<Object[]> threadTiles;
@@ -43,10 +46,13 @@ abstract class TileKernel extends Kernel {
     this.threadTiles = threadTiles;
   }
 
-  /** Returns two tiles, each followed by a segment over it, and an array of widened values. */
+  /**
+   * Returns two tiles, each followed by a segment over it; an array of widened values; and an
+   * integer array for a tile's bits, with its segment. That is the first tile if it holds integers.
+   */
   abstract Object[] newTiles(int count);
 
-  /** Sets {@code left[i] = left[i] op right[i]}. It may overwrite the other two arrays. */
+  /** Sets {@code left[i] = left[i] op right[i]}. It may overwrite the values. */
   abstract void combine(Object left, Object right, Object values, int count);
 
   abstract void widen(Object values, Object tile, int count);
@@ -57,8 +63,11 @@ abstract class TileKernel extends Kernel {
   /** Divides for AVG, and otherwise multiplies. */
   abstract void lastStep(Object values, int count, double operand);
 
-  /** Rounds to the type, and gives each NaN the canonical bits. It may overwrite the values. */
+  /** Rounds to the type. */
   abstract void narrow(Object tile, Object values, int count);
+
+  /** Gives each NaN the canonical bits. */
+  abstract void canonicalize(Object bits, int count);
 
   final IllegalArgumentException unsupported() {
     return new IllegalArgumentException("no kernel combines this type with " + op);
@@ -76,12 +85,16 @@ abstract class TileKernel extends Kernel {
     Object[] tiles = tiles();
     MemorySegment leftTile = (MemorySegment) tiles[LEFT_SEGMENT];
     MemorySegment rightTile = (MemorySegment) tiles[RIGHT_SEGMENT];
-    for (long done = 0, length; done < bytes; done += length) {
-      length = nextLength(bytes - done);
+    if (!reducePrimed && bytes > PRIMING_ELEMENTS * Long.BYTES) {
+      reducePrimed = true;
+      primeReduce(tiles);
+    }
+    for (long done = 0; done < bytes; done += TILE_BYTES) {
+      long length = Math.min(bytes - done, TILE_BYTES);
       Copies.copyUncloned(leftTile, 0, left, leftOffset + done, length);
       Copies.copyUncloned(rightTile, 0, right, rightOffset + done, length);
       combine(tiles[LEFT], tiles[RIGHT], tiles[VALUES], (int) length / size);
-      Copies.copyUncloned(target, targetOffset + done, leftTile, 0, length);
+      store(target, targetOffset + done, tiles, (int) length);
     }
     return bytes;
   }
@@ -98,8 +111,12 @@ abstract class TileKernel extends Kernel {
       double operand) {
     Object[] tiles = tiles();
     MemorySegment tile = (MemorySegment) tiles[LEFT_SEGMENT];
-    for (long done = 0, length; done < bytes; done += length) {
-      length = nextLength(bytes - done);
+    if (!foldPrimed && bytes > PRIMING_ELEMENTS * Long.BYTES) {
+      foldPrimed = true;
+      primeFold(tiles, operand);
+    }
+    for (long done = 0; done < bytes; done += TILE_BYTES) {
+      long length = Math.min(bytes - done, TILE_BYTES);
       int count = (int) length / size;
       Copies.copyUncloned(tile, 0, source, sourceOffset + done, length);
       widen(tiles[VALUES], tiles[LEFT], count);
@@ -111,17 +128,40 @@ abstract class TileKernel extends Kernel {
         lastStep(tiles[VALUES], count, operand);
       }
       narrow(tiles[LEFT], tiles[VALUES], count);
-      Copies.copyUncloned(target, targetOffset + done, tile, 0, length);
+      store(target, targetOffset + done, tiles, (int) length);
     }
     return bytes;
   }
 
-  private long nextLength(long remaining) {
-    if (shortTiles < SHORT_TILES) {
-      shortTiles++;
-      return Math.min(remaining, (long) SHORT_TILE_ELEMENTS * size);
+  /** Copies the first tile out, with canonical NaNs. */
+  @SuppressWarnings("ReferenceEquality")
+  private void store(MemorySegment target, long offset, Object[] tiles, int bytes) {
+    // The JIT cannot vectorise Float.floatToRawIntBits, so a bulk copy gets the bits.
+    MemorySegment bits = (MemorySegment) tiles[BITS_SEGMENT];
+    if (bits != tiles[LEFT_SEGMENT]) {
+      Copies.copyUncloned(bits, 0, (MemorySegment) tiles[LEFT_SEGMENT], 0, bytes);
     }
-    return Math.min(remaining, TILE_BYTES);
+    canonicalize(tiles[BITS], bytes / size);
+    Copies.copyUncloned(target, offset, bits, 0, bytes);
+  }
+
+  private void primeReduce(Object[] tiles) {
+    for (int call = 0; call < PRIMING_CALLS; call++) {
+      combine(tiles[LEFT], tiles[RIGHT], tiles[VALUES], PRIMING_ELEMENTS);
+      canonicalize(tiles[BITS], PRIMING_ELEMENTS);
+    }
+  }
+
+  private void primeFold(Object[] tiles, double operand) {
+    for (int call = 0; call < PRIMING_CALLS; call++) {
+      widen(tiles[VALUES], tiles[LEFT], PRIMING_ELEMENTS);
+      accumulate(tiles[VALUES], tiles[LEFT], PRIMING_ELEMENTS);
+      if (op != combiner) {
+        lastStep(tiles[VALUES], PRIMING_ELEMENTS, operand);
+      }
+      narrow(tiles[RIGHT], tiles[VALUES], PRIMING_ELEMENTS);
+      canonicalize(tiles[BITS], PRIMING_ELEMENTS);
+    }
   }
 
   private Object[] tiles() {
