@@ -73,8 +73,8 @@ public final class Halo {
       MemorySegment edges = grid.slice(0, 2L * count).asSegment();
       MemorySegment halos = grid.slice(2L * count, 2L * count).asSegment();
       MemorySegment interior = MemorySegment.ofArray(new double[2 * count]);
-      int steps = 20_000 / (1 + count / 64);
-      double[] times = new double[31];
+      int steps = 5_000 / (1 + count / 64);
+      double[] times = new double[21];
       for (int batch = 0; batch < times.length; batch++) {
         long start = System.nanoTime();
         for (int i = 0; i < steps; i++) {

@@ -94,7 +94,9 @@ class HostDevicesTest {
     return output;
   }
 
-  /** Adds 0, 1, 2... to an array, as often as it is told for each of two types. Prints the total. */
+  /**
+   * Adds 0, 1, 2... to an array, as often as it is told for each of two types. Prints the total.
+   */
   static final class Sum {
     static final int COUNT = (1 << 20) / Integer.BYTES;
 

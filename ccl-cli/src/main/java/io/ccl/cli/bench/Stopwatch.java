@@ -42,6 +42,9 @@ final class Stopwatch {
   private static final double SETTLE_SECONDS = 1;
   private static final double QUIET_SECONDS = 0.02;
 
+  /** Longer, since ccl has the JIT compile a kernel only after the kernel has done some work. */
+  private static final double SWEEP_QUIET_SECONDS = 0.5;
+
   private final Communicator world;
   private final TimingOptions timingOptions;
   private final DeviceBuffer<Double> shared;
@@ -86,7 +89,7 @@ final class Stopwatch {
         lastCompiling = batch.clock();
       }
       lastCompiling = batch.compiling() ? batch.clock() : lastCompiling;
-    } while (batch.clock() < Math.min(deadline, lastCompiling + 5 * QUIET_SECONDS));
+    } while (batch.clock() < Math.min(deadline, lastCompiling + SWEEP_QUIET_SECONDS));
   }
 
   Timing time(Loop loop) {

@@ -82,7 +82,6 @@ public final class FailureDetector implements ControlReactor.Handler {
   /** Whether this rank has been paused, or has lost a peer that may still be running. */
   private boolean mayBeLeftBehind;
 
-
   /** Whether an error cut short the work on a connection, which may now hold half a frame. */
   private boolean linksAreSuspect;
 
