@@ -1,7 +1,8 @@
 """Times whole programs, as a user meets them, on ccl and on Open MPI and MPICH in C.
 
 Each step writes its input, makes its call and reads its result. Every figure is the median of
-interleaved rounds. `benchmarks/compare --help` says how the MPIs are found.
+interleaved rounds; the last line of a table also compares each column's best rounds.
+`benchmarks/compare --help` says how the MPIs are found.
 """
 
 from __future__ import annotations
@@ -11,14 +12,16 @@ import os
 import secrets
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from statistics import geometric_mean, median
 
 from . import plot
 from .report import micros_text, size_text, table
-from .runners import BUILD, CCL, MPICH, OPEN_MPI, PEERS, ROOT, Ccl, Failure, Mpi, output, parse
+from .runners import BUILD, CCL, MPICH, OPEN_MPI, PEERS, ROOT, Ccl, Failure, Mpi, output
 
 JARS = str(ROOT / "target" / "launcher" / "current" / "lib" / "*")
 CLASS_PATH = f"{BUILD}{os.pathsep}{JARS}"
@@ -30,6 +33,7 @@ class Run:
     launcher: str  # "ccl run", "java", "mpirun java", or the name of an MPI for its C program
     arguments: tuple[str, ...]
     ranks: int = 2
+    column: int = 1  # which of the program's output columns to take
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ PROGRAMS = {
     "curve": step("Microseconds per step of 16 KiB, by the number of steps made", "curve", key="Steps"),
     "halo": Program(
         "Halo exchange with two all-reduces",
-        {form: Run("ccl run", ("Halo", form)) for form in ("prepared", "blocking", "async")},
+        {form: Run("ccl run", ("Halo",), column=i) for i, form in enumerate(("prepared", "blocking", "async"), 1)},
         ("blocking", "async"),
     ),
     "cold-calls": cold_calls(),
@@ -90,7 +94,8 @@ class Runner:
         needed = OPEN_MPI if run.launcher == "mpirun java" else run.launcher
         return needed in ("ccl run", "java", *self.mpis)
 
-    def run(self, run: Run) -> dict[int, float]:
+    def run(self, run: Run) -> list[list[str]]:
+        """Returns the lines of figures that the program printed."""
         java = [str(self.java), "-cp", CLASS_PATH, *run.arguments]
         if run.launcher == "ccl run":
             text = output([CCL, "run", "-np", str(run.ranks), "-cp", str(BUILD), *run.arguments])
@@ -101,7 +106,7 @@ class Runner:
         else:
             mpi = self.mpis[run.launcher]
             text = output([*mpi.mpiexec(run.ranks), mpi.program("mpi_step"), *run.arguments])
-        return {key: sample.micros for key, sample in parse(text.replace("[0] ", "")).items()}
+        return [line.split() for line in text.replace("[0] ", "").splitlines() if line[:1].isdigit()]
 
     @staticmethod
     def by_hand(command: list[str], ranks: int) -> str:
@@ -110,36 +115,46 @@ class Runner:
             return "".join(pool.map(lambda rank: output(command, job | {"CCL_RANK": str(rank)}), range(ranks)))
 
 
-def measure(programs: list[Program], rounds: int) -> list[Times]:
+def measure(programs: list[Program], rounds: int) -> dict[Run, list[dict[int, float]]]:
     runner = Runner()
     runs = list(dict.fromkeys(run for program in programs for run in program.runs.values() if runner.can_run(run)))
     samples: dict[Run, list[dict[int, float]]] = {run: [] for run in runs}
     for number in range(rounds):
+        run_once = cache(runner.run)
         for run in reversed(runs) if number % 2 else runs:
-            samples[run].append(runner.run(run))
+            samples[run].append({int(line[0]): float(line[run.column]) for line in run_once(replace(run, column=1))})
         print(f"round {number + 1} of {rounds}", file=sys.stderr)
-    medians = {run: {key: median(each[key] for each in found) for key in found[0]} for run, found in samples.items()}
-    return [{name: medians[run] for name, run in program.runs.items() if run in medians} for program in programs]
+    return samples
 
 
-def markdown(program: Program, times: Times) -> str:
-    if not program.rivals:
-        lines = [[program.key, "us"], *([name, *map(micros_text, row.values())] for name, row in times.items())]
-        return f"### {program.title}\n\n{table(lines, left=(0,))}"
+def summary(program: Program, samples: dict[Run, list[dict[int, float]]], pick: Callable[[list[float]], float]) -> Times:
+    found = {name: samples[run] for name, run in program.runs.items() if run in samples}
+    return {name: {key: pick([each[key] for each in rounds]) for key in rounds[0]} for name, rounds in found.items()}
+
+
+def speed_ups_of(program: Program, times: Times) -> dict[str, list[float]]:
     rivals = [times[name] for name in program.rivals if name in times]
-    keys = list(next(iter(times.values()), ()))
-    speed_ups = {
-        name: [min(rival[key] for rival in rivals) / row[key] for key in keys]
+    return {
+        name: [min(rival[key] for rival in rivals) / micros for key, micros in row.items()]
         for name, row in times.items()
         if rivals and name not in program.rivals
     }
+
+
+def markdown(program: Program, times: Times, best: Times) -> str:
+    if not program.rivals:
+        lines = [[program.key, "us"], *([name, *map(micros_text, row.values())] for name, row in times.items())]
+        return f"### {program.title}\n\n{table(lines, left=(0,))}"
+    keys = list(next(iter(times.values()), ()))
+    speed_ups = speed_ups_of(program, times)
     lines = [[program.key, *(f"{name}, us" for name in times), *(f"Speed-up, {name.split()[-1]}" for name in speed_ups)]]
     for i, key in enumerate(keys):
         label = size_text(key) if program.key == "Size" else f"{key:,}"
         cells = [micros_text(row[key]) for row in times.values()]
         lines.append([label, *cells, *(f"{ratios[i]:.3g}x" for ratios in speed_ups.values())])
     if speed_ups and program.key == "Size" and len(keys) > 1:
-        lines.append(["Mean", *[""] * len(times), *(f"{geometric_mean(each):.2f}x" for each in speed_ups.values())])
+        for label, ratios in (("Mean", speed_ups), ("Mean of best", speed_ups_of(program, best))):
+            lines.append([label, *[""] * len(times), *(f"{geometric_mean(each):.2f}x" for each in ratios.values())])
     return f"### {program.title}\n\n{table(lines)}"
 
 
@@ -162,8 +177,12 @@ def main(words: list[str]) -> int:
         raise Failure("rounds must be 1 or more")
     if args.svg and ("curve" not in names or args.svg.is_dir() or not args.svg.parent.is_dir()):
         raise Failure("--svg needs the program named curve, and a file in a directory that exists")
-    results = dict(zip(names, measure([PROGRAMS[name] for name in names], args.rounds)))
-    print("\n".join(markdown(PROGRAMS[name], times) for name, times in results.items()), end="")
+    programs = [PROGRAMS[name] for name in names]
+    samples = measure(programs, args.rounds)
+    tables = (markdown(each, summary(each, samples, median), summary(each, samples, min)) for each in programs)
+    print("\n".join(tables), end="")
     if args.svg:
-        args.svg.write_text(plot.document([plot.panel(PROGRAMS["curve"].title, results["curve"], 10, "", "{:,}".format)]))
+        curve = PROGRAMS["curve"]
+        panel = plot.panel(curve.title, summary(curve, samples, median), 10, "", "{:,}".format)
+        args.svg.write_text(plot.document([panel]))
     return 0

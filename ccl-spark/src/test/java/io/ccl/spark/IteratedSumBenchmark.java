@@ -23,6 +23,8 @@ final class IteratedSumBenchmark {
     SparkConf conf = new SparkConf().set("spark.driver.maxResultSize", "0");
     try (JavaSparkContext spark = LocalCluster.start(1, 2048, conf)) {
       JavaRDD<Integer> parts = spark.parallelize(List.of(1, 2), RANKS);
+      System.out.printf(
+          "the executors' first 2,000 steps of 16 KiB: %.1f us each%n", microsPerColdStep(parts));
       withCcl(parts, 100_000, 10);
       withSpark(spark, parts, 100_000, 10);
       System.out.println("  elements iterations   spark ms     ccl ms    ratio  (per iteration)");
@@ -30,6 +32,26 @@ final class IteratedSumBenchmark {
         compare(spark, parts, Integer.parseInt(arguments[i]), Integer.parseInt(arguments[i + 1]));
       }
     }
+  }
+
+  /** The loop of {@code benchmarks/compare programs cold}, on an array. */
+  private static double microsPerColdStep(JavaRDD<Integer> parts) {
+    return CclSpark.run(
+            parts,
+            (world, _) -> {
+              float[] source = new float[4096];
+              float[] data = source.clone();
+              float[] sink = source.clone();
+              world.barrier();
+              long start = System.nanoTime();
+              for (int i = 0; i < 2000; i++) {
+                System.arraycopy(source, 0, data, 0, data.length);
+                world.allReduce(data, ReduceOp.SUM);
+                System.arraycopy(data, 0, sink, 0, data.length);
+              }
+              return world.allReduce((System.nanoTime() - start) / 1e3 / 2000, ReduceOp.MAX);
+            })
+        .getFirst();
   }
 
   private static void compare(
