@@ -84,12 +84,18 @@ public interface CallScope {
   void closeWithCommunicator(Buffer<?> buffer);
 
   /**
-   * Makes an entry in the call log that moves no data. Later calls check that ranks agree on it.
+   * Starts a run of a prepared step, with an entry in the call log that moves no data. Later calls
+   * check that ranks agree on it.
    */
-  void log(CallSignature signature, long fingerprint);
+  void beginStep(CallSignature signature, long fingerprint);
+
+  void endStep();
 
   /** Ends the entry in the call log. The result is usable on return. */
   void end();
+
+  /** As {@link #end}, for a call that is too short to be worth timing unless it had to wait. */
+  void endShort();
 
   /** Fails the communicator on all ranks, even outside begin and end, and returns what to throw. */
   RuntimeException abandon(Throwable cause);

@@ -48,6 +48,12 @@ public final class Collectives implements CallScope {
   private final List<Buffer<?>> owned = new ArrayList<>();
   private @Nullable Buffer<?> unfinishedResult;
   private long stamp;
+
+  /**
+   * A step awaits its messages at its end. Polling for them earlier would delay its collectives.
+   */
+  private boolean inPreparedStep;
+
   private boolean agreementProved = true;
 
   /** {@code composites} runs the collectives of a composite call, and returns its result. */
@@ -267,7 +273,9 @@ public final class Collectives implements CallScope {
     lifecycle.checkOpen();
     progress.setInCall(true);
     if (messages.hasWork()) {
-      messages.pump();
+      if (!inPreparedStep) {
+        messages.pump();
+      }
       wait.awaitLibrary();
     }
     lifecycle.checkAlive();
@@ -380,15 +388,26 @@ public final class Collectives implements CallScope {
   }
 
   @Override
-  public void log(CallSignature signature, long fingerprint) {
+  public void beginStep(CallSignature signature, long fingerprint) {
     begin(signature, fingerprint);
     end(false);
+    inPreparedStep = true;
+  }
+
+  @Override
+  public void endStep() {
+    inPreparedStep = false;
   }
 
   @Override
   public void end() {
     end(true);
     unfinishedResult = null;
+  }
+
+  @Override
+  public void endShort() {
+    end(false);
   }
 
   private void end(boolean isLarge) {

@@ -135,6 +135,6 @@ final class FusedAllReduce implements Runnable {
       scope.copy(output, 0, packed, at, output.count());
       at += output.count();
     }
-    scope.end();
+    scope.endShort();
   }
 }

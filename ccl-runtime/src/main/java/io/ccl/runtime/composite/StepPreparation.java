@@ -63,7 +63,7 @@ public final class StepPreparation {
       CallSignature signature, long fingerprint, Runnable[] parts, PreparedMessages messages) {
     try {
       // Later stamps depend on this entry, so ranks that run different steps cannot exchange data.
-      scope.log(signature, fingerprint);
+      scope.beginStep(signature, fingerprint);
       messages.start();
       for (Runnable part : parts) {
         part.run();
@@ -72,6 +72,8 @@ public final class StepPreparation {
     } catch (Throwable e) {
       // Messages may be in flight, so even a failure between two collectives must stop them.
       throw scope.abandon(e);
+    } finally {
+      scope.endStep();
     }
   }
 

@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
  * <p>A connection that ends proves nothing, since a proxy or a firewall may have ended it. The rank
  * connects again, and a {@link ReliableStream} resends what was lost. A peer is <em>closed</em> if
  * it says so, <em>dead</em> if its port refuses connections, and <em>silent</em> if it sends no
- * heartbeats. A rank that the others may have left out of a shrink counts a closed port as silence,
- * until it hears from that peer again: the peer may have gone on without it and finished.
+ * heartbeats. If this rank was paused or cut off, its peers may have shrunk without it and
+ * finished. So until it hears from a peer again, it treats that peer's closed port as silence.
  */
 public final class FailureDetector implements ControlReactor.Handler {
   /** What {@link #tick} returns once closing is complete. */

@@ -46,8 +46,8 @@ final class Matching {
   }
 
   /**
-   * Returns where the message for a receive is, or keeps the receive and returns null. The caller
-   * delivers that message, and then calls {@link #consumed}.
+   * Returns the unexpected messages whose oldest matches this receive, or else queues the receive
+   * and returns null. The caller delivers that message, and then calls {@link #consumed}.
    */
   @Nullable UnexpectedMessages post(MessageRequest request) {
     int channel = channel(request.receive.peer, request.prepared);

@@ -363,7 +363,11 @@ public final class MessageEngine implements MessageProgress {
           counters.algorithm, request.carrier == null ? transport.name() : request.carrier);
       counters.steps = 1;
       active.remove(request);
-      request.completion.complete(request);
+      // PreparedMessages holds the lock, and so sees the end without the fence that completing
+      // costs.
+      if (!request.prepared) {
+        request.completion.complete(request);
+      }
     }
   }
 

@@ -33,6 +33,9 @@ final class PeerEndpoint implements SendQueue.Channel {
       List<MessageRequest> filled,
       List<MessageRequest> taken) {}
 
+  /** Below this, a copy costs less than sending the header and the data separately. */
+  private static final long LEAST_UNCOPIED_BYTES = 4 << 10;
+
   final int peer;
   final SendQueue sendQueue;
   final MessageReader reader;
@@ -79,12 +82,17 @@ final class PeerEndpoint implements SendQueue.Channel {
     shared.taken.add(request);
   }
 
-  /** Starts a send, and returns whether it was eager, so that its buffers are free already. */
+  /** Starts a send, and returns whether it was copied, so that its buffers are free already. */
   boolean send(MessageRequest request) {
     long length = request.send.bytes();
     boolean eager = length <= MessageHeader.MAX_EAGER_BYTES && sendQueue.hasCreditFor(length);
     request.sendCursor.start(length);
     request.completion.counters().nameAlgorithm(eager ? "eager" : "rendezvous");
+    if (eager && request.prepared && length >= LEAST_UNCOPIED_BYTES && peer != shared.rank) {
+      // A prepared step keeps its buffers until its end, so the send need not copy them.
+      sendQueue.postEager(request, length);
+      return false;
+    }
     if (eager) {
       sendQueue.sendEager(request, length);
     } else {

@@ -38,16 +38,17 @@ public final class PreparedMessages {
   }
 
   /**
-   * Starts all transfers. The sends go first, so that the receives are posted while they travel.
+   * Starts all transfers. The receives go first, because posting the first takes a memory fence,
+   * which after a send would wait for the peer's cache line.
    */
   public void start() {
     for (MessageRequest request : requests) {
-      if (request.send.present) {
+      if (request.receive.present) {
         start(request);
       }
     }
     for (MessageRequest request : requests) {
-      if (request.receive.present) {
+      if (request.send.present) {
         start(request);
       }
     }
@@ -66,7 +67,7 @@ public final class PreparedMessages {
     backoff.reset();
     for (MessageRequest request : requests) {
       Completion<Transfer> completion = request.completion;
-      while (!completion.hasEnded()) {
+      while ((request.sending || request.receiving) && !completion.hasFailed()) {
         if (engine.pump()) {
           backoff.reset();
         } else if (!backoff.spin()) {

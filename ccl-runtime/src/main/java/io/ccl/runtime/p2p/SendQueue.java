@@ -20,7 +20,7 @@ final class SendQueue {
     /** Is told that the queue is no longer empty, and so needs calls of {@link #push}. */
     void queued();
 
-    /** Is told that the transport has taken all of a rendezvous send's data. */
+    /** Is told that the transport has taken all data of a send that was not copied. */
     void taken(MessageRequest request);
   }
 
@@ -29,7 +29,7 @@ final class SendQueue {
 
   private static final int SPARE_BLOCKS = 4;
 
-  /** Encoded frames, and the rendezvous send whose data follows the last of them, if one does. */
+  /** Encoded frames, and the send whose data follows the last of them, if one does. */
   private static final class Block {
     final long[] words;
     final HostMemory memory;
@@ -94,6 +94,16 @@ final class SendQueue {
     if (first) {
       sendFront();
     }
+  }
+
+  /**
+   * As {@link #sendEager}, but the transport takes the data straight from the request's buffers.
+   */
+  void postEager(MessageRequest request, long length) {
+    credit -= MessageHeader.creditCost(length);
+    setHeader(Kind.EAGER, request, 0);
+    enqueue();
+    blocks.getLast().request = request;
   }
 
   /**

@@ -206,6 +206,40 @@ class PreparedCallsTest {
         });
   }
 
+  /** The lengths lie on both sides of where a send stops being copied, and stops being eager. */
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 3})
+  void messagesOfEachProtocolArriveWholeInRunAfterRun(int size) {
+    int[] lengths = {1023, 1024, 3, 1024, 16_384, 16_385};
+    ThreadRanks.run(
+        size,
+        world -> {
+          int right = (world.rank() + 1) % size;
+          int left = (world.rank() + size - 1) % size;
+          int[][] out = IntStream.of(lengths).mapToObj(int[]::new).toArray(int[][]::new);
+          int[][] in = IntStream.of(lengths).mapToObj(int[]::new).toArray(int[][]::new);
+          try (PreparedCalls step =
+              world.prepare(
+                  calls -> {
+                    for (int i = 0; i < lengths.length; i++) {
+                      calls.sendReceive(
+                          DeviceBuffer.wrap(out[i]), right, DeviceBuffer.wrap(in[i]), left, 0);
+                    }
+                  })) {
+            for (int run = 0; run < 100; run++) {
+              for (int i = 0; i < lengths.length; i++) {
+                System.arraycopy(
+                    values(run, world.rank(), i, lengths[i]), 0, out[i], 0, lengths[i]);
+              }
+              step.run();
+              for (int i = 0; i < lengths.length; i++) {
+                assertArrayEquals(values(run, left, i, lengths[i]), in[i]);
+              }
+            }
+          }
+        });
+  }
+
   @Test
   void aStartedStepEndsWithNobodyWaiting() {
     ThreadRanks.run(
