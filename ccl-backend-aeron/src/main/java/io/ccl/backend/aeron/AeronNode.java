@@ -329,7 +329,8 @@ final class AeronNode {
         embedded.directory().restore();
       }
       return embedded.invoke();
-    } catch (OutOfMemoryError e) {
+    } catch (OutOfMemoryError | BootstrapMethodError e) {
+      // A full heap gives the second where Aeron first builds a message, as for a malformed packet.
       // A lost datagram is retransmitted, but a command that was being handled is lost for good.
       if (hasCommands) {
         errors.failAll(e);

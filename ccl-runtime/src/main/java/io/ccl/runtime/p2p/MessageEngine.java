@@ -363,8 +363,7 @@ public final class MessageEngine implements MessageProgress {
           counters.algorithm, request.carrier == null ? transport.name() : request.carrier);
       counters.steps = 1;
       active.remove(request);
-      // PreparedMessages holds the lock, and so sees the end without the fence that completing
-      // costs.
+      // Completing costs a memory fence, which PreparedMessages does not need: it holds the lock.
       if (!request.prepared) {
         request.completion.complete(request);
       }

@@ -16,9 +16,8 @@ abstract class TileKernel extends Kernel {
   /** Two tiles and the data that passes through them fit the L1 cache. */
   private static final int TILE_BYTES = 8 << 10;
 
-  // The JIT compiles a loop after about 200 calls, or else only after 60,000 interpreted
-  // iterations.
-  // So before its first long run, a kernel calls its loops that often on a few scratch elements.
+  // The JIT compiles a loop after about 200 calls, or else only after 60,000 iterations. So before
+  // its first long run, a kernel calls its loops that often on a few scratch elements.
   private static final int PRIMING_CALLS = 256;
   private static final int PRIMING_ELEMENTS = 16;
 
