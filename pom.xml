@@ -130,11 +130,13 @@
           <configuration>
             <argLine>--add-modules jdk.incubator.vector ${test.jvm.flags}</argLine>
             <forkedProcessTimeoutInSeconds>600</forkedProcessTimeoutInSeconds>
+            <systemPropertyVariables>
+              <jqwik.database>target/jqwik-db-${surefire.forkNumber}</jqwik.database>
+            </systemPropertyVariables>
             <properties>
               <configurationParameters>
                 junit.jupiter.execution.timeout.default = 120 s
                 jqwik.reporting.onlyfailures = true
-                jqwik.database = target/jqwik-db
               </configurationParameters>
             </properties>
           </configuration>

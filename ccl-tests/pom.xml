@@ -58,9 +58,6 @@
           <forkCount>2</forkCount>
           <!-- Starts the slowest classes, in the packages host and control, first. -->
           <runOrder>reversealphabetical</runOrder>
-          <systemPropertyVariables>
-            <jqwik.database>target/jqwik-db-${surefire.forkNumber}</jqwik.database>
-          </systemPropertyVariables>
           <properties>
             <!-- This replaces the parent's list.
                  Each JVM runs one class at a time. A method marked @Execution(CONCURRENT) runs beside the others of
