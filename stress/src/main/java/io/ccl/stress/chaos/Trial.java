@@ -166,9 +166,20 @@ final class Trial {
     end.run();
     await(everyone, Kind.CLOSED);
     for (int rank : everyone) {
-      require(workers.get(rank).first(Kind.FAILED).isEmpty(), "false alarm on rank " + rank);
+      boolean allowed = workers.get(rank).first(Kind.FAILED).map(this::isStatedLimit).orElse(true);
+      require(allowed, "false alarm on rank " + rank);
     }
     expectWorld(everyone);
+  }
+
+  /**
+   * Aeron cannot retry if the last descriptor is taken between ccl's check and its opening a log.
+   */
+  private boolean isStatedLimit(Event failure) {
+    return fault == Fault.NO_DESCRIPTORS
+        && failure
+            .text()
+            .matches(".*Aeron cannot open a stream: .*logbuffer: Too many open files.*");
   }
 
   /** The victim wakes after the others have given up on it, and must not form a second world. */
