@@ -329,8 +329,7 @@ final class AeronNode {
         embedded.directory().restore();
       }
       return embedded.invoke();
-    } catch (OutOfMemoryError | BootstrapMethodError e) {
-      // A full heap gives the second where Aeron first builds a message, as for a malformed packet.
+    } catch (OutOfMemoryError e) {
       // A lost datagram is retransmitted, but a command that was being handled is lost for good.
       if (hasCommands) {
         errors.failAll(e);

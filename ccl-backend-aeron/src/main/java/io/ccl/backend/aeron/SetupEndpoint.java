@@ -4,6 +4,7 @@ import io.aeron.driver.DataPacketDispatcher;
 import io.aeron.driver.MediaDriver;
 import io.aeron.driver.media.ReceiveChannelEndpoint;
 import io.aeron.driver.media.UdpChannel;
+import io.aeron.protocol.DataHeaderFlyweight;
 import io.aeron.protocol.SetupFlyweight;
 import java.net.InetSocketAddress;
 import org.agrona.concurrent.UnsafeBuffer;
@@ -31,6 +32,22 @@ final class SetupEndpoint extends ReceiveChannelEndpoint {
       Gate gate) {
     super(channel, dispatcher, status, context);
     this.gate = gate;
+  }
+
+  /**
+   * Drops a datagram that is shorter than a data header. Aeron would complete the header with bytes
+   * of the previous datagram and then throw, which on a full heap can leave JDK classes unusable.
+   */
+  @Override
+  public int onDataPacket(
+      DataHeaderFlyweight header,
+      UnsafeBuffer buffer,
+      int length,
+      InetSocketAddress source,
+      int transportIndex) {
+    return length < DataHeaderFlyweight.HEADER_LENGTH
+        ? 0
+        : super.onDataPacket(header, buffer, length, source, transportIndex);
   }
 
   @Override
