@@ -4,7 +4,9 @@ import io.ccl.internal.Buffer;
 import io.ccl.internal.Engine;
 import io.ccl.internal.Operation;
 import io.ccl.spi.Collective;
+import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Checks a collective's arguments against each other, for its blocking and non-blocking forms. */
@@ -75,7 +77,47 @@ final class Arguments {
     }
   }
 
+  /** Returns a copy of a subgroup's ranks. */
+  List<Integer> members(List<Integer> ranks) {
+    List<Integer> members = List.copyOf(ranks);
+    members.forEach(member -> rank(member, "a rank of the subgroup"));
+    if (Set.copyOf(members).size() != members.size()) {
+      throw new IllegalArgumentException("subgroup: " + members + " names a rank twice");
+    }
+    if (!members.contains(rank)) {
+      throw new IllegalArgumentException(
+          "subgroup: rank %d is not among %s: only the members call it".formatted(rank, members));
+    }
+    return members;
+  }
+
+  /** Checks the operator of a collective with equal blocks. */
+  void operator(Collective collective, ReduceOp op, Buffer<?> in) {
+    checkType(collective, op, in.type());
+    if (op.recordLength() > 1) {
+      wholeRecords(op, collective == Collective.REDUCE_SCATTER ? in.count() / size : in.count());
+    }
+  }
+
+  /** Checks the operator of a call that may divide its data at any element. */
   static void operator(Collective collective, ReduceOp op, DataType<?> type) {
+    checkType(collective, op, type);
+    if (op.recordLength() > 1) {
+      throw new IllegalArgumentException(
+          "this call would split the records of "
+              + op
+              + ": use allReduce on a buffer, reduce, reduceScatter or a scan");
+    }
+  }
+
+  static void wholeRecords(ReduceOp op, long count) {
+    if (count % op.recordLength() != 0) {
+      throw new IllegalArgumentException(
+          "a block of %d elements is no whole number of the records of %s".formatted(count, op));
+    }
+  }
+
+  static void checkType(Collective collective, ReduceOp op, DataType<?> type) {
     boolean scans = collective == Collective.SCAN || collective == Collective.EXCLUSIVE_SCAN;
     if (!Objects.requireNonNull(op, "op").supports(type) || scans) {
       checkUnusualOperator(collective, op, type);
@@ -85,20 +127,17 @@ final class Arguments {
   private static void checkUnusualOperator(Collective collective, ReduceOp op, DataType<?> type) {
     if (!op.supports(type)) {
       throw new IllegalArgumentException(
-          op
-              + " is not defined for "
-              + type
-              + ": it takes "
-              + (type.isFloatingPoint() ? "integer" : "floating-point")
-              + " types");
+          op + " is not defined for " + type + ": it takes " + op.typesTaken(type));
     }
     boolean exclusive = collective == Collective.EXCLUSIVE_SCAN;
     if ((exclusive || collective == Collective.SCAN) && op.combiner() != op) {
       throw new IllegalArgumentException(op + " is not defined for a scan: use SUM and scale it");
     }
-    if (exclusive && !op.isBuiltIn()) {
+    if (exclusive && !op.isBuiltIn() && op.recordFunction() == null) {
       throw new IllegalArgumentException(
-          "exclusiveScan does not know the identity of " + op + ": use scan");
+          "exclusiveScan does not know the identity of "
+              + op
+              + ": use scan, or ReduceOp.ofRecords");
     }
   }
 

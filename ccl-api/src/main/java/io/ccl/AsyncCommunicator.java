@@ -177,7 +177,13 @@ public final class AsyncCommunicator {
 
   /** Starts {@link Communicator#allGather(DeviceBuffer, DeviceBuffer, long[])}. */
   public <T> Request allGather(DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts) {
-    return request(composites.withCounts(Collective.ALL_GATHER, in, out, counts, null, 0));
+    return request(composites.withCounts(Collective.ALL_GATHER, in, out, counts, 0));
+  }
+
+  /** Starts {@link Communicator#allGather(DeviceBuffer, DeviceBuffer, long[], long[])}. */
+  public <T> Request allGather(
+      DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, long[] offsets) {
+    return request(composites.withOffsets(Collective.ALL_GATHER, in, out, counts, offsets, 0));
   }
 
   /** Starts {@link Communicator#allGatherVariable}. */
@@ -198,8 +204,7 @@ public final class AsyncCommunicator {
   /** Starts {@link Communicator#reduceScatter(DeviceBuffer, DeviceBuffer, long[], ReduceOp)}. */
   public <T> Request reduceScatter(
       DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, ReduceOp op) {
-    Arguments.operator(Collective.REDUCE_SCATTER, op, Buffer.of(in, "in").type());
-    return request(composites.withCounts(Collective.REDUCE_SCATTER, in, out, counts, op, 0));
+    return request(composites.reduceScatter(in, out, counts, op));
   }
 
   /** Starts {@link Communicator#allToAll(DeviceBuffer, DeviceBuffer)}. */
@@ -211,6 +216,21 @@ public final class AsyncCommunicator {
   public <T> Request allToAll(
       DeviceBuffer<T> in, long[] sendCounts, DeviceBuffer<T> out, long[] receiveCounts) {
     return request(composites.allToAll(in, sendCounts, out, receiveCounts));
+  }
+
+  /**
+   * Starts {@link Communicator#allToAll(DeviceBuffer, long[], long[], DeviceBuffer, long[],
+   * long[])}.
+   */
+  public <T> Request allToAll(
+      DeviceBuffer<T> in,
+      long[] sendCounts,
+      long[] sendOffsets,
+      DeviceBuffer<T> out,
+      long[] receiveCounts,
+      long[] receiveOffsets) {
+    return request(
+        composites.allToAll(in, sendCounts, sendOffsets, out, receiveCounts, receiveOffsets));
   }
 
   /** Starts {@link Communicator#allToAllVariable}. */
@@ -226,7 +246,17 @@ public final class AsyncCommunicator {
   /** Starts {@link Communicator#gather(DeviceBuffer, DeviceBuffer, long[], int)}. */
   public <T> Request gather(
       DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, long @Nullable [] counts, int root) {
-    return request(composites.withCounts(Collective.GATHER, in, out, counts, null, root));
+    return request(composites.withCounts(Collective.GATHER, in, out, counts, root));
+  }
+
+  /** Starts {@link Communicator#gather(DeviceBuffer, DeviceBuffer, long[], long[], int)}. */
+  public <T> Request gather(
+      DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      long @Nullable [] counts,
+      long @Nullable [] offsets,
+      int root) {
+    return request(composites.withOffsets(Collective.GATHER, in, out, counts, offsets, root));
   }
 
   /** Starts {@link Communicator#gatherVariable}. */
@@ -242,7 +272,17 @@ public final class AsyncCommunicator {
   /** Starts {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, long[], int)}. */
   public <T> Request scatter(
       @Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, long @Nullable [] counts, int root) {
-    return request(composites.withCounts(Collective.SCATTER, in, out, counts, null, root));
+    return request(composites.withCounts(Collective.SCATTER, in, out, counts, root));
+  }
+
+  /** Starts {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, long[], long[], int)}. */
+  public <T> Request scatter(
+      @Nullable DeviceBuffer<T> in,
+      DeviceBuffer<T> out,
+      long @Nullable [] counts,
+      long @Nullable [] offsets,
+      int root) {
+    return request(composites.withOffsets(Collective.SCATTER, in, out, counts, offsets, root));
   }
 
   /** Starts {@link Communicator#scatterVariable}. */
@@ -256,9 +296,19 @@ public final class AsyncCommunicator {
     return reduction(Collective.SCAN, data, data, op, 0);
   }
 
+  /** Starts {@link Communicator#scan(DeviceBuffer, DeviceBuffer, ReduceOp)}. */
+  public <T> Request scan(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
+    return reduction(Collective.SCAN, in, out, op, 0);
+  }
+
   /** Starts {@link Communicator#exclusiveScan(DeviceBuffer, ReduceOp)}. */
   public <T> Request exclusiveScan(DeviceBuffer<T> data, ReduceOp op) {
     return reduction(Collective.EXCLUSIVE_SCAN, data, data, op, 0);
+  }
+
+  /** Starts {@link Communicator#exclusiveScan(DeviceBuffer, DeviceBuffer, ReduceOp)}. */
+  public <T> Request exclusiveScan(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
+    return reduction(Collective.EXCLUSIVE_SCAN, in, out, op, 0);
   }
 
   /** Starts {@link Communicator#barrier}. */
@@ -341,7 +391,7 @@ public final class AsyncCommunicator {
       @Nullable DeviceBuffer<T> out,
       ReduceOp op,
       int root) {
-    Arguments.operator(collective, op, Buffer.of(in, "in").type());
+    arguments.operator(collective, op, Buffer.of(in, "in"));
     return request(arguments.operation(collective, in, out, op, root));
   }
 

@@ -132,7 +132,13 @@ public final class CallRecorder {
 
   /** Records {@link Communicator#allGather(DeviceBuffer, DeviceBuffer, long[])}. */
   public <T> void allGather(DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts) {
-    add(composites.withCounts(Collective.ALL_GATHER, in, out, counts, null, 0));
+    add(composites.withCounts(Collective.ALL_GATHER, in, out, counts, 0));
+  }
+
+  /** Records {@link Communicator#allGather(DeviceBuffer, DeviceBuffer, long[], long[])}. */
+  public <T> void allGather(
+      DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, long[] offsets) {
+    add(composites.withOffsets(Collective.ALL_GATHER, in, out, counts, offsets, 0));
   }
 
   /** Records {@link Communicator#reduceScatter(DeviceBuffer, DeviceBuffer, ReduceOp)}. */
@@ -143,8 +149,7 @@ public final class CallRecorder {
   /** Records {@link Communicator#reduceScatter(DeviceBuffer, DeviceBuffer, long[], ReduceOp)}. */
   public <T> void reduceScatter(
       DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, ReduceOp op) {
-    Arguments.operator(Collective.REDUCE_SCATTER, op, Buffer.of(in, "in").type());
-    add(composites.withCounts(Collective.REDUCE_SCATTER, in, out, counts, op, 0));
+    add(composites.reduceScatter(in, out, counts, op));
   }
 
   /** Records {@link Communicator#allToAll(DeviceBuffer, DeviceBuffer)}. */
@@ -158,6 +163,20 @@ public final class CallRecorder {
     add(composites.allToAll(in, sendCounts, out, receiveCounts));
   }
 
+  /**
+   * Records {@link Communicator#allToAll(DeviceBuffer, long[], long[], DeviceBuffer, long[],
+   * long[])}.
+   */
+  public <T> void allToAll(
+      DeviceBuffer<T> in,
+      long[] sendCounts,
+      long[] sendOffsets,
+      DeviceBuffer<T> out,
+      long[] receiveCounts,
+      long[] receiveOffsets) {
+    add(composites.allToAll(in, sendCounts, sendOffsets, out, receiveCounts, receiveOffsets));
+  }
+
   /** Records {@link Communicator#gather(DeviceBuffer, DeviceBuffer, int)}. */
   public <T> void gather(DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, int root) {
     add(arguments.operation(Collective.GATHER, in, out, null, root));
@@ -166,7 +185,17 @@ public final class CallRecorder {
   /** Records {@link Communicator#gather(DeviceBuffer, DeviceBuffer, long[], int)}. */
   public <T> void gather(
       DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, long @Nullable [] counts, int root) {
-    add(composites.withCounts(Collective.GATHER, in, out, counts, null, root));
+    add(composites.withCounts(Collective.GATHER, in, out, counts, root));
+  }
+
+  /** Records {@link Communicator#gather(DeviceBuffer, DeviceBuffer, long[], long[], int)}. */
+  public <T> void gather(
+      DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      long @Nullable [] counts,
+      long @Nullable [] offsets,
+      int root) {
+    add(composites.withOffsets(Collective.GATHER, in, out, counts, offsets, root));
   }
 
   /** Records {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, int)}. */
@@ -177,7 +206,17 @@ public final class CallRecorder {
   /** Records {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, long[], int)}. */
   public <T> void scatter(
       @Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, long @Nullable [] counts, int root) {
-    add(composites.withCounts(Collective.SCATTER, in, out, counts, null, root));
+    add(composites.withCounts(Collective.SCATTER, in, out, counts, root));
+  }
+
+  /** Records {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, long[], long[], int)}. */
+  public <T> void scatter(
+      @Nullable DeviceBuffer<T> in,
+      DeviceBuffer<T> out,
+      long @Nullable [] counts,
+      long @Nullable [] offsets,
+      int root) {
+    add(composites.withOffsets(Collective.SCATTER, in, out, counts, offsets, root));
   }
 
   /** Records {@link Communicator#scan(DeviceBuffer, ReduceOp)}. */
@@ -185,9 +224,19 @@ public final class CallRecorder {
     reduction(Collective.SCAN, data, data, op, 0);
   }
 
+  /** Records {@link Communicator#scan(DeviceBuffer, DeviceBuffer, ReduceOp)}. */
+  public <T> void scan(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
+    reduction(Collective.SCAN, in, out, op, 0);
+  }
+
   /** Records {@link Communicator#exclusiveScan(DeviceBuffer, ReduceOp)}. */
   public <T> void exclusiveScan(DeviceBuffer<T> data, ReduceOp op) {
     reduction(Collective.EXCLUSIVE_SCAN, data, data, op, 0);
+  }
+
+  /** Records {@link Communicator#exclusiveScan(DeviceBuffer, DeviceBuffer, ReduceOp)}. */
+  public <T> void exclusiveScan(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
+    reduction(Collective.EXCLUSIVE_SCAN, in, out, op, 0);
   }
 
   /** Records {@link Communicator#barrier}. */
@@ -233,7 +282,7 @@ public final class CallRecorder {
       @Nullable DeviceBuffer<T> out,
       ReduceOp op,
       int root) {
-    Arguments.operator(collective, op, Buffer.of(in, "in").type());
+    arguments.operator(collective, op, Buffer.of(in, "in"));
     add(arguments.operation(collective, in, out, op, root));
   }
 

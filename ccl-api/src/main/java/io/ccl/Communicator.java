@@ -6,7 +6,6 @@ import io.ccl.internal.Engine;
 import io.ccl.internal.Messages;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Shards;
-import io.ccl.internal.Transfer;
 import io.ccl.internal.Transfer.Fit;
 import io.ccl.spi.Collective;
 import java.nio.file.Path;
@@ -29,13 +28,14 @@ import org.jspecify.annotations.Nullable;
  *
  * <p><b>Failure.</b> Bad arguments get the JDK's usual exceptions before anything is sent, and
  * leave the communicator usable. Ranks that disagree get a {@link MismatchException}; a rank that
- * only * sends may learn of it at its next call or at {@link #close}. Every wait has a deadline.
+ * only sends may learn of it at its next call or at {@link #close}. Every wait has a deadline.
  * After a {@link CclException} from a call that communicates, the communicator stays failed and has
  * stopped touching the caller's buffers, and the outputs of unfinished calls are undefined.
  *
  * <p><b>Threads.</b> Calls run in the order made, from one thread at a time. {@link #allocate},
  * {@link #abort} and {@link #close} may come from any thread. An interrupt during a wait aborts.
- * Different communicators work concurrently.
+ * Different communicators work concurrently. {@link Messaging#allowConcurrentCalls} lets several
+ * threads send and receive at once.
  */
 public final class Communicator implements AutoCloseable {
   /** As the source of a receive, matches any rank. */
@@ -50,6 +50,7 @@ public final class Communicator implements AutoCloseable {
   private final Messages messages;
   private final Transfers transfers;
   private final AsyncCommunicator async;
+  private final Messaging messaging;
   private final ArrayViews arrays = new ArrayViews();
 
   Communicator(Engine engine) {
@@ -59,6 +60,7 @@ public final class Communicator implements AutoCloseable {
     this.messages = engine.messages();
     this.transfers = new Transfers(messages, arguments, true);
     this.async = new AsyncCommunicator(engine, arguments);
+    this.messaging = new Messaging(messages, arguments, engine.size());
   }
 
   /** Returns this rank's number, from 0. */
@@ -249,10 +251,22 @@ public final class Communicator implements AutoCloseable {
 
   /**
    * As {@link #allGather(DeviceBuffer, DeviceBuffer)}, where block i has {@code counts[i]}
-   * elements. In all calls with counts, the blocks lie end to end and fill their buffer.
+   * elements. In all calls with counts and no offsets, the blocks lie end to end and fill their
+   * buffer.
    */
   public <T> void allGather(DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts) {
-    run(composites.withCounts(Collective.ALL_GATHER, in, out, counts, null, 0));
+    run(composites.withCounts(Collective.ALL_GATHER, in, out, counts, 0));
+  }
+
+  /**
+   * As the form with counts, where block i starts at element {@code offsets[i]} of {@code out}. In
+   * all calls with offsets, the blocks may lie in any order and with gaps, which are left as they
+   * are. Blocks that are written must not overlap. Offsets concern this rank alone: other ranks may
+   * pass different ones, or use the form with counts.
+   */
+  public <T> void allGather(
+      DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, long[] offsets) {
+    run(composites.withOffsets(Collective.ALL_GATHER, in, out, counts, offsets, 0));
   }
 
   /**
@@ -278,8 +292,7 @@ public final class Communicator implements AutoCloseable {
   /** As the form without counts, where block i has {@code counts[i]} elements. */
   public <T> void reduceScatter(
       DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, ReduceOp op) {
-    Arguments.operator(Collective.REDUCE_SCATTER, op, Buffer.of(in, "in").type());
-    run(composites.withCounts(Collective.REDUCE_SCATTER, in, out, counts, op, 0));
+    run(composites.reduceScatter(in, out, counts, op));
   }
 
   /**
@@ -300,6 +313,20 @@ public final class Communicator implements AutoCloseable {
   }
 
   /**
+   * As the form with counts, where the block for rank j starts at element {@code sendOffsets[j]} of
+   * {@code in}, and the block from it at {@code receiveOffsets[j]} of {@code out}.
+   */
+  public <T> void allToAll(
+      DeviceBuffer<T> in,
+      long[] sendCounts,
+      long[] sendOffsets,
+      DeviceBuffer<T> out,
+      long[] receiveCounts,
+      long[] receiveOffsets) {
+    run(composites.allToAll(in, sendCounts, sendOffsets, out, receiveCounts, receiveOffsets));
+  }
+
+  /**
    * Sends the next {@code sendCounts[j]} elements to rank j, and returns what the ranks sent here.
    */
   public <T> Blocks<T> allToAllVariable(DeviceBuffer<T> in, long[] sendCounts) {
@@ -317,7 +344,17 @@ public final class Communicator implements AutoCloseable {
   /** As the form without counts, where block i has the root's {@code counts[i]} elements. */
   public <T> void gather(
       DeviceBuffer<T> in, @Nullable DeviceBuffer<T> out, long @Nullable [] counts, int root) {
-    run(composites.withCounts(Collective.GATHER, in, out, counts, null, root));
+    run(composites.withCounts(Collective.GATHER, in, out, counts, root));
+  }
+
+  /** As the form with counts, where block i starts at the root's {@code offsets[i]}. */
+  public <T> void gather(
+      DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      long @Nullable [] counts,
+      long @Nullable [] offsets,
+      int root) {
+    run(composites.withOffsets(Collective.GATHER, in, out, counts, offsets, root));
   }
 
   /** Gives the root every rank's {@code in}, of whatever length, and other ranks empty blocks. */
@@ -336,7 +373,17 @@ public final class Communicator implements AutoCloseable {
   /** As the form without counts, where block i has the root's {@code counts[i]} elements. */
   public <T> void scatter(
       @Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, long @Nullable [] counts, int root) {
-    run(composites.withCounts(Collective.SCATTER, in, out, counts, null, root));
+    run(composites.withCounts(Collective.SCATTER, in, out, counts, root));
+  }
+
+  /** As the form with counts, where block i starts at the root's {@code offsets[i]}. */
+  public <T> void scatter(
+      @Nullable DeviceBuffer<T> in,
+      DeviceBuffer<T> out,
+      long @Nullable [] counts,
+      long @Nullable [] offsets,
+      int root) {
+    run(composites.withOffsets(Collective.SCATTER, in, out, counts, offsets, root));
   }
 
   /**
@@ -354,12 +401,23 @@ public final class Communicator implements AutoCloseable {
     reduction(Collective.SCAN, data, data, op, 0);
   }
 
+  /** Gives rank i, in {@code out}, the reduction of {@code in} over ranks 0 to i. */
+  public <T> void scan(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
+    reduction(Collective.SCAN, in, out, op, 0);
+  }
+
   /**
    * Gives rank i the reduction over ranks 0 to i - 1, in place. Rank 0 gets the operator's
-   * identity, which for floating-point MIN and MAX is an infinity.
+   * identity, which for floating-point MIN and MAX is an infinity. With an operator from {@link
+   * ReduceOp#ofRecords}, which has no identity, rank 0 gets its own input.
    */
   public <T> void exclusiveScan(DeviceBuffer<T> data, ReduceOp op) {
     reduction(Collective.EXCLUSIVE_SCAN, data, data, op, 0);
+  }
+
+  /** As {@link #exclusiveScan(DeviceBuffer, ReduceOp)}, from {@code in} into {@code out}. */
+  public <T> void exclusiveScan(DeviceBuffer<T> in, DeviceBuffer<T> out, ReduceOp op) {
+    reduction(Collective.EXCLUSIVE_SCAN, in, out, op, 0);
   }
 
   /** Returns once all ranks have called it. */
@@ -375,13 +433,13 @@ public final class Communicator implements AutoCloseable {
   public <T> void send(DeviceBuffer<T> data, int destination, long tag) {
     arguments.rank(destination, "destination");
     if (!messages.trySend(Buffer.of(data, "data"), destination, tag)) {
-      runSend(transfers.send(data, destination, tag));
+      transfers.runSend(transfers.send(data, destination, tag));
     }
   }
 
   /** Sends buffers, end to end, as one message. The receiver may divide it differently. */
   public <T> void send(List<DeviceBuffer<T>> parts, int destination, long tag) {
-    runSend(transfers.send(parts, destination, tag));
+    transfers.runSend(transfers.send(parts, destination, tag));
   }
 
   /**
@@ -395,18 +453,12 @@ public final class Communicator implements AutoCloseable {
 
   /** Receives one message that fills these buffers, end to end. */
   public <T> Received receive(List<DeviceBuffer<T>> parts, int source, long tag) {
-    return runReceive(transfers.receive(parts, source, tag));
+    return transfers.runReceive(transfers.receive(parts, source, tag));
   }
 
   /** Receives a message of any length into a buffer that is allocated for it. */
   public <T> Message<T> receiveVariable(DataType<T> type, int source, long tag) {
-    Transfer transfer = transfers.receiveVariable(type, source, tag);
-    try {
-      messages.run(transfer);
-      return new Message<>(transfer);
-    } finally {
-      transfer.recycle();
-    }
+    return transfers.runVariable(transfers.receiveVariable(type, source, tag));
   }
 
   /**
@@ -423,7 +475,7 @@ public final class Communicator implements AutoCloseable {
    */
   public Received sendReceive(
       DeviceBuffer<?> in, int destination, DeviceBuffer<?> out, int source, long tag) {
-    return runReceive(transfers.sendReceive(in, destination, out, source, tag));
+    return transfers.runReceive(transfers.sendReceive(in, destination, out, source, tag));
   }
 
   /**
@@ -448,6 +500,17 @@ public final class Communicator implements AutoCloseable {
           "color is " + color + ", but must be 0 or more, or NO_COLOR");
     }
     return Optional.ofNullable(engine.split(color, key, "split")).map(Communicator::new);
+  }
+
+  /**
+   * Makes a communicator of some ranks, numbered in the order of the list. Those ranks alone call
+   * it, with equal lists, while the others go on with their work. The child is like one from {@link
+   * #split}. If a listed rank does not call it in time, this communicator fails.
+   *
+   * @throws IllegalArgumentException if the list repeats a rank, or lacks this one
+   */
+  public Communicator subgroup(List<Integer> ranks) {
+    return new Communicator(engine.subgroup(arguments.members(ranks)));
   }
 
   /** Makes a communicator of the same ranks whose traffic is separate. All ranks call it. */
@@ -502,6 +565,11 @@ public final class Communicator implements AutoCloseable {
   /** Returns the non-blocking forms of these calls. */
   public AsyncCommunicator async() {
     return async;
+  }
+
+  /** Returns the further point-to-point calls: any tag, probes and synchronous sends. */
+  public Messaging messages() {
+    return messaging;
   }
 
   /** Returns what the last blocking call did. {@link Request#stats} serves non-blocking ones. */
@@ -559,31 +627,14 @@ public final class Communicator implements AutoCloseable {
     return "Communicator[rank " + rank() + " of " + size() + ", " + backend() + "]";
   }
 
-  private void runSend(Transfer transfer) {
-    try {
-      messages.run(transfer);
-    } finally {
-      transfer.recycle();
-    }
-  }
-
   private Received runReceive(DeviceBuffer<?> room, Fit fit, int source, long tag) {
     long count =
         source >= 0 && source < size()
             ? messages.tryReceive(Buffer.of(room, "data"), fit == Fit.EXACT, source, tag)
             : Messages.DECLINED;
     return count != Messages.DECLINED
-        ? new Received(source, tag, count)
-        : runReceive(transfers.receive(room, fit, source, tag));
-  }
-
-  private Received runReceive(Transfer transfer) {
-    try {
-      messages.run(transfer);
-      return new Received(transfer);
-    } finally {
-      transfer.recycle();
-    }
+        ? new Received(source, tag, room.type(), count)
+        : transfers.runReceive(transfers.receive(room, fit, source, tag));
   }
 
   private long scalar(DataType<?> type, long bits, ReduceOp op) {
@@ -610,7 +661,7 @@ public final class Communicator implements AutoCloseable {
       @Nullable DeviceBuffer<T> out,
       ReduceOp op,
       int root) {
-    Arguments.operator(collective, op, Buffer.of(in, "in").type());
+    arguments.operator(collective, op, Buffer.of(in, "in"));
     checked(collective, in, out, op, root);
   }
 

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class CompositeOperations {
   private final int rank;
-  private final int size;
+  private final BlockChecks blocks;
   private final Arguments arguments;
   private final BufferLists lists = new BufferLists();
   private final @Nullable Operation<@Nullable Void> reusable;
@@ -27,7 +27,7 @@ final class CompositeOperations {
   /** If {@code blocking}, the caller passes each operation to {@link #recycle} once it has run. */
   CompositeOperations(Engine engine, Arguments arguments, boolean blocking) {
     this.rank = engine.rank();
-    this.size = engine.size();
+    this.blocks = new BlockChecks(rank, engine.size());
     this.arguments = arguments;
     this.reusable = blocking ? new Operation<>() : null;
   }
@@ -52,47 +52,96 @@ final class CompositeOperations {
       @Nullable DeviceBuffer<T> in,
       @Nullable DeviceBuffer<T> out,
       long @Nullable [] counts,
-      @Nullable ReduceOp op,
       int root) {
-    Buffer<T> input = arguments.input(collective, in, root);
-    Buffer<T> output = arguments.output(collective, out, root);
-    long[] checked =
-        input == null || output == null ? null : checkCounts(collective, input, output, counts);
-    var operation = acquire().set(Kind.WITH_COUNTS, collective, input, output, op, root);
-    operation.counts = checked;
+    return uneven(collective, in, out, counts, null, false, root);
+  }
+
+  <T> Operation<@Nullable Void> withOffsets(
+      Collective collective,
+      @Nullable DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      long @Nullable [] counts,
+      long @Nullable [] offsets,
+      int root) {
+    return uneven(collective, in, out, counts, offsets, true, root);
+  }
+
+  <T> Operation<@Nullable Void> reduceScatter(
+      DeviceBuffer<T> in, DeviceBuffer<T> out, long[] counts, ReduceOp op) {
+    Arguments.checkType(Collective.REDUCE_SCATTER, op, Buffer.of(in, "in").type());
+    for (long count : Objects.requireNonNull(counts, "counts")) {
+      Arguments.wholeRecords(op, count);
+    }
+    var operation = withCounts(Collective.REDUCE_SCATTER, in, out, counts, 0);
+    operation.op = op;
     return operation;
   }
 
-  private long[] checkCounts(
-      Collective collective, Buffer<?> in, Buffer<?> out, long @Nullable [] counts) {
-    boolean gathers = collective == Collective.ALL_GATHER || collective == Collective.GATHER;
-    Buffer<?> own = gathers ? in : out;
-    Buffer<?> whole = gathers ? out : in;
-    String call = collective.methodName();
-    long[] checked = divide(call, counts, "counts", whole, gathers ? "out" : "in");
-    if (own.count() != checked[rank]) {
-      throw new IllegalArgumentException(
-          "%s: %s has %d elements, but counts[%d], this rank's, is %d"
-              .formatted(call, gathers ? "in" : "out", own.count(), rank, checked[rank]));
+  private <T> Operation<@Nullable Void> uneven(
+      Collective collective,
+      @Nullable DeviceBuffer<T> in,
+      @Nullable DeviceBuffer<T> out,
+      long @Nullable [] counts,
+      long @Nullable [] offsets,
+      boolean hasOffsets,
+      int root) {
+    Buffer<T> input = arguments.input(collective, in, root);
+    Buffer<T> output = arguments.output(collective, out, root);
+    if (input == null || output == null) {
+      return acquire().set(Kind.WITH_COUNTS, collective, input, output, null, root);
     }
-    long offset = 0;
-    for (int i = 0; i < rank; i++) {
-      offset += checked[i];
-    }
-    Arguments.disjointOrAt(own, whole, offset);
-    return checked;
+    blocks.check(
+        collective,
+        input,
+        output,
+        Objects.requireNonNull(counts, "counts"),
+        hasOffsets ? Objects.requireNonNull(offsets, "offsets") : null);
+    var operation = acquire().set(Kind.WITH_COUNTS, collective, input, output, null, root);
+    operation.counts = counts;
+    operation.offsets = offsets;
+    return operation;
   }
 
   <T> Operation<@Nullable Void> allToAll(
       DeviceBuffer<T> in, long[] sendCounts, DeviceBuffer<T> out, long[] receiveCounts) {
     Buffer<T> input = Buffer.of(in, "in");
     Buffer<T> output = Buffer.of(out, "out");
-    Arguments.sameType(input, output);
-    divide("allToAll", sendCounts, "sendCounts", input, "in");
-    divide("allToAll", receiveCounts, "receiveCounts", output, "out");
-    disjoint("allToAll with counts", input, "in", output, "out");
+    blocks.divide("allToAll", sendCounts, "sendCounts", input, "in");
+    blocks.divide("allToAll", receiveCounts, "receiveCounts", output, "out");
+    return exchange(input, sendCounts, output, receiveCounts);
+  }
+
+  <T> Operation<@Nullable Void> allToAll(
+      DeviceBuffer<T> in,
+      long[] sendCounts,
+      long[] sendOffsets,
+      DeviceBuffer<T> out,
+      long[] receiveCounts,
+      long[] receiveOffsets) {
+    Buffer<T> input = Buffer.of(in, "in");
+    Buffer<T> output = Buffer.of(out, "out");
+    blocks.place("allToAll", sendCounts, "sendCounts", sendOffsets, "sendOffsets", input, "in");
+    blocks.place(
+        "allToAll",
+        receiveCounts,
+        "receiveCounts",
+        receiveOffsets,
+        "receiveOffsets",
+        output,
+        "out");
+    BlockChecks.refuseOverlap("allToAll", receiveCounts, receiveOffsets);
+    var operation = exchange(input, sendCounts, output, receiveCounts);
+    operation.offsets = sendOffsets;
+    operation.receiveOffsets = receiveOffsets;
+    return operation;
+  }
+
+  private Operation<@Nullable Void> exchange(
+      Buffer<?> in, long[] sendCounts, Buffer<?> out, long[] receiveCounts) {
+    Arguments.sameType(in, out);
+    disjoint("allToAll with counts", in, "in", out, "out");
     var operation =
-        acquire().set(Kind.ALL_TO_ALL_WITH_COUNTS, Collective.ALL_TO_ALL, input, output, null, 0);
+        acquire().set(Kind.ALL_TO_ALL_WITH_COUNTS, Collective.ALL_TO_ALL, in, out, null, 0);
     operation.counts = sendCounts;
     operation.receiveCounts = receiveCounts;
     return operation;
@@ -101,7 +150,7 @@ final class CompositeOperations {
   <T> Operation<ReceivedBlocks<T>> allToAllVariable(DeviceBuffer<T> in, long[] sendCounts) {
     Buffer<T> input = Buffer.of(in, "in");
     Operation<ReceivedBlocks<T>> operation = new Operation<>();
-    operation.counts = divide("allToAllVariable", sendCounts, "sendCounts", input, "in");
+    operation.counts = blocks.divide("allToAllVariable", sendCounts, "sendCounts", input, "in");
     return operation.set(Kind.ALL_TO_ALL_VARIABLE, Collective.ALL_TO_ALL, input, null, null, 0);
   }
 
@@ -122,7 +171,7 @@ final class CompositeOperations {
         throw new IllegalArgumentException(
             "scatterVariable: in holds " + input.type() + ", but type is " + type);
       }
-      operation.counts = divide("scatterVariable", counts, "counts", input, "in");
+      operation.counts = blocks.divide("scatterVariable", counts, "counts", input, "in");
     }
     return operation.set(Kind.SCATTER_VARIABLE, Collective.SCATTER, input, null, null, root);
   }
@@ -244,34 +293,6 @@ final class CompositeOperations {
               .formatted(values.count(), locations.count()));
     }
     disjoint("allReduceWithLocation", values, "values", locations, "locations");
-  }
-
-  /** Checks that the counts divide a buffer among the ranks, with nothing left over. */
-  private long[] divide(
-      String call, long @Nullable [] given, String name, Buffer<?> whole, String wholeName) {
-    long[] counts = Objects.requireNonNull(given, name);
-    if (counts.length != size) {
-      throw new IllegalArgumentException(
-          "%s: %s has %d entries, but needs one for each of the %d ranks"
-              .formatted(call, name, counts.length, size));
-    }
-    long sum = 0;
-    for (int i = 0; i < size; i++) {
-      if (counts[i] < 0) {
-        throw new IllegalArgumentException(
-            "%s: %s[%d] is %d, but must not be negative".formatted(call, name, i, counts[i]));
-      }
-      sum += counts[i];
-      if (sum < 0) {
-        throw new IllegalArgumentException("%s: %s add up to 2^63 or more".formatted(call, name));
-      }
-    }
-    if (sum != whole.count()) {
-      throw new IllegalArgumentException(
-          "%s: %s add up to %d, but %s has %d elements: pass a slice to use a part of it"
-              .formatted(call, name, sum, wholeName, whole.count()));
-    }
-    return counts;
   }
 
   private static void disjoint(

@@ -2,18 +2,21 @@ package io.ccl;
 
 import io.ccl.internal.Transfer;
 
-/** The envelope of a message that has arrived. */
-public sealed class Received permits Message {
-  private final int source;
+/** The envelope of a message that has arrived, which a receive or a probe returns. */
+public sealed class Received permits Message, ClaimedMessage {
+  // Two narrow fields keep the object, which every receive allocates, at 32 bytes.
+  private final char source;
+  private final byte typeCode;
   private final long tag;
   private final long count;
 
   Received(Transfer done) {
-    this(done.source, done.receive.tag, done.count);
+    this(done.source, done.tag, done.receive.type, done.count);
   }
 
-  Received(int source, long tag, long count) {
-    this.source = source;
+  Received(int source, long tag, DataType<?> type, long count) {
+    this.typeCode = (byte) type.code();
+    this.source = (char) source;
     this.tag = tag;
     this.count = count;
   }
@@ -28,7 +31,12 @@ public sealed class Received permits Message {
     return tag;
   }
 
-  /** Returns the number of elements in it. */
+  /** Returns the type of its elements. */
+  public final DataType<?> type() {
+    return DataType.values().get(typeCode);
+  }
+
+  /** Returns the number of elements that were sent. */
   public final long count() {
     return count;
   }

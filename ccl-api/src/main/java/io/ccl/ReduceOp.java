@@ -39,6 +39,10 @@ public final class ReduceOp {
   private static final List<ReduceOp> VALUES = List.of(SUM, PRODUCT, MIN, MAX, AVG, AND, OR, XOR);
   private static final int SCALED_SUM_CODE = 8;
   private static final int USER_CODE = 9;
+  private static final int MAX_RECORD_LENGTH = 1 << 24;
+
+  /** What {@link #ofRecords} was given. */
+  private record Records<A>(Class<A> arrayClass, int length, RecordOperator<A> function) {}
 
   private final int code;
   private final String name;
@@ -47,6 +51,8 @@ public final class ReduceOp {
   private final boolean commutative;
   private final @Nullable LongBinaryOperator integers;
   private final @Nullable DoubleBinaryOperator floats;
+  private final @Nullable Records<?> records;
+  private final int recordLength;
 
   private ReduceOp(
       int code,
@@ -55,7 +61,8 @@ public final class ReduceOp {
       double factor,
       boolean commutative,
       @Nullable LongBinaryOperator integers,
-      @Nullable DoubleBinaryOperator floats) {
+      @Nullable DoubleBinaryOperator floats,
+      @Nullable Records<?> records) {
     this.code = code;
     this.name = name;
     this.combiner = combiner == null ? this : combiner;
@@ -63,10 +70,12 @@ public final class ReduceOp {
     this.commutative = commutative;
     this.integers = integers;
     this.floats = floats;
+    this.records = records;
+    this.recordLength = records == null ? 1 : records.length;
   }
 
   private static ReduceOp builtIn(int code, String name, @Nullable ReduceOp combiner) {
-    return new ReduceOp(code, name, combiner, 1, true, null, null);
+    return new ReduceOp(code, name, combiner, 1, true, null, null, null);
   }
 
   /** Returns the operators that are constants of this class. Later releases may add more. */
@@ -85,7 +94,7 @@ public final class ReduceOp {
       throw new IllegalArgumentException("the factor is " + factor + ", but must be finite");
     }
     return new ReduceOp(
-        SCALED_SUM_CODE, "scaledSum(" + factor + ")", SUM, factor, true, null, null);
+        SCALED_SUM_CODE, "scaledSum(" + factor + ")", SUM, factor, true, null, null, null);
   }
 
   /**
@@ -96,7 +105,7 @@ public final class ReduceOp {
    */
   public static ReduceOp ofIntegers(String name, LongBinaryOperator function) {
     return new ReduceOp(
-        USER_CODE, userName(name), null, 1, false, Objects.requireNonNull(function), null);
+        USER_CODE, userName(name), null, 1, false, Objects.requireNonNull(function), null, null);
   }
 
   /**
@@ -105,7 +114,52 @@ public final class ReduceOp {
    */
   public static ReduceOp ofFloatingPoint(String name, DoubleBinaryOperator function) {
     return new ReduceOp(
-        USER_CODE, userName(name), null, 1, false, null, Objects.requireNonNull(function));
+        USER_CODE, userName(name), null, 1, false, null, Objects.requireNonNull(function), null);
+  }
+
+  /**
+   * Returns the caller's own operator on records of {@code recordLength} elements, such as pairs or
+   * 2x2 matrices. One call of the function combines many records, so it runs at the speed of its
+   * own loop, and no record is ever split between two calls. Ranks are folded from the left in rank
+   * order, so it need be neither commutative nor associative. It runs on the host, on any thread,
+   * and its result must depend on its arguments alone.
+   *
+   * <p>Every block of a call must be a whole number of records. The calls that divide their data
+   * themselves, which are the bucketed, sharded and scalar ones, take only records of one element.
+   *
+   * @param arrayClass {@code float[]} for FLOAT32, {@code double[]} for FLOAT64, and for any other
+   *     type the array of integers of its width, which holds the elements' bits
+   * @param recordLength from 1 to 2^24
+   */
+  public static <A> ReduceOp ofRecords(
+      String name, Class<A> arrayClass, int recordLength, RecordOperator<A> function) {
+    if (DataType.values().stream().noneMatch(type -> arrayClassOf(type) == arrayClass)) {
+      throw new IllegalArgumentException(
+          "records are arrays of byte, short, int, long, float or double, not "
+              + arrayClass.getSimpleName());
+    }
+    if (recordLength < 1 || recordLength > MAX_RECORD_LENGTH) {
+      throw new IllegalArgumentException(
+          "recordLength is " + recordLength + ", but must be from 1 to " + MAX_RECORD_LENGTH);
+    }
+    return new ReduceOp(
+        USER_CODE,
+        userName(name) + " on " + arrayClass.getComponentType() + "[" + recordLength + "]",
+        null,
+        1,
+        false,
+        null,
+        null,
+        new Records<>(arrayClass, recordLength, Objects.requireNonNull(function)));
+  }
+
+  private static Class<?> arrayClassOf(DataType<?> type) {
+    return switch (type.byteSize()) {
+      case 1 -> byte[].class;
+      case 2 -> short[].class;
+      case 4 -> type.isFloatingPoint() ? float[].class : int[].class;
+      default -> type.isFloatingPoint() ? double[].class : long[].class;
+    };
   }
 
   private static String userName(String name) {
@@ -118,12 +172,12 @@ public final class ReduceOp {
 
   /**
    * Returns this operator declared commutative and associative, so that any algorithm may fold it
-   * in any order. Built-in operators already are.
+   * in any order. Built-in operators already are. Records are still folded in rank order.
    */
   public ReduceOp commutative() {
     return commutative
         ? this
-        : new ReduceOp(code, "commutative " + name, null, 1, true, integers, floats);
+        : new ReduceOp(code, "commutative " + name, null, 1, true, integers, floats, records);
   }
 
   /** Returns whether ranks may be folded in any order. */
@@ -138,9 +192,20 @@ public final class ReduceOp {
 
   /** Returns whether this operator is defined for a type. */
   public boolean supports(DataType<?> type) {
+    if (records != null) {
+      return records.arrayClass == arrayClassOf(type);
+    }
     return type.isFloatingPoint()
         ? !(this == AND || this == OR || this == XOR || integers != null)
         : type.isInteger() && !(code == SCALED_SUM_CODE || floats != null);
+  }
+
+  /** Says which types it takes, given one that it does not. */
+  String typesTaken(DataType<?> refused) {
+    if (records != null) {
+      return "types whose elements fit a " + records.arrayClass.getSimpleName();
+    }
+    return refused.isFloatingPoint() ? "integer types" : "floating-point types";
   }
 
   /**
@@ -181,6 +246,16 @@ public final class ReduceOp {
   /** Returns the function given to {@link #ofFloatingPoint}, or null for any other operator. */
   public @Nullable DoubleBinaryOperator floatingPointFunction() {
     return floats;
+  }
+
+  /** Returns the record length given to {@link #ofRecords}, and 1 for any other operator. */
+  public int recordLength() {
+    return recordLength;
+  }
+
+  /** Returns the function given to {@link #ofRecords}, or null for any other operator. */
+  public @Nullable RecordOperator<?> recordFunction() {
+    return records == null ? null : records.function;
   }
 
   @Override

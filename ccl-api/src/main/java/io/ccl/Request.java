@@ -2,7 +2,10 @@ package io.ccl;
 
 import io.ccl.internal.Pending;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
+import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -46,8 +49,55 @@ public sealed class Request permits ValueRequest {
   }
 
   /**
+   * Waits until at least one is done, and returns the lowest index of those that are. It throws no
+   * request's failure; {@link #await()} then tells how that one ended. The time counts toward the
+   * timeout of each, and the requests may belong to different communicators.
+   *
+   * @throws IllegalArgumentException if the list is empty
+   */
+  public static int awaitAny(List<? extends Request> requests) {
+    if (requests.isEmpty()) {
+      throw new IllegalArgumentException("awaitAny needs at least one request");
+    }
+    List<Pending<?>> calls = new ArrayList<>(requests.size());
+    for (Request request : requests) {
+      calls.add(request.pending);
+    }
+    return calls.getFirst().awaitAny(calls);
+  }
+
+  /** Returns the index of the first request that {@link #isDone}, if any is. It does not wait. */
+  public static OptionalInt pollAny(List<? extends Request> requests) {
+    int index = 0;
+    for (Request request : requests) {
+      if (request.isDone()) {
+        return OptionalInt.of(index);
+      }
+      index++;
+    }
+    return OptionalInt.empty();
+  }
+
+  /**
+   * Withdraws a receive that no message has matched. The request is then done, its buffer is
+   * unchanged and free, and the communicator stays usable. Any other call goes on as before: a
+   * receive that has been matched, a send, a {@code sendReceive} or a collective.
+   *
+   * @return whether the request is now cancelled
+   */
+  public final boolean cancel() {
+    return pending.cancel();
+  }
+
+  /** Returns whether {@link #cancel} has withdrawn the call. */
+  public final boolean isCancelled() {
+    return pending.isCancelled();
+  }
+
+  /**
    * Waits until the call is done and its result usable.
    *
+   * @throws java.util.concurrent.CancellationException if it was cancelled
    * @throws CclException if it failed
    */
   public final void await() {

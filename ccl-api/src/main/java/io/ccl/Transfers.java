@@ -10,7 +10,10 @@ import java.util.List;
 import java.util.Objects;
 import java.util.RandomAccess;
 
-/** Checks the arguments of a point-to-point call, and turns them into a transfer. */
+/**
+ * Checks the arguments of a point-to-point call and turns them into a transfer, and runs the
+ * transfers of blocking calls.
+ */
 final class Transfers {
   /** Up to this many buffers are compared in pairs, which allocates nothing. */
   private static final int FEW_PARTS = 16;
@@ -39,6 +42,38 @@ final class Transfers {
     List<DeviceBuffer<T>> checked = check(parts);
     Transfer transfer = messages.newTransfer(blocking);
     fill(transfer.send, checked, destination, tag);
+    return transfer;
+  }
+
+  Transfer sendSynchronous(DeviceBuffer<?> data, int destination, long tag) {
+    Transfer transfer = send(data, destination, tag);
+    transfer.synchronous = true;
+    return transfer;
+  }
+
+  Transfer receive(DeviceBuffer<?> data, Fit fit, MessageSelector selector) {
+    selector.checkUsableOn(messages);
+    Transfer transfer = receive(data, fit, selector.source(), selector.tag());
+    selector.applyTo(transfer);
+    return transfer;
+  }
+
+  Transfer receiveVariable(DataType<?> type, MessageSelector selector) {
+    selector.checkUsableOn(messages);
+    Transfer transfer = receiveVariable(type, selector.source(), selector.tag());
+    selector.applyTo(transfer);
+    return transfer;
+  }
+
+  Transfer probe(MessageSelector selector, Fit fit, boolean waits) {
+    if (selector.isClaim()) {
+      throw new IllegalArgumentException(
+          "a claimed message cannot be probed: its ClaimedMessage has the envelope");
+    }
+    Transfer transfer = newReceive(fit, selector.source());
+    transfer.receive.set(DataType.UINT8, selector.source(), selector.tag());
+    transfer.waits = waits;
+    selector.applyTo(transfer);
     return transfer;
   }
 
@@ -78,6 +113,32 @@ final class Transfers {
     transfer.send.set(input.type(), destination, tag);
     transfer.send.add(input);
     return transfer;
+  }
+
+  void runSend(Transfer transfer) {
+    try {
+      messages.run(transfer);
+    } finally {
+      transfer.recycle();
+    }
+  }
+
+  Received runReceive(Transfer transfer) {
+    try {
+      messages.run(transfer);
+      return new Received(transfer);
+    } finally {
+      transfer.recycle();
+    }
+  }
+
+  <T> Message<T> runVariable(Transfer transfer) {
+    try {
+      messages.run(transfer);
+      return new Message<>(transfer);
+    } finally {
+      transfer.recycle();
+    }
   }
 
   private Transfer newReceive(Fit fit, int source) {

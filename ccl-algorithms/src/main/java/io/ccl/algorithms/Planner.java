@@ -53,9 +53,12 @@ public final class Planner {
   /** Returns this rank's part in a call whose arguments have been checked. */
   public Plan plan(Shape shape) {
     Collective collective = shape.collective();
-    BlockLayout blocks = blocks(shape);
-    long bytes = blocks.longest() * shape.type().byteSize();
     ReduceOp op = shape.op();
+    // The call is planned with a record as its element, so that no step can split one.
+    int recordLength = op == null ? 1 : op.recordLength();
+    long recordBytes = (long) recordLength * shape.type().byteSize();
+    BlockLayout blocks = blocks(shape, recordLength);
+    long bytes = blocks.longest() * recordBytes;
     CallSpec call =
         new CallSpec(
             collective,
@@ -70,22 +73,31 @@ public final class Planner {
             algorithm.shards(call),
             algorithm.scratchTiles(call),
             algorithm.copiesOnce(call),
-            shape.type());
-    return tiled(algorithm, call, blocks, blocks, aliasing(shape, blocks), tileCount);
+            recordBytes);
+    Plan plan = tiled(algorithm, call, blocks, blocks, aliasing(shape, blocks), tileCount);
+    return recordLength == 1 ? plan : plan.scaled(recordLength);
   }
 
   /**
    * Returns this rank's part in an all-to-all with a count for each peer. The input and the output
-   * are disjoint, and their blocks lie end to end. Nothing is sent where a count is 0.
+   * are disjoint. Nothing is sent where a count is 0.
+   *
+   * @param sendOffsets where the blocks start, or empty if they lie end to end; likewise {@code
+   *     receiveOffsets}
    */
-  public Plan planExchange(DataType<?> type, long[] sendCounts, long[] receiveCounts) {
+  public Plan planExchange(
+      DataType<?> type,
+      long[] sendCounts,
+      long[] sendOffsets,
+      long[] receiveCounts,
+      long[] receiveOffsets) {
     return tiled(
         selection.chooseExchange(topology),
         new CallSpec(Collective.ALL_TO_ALL, placement, 0, FoldOrder.ANY_ORDER, false, false),
-        new BlockLayout(sendCounts),
-        new BlockLayout(receiveCounts),
+        layout(sendCounts, sendOffsets),
+        layout(receiveCounts, receiveOffsets),
         new Aliasing(false, 0),
-        tileCount(1, 0, true, type));
+        tileCount(1, 0, true, type.byteSize()));
   }
 
   private Plan tiled(
@@ -118,23 +130,32 @@ public final class Planner {
     return new Plan(algorithm.label(), tileCount, schedules.toArray(new Schedule[0]), repeats);
   }
 
-  private long tileCount(int shards, long scratchTiles, boolean copiesOnce, DataType<?> type) {
+  private long tileCount(int shards, long scratchTiles, boolean copiesOnce, long elementBytes) {
     long bytes = DefaultTable.tileBytes(topology, placement.hosts(), shards, copiesOnce);
     if (scratchTiles > 0) {
       bytes = Math.min(bytes, DefaultTable.SCRATCH_BYTES / scratchTiles);
     }
-    long count = Math.clamp(bytes / type.byteSize(), 1, maxTileCount);
+    long count = Math.clamp(bytes / elementBytes, 1, maxTileCount);
     return count < TILE_ALIGNMENT ? count : count - count % TILE_ALIGNMENT;
   }
 
-  private BlockLayout blocks(Shape shape) {
+  private BlockLayout blocks(Shape shape, int recordLength) {
     long[] counts = new long[topology.size()];
     if (shape.collective() != Collective.BARRIER) {
       for (int r = 0; r < counts.length; r++) {
-        counts[r] = shape.counts().isEmpty() ? shape.count() : shape.counts().get(r);
+        counts[r] =
+            (shape.counts().isEmpty() ? shape.count() : shape.counts().get(r)) / recordLength;
       }
     }
-    return new BlockLayout(counts);
+    long[] offsets = new long[shape.offsets().size()];
+    for (int r = 0; r < offsets.length; r++) {
+      offsets[r] = shape.offsets().get(r);
+    }
+    return layout(counts, offsets);
+  }
+
+  private static BlockLayout layout(long[] counts, long[] offsets) {
+    return offsets.length == 0 ? new BlockLayout(counts) : new BlockLayout(counts, offsets);
   }
 
   private Aliasing aliasing(Shape shape, BlockLayout blocks) {

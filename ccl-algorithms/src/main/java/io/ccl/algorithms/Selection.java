@@ -59,7 +59,8 @@ public final class Selection {
     boolean smallFloat = ElementFormat.of(type).isSmallFloat();
     boolean inexact = op != ReduceOp.MIN && op != ReduceOp.MAX;
     boolean severalSteps = ranks > 2 || op.combiner() != op;
-    if (smallFloat && inexact && severalSteps) {
+    // A transport may deliver part of a record, so records are never reduced as they arrive.
+    if ((smallFloat && inexact && severalSteps) || op.recordFunction() != null) {
       return FoldOrder.AT_ONCE;
     }
     return reproducible || !op.isCommutative() ? FoldOrder.RANK_ORDER : FoldOrder.ANY_ORDER;

@@ -22,7 +22,9 @@ class AlgorithmLimitsTest {
     long[] counts = new long[ranks];
     Arrays.fill(counts, 3);
     Planner planner = new Planner(0, Layouts.hostsOf(8, ranks), Selection.of("", false, ""));
-    assertEquals(algorithm, planner.planExchange(DataType.INT8, counts, counts).algorithm());
+    assertEquals(
+        algorithm,
+        planner.planExchange(DataType.INT8, counts, new long[0], counts, new long[0]).algorithm());
   }
 
   @ParameterizedTest

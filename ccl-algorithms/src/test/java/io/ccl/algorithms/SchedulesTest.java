@@ -155,7 +155,7 @@ class SchedulesTest {
         long[] receives = Arrays.stream(counts).mapToLong(row -> row[to]).toArray();
         Plan plan =
             new Planner(rank, Layouts.oneHost(n), Selection.of(algorithm, false, ""), 3)
-                .planExchange(DataType.INT8, counts[rank], receives);
+                .planExchange(DataType.INT8, counts[rank], new long[0], receives, new long[0]);
         View input = Simulator.filled(Simulator.buffer(Arrays.stream(counts[rank]).sum()), rank);
         View output = Simulator.buffer(Arrays.stream(receives).sum());
         ranks[rank] = new SimulatedRank(rank, n, plan, input, output, false, false);

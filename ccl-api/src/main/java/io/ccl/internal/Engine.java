@@ -68,6 +68,9 @@ public interface Engine {
    */
   @Nullable Engine split(int color, int key, String method);
 
+  /** Makes a communicator of these ranks, which are distinct and include this one. */
+  Engine subgroup(List<Integer> ranks);
+
   /** Gives later calls a label for errors and warnings. The function counts those calls from 0. */
   void labelCalls(LongFunction<String> labels);
 

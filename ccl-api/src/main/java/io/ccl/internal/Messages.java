@@ -24,4 +24,7 @@ public interface Messages {
 
   /** Starts a non-blocking transfer, which is also the result. */
   Pending<Transfer> start(Transfer transfer);
+
+  /** Implements {@link io.ccl.Messaging#allowConcurrentCalls}. */
+  void allowConcurrentCalls();
 }

@@ -73,6 +73,11 @@ public final class Operation<R extends @Nullable Object> {
   public long bits;
   public long @Nullable [] counts;
   public long @Nullable [] receiveCounts;
+
+  // Where the blocks of counts and receiveCounts start. Null if they lie end to end.
+  public long @Nullable [] offsets;
+  public long @Nullable [] receiveOffsets;
+
   public byte @Nullable [] bytes;
   public @Nullable ShardStep<?> step;
   public @Nullable Compressor compressor;
@@ -140,6 +145,8 @@ public final class Operation<R extends @Nullable Object> {
   public void copyArrays() {
     counts = counts == null ? null : counts.clone();
     receiveCounts = receiveCounts == null ? null : receiveCounts.clone();
+    offsets = offsets == null ? null : offsets.clone();
+    receiveOffsets = receiveOffsets == null ? null : receiveOffsets.clone();
     bytes = bytes == null ? null : bytes.clone();
   }
 
@@ -151,6 +158,8 @@ public final class Operation<R extends @Nullable Object> {
     op = null;
     counts = null;
     receiveCounts = null;
+    offsets = null;
+    receiveOffsets = null;
     bytes = null;
     step = null;
     compressor = null;

@@ -1,5 +1,6 @@
 package io.ccl.internal;
 
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +17,14 @@ public interface Pending<V extends @Nullable Object> {
   boolean awaitEnd(long nanos);
 
   boolean isDone();
+
+  /** Waits until one of the calls, of which this is the first, has ended. Returns its index. */
+  int awaitAny(List<Pending<?>> calls);
+
+  /** Withdraws a receive that no message has matched, and returns whether it did. */
+  boolean cancel();
+
+  boolean isCancelled();
 
   /**
    * Returns a new future. Once the call has ended, a thread that ccl does not need completes it

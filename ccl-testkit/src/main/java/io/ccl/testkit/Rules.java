@@ -10,8 +10,10 @@ import io.ccl.testkit.transport.ReduceInPlaceRules;
 import io.ccl.testkit.world.AbortRules;
 import io.ccl.testkit.world.CollectiveRules;
 import io.ccl.testkit.world.DisagreementRules;
+import io.ccl.testkit.world.LayoutRules;
 import io.ccl.testkit.world.LifecycleRules;
 import io.ccl.testkit.world.MessageRules;
+import io.ccl.testkit.world.MessagingRules;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -27,7 +29,9 @@ final class Rules {
               ReduceInPlaceRules.amongAllRanks(),
               NativeRules.all(),
               CollectiveRules.all(),
+              LayoutRules.all(),
               MessageRules.all(),
+              MessagingRules.all(),
               DisagreementRules.all(),
               AbortRules.all(),
               LifecycleRules.all())

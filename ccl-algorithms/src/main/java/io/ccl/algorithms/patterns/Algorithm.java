@@ -166,7 +166,10 @@ public enum Algorithm {
     if (call.collective() == EXCLUSIVE_SCAN) {
       b.identity(tile.output());
     } else if (call.collective() != BARRIER) {
-      b.copy(tile.output(), tile.input());
+      // Only the buffer that has a block for each rank can have that block at an offset.
+      boolean gathers = call.collective() == ALL_GATHER || call.collective() == GATHER;
+      boolean scatters = call.collective() == SCATTER || call.collective() == REDUCE_SCATTER;
+      b.copy(scatters ? tile.output() : tile.output(0), gathers ? tile.input() : tile.input(0));
       b.finish(tile.output());
     }
   }

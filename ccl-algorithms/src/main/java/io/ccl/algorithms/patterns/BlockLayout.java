@@ -1,11 +1,17 @@
 package io.ccl.algorithms.patterns;
 
-/** The lengths and offsets of one block for each rank, laid end to end. */
+/** The lengths and offsets of one block for each rank. */
 public final class BlockLayout {
   private final long[] counts;
   private final long[] offsets;
 
-  /** Takes the elements in each rank's block. */
+  /** Takes the elements in each rank's block, and where each block starts. */
+  public BlockLayout(long[] counts, long[] offsets) {
+    this.counts = counts.clone();
+    this.offsets = offsets.clone();
+  }
+
+  /** Takes the elements in each rank's block, and lays the blocks end to end. */
   public BlockLayout(long[] counts) {
     this.counts = counts.clone();
     this.offsets = new long[counts.length];

@@ -24,6 +24,8 @@ import org.jspecify.annotations.Nullable;
  *     that ranks which planned the call differently can never use each other's data
  * @param soleRound the plan's only round, if it can take the short path: it needs no scratch
  *     memory, and its only local step, if any, is a copy that is independent of the transfers
+ * @param copiesInput whether it is a scan out of place. Scans are planned in place, so the input is
+ *     first copied to the output
  * @param shardedTiles for a direct all-reduce in place, one for each schedule
  */
 @SuppressWarnings("ArrayRecordComponent") // It is never compared.
@@ -38,6 +40,7 @@ record CachedPlan(
     boolean provesAgreement,
     long planHash,
     @Nullable Round soleRound,
+    boolean copiesInput,
     @Nullable ShardedTile @Nullable [] shardedTiles) {
   CachedPlan(
       Shape shape,
@@ -60,6 +63,10 @@ record CachedPlan(
         provesAgreement,
         plan == null ? 0 : Stamps.mix(plan.tileCount(), plan.algorithm()),
         plan == null ? null : soleRound(shape, plan),
+        !isBarrier
+            && !shape.inPlace()
+            && (shape.collective() == Collective.SCAN
+                || shape.collective() == Collective.EXCLUSIVE_SCAN),
         plan == null ? null : shardedTiles(shape, plan, ranks));
   }
 

@@ -65,6 +65,9 @@ public interface CallScope {
    */
   PlannedCollective plan(Operation<?> call, long[] agreedCounts);
 
+  /** Plans a call with counts as {@link #plan} does, and runs it once. */
+  void run(Operation<?> call, long[] agreedCounts);
+
   /** Runs a planned collective between {@link #begin} and {@link #end}. */
   void run(PlannedCollective planned);
 

@@ -187,14 +187,43 @@ public final class Collectives implements CallScope {
 
   @Override
   public PlannedCollective plan(Operation<?> call, long[] agreedCounts) {
+    return new PlannedCollective(cachedPlan(call, agreedCounts), call.in, call.out);
+  }
+
+  @Override
+  public void run(Operation<?> call, long[] agreedCounts) {
+    runPart(cachedPlan(call, agreedCounts), call.in, 0, call.out, 0);
+  }
+
+  private CachedPlan cachedPlan(Operation<?> call, long[] agreedCounts) {
     Buffer<?> in = call.in;
     Buffer<?> out = call.out;
     boolean inPlace = in != null && out != null && in.overlap(out);
-    CachedPlan plan =
-        in != null && call.counts != null && call.kind == Operation.Kind.ALL_TO_ALL_WITH_COUNTS
-            ? plans.exchange(in.type(), call.counts, agreedCounts)
-            : plan(call.collective, in, out, call.count, agreedCounts, call.op, call.root, inPlace);
-    return new PlannedCollective(plan, in, out);
+    return in != null && call.counts != null && call.kind == Operation.Kind.ALL_TO_ALL_WITH_COUNTS
+        ? plans.exchange(
+            in.type(),
+            call.counts,
+            orEndToEnd(call.offsets),
+            agreedCounts,
+            orEndToEnd(call.receiveOffsets))
+        : plans.get(
+            call.collective,
+            typeOf(in, out),
+            call.op,
+            agreedCounts.length == 0 ? call.count : 0,
+            agreedCounts,
+            orEndToEnd(call.offsets),
+            call.root,
+            inPlace);
+  }
+
+  private static long[] orEndToEnd(long @Nullable [] offsets) {
+    return offsets == null ? PlanCache.EVEN : offsets;
+  }
+
+  private static DataType<?> typeOf(@Nullable Buffer<?> in, @Nullable Buffer<?> out) {
+    Buffer<?> either = in == null ? out : in;
+    return either == null ? DataType.UINT8 : either.type();
   }
 
   @Override
@@ -216,15 +245,7 @@ public final class Collectives implements CallScope {
       @Nullable ReduceOp op,
       int root,
       boolean inPlace) {
-    Buffer<?> either = in == null ? out : in;
-    return plans.get(
-        collective,
-        either == null ? DataType.UINT8 : either.type(),
-        op,
-        count,
-        counts,
-        root,
-        inPlace);
+    return plans.get(collective, typeOf(in, out), op, count, counts, PlanCache.EVEN, root, inPlace);
   }
 
   private void runPlan(
@@ -338,7 +359,12 @@ public final class Collectives implements CallScope {
 
   @Override
   public void exchange(Buffer<?> in, long[] sendCounts, Buffer<?> out, long[] receiveCounts) {
-    runPart(plans.exchange(in.type(), sendCounts, receiveCounts), in, 0, out, 0);
+    runPart(
+        plans.exchange(in.type(), sendCounts, PlanCache.EVEN, receiveCounts, PlanCache.EVEN),
+        in,
+        0,
+        out,
+        0);
   }
 
   private void runPart(

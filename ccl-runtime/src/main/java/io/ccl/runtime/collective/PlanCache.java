@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Plans collectives, and caches the plans by shape so that a repeated call makes no garbage. */
 final class PlanCache {
-  /** The counts of a collective whose blocks are equal. */
+  /** The counts of a collective whose blocks are equal, and the offsets if they lie end to end. */
   static final long[] EVEN = {};
 
   private static final int SETS = 256;
@@ -38,6 +38,7 @@ final class PlanCache {
         @Nullable ReduceOp op,
         long count,
         long[] counts,
+        long[] offsets,
         int root,
         boolean inPlace) {
       return this.count == count
@@ -46,15 +47,22 @@ final class PlanCache {
           && this.root == root
           && this.inPlace == inPlace
           && (this.op == op || isSameScaledSum(this.op, op))
-          && Arrays.equals(this.counts.values, counts);
+          && this.counts.matches(counts, offsets);
     }
   }
 
+  /** A copy of a call's counts and offsets. */
   private static final class Counts {
-    final long[] values;
+    private final long[] counts;
+    private final long[] offsets;
 
-    Counts(long[] values) {
-      this.values = values.length == 0 ? EVEN : values.clone();
+    Counts(long[] counts, long[] offsets) {
+      this.counts = counts.length == 0 ? EVEN : counts.clone();
+      this.offsets = offsets.length == 0 ? EVEN : offsets.clone();
+    }
+
+    boolean matches(long[] otherCounts, long[] otherOffsets) {
+      return Arrays.equals(counts, otherCounts) && Arrays.equals(offsets, otherOffsets);
     }
   }
 
@@ -64,8 +72,8 @@ final class PlanCache {
   private final @Nullable DeviceKernels[] copiers = new DeviceKernels[DataType.values().size()];
   private int latest;
   private @Nullable CachedPlan lastExchange;
-  private long[] lastSendCounts = EVEN;
-  private long[] lastReceiveCounts = EVEN;
+  private Counts lastSent = new Counts(EVEN, EVEN);
+  private Counts lastReceived = lastSent;
 
   PlanCache(CommunicatorContext context, ScratchBuffer staging) {
     this.context = context;
@@ -73,7 +81,7 @@ final class PlanCache {
   }
 
   CachedPlan barrier() {
-    return get(Collective.BARRIER, DataType.UINT8, null, 0, EVEN, 0, false);
+    return get(Collective.BARRIER, DataType.UINT8, null, 0, EVEN, EVEN, 0, false);
   }
 
   CachedPlan get(
@@ -82,12 +90,14 @@ final class PlanCache {
       @Nullable ReduceOp op,
       long count,
       long[] counts,
+      long[] offsets,
       int root,
       boolean inPlace) {
     Entry entry = entries[latest];
-    return entry != null && entry.matches(collective, type, op, count, counts, root, inPlace)
+    return entry != null
+            && entry.matches(collective, type, op, count, counts, offsets, root, inPlace)
         ? entry.prepared
-        : find(collective, type, op, count, counts, root, inPlace);
+        : find(collective, type, op, count, counts, offsets, root, inPlace);
   }
 
   private CachedPlan find(
@@ -96,6 +106,7 @@ final class PlanCache {
       @Nullable ReduceOp op,
       long count,
       long[] counts,
+      long[] offsets,
       int root,
       boolean inPlace) {
     long key =
@@ -112,23 +123,27 @@ final class PlanCache {
     int first = (int) ((key * 0x9e3779b97f4a7c15L) >>> 56) * WAYS;
     for (int way = first; way < first + WAYS; way++) {
       Entry entry = entries[way];
-      if (entry != null && entry.matches(collective, type, op, count, counts, root, inPlace)) {
+      if (entry != null
+          && entry.matches(collective, type, op, count, counts, offsets, root, inPlace)) {
         latest = way;
         return entry.prepared;
       }
     }
     return add(
         first,
-        new Shape(
-            collective, type, op, count, Arrays.stream(counts).boxed().toList(), root, inPlace),
-        counts);
+        new Shape(collective, type, op, count, boxed(counts), boxed(offsets), root, inPlace),
+        new Counts(counts, offsets));
+  }
+
+  private static List<Long> boxed(long[] values) {
+    return values.length == 0 ? List.of() : Arrays.stream(values).boxed().toList();
   }
 
   private static boolean isSameScaledSum(@Nullable ReduceOp one, @Nullable ReduceOp other) {
     return one != null && other != null && one.isBuiltIn() && one.name().equals(other.name());
   }
 
-  private CachedPlan add(int first, Shape shape, long[] counts) {
+  private CachedPlan add(int first, Shape shape, Counts counts) {
     CachedPlan prepared = prepare(shape);
     System.arraycopy(entries, first, entries, first + 1, WAYS - 1);
     entries[first] =
@@ -137,7 +152,7 @@ final class PlanCache {
             shape.type(),
             shape.op(),
             shape.count(),
-            new Counts(counts),
+            counts,
             shape.root(),
             shape.inPlace(),
             prepared);
@@ -206,15 +221,23 @@ final class PlanCache {
   }
 
   /** Plans an all-to-all with counts. They differ by rank, and so are left out of its stamp. */
-  CachedPlan exchange(DataType<?> type, long[] sendCounts, long[] receiveCounts) {
+  CachedPlan exchange(
+      DataType<?> type,
+      long[] sendCounts,
+      long[] sendOffsets,
+      long[] receiveCounts,
+      long[] receiveOffsets) {
     if (lastExchange == null
         || lastExchange.shape().type() != type
-        || !Arrays.equals(sendCounts, lastSendCounts)
-        || !Arrays.equals(receiveCounts, lastReceiveCounts)) {
+        || !lastSent.matches(sendCounts, sendOffsets)
+        || !lastReceived.matches(receiveCounts, receiveOffsets)) {
       Shape shape =
           new Shape(Collective.ALL_TO_ALL, type, null, CallSignature.NONE, List.of(), 0, false);
       CallSignature signature = signature(shape);
-      Plan plan = context.planner().planExchange(type, sendCounts, receiveCounts);
+      Plan plan =
+          context
+              .planner()
+              .planExchange(type, sendCounts, sendOffsets, receiveCounts, receiveOffsets);
       lastExchange =
           new CachedPlan(
               shape,
@@ -226,8 +249,8 @@ final class PlanCache {
               widthShift(type),
               false,
               ranks());
-      lastSendCounts = sendCounts.clone();
-      lastReceiveCounts = receiveCounts.clone();
+      lastSent = new Counts(sendCounts, sendOffsets);
+      lastReceived = new Counts(receiveCounts, receiveOffsets);
     }
     return lastExchange;
   }

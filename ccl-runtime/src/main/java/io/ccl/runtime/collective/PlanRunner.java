@@ -50,6 +50,11 @@ final class PlanRunner {
       @Nullable DeviceMemory out,
       long outOffset,
       CallCounters counters) {
+    if (call.copiesInput() && in != null && out != null) {
+      call.kernels().copy(out, outOffset, in, inOffset, call.shape().count());
+      in = out;
+      inOffset = outOffset;
+    }
     Plan plan = call.plan();
     NativeCalls library = nativeCalls;
     if (library != null && !call.isBarrier() && (plan == null || library.natives().exchanges())) {

@@ -246,6 +246,34 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
   }
 
   @Override
+  public Engine subgroup(List<Integer> ranks) {
+    lifecycle.checkOpen();
+    refuseInsideCall("subgroup");
+    Membership child = membership.subgroup(ranks);
+    try {
+      // The members meet on the parent, whose failure ends the wait. The lock stays free until
+      // then, because a member may first need this rank's messages.
+      membership.allGather(ranks, new byte[0]);
+      progress.enter();
+    } catch (Throwable e) {
+      CclException first = lifecycle.fail(e);
+      child.fail(first);
+      child.leave();
+      membership.releaseOffspring();
+      if (e instanceof CclException) {
+        throw lifecycle.report(first);
+      }
+      throw e;
+    }
+    try {
+      return session.open(child, null);
+    } finally {
+      membership.releaseOffspring();
+      progress.exit();
+    }
+  }
+
+  @Override
   public void labelCalls(LongFunction<String> labels) {
     membership.labelCalls(labels);
   }

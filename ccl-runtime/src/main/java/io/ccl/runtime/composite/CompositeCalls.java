@@ -29,10 +29,8 @@ public final class CompositeCalls {
   @SuppressWarnings("NullAway") // Each kind has the arguments that its Javadoc names.
   public @Nullable Object run(Operation<?> call) {
     switch (call.kind) {
-      case WITH_COUNTS ->
-          uneven.run(call.collective, call.in, call.out, call.counts, call.op, call.root);
-      case ALL_TO_ALL_WITH_COUNTS ->
-          uneven.allToAll(call.in, call.counts, call.out, call.receiveCounts);
+      case WITH_COUNTS -> uneven.run(call);
+      case ALL_TO_ALL_WITH_COUNTS -> uneven.allToAll(call);
       case SCALAR -> call.bits = scalar.run(call.type, call.bits, call.op);
       case WITH_LOCATION -> locating.run(call.in, call.out, call.op);
       case BUCKETED -> bucketed.run(call.list, call.op);

@@ -6,8 +6,8 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import io.ccl.CclException;
 import io.ccl.DataType;
 import io.ccl.MismatchException;
-import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
+import io.ccl.internal.Operation;
 import io.ccl.internal.Operation.ReceivedBlocks;
 import io.ccl.runtime.collective.CallScope;
 import io.ccl.spi.Collective;
@@ -45,18 +45,13 @@ final class UnevenCalls {
     this.peerCountsBuffer = Buffer.wrap(DataType.INT64, MemorySegment.ofArray(peerCounts));
   }
 
-  void run(
-      Collective collective,
-      @Nullable Buffer<?> in,
-      @Nullable Buffer<?> out,
-      long @Nullable [] counts,
-      @Nullable ReduceOp op,
-      int root) {
-    Buffer<?> own = ownBlock(collective, in, out);
+  void run(Operation<?> call) {
+    Collective collective = call.collective;
+    Buffer<?> own = ownBlock(collective, call.in, call.out);
     boolean rooted = collective == Collective.GATHER || collective == Collective.SCATTER;
     signatures.begin(
-        collective.methodName(), own.type(), op, NONE, rooted ? root : NONE, WITH_COUNTS);
-    scope.runUneven(collective, in, 0, out, 0, agreeOnCounts(collective, own, counts), op, root);
+        collective.methodName(), own.type(), call.op, NONE, rooted ? call.root : NONE, WITH_COUNTS);
+    scope.run(call, agreeOnCounts(collective, own, call.counts));
     scope.end();
   }
 
@@ -80,10 +75,11 @@ final class UnevenCalls {
     return peerCounts;
   }
 
-  void allToAll(Buffer<?> in, long[] sendCounts, Buffer<?> out, long[] receiveCounts) {
-    signatures.begin("allToAll", in.type(), null, NONE, NONE, WITH_COUNTS);
-    agreeOnCounts(sendCounts, receiveCounts);
-    scope.exchange(in, sentCounts, out, peerCounts);
+  @SuppressWarnings("NullAway") // An all-to-all with counts has these arguments.
+  void allToAll(Operation<?> call) {
+    signatures.begin("allToAll", call.in.type(), null, NONE, NONE, WITH_COUNTS);
+    agreeOnCounts(call.counts, call.receiveCounts);
+    scope.run(call, peerCounts);
     scope.end();
   }
 

@@ -31,9 +31,9 @@ final class CallNames {
         method + "() at call " + log.latest() + " of " + (origin == null ? WORLD : "its parent"));
   }
 
-  /** Returns the names of the communicator that a shrink of this one makes. */
-  CallNames ofSuccessor() {
-    return new CallNames("shrink() of " + (origin == null ? WORLD : "its parent"));
+  /** Returns the names of a child that a method makes outside the sequence of calls. */
+  CallNames ofMethod(String method) {
+    return new CallNames(method + "() of " + (origin == null ? WORLD : "its parent"));
   }
 
   /** Gives a label to each call after this one. The function counts those calls from 0. */

@@ -5,12 +5,17 @@ import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.RankSets;
 import io.ccl.runtime.trace.Stamps;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The state machine of one communicator: passes each event to the part that handles it. */
 final class LocalMember {
-  /** Takes the place of the call's number in the id of a membership that a shrink makes. */
+  /**
+   * Takes the place of the call's number in the id of a membership that a shrink makes. Subgroups
+   * take the numbers below it.
+   */
   private static final long SHRINK = -1;
 
   final MembershipView view;
@@ -22,6 +27,7 @@ final class LocalMember {
   @Nullable LocalMember openingChild;
 
   private final RankJob job;
+  private final Map<List<Integer>, Long> subgroupCounts = new HashMap<>();
   private @Nullable MismatchDetector mismatches;
   private @Nullable LocalMember successor;
 
@@ -45,6 +51,11 @@ final class LocalMember {
     return child(view.log.latest(), ranks, view.names.ofChild(view.log));
   }
 
+  LocalMember subgroup(List<Integer> ranks) {
+    long count = subgroupCounts.merge(ranks, 1L, Long::sum);
+    return child(SHRINK - count, ranks, view.names.ofMethod("subgroup"));
+  }
+
   void beginShrink() {
     if (successor == null) {
       view.fail(view.blame(view.rank, "is shrinking the communicator"));
@@ -58,7 +69,7 @@ final class LocalMember {
   @Nullable LocalMember pollSuccessor() {
     BitSet survivors = successor == null ? shrink.poll() : null;
     if (survivors != null) {
-      successor = child(SHRINK, RankSets.list(survivors), view.names.ofSuccessor());
+      successor = child(SHRINK, RankSets.list(survivors), view.names.ofMethod("shrink"));
     }
     return successor;
   }

@@ -116,6 +116,13 @@ public final class Membership {
     }
   }
 
+  /** As {@link #stalled}, for a wait with no deadline: only a rank that is gone ends it. */
+  public void idle(Stall stall) {
+    try (var _ = lock.hold()) {
+      member.watchdog.idle(stall);
+    }
+  }
+
   /** Finds out, within 2 s, why a fragment from a peer had the wrong stamp; fails with that. */
   public CclException wrongStamp(int peer) {
     return lock.call(() -> await(member.watchdog.wrongStamp(peer)));
@@ -139,6 +146,11 @@ public final class Membership {
    */
   public Membership split(List<Integer> ranks) {
     return new Membership(job, lock.call(() -> member.split(ranks)));
+  }
+
+  /** As {@link #split}, outside any collective. The n-th calls with an equal list match. */
+  public Membership subgroup(List<Integer> ranks) {
+    return new Membership(job, lock.call(() -> member.subgroup(ranks)));
   }
 
   /** Fails this membership if it has not failed, and returns the survivors' new one. */

@@ -102,6 +102,12 @@ final class Watchdog {
     return Optional.of(late);
   }
 
+  void idle(Stall stall) {
+    if (!hasEnded()) {
+      checkWhoIsGone(stall, view.job.now());
+    }
+  }
+
   PendingCall<CclException> wrongStamp(int peer) {
     long deadline = view.job.now() + AWAIT_VERDICT;
     return () -> {

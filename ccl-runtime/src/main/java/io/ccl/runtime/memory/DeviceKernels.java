@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * calls a host device directly; its subclasses serve other devices and user-defined operators.
  * Offsets are in bytes, and counts in elements.
  */
-public sealed class DeviceKernels permits StagedKernels, UserKernels {
+public sealed class DeviceKernels permits StagedKernels, UserKernels, RecordKernels {
   private static final int IDENTITY_CHUNK = 4096;
 
   final RankDevice<?> device;
@@ -35,7 +35,12 @@ public sealed class DeviceKernels permits StagedKernels, UserKernels {
         device.isHost()
             ? new DeviceKernels(device, builtIn)
             : new StagedKernels(device, builtIn, staging);
-    return op == null || op.isBuiltIn() ? kernels : new UserKernels(kernels, op);
+    if (op == null || op.isBuiltIn()) {
+      return kernels;
+    }
+    return op.recordFunction() == null
+        ? new UserKernels(kernels, op)
+        : new RecordKernels(kernels, op);
   }
 
   public final RankDevice<?> device() {
@@ -80,7 +85,7 @@ public sealed class DeviceKernels permits StagedKernels, UserKernels {
   }
 
   /** Fills a range with the operator's identity. */
-  public final void identity(DeviceMemory target, long to, long count) {
+  public void identity(DeviceMemory target, long to, long count) {
     if (identities == null) {
       ElementFormat format = ElementFormat.of(type);
       long bits = format.identity(op);

@@ -48,7 +48,7 @@ final class DirectTransfers {
 
   /** Returns whether this rank's end of a message allows a direct transfer. */
   static boolean suits(MessageRequest request, BufferCursor data) {
-    return request.blocking
+    return request.blocksRank
         && data.remaining() > MessageHeader.MAX_EAGER_BYTES
         && data.contiguous() == data.remaining()
         && !(data.memory() instanceof HostMemory);

@@ -1,5 +1,6 @@
 package io.ccl.runtime.p2p;
 
+import io.ccl.CclException;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.MessageBuffers;
 import io.ccl.internal.Messages;
@@ -98,6 +99,9 @@ public final class MessageCalls implements Messages {
       throw e;
     }
     request.begin();
+    if (!request.send.present) {
+      request.completion.cancelWith(new Canceller(request));
+    }
     if (progress.tryLockAsHelper()) {
       try {
         engine.start(request);
@@ -146,6 +150,32 @@ public final class MessageCalls implements Messages {
     }
   }
 
+  @Override
+  public void allowConcurrentCalls() {
+    progress.allowConcurrentMessages();
+  }
+
+  /** Cancels a receive by a blocking request, since only the lock's holder may touch the queues. */
+  private final class Canceller implements Runnable {
+    private final MessageRequest receive;
+
+    Canceller(MessageRequest receive) {
+      this.receive = receive;
+    }
+
+    @Override
+    public void run() {
+      progress.refuseCallback();
+      MessageRequest request = new MessageRequest(true, progress.newMessageCompletion(), null);
+      request.cancels = receive;
+      try {
+        runPinned(request);
+      } catch (CclException | IllegalStateException failedOrClosed) {
+        // The receive fails for the same reason, and its await reports that.
+      }
+    }
+  }
+
   private static Buffer<?> part(Transfer transfer, int index) {
     int sendParts = transfer.send.size();
     return index < sendParts ? transfer.send.get(index) : transfer.receive.get(index - sendParts);
@@ -158,6 +188,8 @@ public final class MessageCalls implements Messages {
     backoff.reset();
     completion.reset();
     request.begin();
+    boolean concurrent = progress.allowsConcurrentMessages();
+    request.blocksRank = !concurrent;
     if (progress.tryLockAsHelper()) {
       try {
         engine.start(request);
@@ -176,12 +208,15 @@ public final class MessageCalls implements Messages {
       post(request);
     }
     completion.awaitBlockingMessage(backoff);
-    progress.blockingCounters().set(completion.counters());
+    // A cancellation is no call of its own, and another thread may be using the counters.
+    if (!concurrent && request.cancels == null) {
+      progress.blockingCounters().set(completion.counters());
+    }
   }
 
   /** No other thread may touch a confined segment, so this one holds the lock throughout. */
   private void runConfined(MessageRequest request) {
-    if (progress.hasQueued() && !progress.holdsLock()) {
+    if ((progress.hasQueued() || progress.allowsConcurrentMessages()) && !progress.holdsLock()) {
       runOnCopies(request);
       return;
     }
@@ -193,11 +228,15 @@ public final class MessageCalls implements Messages {
     }
   }
 
-  /** Taking the lock would mean waiting for the queued collectives, which a message must not. */
+  /** Taking the lock would mean waiting for collectives, which a message must not. */
   private void runOnCopies(MessageRequest request) {
     try (Arena arena = Arena.ofShared()) {
       MessageRequest copy = new MessageRequest(true, progress.newMessageCompletion(), null);
       copy.fit = request.fit;
+      copy.synchronous = request.synchronous;
+      copy.tagMask = request.tagMask;
+      copy.hasDeadline = request.hasDeadline;
+      copy.claim = request.claim;
       copyInto(copy.send, request.send, arena);
       copyInto(copy.receive, request.receive, arena);
       runPinned(copy);
@@ -205,6 +244,7 @@ public final class MessageCalls implements Messages {
         request.receive.get(i).write(copy.receive.get(i).asSegment());
       }
       request.source = copy.source;
+      request.tag = copy.tag;
       request.count = copy.count;
     }
   }

@@ -20,6 +20,7 @@ import io.ccl.spi.RankTransport;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -286,6 +287,11 @@ public final class MessageEngine implements MessageProgress {
       request.fail(refusal);
       return;
     }
+    if (request.cancels != null) {
+      cancel(request.cancels);
+      completeIfDone(request);
+      return;
+    }
     boolean sends = request.sending;
     if (request.receiving) {
       admitReceive(request);
@@ -301,11 +307,54 @@ public final class MessageEngine implements MessageProgress {
     } else {
       awaitPeer(endpoints.get(request.receive.peer));
     }
-    UnexpectedMessages message = matching.post(request);
+    if (request.isProbe()) {
+      admitProbe(request);
+      return;
+    }
+    UnexpectedMessages message =
+        request.claim == 0 ? matching.post(request) : matching.takeClaimed(request.claim);
     if (message != null) {
       endpoints.get(message.source).deliver(message, request);
       finishFilled();
+    } else if (request.claim != 0) {
+      withdraw(request, new IllegalStateException("the claimed message has been received already"));
     }
+  }
+
+  private void admitProbe(MessageRequest probe) {
+    // A program may make no other call while it polls, so a probe that does not wait reads first.
+    for (int peer = 0; !probe.waits && peer < membership.size(); peer++) {
+      pull(peer);
+    }
+    if (matching.probe(probe)) {
+      filled.add(probe);
+      finishFilled();
+    }
+  }
+
+  private void cancel(MessageRequest receive) {
+    if (matching.withdraw(receive)) {
+      withdraw(receive, new CancellationException("the " + receive.describe() + " was cancelled"));
+    }
+  }
+
+  /**
+   * Fails a receive that is in no queue of {@link Matching}, and leaves the communicator usable.
+   */
+  private void withdraw(MessageRequest receive, RuntimeException cause) {
+    endReceive(receive);
+    active.remove(receive);
+    receive.withdrawn = true;
+    receive.fail(cause);
+  }
+
+  private void endReceive(MessageRequest request) {
+    if (request.receive.peer == Engine.ANY_SOURCE) {
+      anySourceRequests--;
+    } else {
+      endpoints.get(request.receive.peer).requests--;
+    }
+    request.receiving = false;
   }
 
   private void admitSend(MessageRequest request) {
@@ -343,13 +392,9 @@ public final class MessageEngine implements MessageProgress {
     device.synchronize();
     for (int i = 0; i < filled.size(); i++) {
       MessageRequest request = filled.get(i);
-      if (request.receive.peer == Engine.ANY_SOURCE) {
-        anySourceRequests--;
-      } else {
-        endpoints.get(request.source).requests--;
-      }
-      request.receiving = false;
-      request.completion.counters().bytesReceived = request.count * request.receive.type.byteSize();
+      endReceive(request);
+      request.completion.counters().bytesReceived =
+          Math.clamp(request.messageBytes(), 0, request.receive.bytes());
       completeIfDone(request);
     }
     filled.clear();
@@ -388,10 +433,10 @@ public final class MessageEngine implements MessageProgress {
     matching.allRts().forEach(rts -> endpoints.get(rts.source).decline(rts));
   }
 
-  /** Returns whether a thread is in a blocking send or receive that has been started. */
+  /** Returns whether the rank is blocked in a send or a receive that has been started. */
   public boolean hasBlockingRequest() {
     MessageRequest request = active.first();
-    while (request != null && !request.blocking) {
+    while (request != null && !request.blocksRank) {
       request = request.next;
     }
     return request != null;

@@ -31,7 +31,7 @@ final class MessageReader implements FragmentSink {
   /** Says that the frame being handled is followed by the payload for this receive. */
   void readPayloadInto(MessageRequest target) {
     request = target;
-    remaining = target.receiveCursor.remaining();
+    remaining = target.messageBytes();
   }
 
   /** Says that the frame being handled is followed by the payload of an unexpected message. */
@@ -95,7 +95,8 @@ final class MessageReader implements FragmentSink {
   private long readPayload(HostMemory memory, long offset, long available) {
     long step = Math.min(available, remaining);
     if (request != null) {
-      request.receiveCursor.fillFrom(memory, offset, step, bytes);
+      BufferCursor room = request.receiveCursor;
+      room.fillFrom(memory, offset, Math.min(step, room.remaining()), bytes);
     } else if (unexpected != null) {
       int at = unexpected.bytesEach - (int) remaining;
       MemorySegment.copy(

@@ -18,6 +18,18 @@ final class MessageRequest extends Transfer {
   final BufferCursor sendCursor = new BufferCursor(send);
   final BufferCursor receiveCursor = new BufferCursor(receive);
 
+  /**
+   * Whether it is a blocking call of a rank that makes no other call meanwhile, so that the rank
+   * can post no receive until it ends.
+   */
+  boolean blocksRank;
+
+  /** The receive that this request is to withdraw. It then neither sends nor receives itself. */
+  @Nullable MessageRequest cancels;
+
+  /** Whether it has failed without the communicator, so that no queue refers to it. */
+  boolean withdrawn;
+
   /** Whether it is part of {@code PreparedCalls}, and is matched by {@link #preparedTag}. */
   boolean prepared;
 
@@ -66,6 +78,7 @@ final class MessageRequest extends Transfer {
     sending = send.present;
     receiving = receive.present;
     matched = false;
+    withdrawn = false;
     carrier = null;
     seenTraffic = -1;
   }
@@ -73,12 +86,34 @@ final class MessageRequest extends Transfer {
   @Override
   public void recycle() {
     // After a failure, the message engine's queues may still refer to it.
-    if (inUse != null && !completion.hasFailed()) {
-      send.clear();
-      receive.clear();
-      allocated = null;
+    if (inUse != null && (!completion.hasFailed() || withdrawn)) {
+      clear();
       inUse.setRelease(0);
     }
+  }
+
+  /** Returns whether its receive takes a message with this envelope. */
+  boolean selects(int sender, long sentTag) {
+    return ((sentTag ^ receive.tag) & tagMask) == 0
+        && (receive.peer == sender || receive.peer == Engine.ANY_SOURCE);
+  }
+
+  /** Records which message its receive has matched. */
+  void setEnvelope(int sender, MessageHeader header) {
+    matched = true;
+    source = sender;
+    tag = prepared ? receive.tag : header.tag();
+    count = header.count();
+  }
+
+  /** Returns the length of the matched message, which a truncating receive may lack room for. */
+  long messageBytes() {
+    return count * receive.type.byteSize();
+  }
+
+  /** Returns whether the timeout applies to what it now waits for. */
+  boolean isTimed() {
+    return hasDeadline || matched;
   }
 
   /** Returns whether the peer has yet to make the matching call. */
@@ -103,12 +138,13 @@ final class MessageRequest extends Transfer {
   }
 
   String describe() {
-    String kind = prepared ? "prepared " : "";
+    String kind = prepared ? "prepared " : synchronous ? "synchronous " : "";
     if (!receiving) {
       return "%ssend of %d %s to rank %d with tag %d"
           .formatted(kind, send.count, send.type, send.peer, send.tag);
     }
-    String from = receive.peer == Engine.ANY_SOURCE ? "any rank" : "rank " + receive.peer;
-    return kind + "receive from " + from + " with tag " + receive.tag;
+    return kind
+        + (isProbe() ? "probe " : "receive ")
+        + describe(receive.peer, receive.tag, tagMask);
   }
 }

@@ -6,6 +6,7 @@ import io.ccl.runtime.membership.Stall;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.runtime.progress.WaitClock;
 import io.ccl.spi.RankTransport;
+import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,6 +35,10 @@ final class MessageStalls {
   private final RankTransport transport;
   private final Endpoints endpoints;
   private final Map<Integer, Candidate> longestStalled = new LinkedHashMap<>();
+
+  /** The ranks of which one would end an {@code awaitAny}. */
+  private final BitSet alternatives = new BitSet();
+
   private long checkedAt = System.nanoTime();
   private long checkAt = checkedAt;
 
@@ -57,9 +62,15 @@ final class MessageStalls {
     checkedAt = now;
     long traffic = endpoints.traffic;
     long anyActivity = traffic + membership.calls().latest();
+    alternatives.clear();
 
     for (MessageRequest request = active.first(); request != null; request = request.next) {
       int peer = request.awaitedPeer();
+      if (request.completion.clock().isOneOfSeveral()) {
+        alternatives.set(
+            peer == Engine.ANY_SOURCE ? 0 : peer,
+            peer == Engine.ANY_SOURCE ? membership.size() : peer + 1);
+      }
       boolean blocked = request.blocking || closing;
       WaitClock clock = request.completion.clock();
       long awaited = blocked ? elapsed : clock.takeWaited(elapsed);
@@ -76,15 +87,18 @@ final class MessageStalls {
         request.awaitedNanos = 0;
         continue;
       }
-      request.awaitedNanos += awaited;
+      boolean timed = request.isTimed();
+      request.awaitedNanos += timed ? awaited : 0;
       // A request that is polled, however rarely, must fail in the end if its peer has closed.
       if (now - request.quietSinceNanos >= Lifecycle.STALL_TICK_NANOS
           && (clock.takePolled() || awaited > 0 || !postedAhead)) {
-        if (request.blocking && peer != Engine.ANY_SOURCE) {
+        if (request.blocksRank && peer != Engine.ANY_SOURCE) {
           endpoints.get(peer).checkDeadlock(request);
         }
         longestStalled.merge(
-            peer, new Candidate(request, awaited > 0), (old, it) -> it.outranks(old) ? it : old);
+            peer,
+            new Candidate(request, timed && awaited > 0),
+            (old, it) -> it.outranks(old) ? it : old);
       }
     }
     long end = System.nanoTime();
@@ -114,18 +128,26 @@ final class MessageStalls {
     List<Integer> peers =
         any
             ? IntStream.range(0, membership.size())
-                .filter(rank -> !request.blocking || rank != membership.rank())
+                .filter(rank -> !request.blocksRank || rank != membership.rank())
                 .boxed()
                 .toList()
             : List.of(peer);
-    membership.stalled(
+    boolean oneOfSeveral = request.completion.clock().isOneOfSeveral() && request.awaitsMatch();
+    Stall stall =
         new Stall(
             false,
             request.describe(),
-            peers,
-            any,
+            oneOfSeveral && alternatives.get(Math.max(0, peer))
+                ? alternatives.stream().boxed().toList()
+                : peers,
+            any || oneOfSeveral,
             now - request.quietSinceNanos,
             request.awaitedNanos,
-            stalled.awaited));
+            stalled.awaited);
+    if (request.isTimed()) {
+      membership.stalled(stall);
+    } else {
+      membership.idle(stall);
+    }
   }
 }

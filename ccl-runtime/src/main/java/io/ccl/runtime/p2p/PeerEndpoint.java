@@ -85,7 +85,10 @@ final class PeerEndpoint implements SendQueue.Channel {
   /** Starts a send, and returns whether it was copied, so that its buffers are free already. */
   boolean send(MessageRequest request) {
     long length = request.send.bytes();
-    boolean eager = length <= MessageHeader.MAX_EAGER_BYTES && sendQueue.hasCreditFor(length);
+    boolean eager =
+        !request.synchronous
+            && length <= MessageHeader.MAX_EAGER_BYTES
+            && sendQueue.hasCreditFor(length);
     request.sendCursor.start(length);
     request.completion.counters().nameAlgorithm(eager ? "eager" : "rendezvous");
     if (eager && request.prepared && length >= LEAST_UNCOPIED_BYTES && peer != shared.rank) {
@@ -149,7 +152,7 @@ final class PeerEndpoint implements SendQueue.Channel {
       reader.readPayloadInto(shared.matching.newUnexpected(peer, frame));
     } else {
       match(request, frame);
-      returnCredit(request.receiveCursor.remaining());
+      returnCredit(request.messageBytes());
       reader.readPayloadInto(request);
     }
   }
@@ -175,6 +178,7 @@ final class PeerEndpoint implements SendQueue.Channel {
       decline(message);
     } else {
       shared.matching.keep(message);
+      shared.matching.answerProbes(shared.filled);
     }
   }
 
@@ -188,6 +192,7 @@ final class PeerEndpoint implements SendQueue.Channel {
     } else {
       awaitData(request, message.header.id());
       if (message.header.kind() == Kind.DIRECT_RTS
+          && request.count <= request.receive.count
           && DirectTransfers.suits(request, request.receiveCursor)) {
         direct().receive(this, request);
       } else {
@@ -208,10 +213,10 @@ final class PeerEndpoint implements SendQueue.Channel {
           host.segment(),
           ValueLayout.JAVA_BYTE,
           target.offset(),
-          message.bytesEach);
+          (int) target.remaining());
     } else if (target.remaining() > 0) {
       HostMemory source = HostMemory.of(MemorySegment.ofArray(message.data));
-      target.fillFrom(source, from, message.bytesEach, shared.bytes);
+      target.fillFrom(source, from, target.remaining(), shared.bytes);
     }
   }
 
@@ -222,7 +227,7 @@ final class PeerEndpoint implements SendQueue.Channel {
     boolean fits =
         request.fit == Fit.EXACT
             ? count == room.count
-            : request.fit == Fit.ALLOCATE || count <= room.count;
+            : request.fit != Fit.UP_TO || count <= room.count;
     if (!fits || frame.type() != room.type) {
       throw mismatch(request, frame);
     }
@@ -230,10 +235,8 @@ final class PeerEndpoint implements SendQueue.Channel {
       request.allocated = shared.memory.allocate(room.type, count);
       room.add(request.allocated);
     }
-    request.matched = true;
-    request.source = peer;
-    request.count = count;
-    request.receiveCursor.start(frame.payloadBytes());
+    request.setEnvelope(peer, frame);
+    request.receiveCursor.start(Math.min(frame.payloadBytes(), room.bytes()));
     request
         .completion
         .counters()
@@ -243,13 +246,19 @@ final class PeerEndpoint implements SendQueue.Channel {
   private MismatchException mismatch(MessageRequest request, MessageHeader frame) {
     MessageBuffers room = request.receive;
     String length =
-        request.fit == Fit.ALLOCATE
+        request.fit == Fit.ALLOCATE || request.fit == Fit.TRUNCATE
             ? ""
             : (request.fit == Fit.UP_TO ? "up to " : "") + room.count + " ";
     return new MismatchException(
         "message with tag %d: rank %d sent %d %s but rank %d receives %s%s"
             .formatted(
-                room.tag, peer, frame.count(), frame.type(), shared.rank, length, room.type));
+                request.prepared ? room.tag : frame.tag(),
+                peer,
+                frame.count(),
+                frame.type(),
+                shared.rank,
+                length,
+                room.type));
   }
 
   private void awaitData(MessageRequest request, long id) {
@@ -345,8 +354,9 @@ final class PeerEndpoint implements SendQueue.Channel {
   private MismatchException deadlock(MessageRequest own, MessageHeader rts) {
     return new MismatchException(
         ("deadlock: rank %d is blocked in a %s, and rank %d in a send of %d %s with tag %d. A send"
-             + " that is too long to buffer, or finds the buffer full, waits for its receive: use"
-             + " sendReceive or async(), or receive in the order sent")
+             + " that is synchronous, too long to buffer, or finds the buffer full, waits for its"
+             + " receive: use sendReceive or async(), or receive in the order sent. If another"
+             + " thread makes the receive, call messages().allowConcurrentCalls() first")
             .formatted(shared.rank, own.describe(), peer, rts.count(), rts.type(), rts.tag()));
   }
 }

@@ -182,7 +182,7 @@ final class SendQueue {
     header.set(
         kind,
         request.send.type.code(),
-        request.prepared ? MessageHeader.PREPARED : request.blocking ? MessageHeader.BLOCKING : 0,
+        request.prepared ? MessageHeader.PREPARED : request.blocksRank ? MessageHeader.BLOCKING : 0,
         request.prepared ? request.preparedTag : request.send.tag,
         request.send.count,
         id);

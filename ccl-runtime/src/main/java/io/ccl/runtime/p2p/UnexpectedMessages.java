@@ -1,6 +1,7 @@
 package io.ccl.runtime.p2p;
 
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A message that arrived before its receive: an RTS, or an eager message with its payload. Eager
@@ -26,6 +27,10 @@ final class UnexpectedMessages {
 
   /** The next in its queue. The last points to the first, so a queue needs only its last. */
   UnexpectedMessages next = this;
+
+  // Its neighbours in ArrivalOrder.
+  @Nullable UnexpectedMessages earlier;
+  @Nullable UnexpectedMessages later;
 
   UnexpectedMessages(int capacity) {
     this.data = new byte[capacity];

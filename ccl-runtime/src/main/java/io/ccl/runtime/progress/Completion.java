@@ -5,7 +5,9 @@ import io.ccl.internal.CallCounters;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Pending;
 import io.ccl.runtime.memory.Reservation;
+import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -32,6 +34,9 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
 
   /** The futures that wait for the call to end, linked. */
   private volatile FutureCompleter.@Nullable Task<?> futures;
+
+  /** Null unless the call is a non-blocking receive. */
+  private @Nullable Runnable canceller;
 
   private volatile boolean ended;
 
@@ -216,13 +221,40 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
   public boolean isDone() {
     // In a ShardStep no other thread can move messages. Queued collectives must not run here,
     // because ranks may have queued different numbers of them by now.
-    while (!isQueued() && !hasEnded() && progress.isInStep() && progress.moveMessagesInStep()) {}
+    while (!isQueued() && !hasEnded() && progress.isInStep() && progress.tryMoveMessages()) {}
     if (hasEnded()) {
       return true;
     }
     needProgressThread();
     clock.poll();
     return false;
+  }
+
+  @Override
+  public int awaitAny(List<Pending<?>> calls) {
+    return AnyWait.await(calls);
+  }
+
+  /** Sets what tries to end the call with a {@link CancellationException}. */
+  public void cancelWith(Runnable attempt) {
+    canceller = attempt;
+  }
+
+  @Override
+  public boolean cancel() {
+    if (canceller != null && !ended) {
+      canceller.run();
+    }
+    return isCancelled();
+  }
+
+  @Override
+  public boolean isCancelled() {
+    return ended && failure instanceof CancellationException;
+  }
+
+  ProgressEngine progress() {
+    return progress;
   }
 
   public boolean hasEnded() {

@@ -37,6 +37,9 @@ public final class ProgressEngine {
   private final AtomicInteger pending = new AtomicInteger();
   // Threads that wait for a request or for the lock.
   private final AtomicInteger waiters = new AtomicInteger();
+  // Those of the waiters that wait for a collective. It counts only with concurrent messages.
+  private final AtomicInteger exclusiveWaiters = new AtomicInteger();
+  private volatile boolean concurrentMessages;
   private final CallCounters blockingCounters = new CallCounters();
 
   /** Shared by the queued collectives, since a wait for one is a wait for those before it. */
@@ -94,9 +97,22 @@ public final class ProgressEngine {
     return lock.isMine();
   }
 
+  /** Lets several threads wait for messages, none of which {@link #hasCaller} then counts. */
+  public void allowConcurrentMessages() {
+    concurrentMessages = true;
+  }
+
+  public boolean allowsConcurrentMessages() {
+    return concurrentMessages;
+  }
+
   /** Returns whether another thread is in a blocking call, or awaits an unfinished request. */
   public boolean hasCaller() {
-    return lock.isHeldByCaller() || (waiters.get() > 0 && pending.get() > 0);
+    return lock.isHeldByCaller() || (hasExclusiveWaiter() && pending.get() > 0);
+  }
+
+  private boolean hasExclusiveWaiter() {
+    return concurrentMessages ? exclusiveWaiters.get() > 0 : waiters.get() > 0;
   }
 
   /**
@@ -326,7 +342,7 @@ public final class ProgressEngine {
     refuseCallback();
     Backoff backoff = reusable;
     boolean interrupted = false;
-    waiters.incrementAndGet();
+    boolean counted = beginWait(completion.isQueued());
     completion.clock().beginWait();
     try {
       while (!completion.hasEnded()) {
@@ -354,12 +370,36 @@ public final class ProgressEngine {
       }
     } finally {
       completion.clock().endWait();
-      waiters.decrementAndGet();
       restoreInterrupt(interrupted);
-      if (!queue.isEmpty() || messages.hasWork()) {
-        thread.onWork();
-      }
+      endWait(counted);
     }
+  }
+
+  /** Counts this thread as a waiter, and returns the argument for {@link #endWait}. */
+  boolean beginWait(boolean forCollective) {
+    waiters.incrementAndGet();
+    boolean exclusive = forCollective && concurrentMessages;
+    if (exclusive) {
+      exclusiveWaiters.incrementAndGet();
+    }
+    return exclusive;
+  }
+
+  /** Leaves what is unfinished to the progress thread. */
+  void endWait(boolean exclusive) {
+    if (exclusive) {
+      exclusiveWaiters.decrementAndGet();
+    }
+    waiters.decrementAndGet();
+    if (!queue.isEmpty() || messages.hasWork()) {
+      thread.onWork();
+    }
+  }
+
+  /** Moves messages if the lock is free or this thread's, and returns whether any moved. */
+  boolean tryMoveMessages() {
+    boolean nested = lock.isMine();
+    return (nested || lock.tryTakeAsHelper()) && help(false, nested);
   }
 
   /** As {@link #helpUntilDone}, counting the message as pending so that {@code close} aborts it. */
@@ -379,11 +419,6 @@ public final class ProgressEngine {
     return lock.isMine() && !inCall;
   }
 
-  /** Moves messages from within a {@code ShardStep}, and returns whether any moved. */
-  boolean moveMessagesInStep() {
-    return help(false, true);
-  }
-
   private boolean help(boolean withQueue, boolean nested) {
     try {
       return (withQueue && runNext()) || messages.pump();
@@ -398,13 +433,17 @@ public final class ProgressEngine {
   boolean takeInterrupt() {
     boolean interrupted = Thread.interrupted();
     if (interrupted) {
-      try {
-        lifecycle.abortInterrupted();
-      } catch (OutOfMemoryError e) {
-        lifecycle.fail(e);
-      }
+      abortInterrupted();
     }
     return interrupted;
+  }
+
+  void abortInterrupted() {
+    try {
+      lifecycle.abortInterrupted();
+    } catch (OutOfMemoryError e) {
+      lifecycle.fail(e);
+    }
   }
 
   private static void restoreInterrupt(boolean interrupted) {

@@ -14,6 +14,9 @@ public final class WaitClock {
 
   private final AtomicInteger waiters = new AtomicInteger();
 
+  /** How many of the waiters are in {@code awaitAny}. */
+  private final AtomicInteger anyWaiters = new AtomicInteger();
+
   // Threads that poll at once may lose an update, which only makes the timeout a little later.
   private volatile boolean everPolled;
   private volatile boolean polled;
@@ -29,6 +32,21 @@ public final class WaitClock {
 
   void endWait() {
     waiters.decrementAndGet();
+  }
+
+  void beginWaitForAny() {
+    anyWaiters.incrementAndGet();
+    beginWait();
+  }
+
+  void endWaitForAny() {
+    endWait();
+    anyWaiters.decrementAndGet();
+  }
+
+  /** Returns whether a thread waits for this call or for any one of some others. */
+  public boolean isOneOfSeveral() {
+    return anyWaiters.get() > 0;
   }
 
   void poll() {

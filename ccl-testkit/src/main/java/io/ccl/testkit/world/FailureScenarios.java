@@ -7,6 +7,7 @@ import io.ccl.testkit.harness.RuleRunner;
 import io.ccl.testkit.harness.ThreadWorld;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
@@ -21,8 +22,15 @@ final class FailureScenarios {
    * it is too short for the ranks to join.
    */
   static void withShortTimeout(RuleRunner runner, int ranks, Consumer<ThreadWorld> body) {
+    withShortTimeout(runner, ranks, (world, _) -> body.accept(world));
+  }
+
+  /** As the other form, and gives the body the timeout too. */
+  static void withShortTimeout(
+      RuleRunner runner, int ranks, BiConsumer<ThreadWorld, Duration> body) {
     AtomicBoolean joined = new AtomicBoolean();
     for (Duration timeout = SHORT_TIMEOUT; !joined.get(); timeout = timeout.multipliedBy(3)) {
+      Duration chosen = timeout;
       CclOptions options = runner.openRanks().options().timeout(timeout).build();
       try {
         runner
@@ -32,7 +40,7 @@ final class FailureScenarios {
                 options,
                 world -> {
                   joined.set(true);
-                  body.accept(world);
+                  body.accept(world, chosen);
                 });
       } catch (AssertionError failure) {
         if (joined.get() || timeout.multipliedBy(3).compareTo(runner.underTest().waitLimit()) > 0) {

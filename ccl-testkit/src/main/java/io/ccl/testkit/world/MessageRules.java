@@ -1,5 +1,8 @@
 package io.ccl.testkit.world;
 
+import static io.ccl.testkit.world.Numbers.number;
+import static io.ccl.testkit.world.Numbers.numbers;
+import static io.ccl.testkit.world.Numbers.read;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -245,18 +248,6 @@ public final class MessageRules {
     }
   }
 
-  private static int[] numbers(int rank, int count) {
-    int[] numbers = new int[count];
-    for (int i = 0; i < count; i++) {
-      numbers[i] = number(rank, i);
-    }
-    return numbers;
-  }
-
-  private static int number(int rank, int index) {
-    return index * 31 + rank + 1;
-  }
-
   private static void checkAndClear(int rank, int[] received, String form) {
     for (int i = 0; i < received.length; i++) {
       if (received[i] != number(rank, i)) {
@@ -266,11 +257,5 @@ public final class MessageRules {
       }
       received[i] = 0;
     }
-  }
-
-  private static int[] read(DeviceBuffer<Integer> buffer) {
-    int[] values = new int[(int) buffer.count()];
-    buffer.read(values);
-    return values;
   }
 }
