@@ -9,6 +9,7 @@ module io.ccl.api {
   exports io.ccl.spi;
   exports io.ccl.internal to
       io.ccl.algorithms,
+      io.ccl.cli,
       io.ccl.runtime;
 
   uses io.ccl.internal.CclRuntime;

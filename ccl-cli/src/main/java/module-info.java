@@ -22,6 +22,8 @@ module io.ccl.cli {
       info.picocli;
   opens io.ccl.cli.run to
       info.picocli;
+  opens io.ccl.cli.status to
+      info.picocli;
   opens io.ccl.cli.trace to
       info.picocli;
 

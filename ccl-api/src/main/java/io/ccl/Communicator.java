@@ -9,6 +9,8 @@ import io.ccl.internal.Shards;
 import io.ccl.internal.Transfer.Fit;
 import io.ccl.spi.Collective;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -52,6 +54,11 @@ public final class Communicator implements AutoCloseable {
   private final AsyncCommunicator async;
   private final Messaging messaging;
   private final ArrayViews arrays = new ArrayViews();
+
+  // Made on first use, and passed on to a successor.
+  private @Nullable Monitor monitor;
+  private @Nullable Replicas replicas;
+  private @Nullable Membership membership;
 
   Communicator(Engine engine) {
     this.engine = engine;
@@ -499,7 +506,7 @@ public final class Communicator implements AutoCloseable {
       throw new IllegalArgumentException(
           "color is " + color + ", but must be 0 or more, or NO_COLOR");
     }
-    return Optional.ofNullable(engine.split(color, key, "split")).map(Communicator::new);
+    return Optional.ofNullable(engine.members().split(color, key, "split")).map(Communicator::new);
   }
 
   /**
@@ -510,7 +517,7 @@ public final class Communicator implements AutoCloseable {
    * @throws IllegalArgumentException if the list repeats a rank, or lacks this one
    */
   public Communicator subgroup(List<Integer> ranks) {
-    return new Communicator(engine.subgroup(arguments.members(ranks)));
+    return new Communicator(engine.members().subgroup(arguments.members(ranks)));
   }
 
   /** Makes a communicator of the same ranks whose traffic is separate. All ranks call it. */
@@ -520,7 +527,7 @@ public final class Communicator implements AutoCloseable {
 
   /** As {@link #duplicate}, but errors and traces name the call by {@code method}. */
   Communicator duplicateFor(String method) {
-    return new Communicator(Objects.requireNonNull(engine.split(0, rank(), method)));
+    return new Communicator(Objects.requireNonNull(engine.members().split(0, rank(), method)));
   }
 
   void labelCalls(LongFunction<String> labels) {
@@ -536,7 +543,129 @@ public final class Communicator implements AutoCloseable {
    *     two worlds
    */
   public Communicator shrink() {
-    return new Communicator(engine.shrink());
+    return successor(engine.members().shrink());
+  }
+
+  /**
+   * Drops the ranks that are lost or have left, admits the processes that wait to join, and returns
+   * their communicator once it has at least {@code minSize} ranks. All ranks call it, whether this
+   * communicator is healthy or has failed. Survivors keep their order, and newcomers follow. A
+   * newcomer's {@link Ccl#join} returns this same communicator, whose {@link Membership#change}
+   * says what changed.
+   *
+   * <p>This communicator is failed afterwards, with any message that was pending, and still needs
+   * closing. Its buffers, name, timeout and monitor serve the new one. Only the world from {@link
+   * Ccl#join} and its successors admit newcomers, and only in a job with a token and a rendezvous.
+   *
+   * @param minSize 1 or more; if ranks pass different sizes, the greatest counts
+   * @throws CclTimeoutException if too few ranks came within the timeout. The survivors may then
+   *     call it again, as they may after a {@link MismatchException}
+   * @throws CclException if there are too few and none can join; or if this rank is cut off from
+   *     the others, so that a partition never yields two worlds
+   */
+  public Communicator reconfigure(int minSize) {
+    if (minSize < 1) {
+      throw new IllegalArgumentException("minSize is " + minSize + ", but must be 1 or more");
+    }
+    return successor(engine.members().reconfigure(minSize));
+  }
+
+  private synchronized Communicator successor(Engine nextEngine) {
+    Communicator next = new Communicator(nextEngine);
+    next.replicas = replicas;
+    next.monitor = monitor;
+    if (monitor != null) {
+      monitor.watch(nextEngine, next.membership().change().orElseThrow());
+    }
+    return next;
+  }
+
+  /** Returns the calls that say when to {@link #reconfigure}, and what came of it. */
+  public synchronized Membership membership() {
+    if (membership == null) {
+      membership = new Membership(engine);
+    }
+    return membership;
+  }
+
+  /**
+   * Gives every rank the state of those that have the highest step, and returns that step. If those
+   * differ among themselves, the commonest state counts, and of equally common ones the lowest
+   * rank's. Ranks compare hashes of 1 MiB chunks, and send only the chunks that differ. All ranks
+   * call it, with buffers of the same types and lengths, of which no two overlap.
+   *
+   * <p>If it fails, a rank's buffers may be partly overwritten. That rank then counts as having no
+   * state, whatever step it passes, until this call succeeds on a successor of this communicator.
+   *
+   * @param step the version of this rank's state; a newcomer passes one below all real ones, as -1
+   * @throws MismatchException if the ranks' lists differ; the communicator stays usable
+   */
+  public long synchronizeState(long step, List<? extends DeviceBuffer<?>> buffers) {
+    return replicas().synchronize(this, step, List.copyOf(buffers));
+  }
+
+  /**
+   * Checks, by hash, that these buffers have the same bits on all ranks. All ranks call it.
+   *
+   * @throws MismatchException on all ranks if they do not, which names the buffers and the ranks
+   *     that differ; the communicator stays usable
+   */
+  public void checkReplicas(List<? extends DeviceBuffer<?>> buffers) {
+    replicas().check(this, List.copyOf(buffers));
+  }
+
+  private synchronized Replicas replicas() {
+    if (replicas == null) {
+      replicas = new Replicas();
+    }
+    return replicas;
+  }
+
+  /**
+   * Names this communicator in this rank's errors and warnings, and in {@code ccl status}.
+   *
+   * @throws IllegalArgumentException unless the name has 1 to 64 characters, none of them a control
+   *     character
+   */
+  public void setName(String name) {
+    if (!name.matches("\\P{Cc}{1,64}")) {
+      throw new IllegalArgumentException(
+          "a name takes 1 to 64 characters, and no control character");
+    }
+    engine.setName(name);
+  }
+
+  /**
+   * Sets how long this rank's calls on this communicator may wait, in place of the job's timeout.
+   * It needs no peer. Children start with the job's timeout.
+   */
+  public void setTimeout(Duration timeout) {
+    if (!timeout.isPositive()) {
+      throw new IllegalArgumentException(
+          "the timeout is " + timeout + ", but must be positive; removeTimeout gives none");
+    }
+    engine.setTimeout(timeout);
+  }
+
+  /**
+   * Lets this rank's calls on this communicator wait for as long as it takes, with no warning, as
+   * when they wait for a service's next request. A lost rank and a mismatch still end them.
+   */
+  public void removeTimeout() {
+    engine.setTimeout(ChronoUnit.FOREVER.getDuration());
+  }
+
+  /** Returns the running totals and the listeners. Any thread may call it. */
+  public synchronized Monitor monitor() {
+    if (monitor == null) {
+      monitor = new Monitor(engine);
+      monitor.watch(engine, null);
+    }
+    return monitor;
+  }
+
+  String threadName(String name) {
+    return engine.settings().threadName(name);
   }
 
   /**

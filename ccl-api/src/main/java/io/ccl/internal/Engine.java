@@ -1,11 +1,15 @@
 package io.ccl.internal;
 
+import io.ccl.CclException;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.spi.Collective;
+import io.ccl.spi.Settings;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -61,20 +65,29 @@ public interface Engine {
   /** Returns the point-to-point calls. */
   Messages messages();
 
-  /**
-   * Returns null for a negative colour.
-   *
-   * @param method what the user called, such as {@code duplicate}, for errors and traces
-   */
-  @Nullable Engine split(int color, int key, String method);
-
-  /** Makes a communicator of these ranks, which are distinct and include this one. */
-  Engine subgroup(List<Integer> ranks);
+  /** Returns the calls that make other communicators. */
+  Members members();
 
   /** Gives later calls a label for errors and warnings. The function counts those calls from 0. */
   void labelCalls(LongFunction<String> labels);
 
-  Engine shrink();
+  String name();
+
+  void setName(String name);
+
+  void setTimeout(Duration timeout);
+
+  Settings settings();
+
+  Totals totals();
+
+  boolean hasFailed();
+
+  /**
+   * Sets what is told of the first failure, at once if that has come. It runs under a lock, and
+   * must not wait.
+   */
+  void setFailureListener(Consumer<CclException> listener);
 
   /** Returns what the last blocking call did. */
   CallCounters counters();

@@ -2,7 +2,11 @@ package io.ccl.spi;
 
 import java.net.InetAddress;
 
-/** One rank's place in its job, and the job's settings. The runtime implements it. */
+/**
+ * One rank's place in its job, and the job's settings. The runtime implements it. It describes the
+ * job as it was when this rank joined: a later {@code reconfigure} may renumber the ranks and add
+ * more, which a backend sees in each {@link Group}.
+ */
 public interface RankContext {
   /** Returns this rank's number in the whole job. */
   int rank();
@@ -10,7 +14,10 @@ public interface RankContext {
   /** Returns the number of ranks in the whole job. */
   int size();
 
-  /** Returns this rank's position among the job's ranks on its host. */
+  /**
+   * Returns this rank's position among the job's ranks on its host. A newcomer gets the lowest that
+   * is free there, and so the place of a rank that it replaces.
+   */
   int localRank();
 
   /** Returns the number of the job's ranks on this host. */

@@ -140,6 +140,27 @@ public final class Settings {
     return duration("heartbeat.timeout", Duration.ofMinutes(1));
   }
 
+  /** Returns the job's name, which is empty unless it is set. */
+  public String jobName() {
+    String name = text("job.name").orElse("");
+    if (!name.isEmpty() && !name.matches("[\\p{L}\\p{N}\\p{Punct} ]{1,64}")) {
+      throw invalid("job.name", "up to 64 letters, digits, spaces and ASCII punctuation marks");
+    }
+    return name;
+  }
+
+  /** Returns the name for a thread of this job, such as {@code ccl-tcp-0 [training]}. */
+  public String threadName(String name) {
+    String job = jobName();
+    return job.isEmpty() ? name : name + " [" + job + "]";
+  }
+
+  /** Returns a message for the log, with the job's name in front if it has one. */
+  public String logLine(String message) {
+    String job = jobName();
+    return job.isEmpty() ? message : "[" + job + "] " + message;
+  }
+
   /** Returns the ports to try listening on, in order: just 0, for any, unless a range is set. */
   public List<Integer> ports() {
     return parse(

@@ -4,6 +4,7 @@ import io.ccl.cli.bench.BenchCommand;
 import io.ccl.cli.bench.TuneCommand;
 import io.ccl.cli.doctor.DoctorCommand;
 import io.ccl.cli.run.RunCommand;
+import io.ccl.cli.status.StatusCommand;
 import io.ccl.cli.support.Commands;
 import io.ccl.cli.support.Version;
 import io.ccl.cli.trace.TraceCommand;
@@ -50,6 +51,7 @@ public final class Main implements Runnable, CommandLine.IVersionProvider {
     commands.put("bench", BenchCommand.class);
     commands.put("tune", TuneCommand.class);
     commands.put("doctor", DoctorCommand.class);
+    commands.put("status", StatusCommand.class);
     commands.put("trace", TraceCommand.class);
     // Reflecting on the other commands would only delay this one.
     if (args.length > 0 && commands.containsKey(args[0])) {

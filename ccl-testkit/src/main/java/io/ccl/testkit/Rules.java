@@ -14,6 +14,7 @@ import io.ccl.testkit.world.LayoutRules;
 import io.ccl.testkit.world.LifecycleRules;
 import io.ccl.testkit.world.MessageRules;
 import io.ccl.testkit.world.MessagingRules;
+import io.ccl.testkit.world.ReconfigurationRules;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -34,7 +35,8 @@ final class Rules {
               MessagingRules.all(),
               DisagreementRules.all(),
               AbortRules.all(),
-              LifecycleRules.all())
+              LifecycleRules.all(),
+              ReconfigurationRules.all())
           .flatMap(List::stream)
           .toList();
 

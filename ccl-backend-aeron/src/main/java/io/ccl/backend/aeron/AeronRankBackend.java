@@ -209,7 +209,9 @@ final class AeronRankBackend implements RankBackend {
             kind == MediaType.IPC
                 ? new IpcMedium(node, context.size())
                 : new UdpMedium(node, settings, context.address(), group, ids);
-        ConductorThread conductor = new ConductorThread(node, medium, context.rank());
+        ConductorThread conductor =
+            new ConductorThread(
+                node, medium, context.settings().threadName("ccl-aeron-" + context.rank()));
         conductor.start();
         running = new Running(node, medium, conductor);
       } catch (Throwable e) {

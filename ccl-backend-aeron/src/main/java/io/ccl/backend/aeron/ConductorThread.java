@@ -23,10 +23,10 @@ final class ConductorThread {
   private long announcedNanos = busyNanos - OPENING_FOR_NANOS;
   private long pumps;
 
-  ConductorThread(AeronNode node, Medium medium, int rank) {
+  ConductorThread(AeronNode node, Medium medium, String name) {
     this.node = node;
     this.medium = medium;
-    this.thread = Thread.ofPlatform().daemon().name("ccl-aeron-" + rank).unstarted(this::run);
+    this.thread = Thread.ofPlatform().daemon().name(name).unstarted(this::run);
   }
 
   void start() {

@@ -52,14 +52,15 @@ final class ConnectionManager {
   private final SpareDescriptor spareForConnect = new SpareDescriptor();
   private volatile boolean closed;
 
-  private ConnectionManager(ServerSocketChannel listener, HandshakeTimeout timeouts, int rank)
+  private ConnectionManager(
+      ServerSocketChannel listener, HandshakeTimeout timeouts, String threadName)
       throws IOException {
     this.listener = listener;
     this.address = (InetSocketAddress) listener.getLocalAddress();
     this.timeouts = timeouts;
     this.selector = Selector.open();
     listener.register(selector, SelectionKey.OP_ACCEPT);
-    this.thread = Thread.ofPlatform().daemon().name("ccl-tcp-" + rank).unstarted(this::run);
+    this.thread = Thread.ofPlatform().daemon().name(threadName).unstarted(this::run);
   }
 
   static ConnectionManager open(InetAddress address, Settings settings, int rank) {
@@ -67,7 +68,10 @@ final class ConnectionManager {
     long startNanos = System.nanoTime();
     while (true) {
       try {
-        return start(Sockets.listen(address, settings.ports()), timeouts, rank);
+        return start(
+            Sockets.listen(address, settings.ports()),
+            timeouts,
+            settings.threadName("ccl-tcp-" + rank));
       } catch (IOException e) {
         if (System.nanoTime() - startNanos > timeouts.shortage().toNanos()
             || Thread.currentThread().isInterrupted()) {
@@ -84,10 +88,11 @@ final class ConnectionManager {
   }
 
   private static ConnectionManager start(
-      ServerSocketChannel listener, HandshakeTimeout timeouts, int rank) throws IOException {
+      ServerSocketChannel listener, HandshakeTimeout timeouts, String threadName)
+      throws IOException {
     ConnectionManager manager = null;
     try {
-      manager = new ConnectionManager(listener, timeouts, rank);
+      manager = new ConnectionManager(listener, timeouts, threadName);
       manager.spareForAccept.refill();
       manager.spareForConnect.refill();
       manager.thread.start();

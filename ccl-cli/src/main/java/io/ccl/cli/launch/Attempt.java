@@ -22,12 +22,15 @@ final class Attempt {
   static final Duration REPORT_TIME = Duration.ofSeconds(5);
 
   private static final Duration KILL_TIME = Duration.ofSeconds(2);
-  private static final Duration POLL = Duration.ofMillis(250);
+  static final Duration POLL = Duration.ofMillis(250);
   private static final int TERMINATED = 128 + 15;
   private static final int KILLED = 128 + 9;
 
-  /** The rank's runtime creates the marker file when it throws a {@code PeerFailedException}. */
-  private record Rank(int number, Process process, Path peerFailureMarker) {
+  /**
+   * One process. Its runtime creates the marker file when it throws a {@code PeerFailedException},
+   * and the member file when it has joined.
+   */
+  record Rank(int number, Process process, Path peerFailureMarker, Path memberFile) {
     @Override
     public String toString() {
       return "rank " + number + " (pid " + process.pid() + ")";
@@ -49,20 +52,36 @@ final class Attempt {
     this.policy = policy;
   }
 
-  synchronized void start(int number, ProcessBuilder builder, Path peerFailureMarker)
+  /** Returns null if the attempt has been stopped. */
+  synchronized @Nullable Rank start(
+      int number, ProcessBuilder builder, Path peerFailureMarker, Path memberFile)
       throws IOException {
     if (stopped) {
-      return;
+      return null;
     }
     Process process = builder.start();
     process.getOutputStream().close();
-    Rank rank = new Rank(number, process, peerFailureMarker);
+    Rank rank = new Rank(number, process, peerFailureMarker, memberFile);
     ranks.add(rank);
     String prefix = "[" + number + "] ";
     relays.add(output.relayOutput(process.getInputStream(), policy.prefixed() ? prefix : ""));
     relays.add(output.relayErrors(process.getErrorStream(), prefix));
     // The handle's future, unlike the process's own, does not wait for a thread that is reading.
     var _ = process.toHandle().onExit().thenRun(() -> ended.add(rank));
+    return rank;
+  }
+
+  boolean isStopped() {
+    return stopped;
+  }
+
+  /** Drops a rank that has ended, so that a job that replaces ranks for ever does not grow. */
+  void forget(Rank rank) throws IOException {
+    cleanup.forget(rank.process());
+    ranks.remove(rank);
+    relays.removeIf(OutputRelay::hasEnded);
+    Files.deleteIfExists(rank.peerFailureMarker());
+    Files.deleteIfExists(rank.memberFile());
   }
 
   /** Returns the status of the first rank to fail, or 0 if none did or that is tolerated. */
@@ -76,12 +95,13 @@ final class Attempt {
       if (!failed.isEmpty() && !policy.keepGoing() && !stopped && System.nanoTime() - stopAt > 0) {
         stop();
       }
-      Rank rank = pollEnded(running);
+      Rank rank = pollEnded(running, POLL);
       if (rank == null) {
         continue;
       }
       int status = rank.process().waitFor();
       cleanup.forget(rank.process());
+      Files.deleteIfExists(rank.memberFile());
       anySucceeded |= status == 0;
       if (status != 0 && failed.isEmpty()) {
         failed.add(rank);
@@ -144,9 +164,9 @@ final class Attempt {
     }
   }
 
-  /** Removes and returns a rank that has ended, if one does soon. */
-  private @Nullable Rank pollEnded(List<Rank> running) throws InterruptedException {
-    Rank rank = ended.poll(POLL.toNanos(), NANOSECONDS);
+  /** Removes and returns a rank that has ended, if one does within this time. */
+  @Nullable Rank pollEnded(List<Rank> running, Duration wait) throws InterruptedException {
+    Rank rank = ended.poll(wait.toNanos(), NANOSECONDS);
     if (rank == null) {
       // The queue gives the order of exits, but the JDK's thread that fills it can fail.
       rank = running.stream().filter(each -> !each.process().isAlive()).findFirst().orElse(null);
@@ -173,7 +193,7 @@ final class Attempt {
         .orElse(failed.getFirst());
   }
 
-  private static String describe(Rank rank) {
+  static String describe(Rank rank) {
     int status = rank.process().exitValue();
     String signal = status > 128 && status <= 128 + 64 ? " (signal " + (status - 128) + ")" : "";
     return rank + " failed with status " + status + signal;

@@ -17,7 +17,7 @@ import picocli.CommandLine.Option;
 
 /** The flags of every command that starts ranks. */
 public final class LaunchOptions {
-  private static final int MAX_RANKS = 16_384;
+  static final int MAX_RANKS = 16_384;
 
   @Option(
       names = {"-np", "--np"},

@@ -3,26 +3,29 @@ package io.ccl.cli.launch;
 import io.ccl.spi.Settings;
 import java.io.IOException;
 import java.io.InputStream;
-import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Starts a job's ranks on this node, and leaves no process or file behind however it ends. */
 public final class Launcher implements AutoCloseable {
-  /** Asks a rank's runtime to make a file when it sees another rank fail. */
-  private static final String MARKER_FLAG = "-Dio.ccl.launcher.peerFailureMarker=";
-
   /** How long the last output may take after a signal, since its reader may have stopped. */
   private static final Duration LAST_OUTPUT_TIME = Duration.ofSeconds(5);
 
   private final LaunchOptions options;
+  private final ElasticOptions elastic;
+
+  /** The job to join, if that is the one on this host. */
+  private final @Nullable LocalJob localJob;
+
   private final Settings settings;
   private final List<List<String>> pins;
   private final Path directory;
@@ -40,22 +43,31 @@ public final class Launcher implements AutoCloseable {
    *     cannot check the settings
    */
   public Launcher(LaunchOptions options, boolean foreignBackend) throws IOException {
+    this(options, new ElasticOptions(), foreignBackend);
+  }
+
+  /** As the other constructor, for a job that may be elastic. */
+  public Launcher(LaunchOptions options, ElasticOptions elastic, boolean foreignBackend)
+      throws IOException {
     options.validate();
+    elastic.validate(options);
     if (!foreignBackend) {
       SettingsCheck.run(options);
     }
     this.options = options;
+    this.elastic = elastic;
     this.settings = options.settings();
+    this.localJob =
+        elastic.joins() && settings.text("rendezvous").isEmpty()
+            ? LocalJob.find(null, "name the job with --rendezvous and CCL_TOKEN")
+            : null;
     int ranks = options.localRanks;
     this.pins = options.pin ? Pinning.prefixes(ranks) : Collections.nCopies(ranks, List.of());
-    String name = "ccl-job-" + randomHex(8);
-    String temporary = System.getenv().getOrDefault("TMPDIR", "");
-    this.directory =
-        Path.of(temporary.isEmpty() ? System.getProperty("java.io.tmpdir") : temporary, name)
-            .toAbsolutePath();
+    String name = LocalJob.PREFIX + randomHex(8);
+    this.directory = LocalJob.parent().resolve(name);
     // A multi-node job may have several launchers on one host, which must share the directory.
     Path memory = Path.of(settings.text("shm.dir").orElse("/dev/shm")).toAbsolutePath();
-    boolean own = options.nodes == 1 && Files.isDirectory(memory) && Files.isWritable(memory);
+    boolean own = isOnlyLauncher() && Files.isDirectory(memory) && Files.isWritable(memory);
     this.sharedMemory = own ? memory.resolve(name + "-shm") : null;
     this.cleanup =
         new CleanupProcess(
@@ -86,8 +98,7 @@ public final class Launcher implements AutoCloseable {
       if (!begin(attempt)) {
         return 1;
       }
-      startRanks(attempt, program, restarts);
-      int status = attempt.await();
+      int status = run(attempt, new RankStarter(attempt, template(program, restarts)));
       if (status == 0 || restarts == policy.maxRestarts() || wasInterrupted()) {
         return output.status(status);
       }
@@ -109,40 +120,61 @@ public final class Launcher implements AutoCloseable {
     cleanup.close();
   }
 
-  private void startRanks(Attempt attempt, RankCommand program, int restarts) throws IOException {
+  private int run(Attempt attempt, RankStarter starter) throws IOException, InterruptedException {
+    LocalJob.describe(directory, starter.environment());
+    if (elastic.isOn()) {
+      return new Replacements(
+              attempt, starter, output, elastic.maxReplacements(), elastic.leastLocalRanks(options))
+          .run(elastic.joins());
+    }
+    for (int slot = 0; slot < starter.slots(); slot++) {
+      starter.start(slot, false);
+    }
+    return attempt.await();
+  }
+
+  /** Returns whether the job is this launcher's alone, or is joined only through its directory. */
+  private boolean isOnlyLauncher() {
+    return options.nodes == 1
+        && !elastic.joins()
+        && !(elastic.isOn() && settings.text("rendezvous").isPresent());
+  }
+
+  private RankStarter.Template template(RankCommand program, int restarts) throws IOException {
     // System properties would override the environment variables that the launcher sets.
     List<String> flags = new ArrayList<>(options.jvmFlags);
     flags.removeIf(flag -> flag.startsWith("-Dccl.shm.dir=") && sharedMemory != null);
     flags.removeIf(flag -> flag.startsWith("-Dccl.backend="));
     flags.removeIf(flag -> flag.startsWith("-Dccl.rendezvous=") && options.rendezvous != null);
-    ProcessBuilder builder = new ProcessBuilder();
-    Map<String, String> environment = builder.environment();
+    Map<String, String> environment = new HashMap<>();
     environment.put("CCL_WORLD_SIZE", Integer.toString(options.worldSize()));
     environment.put("CCL_RESTART_COUNT", Integer.toString(restarts));
     environment.put(
         "CCL_RENDEZVOUS",
-        options.nodes > 1 || options.rendezvous != null
+        !isOnlyLauncher() || options.rendezvous != null
             ? settings.text("rendezvous").orElse("")
             : newDirectory("rendezvous-" + restarts).toString());
-    settings.text("backend").ifPresent(backend -> environment.put("CCL_BACKEND", backend));
-    if (options.nodes == 1) {
+    // Other launchers need the user's token. A token in a property overrides the variable.
+    boolean keepsToken = !isOnlyLauncher() || options.properties().containsKey("ccl.token");
+    if (keepsToken && settings.text("token").isPresent()) {
+      environment.put("CCL_TOKEN", settings.text("token").get());
+    } else if (options.nodes == 1) {
       environment.put("CCL_TOKEN", randomHex(32));
     }
     if (sharedMemory != null) {
       environment.put("CCL_SHM_DIR", sharedMemory.toString());
     }
-    for (int local = 0; local < options.localRanks; local++) {
-      int rank = options.firstRank() + local;
-      List<String> command = new ArrayList<>(cleanup.rankPrefix());
-      command.addAll(pins.get(local));
-      Path marker = directory.resolve("peer-failure-" + restarts + "-" + rank);
-      List<String> ownFlags = new ArrayList<>(flags);
-      ownFlags.addFirst(MARKER_FLAG + marker);
-      command.addAll(program.command(ownFlags));
-      environment.put("CCL_RANK", Integer.toString(rank));
-      builder.command(command).redirectInput(rank == 0 ? Redirect.INHERIT : Redirect.PIPE);
-      attempt.start(rank, builder, marker);
+    if (localJob != null) {
+      environment.putAll(localJob.environment());
     }
+    settings.text("backend").ifPresent(backend -> environment.put("CCL_BACKEND", backend));
+    elastic.addSettings(environment);
+    List<List<String>> prefixes = new ArrayList<>();
+    for (List<String> pin : pins) {
+      prefixes.add(Stream.concat(cleanup.rankPrefix().stream(), pin.stream()).toList());
+    }
+    return new RankStarter.Template(
+        program, flags, prefixes, environment, options.firstRank(), directory, restarts);
   }
 
   private synchronized boolean begin(Attempt attempt) {

@@ -58,6 +58,10 @@ final class OutputRelay implements Runnable {
     }
   }
 
+  boolean hasEnded() {
+    return !thread.isAlive();
+  }
+
   /** Waits for the end of a rank's output, unless a child that it left behind holds the pipe. */
   void finish() throws InterruptedException {
     long before;

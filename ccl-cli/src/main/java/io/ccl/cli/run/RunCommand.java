@@ -1,6 +1,7 @@
 package io.ccl.cli.run;
 
 import io.ccl.CclOptions;
+import io.ccl.cli.launch.ElasticOptions;
 import io.ccl.cli.launch.LaunchOptions;
 import io.ccl.cli.launch.LaunchPolicy;
 import io.ccl.cli.launch.Launcher;
@@ -69,6 +70,8 @@ public final class RunCommand implements Callable<Integer> {
       description = "Start all ranks again after a failure, up to N times (default: 0).")
   private int maxRestarts;
 
+  @Mixin private ElasticOptions elastic = new ElasticOptions();
+
   @Option(
       names = "--grace",
       paramLabel = "TIME",
@@ -95,7 +98,8 @@ public final class RunCommand implements Callable<Integer> {
       System.err.println("ccl: starting one rank; an -np after the program is the program's own");
     }
     Programs programs = new Programs(launch.classPath(), target.subList(1, target.size()));
-    try (Launcher launcher = new Launcher(launch, programs.bringsBackend(jar, modulePath))) {
+    try (Launcher launcher =
+        new Launcher(launch, elastic, programs.bringsBackend(jar, modulePath))) {
       RankCommand program;
       if (modulePath != null) {
         program = programs.module(modulePath, name);

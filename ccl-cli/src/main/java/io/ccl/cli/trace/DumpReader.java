@@ -54,7 +54,7 @@ final class DumpReader {
     return new Dump(
         text(root, "job"),
         text(root, "communicator"),
-        (int) number(root, "jobRank", 0, MAX_RANKS),
+        (int) number(root, "jobRank", 0, Integer.MAX_VALUE),
         (int) number(root, "rank", 0, size - 1),
         size,
         text(root, "host"),

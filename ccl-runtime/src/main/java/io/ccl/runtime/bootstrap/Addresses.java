@@ -2,8 +2,6 @@ package io.ccl.runtime.bootstrap;
 
 import io.ccl.CclException;
 import io.ccl.runtime.net.ControlReactor;
-import io.ccl.runtime.net.Decoder;
-import io.ccl.runtime.net.Encoder;
 import io.ccl.spi.Settings;
 import java.io.IOException;
 import java.net.BindException;
@@ -12,8 +10,6 @@ import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
-import java.net.ProtocolException;
-import java.net.UnknownHostException;
 import java.nio.channels.ServerSocketChannel;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -109,32 +105,12 @@ public final class Addresses {
                 .orElse(""));
   }
 
-  static String describe(InetSocketAddress address) {
+  public static String describe(InetSocketAddress address) {
     return hostAndPort(address.getAddress().getHostAddress(), address.getPort());
   }
 
   static String hostAndPort(String host, int port) {
     return (host.contains(":") && !host.startsWith("[") ? "[" + host + "]" : host) + ":" + port;
-  }
-
-  static Encoder write(InetAddress address, Encoder out) {
-    return out.bytes(address.getAddress());
-  }
-
-  static Encoder writeWithPort(InetSocketAddress address, Encoder out) {
-    return write(address.getAddress(), out).int32(address.getPort());
-  }
-
-  static InetSocketAddress readWithPort(Decoder in) throws ProtocolException {
-    return new InetSocketAddress(read(in), in.upTo(LAST_PORT));
-  }
-
-  static InetAddress read(Decoder in) throws ProtocolException {
-    try {
-      return InetAddress.getByAddress(in.bytes(16));
-    } catch (UnknownHostException e) {
-      throw new ProtocolException("an address has a wrong length");
-    }
   }
 
   /** Omits link-local IPv6 addresses, which need a scope id that differs from host to host. */

@@ -38,7 +38,7 @@ public record Announcement(
     ProcessInfo process = ProcessInfo.read(in);
     List<InetAddress> addresses = new ArrayList<>();
     for (int left = in.upTo(MAX_ADDRESSES); left > 0; left--) {
-      addresses.add(Addresses.read(in));
+      addresses.add(in.address());
     }
     return in.whole(
         new Announcement(process, addresses, in.upTo(Addresses.LAST_PORT), in.raw(Hmac.BYTES)));
@@ -47,7 +47,7 @@ public record Announcement(
   public byte[] toBytes() {
     Encoder out = process.write(new Encoder().int32(MAGIC).int32(FORMAT_VERSION));
     out.int32(addresses.size());
-    addresses.forEach(address -> Addresses.write(address, out));
+    addresses.forEach(out::address);
     return out.int32(port).raw(salt).toBytes();
   }
 

@@ -193,6 +193,10 @@ final class DirectoryDiscovery implements Discovery {
   }
 
   Announcement read() throws IOException {
+    return read(file);
+  }
+
+  static Announcement read(Path file) throws IOException {
     try (InputStream in = Files.newInputStream(file)) {
       return Announcement.parse(in.readNBytes(MAX_FILE_BYTES));
     }

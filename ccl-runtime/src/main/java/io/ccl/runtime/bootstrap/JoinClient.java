@@ -8,6 +8,7 @@ import io.ccl.runtime.net.ControlConnection;
 import io.ccl.runtime.net.ControlReactor;
 import io.ccl.runtime.net.ControlSession;
 import io.ccl.runtime.net.FailureCause;
+import io.ccl.runtime.net.Roster;
 import io.ccl.runtime.net.Warnings;
 import java.io.IOException;
 import java.net.InetAddress;

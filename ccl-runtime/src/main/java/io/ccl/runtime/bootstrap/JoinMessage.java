@@ -5,6 +5,7 @@ import io.ccl.runtime.net.Decoder;
 import io.ccl.runtime.net.Encoder;
 import io.ccl.runtime.net.FailureCause;
 import io.ccl.runtime.net.Hmac;
+import io.ccl.runtime.net.Roster;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
@@ -33,10 +34,10 @@ public sealed interface JoinMessage {
           case Welcome.TAG -> new Welcome(ProcessInfo.read(in));
           case Listen.TAG ->
               new Listen(
-                  in.flag() ? Addresses.read(in) : null,
+                  in.flag() ? in.address() : null,
                   in.raw(Hmac.BYTES),
                   in.bytes(KeyExchange.MAX_PUBLIC_KEY_BYTES));
-          case Listening.TAG -> new Listening(Addresses.readWithPort(in));
+          case Listening.TAG -> new Listening(in.socketAddress());
           case Formed.TAG -> new Formed(Roster.read(in));
           case Stop.TAG -> new Stop(FailureCause.read(in));
           default -> throw new ProtocolException("a message is of an unknown kind");
@@ -77,7 +78,7 @@ public sealed interface JoinMessage {
     public byte[] toBytes() {
       Encoder out = new Encoder().tag(TAG).flag(address != null);
       if (address != null) {
-        Addresses.write(address, out);
+        out.address(address);
       }
       return out.raw(seed).bytes(publicKey).toBytes();
     }
@@ -89,7 +90,7 @@ public sealed interface JoinMessage {
 
     @Override
     public byte[] toBytes() {
-      return Addresses.writeWithPort(address, new Encoder().tag(TAG)).toBytes();
+      return new Encoder().tag(TAG).socketAddress(address).toBytes();
     }
   }
 

@@ -2,6 +2,7 @@ package io.ccl.runtime.bootstrap;
 
 import io.ccl.runtime.net.ControlReactor;
 import io.ccl.runtime.net.Hmac;
+import io.ccl.runtime.net.Roster;
 import io.ccl.runtime.net.Warnings;
 import io.ccl.spi.Settings;
 import java.io.IOException;
@@ -38,6 +39,10 @@ public final class JoinResult {
     this.chosenAddress = Addresses.chosen(settings);
   }
 
+  public ProcessInfo self() {
+    return self;
+  }
+
   public ServerSocketChannel socket() {
     return Objects.requireNonNull(socket);
   }
@@ -66,7 +71,7 @@ public final class JoinResult {
       warnedAfter = waited;
       warnedOf = awaited.get();
       Warnings.warn(
-          ("joining " + discovery.describe() + ": rank " + rank + " has waited ")
+          settings.logLine("joining " + discovery.describe() + ": rank " + rank + " has waited ")
               + (Warnings.words(waited) + " for " + warnedOf));
     }
   }

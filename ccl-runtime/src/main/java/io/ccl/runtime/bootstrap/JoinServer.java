@@ -10,6 +10,7 @@ import io.ccl.runtime.net.ControlSession;
 import io.ccl.runtime.net.FailureCause;
 import io.ccl.runtime.net.Hmac;
 import io.ccl.runtime.net.RankSets;
+import io.ccl.runtime.net.Roster;
 import io.ccl.runtime.net.Warnings;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -185,17 +186,13 @@ final class JoinServer implements ControlReactor.Handler {
   }
 
   private Roster roster() {
-    Map<String, Integer> hosts = new HashMap<>();
+    Map<String, Integer> hostSizes = new HashMap<>();
     List<Roster.Entry> entries = new ArrayList<>();
     for (int rank = 0; rank < join.size; rank++) {
       ProcessInfo process = processOf(rank);
-      hosts.putIfAbsent(process.host(), hosts.size());
+      int localRank = hostSizes.merge(process.host(), 1, Integer::sum) - 1;
       entries.add(
-          new Roster.Entry(
-              Objects.requireNonNull(hosts.get(process.host())),
-              process.hostName(),
-              process.pid(),
-              Objects.requireNonNull(addresses.get(rank))));
+          process.entry(0, Objects.requireNonNull(addresses.get(rank))).withLocalRank(localRank));
     }
     return new Roster(ByteBuffer.wrap(Hmac.random()).getLong(), entries);
   }

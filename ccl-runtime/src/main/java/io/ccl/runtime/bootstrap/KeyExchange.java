@@ -37,11 +37,7 @@ final class KeyExchange {
       agreement.doPhase(
           KeyFactory.getInstance(ALGORITHM).generatePublic(new X509EncodedKeySpec(otherPublicKey)),
           true);
-      byte[] masked = Hmac.derive(agreement.generateSecret(), "mask", new byte[0]);
-      for (int i = 0; i < masked.length; i++) {
-        masked[i] ^= key[i];
-      }
-      return masked;
+      return Hmac.xor(key, Hmac.derive(agreement.generateSecret(), "mask", new byte[0]));
     } catch (GeneralSecurityException e) {
       throw new ProtocolException("a public key is not valid");
     }

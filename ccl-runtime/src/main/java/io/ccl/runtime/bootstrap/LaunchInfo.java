@@ -33,6 +33,9 @@ public record LaunchInfo(
       Settings settings,
       Map<String, String> environment,
       Supplier<List<AncestorProcess>> ancestors) {
+    if (settings.text("rank").filter("new"::equalsIgnoreCase).isPresent()) {
+      return newcomer();
+    }
     Optional<Integer> rank = settings.integer("rank", 0, CclRuntime.MAX_RANKS - 1);
     Optional<Integer> size = settings.integer("world.size", 1, CclRuntime.MAX_RANKS);
     LaunchInfo launch = withRankOnly("CCL_RANK and CCL_WORLD_SIZE", UNKNOWN);
@@ -43,8 +46,12 @@ public record LaunchInfo(
     int itsRank = rank.orElse(launch.rank);
     int itsSize = size.orElse(launch.size);
     if (itsRank == UNKNOWN && itsSize == UNKNOWN && settings.text("rendezvous").isPresent()) {
+      if (settings.text("token").isPresent()) {
+        return newcomer();
+      }
       throw new IllegalArgumentException(
-          "CCL_RENDEZVOUS is set, but not CCL_RANK and CCL_WORLD_SIZE, and no launcher gives them");
+          "CCL_RENDEZVOUS is set, but not CCL_RANK and CCL_WORLD_SIZE, and no launcher gives them."
+              + " To join a running job, set CCL_TOKEN");
     }
     // Kubernetes numbers the pods of any indexed Job, also those that work alone.
     boolean alone = rank.isEmpty() && itsSize == UNKNOWN && settings.text("rendezvous").isEmpty();
@@ -59,6 +66,9 @@ public record LaunchInfo(
       throw new IllegalArgumentException(
           "CCL_WORLD_SIZE is " + itsSize + ", but which rank is this? Set CCL_RANK");
     }
+    if (itsRank >= itsSize && settings.flag("elastic", false)) {
+      return newcomer();
+    }
     if (itsRank >= itsSize) {
       throw new IllegalArgumentException(
           ("the rank is " + itsRank + " (by " + launch.source + "), but a world of " + itsSize)
@@ -70,6 +80,15 @@ public record LaunchInfo(
   /** Returns the {@code host:port} that is documented for the launcher's jobs across hosts. */
   public Optional<String> rendezvous() {
     return defaultRendezvous.map(DefaultRendezvous::describe);
+  }
+
+  /** Returns whether the process has no rank, and must ask a running job for one. */
+  public boolean isNewcomer() {
+    return size == UNKNOWN;
+  }
+
+  private static LaunchInfo newcomer() {
+    return withRankOnly("CCL_RANK", UNKNOWN);
   }
 
   static LaunchInfo withRankOnly(String source, int rank) {

@@ -11,6 +11,7 @@ import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.nio.channels.ServerSocketChannel;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 
@@ -45,9 +46,14 @@ final class PortDiscovery implements Discovery {
     return place.contains(":") && !place.contains("/") && !place.contains("\\");
   }
 
+  /** Parses places with commas between them. A job forms at the first. */
+  static List<PortDiscovery> parseAll(String places, Optional<String> token, Settings settings) {
+    return Arrays.stream(places.split(",", -1)).map(each -> parse(each, token, settings)).toList();
+  }
+
   static PortDiscovery parse(String place, Optional<String> token, Settings settings) {
     int colon = place.lastIndexOf(':');
-    String host = place.substring(0, colon).strip();
+    String host = place.substring(0, Math.max(0, colon)).strip();
     String digits = place.substring(colon + 1).strip();
     int port = digits.matches("[0-9]{1,5}") ? Integer.parseInt(digits) : 0;
     boolean validHost =

@@ -2,10 +2,14 @@ package io.ccl.runtime.bootstrap;
 
 import io.ccl.runtime.net.Decoder;
 import io.ccl.runtime.net.Encoder;
+import io.ccl.runtime.net.Hmac;
+import io.ccl.runtime.net.Roster;
 import io.ccl.spi.Settings;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
 import java.net.ProtocolException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -30,7 +34,7 @@ public record ProcessInfo(String network, String host, String hostName, long pid
   private static final String BUILD_MARK = "\u00a6";
 
   /** Describes this process, without a DNS lookup. */
-  static ProcessInfo ofThisProcess(Settings settings) {
+  public static ProcessInfo ofThisProcess(Settings settings) {
     String network = networkIdentity();
     return new ProcessInfo(
         network,
@@ -60,13 +64,14 @@ public record ProcessInfo(String network, String host, String hostName, long pid
     return name.isEmpty() ? "localhost" : name;
   }
 
-  /** Returns the host and process id, for messages. */
-  public static String whereabouts(String hostName, long pid) {
-    return "host " + hostName + ", pid " + pid;
+  public String whereabouts() {
+    return Roster.whereabouts(hostName, pid);
   }
 
-  String whereabouts() {
-    return whereabouts(hostName, pid);
+  /** Returns its entry in a roster, with a local rank of 0. */
+  public Roster.Entry entry(long id, InetSocketAddress address) {
+    long hostHash = ByteBuffer.wrap(Hmac.derive(new byte[0], host, new byte[0])).getLong();
+    return new Roster.Entry(id, hostHash, 0, hostName, pid, address);
   }
 
   /** Returns text such as {@code rank 2 (host node1, pid 4711)}. */
@@ -76,7 +81,11 @@ public record ProcessInfo(String network, String host, String hostName, long pid
 
   /** Returns why this rank 0 cannot be in a job with another rank, if their builds differ. */
   Optional<String> buildConflict(int rank, ProcessInfo other) {
-    return new BuildId(build).conflict(asRank(0), new BuildId(other.build), other.asRank(rank));
+    return buildConflict(asRank(0), other, other.asRank(rank));
+  }
+
+  public Optional<String> buildConflict(String name, ProcessInfo other, String otherName) {
+    return new BuildId(build).conflict(name, new BuildId(other.build), otherName);
   }
 
   Encoder write(Encoder out) {

@@ -35,7 +35,7 @@ public final class Rendezvous {
     } finally {
       if (!joined) {
         join.closeSocket();
-        launch.ambiguity().ifPresent(Warnings::warn);
+        launch.ambiguity().ifPresent(text -> Warnings.warn(settings.logLine(text)));
       }
     }
   }
@@ -59,7 +59,7 @@ public final class Rendezvous {
     }
     String place = given.get();
     if (PortDiscovery.isHostAndPort(place)) {
-      return PortDiscovery.parse(place, token, settings);
+      return PortDiscovery.parseAll(place, token, settings).getFirst();
     }
     try {
       return new DirectoryDiscovery(Path.of(place), "ccl-rendezvous", join.self, token, settings);

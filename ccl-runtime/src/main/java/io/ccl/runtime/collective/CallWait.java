@@ -25,7 +25,7 @@ final class CallWait {
   private final Lifecycle lifecycle;
   private final ProgressEngine progress;
   private final MessageProgress messages;
-  private final Backoff backoff = new Backoff();
+  private final Backoff backoff;
   private long nextTickNanos;
   private long quietNanos;
 
@@ -45,6 +45,7 @@ final class CallWait {
     this.transport = context.transport();
     this.lifecycle = lifecycle;
     this.messages = messages;
+    this.backoff = lifecycle.newCountedBackoff();
   }
 
   void reset() {

@@ -7,6 +7,7 @@ import io.ccl.internal.Allocation;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.CallCounters;
 import io.ccl.internal.Operation;
+import io.ccl.internal.Totals;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.memory.ScratchBuffer;
 import io.ccl.runtime.progress.Lifecycle;
@@ -36,6 +37,7 @@ public final class Collectives implements CallScope {
   private final RankMemory memory;
   private final RankDevice<?> anyDevice;
   private final CallLog log;
+  private final Totals totals;
   private final Lifecycle lifecycle;
   private final ProgressEngine progress;
   private final MessageProgress messages;
@@ -68,6 +70,7 @@ public final class Collectives implements CallScope {
     this.memory = context.memory();
     this.anyDevice = memory.device(DataType.UINT8);
     this.log = context.membership().calls();
+    this.totals = context.membership().totals();
     this.lifecycle = lifecycle;
     this.progress = progress;
     this.messages = messages;
@@ -255,6 +258,9 @@ public final class Collectives implements CallScope {
       @Nullable Buffer<?> out,
       long outIndex) {
     int shift = call.widthShift();
+    CallCounters counters = progress.counters();
+    long sent = counters.bytesSent;
+    long received = counters.bytesReceived;
     runner.run(
         call,
         stamp ^ call.planHash(),
@@ -262,7 +268,9 @@ public final class Collectives implements CallScope {
         in == null ? 0 : in.offset() + (inIndex << shift),
         out == null ? null : out.memory(),
         out == null ? 0 : out.offset() + (outIndex << shift),
-        progress.counters());
+        counters);
+    totals.bytesSent += counters.bytesSent - sent;
+    totals.bytesReceived += counters.bytesReceived - received;
     agreementProved |= call.provesAgreement();
   }
 
@@ -301,6 +309,7 @@ public final class Collectives implements CallScope {
     }
     lifecycle.checkAlive();
     agreementProved = false;
+    totals.collectives++;
     stamp = log.begin(signature, fingerprint);
   }
 

@@ -11,6 +11,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -25,6 +26,8 @@ final class JobConfig {
   final Selection selection;
   final boolean reproducible;
   final boolean exitHook;
+  final boolean elastic;
+  final Duration leaveTimeout;
   final String backendName;
   final Backend backend;
   final Optional<String> transportName;
@@ -38,6 +41,8 @@ final class JobConfig {
     settings = Settings.of(options, properties, environment);
     reproducible = settings.flag("reproducible", false);
     exitHook = settings.flag("exit.hook", true);
+    elastic = settings.flag("elastic", false);
+    leaveTimeout = settings.duration("leave.timeout", Duration.ofSeconds(25));
     selection =
         Selection.of(
             settings.text("algorithm").orElse(""),

@@ -7,9 +7,11 @@ import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.CallCounters;
 import io.ccl.internal.Engine;
+import io.ccl.internal.Members;
 import io.ccl.internal.Messages;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Pending;
+import io.ccl.internal.Totals;
 import io.ccl.internal.Transfer;
 import io.ccl.runtime.collective.Collectives;
 import io.ccl.runtime.collective.CommunicatorContext;
@@ -24,23 +26,20 @@ import io.ccl.runtime.p2p.PreparedMessages;
 import io.ccl.runtime.progress.Backoff;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.runtime.progress.ProgressEngine;
-import io.ccl.runtime.trace.CallSignature;
 import io.ccl.spi.Collective;
 import io.ccl.spi.NativeCollectives;
-import java.lang.foreign.MemorySegment;
+import io.ccl.spi.Settings;
 import java.nio.file.Path;
-import java.util.Comparator;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One rank of one communicator: assembles its parts, passes calls to them, and closes them. */
 final class RankEngine implements Engine, ProgressEngine.Executor {
-  /** One rank's duplicate matches another's split, so they have one fingerprint. */
-  private static final long SPLIT = splitSignature("split").fingerprint();
-
   private static final long EXIT_TIMEOUT_NANOS = 10_000_000_000L;
 
   private final RankSession session;
@@ -51,6 +50,7 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
   private final ProgressEngine progress;
   private final Collectives collectives;
   private final Messages messages;
+  final RankMembers members;
 
   /** Made in advance, so that a call can fail while the heap is full. */
   private final Runnable[] trafficStops;
@@ -59,7 +59,7 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
   private int preparedSteps;
   private boolean trafficStopped;
 
-  RankEngine(RankSession session, CommunicatorContext context) {
+  RankEngine(RankSession session, CommunicatorContext context, boolean crowded) {
     this.session = session;
     this.context = context;
     this.membership = context.membership();
@@ -73,10 +73,11 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
             lifecycle,
             this::hasCollective);
     this.progress =
-        new ProgressEngine(lifecycle, messageEngine, this, "ccl-progress-" + membership.rank());
+        new ProgressEngine(lifecycle, messageEngine, this, session.settings(), membership.rank());
     this.collectives =
         new Collectives(context, lifecycle, progress, messageEngine, this::runComposite);
     this.messages = new MessageCalls(messageEngine, context.memory(), progress, lifecycle);
+    this.members = new RankMembers(session, membership, lifecycle, progress, collectives, crowded);
     NativeCollectives natives = context.natives();
     this.trafficStops =
         new Runnable[] {
@@ -86,10 +87,6 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
         };
     // The first use of a class allocates, and so must not be left to a failure.
     Cleanup.all();
-  }
-
-  private static CallSignature splitSignature(String method) {
-    return CallSignature.of(method, null, null, CallSignature.NONE, CallSignature.NONE, "");
   }
 
   private boolean hasCollective() {
@@ -194,83 +191,8 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
   }
 
   @Override
-  public @Nullable Engine split(int color, int key, String method) {
-    return run(
-        Operation.<@Nullable Engine>custom(
-            () -> runSplit(color, key, method), List.of(), List.of()));
-  }
-
-  private @Nullable Engine runSplit(int color, int key, String method) {
-    int[] choices = new int[2 * size()];
-    choices[2 * rank()] = color;
-    choices[2 * rank() + 1] = key;
-    Buffer<Integer> all = Buffer.wrap(DataType.INT32, MemorySegment.ofArray(choices));
-    NativeCollectives derived = null;
-    Membership unopened = null;
-    try {
-      collectives.begin(splitSignature(method), SPLIT);
-      collectives.run(Collective.ALL_GATHER, all, 2L * rank(), all, 0, 2, null, 0);
-      List<Integer> ranks =
-          IntStream.range(0, size())
-              .filter(rank -> choices[2 * rank] == color)
-              .boxed()
-              .sorted(Comparator.comparingInt(rank -> choices[2 * rank + 1]))
-              .toList();
-      derived = collectives.splitNatives(color < 0 ? List.of() : ranks);
-      Membership child = color < 0 ? null : membership.split(ranks);
-      unopened = child;
-      if (child != null) {
-        // If the parent fails now, some ranks never make the child, and could not tell the others.
-        // So the ranks meet on the parent first, where its failure ends the wait.
-        membership.allGather(ranks, new byte[0]);
-      }
-      collectives.end();
-      unopened = null;
-      return child == null ? null : session.open(child, derived);
-    } catch (Throwable e) {
-      try {
-        if (unopened != null) {
-          unopened.fail(lifecycle.fail(e));
-          unopened.leave();
-        }
-        if (derived != null) {
-          Cleanup.all(derived::close);
-        }
-      } catch (OutOfMemoryError another) {
-        // The call must still be failed, and with its first cause.
-      }
-      throw e;
-    } finally {
-      membership.releaseOffspring();
-    }
-  }
-
-  @Override
-  public Engine subgroup(List<Integer> ranks) {
-    lifecycle.checkOpen();
-    refuseInsideCall("subgroup");
-    Membership child = membership.subgroup(ranks);
-    try {
-      // The members meet on the parent, whose failure ends the wait. The lock stays free until
-      // then, because a member may first need this rank's messages.
-      membership.allGather(ranks, new byte[0]);
-      progress.enter();
-    } catch (Throwable e) {
-      CclException first = lifecycle.fail(e);
-      child.fail(first);
-      child.leave();
-      membership.releaseOffspring();
-      if (e instanceof CclException) {
-        throw lifecycle.report(first);
-      }
-      throw e;
-    }
-    try {
-      return session.open(child, null);
-    } finally {
-      membership.releaseOffspring();
-      progress.exit();
-    }
+  public Members members() {
+    return members;
   }
 
   @Override
@@ -279,20 +201,38 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
   }
 
   @Override
-  public Engine shrink() {
-    lifecycle.checkOpen();
-    refuseInsideCall("shrink");
-    lifecycle.abort("it called shrink");
-    membership.allowShrink();
-    progress.enterAfterCaller(() -> {});
-    try {
-      lifecycle.checkOpen();
-      stopTraffic();
-      return session.openSurvivors(membership);
-    } finally {
-      membership.releaseOffspring();
-      progress.exit();
-    }
+  public String name() {
+    return membership.name();
+  }
+
+  @Override
+  public void setName(String name) {
+    membership.setName(name);
+  }
+
+  @Override
+  public void setTimeout(Duration timeout) {
+    membership.setTimeout(timeout);
+  }
+
+  @Override
+  public Settings settings() {
+    return session.settings();
+  }
+
+  @Override
+  public Totals totals() {
+    return membership.totals();
+  }
+
+  @Override
+  public boolean hasFailed() {
+    return lifecycle.hasFailed();
+  }
+
+  @Override
+  public void setFailureListener(Consumer<CclException> listener) {
+    membership.setFailureListener(listener);
   }
 
   @Override
@@ -321,7 +261,7 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
 
   @Override
   public void close() {
-    refuseInsideCall("close");
+    progress.refuseInsideCall("close");
     if (lifecycle.claimClose(false)) {
       try {
         if (progress.hasCaller()) {
@@ -354,12 +294,6 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
         return;
       }
       leave(false, EXIT_TIMEOUT_NANOS);
-    }
-  }
-
-  private void refuseInsideCall(String method) {
-    if (progress.holdsLock()) {
-      throw new IllegalStateException(method + " cannot be called from inside a call: use abort");
     }
   }
 

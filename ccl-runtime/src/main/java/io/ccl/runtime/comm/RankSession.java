@@ -4,16 +4,20 @@ import io.ccl.CclException;
 import io.ccl.PeerFailedException;
 import io.ccl.algorithms.Planner;
 import io.ccl.algorithms.Topology;
+import io.ccl.internal.Succeeded;
 import io.ccl.runtime.collective.CommunicatorContext;
 import io.ccl.runtime.membership.Job;
 import io.ccl.runtime.membership.Membership;
+import io.ccl.runtime.membership.Reconfiguration;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankTransport;
+import io.ccl.spi.Settings;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -22,49 +26,69 @@ import org.jspecify.annotations.Nullable;
  * What a rank's communicators share: its job, backends and buffers. It ends with the last of them.
  */
 final class RankSession {
+  final ExitHook exitHook = new ExitHook();
+  final Job job;
   private final JobConfig setup;
-  private final Job job;
   private final TransportFactory connector;
   private final RankMemory memory;
-  private final boolean crowded;
   private final List<RankEngine> engines = new ArrayList<>();
-  private @Nullable Thread exitHook;
   private boolean exiting;
 
   private RankSession(JobConfig setup, Job job, TransportFactory connector) {
     this.setup = setup;
     this.job = job;
     this.connector = connector;
-    this.crowded = SettingsAgreement.reach(job, setup.terms());
     this.memory = new RankMemory(connector.main(), setup.backendName);
   }
 
   /** Opens a rank's world, or tells the other ranks why not and closes the job. */
   static RankEngine start(JobConfig setup, Job job) {
     TransportFactory connector = new TransportFactory(setup, job.context());
+    Membership first = job.world();
     try {
-      return new RankSession(setup, job, connector).open(job.world(), null);
+      List<Integer> joined = job.joinedWorld();
+      if (joined != null) {
+        RankSession session = new RankSession(setup, job, connector);
+        job.openRendezvous();
+        RankEngine world = session.openSuccessor(first, joined, Reconfiguration.JOIN);
+        first.leave();
+        return world;
+      }
+      boolean crowded = SettingsAgreement.reach(first, setup.terms());
+      if (setup.elastic) {
+        job.openRendezvous();
+      }
+      RankEngine world = new RankSession(setup, job, connector).open(first, null, crowded);
+      job.entered(first);
+      return world;
     } catch (Throwable e) {
-      job.world().fail(e);
+      first.fail(e);
       Cleanup.all(connector::close, job::close);
       throw e;
     }
   }
 
-  /** Opens a communicator of the survivors, starting over if one dies meanwhile. */
-  RankEngine openSurvivors(Membership failed) {
-    Membership survivors = failed.shrink();
+  /**
+   * Opens the successor of a communicator, starting over if a member dies meanwhile.
+   *
+   * @param previous the job ranks with which the result is compared
+   */
+  RankEngine openSuccessor(Membership failed, List<Integer> previous, Reconfiguration request) {
+    Membership next = failed.succeed(request);
     while (true) {
-      Membership tried = survivors;
+      Membership tried = next;
       try {
-        return connect(tried, null);
-      } catch (PeerFailedException another) {
-        try {
-          survivors = tried.shrink();
-        } finally {
-          tried.leave();
+        tried.inherit(failed);
+        RankEngine engine = connect(tried, null, SettingsAgreement.reach(tried, Map.of()));
+        engine.members.succeeded = Succeeded.of(previous, tried.jobRanks());
+        if (tried.isWorld()) {
+          job.entered(tried);
         }
+        return engine;
+      } catch (PeerFailedException another) {
+        next = failed.succeedAfter(tried, request);
       } catch (Throwable e) {
+        tried.fail(e);
         tried.leave();
         throw e;
       }
@@ -75,17 +99,19 @@ final class RankSession {
    * Opens a communicator. All of its ranks do so together.
    *
    * @param derived its native collectives, if they came from its parent's
+   * @param crowded whether a host of its world has more ranks than cores
    */
-  RankEngine open(Membership membership, @Nullable NativeCollectives derived) {
+  RankEngine open(Membership membership, @Nullable NativeCollectives derived, boolean crowded) {
     try {
-      return connect(membership, derived);
+      return connect(membership, derived, crowded);
     } catch (Throwable e) {
       membership.leave();
       throw e;
     }
   }
 
-  private RankEngine connect(Membership membership, @Nullable NativeCollectives derived) {
+  private RankEngine connect(
+      Membership membership, @Nullable NativeCollectives derived, boolean crowded) {
     RankTransport transport = null;
     NativeCollectives natives = derived;
     try {
@@ -105,7 +131,8 @@ final class RankSession {
           new RankEngine(
               this,
               new CommunicatorContext(
-                  membership, memory, transport, natives, planner, setup.reproducible));
+                  membership, memory, transport, natives, planner, setup.reproducible),
+              crowded);
       synchronized (this) {
         engines.add(engine);
       }
@@ -127,6 +154,10 @@ final class RankSession {
     return setup.backendName;
   }
 
+  Settings settings() {
+    return setup.settings;
+  }
+
   Duration timeout() {
     return setup.settings.timeout();
   }
@@ -136,13 +167,8 @@ final class RankSession {
   }
 
   /** Keeps what was sent from being lost if the process exits without closing. */
-  synchronized void leaveOnExit() {
-    exitHook = Thread.ofPlatform().name("ccl-exit").unstarted(this::exit);
-    try {
-      Runtime.getRuntime().addShutdownHook(exitHook);
-    } catch (IllegalStateException alreadyExiting) {
-      exitHook = null;
-    }
+  void leaveOnExit() {
+    exitHook.install(setup.settings, setup.leaveTimeout, this::exit);
   }
 
   private void exit() {
@@ -159,23 +185,15 @@ final class RankSession {
   }
 
   void closed(RankEngine engine) {
-    Thread hook;
     boolean freeBuffers;
     synchronized (this) {
       if (!engines.remove(engine) || !engines.isEmpty()) {
         return;
       }
-      hook = exitHook;
       // The program's threads run on while the process exits, and may still use their buffers.
       freeBuffers = !exiting;
     }
     Cleanup.all(job::close, freeBuffers ? memory::close : () -> {}, connector::close);
-    try {
-      if (hook != null) {
-        Runtime.getRuntime().removeShutdownHook(hook);
-      }
-    } catch (IllegalStateException alreadyExiting) {
-      // The hook finds nothing to do.
-    }
+    exitHook.uninstall();
   }
 }

@@ -21,7 +21,8 @@ final class SettingNames {
           "tls",
           "shm.dir",
           "reproducible",
-          "exit.hook");
+          "exit.hook",
+          "leave.timeout");
   private static final int MAX_TYPOS = 2;
 
   private final Set<String> known = new TreeSet<>(CORE);

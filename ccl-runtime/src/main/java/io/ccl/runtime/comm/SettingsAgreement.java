@@ -3,21 +3,23 @@ package io.ccl.runtime.comm;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ccl.MismatchException;
-import io.ccl.runtime.membership.Job;
 import io.ccl.runtime.membership.Membership;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 
-/** Compares the ranks' settings as they join. */
+/** Compares the ranks' settings as they join, and again in each new world. */
 final class SettingsAgreement {
   private SettingsAgreement() {}
 
   /** Throws if ranks' settings differ, and returns whether any host has more ranks than cores. */
-  static boolean reach(Job job, Map<String, String> terms) {
-    Membership world = job.world();
-    boolean crowded = Oversubscription.areFewerThan(job.context().localSize());
+  static boolean reach(Membership world, Map<String, String> terms) {
+    int localSize = 0;
+    for (int rank = 0; rank < world.size(); rank++) {
+      localSize += world.host(rank) == world.host(world.rank()) ? 1 : 0;
+    }
+    boolean crowded = Oversubscription.areFewerThan(localSize);
     StringBuilder own = new StringBuilder(Boolean.toString(crowded));
     terms.values().forEach(value -> own.append('\0').append(value));
     List<Integer> everyone = IntStream.range(0, world.size()).boxed().toList();

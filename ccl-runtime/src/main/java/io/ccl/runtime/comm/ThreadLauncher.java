@@ -28,7 +28,9 @@ final class ThreadLauncher {
     for (Job job : Jobs.ofThreads(ranks, setup.settings)) {
       try {
         threads.add(
-            Thread.ofPlatform().name("ccl-rank-" + job.context().rank()).start(() -> runRank(job)));
+            Thread.ofPlatform()
+                .name(setup.settings.threadName("ccl-rank-" + job.world().rank()))
+                .start(() -> runRank(job)));
       } catch (OutOfMemoryError noThread) {
         record(noThread);
         job.abort("its thread could not start");

@@ -2,8 +2,10 @@ package io.ccl.runtime.membership;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.ccl.runtime.bootstrap.RankReport;
 import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.ControlMessage.Wait;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -36,6 +38,10 @@ final class BlockedCalls {
 
   private final RankJob job;
   private final Map<Wait, LastSeen> waits = new LinkedHashMap<>();
+
+  /** The waits that are part of no deadlock: those with no deadline, and those for newcomers. */
+  private final Map<Wait, LastSeen> idleWaits = new LinkedHashMap<>();
+
   private @Nullable WaitGraph graph;
   private Map<Long, Long> latestCalls = Map.of();
   private long latestCallsSince;
@@ -53,15 +59,50 @@ final class BlockedCalls {
   /** Records a stall that a thread of the program is waiting on. */
   void stalled(MembershipView view, Stall stall) {
     long now = job.now();
-    forgetEnded(now);
-    Wait wait = toWait(view, stall);
-    if (waits.size() < MOST_WAITS || waits.containsKey(wait)) {
-      waits.put(wait, new LastSeen(now, stall.quietNanos()));
-    }
+    record(waits, toWait(view, stall), stall.quietNanos());
     if (now - reportedAt >= REPORT_EVERY) {
       reportedAt = now;
       report(now);
     }
+  }
+
+  void idle(MembershipView view, Stall stall) {
+    record(idleWaits, toWait(view, stall), stall.quietNanos());
+  }
+
+  void awaitsNewcomers(MembershipView view, int minSize, long nanos) {
+    String description = "reconfigure, until there are " + minSize + " ranks";
+    record(idleWaits, new Wait(view.id, 0, new BitSet(), false, description), nanos);
+  }
+
+  private void record(Map<Wait, LastSeen> kind, Wait wait, long quietNanos) {
+    long now = job.now();
+    forgetEnded(now);
+    if (kind.size() < MOST_WAITS || kind.containsKey(wait)) {
+      kind.put(wait, new LastSeen(now, quietNanos));
+    }
+  }
+
+  /** Returns all of this rank's waits, for its status. */
+  List<RankReport.Waiting> current() {
+    forgetEnded(job.now());
+    List<RankReport.Waiting> all = new ArrayList<>();
+    waits.forEach(
+        (wait, seen) -> all.add(new RankReport.Waiting(withMembers(wait), seen.quietNanos, true)));
+    idleWaits.forEach(
+        (wait, seen) -> all.add(new RankReport.Waiting(withMembers(wait), seen.quietNanos, false)));
+    return all;
+  }
+
+  /** Gives the wait of a collective its communicator's members as its peers. */
+  private Wait withMembers(Wait wait) {
+    BitSet peers = (BitSet) wait.peers().clone();
+    for (MembershipView view : job.views()) {
+      if (wait.call() != 0 && view.id == wait.communicator()) {
+        view.jobRanks().forEach(peers::set);
+      }
+    }
+    return new Wait(wait.communicator(), wait.call(), peers, wait.anyOf(), wait.description());
   }
 
   /** Describes this rank's waits, except for a collective of this communicator. */
@@ -132,7 +173,7 @@ final class BlockedCalls {
 
   /** Picks a rank that this one is already connected to, and that the others likely pick too. */
   private int ownerOfGraph(List<MembershipView> open) {
-    if (job.loss(0) == null) {
+    if (job.directory.has(0) && job.loss(0) == null) {
       return 0;
     }
     return open.stream()
@@ -147,6 +188,7 @@ final class BlockedCalls {
 
   private void forgetEnded(long now) {
     waits.values().removeIf(seen -> now - seen.at > WAIT_LASTS);
+    idleWaits.values().removeIf(seen -> now - seen.at > WAIT_LASTS);
   }
 
   private static Wait toWait(MembershipView view, Stall stall) {

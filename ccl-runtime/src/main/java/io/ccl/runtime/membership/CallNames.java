@@ -12,6 +12,9 @@ final class CallNames {
   /** Such as {@code split() at call 3 of the world}, or null for the world. */
   private final @Nullable String origin;
 
+  /** The name that the program gave it, or empty. */
+  volatile String name = "";
+
   private @Nullable LongFunction<String> labels;
   private long unlabelledCalls;
 
@@ -44,12 +47,15 @@ final class CallNames {
 
   /** Returns text such as {@code the communicator from split() at call 3 of the world}. */
   String communicator() {
+    if (!name.isEmpty()) {
+      return "the communicator \"" + name + '"';
+    }
     return origin == null ? WORLD : "the communicator from " + origin;
   }
 
   /** Returns text to follow a call, which are empty for the world. */
   String where() {
-    return origin == null ? "" : " on " + communicator();
+    return origin == null && name.isEmpty() ? "" : " on " + communicator();
   }
 
   /** Returns text such as {@code call 41, allReduce(1000 float32, SUM)}. */

@@ -6,16 +6,18 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 
 /** The timeouts, and the directory for traces. {@code silenceNanos} is the heartbeat timeout. */
 record FailurePolicy(
     long timeoutNanos, long silenceNanos, long warningNanos, Optional<Path> traces) {
-  /** Sums of a few of these times must not overflow. */
-  private static final long LONGEST_NANOS = Long.MAX_VALUE / 8;
+  /** It stands for no timeout. Sums of a few of these times must not overflow. */
+  static final long LONGEST_NANOS = Long.MAX_VALUE / 8;
 
   /** Reads the settings at once, so that a wrong one is refused before any rank is waited for. */
   static FailurePolicy of(Settings settings) {
     settings.ports();
+    settings.jobName();
     Optional<Path> traces;
     try {
       traces = settings.text("trace.dir").map(Path::of);
@@ -34,7 +36,7 @@ record FailurePolicy(
     return Math.max(timeoutNanos, Duration.ofSeconds(1).toNanos());
   }
 
-  private static long nanos(Duration time) {
-    return Math.min(time.toNanos(), LONGEST_NANOS);
+  static long nanos(Duration time) {
+    return Math.min(TimeUnit.NANOSECONDS.convert(time), LONGEST_NANOS);
   }
 }

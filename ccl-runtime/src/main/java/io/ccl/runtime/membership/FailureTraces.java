@@ -5,6 +5,7 @@ import io.ccl.runtime.net.ControlLock;
 import io.ccl.runtime.net.Warnings;
 import io.ccl.runtime.trace.TraceSource;
 import io.ccl.runtime.trace.TraceWriter;
+import io.ccl.spi.Settings;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -23,9 +24,11 @@ final class FailureTraces {
 
   private final ControlLock lock;
   private final Optional<Path> directory;
+  private final Settings settings;
   private final List<Writer> writers = new ArrayList<>();
 
-  FailureTraces(ControlLock lock, Optional<Path> directory) {
+  FailureTraces(ControlLock lock, Optional<Path> directory, Settings settings) {
+    this.settings = settings;
     this.lock = lock;
     this.directory = directory;
   }
@@ -39,7 +42,7 @@ final class FailureTraces {
 
       Thread thread =
           Thread.ofPlatform()
-              .name("ccl-trace-" + source.jobRank())
+              .name(settings.threadName("ccl-trace-" + source.jobRank()))
               .daemon()
               .start(() -> write(source, failure, directory.get()));
       writers.removeIf(writer -> !writer.thread.isAlive());
@@ -70,11 +73,11 @@ final class FailureTraces {
     }
   }
 
-  private static void write(TraceSource source, CclException failure, Path directory) {
+  private void write(TraceSource source, CclException failure, Path directory) {
     try {
       TraceWriter.write(source, failure, directory);
     } catch (CclException e) {
-      Warnings.warn(e.getMessage() + "; check CCL_TRACE_DIR");
+      Warnings.warn(settings.logLine(e.getMessage() + "; check CCL_TRACE_DIR"));
     }
   }
 }

@@ -1,52 +1,148 @@
 package io.ccl.runtime.membership;
 
 import io.ccl.CclException;
+import io.ccl.runtime.bootstrap.Admission;
+import io.ccl.runtime.bootstrap.RunningJobs;
+import io.ccl.runtime.bootstrap.SizeLimits;
 import io.ccl.runtime.net.ControlLock;
 import io.ccl.runtime.net.ControlPlane;
+import io.ccl.runtime.net.Roster;
+import io.ccl.runtime.net.Warnings;
 import io.ccl.runtime.trace.JobEvents;
 import io.ccl.runtime.trace.TraceSource;
 import io.ccl.spi.RankContext;
 import io.ccl.spi.Settings;
+import java.net.InetAddress;
 import java.util.List;
 import java.util.concurrent.locks.Condition;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's part in a job. It is the thread-safe wrapper of the {@link RankJob} state machine, and
  * supplies its clock, its blocking waits, its trace files and its JFR events.
  */
 public final class Job implements AutoCloseable {
+  /**
+   * How a process is reached by guests.
+   *
+   * @param guests null if the job has no token
+   * @param rendezvous null if it has no token or no rendezvous setting
+   */
+  record Access(Guests.@Nullable Config guests, @Nullable RunningJobs rendezvous) {}
+
+  private record Context(
+      int rank, int size, int localRank, int localSize, InetAddress address, Settings settings)
+      implements RankContext {}
+
   final ControlLock lock;
   final FailureTraces traces;
   final JobEvents events = JobEvents.of(this::openLogs);
   private final RankJob state;
-  private final RankContext context;
+  private final Settings settings;
+  private final JobAccess access;
+  private final boolean servesGuests;
   private final Condition changed;
   private final Membership world;
+  private final @Nullable Admission admission;
   private boolean closed;
 
+  /**
+   * Starts the control plane.
+   *
+   * @param rank this rank's place in the first world, or in the admission
+   * @param admission null unless this process is a newcomer
+   * @param reached null if the ranks are threads
+   */
   Job(
       int rank,
+      @Nullable Admission admission,
       JobDirectory directory,
       ControlPlane controlPlane,
+      @Nullable Access reached,
       FailurePolicy policy,
       Settings settings) {
     this.lock = controlPlane.lock();
     this.changed = lock.newCondition();
-    this.traces = new FailureTraces(lock, policy.traces());
-    this.context = directory.context(rank, settings);
+    this.traces = new FailureTraces(lock, policy.traces(), settings);
+    this.settings = settings;
+    this.admission = admission;
+    int jobRank = admission == null ? rank : admission.members().get(rank).jobRank();
     this.state =
-        new RankJob(rank, directory, controlPlane, policy, System::nanoTime, new Effects());
-    this.world = new Membership(this, lock.call(state::start));
+        new RankJob(jobRank, directory, controlPlane, policy, System::nanoTime, new Effects());
+    this.access = new JobAccess(state, reached == null ? null : reached.rendezvous);
+    this.servesGuests = reached != null && reached.guests != null;
+    state.admissions.limits = SizeLimits.of(settings);
+    if (reached != null) {
+      state.admissions.obstacle =
+          reached.rendezvous == null ? "the job lacks CCL_RENDEZVOUS or CCL_TOKEN" : "";
+      if (reached.guests != null) {
+        state.serveGuests(reached.guests);
+      }
+    }
+    this.world =
+        new Membership(
+            this,
+            lock.call(() -> admission == null ? state.start() : state.start(admission, rank)));
     events.start();
   }
 
   public RankContext context() {
-    return context;
+    Roster.Entry own = state.directory.entry(state.rank);
+    int localSize = 0;
+    for (int rank = 0; rank < world.size(); rank++) {
+      localSize += state.directory.entry(world.view.jobRank(rank)).host() == own.host() ? 1 : 0;
+    }
+    return new Context(
+        world.rank(),
+        world.size(),
+        own.localRank(),
+        Math.max(localSize, own.localRank() + 1),
+        own.address().getAddress(),
+        settings);
   }
 
-  /** Returns the membership of all ranks. */
+  /** Returns the first membership. A newcomer's must be reconfigured before it can be used. */
   public Membership world() {
     return world;
+  }
+
+  /** Returns the job ranks of the world that a newcomer has joined, and null for any other rank. */
+  public @Nullable List<Integer> joinedWorld() {
+    return admission == null ? null : admission.previous();
+  }
+
+  /** Returns the most ranks to which a reconfiguration admits newcomers. */
+  public int maxSize() {
+    return state.admissions.limits.most();
+  }
+
+  /** Lets newcomers find this rank at the rendezvous, if the job has one and a token. */
+  public void openRendezvous() {
+    access.openRendezvous();
+  }
+
+  /** Takes the world that the program is about to get. */
+  public void entered(Membership newWorld) {
+    if (servesGuests) {
+      JobAccess.tellLauncher(access.address());
+    }
+    if (newWorld.rank() == 0) {
+      access.cleanUp(newWorld.jobRanks());
+    }
+  }
+
+  /** Tells the launcher that this process leaves on purpose. */
+  public void leaves() {
+    JobAccess.tellLauncher("left");
+  }
+
+  void warn(String message) {
+    Warnings.warn(settings.logLine(message));
+  }
+
+  /** Returns a sentence that says how to see all ranks, or nothing if they cannot be asked. */
+  String statusHint() {
+    return servesGuests ? ". To see all ranks: ccl status --rendezvous " + access.address() : "";
   }
 
   /** Fails all of this rank's communicators, on all their ranks, because its program threw. */
@@ -78,6 +174,7 @@ public final class Job implements AutoCloseable {
       awaitPausedPeers = leaveAll() && !state.hasSeenFailure;
     }
     try {
+      access.close();
       state.controlPlane.close(awaitPausedPeers);
     } finally {
       events.close();
@@ -125,6 +222,13 @@ public final class Job implements AutoCloseable {
     @Override
     public void failed(MembershipView view, CclException failure) {
       traces.writeInBackground(view.trace, failure);
+      try {
+        if (view.failureListener != null) {
+          view.failureListener.accept(failure);
+        }
+      } catch (VirtualMachineError noThread) {
+        // Telling the other ranks matters more than telling the listener.
+      }
     }
 
     @Override

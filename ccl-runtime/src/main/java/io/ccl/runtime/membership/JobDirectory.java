@@ -1,78 +1,113 @@
 package io.ccl.runtime.membership;
 
-import io.ccl.runtime.bootstrap.Roster;
+import io.ccl.runtime.net.AddressBook;
 import io.ccl.runtime.net.Encoder;
 import io.ccl.runtime.net.FailureDetector;
 import io.ccl.runtime.net.Hmac;
-import io.ccl.spi.RankContext;
-import io.ccl.spi.Settings;
+import io.ccl.runtime.net.Roster;
 import java.net.InetAddress;
-import java.util.Objects;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** A job's ranks, hosts and key: equal on all ranks, and shared by ranks that are threads. */
-final class JobDirectory {
-  private record Context(
-      int rank, int size, int localRank, int localSize, InetAddress address, Settings settings)
-      implements RankContext {}
+/**
+ * A job's processes, by job rank, and its key. Ranks that are threads share one, which then never
+ * changes. Any thread may read it.
+ */
+final class JobDirectory implements AddressBook {
+  /** Stands for a forgotten process, which a closed communicator's error may still name. */
+  private static final Roster.Entry FORGOTTEN =
+      new Roster.Entry(
+          0, 0, 0, "unknown", 0, new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
 
-  private final Roster roster;
-  private final int[] allRanks;
-  private final int[] localRanks;
-  private final int[] hostSizes;
+  private final long jobId;
+  private final Map<Integer, Roster.Entry> entries = new ConcurrentHashMap<>();
+  private final int[] founders;
+  private volatile int nextJobRank;
   private byte @Nullable [] key;
 
   /** Without a key, one is made when it is first needed, which in most runs of threads is never. */
   JobDirectory(Roster roster, byte @Nullable [] key) {
-    this.roster = roster;
+    this.jobId = roster.job();
     this.key = key;
-    int size = roster.entries().size();
-    allRanks = new int[size];
-    localRanks = new int[size];
-    hostSizes = new int[size];
-    for (int rank = 0; rank < size; rank++) {
-      allRanks[rank] = rank;
-      localRanks[rank] = hostSizes[entry(rank).host()]++;
+    this.founders = new int[roster.entries().size()];
+    for (int rank = 0; rank < founders.length; rank++) {
+      founders[rank] = rank;
+      add(new Roster.Member(rank, roster.entries().get(rank)));
     }
   }
 
+  /** Makes the directory of a newcomer. */
+  JobDirectory(long jobId, List<Roster.Member> members, byte[] key) {
+    this(new Roster(jobId, List.of()), key);
+    members.forEach(this::add);
+  }
+
   long jobId() {
-    return roster.job();
+    return jobId;
   }
 
-  Roster.Entry entry(int rank) {
-    return roster.entries().get(rank);
+  Roster.Entry entry(int jobRank) {
+    return entries.getOrDefault(jobRank, FORGOTTEN);
   }
 
-  /** Returns 0, 1, 2 and so on, not to be changed. */
-  int[] allRanks() {
-    return allRanks;
+  /** Returns the job ranks of the first world: 0, 1, 2 and so on, not to be changed. */
+  int[] founders() {
+    return founders;
   }
 
-  RankContext context(int rank, Settings settings) {
-    Roster.Entry own = entry(rank);
-    return new Context(
-        rank,
-        allRanks.length,
-        localRanks[rank],
-        hostSizes[own.host()],
-        own.address().getAddress(),
-        settings);
+  /** Returns whether the job has admitted a newcomer. */
+  boolean hasGrown() {
+    return nextJobRank > founders.length;
   }
 
-  synchronized FailureDetector.Config detectorConfig(int rank, FailurePolicy policy) {
+  List<Integer> jobRanks() {
+    return entries.keySet().stream().sorted().toList();
+  }
+
+  synchronized void add(Roster.Member member) {
+    entries.put(member.jobRank(), member.entry());
+    nextJobRank = Math.max(nextJobRank, member.jobRank() + 1);
+  }
+
+  void remove(int jobRank) {
+    entries.remove(jobRank);
+  }
+
+  @Override
+  public boolean has(int jobRank) {
+    return entries.containsKey(jobRank);
+  }
+
+  @Override
+  public InetSocketAddress address(int jobRank) {
+    return entry(jobRank).address();
+  }
+
+  @Override
+  public int nextJobRank() {
+    return nextJobRank;
+  }
+
+  synchronized byte[] key() {
+    if (key == null) {
+      key = Hmac.random();
+    }
+    return key;
+  }
+
+  FailureDetector.Config detectorConfig(int rank, FailurePolicy policy) {
     return new FailureDetector.Config(
         rank,
-        roster.entries().stream().map(Roster.Entry::address).toList(),
-        Hmac.derive(Objects.requireNonNull(key), "control", new byte[0]),
+        this,
+        Hmac.derive(key(), "control", new byte[0]),
         policy.silenceNanos(),
         policy.shrinkPatienceNanos());
   }
 
-  synchronized byte[] secret(long communicator) {
-    if (key == null) {
-      key = Hmac.random();
-    }
-    return Hmac.derive(key, "communicator", new Encoder().int64(communicator).toBytes());
+  byte[] secret(long communicator) {
+    return Hmac.derive(key(), "communicator", new Encoder().int64(communicator).toBytes());
   }
 }

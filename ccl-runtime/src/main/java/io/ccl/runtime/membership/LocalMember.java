@@ -3,8 +3,9 @@ package io.ccl.runtime.membership;
 import io.ccl.CclException;
 import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.RankSets;
+import io.ccl.runtime.net.Roster;
+import io.ccl.runtime.net.Succession;
 import io.ccl.runtime.trace.Stamps;
-import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +26,9 @@ final class LocalMember {
 
   /** The membership that a split or a shrink is opening, which an abort must reach too. */
   @Nullable LocalMember openingChild;
+
+  /** The successor that a reconfiguration which ran out of time has left, for the next to go on. */
+  @Nullable LocalMember unfinished;
 
   private final RankJob job;
   private final Map<List<Integer>, Long> subgroupCounts = new HashMap<>();
@@ -48,28 +52,36 @@ final class LocalMember {
   }
 
   LocalMember split(List<Integer> ranks) {
-    return child(view.log.latest(), ranks, view.names.ofChild(view.log));
+    return child(view.log.latest(), ranks, List.of(), view.names.ofChild(view.log));
   }
 
   LocalMember subgroup(List<Integer> ranks) {
     long count = subgroupCounts.merge(ranks, 1L, Long::sum);
-    return child(SHRINK - count, ranks, view.names.ofMethod("subgroup"));
+    return child(SHRINK - count, ranks, List.of(), view.names.ofMethod("subgroup"));
   }
 
-  void beginShrink() {
+  /** {@code admits} says whether this rank offers its applicants to the leader. */
+  void beginShrink(boolean admits) {
     if (successor == null) {
       view.fail(view.blame(view.rank, "is shrinking the communicator"));
-      shrink.begin();
+      shrink.begin(admits && view.isWorld && view.voters == view.size);
     } else if (!successor.view.hasFailed()) {
-      throw new IllegalStateException("this communicator has been shrunk already");
+      throw new IllegalStateException("this communicator has been shrunk or reconfigured already");
     }
   }
 
-  /** Takes a step of the shrink, and returns the survivors' membership once they have agreed. */
-  @Nullable LocalMember pollSuccessor() {
-    BitSet survivors = successor == null ? shrink.poll() : null;
-    if (survivors != null) {
-      successor = child(SHRINK, RankSets.list(survivors), view.names.ofMethod("shrink"));
+  /** Takes a step of the shrink, and returns the next membership once the survivors have agreed. */
+  @Nullable LocalMember pollSuccessor(String method) {
+    Succession next = successor == null ? shrink.poll() : null;
+    if (next != null) {
+      next.newcomers().forEach(job.directory::add);
+      successor =
+          child(
+              SHRINK,
+              RankSets.list(next.survivors()),
+              next.newcomers(),
+              view.names.ofMethod(method));
+      successor.view.isReconfiguring = true;
     }
     return successor;
   }
@@ -84,7 +96,14 @@ final class LocalMember {
   }
 
   void leave() {
+    if (unfinished != null) {
+      unfinished.leave();
+    }
     view.leave();
+    if (view.equals(job.latestWorld())) {
+      // A rank that stays in the job for its other communicators can admit nobody.
+      job.controlPlane.listenForGuests(List.of());
+    }
     job.retireIfOver(view);
     job.observer.changed();
   }
@@ -98,8 +117,8 @@ final class LocalMember {
       view.send(from, view.leaveMessage());
       return;
     }
-    if (!view.survivors().isEmpty() && expectsAnswer(message)) {
-      view.send(from, new ControlMessage.Decided(view.survivors()));
+    if (!view.outcome().isNone() && expectsAnswer(message)) {
+      view.send(from, new ControlMessage.Decided(view.outcome()));
       return;
     }
     switch (message) {
@@ -117,7 +136,7 @@ final class LocalMember {
       case ControlMessage.Promise it -> shrink.received(from, it);
       case ControlMessage.Propose it -> shrink.received(from, it);
       case ControlMessage.Accept _ -> shrink.acceptedBy(from);
-      case ControlMessage.Decided it -> view.decide(it.survivors());
+      case ControlMessage.Decided it -> view.decide(it.value());
       case ControlMessage.NoQuorum it -> shrink.received(from, it);
       case ControlMessage.Ping _ -> shrink.pingedBy(from);
       case ControlMessage.Blocked _, ControlMessage.Deadlock _ ->
@@ -150,18 +169,22 @@ final class LocalMember {
     return mismatches;
   }
 
-  private LocalMember child(long callNumber, List<Integer> ranks, CallNames names) {
+  private LocalMember child(
+      long callNumber, List<Integer> ranks, List<Roster.Member> newcomers, CallNames names) {
     int index = ranks.indexOf(view.rank);
     if (index < 0) {
       throw new IllegalArgumentException("rank " + view.rank + " is not among " + ranks);
     }
     long id = Stamps.mix(view.id, callNumber);
-    int[] jobRanks = new int[ranks.size()];
+    int[] jobRanks = new int[ranks.size() + newcomers.size()];
     for (int i = 0; i < jobRanks.length; i++) {
-      jobRanks[i] = view.jobRank(ranks.get(i));
+      jobRanks[i] =
+          i < ranks.size() ? view.jobRank(ranks.get(i)) : newcomers.get(i - ranks.size()).jobRank();
       id = Stamps.mix(id, jobRanks[i]);
     }
-    openingChild = job.open(id, jobRanks, index, names);
+    boolean isWorld = view.isWorld && callNumber == SHRINK;
+    openingChild =
+        job.open(new MembershipView(job, id, jobRanks, index, ranks.size(), isWorld, names));
     return openingChild;
   }
 }

@@ -1,14 +1,19 @@
 package io.ccl.runtime.membership;
 
 import io.ccl.CclException;
+import io.ccl.internal.Totals;
 import io.ccl.runtime.net.ControlLock;
 import io.ccl.runtime.net.RankSets;
 import io.ccl.runtime.net.Warnings;
 import io.ccl.runtime.trace.CallLog;
 import io.ccl.runtime.trace.TraceWriter;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +28,7 @@ public final class Membership {
   private final Job job;
   private final ControlLock lock;
   private final LocalMember member;
+  private volatile int @Nullable [] hosts;
 
   Membership(Job job, LocalMember member) {
     this.job = job;
@@ -41,7 +47,77 @@ public final class Membership {
 
   /** Returns a number that is equal for exactly the ranks that share a host. */
   public int host(int rank) {
-    return view.job.directory.entry(view.jobRank(rank)).host();
+    int[] known = hosts;
+    if (known == null) {
+      known = new int[view.size];
+      Map<Long, Integer> numbers = new HashMap<>();
+      for (int each = 0; each < known.length; each++) {
+        long host = view.job.directory.entry(view.jobRank(each)).host();
+        known[each] = numbers.computeIfAbsent(host, _ -> numbers.size());
+      }
+      hosts = known;
+    }
+    return known[rank];
+  }
+
+  /** Returns the job rank of each member. */
+  public List<Integer> jobRanks() {
+    return view.jobRanks();
+  }
+
+  /** Returns whether it is the first world or one of its successors, which alone can grow. */
+  public boolean isWorld() {
+    return view.isWorld;
+  }
+
+  /** Returns how many newcomers wait at this rank for whom there is room. It takes no lock. */
+  public int admissible() {
+    return view.job.admissions.admissible(view);
+  }
+
+  public Totals totals() {
+    return view.totals;
+  }
+
+  public String name() {
+    return view.names.name;
+  }
+
+  public void setName(String name) {
+    view.names.name = name;
+  }
+
+  public void setTimeout(Duration timeout) {
+    try (var _ = lock.hold()) {
+      view.timeoutNanos = FailurePolicy.nanos(timeout);
+    }
+  }
+
+  /** Sets what is told of the first failure. It runs under the control lock, and must not wait. */
+  public void setFailureListener(Consumer<CclException> listener) {
+    try (var _ = lock.hold()) {
+      view.failureListener = listener;
+      CclException earlier = view.failure();
+      if (earlier != null && !view.isReconfiguring) {
+        listener.accept(earlier);
+      }
+    }
+  }
+
+  /** Takes over the name, the timeout and the totals of the membership that this one succeeds. */
+  public void inherit(Membership predecessor) {
+    try (var _ = lock.hold()) {
+      view.names.name = predecessor.view.names.name;
+      view.timeoutNanos = predecessor.view.timeoutNanos;
+      view.totals = predecessor.view.totals;
+    }
+  }
+
+  /** Keeps the abort that a reconfiguration is about to cause from being reported as a failure. */
+  public void expectReconfiguration() {
+    try (var _ = lock.hold()) {
+      view.isReconfiguring = true;
+    }
   }
 
   /** Returns 32 bytes known to the members alone, different for each communicator. */
@@ -107,10 +183,10 @@ public final class Membership {
    */
   public void stalled(Stall stall) {
     StallReport late = lock.call(() -> member.watchdog.stalled(stall)).orElse(null);
-    lock.call(view.job.blocked::takeNewDeadlock).ifPresent(Warnings::warn);
+    lock.call(view.job.blocked::takeNewDeadlock).ifPresent(job::warn);
     if (late != null) {
-      Warnings.warn(
-          late.describe("rank " + view.rank + " has waited " + Warnings.words(stall.nanos())));
+      String waited = "rank " + view.rank + " has waited " + Warnings.words(stall.nanos());
+      job.warn(late.describe(waited) + job.statusHint());
       String ranks = RankSets.words(late.ranks());
       job.events.stalled(view.trace, late.subject(), ranks, late.account(), stall.nanos());
     }
@@ -153,9 +229,26 @@ public final class Membership {
     return new Membership(job, lock.call(() -> member.subgroup(ranks)));
   }
 
-  /** Fails this membership if it has not failed, and returns the survivors' new one. */
-  public Membership shrink() {
-    return new Membership(job, lock.call(() -> await(new ShrinkCall(member))));
+  /** As {@link #succeed}, going on from a successor that has failed before the program got it. */
+  public Membership succeedAfter(Membership failedSuccessor, Reconfiguration request) {
+    try (var _ = lock.hold()) {
+      member.unfinished = failedSuccessor.member;
+    }
+    return succeed(request);
+  }
+
+  /** Fails this membership if it has not failed, and returns its successor. */
+  public Membership succeed(Reconfiguration request) {
+    ShrinkCall call = lock.call(() -> new ShrinkCall(member, request));
+    long warningNanos = view.job.policy.warningNanos();
+    // A logger must not run under the lock, so the wait stops once to warn.
+    PendingCall<Optional<LocalMember>> untilLate =
+        call.until(() -> call.lateness(warningNanos) != null);
+    Optional<LocalMember> next = lock.call(() -> await(untilLate));
+    if (next.isEmpty()) {
+      job.warn(lock.call(() -> String.valueOf(call.lateness(warningNanos))));
+    }
+    return new Membership(job, next.orElseGet(() -> lock.call(() -> await(call))));
   }
 
   /**

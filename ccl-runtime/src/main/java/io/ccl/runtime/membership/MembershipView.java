@@ -3,7 +3,7 @@ package io.ccl.runtime.membership;
 import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
 import io.ccl.MismatchException;
-import io.ccl.runtime.bootstrap.Roster;
+import io.ccl.internal.Totals;
 import io.ccl.runtime.net.ControlLock;
 import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.ControlMessage.Failed;
@@ -14,14 +14,18 @@ import io.ccl.runtime.net.FailureCause;
 import io.ccl.runtime.net.FailureCause.Kind;
 import io.ccl.runtime.net.PeerLoss;
 import io.ccl.runtime.net.RankSets;
+import io.ccl.runtime.net.Roster;
+import io.ccl.runtime.net.Succession;
 import io.ccl.runtime.trace.CallLog;
 import io.ccl.runtime.trace.TraceSource;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,9 +45,27 @@ final class MembershipView {
   final long id;
   final int rank;
   final int size;
+
+  /**
+   * How many members count toward a quorum. The others are newcomers, which get their vote only in
+   * the next membership, once they have shown that they are alive.
+   */
+  final int voters;
+
+  /** Whether it is the first world or one of its successors, which alone can admit newcomers. */
+  final boolean isWorld;
+
   final CallLog log;
   final CallNames names;
   final TraceSource trace;
+
+  /** Whether a {@code reconfigure} is about to abort it, which then is no failure to report. */
+  boolean isReconfiguring;
+
+  // What the program can set or watch. A successor takes over all but the listener.
+  Totals totals = new Totals();
+  long timeoutNanos;
+  @Nullable Consumer<CclException> failureListener;
 
   private final int[] jobRanks;
   private final @Nullable Map<Integer, Integer> ranksByJobRank;
@@ -55,7 +77,7 @@ final class MembershipView {
 
   private @Nullable Leave earliestLeave;
   private @Nullable LogReport lastReport;
-  private BitSet survivors = new BitSet();
+  private Succession outcome = Succession.NONE;
   private @Nullable FailureCause cause;
 
   /** Whether the others will learn of the failure with no more help from this rank. */
@@ -71,7 +93,17 @@ final class MembershipView {
   /** Whether a change of coordinator ran out of memory, so that {@link #lost} must repeat it. */
   private boolean handoverUnfinished;
 
-  MembershipView(RankJob job, long id, int[] jobRanks, int rank, CallNames names) {
+  MembershipView(
+      RankJob job,
+      long id,
+      int[] jobRanks,
+      int rank,
+      int voters,
+      boolean isWorld,
+      CallNames names) {
+    this.voters = voters;
+    this.isWorld = isWorld;
+    this.timeoutNanos = job.policy.timeoutNanos();
     this.names = names;
     this.job = job;
     this.id = id;
@@ -98,7 +130,20 @@ final class MembershipView {
 
   /** Returns -1 for a rank of the job that is not a member. */
   int rankOf(int jobRank) {
-    return ranksByJobRank == null ? jobRank : ranksByJobRank.getOrDefault(jobRank, -1);
+    if (ranksByJobRank == null) {
+      return jobRank < size ? jobRank : -1;
+    }
+    return ranksByJobRank.getOrDefault(jobRank, -1);
+  }
+
+  List<Integer> jobRanks() {
+    return Arrays.stream(jobRanks).boxed().toList();
+  }
+
+  List<Roster.Member> members() {
+    return jobRanks().stream()
+        .map(each -> new Roster.Member(each, job.directory.entry(each)))
+        .toList();
   }
 
   /** Returns text such as {@code rank 2 (host node7, pid 4711)}. */
@@ -141,13 +186,13 @@ final class MembershipView {
     return cause != null;
   }
 
-  /** Returns what a shrink has decided, which is empty until then. */
-  BitSet survivors() {
-    return survivors;
+  /** Returns what a shrink has decided, if it has. */
+  Succession outcome() {
+    return outcome;
   }
 
-  void decide(BitSet decided) {
-    survivors = survivors.isEmpty() ? decided : survivors;
+  void decide(Succession decided) {
+    outcome = outcome.isNone() ? decided : outcome;
   }
 
   void send(int member, ControlMessage message) {
@@ -235,7 +280,10 @@ final class MembershipView {
       job.observer.changed();
       if (!isLeaving()) {
         failure = exception;
-        job.observer.failed(this, exception);
+        if (!isReconfiguring || first.kind() != Kind.PEER) {
+          totals.failures++;
+          job.observer.failed(this, exception);
+        }
       }
       try {
         finishSteps();
@@ -300,16 +348,16 @@ final class MembershipView {
       String what = "left in the middle of " + names.call(last.calls().getLast());
       abort(new CclException("rank " + rank + " " + what), what);
     }
-    send(coordinator, new Leave(rank, last, cause, survivors));
+    send(coordinator, new Leave(rank, last, cause, outcome));
     lastReport = last;
   }
 
   Leave leaveMessage() {
-    return new Leave(rank, Objects.requireNonNull(lastReport), cause, survivors);
+    return new Leave(rank, Objects.requireNonNull(lastReport), cause, outcome);
   }
 
   void receivedLeave(int from, Leave leave) {
-    decide(leave.survivors());
+    decide(leave.outcome());
     if (leave.failure() != null) {
       receivedFailure(from, leave.failure());
     }

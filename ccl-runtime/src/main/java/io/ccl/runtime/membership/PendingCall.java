@@ -1,6 +1,8 @@
 package io.ccl.runtime.membership;
 
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,4 +19,27 @@ interface PendingCall<V> {
 
   /** Takes an interrupt of the waiting thread, after the communicator has been failed for it. */
   default void interrupted(InterruptedException interrupt) {}
+
+  /** Returns this call, which ends with no result as soon as a condition holds, and can go on. */
+  default PendingCall<Optional<V>> until(BooleanSupplier condition) {
+    PendingCall<V> whole = this;
+    return new PendingCall<>() {
+      @Override
+      @SuppressWarnings("NullableOptional") // Null means that it must wait longer.
+      public @Nullable Optional<V> poll() {
+        V result = whole.poll();
+        return result != null || condition.getAsBoolean() ? Optional.ofNullable(result) : null;
+      }
+
+      @Override
+      public long pollNanos() {
+        return whole.pollNanos();
+      }
+
+      @Override
+      public void interrupted(InterruptedException interrupt) {
+        whole.interrupted(interrupt);
+      }
+    };
+  }
 }

@@ -4,10 +4,12 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.ccl.CclException;
+import io.ccl.runtime.bootstrap.Admission;
 import io.ccl.runtime.net.ControlLock;
 import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.ControlPlane;
 import io.ccl.runtime.net.PeerLoss;
+import io.ccl.runtime.net.Roster;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -56,6 +58,7 @@ final class RankJob implements ControlPlane.Listener {
   final FailurePolicy policy;
   final Observer observer;
   final BlockedCalls blocked;
+  final Admissions admissions = new Admissions(this);
 
   /** Takes the place of a failure until there is memory to describe it. */
   final CclException heapFull =
@@ -69,6 +72,7 @@ final class RankJob implements ControlPlane.Listener {
   private final Map<Integer, PeerLoss> losses = new HashMap<>();
   private final BitSet lossesHandled = new BitSet();
   private final ControlLock.Task abortTask = new ControlLock.Task(this::abortForThrown);
+  private @Nullable MembershipView latestWorld;
   private @Nullable Throwable thrown;
   private @Nullable CclException ending;
 
@@ -88,11 +92,45 @@ final class RankJob implements ControlPlane.Listener {
     this.blocked = new BlockedCalls(this);
   }
 
-  /** Opens the world, and starts the control plane. */
+  /** Lets processes that know the token apply to join, and ask for the status. */
+  void serveGuests(Guests.Config config) {
+    controlPlane.serveGuests(new Guests(this, config), config.tokenKey());
+  }
+
+  /** Opens the first world, and starts the control plane. */
   LocalMember start() {
-    LocalMember world = open(directory.jobId(), directory.allRanks(), rank, CallNames.ofWorld());
+    int[] all = directory.founders();
+    LocalMember world =
+        open(
+            new MembershipView(
+                this, directory.jobId(), all, rank, all.length, true, CallNames.ofWorld()));
     controlPlane.start(this);
     return world;
+  }
+
+  /** Opens the membership in which a newcomer has this rank, and starts the control plane. */
+  LocalMember start(Admission admission, int index) {
+    admissions.limits = admission.limits();
+    admissions.previous = admission.previous();
+    int[] all = admission.members().stream().mapToInt(Roster.Member::jobRank).toArray();
+    MembershipView view =
+        new MembershipView(
+            this,
+            admission.communicator(),
+            all,
+            index,
+            admission.voters(),
+            true,
+            CallNames.ofWorld());
+    view.isReconfiguring = true;
+    LocalMember first = open(view);
+    controlPlane.start(this);
+    return first;
+  }
+
+  /** Returns the latest successor of the first world, even if it is closed. */
+  MembershipView latestWorld() {
+    return Objects.requireNonNull(latestWorld);
   }
 
   /** Returns the time in nanoseconds, from an arbitrary origin. */
@@ -157,7 +195,7 @@ final class RankJob implements ControlPlane.Listener {
 
   @Override
   public void lost(int other, PeerLoss loss) {
-    if (other == rank || lossesHandled.get(other)) {
+    if (other == rank || lossesHandled.get(other) || !directory.has(other)) {
       return;
     }
     if (!losses.computeIfAbsent(other, _ -> loss).isCertain()) {
@@ -180,11 +218,14 @@ final class RankJob implements ControlPlane.Listener {
     return losses.isEmpty() ? null : losses.get(jobRank);
   }
 
-  /** Opens the membership of these ranks of the job, of which this is the one at {@code index}. */
-  LocalMember open(long id, int[] jobRanks, int index, CallNames names) {
-    LocalMember member = new LocalMember(new MembershipView(this, id, jobRanks, index, names));
-    members.put(id, member);
-    for (Early each : Objects.requireNonNullElse(early.remove(id), List.<Early>of())) {
+  LocalMember open(MembershipView view) {
+    LocalMember member = new LocalMember(view);
+    members.put(view.id, member);
+    latestWorld = view.isWorld ? view : latestWorld;
+    if (view.voters < view.size) {
+      admissions.opened(view);
+    }
+    for (Early each : Objects.requireNonNullElse(early.remove(view.id), List.<Early>of())) {
       member.received(each.from, each.message);
     }
     member.view.watchPeers();
@@ -202,6 +243,24 @@ final class RankJob implements ControlPlane.Listener {
       // Otherwise a member that has not left may still ask for a shared object.
       if (view.coordinator() == view.rank || view.hasFailed()) {
         controlPlane.unshare(view.id);
+      }
+      if (view.isWorld && directory.hasGrown()) {
+        forgetFormerRanks();
+      }
+    }
+  }
+
+  /** Keeps a job that replaces ranks for ever from growing. */
+  private void forgetFormerRanks() {
+    List<MembershipView> kept = new ArrayList<>(views());
+    kept.add(latestWorld());
+    for (int other : directory.jobRanks()) {
+      if (kept.stream().allMatch(view -> view.rankOf(other) < 0)) {
+        admissions.forget(directory.entry(other));
+        directory.remove(other);
+        controlPlane.forget(other);
+        losses.remove(other);
+        lossesHandled.clear(other);
       }
     }
   }

@@ -7,23 +7,30 @@ import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.FailureCause;
 import io.ccl.runtime.net.PeerLoss;
 import io.ccl.runtime.net.RankSets;
+import io.ccl.runtime.net.Roster;
+import io.ccl.runtime.net.Succession;
 import io.ccl.runtime.net.Warnings;
 import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The survivors' agreement on who they are: single-decree Paxos, with leaders' ranks as ballots.
+ * The survivors' agreement on who they are, and who joins them: single-decree Paxos, with leaders'
+ * ranks as ballots.
  *
  * <p>Each survivor sends a promise to the lowest member that it does not know to be gone. It then
  * follows that leader, and never returns to an earlier one. The leader waits until every member
  * follows it or is gone. If a follower has accepted a proposal, which may have been decided, the
- * leader repeats the latest such proposal. Otherwise it proposes its followers. It decides once
- * they have all accepted.
+ * leader repeats the latest such proposal. Otherwise it proposes its followers, and the newcomers
+ * that their promises name. It decides once they have all accepted.
  *
  * <p>A quorum is more than half of the members that are not certainly gone. So the two sides of a
- * partition never both have one, while one rank may outlive the death of all others.
+ * partition never both have one, while one rank may outlive the death of all others. Newcomers
+ * count neither for nor against it, so one that falls silent cannot stop the job.
  */
 final class ShrinkProtocol {
   /** How often promises and pings are repeated. */
@@ -38,7 +45,8 @@ final class ShrinkProtocol {
   private final MembershipView view;
 
   // As a follower.
-  private BitSet accepted = new BitSet();
+  private boolean admits;
+  private Succession accepted = Succession.NONE;
   private int acceptedFrom;
   private int followed = -1;
   private @Nullable String noQuorum;
@@ -61,9 +69,10 @@ final class ShrinkProtocol {
   // As a leader.
   private final BitSet followers = new BitSet();
   private final BitSet acceptors = new BitSet();
-  private BitSet inherited = new BitSet();
+  private final Map<Integer, List<Roster.Entry>> applicants = new TreeMap<>();
+  private Succession inherited = Succession.NONE;
   private int inheritedFrom = -1;
-  private @Nullable BitSet proposal;
+  private @Nullable Succession proposal;
   private long waitedNanos;
   private long ledAt;
   private long pingedAt;
@@ -74,16 +83,17 @@ final class ShrinkProtocol {
     this.pingedAt = ledAt - REPEAT;
   }
 
-  void begin() {
+  void begin(boolean admitsNewcomers) {
+    admits = admitsNewcomers;
     checkLateness();
     followedAt = view.job.now();
     promisedAt = followedAt - REPEAT;
     noQuorum = null;
   }
 
-  /** Returns the survivors, who include this rank, or null if they are not decided yet. */
-  @Nullable BitSet poll() {
-    BitSet survivors = view.survivors();
+  /** Returns the next members, who include this rank, or null if they are not decided yet. */
+  @Nullable Succession poll() {
+    BitSet survivors = view.outcome().survivors();
     if (survivors.isEmpty()) {
       followLeader();
       return null;
@@ -94,7 +104,7 @@ final class ShrinkProtocol {
               + ", which was too late or cut off",
           view.failure());
     }
-    return survivors;
+    return view.outcome();
   }
 
   private void followLeader() {
@@ -135,7 +145,8 @@ final class ShrinkProtocol {
       view.send(from, new ControlMessage.Propose(proposal));
     }
     followers.set(from);
-    if (proposal == null && !promise.accepted().isEmpty() && promise.proposer() > inheritedFrom) {
+    applicants.put(from, promise.applicants());
+    if (proposal == null && !promise.accepted().isNone() && promise.proposer() > inheritedFrom) {
       inherited = promise.accepted();
       inheritedFrom = promise.proposer();
     }
@@ -144,7 +155,7 @@ final class ShrinkProtocol {
 
   void received(int from, ControlMessage.Propose propose) {
     if (from == followed) {
-      accepted = propose.survivors();
+      accepted = propose.value();
       acceptedFrom = from;
       view.send(from, new ControlMessage.Accept());
     }
@@ -166,7 +177,7 @@ final class ShrinkProtocol {
   void lost(int member) {
     checkLateness();
     doubted.set(member, wasLate || IntStream.range(0, view.rank).anyMatch(this::isSilent));
-    if (view.hasFailed() && view.survivors().isEmpty() && !view.isLeaving()) {
+    if (view.hasFailed() && view.outcome().isNone() && !view.isLeaving()) {
       // A rank that is slow to shrink must still notice if it is cut off from the next leader.
       view.watch(leader());
     }
@@ -180,7 +191,7 @@ final class ShrinkProtocol {
 
   /** Takes the leader's next step, if this rank is one. It need not itself be shrinking. */
   void lead() {
-    if (followers.isEmpty() || !view.survivors().isEmpty() || leader() != view.rank) {
+    if (followers.isEmpty() || !view.outcome().isNone() || leader() != view.rank) {
       return;
     }
     BitSet present = (BitSet) followers.clone();
@@ -189,14 +200,14 @@ final class ShrinkProtocol {
       return;
     }
     BitSet unheard = unheard(present);
-    if (present.cardinality() <= unheard.cardinality()) {
+    if (votes(present) <= votes(unheard)) {
       tell(present, new ControlMessage.NoQuorum(explain(present, unheard)));
       if (proposal == null) {
         followers.clear();
         waitedNanos = 0;
       }
     } else if (proposal == null) {
-      proposal = inherited.isEmpty() ? present : inherited;
+      proposal = inherited.isNone() ? ownProposal(present) : inherited;
       tell(present, new ControlMessage.Propose(proposal));
     } else if (present.stream().allMatch(acceptors::get)) {
       view.decide(proposal);
@@ -204,6 +215,15 @@ final class ShrinkProtocol {
       tell(present, new ControlMessage.Decided(proposal));
       view.job.observer.changed();
     }
+  }
+
+  private int votes(BitSet members) {
+    return members.get(0, view.voters).cardinality();
+  }
+
+  private Succession ownProposal(BitSet present) {
+    List<Roster.Entry> offered = applicants.values().stream().flatMap(List::stream).toList();
+    return view.job.admissions.propose(view, present, offered);
   }
 
   /** Adds up the time waited. Promises come often, so a long gap is a pause and is not counted. */
@@ -224,7 +244,8 @@ final class ShrinkProtocol {
 
   private void promise(int leader) {
     followed = leader;
-    view.send(leader, new ControlMessage.Promise(accepted, acceptedFrom));
+    List<Roster.Entry> offered = admits ? view.job.admissions.applicants() : List.of();
+    view.send(leader, new ControlMessage.Promise(accepted, acceptedFrom, offered));
     if (leader > 0 && isSilent(leader - 1)) {
       for (int next = leader; next < Math.min(view.size, leader + MOST_LEADERS_WATCHED); next++) {
         view.watch(next);
@@ -278,7 +299,10 @@ final class ShrinkProtocol {
     members.stream().forEach(member -> view.send(member, message));
   }
 
-  private static String explain(BitSet present, BitSet unheard) {
+  private String explain(BitSet present, BitSet unheard) {
+    if (votes(present) == 0) {
+      return "cannot join the job: the ranks that admitted this process are gone or out of reach";
+    }
     return ("cannot shrink to " + RankSets.words(present) + ": that is no majority, and ")
         + (RankSets.words(unheard) + " may still be running, paused or beyond a partition.")
         + " Restart the job";

@@ -24,6 +24,8 @@ final class Watchdog {
   private static final long TICK = MILLISECONDS.toNanos(25);
   private static final long ASK_EVERY = MILLISECONDS.toNanos(200);
 
+  private static final long IDLE_ASK_EVERY = SECONDS.toNanos(10);
+
   /** How long before a warning or the deadline the members' status is first asked for. */
   private static final long ASK_AHEAD = SECONDS.toNanos(1);
 
@@ -73,13 +75,17 @@ final class Watchdog {
     if (hasEnded()) {
       return Optional.empty();
     }
+    if (view.timeoutNanos == FailurePolicy.LONGEST_NANOS) {
+      idle(stall);
+      return Optional.empty();
+    }
     long now = view.job.now();
     if (stall.awaited()) {
       view.job.blocked.stalled(view, stall);
     }
     checkWhoIsGone(stall, now);
     boolean warned = warnedAt != null && now - warnedAt <= stall.quietNanos();
-    long due = Math.min(warned ? Long.MAX_VALUE : policy.warningNanos(), policy.timeoutNanos());
+    long due = Math.min(warned ? Long.MAX_VALUE : policy.warningNanos(), view.timeoutNanos);
     if (stall.awaited() && stall.nanos() >= due - ASK_AHEAD) {
       ask(Reply.STATUS, TICK);
     } else if (stall.quietNanos() >= ASK_EVERY) {
@@ -91,8 +97,9 @@ final class Watchdog {
       return Optional.empty();
     }
     StallReport late = StallReport.of(view, stall, informed ? statuses : List.of());
-    if (stall.nanos() >= policy.timeoutNanos()) {
-      String time = Warnings.words(policy.timeoutNanos()) + " (CCL_TIMEOUT)";
+    if (stall.nanos() >= view.timeoutNanos) {
+      String source = view.timeoutNanos == policy.timeoutNanos() ? "CCL_TIMEOUT" : "setTimeout";
+      String time = Warnings.words(view.timeoutNanos) + " (" + source + ")";
       String text = late.describe("rank " + view.rank + " waited " + time);
       String deadlock = view.job.blocked.deadlock().map(cycle -> ". " + cycle).orElse("");
       view.fail(new FailureCause(FailureCause.Kind.TIMEOUT, late.ranks(), text + deadlock));
@@ -102,9 +109,15 @@ final class Watchdog {
     return Optional.of(late);
   }
 
+  /** As {@link #stalled}, for a wait with no deadline. It looks for a mismatch ever more rarely. */
   void idle(Stall stall) {
-    if (!hasEnded()) {
-      checkWhoIsGone(stall, view.job.now());
+    if (hasEnded()) {
+      return;
+    }
+    view.job.blocked.idle(view, stall);
+    checkWhoIsGone(stall, view.job.now());
+    if (stall.inCollective() && stall.quietNanos() >= ASK_EVERY) {
+      ask(Reply.NONE, Math.clamp(stall.quietNanos() / 4, ASK_EVERY, IDLE_ASK_EVERY));
     }
   }
 

@@ -36,11 +36,15 @@ public final class ControlCodec {
       case ControlMessage.GatherResult it ->
           out.tag(9).int64(it.gather()).list(it.parts(), out::bytes);
       case ControlMessage.GatherTimeout it -> out.tag(10).int64(it.gather());
-      case ControlMessage.Promise it -> out.tag(11).ranks(it.accepted()).int32(it.proposer());
+      case ControlMessage.Promise it ->
+          it.accepted()
+              .write(out.tag(11))
+              .int32(it.proposer())
+              .list(it.applicants(), each -> each.write(out));
       case ControlMessage.Ping _ -> out.tag(12);
-      case ControlMessage.Propose it -> out.tag(13).ranks(it.survivors());
+      case ControlMessage.Propose it -> it.value().write(out.tag(13));
       case ControlMessage.Accept _ -> out.tag(14);
-      case ControlMessage.Decided it -> out.tag(15).ranks(it.survivors());
+      case ControlMessage.Decided it -> it.value().write(out.tag(15));
       case ControlMessage.NoQuorum it -> out.tag(16).text(it.explanation());
       case ControlMessage.Blocked it -> writeBlocked(it, out.tag(18));
       case ControlMessage.Deadlock it -> out.tag(19).text(it.description());
@@ -54,7 +58,10 @@ public final class ControlCodec {
       case 17 -> new ControlMessage.PeerLost(FailureCause.read(in));
       case 2 ->
           new ControlMessage.Leave(
-              in.rank(), readReport(in), in.flag() ? FailureCause.read(in) : null, in.ranks());
+              in.rank(),
+              readReport(in),
+              in.flag() ? FailureCause.read(in) : null,
+              Succession.read(in));
       case 3 -> new ControlMessage.CompareCalls(readReport(in), in.oneOf(Reply.values()));
       case 4 -> new ControlMessage.LogRequest(in.int64());
       case 5 -> readReport(in);
@@ -65,11 +72,13 @@ public final class ControlCodec {
           new ControlMessage.GatherResult(
               in.int64(), in.list(MAX_RANKS, () -> in.bytes(MAX_GATHER_BYTES)));
       case 10 -> new ControlMessage.GatherTimeout(in.int64());
-      case 11 -> new ControlMessage.Promise(in.ranks(), in.rank());
+      case 11 ->
+          new ControlMessage.Promise(
+              Succession.read(in), in.rank(), in.list(MAX_RANKS, () -> Roster.Entry.read(in)));
       case 12 -> new ControlMessage.Ping();
-      case 13 -> new ControlMessage.Propose(in.ranks());
+      case 13 -> new ControlMessage.Propose(Succession.read(in));
       case 14 -> new ControlMessage.Accept();
-      case 15 -> new ControlMessage.Decided(in.ranks());
+      case 15 -> new ControlMessage.Decided(Succession.read(in));
       case 16 -> new ControlMessage.NoQuorum(in.text());
       case 18 -> readBlocked(in);
       case 19 -> new ControlMessage.Deadlock(in.text());
@@ -83,7 +92,7 @@ public final class ControlCodec {
     if (failure != null) {
       failure.write(out);
     }
-    return out.ranks(leave.survivors());
+    return leave.outcome().write(out);
   }
 
   private static Encoder writeReport(LogReport report, Encoder out) {
@@ -118,12 +127,18 @@ public final class ControlCodec {
     return new RankStatus(in.ranks(), in.int64(), in.flag(), in.text());
   }
 
+  public static Encoder writeWait(Wait wait, Encoder out) {
+    out.int64(wait.communicator()).int64(wait.call()).ranks(wait.peers());
+    return out.flag(wait.anyOf()).text(wait.description());
+  }
+
+  public static Wait readWait(Decoder in) throws ProtocolException {
+    return new Wait(in.int64(), in.int64(), in.jobRanks(), in.flag(), in.text());
+  }
+
   private static Encoder writeBlocked(ControlMessage.Blocked blocked, Encoder out) {
     out.int32(blocked.waits().size());
-    for (Wait wait : blocked.waits()) {
-      out.int64(wait.communicator()).int64(wait.call()).ranks(wait.peers());
-      out.flag(wait.anyOf()).text(wait.description());
-    }
+    blocked.waits().forEach(wait -> writeWait(wait, out));
     out.int32(blocked.latestCalls().size());
     blocked.latestCalls().forEach((communicator, call) -> out.int64(communicator).int64(call));
     return out;
@@ -132,7 +147,7 @@ public final class ControlCodec {
   private static ControlMessage.Blocked readBlocked(Decoder in) throws ProtocolException {
     List<Wait> waits = new ArrayList<>();
     for (int left = in.upTo(Integer.MAX_VALUE); left > 0; left--) {
-      waits.add(new Wait(in.int64(), in.int64(), in.ranks(), in.flag(), in.text()));
+      waits.add(readWait(in));
     }
     Map<Long, Long> latestCalls = new LinkedHashMap<>();
     for (int left = in.upTo(Integer.MAX_VALUE); left > 0; left--) {

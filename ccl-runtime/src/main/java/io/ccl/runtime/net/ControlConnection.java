@@ -7,6 +7,9 @@ public interface ControlConnection {
   /** Returns the rank at the other end, once the connection has opened. */
   int peer();
 
+  /** Returns whether the other end is no member of the job, once the connection has opened. */
+  boolean isGuest();
+
   /** Returns whether the handshake succeeded, even if the connection has ended since. */
   boolean hasOpened();
 

@@ -22,9 +22,9 @@ public sealed interface ControlMessage {
    * A member has closed the communicator. It goes to the coordinator, and from there to all, the
    * member included.
    *
-   * @param survivors the outcome of a shrink, if the member knows of one, or else empty
+   * @param outcome that of a shrink, if the member knows of one
    */
-  record Leave(int rank, LogReport last, @Nullable FailureCause failure, BitSet survivors)
+  record Leave(int rank, LogReport last, @Nullable FailureCause failure, Succession outcome)
       implements ControlMessage {}
 
   /** A waiting member asks the coordinator to compare the members' calls. */
@@ -72,19 +72,21 @@ public sealed interface ControlMessage {
   /**
    * The sender takes the receiver as the leader of a shrink, and will ignore earlier leaders.
    *
-   * @param accepted the latest proposal that it accepted, or else empty
+   * @param accepted the latest proposal that it accepted, if any
    * @param proposer the leader that made that proposal
+   * @param applicants the processes that have applied to it, and that it asks the leader to admit
    */
-  record Promise(BitSet accepted, int proposer) implements ControlMessage {}
+  record Promise(Succession accepted, int proposer, List<Roster.Entry> applicants)
+      implements ControlMessage {}
 
   /** Probes a member, which answers only if the communicator has failed, shrunk or closed there. */
   record Ping() implements ControlMessage {}
 
-  record Propose(BitSet survivors) implements ControlMessage {}
+  record Propose(Succession value) implements ControlMessage {}
 
   record Accept() implements ControlMessage {}
 
-  record Decided(BitSet survivors) implements ControlMessage {}
+  record Decided(Succession value) implements ControlMessage {}
 
   /** The leader has too few followers to be sure that no other group goes on. */
   record NoQuorum(String explanation) implements ControlMessage {}

@@ -1,5 +1,7 @@
 package io.ccl.runtime.net;
 
+import java.net.InetSocketAddress;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 
@@ -33,6 +35,17 @@ public interface ControlPlane {
 
   /** Stops listening to a rank that may still be running, and tells it so if it can be reached. */
   void expel(int rank);
+
+  /** Drops all that is known of a rank that has left every communicator of this one. */
+  default void forget(int rank) {}
+
+  /** Passes the connections of guests that know the token to a handler. Call it before start. */
+  default void serveGuests(ControlReactor.Handler guests, byte[] tokenKey) {}
+
+  /**
+   * Also accepts guests at the first of these addresses that is free, now or later, and no other.
+   */
+  default void listenForGuests(List<InetSocketAddress> addresses) {}
 
   /** Returns why this rank has been unable to open connections for seconds, if it has. */
   default Optional<String> lastingShortage() {

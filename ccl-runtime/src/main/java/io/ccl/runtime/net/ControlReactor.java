@@ -21,8 +21,8 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A selector with one rank's listening socket and connections. A client that has not proved that it
- * knows the key gets only a few bytes of memory, for a few seconds.
+ * A selector with one rank's listening sockets and connections. A client that has not proved that
+ * it knows the key gets only a few bytes of memory, for a few seconds.
  */
 public final class ControlReactor implements ControlSockets, AutoCloseable {
   private static final long HANDSHAKE_NANOS = TimeUnit.SECONDS.toNanos(10);
@@ -50,6 +50,8 @@ public final class ControlReactor implements ControlSockets, AutoCloseable {
   private final boolean awaitsPausedPeers;
   private @Nullable ServerSocketChannel listener;
   private byte[] listenerKey = {};
+  private @Nullable ServerSocketChannel rendezvous;
+  private byte @Nullable [] tokenKey;
 
   /** Whether the last accept failed. The listener would stay ready, so it is polled instead. */
   private boolean acceptFailed;
@@ -97,6 +99,31 @@ public final class ControlReactor implements ControlSockets, AutoCloseable {
     listenerKey = key;
     acceptFailed = false;
     channel.configureBlocking(false).register(selector, SelectionKey.OP_ACCEPT);
+  }
+
+  /** Also accepts guests that know the token from which this key was made. */
+  void acceptGuests(byte[] keyOfToken) {
+    tokenKey = keyOfToken;
+  }
+
+  /** Accepts guests at a second address, and returns false if that cannot be bound now. */
+  boolean tryListenForGuests(InetSocketAddress address) {
+    ServerSocketChannel channel = null;
+    try {
+      channel = bind(address.getAddress(), address.getPort());
+      channel.configureBlocking(false).register(selector, SelectionKey.OP_ACCEPT);
+      rendezvous = channel;
+      return true;
+    } catch (IOException taken) {
+      closeQuietly(channel);
+      return false;
+    }
+  }
+
+  /** Frees the second address, at the next selection. */
+  void stopListeningForGuests() {
+    closeQuietly(rendezvous);
+    rendezvous = null;
   }
 
   /** Frees the port at once. */
@@ -197,13 +224,28 @@ public final class ControlReactor implements ControlSockets, AutoCloseable {
   }
 
   private void accept() {
-    for (int i = 0; i < MOST_ACCEPTS_AT_ONCE && listener != null; i++) {
-      SocketChannel channel = tryAccept(listener);
+    acceptFailed = false;
+    if (listener != null) {
+      accept(listener, listenerKey, false);
+    }
+    // A process that takes the rendezvous for that of a new job proves the token's own key.
+    if (rendezvous != null && tokenKey != null) {
+      accept(rendezvous, tokenKey, true);
+    }
+  }
+
+  private void accept(ServerSocketChannel socket, byte[] key, boolean isRendezvous) {
+    for (int i = 0; i < MOST_ACCEPTS_AT_ONCE; i++) {
+      SocketChannel channel = tryAccept(socket);
       if (channel == null) {
         return;
       }
       try {
-        inbound.add(new SocketConnection(channel, selector, false, rank, listenerKey));
+        SocketConnection link = new SocketConnection(channel, selector, false, rank, key);
+        if (tokenKey != null) {
+          link.acceptGuests(ControlSession.guestKey(tokenKey), isRendezvous);
+        }
+        inbound.add(link);
       } catch (IOException goneAlready) {
         closeQuietly(channel);
       } catch (Error e) {
@@ -217,7 +259,6 @@ public final class ControlReactor implements ControlSockets, AutoCloseable {
     SocketChannel channel = null;
     try {
       channel = socket.accept();
-      acceptFailed = false;
     } catch (IOException e) {
       // The client stays in the backlog meanwhile.
       shortage.record(e);

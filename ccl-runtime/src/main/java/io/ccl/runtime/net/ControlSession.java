@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  * either  length:4 payload mac:32 ...
  * </pre>
  *
- * Proofs and the two frame keys are derived from both greetings. A MAC covers the frame's number.
+ * Proofs and the two frame keys are derived from both greetings. A MAC covers the frame's number. A
+ * client that is no member of the job gives {@link #GUEST} as its rank, and proves another key.
  */
 public final class ControlSession {
   /**
@@ -26,6 +27,9 @@ public final class ControlSession {
    * builds, so nothing that comes later needs a version.
    */
   public static final int VERSION = 1;
+
+  /** The rank of a process that applies to join a running job, or asks for its status. */
+  public static final int GUEST = Integer.MAX_VALUE;
 
   public static final int MAX_FRAME_BYTES = 16 << 20;
 
@@ -55,6 +59,7 @@ public final class ControlSession {
   private final byte[] greeting;
   private final Consumer<byte[]> output;
   private byte[] key;
+  private byte @Nullable [] guestKey;
   private Expecting expecting = Expecting.PREFIX;
   private int expectedBytes = PREFIX_BYTES;
   private byte[] prefix = {};
@@ -75,6 +80,16 @@ public final class ControlSession {
     if (client) {
       output.accept(greeting);
     }
+  }
+
+  /** Returns the key of guests, given the key that {@link Hmac#ofToken} made of the job's token. */
+  public static byte[] guestKey(byte[] tokenKey) {
+    return Hmac.derive(tokenKey, "guest", new byte[0]);
+  }
+
+  /** Makes a server accept guests that know this key. */
+  public void acceptGuests(byte[] keyOfGuests) {
+    guestKey = keyOfGuests;
   }
 
   /** Returns whether the other end has proved that it knows the key. */
@@ -139,7 +154,14 @@ public final class ControlSession {
   }
 
   private void acceptGreeting(byte[] rest) throws ProtocolException {
-    peer = new Decoder(rest).rank();
+    if (new Decoder(rest).int32() != GUEST) {
+      peer = new Decoder(rest).jobRank();
+    } else if (guestKey != null) {
+      peer = GUEST;
+      key = guestKey;
+    } else {
+      throw new ProtocolException("it asks for a running job");
+    }
     byte[] theirs = new Encoder().raw(prefix).raw(rest).toBytes();
     key = client ? Hmac.hmac(key, greeting, theirs) : Hmac.hmac(key, theirs, greeting);
     sendKey = derive("frames", client);

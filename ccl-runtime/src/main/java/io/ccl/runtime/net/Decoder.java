@@ -3,7 +3,10 @@ package io.ccl.runtime.net;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ccl.internal.CclRuntime;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ProtocolException;
+import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -63,6 +66,26 @@ public final class Decoder {
 
   public int rank() throws ProtocolException {
     return upTo(CclRuntime.MAX_RANKS - 1);
+  }
+
+  public int jobRank() throws ProtocolException {
+    return upTo(Roster.MAX_JOB_RANKS - 1);
+  }
+
+  public BitSet jobRanks() throws ProtocolException {
+    return BitSet.valueOf(bytes(Roster.MAX_JOB_RANKS / Byte.SIZE));
+  }
+
+  public InetAddress address() throws ProtocolException {
+    try {
+      return InetAddress.getByAddress(bytes(16));
+    } catch (UnknownHostException e) {
+      throw new ProtocolException("an address has a wrong length");
+    }
+  }
+
+  public InetSocketAddress socketAddress() throws ProtocolException {
+    return new InetSocketAddress(address(), upTo(0xffff));
   }
 
   public byte[] raw(int length) throws ProtocolException {

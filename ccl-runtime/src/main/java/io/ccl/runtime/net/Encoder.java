@@ -3,6 +3,8 @@ package io.ccl.runtime.net;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.function.Consumer;
@@ -47,6 +49,14 @@ public final class Encoder {
 
   public Encoder ranks(BitSet value) {
     return bytes(value.toByteArray());
+  }
+
+  public Encoder address(InetAddress value) {
+    return bytes(value.getAddress());
+  }
+
+  public Encoder socketAddress(InetSocketAddress value) {
+    return address(value.getAddress()).int32(value.getPort());
   }
 
   /** Adds the number of elements, and lets {@code writer} add each. */

@@ -6,10 +6,8 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.LongSupplier;
@@ -51,11 +49,7 @@ public final class FailureDetector implements ControlReactor.Handler {
    */
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
   public record Config(
-      int rank,
-      List<InetSocketAddress> addresses,
-      byte[] key,
-      long silenceNanos,
-      long patienceNanos) {}
+      int rank, AddressBook addresses, byte[] key, long silenceNanos, long patienceNanos) {}
 
   private final Map<Integer, ControlPeer> peers = new HashMap<>();
   private final Map<ControlConnection, ControlPeer> connecting = new HashMap<>();
@@ -70,6 +64,7 @@ public final class FailureDetector implements ControlReactor.Handler {
 
   private final long heartbeatNanos;
   private ControlPlane.@Nullable Listener listener;
+  private ControlReactor.@Nullable Handler guests;
   private @Nullable ControlMessage lastMessage;
   private long lastCommunicator;
   private byte[] lastFrame = {};
@@ -112,7 +107,7 @@ public final class FailureDetector implements ControlReactor.Handler {
   public void send(int to, long communicator, ControlMessage message) {
     if (to == rank) {
       lock.later(() -> listener().received(rank, communicator, message));
-    } else if (!closing) {
+    } else if (!closing && config.addresses.has(to)) {
       if (message != lastMessage || communicator != lastCommunicator) {
         Encoder header = new Encoder().tag(ReliableStream.MESSAGE).int64(communicator);
         lastFrame = ControlCodec.write(message, header).toBytes();
@@ -132,7 +127,7 @@ public final class FailureDetector implements ControlReactor.Handler {
   }
 
   public void watch(int other) {
-    if (other != rank && !closing && !peers.containsKey(other)) {
+    if (other != rank && !closing && !peers.containsKey(other) && config.addresses.has(other)) {
       peer(other);
       sockets.wake();
     }
@@ -146,6 +141,28 @@ public final class FailureDetector implements ControlReactor.Handler {
       peer.stream.clear();
       write(() -> peer.links.forEach(link -> link.send(new byte[] {ReliableStream.EXPELLED})));
     }
+  }
+
+  /** Closes the connections to a rank that the address book no longer has. */
+  public void forget(int other) {
+    ControlPeer peer = peers.remove(other);
+    if (peer != null) {
+      if (peer.attempt != null) {
+        connecting.remove(peer.attempt);
+        peer.attempt.close();
+      }
+      peer.links.forEach(FailureDetector::turnAway);
+    }
+  }
+
+  /** The rank must not take this one's later exit for a death, and go on alone. */
+  private static void turnAway(ControlConnection link) {
+    link.send(new byte[] {ReliableStream.EXPELLED});
+    link.close();
+  }
+
+  public void serveGuests(ControlReactor.Handler handler) {
+    guests = handler;
   }
 
   /** Starts an orderly close, which is complete when {@link #tick} returns {@link #CLOSED}. */
@@ -208,13 +225,22 @@ public final class FailureDetector implements ControlReactor.Handler {
 
   @Override
   public void opened(ControlConnection link) {
+    if (link.isGuest()) {
+      Objects.requireNonNull(guests).opened(link);
+      return;
+    }
     ControlPeer expected = endAttempt(link);
-    if (link.peer() >= config.addresses.size() || link.peer() == rank) {
+    if (expected != null && expected.rank != link.peer()) {
+      died(expected, "another rank has its port");
+    }
+    if (link.peer() == rank || link.peer() >= config.addresses.nextJobRank()) {
+      // A newcomer tries again until this rank has learnt of its admission.
       link.reset();
       return;
     }
-    if (expected != null && expected.rank != link.peer()) {
-      died(expected, "another rank has its port");
+    if (!config.addresses.has(link.peer())) {
+      turnAway(link);
+      return;
     }
     ControlPeer peer = peer(link.peer());
     peer.heardAt = now();
@@ -239,7 +265,15 @@ public final class FailureDetector implements ControlReactor.Handler {
   }
 
   @Override
-  public void received(ControlConnection link, byte[] payload) {
+  public void received(ControlConnection link, byte[] payload) throws ProtocolException {
+    if (link.isGuest()) {
+      if (closing) {
+        link.close();
+      } else {
+        Objects.requireNonNull(guests).received(link, payload);
+      }
+      return;
+    }
     ControlPeer peer = peer(link.peer());
     peer.heardAt = now();
     peer.doubted &= peer.heardAt - doubtUntil < 0;
@@ -276,6 +310,10 @@ public final class FailureDetector implements ControlReactor.Handler {
 
   @Override
   public void ended(ControlConnection link, @Nullable IOException cause) {
+    if (link.hasOpened() && link.isGuest()) {
+      Objects.requireNonNull(guests).ended(link, cause);
+      return;
+    }
     ControlPeer expected = endAttempt(link);
     if (expected != null) {
       connectFailed(expected, cause);
@@ -378,7 +416,7 @@ public final class FailureDetector implements ControlReactor.Handler {
   private void connect(ControlPeer peer, long now) {
     peer.connectAt = now + RECONNECT_DELAY;
     try {
-      peer.attempt = sockets.call(config.addresses.get(peer.rank), config.key);
+      peer.attempt = sockets.call(config.addresses.address(peer.rank), config.key);
       connecting.put(peer.attempt, peer);
     } catch (IOException e) {
       connectFailed(peer, e);
@@ -391,9 +429,9 @@ public final class FailureDetector implements ControlReactor.Handler {
     if (refused || cause instanceof ProtocolException) {
       long now = now();
       peer.refusedAt = Objects.requireNonNullElse(peer.refusedAt, now);
-      InetAddress host = config.addresses.get(peer.rank).getAddress();
+      InetAddress host = config.addresses.address(peer.rank).getAddress();
       if (closing
-          || host.equals(config.addresses.get(rank).getAddress())
+          || host.equals(config.addresses.address(rank).getAddress())
           || now - peer.refusedAt >= Math.min(CONFIRM_REFUSAL, riskyPauseNanos / 4)) {
         died(peer, refused ? "its port is closed" : "another program has its port");
       }

@@ -33,6 +33,15 @@ public final class Hmac {
     return derive(token.getBytes(UTF_8), "ccl token", new byte[0]);
   }
 
+  /** Returns the exclusive or of two keys, which masks or unmasks the first. */
+  public static byte[] xor(byte[] key, byte[] mask) {
+    byte[] masked = mask.clone();
+    for (int i = 0; i < masked.length; i++) {
+      masked[i] ^= key[i];
+    }
+    return masked;
+  }
+
   /** Returns the MAC of the parts laid end to end. */
   public static byte[] hmac(byte[] key, byte[]... parts) {
     MessageDigest digest = sha256();

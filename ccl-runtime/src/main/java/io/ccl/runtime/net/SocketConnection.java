@@ -26,6 +26,7 @@ final class SocketConnection implements ControlConnection {
   private ByteBuffer incoming;
   private @Nullable IOException writeFailure;
   private boolean finishing;
+  private boolean cameToRendezvous;
 
   SocketConnection(SocketChannel channel, Selector selector, boolean client, int rank, byte[] key)
       throws IOException {
@@ -42,6 +43,16 @@ final class SocketConnection implements ControlConnection {
   @Override
   public int peer() {
     return session.peer();
+  }
+
+  void acceptGuests(byte[] key, boolean atRendezvous) {
+    session.acceptGuests(key);
+    cameToRendezvous = atRendezvous;
+  }
+
+  @Override
+  public boolean isGuest() {
+    return cameToRendezvous || session.peer() == ControlSession.GUEST;
   }
 
   @Override

@@ -1,27 +1,34 @@
 package io.ccl.runtime.net;
 
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.nio.channels.ServerSocketChannel;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
 /** The control plane of a process: runs a {@link FailureDetector} on TCP sockets and a thread. */
 public final class SocketControlPlane implements ControlPlane {
+  /** How often a rank tries to take over the rendezvous from another rank of its host. */
+  private static final long LISTEN_AGAIN_NANOS = 200_000_000;
+
   private final HeapReserve reserve = new HeapReserve();
   private final ControlLock lock = new ControlLock(this::outOfMemory);
   private final ControlReactor reactor;
   private final FailureDetector detector;
   private final Thread thread;
   private long refilledAt;
+  private List<InetSocketAddress> unboundRendezvous = List.of();
+  private long listenAt;
 
   /** Takes over the socket that listens on this rank's address. */
-  public SocketControlPlane(FailureDetector.Config config, ServerSocketChannel socket)
+  public SocketControlPlane(
+      FailureDetector.Config config, ServerSocketChannel socket, String threadName)
       throws IOException {
     this.reactor = new ControlReactor(config.rank(), true);
     reactor.listen(socket, config.key());
     this.detector = new FailureDetector(config, reactor, lock, System::nanoTime);
-    this.thread =
-        Thread.ofPlatform().name("ccl-control-" + config.rank()).daemon().unstarted(this::serve);
+    this.thread = Thread.ofPlatform().name(threadName).daemon().unstarted(this::serve);
   }
 
   @Override
@@ -48,6 +55,36 @@ public final class SocketControlPlane implements ControlPlane {
   @Override
   public void expel(int other) {
     detector.expel(other);
+  }
+
+  @Override
+  public void forget(int other) {
+    detector.forget(other);
+  }
+
+  @Override
+  public void serveGuests(ControlReactor.Handler guests, byte[] tokenKey) {
+    reactor.acceptGuests(tokenKey);
+    detector.serveGuests(guests);
+  }
+
+  @Override
+  public void listenForGuests(List<InetSocketAddress> addresses) {
+    reactor.stopListeningForGuests();
+    unboundRendezvous = addresses;
+    listenAt = System.nanoTime();
+    tryRendezvous();
+    reactor.wake();
+  }
+
+  private void tryRendezvous() {
+    long now = System.nanoTime();
+    if (now - listenAt >= 0) {
+      listenAt = now + LISTEN_AGAIN_NANOS;
+      if (unboundRendezvous.stream().anyMatch(reactor::tryListenForGuests)) {
+        unboundRendezvous = List.of();
+      }
+    }
   }
 
   @Override
@@ -105,7 +142,11 @@ public final class SocketControlPlane implements ControlPlane {
         refilledAt = detector.heartbeatAt();
         reserve.refill();
       }
-      return nanos;
+      if (unboundRendezvous.isEmpty() || nanos == FailureDetector.CLOSED) {
+        return nanos;
+      }
+      tryRendezvous();
+      return Math.min(nanos, LISTEN_AGAIN_NANOS);
     }
   }
 

@@ -184,7 +184,7 @@ public final class MessageCalls implements Messages {
   @SuppressWarnings("ReferenceEquality")
   private void runPinned(MessageRequest request) {
     Completion<Transfer> completion = request.completion;
-    Backoff backoff = request == reusable ? engine.reusableBackoff : new Backoff();
+    Backoff backoff = request == reusable ? engine.reusableBackoff : lifecycle.newCountedBackoff();
     backoff.reset();
     completion.reset();
     request.begin();

@@ -6,6 +6,7 @@ import io.ccl.internal.Buffer;
 import io.ccl.internal.CallCounters;
 import io.ccl.internal.Engine;
 import io.ccl.internal.Messages;
+import io.ccl.internal.Totals;
 import io.ccl.runtime.membership.Membership;
 import io.ccl.runtime.memory.DeviceKernels;
 import io.ccl.runtime.memory.RankMemory;
@@ -36,10 +37,11 @@ public final class MessageEngine implements MessageProgress {
   private static final int PUMPS_PER_CHECK = 16;
 
   /** How the reusable request waits. It remembers whether spinning is worth while. */
-  final Backoff reusableBackoff = new Backoff();
+  final Backoff reusableBackoff;
 
   private final Membership membership;
   private final int rank;
+  private final Totals totals;
   private final RankTransport transport;
   private final Lifecycle lifecycle;
   private final RankDevice<?> device;
@@ -69,6 +71,8 @@ public final class MessageEngine implements MessageProgress {
       BooleanSupplier hasCollective) {
     this.membership = membership;
     this.rank = membership.rank();
+    this.totals = membership.totals();
+    this.reusableBackoff = lifecycle.newCountedBackoff();
     this.transport = transport;
     this.lifecycle = lifecycle;
     this.device = memory.device(DataType.UINT8);
@@ -136,6 +140,9 @@ public final class MessageEngine implements MessageProgress {
               : shortMessages.trySend(buffer, peer, tag, counters)
                   ? buffer.count()
                   : Messages.DECLINED;
+      if (count != Messages.DECLINED) {
+        addToTotals(counters);
+      }
       pushAll();
       return count;
     } catch (Throwable e) {
@@ -407,12 +414,21 @@ public final class MessageEngine implements MessageProgress {
       counters.name(
           counters.algorithm, request.carrier == null ? transport.name() : request.carrier);
       counters.steps = 1;
+      if (request.cancels == null && !request.isProbe()) {
+        addToTotals(counters);
+      }
       active.remove(request);
       // Completing costs a memory fence, which PreparedMessages does not need: it holds the lock.
       if (!request.prepared) {
         request.completion.complete(request);
       }
     }
+  }
+
+  private void addToTotals(CallCounters counters) {
+    totals.messages++;
+    totals.bytesSent += counters.bytesSent;
+    totals.bytesReceived += counters.bytesReceived;
   }
 
   /**

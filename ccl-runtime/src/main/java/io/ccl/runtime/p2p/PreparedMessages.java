@@ -14,7 +14,7 @@ public final class PreparedMessages {
   private final ProgressEngine progress;
   private final Lifecycle lifecycle;
   private final MessageRequest[] requests;
-  private final Backoff backoff = new Backoff();
+  private final Backoff backoff;
 
   public PreparedMessages(
       MessageEngine engine,
@@ -24,6 +24,7 @@ public final class PreparedMessages {
     this.engine = engine;
     this.progress = progress;
     this.lifecycle = lifecycle;
+    this.backoff = lifecycle.newCountedBackoff();
     this.requests = transfers.toArray(new MessageRequest[0]);
   }
 

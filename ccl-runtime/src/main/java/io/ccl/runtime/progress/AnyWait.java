@@ -32,7 +32,7 @@ final class AnyWait {
         engines.add(engine);
       }
     }
-    Backoff backoff = new Backoff();
+    Backoff backoff = engines.getFirst().lifecycle().newCountedBackoff();
     boolean interrupted = false;
     for (int i = 0; i < engines.size(); i++) {
       engines.get(i).beginWait(false);

@@ -1,6 +1,8 @@
 package io.ccl.runtime.progress;
 
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /** How one thread waits for something that it must poll: it spins, then yields, then parks. */
 public final class Backoff {
@@ -10,10 +12,20 @@ public final class Backoff {
   // A yield that takes longer gave the core to another thread, perhaps the very one waited for.
   private static final long CONTENDED_YIELD_NANOS = 2_500;
 
+  private final @Nullable AtomicLong restedNanos;
   private int spinLimit = SPINS;
   private int spins;
   private boolean timing;
   private long sinceNanos;
+
+  public Backoff() {
+    this(null);
+  }
+
+  /** Adds the time that it rests, but not the time that it spins, to a total. */
+  public Backoff(@Nullable AtomicLong restedNanos) {
+    this.restedNanos = restedNanos;
+  }
 
   /** Starts over, after progress. */
   public void reset() {
@@ -43,6 +55,9 @@ public final class Backoff {
       yieldUntil(now, now + waited / 8);
     } else {
       LockSupport.parkNanos(Math.min(waited / 128, LONGEST_PARK_NANOS));
+    }
+    if (restedNanos != null) {
+      restedNanos.addAndGet(System.nanoTime() - now);
     }
     return waited;
   }

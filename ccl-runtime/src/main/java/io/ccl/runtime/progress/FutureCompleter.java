@@ -60,15 +60,21 @@ final class FutureCompleter {
     }
   }
 
+  private final String threadName;
+
   // Guarded by this. The dispatcher runs while any future is expected.
   private int expected;
   private @Nullable Task<?> first;
   private @Nullable Task<?> last;
 
+  FutureCompleter(String threadName) {
+    this.threadName = threadName;
+  }
+
   /** Says that one more task will be passed to {@link #callEnded}. */
   synchronized void expect() {
     if (expected == 0) {
-      Thread.ofPlatform().daemon().name("ccl-future-dispatcher").start(this::dispatch);
+      Thread.ofPlatform().daemon().name(threadName).start(this::dispatch);
     }
     expected++;
   }

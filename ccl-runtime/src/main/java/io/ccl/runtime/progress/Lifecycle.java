@@ -39,6 +39,11 @@ public final class Lifecycle {
     this.stopTraffic = stopTraffic;
   }
 
+  /** Returns a backoff for a call that waits for other ranks, whose time counts in the totals. */
+  public Backoff newCountedBackoff() {
+    return new Backoff(membership.totals().waitedNanos);
+  }
+
   /** Throws unless new calls are admitted. */
   public void checkOpen() {
     if (state != State.OPEN) {
@@ -98,6 +103,11 @@ public final class Lifecycle {
    */
   public void stopTraffic() {
     stopTraffic.run();
+  }
+
+  /** Returns whether the program has been given the failure, or has caused it. */
+  public boolean isReported() {
+    return reported;
   }
 
   public boolean hasFailed() {

@@ -3,6 +3,7 @@ package io.ccl.runtime.progress;
 import io.ccl.internal.CallCounters;
 import io.ccl.internal.Operation;
 import io.ccl.runtime.memory.Reservation;
+import io.ccl.spi.Settings;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -29,6 +30,7 @@ public final class ProgressEngine {
   private final Lifecycle lifecycle;
   private final MessageProgress messages;
   private final Executor executor;
+  private final Settings settings;
   private final ProgressThread thread;
   private final ProgressLock lock = new ProgressLock();
   private final Queue<Completion<?>> queue = new ConcurrentLinkedQueue<>();
@@ -54,17 +56,23 @@ public final class ProgressEngine {
   private @Nullable CallCounters queuedCounters;
 
   public ProgressEngine(
-      Lifecycle lifecycle, MessageProgress messages, Executor executor, String threadName) {
+      Lifecycle lifecycle,
+      MessageProgress messages,
+      Executor executor,
+      Settings settings,
+      int rank) {
+    this.settings = settings;
     this.executor = executor;
     alwaysWaiting.beginWait();
     this.lifecycle = lifecycle;
     this.messages = messages;
-    this.thread = new ProgressThread(this, messages, lifecycle, threadName);
+    this.thread =
+        new ProgressThread(this, messages, lifecycle, settings.threadName("ccl-progress-" + rank));
   }
 
   synchronized FutureCompleter futures() {
     if (futures == null) {
-      futures = new FutureCompleter();
+      futures = new FutureCompleter(settings.threadName("ccl-future-dispatcher"));
     }
     return futures;
   }
@@ -239,6 +247,13 @@ public final class ProgressEngine {
     }
   }
 
+  /** Throws if this thread is inside any call, even in a {@code ShardStep}. */
+  public void refuseInsideCall(String method) {
+    if (lock.isMine()) {
+      throw new IllegalStateException(method + " cannot be called from inside a call: use abort");
+    }
+  }
+
   /** Throws if this thread is inside a collective, in a user's operator or compressor. */
   public void refuseCallback() {
     if (lock.isMine() && inCall) {
@@ -353,7 +368,7 @@ public final class ProgressEngine {
           if (completion.hasEnded()) {
             break;
           }
-          backoff = backoff == null ? new Backoff() : backoff;
+          backoff = backoff == null ? lifecycle.newCountedBackoff() : backoff;
           if (moved) {
             backoff.reset();
           } else if (nested && completion.isQueued()) {

@@ -68,7 +68,8 @@ public final class ControlRanks implements AutoCloseable {
   }
 
   public static Job join(CclOptions.Builder options, Map<String, String> environment) {
-    return Jobs.join(options.build(), settings(options.build(), environment), environment);
+    return Jobs.join(
+        options.build(), settings(options.build(), environment), environment, Map.of());
   }
 
   public static <V> Future<V> fork(Callable<V> task) {

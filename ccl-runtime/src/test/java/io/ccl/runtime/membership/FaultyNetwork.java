@@ -1,11 +1,11 @@
 package io.ccl.runtime.membership;
 
-import io.ccl.runtime.bootstrap.Roster;
 import io.ccl.runtime.net.ControlLock;
 import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.ControlPlane;
 import io.ccl.runtime.net.FailureCause;
 import io.ccl.runtime.net.PeerLoss;
+import io.ccl.runtime.net.Roster;
 import io.ccl.spi.Settings;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -47,11 +47,13 @@ final class FaultyNetwork implements AutoCloseable {
     }
     Settings settings = ControlRanks.settings(ControlRanks.options().build(), Map.of());
     InetSocketAddress nowhere = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-    Roster.Entry entry = new Roster.Entry(0, "host", 1, nowhere);
+    Roster.Entry entry = new Roster.Entry(0, 0, 0, "host", 1, nowhere);
     JobDirectory directory =
         new JobDirectory(new Roster(seed, Collections.nCopies(size, entry)), null);
     for (int rank = 0; rank < size; rank++) {
-      jobs.add(new Job(rank, directory, new End(rank), FailurePolicy.of(settings), settings));
+      jobs.add(
+          new Job(
+              rank, null, directory, new End(rank), null, FailurePolicy.of(settings), settings));
     }
   }
 

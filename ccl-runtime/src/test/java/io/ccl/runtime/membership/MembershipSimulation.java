@@ -3,12 +3,10 @@ package io.ccl.runtime.membership;
 import static io.ccl.runtime.membership.EventQueue.MILLIS;
 import static io.ccl.runtime.membership.EventQueue.SECONDS;
 
-import io.ccl.runtime.bootstrap.Roster;
 import io.ccl.runtime.membership.SimulatedFaults.Mix;
 import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.Hmac;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
+import io.ccl.runtime.net.Roster;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -21,23 +19,42 @@ import java.util.function.Function;
  * chooses the job's size, its timeouts, its faults and every delay, so a run can be replayed.
  */
 public final class MembershipSimulation {
-  /** The job, and the mix of faults that it will meet. */
-  record Setup(int size, int ranksPerHost, long timeoutSeconds, long heartbeatSeconds, Mix mix) {
+  static final byte[] TOKEN_KEY = Hmac.ofToken("simulated");
+
+  /** The job, the number of processes that will ask to join it, and the mix of its faults. */
+  record Setup(
+      int size,
+      int ranksPerHost,
+      long timeoutSeconds,
+      long heartbeatSeconds,
+      Mix mix,
+      int newcomers) {
+    Setup(int size, int ranksPerHost, long timeoutSeconds, long heartbeatSeconds, Mix mix) {
+      this(size, ranksPerHost, timeoutSeconds, heartbeatSeconds, mix, 0);
+    }
+
     static Setup random(EventQueue events) {
       // Most jobs are small: they are quick, and more often just make or miss a quorum.
       boolean large = events.random.nextInt(40) == 0;
-      int size = large ? (int) events.between(8, 65) : events.random.nextInt(2, 8);
+      int newcomers = (int) events.oneOf(0, 0, 0, 1, 1, 2, 4);
+      int size =
+          large ? (int) events.between(8, 65) : events.random.nextInt(newcomers > 0 ? 1 : 2, 8);
       return new Setup(
           size,
           (int) events.oneOf(1, 1, 1, 2, size),
           events.oneOf(2, 2, 3, 6),
           events.oneOf(1, 1, 2, 3),
-          Mix.values()[(int) events.oneOf(0, 1, 1, 2, 2, 3, 3, 3, 3, 3)]);
+          Mix.values()[(int) events.oneOf(0, 1, 1, 2, 2, 3, 3, 3, 3, 3)],
+          newcomers);
     }
   }
 
   final EventQueue events;
-  final JobDirectory directory;
+  final int founders;
+
+  /** The size that a reconfiguration waits for, until it has once timed out. */
+  final int minSize;
+
   final FailurePolicy policy;
   final SimulatedNetwork network;
   final SimulatedFaults faults;
@@ -56,7 +73,8 @@ public final class MembershipSimulation {
     this.seed = seed;
     this.events = new EventQueue(seed, tracing);
     Setup setup = chooser.apply(events);
-    this.directory = directory(setup.size, setup.ranksPerHost);
+    this.founders = setup.size;
+    this.minSize = (int) events.oneOf(1, 1, setup.size);
     this.policy =
         new FailurePolicy(
             setup.timeoutSeconds * SECONDS,
@@ -66,11 +84,11 @@ public final class MembershipSimulation {
     this.network =
         new SimulatedNetwork(events, processes, events.oneOf(MILLIS / 10, MILLIS, 20 * MILLIS));
     this.transportReportsDeaths = events.random.nextBoolean();
-    this.faults = new SimulatedFaults(this, setup.size, setup.mix);
+    this.faults = new SimulatedFaults(this, setup.size + setup.newcomers, setup.mix);
     this.checks = new SimulationChecks(this);
     events.log(setup::toString);
-    for (int rank = 0; rank < setup.size; rank++) {
-      processes.add(new SimulatedProcess(this, rank));
+    for (int rank = 0; rank < setup.size + setup.newcomers; rank++) {
+      processes.add(new SimulatedProcess(this, rank, rank / setup.ranksPerHost));
       programs.add(new SimulatedProgram(this, processes.getLast()));
     }
   }
@@ -98,7 +116,20 @@ public final class MembershipSimulation {
 
   /** Runs with the faults that the caller has scheduled. */
   void runToEnd() {
-    programs.forEach(SimulatedProgram::start);
+    Roster roster =
+        new Roster(
+            events.random.nextLong(),
+            programs.stream()
+                .limit(founders)
+                .map(it -> it.processInfo().entry(0, it.process.address))
+                .toList());
+    for (SimulatedProgram program : programs) {
+      if (program.process.rank < founders) {
+        program.start(roster);
+      } else {
+        new SimulatedNewcomer(this, program).start(events.between(10 * MILLIS, 4 * SECONDS));
+      }
+    }
     checks.start();
     while (!checks.isOver() && events.runNext()) {
       checks.countEvent();
@@ -112,18 +143,20 @@ public final class MembershipSimulation {
   void sent(SimulatedProcess sender, long communicator, ControlMessage message) {
     faults.sent(sender, message);
     if (message instanceof ControlMessage.Decided decided) {
-      checks.decided(communicator, decided.survivors());
+      checks.decided(programs.get(sender.rank).view(communicator), decided.value());
     }
   }
 
-  /** The addresses only tell hosts apart. Nothing is ever sent to them. */
-  private JobDirectory directory(int size, int ranksPerHost) {
-    List<Roster.Entry> entries = new ArrayList<>();
-    for (int rank = 0; rank < size; rank++) {
-      int host = rank / ranksPerHost;
-      InetAddress address = InetAddress.ofLiteral("127.0.0." + (host + 1));
-      entries.add(new Roster.Entry(host, "h" + host, rank, new InetSocketAddress(address, rank)));
-    }
-    return new JobDirectory(new Roster(events.random.nextLong(), entries), new byte[Hmac.BYTES]);
+  boolean hasNewcomers() {
+    return programs.size() > founders;
+  }
+
+  boolean isAnyJoining() {
+    return programs.stream().skip(founders).anyMatch(SimulatedProgram::isJoining);
+  }
+
+  /** Returns a member's number in the simulation, which for a newcomer is not its job rank. */
+  static int processOf(MembershipView view, int member) {
+    return (int) view.job.directory.entry(view.jobRank(member)).pid();
   }
 }

@@ -20,9 +20,9 @@ import io.ccl.CclTimeoutException;
 import io.ccl.PeerFailedException;
 import io.ccl.runtime.membership.ControlRanks.Mode;
 import io.ccl.runtime.net.ControlMessage;
+import io.ccl.runtime.net.Succession;
 import io.ccl.spi.Group;
 import java.util.Arrays;
-import java.util.BitSet;
 import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
@@ -181,7 +181,7 @@ class MembershipTest {
     try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 4)) {
       MembershipView sender = ranks.world(2).view;
       try (var _ = ranks.jobs.get(2).lock.hold()) {
-        sender.send(1, new ControlMessage.Leave(2, sender.report(0, ""), null, new BitSet()));
+        sender.send(1, new ControlMessage.Leave(2, sender.report(0, ""), null, Succession.NONE));
       }
       ranks.finish(0);
       ControlRanks.await(() -> ranks.world(3).hasLeft(2));

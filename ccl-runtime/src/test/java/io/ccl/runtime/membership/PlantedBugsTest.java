@@ -30,8 +30,8 @@ class PlantedBugsTest {
   enum Bug {
     HALF_IS_A_QUORUM(
         "membership/ShrinkProtocol",
-        "present.cardinality() <= unheard.cardinality()",
-        "present.cardinality() < unheard.cardinality()",
+        "votes(present) <= votes(unheard)",
+        "votes(present) < votes(unheard)",
         "two (worlds|decisions)"),
     SILENCE_COUNTS_AS_DEATH(
         "membership/ShrinkProtocol",
@@ -40,9 +40,14 @@ class PlantedBugsTest {
         "two (worlds|decisions)"),
     A_NEW_LEADER_IGNORES_AN_EARLIER_DECISION(
         "membership/ShrinkProtocol",
-        "inherited.isEmpty() ? present : inherited",
-        "present",
+        "inherited.isNone() ? ownProposal(present) : inherited",
+        "ownProposal(present)",
         "two decisions|no recovery"),
+    A_NEWCOMER_VOTES_AT_ONCE(
+        "membership/ShrinkProtocol",
+        "members.get(0, view.voters).cardinality()",
+        "members.cardinality()",
+        "two (worlds|decisions)|no recovery"),
     A_PAUSED_RANK_TRUSTS_A_CLOSED_PORT(
         "net/FailureDetector", "peer.doubted || wasOutOfTouch", "false", "two (worlds|decisions)"),
     A_NEW_CONNECTION_RESENDS_NOTHING(
@@ -57,7 +62,7 @@ class PlantedBugsTest {
         "wrong blame|no recovery"),
     A_STALL_NEVER_TIMES_OUT(
         "membership/Watchdog",
-        "stall.nanos() >= policy.timeoutNanos()",
+        "stall.nanos() >= view.timeoutNanos",
         "false",
         "a wait does not end");
 

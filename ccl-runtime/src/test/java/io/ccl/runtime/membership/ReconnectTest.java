@@ -8,9 +8,9 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
 import io.ccl.CclException;
-import io.ccl.runtime.bootstrap.Roster;
 import io.ccl.runtime.net.ControlReactor;
 import io.ccl.runtime.net.Hmac;
+import io.ccl.runtime.net.Roster;
 import io.ccl.runtime.net.SocketControlPlane;
 import io.ccl.spi.Settings;
 import java.io.IOException;
@@ -48,7 +48,7 @@ class ReconnectTest {
       InetAddress host = InetAddress.ofLiteral("127.0.0." + (2 + rank));
       proxies.add(
           new RestartingProxy(host, (InetSocketAddress) sockets.getLast().getLocalAddress()));
-      entries.add(new Roster.Entry(rank, "host" + rank, rank, proxies.getLast().address));
+      entries.add(new Roster.Entry(0, rank, 0, "host" + rank, rank, proxies.getLast().address));
     }
     Settings settings = ControlRanks.settings(ControlRanks.options().build(), Map.of());
     FailurePolicy policy = FailurePolicy.of(settings);
@@ -58,8 +58,9 @@ class ReconnectTest {
     List<Job> jobs = new ArrayList<>();
     for (int rank = 0; rank < SIZE; rank++) {
       SocketControlPlane controlPlane =
-          new SocketControlPlane(directory.detectorConfig(rank, policy), sockets.get(rank));
-      jobs.add(new Job(rank, directory, controlPlane, policy, settings));
+          new SocketControlPlane(
+              directory.detectorConfig(rank, policy), sockets.get(rank), "ccl-control-" + rank);
+      jobs.add(new Job(rank, null, directory, controlPlane, null, policy, settings));
     }
     ranks = new ControlRanks(jobs);
   }
@@ -116,7 +117,9 @@ class ReconnectTest {
     Thread.sleep(100);
     proxies.forEach(proxy -> proxy.dropConnections(false));
     assertSays("the only word of it", ControlRanks.failure(ranks.world(1)));
-    assertEquals(List.of(SIZE, SIZE, SIZE), each(SIZE, rank -> ranks.world(rank).shrink().size()));
+    assertEquals(
+        List.of(SIZE, SIZE, SIZE),
+        each(SIZE, rank -> ranks.world(rank).succeed(Reconfiguration.SHRINK).size()));
   }
 
   @Test

@@ -26,7 +26,12 @@ class ShrinkTest {
       ranks.world(2).leave();
       List<Integer> survivors = List.of(1, 3, 4);
       for (List<Integer> seen :
-          each(3, i -> members(ranks.world(survivors.get(i)).shrink(), survivors.get(i)))) {
+          each(
+              3,
+              i ->
+                  members(
+                      ranks.world(survivors.get(i)).succeed(Reconfiguration.SHRINK),
+                      survivors.get(i)))) {
         assertEquals(survivors, seen);
       }
     }
@@ -36,18 +41,23 @@ class ShrinkTest {
   void aRankThatAbortedMayComeAlong(Mode mode) throws Exception {
     try (ControlRanks ranks = ControlRanks.start(mode, 3)) {
       ranks.world(1).fail(new CclException("try again"));
-      assertEquals(upTo(3), each(3, rank -> members(ranks.world(rank).shrink(), rank)).get(2));
-      assertThrows(IllegalStateException.class, ranks.world(0)::shrink);
+      assertEquals(
+          upTo(3),
+          each(3, rank -> members(ranks.world(rank).succeed(Reconfiguration.SHRINK), rank)).get(2));
+      assertThrows(
+          IllegalStateException.class, () -> ranks.world(0).succeed(Reconfiguration.SHRINK));
     }
   }
 
   @Test
   void aMajorityGoesOnWithoutARankThatNeverComes() throws Exception {
     try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 3, "timeout", "1500ms")) {
-      assertEquals(List.of(1, 2), each(2, i -> members(ranks.world(i + 1).shrink(), i + 1)).get(0));
+      assertEquals(
+          List.of(1, 2),
+          each(2, i -> members(ranks.world(i + 1).succeed(Reconfiguration.SHRINK), i + 1)).get(0));
       assertSays(
           "ranks 1-2 went on without rank 0",
-          assertThrows(CclException.class, ranks.world(0)::shrink));
+          assertThrows(CclException.class, () -> ranks.world(0).succeed(Reconfiguration.SHRINK)));
     }
   }
 
@@ -58,14 +68,18 @@ class ShrinkTest {
       // Rank 2 is left as the lowest member, and never calls shrink.
       ranks.jobs.get(0).close();
       ranks.jobs.get(1).close();
-      assertEquals(List.of(3, 4), each(2, i -> members(ranks.world(i + 3).shrink(), i + 3)).get(0));
+      assertEquals(
+          List.of(3, 4),
+          each(2, i -> members(ranks.world(i + 3).succeed(Reconfiguration.SHRINK), i + 3)).get(0));
     }
   }
 
   @Test
   void halfIsNoMajority() throws Exception {
     try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 2, "timeout", "100ms")) {
-      assertSays("no majority", assertThrows(CclException.class, ranks.world(1)::shrink));
+      assertSays(
+          "no majority",
+          assertThrows(CclException.class, () -> ranks.world(1).succeed(Reconfiguration.SHRINK)));
     }
   }
 
@@ -135,7 +149,7 @@ class ShrinkTest {
           do {
             Membership old = member;
             try {
-              member = old.shrink();
+              member = old.succeed(Reconfiguration.SHRINK);
             } catch (CclException e) {
               refused.incrementAndGet();
               return List.of();

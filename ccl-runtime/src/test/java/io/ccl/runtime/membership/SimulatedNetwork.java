@@ -2,6 +2,7 @@ package io.ccl.runtime.membership;
 
 import io.ccl.runtime.net.ControlConnection;
 import io.ccl.runtime.net.ControlReactor.Handler;
+import io.ccl.runtime.net.ControlSession;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
@@ -55,9 +56,11 @@ final class SimulatedNetwork {
     return 10_000 + events.random.nextLong(mostDelay);
   }
 
-  /** A rank's port is its number. */
-  ControlConnection connect(SimulatedProcess from, InetSocketAddress address) {
+  /** A process's port is its number. {@code guest} is null if it connects as a rank. */
+  ControlConnection connect(
+      SimulatedProcess from, SimulatedNewcomer guest, InetSocketAddress address) {
     Endpoint client = new Endpoint(from);
+    client.guest = guest;
     Endpoint server = new Endpoint(processes.get(address.getPort()));
     client.remote = server;
     server.remote = client;
@@ -83,6 +86,7 @@ final class SimulatedNetwork {
     /** What each packet on its way to the other end will do on arrival. */
     private final ArrayDeque<Runnable> inFlight = new ArrayDeque<>();
 
+    private SimulatedNewcomer guest;
     private Endpoint remote;
     private boolean connected;
     private boolean opened;
@@ -95,7 +99,12 @@ final class SimulatedNetwork {
 
     @Override
     public int peer() {
-      return remote.owner.rank;
+      return isGuest() ? ControlSession.GUEST : remote.owner.jobRank;
+    }
+
+    @Override
+    public boolean isGuest() {
+      return remote.guest != null;
     }
 
     @Override
@@ -110,7 +119,7 @@ final class SimulatedNetwork {
 
     @Override
     public InetSocketAddress localAddress() {
-      throw new UnsupportedOperationException();
+      return owner.address;
     }
 
     @Override
@@ -211,12 +220,17 @@ final class SimulatedNetwork {
     /** Queues an event for the owner's control thread. */
     private void post(Consumer<Handler> event) {
       if (!closed) {
-        owner.post(
+        Consumer<Handler> unlessClosed =
             handler -> {
               if (!closed) {
                 event.accept(handler);
               }
-            });
+            };
+        if (guest != null) {
+          guest.post(unlessClosed);
+        } else {
+          owner.post(unlessClosed);
+        }
       }
     }
 

@@ -11,6 +11,7 @@ import io.ccl.runtime.net.ControlReactor.Handler;
 import io.ccl.runtime.net.ControlSockets;
 import io.ccl.runtime.net.FailureDetector;
 import io.ccl.runtime.net.PeerLoss;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -21,8 +22,15 @@ import java.util.function.LongSupplier;
 
 /** Takes the place of {@code SocketControlPlane}, with the same {@link FailureDetector}. */
 final class SimulatedProcess implements ControlPlane, ControlSockets {
+  /** Its number in the simulation, which is also its pid and its port. */
   final int rank;
+
   final int host;
+  final InetSocketAddress address;
+
+  /** A newcomer's is -1 until it is admitted. */
+  int jobRank = -1;
+
   final List<SimulatedNetwork.Endpoint> endpoints = new ArrayList<>();
   private final MembershipSimulation simulation;
   private final EventQueue events;
@@ -30,19 +38,29 @@ final class SimulatedProcess implements ControlPlane, ControlSockets {
   private final ArrayDeque<Consumer<Handler>> ready = new ArrayDeque<>();
   private final Task controlThread = new Task(this::tick);
   private final long clockOffset;
-  private final FailureDetector detector;
+  private JobDirectory directory;
+  private FailureDetector detector;
   private long pausedUntil;
   private boolean ended;
 
-  SimulatedProcess(MembershipSimulation simulation, int rank) {
+  SimulatedProcess(MembershipSimulation simulation, int rank, int host) {
     this.simulation = simulation;
     this.events = simulation.events;
     this.rank = rank;
-    this.host = simulation.directory.entry(rank).host();
+    this.host = host;
+    // The addresses only tell hosts apart. Nothing is ever sent to them.
+    this.address = new InetSocketAddress(InetAddress.ofLiteral("192.0.2." + (host + 1)), rank);
     // Like System.nanoTime, the clock may start anywhere, and may overflow.
     this.clockOffset = events.oneOf(0, events.random.nextLong(), Long.MAX_VALUE - 900 * MILLIS);
-    FailureDetector.Config config = simulation.directory.detectorConfig(rank, simulation.policy);
-    this.detector = new FailureDetector(config, this, lock, this::nanoTime);
+  }
+
+  /** Gives it its place in the job. Until then, connections to it wait in its host's backlog. */
+  void becomeMember(int itsJobRank, JobDirectory itsDirectory) {
+    jobRank = itsJobRank;
+    directory = itsDirectory;
+    detector =
+        new FailureDetector(
+            directory.detectorConfig(jobRank, simulation.policy), this, lock, this::nanoTime);
   }
 
   long nanoTime() {
@@ -77,6 +95,9 @@ final class SimulatedProcess implements ControlPlane, ControlSockets {
   }
 
   private long tick() {
+    if (detector == null) {
+      return NEVER;
+    }
     long nanos = detector.tick();
     if (nanos == FailureDetector.CLOSED) {
       events.log(() -> rank + " exits");
@@ -105,7 +126,9 @@ final class SimulatedProcess implements ControlPlane, ControlSockets {
           @Override
           public void lost(int other, PeerLoss loss) {
             events.log(() -> rank + " loses " + other + ": " + loss);
-            simulation.checks.lost(other, loss);
+            if (directory.has(other)) {
+              simulation.checks.lost((int) directory.entry(other).pid(), loss);
+            }
             listener.lost(other, loss);
           }
 
@@ -134,6 +157,16 @@ final class SimulatedProcess implements ControlPlane, ControlSockets {
   }
 
   @Override
+  public void forget(int other) {
+    detector.forget(other);
+  }
+
+  @Override
+  public void serveGuests(Handler guests, byte[] tokenKey) {
+    detector.serveGuests(guests);
+  }
+
+  @Override
   public void close(boolean awaitPausedPeers) {
     detector.beginClose(awaitPausedPeers);
   }
@@ -145,7 +178,7 @@ final class SimulatedProcess implements ControlPlane, ControlSockets {
 
   @Override
   public ControlConnection call(InetSocketAddress address, byte[] key) {
-    return simulation.network.connect(this, address);
+    return simulation.network.connect(this, null, address);
   }
 
   @Override

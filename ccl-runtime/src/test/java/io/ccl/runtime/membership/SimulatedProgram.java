@@ -4,6 +4,12 @@ import static io.ccl.runtime.membership.EventQueue.MILLIS;
 import static io.ccl.runtime.membership.EventQueue.NEVER;
 
 import io.ccl.CclException;
+import io.ccl.CclTimeoutException;
+import io.ccl.runtime.bootstrap.Admission;
+import io.ccl.runtime.bootstrap.GuestMessage;
+import io.ccl.runtime.bootstrap.ProcessInfo;
+import io.ccl.runtime.net.Hmac;
+import io.ccl.runtime.net.Roster;
 import io.ccl.runtime.trace.CallSignature;
 import java.util.List;
 import java.util.function.Consumer;
@@ -12,7 +18,8 @@ import java.util.stream.IntStream;
 
 /**
  * One rank's program and engine, on the real {@link RankJob}. It computes and calls a barrier in a
- * loop, shrinks after each failure, and closes when the work is done or a shrink throws.
+ * loop, shrinks after each failure, and closes when the work is done or a shrink throws. In a job
+ * with newcomers it reconfigures instead, and also whenever a barrier says that one is waiting.
  */
 final class SimulatedProgram {
   private static final CallSignature BARRIER = CallSignature.of("barrier", null, null, -1, -1, "");
@@ -24,9 +31,12 @@ final class SimulatedProgram {
   final SimulatedProcess process;
   private final MembershipSimulation simulation;
   private final EventQueue events;
-  private final RankJob job;
+
   private final SimulatedProcess.Task thread;
+  private RankJob job;
   private LocalMember member;
+  private boolean hasJoined;
+  private int minSize;
 
   /** Polls what the program is waiting for, and returns how long to sleep. */
   private LongSupplier waiting = () -> NEVER;
@@ -43,17 +53,48 @@ final class SimulatedProgram {
     this.events = simulation.events;
     this.process = process;
     this.thread = process.new Task(() -> waiting.getAsLong());
-    this.job =
+    this.minSize = simulation.minSize;
+  }
+
+  ProcessInfo processInfo() {
+    String host = "h" + process.host;
+    return new ProcessInfo(host, host, host, process.rank, "runtime=1");
+  }
+
+  private void makeJob(int jobRank, JobDirectory directory) {
+    process.becomeMember(jobRank, directory);
+    job =
         new RankJob(
-            process.rank,
-            simulation.directory,
+            jobRank,
+            directory,
             process,
             simulation.policy,
             process::nanoTime,
             () -> thread.runAfter(0));
+    job.admissions.obstacle = "";
+    job.serveGuests(
+        new Guests.Config(processInfo(), List.of(), MembershipSimulation.TOKEN_KEY, ""));
   }
 
-  void start() {
+  /** Returns whether it is a newcomer that has neither got its first world nor ended. */
+  boolean isJoining() {
+    return !hasJoined && !process.hasEnded();
+  }
+
+  /** The process holds its lock. */
+  void startAsNewcomer(GuestMessage.Admit admit, int rank) {
+    Admission admission = admit.admission();
+    byte[] key = admit.jobKey(MembershipSimulation.TOKEN_KEY);
+    makeJob(
+        admission.members().get(rank).jobRank(),
+        new JobDirectory(admission.job(), admission.members(), key));
+    member = job.start(admission, rank);
+    succeed(Reconfiguration.JOIN);
+  }
+
+  void start(Roster roster) {
+    hasJoined = true;
+    makeJob(process.rank, new JobDirectory(roster, new byte[Hmac.BYTES]));
     member = process.lock().call(job::start);
     List<Integer> all = IntStream.range(0, member.view.size).boxed().toList();
     sleep(
@@ -79,6 +120,10 @@ final class SimulatedProgram {
 
   MembershipView view() {
     return member.view;
+  }
+
+  MembershipView view(long communicator) {
+    return job.views().stream().filter(view -> view.id == communicator).findFirst().orElseThrow();
   }
 
   String waitingFor() {
@@ -110,16 +155,22 @@ final class SimulatedProgram {
       member.view.failOwn(new CclException("rank " + member.view.rank + " aborted: on purpose"));
     }
     throwIfFailed();
+    await("barrier", beginBarrier(), this::endCall);
+  }
+
+  private Barrier beginBarrier() {
     member.view.log.begin(BARRIER, BARRIER.fingerprint());
     SimulatedWorld world = simulation.world(member.view);
     world.arrive(member.view);
-    await("barrier", new Barrier(world), this::endCall);
+    return new Barrier(world);
   }
 
   private void endCall(boolean isLast) {
     member.view.log.end(false);
     if (isLast) {
       confirmCalls(events.now());
+    } else if (simulation.world(member.view).hasNewcomer(member.view)) {
+      await("meeting", beginBarrier(), _ -> reconfigure());
     } else {
       compute();
     }
@@ -144,18 +195,33 @@ final class SimulatedProgram {
 
   private void failed(CclException failure) {
     events.log(() -> process.rank + " catches " + failure);
-    if (waitingFor.equals("shrink") || ++shrinks > MOST_SHRINKS) {
+    if (waitingFor.equals("meeting")) {
+      reconfigure();
+    } else if (member.unfinished != null && hasJoined && failure instanceof CclTimeoutException) {
+      // Too few came, so it goes on with those that there are.
+      minSize = 1;
+      reconfigure();
+    } else if (waitingFor.equals("shrink") || ++shrinks > MOST_SHRINKS) {
       close();
-      return;
+    } else {
+      simulation.checks.failed(this, failure);
+      reconfigure();
     }
-    simulation.checks.failed(this, failure);
+  }
+
+  private void reconfigure() {
+    succeed(simulation.hasNewcomers() ? Reconfiguration.to(minSize) : Reconfiguration.SHRINK);
+  }
+
+  private void succeed(Reconfiguration request) {
     LocalMember old = member;
     await(
         "shrink",
-        new ShrinkCall(old),
+        new ShrinkCall(old, request),
         survivors -> {
           old.leave();
           member = survivors;
+          hasJoined = true;
           simulation.checks.shrank(this);
           compute();
         });

@@ -1,9 +1,12 @@
 package io.ccl.runtime.membership;
 
+import java.util.BitSet;
+
 /** The data plane of one simulated communicator: which rank has reached which barrier. */
 final class SimulatedWorld {
   private final MembershipSimulation simulation;
   private final long[] reached;
+  private final BitSet callsWithNewcomer = new BitSet();
   private long furthest;
   private long lastCall = Long.MAX_VALUE;
 
@@ -15,10 +18,18 @@ final class SimulatedWorld {
   void arrive(MembershipView view) {
     long call = view.log.latest();
     reached[view.rank] = call;
-    if (call > furthest && simulation.faults.areOver()) {
+    if (view.job.admissions.admissible(view) > 0) {
+      callsWithNewcomer.set((int) call);
+    }
+    if (call > furthest && simulation.faults.areOver() && !simulation.isAnyJoining()) {
       lastCall = Math.min(lastCall, call + 1);
     }
     furthest = Math.max(furthest, call);
+  }
+
+  /** Returns whether a newcomer waited at any rank as that made this rank's latest call. */
+  boolean hasNewcomer(MembershipView view) {
+    return callsWithNewcomer.get((int) view.log.latest());
   }
 
   boolean isLastCall(MembershipView view) {
@@ -48,6 +59,6 @@ final class SimulatedWorld {
   }
 
   private SimulatedProcess process(MembershipView view, int member) {
-    return simulation.processes.get(view.jobRank(member));
+    return simulation.processes.get(MembershipSimulation.processOf(view, member));
   }
 }

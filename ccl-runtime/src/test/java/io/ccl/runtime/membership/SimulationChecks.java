@@ -8,6 +8,7 @@ import io.ccl.PeerFailedException;
 import io.ccl.runtime.membership.SimulatedFaults.Mix;
 import io.ccl.runtime.net.PeerLoss;
 import io.ccl.runtime.net.RankSets;
+import io.ccl.runtime.net.Succession;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -17,17 +18,22 @@ import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
-/** What must hold in a simulated run. Ranks are numbered as in the job. */
+/** What must hold in a simulated run. Processes are numbered as in the simulation. */
 final class SimulationChecks {
   private static final long MOST_EVENTS = 50_000_000;
   private static final long LONGEST_RUN = 600 * SECONDS;
 
   private final MembershipSimulation simulation;
   private final EventQueue events;
-  private final Map<Long, BitSet> decisions = new HashMap<>();
+  private final Map<Long, Succession> decisions = new HashMap<>();
   private final List<BitSet> worlds = new ArrayList<>();
+  private final Map<Integer, Integer> processesByJobRank = new HashMap<>();
 
   private final Map<Integer, BitSet> finishedIn = new TreeMap<>();
+
+  /** The processes that some rank has counted toward a quorum. */
+  private final BitSet voters = new BitSet();
+
   private long eventCount;
   private boolean over;
 
@@ -49,23 +55,39 @@ final class SimulationChecks {
   }
 
   /** Every leader that decides a shrink of a communicator decides on the same members. */
-  void decided(long communicator, BitSet survivors) {
-    BitSet first = decisions.computeIfAbsent(communicator, _ -> survivors);
-    check(first.equals(survivors), () -> "two decisions: " + first + " and " + survivors);
+  void decided(MembershipView view, Succession next) {
+    long communicator = view.id;
+    next.survivors().stream().forEach(it -> voters.set(MembershipSimulation.processOf(view, it)));
+    Succession first = decisions.computeIfAbsent(communicator, _ -> next);
+    check(first.equals(next), () -> "two decisions: " + first + " and " + next);
   }
 
-  /** Of any two worlds that shrinks return, one has come out of the other. */
+  /** Of any two worlds that programs get, one has come out of the other. */
   void shrank(SimulatedProgram program) {
-    BitSet world = members(program.view());
-    events.log(() -> program.process.rank + " goes on in " + world);
+    MembershipView view = program.view();
+    BitSet world = RankSets.of(view.jobRanks());
+    events.log(() -> program.process.rank + " goes on in " + members(view));
+    check(members(view).cardinality() == view.size, () -> "a process has two ranks in " + world);
+    for (int member = 0; member < view.size; member++) {
+      int process = MembershipSimulation.processOf(view, member);
+      int first = processesByJobRank.computeIfAbsent(view.jobRank(member), _ -> process);
+      check(
+          first == process,
+          () -> "two worlds: " + first + " and " + process + " have one job rank");
+    }
     if (!worlds.contains(world)) {
       for (BitSet other : worlds) {
         check(
-            contains(world, other) || contains(other, world),
+            canBecome(world, other) || canBecome(other, world),
             () -> "two worlds: " + other + " and " + world);
       }
       worlds.add(world);
     }
+  }
+
+  /** A world can gain only newcomers, whose job ranks are above all earlier ones. */
+  private boolean canBecome(BitSet earlier, BitSet later) {
+    return contains(earlier, later.get(0, Math.max(earlier.length(), simulation.founders)));
   }
 
   /** An unharmed rank blames only victims of faults. So if there is one victim, all name it. */
@@ -79,7 +101,8 @@ final class SimulationChecks {
           case CclTimeoutException it -> it.missingRanks();
           default -> List.of(view.rank);
         };
-    BitSet culprits = RankSets.of(blamed.stream().map(view::jobRank).toList());
+    BitSet culprits =
+        RankSets.of(blamed.stream().map(it -> MembershipSimulation.processOf(view, it)).toList());
     BitSet victims = simulation.faults.victims;
     int rank = program.process.rank;
     if (mix != Mix.ANYTHING && !victims.get(rank)) {
@@ -119,8 +142,9 @@ final class SimulationChecks {
   private long limit(String wait) {
     FailurePolicy policy = simulation.policy;
     return switch (wait) {
-      case "set-up", "barrier", "confirmation" -> policy.timeoutNanos() + 4 * SECONDS;
+      case "set-up", "barrier", "meeting", "confirmation" -> policy.timeoutNanos() + 4 * SECONDS;
       case "shrink" -> 3 * (2 * policy.timeoutNanos() + 3 * policy.silenceNanos());
+      case "start" -> SimulatedNewcomer.TIMEOUT + 5 * SECONDS;
       case "close" -> 4 * SECONDS;
       case "exit" -> 6 * SECONDS + policy.silenceNanos();
       default -> LONGEST_RUN;
@@ -134,10 +158,14 @@ final class SimulationChecks {
     BitSet unharmed = new BitSet();
     unharmed.set(0, simulation.programs.size());
     unharmed.andNot(victims);
+    // Newcomers add nothing to the quorum until they are members, and need one that admits them.
+    int founders = unharmed.get(0, simulation.founders).cardinality();
     boolean mustFinish =
         switch (mix) {
-          case HARMLESS, CERTAIN_DEATHS -> true;
-          case ONE_FAULT -> unharmed.cardinality() > victims.cardinality();
+          case HARMLESS, CERTAIN_DEATHS -> founders > 0;
+          case ONE_FAULT ->
+              founders > victims.get(0, simulation.founders).cardinality()
+                  && (founders > victims.cardinality() || !voters.intersects(victims));
           case ANYTHING -> false;
         };
     for (int rank : RankSets.list(unharmed)) {
@@ -149,7 +177,10 @@ final class SimulationChecks {
   }
 
   private static BitSet members(MembershipView view) {
-    return RankSets.of(IntStream.range(0, view.size).mapToObj(view::jobRank).toList());
+    return RankSets.of(
+        IntStream.range(0, view.size)
+            .mapToObj(it -> MembershipSimulation.processOf(view, it))
+            .toList());
   }
 
   private static boolean contains(BitSet all, BitSet some) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ccl.CclOptions;
 import io.ccl.runtime.bootstrap.Announcement;
+import io.ccl.runtime.bootstrap.GuestMessage;
 import io.ccl.runtime.bootstrap.JoinMessage;
 import io.ccl.runtime.bootstrap.LaunchInfo;
 import io.ccl.spi.Settings;
@@ -18,7 +19,10 @@ import java.util.Map;
  * rest in its declared way, or give a value that survives being written and read again.
  */
 public final class ControlFuzzer {
-  private static final int PARSERS = 6;
+  /** The first byte that picks the parser of {@link GuestMessage}. */
+  public static final int GUEST_MESSAGES = 5;
+
+  private static final int PARSERS = 7;
 
   private static final List<String> VARIABLES =
       List.of(
@@ -48,6 +52,7 @@ public final class ControlFuzzer {
       case 2 -> settles(bytes, it -> Announcement.parse(it).toBytes());
       case 3 -> feed(new SessionEnd(bytes.length % 2 == 0, "key", 1), bytes);
       case 4 -> feed(openSession(), bytes);
+      case GUEST_MESSAGES -> settles(bytes, it -> GuestMessage.parse(it).toBytes());
       default -> launch(new String(bytes, UTF_8));
     }
   }
@@ -111,7 +116,7 @@ public final class ControlFuzzer {
       }
       return;
     }
-    if (launch.rank() < 0 || launch.rank() >= launch.size()) {
+    if (!launch.isNewcomer() && (launch.rank() < 0 || launch.rank() >= launch.size())) {
       throw new AssertionError(launch);
     }
   }

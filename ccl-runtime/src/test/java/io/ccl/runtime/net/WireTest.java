@@ -7,6 +7,8 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.ccl.runtime.membership.ControlRanks;
 import io.ccl.runtime.trace.CallRecord;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -46,23 +48,28 @@ class WireTest {
     ControlMessage.LogReport report =
         new ControlMessage.LogReport(
             3, List.of(new CallRecord(4, ControlRanks.allReduce(5), -6, 0, 0, true)), "w");
+    Roster.Entry entry =
+        new Roster.Entry(
+            -3, 4, 5, "node", 6, new InetSocketAddress(InetAddress.getLoopbackAddress(), 7));
+    Succession next =
+        new Succession(ranks, List.of(new Roster.Member(Roster.MAX_JOB_RANKS - 1, entry)));
     for (ControlMessage message :
         List.of(
             new ControlMessage.Failed(cause),
             new ControlMessage.PeerLost(cause),
-            new ControlMessage.Leave(7, report, cause, ranks),
-            new ControlMessage.Leave(7, report, null, new BitSet()),
+            new ControlMessage.Leave(7, report, cause, next),
+            new ControlMessage.Leave(7, report, null, Succession.NONE),
             new ControlMessage.CompareCalls(report, ControlMessage.Reply.CONFIRMATION),
             new ControlMessage.LogRequest(1L << 40),
             new ControlMessage.GroupStatus(
                 List.of(new ControlMessage.RankStatus(ranks, 9, true, "rests"))),
             new ControlMessage.CallsMatch(8),
             new ControlMessage.GatherTimeout(-1),
-            new ControlMessage.Promise(ranks, 2),
+            new ControlMessage.Promise(next, 2, List.of(entry)),
             new ControlMessage.Ping(),
-            new ControlMessage.Propose(ranks),
+            new ControlMessage.Propose(next),
             new ControlMessage.Accept(),
-            new ControlMessage.Decided(ranks),
+            new ControlMessage.Decided(next),
             new ControlMessage.Blocked(
                 List.of(new ControlMessage.Wait(5, 6, ranks, true, "here")), Map.of(5L, 4L)),
             new ControlMessage.Deadlock("there"),

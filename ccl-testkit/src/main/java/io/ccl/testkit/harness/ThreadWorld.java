@@ -57,6 +57,15 @@ public final class ThreadWorld implements OpenRanks, CallRunner {
     return ranks.get(rank).resultNow();
   }
 
+  /** Joins the job as a newcomer. Its ranks must have joined with these options and a token. */
+  public Communicator joinAsNewcomer(CclOptions options) {
+    return Ccl.join(
+        options.toBuilder()
+            .setting("rank", "new")
+            .rendezvous(rendezvous.path().toString())
+            .build());
+  }
+
   /** Runs the body on all ranks at once. */
   public void each(Consumer<Communicator> body) {
     threads.each(rank -> body.accept(rank(rank)));

@@ -20,7 +20,7 @@ import picocli.CommandLine.Option;
         "Injects faults into jobs of real processes. Exits with 1 if ccl breaks a promise.",
     showDefaultValues = true,
     sortOptions = false,
-    subcommands = Soak.class)
+    subcommands = {Soak.class, Churn.class})
 public final class Chaos implements Callable<Integer> {
   private static final int FIRST_PORT = 20_000;
   private static final int PORTS = 10_000;

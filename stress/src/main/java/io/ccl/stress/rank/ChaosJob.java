@@ -18,7 +18,10 @@ import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One rank in one trial. It makes seeded calls until told to stop, and shrinks on failure. */
+/**
+ * One rank in one trial. It makes seeded calls until told to stop, and shrinks or reconfigures on
+ * failure.
+ */
 final class ChaosJob {
   private static final int CALLS_BETWEEN_STOP_CHECKS = 8;
   private static final Duration THREADS_END_WITHIN = Duration.ofSeconds(10);
@@ -139,7 +142,7 @@ final class ChaosJob {
         return;
       }
       try {
-        world = world.shrink();
+        world = seed % 2 == 0 ? world.shrink() : world.reconfigure(1);
       } catch (CclException e) {
         Event.report(Kind.EXCLUDED, e);
         return;
@@ -172,6 +175,7 @@ final class ChaosJob {
             inChild.make(RandomCall.draw(shared, child.size()));
           }
         }
+        CheckedServices.run(world, shared.nextInt());
         announce();
       } while (world.allReduce(stopping ? 1 : 0, ReduceOp.MIN) == 0);
     }

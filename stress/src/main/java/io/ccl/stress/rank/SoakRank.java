@@ -6,14 +6,10 @@ import io.ccl.Communicator;
 import io.ccl.ReduceOp;
 import io.ccl.stress.rank.Event.Kind;
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
-import java.util.stream.Stream;
 
 /**
  * A rank that keeps a communicator open on each of several backends, and makes bursts of checked
@@ -79,7 +75,7 @@ public final class SoakRank {
       }
       long elapsed = world.allReduce(System.nanoTime() - start, ReduceOp.MAX);
       if (elapsed >= length.toNanos() / samples * (sampled + 1)) {
-        Event.report(Kind.SAMPLE, sample(Duration.ofNanos(elapsed)));
+        Event.report(Kind.SAMPLE, Resources.sample(Duration.ofNanos(elapsed), calls));
         sampled++;
       }
       Thread.sleep(rest);
@@ -90,30 +86,6 @@ public final class SoakRank {
     for (int i = 0; i < CALLS_IN_A_BURST; i++) {
       workload.make(RandomCall.draw(random, ranks));
       calls++;
-    }
-  }
-
-  /** Returns seconds, calls, KiB of live heap, KiB resident, threads, descriptors and mappings. */
-  private String sample(Duration elapsed) throws IOException {
-    System.gc();
-    long heap = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
-    Path self = Path.of("/proc/self");
-    try (Stream<Path> descriptors = Files.list(self.resolve("fd"));
-        Stream<String> status = Files.lines(self.resolve("status"));
-        Stream<String> maps = Files.lines(self.resolve("maps"))) {
-      return "%d %d %d %s %d %d %d"
-          .formatted(
-              elapsed.toSeconds(),
-              calls,
-              heap / 1024,
-              status
-                  .filter(line -> line.startsWith("VmRSS"))
-                  .findAny()
-                  .orElseThrow()
-                  .replaceAll("\\D", ""),
-              ManagementFactory.getThreadMXBean().getThreadCount(),
-              descriptors.count(),
-              maps.filter(line -> line.contains("/dev/shm/")).count());
     }
   }
 }
