@@ -43,6 +43,8 @@
     <!-- A module adds to these two rather than repeating a plugin's configuration. -->
     <javac.lint>-Xlint:all,-module,-requires-automatic,-requires-transitive-automatic,-processing,-try</javac.lint>
     <test.jvm.flags></test.jvm.flags>
+    <!-- .ci/checks/slow runs the tests with this tag. -->
+    <test.excluded.tags>slow</test.excluded.tags>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:EnumOrdinal:OFF</errorprone>
   </properties>
 
@@ -129,6 +131,7 @@
           <version>3.6.1</version>
           <configuration>
             <argLine>--add-modules jdk.incubator.vector ${test.jvm.flags}</argLine>
+            <excludedGroups>${test.excluded.tags}</excludedGroups>
             <forkedProcessTimeoutInSeconds>600</forkedProcessTimeoutInSeconds>
             <systemPropertyVariables>
               <jqwik.database>target/jqwik-db-${surefire.forkNumber}</jqwik.database>

@@ -17,10 +17,12 @@ import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** {@code ccl run --elastic} and {@code --join}, and {@code ccl status}, with real processes. */
+@Tag("slow")
 class ElasticRunTest {
   @TempDir Path home;
   private Cli cli;

@@ -277,10 +277,21 @@ final class ShrinkProtocol {
         any = true;
         if (due) {
           view.send(member, new ControlMessage.Ping());
+          tellNewcomerOfLostLeaders(member);
         }
       }
     }
     return any;
+  }
+
+  /** A newcomer has only begun to watch them, and would find out after this leader's patience. */
+  private void tellNewcomerOfLostLeaders(int member) {
+    for (int earlier = 0; member >= view.voters && earlier < view.rank; earlier++) {
+      PeerLoss loss = view.loss(earlier);
+      if (loss != null && !loss.isOrderly()) {
+        view.send(member, new ControlMessage.PeerLost(view.causeOfLoss(earlier, loss)));
+      }
+    }
   }
 
   /** Returns the members that are not present, and yet may be running. */

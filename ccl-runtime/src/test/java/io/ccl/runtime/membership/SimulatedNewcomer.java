@@ -44,7 +44,7 @@ final class SimulatedNewcomer implements ControlSockets, Application.Host {
     if (process.jobRank >= 0) {
       return NEVER;
     }
-    long id = 1000 + process.rank;
+    long id = 1000L + process.rank;
     if (application == null) {
       GuestMessage.Apply apply = new GuestMessage.Apply(program.processInfo(), id, List.of());
       application =

@@ -24,6 +24,12 @@ class SimulationTest {
         .mapToObj(seed -> DynamicTest.dynamicTest("seeds from " + seed, () -> runFrom(seed)));
   }
 
+  /** In this run, a newcomer is admitted together with two ranks whose host has crashed. */
+  @Test
+  void aNewcomerNeedNotWaitForEachSilentLeader() {
+    MembershipSimulation.runSeeds(22_045, 1);
+  }
+
   @Test
   void aSeedAlwaysGivesTheSameTrace() {
     for (long seed = 0; seed < 30; seed++) {

@@ -21,6 +21,7 @@ import io.ccl.Received;
 import io.ccl.ReduceOp;
 import io.ccl.Request;
 import java.lang.foreign.Arena;
+import java.nio.IntBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,7 +36,7 @@ import org.junit.jupiter.api.function.Executable;
 class MessagingTest {
   private record Sent(long tag, int value) {}
 
-  private record Posted(long tag, long mask, int[] room, Request request) {
+  private record Posted(long tag, long mask, IntBuffer room, Request request) {
     boolean takes(Sent message) {
       return ((message.tag ^ tag) & mask) == 0;
     }
@@ -56,7 +57,9 @@ class MessagingTest {
             MessageSelector selector = MessageSelector.masked(random.nextInt(2) - 1, tag, mask);
             int[] room = new int[1];
             Optional<Sent> oldest =
-                unexpected.stream().filter(new Posted(tag, mask, room, null)::takes).findFirst();
+                unexpected.stream()
+                    .filter(new Posted(tag, mask, IntBuffer.wrap(room), null)::takes)
+                    .findFirst();
             // Phases of mostly sends and of mostly receives let both lists grow.
             int choice = random.nextInt(10) - (step / 100 % 2 == 0 ? 3 : -1);
             if (choice < 4) {
@@ -69,7 +72,7 @@ class MessagingTest {
                       first -> {
                         posted.remove(first);
                         first.request.await();
-                        assertEquals(message.value, first.room[0]);
+                        assertEquals(message.value, first.room.get(0));
                       },
                       () -> unexpected.add(message));
             } else if (choice == 4) {
@@ -89,7 +92,7 @@ class MessagingTest {
                 assertEquals(oldest.get().value, room[0]);
                 unexpected.remove(oldest.get());
               } else {
-                posted.add(new Posted(tag, mask, room, request));
+                posted.add(new Posted(tag, mask, IntBuffer.wrap(room), request));
               }
             }
           }

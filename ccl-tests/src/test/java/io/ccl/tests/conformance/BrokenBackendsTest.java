@@ -16,12 +16,14 @@ import java.util.Properties;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.opentest4j.TestAbortedException;
 
 /** Tests the kit: each broken backend must fail the rule that it breaks. */
+@Tag("slow")
 class BrokenBackendsTest {
   private static final List<String> FAILURES_FOUND_AT_A_DEADLINE =
       List.of("stuck", "from rank", "did not return", "have grown the process");

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -30,6 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * or a deleted directory, fails at most the communicator whose call meets it.
  */
 @EnabledOnOs(value = OS.LINUX, disabledReason = "it needs ulimit, /proc and namespaces")
+@Tag("slow")
 class HostFaultRecoveryTest {
   private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
