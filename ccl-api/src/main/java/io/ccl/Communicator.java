@@ -664,6 +664,10 @@ public final class Communicator implements AutoCloseable {
     return monitor;
   }
 
+  Duration timeout() {
+    return engine.timeout();
+  }
+
   String threadName(String name) {
     return engine.settings().threadName(name);
   }

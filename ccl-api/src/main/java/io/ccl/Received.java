@@ -43,6 +43,6 @@ public sealed class Received permits Message, ClaimedMessage {
 
   @Override
   public final String toString() {
-    return count + " elements from rank " + source + " with tag " + tag;
+    return count + " elements from rank " + source() + " with tag " + tag;
   }
 }

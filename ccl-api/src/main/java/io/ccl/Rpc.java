@@ -79,6 +79,7 @@ public final class Rpc implements AutoCloseable {
     Map<String, Handler> named = Map.copyOf(handlers);
     named.keySet().forEach(Rpc::encode);
     Rpc rpc = new Rpc(communicator.duplicateFor("Rpc.open"), named);
+    rpc.ranks.setTimeout(communicator.timeout());
     rpc.ranks.messages().allowConcurrentCalls();
     rpc.threads.execute(rpc::listen);
     return rpc;
@@ -141,7 +142,8 @@ public final class Rpc implements AutoCloseable {
    * Waits until this rank's calls have ended and every rank has called {@code close}, serving their
    * calls meanwhile, and then stops. A second call does nothing.
    *
-   * @throws CclTimeoutException if a rank does not call it within the job's timeout
+   * @throws CclTimeoutException if a rank does not call it within the timeout that the communicator
+   *     had at {@link #open}
    */
   @Override
   public void close() {

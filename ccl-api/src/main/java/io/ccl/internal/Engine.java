@@ -77,6 +77,8 @@ public interface Engine {
 
   void setTimeout(Duration timeout);
 
+  Duration timeout();
+
   Settings settings();
 
   Totals totals();

@@ -17,6 +17,9 @@ public record JobStatus(
     boolean deadlock,
     int newcomers) {
 
+  /** How the description of a wait for newcomers starts. */
+  public static final String AWAITING_NEWCOMERS = "reconfigure, until there are ";
+
   public enum State {
     /** It is computing, or in a call that makes progress. */
     RUNNING,
@@ -44,5 +47,9 @@ public record JobStatus(
       String waitingIn,
       List<Integer> waitingFor,
       long millisWaiting,
-      String failure) {}
+      String failure) {
+    public boolean awaitsNewcomers() {
+      return waitingIn.contains(AWAITING_NEWCOMERS);
+    }
+  }
 }

@@ -12,7 +12,9 @@ import java.util.List;
 
 /**
  * Steps until the file {@code stop} exists, and prints the processes of each new world. While the
- * file {@code stall} exists, the last rank makes no call. Its argument is the least size.
+ * file {@code stall} exists, the last rank makes no call. If the file {@code crash} exists, rank 0
+ * throws as it finishes. If {@code uneven} exists, the first world's last step ends on rank 0
+ * alone. Its argument is the least size.
  */
 public final class ElasticRank {
   private ElasticRank() {}
@@ -28,6 +30,7 @@ public final class ElasticRank {
           announce(current);
           for (; !current.membership().pendingChanges().any(); step++) {
             if (current.allReduce(Files.exists(Path.of("stop")) ? 1 : 0, ReduceOp.MAX) == 1) {
+              endBadlyIfAsked(current);
               System.out.println(
                   "finished, "
                       + (step > 0 && state[0] == step * (step - 1) / 2 ? "right" : "wrong"));
@@ -46,6 +49,23 @@ public final class ElasticRank {
           System.out.println("lost a rank");
         }
         world = current.reconfigure(Integer.parseInt(args[0]));
+      }
+    }
+  }
+
+  private static void endBadlyIfAsked(Communicator world) {
+    if (Files.exists(Path.of("crash")) && world.rank() == 0) {
+      throw new IllegalStateException("cannot save");
+    }
+    if (Files.exists(Path.of("uneven")) && world.membership().change().isEmpty()) {
+      world.barrier();
+      if (world.rank() == 1) {
+        world.receive(DeviceBuffer.wrap(new int[1]), 0, 0);
+        Runtime.getRuntime().halt(137);
+      } else if (world.rank() == 2) {
+        world.receive(DeviceBuffer.wrap(new int[1]), 1, 0);
+      } else {
+        world.send(DeviceBuffer.wrap(new int[1]), 1, 0);
       }
     }
   }

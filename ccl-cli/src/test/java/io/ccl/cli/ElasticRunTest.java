@@ -102,6 +102,47 @@ class ElasticRunTest {
   }
 
   @Test
+  void aRankThatFailsAsTheOthersFinishFailsTheLauncherAndASpareEndsWithTheJob() throws Exception {
+    Files.createFile(home.resolve("crash"));
+    try (Running job = start(2, "-np", 2, "--elastic", "--max-ranks", 2)) {
+      nextWorld(job, List.of(), 2);
+      try (Running spare = start(2, "--join")) {
+        eventually("a spare", () -> cli.run("status").out().contains("1 waiting to join"));
+        // The spare's launcher asks once a second whether the job runs.
+        Thread.sleep(2000);
+        Files.createFile(home.resolve("stop"));
+        assertHas(
+            job.await().expect(1).err(), "cannot save", "a rank failed as the others finished");
+        assertHas(spare.await().expect(0).err(), "the job has ended without admitting");
+      }
+    }
+  }
+
+  @Test
+  void ranksWhoseLastStepFailsAfterAnotherHasFinishedGetNewcomers() throws Exception {
+    Files.createFile(home.resolve("uneven"));
+    try (Running job = start(3, "-np", 3, "--elastic")) {
+      nextWorld(job, List.of(), 3);
+      Files.createFile(home.resolve("stop"));
+      Outcome outcome = job.await().expect(0);
+      assertHas(outcome.err(), "some ranks still have a step to do");
+      assertHas(outcome.out(), "[2] finished, right");
+    }
+  }
+
+  @Test
+  void sigtermEndsARankThatWaitsForNewcomers() throws Exception {
+    cli = cli.with("CCL_LEAVE_TIMEOUT", "10m");
+    try (Running job = start(2, "-np", 2, "--elastic", "--min-ranks", 1, "--max-replacements", 0)) {
+      List<Long> world = nextWorld(job, List.of(), 2);
+      process(world.getLast()).destroyForcibly();
+      eventually("a wait", () -> cli.run("status").out().contains("until there are 2 ranks"));
+      process(world.getFirst()).destroy();
+      assertHas(job.await().err(), "has left the job");
+    }
+  }
+
+  @Test
   void flagsThatMakeNoSenseAreRefused() {
     Cli.here("run", "--max-ranks", 4, "A").expectRefusal("need --elastic");
     Cli.here("run", "-np", 2, "--elastic", "--min-ranks", 3, "A")

@@ -98,19 +98,32 @@ final class AeronNode {
     return own;
   }
 
-  /** Returns the client of the driver in a directory, connecting on first use. */
+  /** Returns the client of the driver in a directory for one more transport. */
   DriverClient client(Path driverDirectory) {
     lock.lock();
     try {
       DriverClient client = clientsByDirectory.get(driverDirectory);
       if (client == null) {
+        closeClientsOfLostDrivers();
         client = connect(driverDirectory, _ -> {});
         clientsByDirectory.put(driverDirectory, client);
         clients.add(client);
       }
+      client.transports++;
       return client;
     } finally {
       lock.unlock();
+    }
+  }
+
+  /** Keeps a job that replaces ranks from holding on to the files of all that it ever had. */
+  private void closeClientsOfLostDrivers() {
+    for (DriverClient client : List.copyOf(clients)) {
+      if (!client.equals(own) && client.endReason() != null && client.transports == 0) {
+        clients.remove(client);
+        clientsByDirectory.values().remove(client);
+        client.close();
+      }
     }
   }
 

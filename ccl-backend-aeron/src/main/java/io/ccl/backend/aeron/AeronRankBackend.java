@@ -207,7 +207,7 @@ final class AeronRankBackend implements RankBackend {
       try {
         medium =
             kind == MediaType.IPC
-                ? new IpcMedium(node, context.size())
+                ? new IpcMedium(node)
                 : new UdpMedium(node, settings, context.address(), group, ids);
         ConductorThread conductor =
             new ConductorThread(

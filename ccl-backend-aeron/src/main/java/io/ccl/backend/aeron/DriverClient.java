@@ -25,6 +25,9 @@ final class DriverClient {
   private static final long HOUSEKEEPING_NANOS = 1_000_000;
   private static final int MAX_EVENTS = 1024;
 
+  /** How many open transports publish through it. The node's lock guards it. */
+  int transports;
+
   private final Aeron aeron;
   private final Agent conductor;
   private final LongConsumer logUnlinker;

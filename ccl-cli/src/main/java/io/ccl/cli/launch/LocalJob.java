@@ -119,14 +119,22 @@ public record LocalJob(long pid, List<Path> directories, Map<String, String> env
     List<String> addresses = new ArrayList<>();
     for (Path directory : directories) {
       try (DirectoryStream<Path> files = Files.newDirectoryStream(directory, MEMBER_PREFIX + "*")) {
-        files.forEach(file -> addresses.add(memberText(file)));
+        files.forEach(file -> addresses.add(memberText(file).split(" ", 2)[0]));
       }
     }
     addresses.removeIf(text -> text.isEmpty() || text.equals(LEFT));
     return String.join(",", addresses);
   }
 
-  /** Returns what a process has written to its member file, which is empty until it has joined. */
+  /** Returns the id of the latest world that a member file's text names. */
+  static String worldOf(String memberText) {
+    return memberText.substring(memberText.indexOf(' ') + 1);
+  }
+
+  /**
+   * Returns what a process has written to its member file: nothing until it has joined, and then
+   * its address, a space, and the id of its latest world.
+   */
   static String memberText(Path file) {
     try {
       return Files.readString(file);

@@ -4,11 +4,14 @@ import io.ccl.CclException;
 import io.ccl.CclOptions;
 import io.ccl.cli.launch.Attempt.Rank;
 import io.ccl.cli.support.Text;
+import io.ccl.internal.JobStatus;
 import io.ccl.internal.Runtimes;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Watches the processes of an elastic job, and starts a newcomer for each that is lost. */
@@ -48,7 +51,15 @@ final class Replacements {
   private int failureStatus;
   private boolean anyEnded;
   private boolean anyFinished;
+  private boolean hasAnswered;
+  private long probedAt = System.nanoTime();
+  private String finalWorld = "";
+
+  /** The status of a process that was lost from a world, by the world's id. */
+  private final Map<String, Integer> lossByWorld = new HashMap<>();
+
   private boolean anyLeft;
+  private boolean wasNotNeeded;
   private int probesUnanswered;
 
   /**
@@ -65,7 +76,10 @@ final class Replacements {
     this.leastRunning = leastRunning;
   }
 
-  /** Returns 0 if a rank has finished the program, or if all have left on purpose. */
+  /**
+   * Returns 0 if a rank has finished the program and no process was lost from the same world, or if
+   * all have left on purpose or were never needed.
+   */
   int run(boolean asNewcomers) throws IOException, InterruptedException {
     for (int slot = 0; slot < starter.slots(); slot++) {
       slots.add(new Slot());
@@ -75,8 +89,8 @@ final class Replacements {
       Rank rank = attempt.pollEnded(running, Attempt.POLL);
       if (rank != null) {
         ended(rank);
-      } else if (anyEnded && !attempt.isStopped() && isJobOver()) {
-        attempt.stop();
+      } else if (!attempt.isStopped()) {
+        probe();
       }
       for (int slot = 0; slot < slots.size(); slot++) {
         Long dueAt = slots.get(slot).dueAt;
@@ -86,7 +100,14 @@ final class Replacements {
       }
     }
     attempt.finishOutput();
-    return anyFinished || (anyLeft && failureStatus == 0) ? 0 : Math.max(1, failureStatus);
+    if (anyFinished) {
+      int status = lossByWorld.getOrDefault(finalWorld, 0);
+      if (status != 0) {
+        output.report("a rank failed as the others finished, so its last work may be missing");
+      }
+      return status;
+    }
+    return (anyLeft || wasNotNeeded) && failureStatus == 0 ? 0 : Math.max(1, failureStatus);
   }
 
   private void start(int number, boolean newcomer) throws IOException {
@@ -119,9 +140,13 @@ final class Replacements {
       }
     } else if (status == 0) {
       anyFinished = true;
+      finalWorld = LocalJob.worldOf(member);
       slots.forEach(each -> each.dueAt = null);
     } else if (!attempt.isStopped()) {
       failureStatus = status;
+      if (!member.isEmpty()) {
+        lossByWorld.putIfAbsent(LocalJob.worldOf(member), status);
+      }
       lost(slot, Attempt.describe(rank), member.isEmpty() && status < SIGNALLED);
     }
   }
@@ -168,28 +193,56 @@ final class Replacements {
     return doubled.compareTo(LONGEST_DELAY) < 0 ? doubled : LONGEST_DELAY;
   }
 
-  /** Returns whether only newcomers are left here, and no rank elsewhere could admit them. */
-  private boolean isJobOver() {
-    if (slots.stream().anyMatch(Slot::holdsMember)) {
-      probesUnanswered = 0;
-      return false;
+  /** Asks the job for its status, if this launcher's own processes do not tell what to do next. */
+  private void probe() throws IOException, InterruptedException {
+    boolean holdsMember = slots.stream().anyMatch(Slot::holdsMember);
+    boolean isDue =
+        (anyEnded && !holdsMember) || System.nanoTime() - probedAt > PROBE_TIME.toNanos();
+    if (!isDue || (holdsMember && !anyFinished)) {
+      probesUnanswered = holdsMember ? 0 : probesUnanswered;
+      return;
     }
+    probedAt = System.nanoTime();
     CclOptions job =
         CclOptions.builder()
             .rendezvous(starter.environment().getOrDefault("CCL_RENDEZVOUS", ""))
             .setting("token", starter.environment().getOrDefault("CCL_TOKEN", ""))
             .build();
     try {
-      Runtimes.get().status(job, PROBE_TIME);
+      JobStatus status = Runtimes.get().status(job, PROBE_TIME);
+      hasAnswered = true;
       probesUnanswered = 0;
+      if (holdsMember && status.ranks().stream().anyMatch(JobStatus.Rank::awaitsNewcomers)) {
+        refill();
+      }
     } catch (CclException noAnswer) {
-      probesUnanswered++;
+      // One rank may be taking the rendezvous over from another, so a few must go unanswered.
+      if (!holdsMember && (anyEnded || hasAnswered) && ++probesUnanswered > 3) {
+        stopNewcomers();
+      }
     }
-    // One rank may be taking the rendezvous over from another.
-    boolean over = probesUnanswered > 3;
-    if (over && !anyFinished) {
+  }
+
+  /**
+   * Some ranks finished their last step, while the loss of a process made it fail on the others.
+   */
+  private void refill() {
+    int empty = slots.size() - occupied();
+    if (empty > 0 && replaced < limit) {
+      replaced++;
+      anyFinished = false;
+      output.report("some ranks still have a step to do; starting " + empty + " more processes");
+      slots.stream().filter(slot -> slot.rank == null).forEach(slot -> slot.dueAt = probedAt);
+    }
+  }
+
+  private void stopNewcomers() throws IOException, InterruptedException {
+    wasNotNeeded = !anyEnded;
+    if (wasNotNeeded) {
+      output.report("the job has ended without admitting these processes");
+    } else if (!anyFinished) {
       output.report("no rank of the job is left, so there is no state for a replacement to take");
     }
-    return over;
+    attempt.stop();
   }
 }

@@ -14,6 +14,9 @@ final class ExitHook {
   /** The JVM runs its shutdown hooks from a thread of this name, and has no API that says why. */
   private static final String SIGNAL_THREAD = "SIGTERM handler";
 
+  /** A rank that stays in {@code reconfigure} for this long has no step to finish, and leaves. */
+  private static final long RECONFIGURE_NANOS = 2_000_000_000;
+
   private final CountDownLatch sessionEnded = new CountDownLatch(1);
   private @Nullable Thread thread;
 
@@ -22,14 +25,18 @@ final class ExitHook {
 
   volatile boolean leaveRequested;
 
-  /** Makes the JVM run {@code closeAll} as it exits. */
-  synchronized void install(Settings settings, Duration leaveTimeout, Runnable closeAll) {
+  /** Whether the program is in {@code reconfigure}, which may wait for newcomers for long. */
+  volatile boolean isReconfiguring;
+
+  /** Makes the JVM run {@code closeAll} as it exits, after {@code leaves} if that is on purpose. */
+  synchronized void install(
+      Settings settings, Duration leaveTimeout, Runnable leaves, Runnable closeAll) {
     thread =
         Thread.ofPlatform()
             .name(settings.threadName("ccl-exit"))
             .unstarted(
                 () -> {
-                  awaitPlannedLeave(leaveTimeout);
+                  awaitPlannedLeave(leaveTimeout, leaves);
                   closeAll.run();
                 });
     try {
@@ -39,13 +46,25 @@ final class ExitHook {
     }
   }
 
-  private void awaitPlannedLeave(Duration limit) {
+  private void awaitPlannedLeave(Duration limit, Runnable leaves) {
     if (programPolls
         && Thread.getAllStackTraces().keySet().stream()
             .anyMatch(it -> it.getName().equals(SIGNAL_THREAD))) {
       leaveRequested = true;
       try {
-        boolean _ = sessionEnded.await(limit.toNanos(), TimeUnit.NANOSECONDS);
+        long start = System.nanoTime();
+        for (long left = limit.toNanos();
+            left > 0;
+            left = limit.toNanos() - (System.nanoTime() - start)) {
+          boolean wasReconfiguring = isReconfiguring;
+          if (sessionEnded.await(Math.min(left, RECONFIGURE_NANOS), TimeUnit.NANOSECONDS)) {
+            return;
+          }
+          if (wasReconfiguring && isReconfiguring) {
+            leaves.run();
+            return;
+          }
+        }
       } catch (InterruptedException e) {
         Thread.currentThread().interrupt();
       }

@@ -216,6 +216,11 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
   }
 
   @Override
+  public Duration timeout() {
+    return membership.timeout();
+  }
+
+  @Override
   public Settings settings() {
     return session.settings();
   }

@@ -123,7 +123,7 @@ final class RankMembers implements Members {
     try {
       // The members meet on the parent, whose failure ends the wait. The lock stays free until
       // then, because a member may first need this rank's messages.
-      membership.allGather(ranks, new byte[0]);
+      membership.meetSubgroup(ranks);
       progress.enter();
     } catch (Throwable e) {
       CclException first = lifecycle.fail(e);
@@ -163,7 +163,12 @@ final class RankMembers implements Members {
       session.job.openRendezvous();
     }
     meet("reconfigure");
-    return succeed(Reconfiguration.to(minSize));
+    session.exitHook.isReconfiguring = membership.isWorld();
+    try {
+      return succeed(Reconfiguration.to(minSize));
+    } finally {
+      session.exitHook.isReconfiguring = false;
+    }
   }
 
   @Override

@@ -168,7 +168,7 @@ final class RankSession {
 
   /** Keeps what was sent from being lost if the process exits without closing. */
   void leaveOnExit() {
-    exitHook.install(setup.settings, setup.leaveTimeout, this::exit);
+    exitHook.install(setup.settings, setup.leaveTimeout, job::leaves, this::exit);
   }
 
   private void exit() {

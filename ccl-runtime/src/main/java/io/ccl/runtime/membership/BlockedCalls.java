@@ -2,6 +2,7 @@ package io.ccl.runtime.membership;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.ccl.internal.JobStatus;
 import io.ccl.runtime.bootstrap.RankReport;
 import io.ccl.runtime.net.ControlMessage;
 import io.ccl.runtime.net.ControlMessage.Wait;
@@ -71,7 +72,7 @@ final class BlockedCalls {
   }
 
   void awaitsNewcomers(MembershipView view, int minSize, long nanos) {
-    String description = "reconfigure, until there are " + minSize + " ranks";
+    String description = JobStatus.AWAITING_NEWCOMERS + minSize + " ranks";
     record(idleWaits, new Wait(view.id, 0, new BitSet(), false, description), nanos);
   }
 

@@ -38,6 +38,15 @@ final class ControlGather {
   }
 
   PendingCall<List<byte[]>> allGather(List<Integer> ranks, byte[] contribution) {
+    return begin(ranks, contribution, false);
+  }
+
+  /** Unlike the steps of setting up, it is the program's own call, with that call's timeout. */
+  PendingCall<List<byte[]>> meetSubgroup(List<Integer> ranks) {
+    return begin(ranks, new byte[0], true);
+  }
+
+  private Gather begin(List<Integer> ranks, byte[] contribution, boolean isSubgroup) {
     if (contribution.length > Group.MAX_GATHER_BYTES) {
       throw new IllegalArgumentException(
           "allGather takes " + Group.MAX_GATHER_BYTES + " bytes, not " + contribution.length);
@@ -47,6 +56,7 @@ final class ControlGather {
     }
     throwIfEnded();
     Gather gather = open.computeIfAbsent(nextId(ranks), Gather::new);
+    gather.isSubgroup = isSubgroup;
     gather.begin(ranks, contribution.clone());
     return gather;
   }
@@ -66,8 +76,9 @@ final class ControlGather {
     Gather gather = open.get(timeout.gather());
     if (gather != null && gather.parts.containsKey(from)) {
       gather.overdue = true;
-      if (gather.ranks.isEmpty()) {
-        failForTimeout(List.of(view.rank));
+      // If this rank waits in a subgroup of another list, the sender's own error says more.
+      if (gather.ranks.isEmpty() && open.values().stream().noneMatch(each -> each.isSubgroup)) {
+        gather.failForTimeout(List.of(view.rank));
       }
     }
   }
@@ -90,14 +101,6 @@ final class ControlGather {
     return view.fail(view.blame(rank, "closed its communicator while the others were setting up"));
   }
 
-  private CclException failForTimeout(List<Integer> missing) {
-    BitSet ranks = RankSets.of(missing);
-    String text =
-        ("setting up timed out after " + Warnings.words(view.job.policy.timeoutNanos()))
-            + (" (CCL_TIMEOUT), waiting for " + RankSets.words(ranks));
-    return view.fail(new FailureCause(FailureCause.Kind.TIMEOUT, ranks, text));
-  }
-
   private long nextId(List<Integer> ranks) {
     long list = 0;
     for (int rank : ranks) {
@@ -114,6 +117,7 @@ final class ControlGather {
     private final Map<Integer, byte[]> parts = new HashMap<>();
     private final List<byte[]> result = new ArrayList<>();
     private List<Integer> ranks = List.of();
+    private boolean isSubgroup;
     private boolean overdue;
     private long startedAt;
     private long polledAt;
@@ -165,6 +169,22 @@ final class ControlGather {
       return CHECK_EVERY;
     }
 
+    private long timeoutNanos() {
+      return isSubgroup ? view.timeoutNanos : view.job.policy.timeoutNanos();
+    }
+
+    CclException failForTimeout(List<Integer> missing) {
+      BitSet late = RankSets.of(missing);
+      String after = " timed out after " + Warnings.words(timeoutNanos());
+      String waiting = ", waiting for " + RankSets.words(late);
+      String text =
+          isSubgroup
+              ? ("subgroup" + after + waiting)
+                  + ": every member must call it, with the same ranks in the same order"
+              : "setting up" + after + " (CCL_TIMEOUT)" + waiting;
+      return view.fail(new FailureCause(FailureCause.Kind.TIMEOUT, late, text));
+    }
+
     private void sendResult() {
       int sent = 0;
       long bytes = 0;
@@ -193,7 +213,7 @@ final class ControlGather {
           }
         }
         long waited = now - startedAt;
-        if (waited > view.job.policy.timeoutNanos() || (overdue && waited > AWAIT_ROOT / 2)) {
+        if (waited > timeoutNanos() || (overdue && waited > AWAIT_ROOT / 2)) {
           throw failForTimeout(missing);
         }
       }
@@ -201,7 +221,7 @@ final class ControlGather {
 
     private void checkRoot(long now) {
       int root = ranks.getFirst();
-      long late = now - startedAt - view.job.policy.timeoutNanos();
+      long late = now - startedAt - timeoutNanos();
       checkedAt = view.hasLeft(root) ? checkedAt : now;
       if (now - checkedAt > AWAIT_ROOT) {
         throw failForLeaving(root);

@@ -124,7 +124,7 @@ public final class Job implements AutoCloseable {
   /** Takes the world that the program is about to get. */
   public void entered(Membership newWorld) {
     if (servesGuests) {
-      JobAccess.tellLauncher(access.address());
+      JobAccess.tellLauncher(access.address() + " " + Long.toHexString(newWorld.view.id));
     }
     if (newWorld.rank() == 0) {
       access.cleanUp(newWorld.jobRanks());

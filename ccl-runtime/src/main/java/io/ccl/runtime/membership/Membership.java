@@ -87,6 +87,10 @@ public final class Membership {
     view.names.name = name;
   }
 
+  public Duration timeout() {
+    return lock.call(() -> Duration.ofNanos(view.timeoutNanos));
+  }
+
   public void setTimeout(Duration timeout) {
     try (var _ = lock.hold()) {
       view.timeoutNanos = FailurePolicy.nanos(timeout);
@@ -136,6 +140,11 @@ public final class Membership {
    */
   public List<byte[]> allGather(List<Integer> ranks, byte[] contribution) {
     return lock.call(() -> await(member.gathers.allGather(ranks, contribution)));
+  }
+
+  /** Waits, for up to this communicator's own timeout, until all members of a subgroup are here. */
+  public void meetSubgroup(List<Integer> ranks) {
+    List<byte[]> _ = lock.call(() -> await(member.gathers.meetSubgroup(ranks)));
   }
 
   /** Returns an object that members share under an equal key, if they are threads of one run. */

@@ -1,5 +1,6 @@
 package io.ccl.runtime.progress;
 
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
@@ -43,6 +44,8 @@ final class FutureCompleter {
     void complete() {
       try {
         future.complete(result.get());
+      } catch (CancellationException cancelled) {
+        future.completeExceptionally(cancelled);
       } catch (Throwable e) {
         future.completeExceptionally(new CompletionException(e));
       }

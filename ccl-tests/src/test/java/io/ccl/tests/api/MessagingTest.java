@@ -198,6 +198,35 @@ class MessagingTest {
   }
 
   @Test
+  void subgroupsOfDifferentListsTimeOutAsTheCommunicatorSays() {
+    ThreadRanks.run(
+        2,
+        world -> {
+          world.setTimeout(Duration.ofMillis(300));
+          List<Integer> ranks = List.of(1 - world.rank(), world.rank());
+          String text =
+              assertThrows(CclTimeoutException.class, () -> world.subgroup(ranks)).getMessage();
+          assertTrue(text.contains("subgroup timed out") && text.contains("the same order"), text);
+        });
+  }
+
+  @Test
+  void aProbePrintsItsSourceAndACancelledFutureIsCancelled() {
+    ThreadRanks.run(
+        1,
+        world -> {
+          Request never = world.async().receive(DeviceBuffer.wrap(new int[1]), 0, 1);
+          assertTrue(never.cancel());
+          assertTrue(never.toFuture().isCancelled());
+          world.send(DeviceBuffer.wrap(new int[3]), 0, 5);
+          assertEquals(
+              "3 elements from rank 0 with tag 5",
+              world.messages().probe(MessageSelector.anyTag(0)).toString());
+          world.receive(DeviceBuffer.wrap(new int[3]), 0, 5);
+        });
+  }
+
+  @Test
   void recordsOfDifferentLengthsAreAMismatch() {
     ThreadRanks.expectMismatch(
         2,

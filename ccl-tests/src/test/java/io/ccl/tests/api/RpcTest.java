@@ -35,6 +35,22 @@ class RpcTest {
   }
 
   @Test
+  void aServerWaitsInCloseForAsLongAsItsCommunicatorAllows() {
+    ThreadRanks.run(
+        2,
+        ThreadRanks.options().timeout(Duration.ofSeconds(1)).build(),
+        world -> {
+          world.removeTimeout();
+          try (Rpc rpc = Rpc.open(world, Map.of("echo", (_, request) -> request))) {
+            if (world.rank() == 0) {
+              Thread.sleep(2000);
+              assertEquals(3, rpc.call(1, "echo", new byte[3], LONG).join().length);
+            }
+          }
+        });
+  }
+
+  @Test
   void manyCallsAreInFlightAtOnceBesideCollectives() {
     run(
         3,
