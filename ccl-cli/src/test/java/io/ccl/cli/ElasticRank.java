@@ -29,7 +29,8 @@ public final class ElasticRank {
           step = Math.max(0, current.synchronizeState(step, List.of(DeviceBuffer.wrap(state))));
           announce(current);
           for (; !current.membership().pendingChanges().any(); step++) {
-            if (current.allReduce(Files.exists(Path.of("stop")) ? 1 : 0, ReduceOp.MAX) == 1) {
+            if (current.allReduce(step > 0 && Files.exists(Path.of("stop")) ? 1 : 0, ReduceOp.MAX)
+                == 1) {
               endBadlyIfAsked(current);
               System.out.println(
                   "finished, "

@@ -100,6 +100,10 @@ final class LocalMember {
       unfinished.leave();
     }
     view.leave();
+    // Whoever still refers to a closed communicator must not keep all its successors in memory.
+    successor = null;
+    openingChild = null;
+    unfinished = null;
     if (view.equals(job.latestWorld())) {
       // A rank that stays in the job for its other communicators can admit nobody.
       job.controlPlane.listenForGuests(List.of());

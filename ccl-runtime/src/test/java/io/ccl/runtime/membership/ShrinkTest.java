@@ -8,6 +8,9 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.ccl.CclException;
 import io.ccl.runtime.membership.ControlRanks.Mode;
+import java.lang.ref.Reference;
+import java.lang.ref.WeakReference;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Random;
@@ -34,6 +37,24 @@ class ShrinkTest {
                       survivors.get(i)))) {
         assertEquals(survivors, seen);
       }
+    }
+  }
+
+  @Test
+  void aClosedMembershipDoesNotKeepItsSuccessorsInMemory() throws Exception {
+    try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 1)) {
+      Membership current = ranks.world(0);
+      List<WeakReference<MembershipView>> views = new ArrayList<>();
+      for (int i = 0; i < 3; i++) {
+        Membership next = current.succeed(Reconfiguration.SHRINK);
+        current.leave();
+        current = next;
+        views.add(new WeakReference<>(next.view));
+      }
+      System.gc();
+      assertEquals(
+          List.of(true, true, false), views.stream().map(view -> view.refersTo(null)).toList());
+      Reference.reachabilityFence(current);
     }
   }
 

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import io.ccl.Ccl;
 import io.ccl.PeerFailedException;
 import io.ccl.ReduceOp;
 import io.ccl.Rpc;
@@ -36,14 +37,14 @@ class RpcTest {
 
   @Test
   void aServerWaitsInCloseForAsLongAsItsCommunicatorAllows() {
-    ThreadRanks.run(
+    Ccl.run(
         2,
         ThreadRanks.options().timeout(Duration.ofSeconds(1)).build(),
         world -> {
           world.removeTimeout();
           try (Rpc rpc = Rpc.open(world, Map.of("echo", (_, request) -> request))) {
             if (world.rank() == 0) {
-              Thread.sleep(2000);
+              ThreadRanks.pause(2000);
               assertEquals(3, rpc.call(1, "echo", new byte[3], LONG).join().length);
             }
           }
