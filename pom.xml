@@ -25,6 +25,7 @@
     <module>ccl-backend-tcp</module>
     <module>ccl-backend-aeron</module>
     <module>ccl-backend-nccl</module>
+    <module>ccl-mpi</module>
     <module>ccl-cli</module>
     <module>ccl-spark</module>
     <module>ccl-tests</module>
@@ -241,7 +242,7 @@
                 <id>default-compile</id>
                 <configuration>
                   <compilerArgs combine.children="append">
-                    <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.ccl -XepOpt:NullAway:JSpecifyMode=true</arg>
+                    <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.ccl,mpi,mpjbuf,mpjdev -XepOpt:NullAway:JSpecifyMode=true</arg>
                   </compilerArgs>
                 </configuration>
               </execution>

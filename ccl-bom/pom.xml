@@ -54,6 +54,11 @@
       </dependency>
       <dependency>
         <groupId>io.ccl</groupId>
+        <artifactId>ccl-mpi</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.ccl</groupId>
         <artifactId>ccl-testkit</artifactId>
         <version>${project.version}</version>
       </dependency>
