@@ -12,6 +12,7 @@
   <properties>
     <!-- Where the file system ignores case, the rest of ccl must still build. -->
     <javac.lint>-Xlint:all,-module,-processing,-try,-output-file-clash</javac.lint>
+    <test.jvm.flags>-XX:TieredStopAtLevel=1 '-Djdk.serialFilter=!mpi.ObjectsTest$Rejected'</test.jvm.flags>
   </properties>
 
   <dependencies>

@@ -3,6 +3,9 @@
 Each step writes its input, makes its call and reads its result. Every figure is the median of
 interleaved rounds; the last line of a table also compares each column's best rounds.
 `benchmarks/compare --help` says how the MPIs are found.
+
+The programs named mpi-* run one Java MPI program on ccl-mpi and on Open MPI's Java binding. Give
+the binding's mpi.jar in OPENMPI_JAR; its libmpi_java must be among Open MPI's libraries.
 """
 
 from __future__ import annotations
@@ -25,12 +28,13 @@ from .runners import BUILD, CCL, MPICH, OPEN_MPI, PEERS, ROOT, Ccl, Failure, Mpi
 
 JARS = str(ROOT / "target" / "launcher" / "current" / "lib" / "*")
 CLASS_PATH = f"{BUILD}{os.pathsep}{JARS}"
+OPEN_MPI_JAVA = "Open MPI Java"
 Times = dict[str, dict[int, float]]  # microseconds, by column and by the program's first output column
 
 
 @dataclass(frozen=True)
 class Run:
-    launcher: str  # "ccl run", "java", "mpirun java", or the name of an MPI for its C program
+    launcher: str  # "ccl run", "java", "mpirun java", OPEN_MPI_JAVA, or the name of an MPI for its C program
     arguments: tuple[str, ...]
     ranks: int = 2
     column: int = 1  # which of the program's output columns to take
@@ -49,6 +53,11 @@ def step(title: str, mode: str, launcher: str = "ccl run", ranks: int = 2, key: 
     rivals = (OPEN_MPI, MPICH) if ranks == 2 else (OPEN_MPI,)
     runs = {f"ccl, {memory}": Run(launcher, ("Step", mode, memory), ranks) for memory in ("allocated", "array")}
     return Program(title, runs | {name: Run(name, (mode,), ranks) for name in rivals}, rivals, key)
+
+
+def java_mpi(title: str, mode: str, memory: str) -> Program:
+    runs = {name: Run(launcher, ("MpiStep", mode, memory)) for name, launcher in (("ccl-mpi", "ccl run"), (OPEN_MPI_JAVA,) * 2)}
+    return Program(f"{title}, through mpi.* on {'an array' if memory == 'array' else 'a direct buffer'}", runs, (OPEN_MPI_JAVA,))
 
 
 def cold_calls() -> Program:
@@ -79,6 +88,10 @@ PROGRAMS = {
         ("blocking", "async"),
     ),
     "cold-calls": cold_calls(),
+} | {
+    f"mpi-{mode}-{memory}": java_mpi(title, mode, memory)
+    for mode, title in (("step", "Warm step"), ("pingpong", "Ping-pong, one way"), ("cold", "The first 2,000 steps"))
+    for memory in ("direct", "array")
 }
 
 
@@ -87,10 +100,13 @@ class Runner:
         BUILD.mkdir(parents=True, exist_ok=True)
         self.java = Ccl([], False).jdk / "bin" / "java"
         self.mpis = {name: mpi for name in (OPEN_MPI, MPICH) if (mpi := Mpi.find(name))}
-        sources = [str(PEERS / f"{name}.java") for name in ("Step", "ColdCall", "Halo")]
+        sources = [str(PEERS / f"{name}.java") for name in ("Step", "ColdCall", "Halo", "MpiStep")]
         output([str(self.java.with_name("javac")), "-proc:none", "-cp", JARS, "-d", str(BUILD), *sources])
+        self.mpi_jar = os.environ.get("OPENMPI_JAR")
 
     def can_run(self, run: Run) -> bool:
+        if run.launcher == OPEN_MPI_JAVA:
+            return OPEN_MPI in self.mpis and bool(self.mpi_jar)
         needed = OPEN_MPI if run.launcher == "mpirun java" else run.launcher
         return needed in ("ccl run", "java", *self.mpis)
 
@@ -103,6 +119,12 @@ class Runner:
             text = self.by_hand(java, run.ranks)
         elif run.launcher == "mpirun java":
             text = output([*self.mpis[OPEN_MPI].mpiexec(run.ranks), *java])
+        elif run.launcher == OPEN_MPI_JAVA:
+            mpi = self.mpis[OPEN_MPI]
+            libraries = os.pathsep.join(output([mpi.compiler, "--showme:libdirs"]).split())
+            flags = [f"-Djava.library.path={libraries}", "--enable-native-access=ALL-UNNAMED"]
+            flags += ["-cp", f"{BUILD}{os.pathsep}{self.mpi_jar}"]
+            text = output([*mpi.mpiexec(run.ranks), str(self.java), *flags, *run.arguments])
         else:
             mpi = self.mpis[run.launcher]
             text = output([*mpi.mpiexec(run.ranks), mpi.program("mpi_step"), *run.arguments])
@@ -162,7 +184,7 @@ def main(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="benchmarks/compare programs",
         description=__doc__,
-        epilog="programs:\n" + "\n".join(f"  {name:15}{program.title}" for name, program in PROGRAMS.items()),
+        epilog="programs:\n" + "\n".join(f"  {name:21}{program.title}" for name, program in PROGRAMS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("names", nargs="*", metavar="PROGRAM", help="what to measure (default: all)")

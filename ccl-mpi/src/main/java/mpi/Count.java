@@ -3,6 +3,7 @@ package mpi;
 import org.jspecify.annotations.Nullable;
 
 /** A count that may be too large for an int. */
+@SuppressWarnings("ComparableType") // In Open MPI it is a raw Comparable.
 public final class Count implements Comparable<Object> {
   private long count;
 

@@ -8,11 +8,11 @@ public final class FileView {
   private final String representation;
 
   /** Makes a view. */
-  public FileView(long disp, Datatype etype, Datatype filetype, String datarep) {
+  public FileView(long disp, Datatype elementType, Datatype fileType, String representation) {
     displacement = disp;
-    elementType = etype;
-    fileType = filetype;
-    representation = datarep;
+    this.elementType = elementType;
+    this.fileType = fileType;
+    this.representation = representation;
   }
 
   /** Returns the byte at which the view starts. */

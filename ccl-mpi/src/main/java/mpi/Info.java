@@ -7,6 +7,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Hints, as keys and values in the order in which they were set. ccl stores them and uses none. */
+@SuppressWarnings("AvoidCommonTypeNames")
 public final class Info implements Freeable, Cloneable {
   private @Nullable Map<String, String> entries = new LinkedHashMap<>();
 

@@ -55,6 +55,7 @@ final class Job {
       }
     }
     Detached.clear();
+    PendingSends.clear();
     if (first != null) {
       throw first;
     }

@@ -19,6 +19,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Gives access to the bytes of the arrays and NIO buffers that programs pass. */
+@SuppressWarnings("IfChainToSwitch") // A switch on types is slow to link in a new JVM.
 final class Memory {
   /** The live buffers from {@link #allocate}, by address. */
   private static final NavigableMap<Long, Allocated> ALLOCATED = new TreeMap<>();

@@ -68,6 +68,7 @@ final class Operand<T> {
   /** Fills the program's buffer from the copy, if there is one. */
   void store() {
     for (int i = 0; copied && i < blocks.size(); i++) {
+      PendingSends.awaitReadersOf(blocks.get(i));
       blocks.get(i).unpack(copyOf(i));
     }
   }

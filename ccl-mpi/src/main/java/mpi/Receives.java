@@ -110,6 +110,7 @@ final class Receives {
   }
 
   private static Status unpack(Region room, DeviceBuffer<Byte> copy, Received message) {
+    PendingSends.awaitReadersOf(room);
     room.unpack(copy.asSegment().asSlice(0, Math.min(copy.count(), message.count())));
     return check(room, message);
   }
@@ -140,6 +141,7 @@ final class Receives {
               + room.bytes()
               + ", so the rest is lost: pass a larger count, or probe for the length first");
     }
+    status.count = status.length == 0 ? 0 : (int) (status.length / room.layout().size);
     return status;
   }
 

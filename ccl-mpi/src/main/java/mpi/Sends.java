@@ -1,5 +1,6 @@
 package mpi;
 
+import io.ccl.CclException;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
 import io.ccl.MessageSelector;
@@ -65,7 +66,8 @@ final class Sends {
       return post(context, copy(data), destination, cclTag, mode);
     }
     try {
-      return post(context, data.view(DataType.INT8), destination, cclTag, mode);
+      DeviceBuffer<Byte> own = data.view(DataType.INT8);
+      return PendingSends.track(context, request(context, own, destination, cclTag, mode), own);
     } catch (IllegalArgumentException | IllegalStateException refused) {
       return post(context, copy(data), destination, cclTag, mode);
     }
@@ -88,7 +90,7 @@ final class Sends {
     try {
       status = Receives.receive(context, room, selector);
     } catch (MPIException e) {
-      if (e.getErrorClass() == MPI.ERR_TRUNCATE) {
+      if (!(e.getCause() instanceof CclException)) {
         send.await();
       }
       throw e;
@@ -124,10 +126,13 @@ final class Sends {
 
   private static Operation post(
       Context context, DeviceBuffer<Byte> bytes, int destination, long cclTag, Mode mode) {
-    return Operation.of(
-        context,
-        mode == Mode.SYNCHRONOUS
-            ? context.messages.async().sendSynchronous(bytes, destination, cclTag)
-            : context.ccl.async().send(bytes, destination, cclTag));
+    return Operation.of(context, request(context, bytes, destination, cclTag, mode));
+  }
+
+  private static io.ccl.Request request(
+      Context context, DeviceBuffer<Byte> bytes, int destination, long cclTag, Mode mode) {
+    return mode == Mode.SYNCHRONOUS
+        ? context.messages.async().sendSynchronous(bytes, destination, cclTag)
+        : context.ccl.async().send(bytes, destination, cclTag);
   }
 }

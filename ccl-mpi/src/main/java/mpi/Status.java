@@ -14,6 +14,9 @@ public final class Status {
   /** The request's position in the array, after a call that completes any or some of several. */
   public int index;
 
+  /** The number of whole items that a receive stored. After a probe, use {@link #getCount}. */
+  public int count;
+
   /** The message's bytes, or its number of objects. */
   long length;
 

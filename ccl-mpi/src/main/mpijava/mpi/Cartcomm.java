@@ -1,6 +1,5 @@
 package mpi;
 
-
 /** mpiJava's form of {@link CartComm}. */
 public final class Cartcomm extends CartComm {
   Cartcomm(Context context, Grid grid) {

@@ -1,6 +1,5 @@
 package mpi;
 
-
 /** mpiJava's form of {@link GraphComm}. */
 public final class Graphcomm extends GraphComm {
   Graphcomm(Context context, GraphParms graph) {
