@@ -31,18 +31,10 @@ public final class MpiJavaOutcomes {
     };
     for (Datatype type : types) {
       type.Commit();
-      int[] got = new int[16];
+      int[] got = new int[24];
       Status status =
-          world.Sendrecv(
-              data, 5, 2, type, rank ^ 1, rank, got, 1, 15, MPI.INT, rank ^ 1, MPI.ANY_TAG);
-      show(
-          "type",
-          type.Size(),
-          type.Lb(),
-          type.Extent(),
-          status.tag,
-          status.Get_count(MPI.INT),
-          got);
+          world.Sendrecv(data, 5, 2, type, rank ^ 1, rank, got, 1, 2, type, rank ^ 1, MPI.ANY_TAG);
+      show("type", type.Size(), type.Lb(), type.Extent(), status.tag, got);
     }
 
     int[] got = new int[12];
@@ -57,8 +49,8 @@ public final class MpiJavaOutcomes {
         new int[] {9, 0, 7, 3},
         MPI.INT);
     show("allgatherv", got);
-    double[] best = new double[3];
-    world.Allreduce(new double[] {-1, rank / 2, rank}, 1, best, 0, 1, MPI.DOUBLE2, MPI.MAXLOC);
+    double[] best = new double[2];
+    world.Allreduce(new double[] {rank < 2 ? 0 : 1, rank}, 0, best, 0, 1, MPI.DOUBLE2, MPI.MAXLOC);
     show("maxloc", best);
     User_function or =
         new User_function() {
@@ -77,14 +69,11 @@ public final class MpiJavaOutcomes {
 
     Group some = world.Group().Incl(new int[] {3, 1});
     Intracomm created = world.Create(some);
-    show(
-        "group",
-        some.Rank(),
-        created == null ? "none" : created.Rank(),
-        Group.Compare(some, world.Group()) == MPI.UNEQUAL);
+    show("group", some.Rank(), created.Rank(), Group.Compare(some, world.Group()) == MPI.UNEQUAL);
     Cartcomm grid = world.Create_cart(new int[] {2, 2}, new boolean[] {true, false}, false);
     ShiftParms shift = grid.Shift(1, 1);
-    show("grid", grid.Get().coords, shift.rank_source, shift.rank_dest);
+    // Beyond an edge MPJ Express gives -1, where MPI specifies PROC_NULL.
+    show("grid", grid.Get().coords, Math.max(-1, shift.rank_source), Math.max(-1, shift.rank_dest));
     MPI.Finalize();
   }
 

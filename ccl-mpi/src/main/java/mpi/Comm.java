@@ -225,9 +225,12 @@ public class Comm extends MpiJavaMessageMethods implements Freeable, Cloneable {
     return getSize();
   }
 
-  /** mpiJava's name for {@link #getRank}. */
+  /**
+   * As {@link #getRank}, but gives {@link MPI#UNDEFINED} on a null communicator, as MPJ Express
+   * does.
+   */
   public int Rank() throws MPIException {
-    return getRank();
+    return isNull() ? MPI.UNDEFINED : getRank();
   }
 
   /** mpiJava's name for {@link #getGroup}. */

@@ -8,8 +8,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A communicator within one group. Unless a method says otherwise, all ranks call it. A rank that a
- * call leaves out gets a communicator that {@linkplain #isNull is null}, or null itself from
- * mpiJava's methods. Topologies never reorder ranks.
+ * call leaves out gets a communicator that {@linkplain #isNull is null}, or null itself from {@link
+ * #Split}, {@link #Create_cart} and {@link #Create_graph}. Topologies never reorder ranks.
  */
 public class Intracomm extends ProcessMethods {
   Intracomm(@Nullable Context context) {
@@ -168,10 +168,9 @@ public class Intracomm extends ProcessMethods {
     return part.isNull() ? null : part;
   }
 
-  /** mpiJava's form of {@link #create}. */
-  public @Nullable Intracomm Create(Group group) throws MPIException {
-    Intracomm part = create(group);
-    return part.isNull() ? null : part;
+  /** mpiJava's name for {@link #create}. */
+  public Intracomm Create(Group group) throws MPIException {
+    return create(group);
   }
 
   /** mpiJava's form of {@link #createCart}. */
