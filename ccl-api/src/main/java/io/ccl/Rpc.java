@@ -125,11 +125,11 @@ public final class Rpc implements AutoCloseable {
                   if (failure == null) {
                     result.complete(bytes);
                   } else if (failure instanceof TimeoutException) {
-                    String text = "rank %d did not answer \"%s\" within %d ms";
                     result.completeExceptionally(
                         new RpcException(
                             Reason.DEADLINE_EXCEEDED,
-                            text.formatted(rank, name, deadline.toMillis())));
+                            "rank %d did not answer \"%s\" within %d ms"
+                                .formatted(rank, name, deadline.toMillis())));
                   } else {
                     result.completeExceptionally(failure);
                   }
