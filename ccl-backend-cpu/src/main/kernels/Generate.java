@@ -7,12 +7,14 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Writes a tile, a scalar and a vector kernel for each row of {@code types.table}.
+ * Writes a tile, a scalar and a vector kernel for each row of {@code types.table}. The types whose
+ * arrays a communicator takes directly also get a vector kernel for JDK 21.
  *
  * <p>A template is Java with {@code $column$} variables and these lines: {@code #if TRAIT}, {@code
  * #each operator}, {@code #each type}, {@code #end} and {@code #include TEMPLATE | variable=value |
@@ -42,6 +44,11 @@ public final class Generate {
       update(output.resolve(name + "Tiles.java"), generator.expand("Tiles", type));
       update(output.resolve(name + "Scalar.java"), generator.expand("Scalar", type));
       update(output.resolve(name + "Vector.java"), generator.expand(type.get("vector"), type));
+      if (List.of("Int32", "Int64", "Float32", "Float64").contains(name)) {
+        Map<String, String> row = new HashMap<>(type);
+        row.put("TYPE", name.toUpperCase(Locale.ROOT));
+        update(output.resolve(name + "ArrayVector.java"), generator.expand("ArrayVector", row));
+      }
     }
   }
 

@@ -4,7 +4,6 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
-import javax.net.ssl.ExtendedSSLSession;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLEngineResult;
@@ -17,12 +16,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * TLS 1.3 over another channel. Both ends must present a certificate.
  *
- * <p>Each end's first record is an HMAC, under the group's secret, of keying material exported from
- * the session. This channel binding stops a man in the middle who holds some other trusted
- * certificate, so host names need not be checked.
+ * <p>Each end's first record is the proof of a {@link ChannelBinding}. That stops a man in the
+ * middle who holds some other trusted certificate, so host names need not be checked.
  */
 final class TlsChannel implements TcpChannel {
-  private static final String EXPORT_LABEL = "EXPERIMENTAL ccl tcp binding";
   private static final int RECORDS_PER_BUFFER = 10;
 
   private final TcpChannel socket;
@@ -36,7 +33,7 @@ final class TlsChannel implements TcpChannel {
   private final ByteBuffer incoming;
   private final ByteBuffer outgoing;
 
-  private byte @Nullable [] binding;
+  private @Nullable ChannelBinding binding;
   private boolean peerVerified;
   private boolean ended;
 
@@ -61,8 +58,8 @@ final class TlsChannel implements TcpChannel {
       while (!peerVerified) {
         serveEngine();
         if (binding == null && engine.getHandshakeStatus() == HandshakeStatus.NOT_HANDSHAKING) {
-          binding = exportBinding();
-          wrap(ByteBuffer.wrap(keys.tag(role(engine.getUseClientMode()), binding)));
+          binding = ChannelBinding.of(engine.getSession(), keys, engine.getUseClientMode());
+          wrap(ByteBuffer.wrap(binding.proof()));
         }
         if (!flush() || (!unwrap(plain) && !fetch())) {
           if (ended) {
@@ -136,19 +133,8 @@ final class TlsChannel implements TcpChannel {
     socket.close();
   }
 
-  private static String role(boolean client) {
-    return client ? "tls client" : "tls server";
-  }
-
-  private byte[] exportBinding() throws SSLException {
-    if (engine.getSession() instanceof ExtendedSSLSession session) {
-      return session.exportKeyingMaterialData(EXPORT_LABEL, null, GroupKeys.TAG_BYTES);
-    }
-    throw new SSLException("the SSLContext's provider cannot export keying material");
-  }
-
-  private void verify(byte[] tag) throws SSLException {
-    if (binding == null || !keys.verify(tag, role(!engine.getUseClientMode()), binding)) {
+  private void verify(byte[] proof) throws SSLException {
+    if (binding == null || !binding.accepts(proof)) {
       throw new SSLException("the other end of the session does not know the job's secret");
     }
     peerVerified = true;

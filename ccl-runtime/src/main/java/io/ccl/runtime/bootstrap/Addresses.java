@@ -10,15 +10,20 @@ import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
+import java.net.UnknownHostException;
 import java.nio.channels.ServerSocketChannel;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** This host's addresses and ports. */
 public final class Addresses {
+  private static final String OCTET = "(25[0-5]|2[0-4][0-9]|[01]?[0-9]?[0-9])";
+  private static final Pattern IPV4 = Pattern.compile(OCTET + "(\\." + OCTET + "){3}");
+
   static final int LAST_PORT = 65535;
 
   private Addresses() {}
@@ -75,14 +80,20 @@ public final class Addresses {
       ControlReactor.bind(usual, 0).close();
       return usual;
     } catch (IOException e) {
-      return InetAddress.ofLiteral(usual instanceof Inet4Address ? "::1" : "127.0.0.1");
+      return literal(usual instanceof Inet4Address ? "::1" : "127.0.0.1").orElse(usual);
     }
   }
 
+  /** Parses an IP address, and never asks a name service. */
   static Optional<InetAddress> literal(String text) {
+    if (!text.contains(":") && !IPV4.matcher(text).matches()) {
+      return Optional.empty();
+    }
     try {
-      return Optional.of(InetAddress.ofLiteral(text));
-    } catch (IllegalArgumentException notLiteral) {
+      // The JDK takes text in brackets as an IPv6 address or as an error, and never as a name.
+      boolean needsBrackets = text.contains(":") && !text.startsWith("[");
+      return Optional.of(InetAddress.getByName(needsBrackets ? "[" + text + "]" : text));
+    } catch (UnknownHostException notLiteral) {
       return Optional.empty();
     }
   }

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -65,7 +66,7 @@ final class RankProcess implements OpenRanks {
   public void close() {
     try {
       process.outputWriter(UTF_8).close();
-      if (!process.waitFor(deadline)) {
+      if (!process.waitFor(deadline.toNanos(), TimeUnit.NANOSECONDS)) {
         throw new Hang("a rank's JVM did not end after its communicators were closed");
       }
     } catch (IOException e) {

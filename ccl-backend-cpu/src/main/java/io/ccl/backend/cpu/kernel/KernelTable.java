@@ -168,17 +168,15 @@ final class KernelTable {
             SegmentKinds.type(kind(slot, 0)),
             SegmentKinds.type(kind(slot, 1)),
             SegmentKinds.type(kind(slot, 2)));
-    boolean vectors =
-        mayUseVectors
-            && !shape.isShort()
-            && variant.target() != MemorySegment.class
-            && variant.left() != MemorySegment.class
-            && variant.right() != MemorySegment.class
-            && Vectors.Hardware.SUITABLE;
-    if (!vectors && variant.mirrors()) {
-      return null;
+    String vectorKernel =
+        mayUseVectors && !shape.isShort() ? Vectors.kernelFor(type, variant, shape.folds()) : null;
+    if (vectorKernel != null) {
+      return (Kernel) variant.instantiate(name.concat(vectorKernel));
     }
-    return (Kernel) variant.instantiate(name.concat(vectors ? "Vector" : "Scalar"));
+    // On a long run the scalar kernel cannot beat the tile kernel, whose loops the JIT vectorises.
+    return variant.mirrors() || (shape.isLong() && forced == null)
+        ? null
+        : (Kernel) variant.instantiate(name.concat("Scalar"));
   }
 
   /** Returns the segment kind of the target (0), the left operand (1) or the right one (2). */

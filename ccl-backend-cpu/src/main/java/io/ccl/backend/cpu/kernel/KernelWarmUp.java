@@ -47,8 +47,7 @@ final class KernelWarmUp implements Runnable {
   public void run() {
     Kernel tiles = table.tiles(op);
     boolean vectors = !shape.isShort() && Vectors.AVAILABLE;
-    // On a long run the scalar kernel cannot beat the tile kernel, whose loops the JIT vectorises.
-    Kernel clone = shape.isLong() && !vectors ? null : table.newClone(op, shape, slot, vectors);
+    Kernel clone = table.newClone(op, shape, slot, vectors);
     table.install(op, shape, slot, clone != null && becomesFaster(clone, tiles) ? clone : tiles);
   }
 
