@@ -1,7 +1,6 @@
 package io.ccl;
 
 import io.ccl.internal.Buffer;
-import io.ccl.internal.BufferList;
 import io.ccl.internal.Engine;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Pending;
@@ -127,6 +126,11 @@ public final class AsyncCommunicator {
   /** Starts {@link Communicator#broadcast(DeviceBuffer, int)}. */
   public <T> Request broadcast(DeviceBuffer<T> data, int root) {
     return movement(Collective.BROADCAST, data, data, root);
+  }
+
+  /** Starts {@link Communicator#broadcastBucketed}. */
+  public <T> Request broadcastBucketed(List<DeviceBuffer<T>> buffers, int root) {
+    return request(composites.broadcastBucketed(buffers, root));
   }
 
   /** Starts {@link Communicator#broadcast(float[], int)}. */
@@ -356,14 +360,6 @@ public final class AsyncCommunicator {
     return new ValueRequest<>(
         engine.messages().start(transfers.sendReceive(in, destination, out, source, tag)),
         Received::new);
-  }
-
-  Request bucketed(BufferList buffers, ReduceOp op) {
-    return request(composites.bucketed(buffers, op));
-  }
-
-  Request compressed(BufferList data, ReduceOp op, Compressor compressor, Buffer<?> residual) {
-    return request(composites.compressed(data, op, compressor, residual));
   }
 
   private <V> ValueRequest<V> scalar(

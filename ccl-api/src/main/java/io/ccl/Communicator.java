@@ -16,7 +16,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,6 +53,7 @@ public final class Communicator implements AutoCloseable {
   private final AsyncCommunicator async;
   private final Messaging messaging;
   private final ArrayViews arrays = new ArrayViews();
+  final DependentCommunicators dependents = new DependentCommunicators();
 
   // Made on first use, and passed on to a successor.
   private @Nullable Monitor monitor;
@@ -231,6 +231,14 @@ public final class Communicator implements AutoCloseable {
   /** Copies the root's array over those of the same length on all ranks. */
   public void broadcast(byte[] data, int root) {
     broadcast(arrays.<byte[], Byte>of(data, DeviceBuffer::wrap), root);
+  }
+
+  /**
+   * Copies each of the root's buffers to all ranks, packing small ones together as {@link
+   * #allReduceBucketed} does. All ranks list the same lengths, and no two buffers overlap.
+   */
+  public <T> void broadcastBucketed(List<DeviceBuffer<T>> buffers, int root) {
+    run(composites.broadcastBucketed(buffers, root));
   }
 
   /** Returns a copy of the root's bytes, whose length only it knows. Other ranks' are ignored. */
@@ -530,8 +538,8 @@ public final class Communicator implements AutoCloseable {
     return new Communicator(Objects.requireNonNull(engine.members().split(0, rank(), method)));
   }
 
-  void labelCalls(LongFunction<String> labels) {
-    engine.labelCalls(labels);
+  Engine engine() {
+    return engine;
   }
 
   /**
@@ -705,6 +713,11 @@ public final class Communicator implements AutoCloseable {
     return messaging;
   }
 
+  /** Returns the collectives and messages for values that this codec turns into bytes. */
+  public <T> ObjectCommunicator<T> objects(ObjectCodec<T> codec) {
+    return new ObjectCommunicator<>(this, engine, codec);
+  }
+
   /** Returns what the last blocking call did. {@link Request#stats} serves non-blocking ones. */
   public CollectiveStats lastStats() {
     return new CollectiveStats(engine.counters());
@@ -733,10 +746,11 @@ public final class Communicator implements AutoCloseable {
 
   /**
    * Fails the communicator on all ranks, which are told the reason. Calls in progress throw, a
-   * {@link #shrink} too.
+   * {@link #shrink} too. Each {@link GradientReducer} that was built on it fails with it.
    */
   public void abort(String reason) {
     engine.abort(Objects.requireNonNull(reason, "reason"));
+    dependents.abort(reason);
   }
 
   /**

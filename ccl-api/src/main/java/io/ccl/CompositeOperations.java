@@ -222,6 +222,15 @@ final class CompositeOperations {
     return operation;
   }
 
+  Operation<@Nullable Void> broadcastBucketed(List<? extends DeviceBuffer<?>> buffers, int root) {
+    arguments.rank(root, "root");
+    BufferList list = lists.of(Objects.requireNonNull(buffers, "buffers"));
+    var operation = acquire().set(Kind.BUCKETED, Collective.BROADCAST, null, null, null, root);
+    operation.list = list;
+    operation.onlyReadsList = rank == root;
+    return operation;
+  }
+
   <T> Operation<@Nullable Void> sharded(
       DeviceBuffer<T> data, ReduceOp op, @Nullable ShardStep<T> step) {
     Buffer<T> buffer = Buffer.of(data, "data");

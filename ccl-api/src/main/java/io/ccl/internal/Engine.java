@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -61,6 +62,19 @@ public interface Engine {
 
   /** Runs a function of the user's, and refuses the calls that it makes on this communicator. */
   void runWithoutCalls(Runnable function);
+
+  /**
+   * Runs a collective call on objects. Whatever the steps throw fails the call on all ranks.
+   *
+   * @param root {@link ByteCollectives#NO_RANK} if the call has none
+   */
+  <R> R runOnBytes(String method, int root, ObjectLimit limit, Function<ByteCollectives, R> steps);
+
+  /**
+   * Multiplies a buffer by a factor on this rank alone; 0 clears it. It must be called in the body
+   * of a {@code CUSTOM} operation that writes the buffer.
+   */
+  void scale(Buffer<?> buffer, double factor);
 
   /** Returns the point-to-point calls. */
   Messages messages();

@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
  * allocate nothing.
  *
  * <p>The call reads {@link #in}, and writes {@link #out} and the buffers of {@link #list}; {@link
- * #writesInput} and {@link #writesOutput} give the two exceptions. An argument is null if the call
- * has no such argument, or if this rank ignores it.
+ * #writesInput}, {@link #writesOutput} and {@link #onlyReadsList} give the exceptions. An argument
+ * is null if the call has no such argument, or if this rank ignores it.
  *
  * @param <R> what the call returns
  */
@@ -43,7 +43,7 @@ public final class Operation<R extends @Nullable Object> {
     SCALAR,
     /** An all-reduce of the values in {@link #in}, with their locations in {@link #out}. */
     WITH_LOCATION,
-    /** An all-reduce of each buffer of {@link #list}. */
+    /** An all-reduce or a broadcast of each buffer of {@link #list}. */
     BUCKETED,
     /** An all-reduce of {@link #out}, with an optional {@link #step} between its two phases. */
     SHARDED,
@@ -66,6 +66,7 @@ public final class Operation<R extends @Nullable Object> {
   public @Nullable Buffer<?> in;
   public @Nullable Buffer<?> out;
   public @Nullable BufferList list;
+  public boolean onlyReadsList;
   public @Nullable DataType<?> type;
   public @Nullable ReduceOp op;
   public int root;
@@ -111,7 +112,7 @@ public final class Operation<R extends @Nullable Object> {
   }
 
   public boolean writesOther(int index) {
-    return list != null || index < written.length;
+    return list != null ? !onlyReadsList : index < written.length;
   }
 
   /** Sets the arguments that most kinds have, and returns this. */
@@ -155,6 +156,7 @@ public final class Operation<R extends @Nullable Object> {
     in = null;
     out = null;
     list = null;
+    onlyReadsList = false;
     op = null;
     counts = null;
     receiveCounts = null;

@@ -10,10 +10,12 @@ import io.ccl.testkit.transport.ReduceInPlaceRules;
 import io.ccl.testkit.world.AbortRules;
 import io.ccl.testkit.world.CollectiveRules;
 import io.ccl.testkit.world.DisagreementRules;
+import io.ccl.testkit.world.GradientRules;
 import io.ccl.testkit.world.LayoutRules;
 import io.ccl.testkit.world.LifecycleRules;
 import io.ccl.testkit.world.MessageRules;
 import io.ccl.testkit.world.MessagingRules;
+import io.ccl.testkit.world.ObjectRules;
 import io.ccl.testkit.world.ReconfigurationRules;
 import java.util.List;
 import java.util.stream.Stream;
@@ -31,6 +33,8 @@ final class Rules {
               NativeRules.all(),
               CollectiveRules.all(),
               LayoutRules.all(),
+              ObjectRules.all(),
+              GradientRules.all(),
               MessageRules.all(),
               MessagingRules.all(),
               DisagreementRules.all(),

@@ -6,6 +6,6 @@ import io.ccl.testkit.Fixture;
 class IpcConformanceTest extends BackendConformance {
   @Override
   protected Fixture fixture() {
-    return Fixture.of("aeron-ipc").withLinkEvidence().only("L", "T", "C", "M", "F");
+    return Fixture.of("aeron-ipc").withLinkEvidence().only("L", "T", "C", "O", "G", "M", "F");
   }
 }

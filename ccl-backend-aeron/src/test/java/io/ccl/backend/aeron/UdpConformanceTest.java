@@ -10,6 +10,6 @@ class UdpConformanceTest extends BackendConformance {
         .joined()
         .withLinkEvidence()
         .withManyHosts()
-        .only("L", "T", "C", "M", "F");
+        .only("L", "T", "C", "O", "G", "M", "F");
   }
 }

@@ -41,7 +41,7 @@ class ConformanceTest {
   class OneGpuOverSharedMemory extends BackendConformance {
     @Override
     protected Fixture fixture() {
-      return oneGpu().joined().ranks(1, 2, 3).only("C", "M");
+      return oneGpu().joined().ranks(1, 2, 3).only("C", "O", "G", "M");
     }
   }
 

@@ -5,10 +5,12 @@ import io.ccl.CclTimeoutException;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.internal.Buffer;
+import io.ccl.internal.ByteCollectives;
 import io.ccl.internal.CallCounters;
 import io.ccl.internal.Engine;
 import io.ccl.internal.Members;
 import io.ccl.internal.Messages;
+import io.ccl.internal.ObjectLimit;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Pending;
 import io.ccl.internal.Totals;
@@ -16,10 +18,12 @@ import io.ccl.internal.Transfer;
 import io.ccl.runtime.collective.Collectives;
 import io.ccl.runtime.collective.CommunicatorContext;
 import io.ccl.runtime.composite.CompositeCalls;
+import io.ccl.runtime.composite.ObjectCall;
 import io.ccl.runtime.composite.StepPreparation;
 import io.ccl.runtime.membership.Membership;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.memory.Reservation;
+import io.ccl.runtime.memory.Scaling;
 import io.ccl.runtime.p2p.MessageCalls;
 import io.ccl.runtime.p2p.MessageEngine;
 import io.ccl.runtime.p2p.PreparedMessages;
@@ -34,6 +38,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -144,6 +149,18 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
       composites = new CompositeCalls(collectives);
     }
     return composites;
+  }
+
+  @Override
+  public <R> R runOnBytes(
+      String method, int root, ObjectLimit limit, Function<ByteCollectives, R> steps) {
+    ObjectCall call = new ObjectCall(collectives, limit);
+    return run(Operation.custom(() -> call.run(method, root, steps), List.of(), List.of()));
+  }
+
+  @Override
+  public void scale(Buffer<?> buffer, double factor) {
+    Scaling.scale(context.memory(), buffer, factor);
   }
 
   @Override

@@ -11,7 +11,7 @@ public final class CompositeCalls {
   final UnevenCalls uneven;
   private final ScalarAllReduce scalar;
   private final LocatingAllReduce locating;
-  private final BucketedAllReduce bucketed;
+  private final BucketedCalls bucketed;
   private final ShardedAllReduce sharded;
   private final CompressedAllReduce compressed;
 
@@ -20,7 +20,7 @@ public final class CompositeCalls {
     this.uneven = new UnevenCalls(scope, signatures);
     this.scalar = new ScalarAllReduce(scope, signatures);
     this.locating = new LocatingAllReduce(scope, signatures);
-    this.bucketed = new BucketedAllReduce(scope, signatures);
+    this.bucketed = new BucketedCalls(scope, signatures);
     this.sharded = new ShardedAllReduce(scope, signatures);
     this.compressed = new CompressedAllReduce(scope, signatures);
   }
@@ -33,7 +33,7 @@ public final class CompositeCalls {
       case ALL_TO_ALL_WITH_COUNTS -> uneven.allToAll(call);
       case SCALAR -> call.bits = scalar.run(call.type, call.bits, call.op);
       case WITH_LOCATION -> locating.run(call.in, call.out, call.op);
-      case BUCKETED -> bucketed.run(call.list, call.op);
+      case BUCKETED -> bucketed.run(call.list, call.op, call.root);
       case SHARDED -> sharded.run(call.out, call.op, call.step);
       case COMPRESSED -> compressed.run(call.list, call.op, call.compressor, call.out);
       default -> {

@@ -56,6 +56,11 @@ final class Signatures {
         buffers.size() == 1 ? null : buffers);
   }
 
+  /** As the form with an operator, for a call with a root. */
+  void begin(String operation, BufferList buffers, int root) {
+    begin(operation, buffers.type(), null, buffers.total(), root, "", buffers);
+  }
+
   private void begin(
       String operation,
       @Nullable DataType<?> type,

@@ -165,7 +165,7 @@ public final class DisagreementRules {
         });
   }
 
-  private static void onDuplicate(RuleRunner runner, int ranks, Consumer<Communicator> body) {
+  static void onDuplicate(RuleRunner runner, int ranks, Consumer<Communicator> body) {
     ThreadWorld world = runner.openRanks().world(runner.ranks(2, ranks));
     world.each(
         parent -> {

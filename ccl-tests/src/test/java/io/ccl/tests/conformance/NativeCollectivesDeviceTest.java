@@ -10,6 +10,6 @@ class NativeCollectivesDeviceTest extends BackendConformance {
     return Fixture.of(new OpaqueBackend("exchanging", FakeGpuCollectives::new))
         .withNativeCollectives()
         .withManyHosts()
-        .only("N", "C", "M", "F", "L");
+        .only("N", "C", "O", "G", "M", "F", "L");
   }
 }

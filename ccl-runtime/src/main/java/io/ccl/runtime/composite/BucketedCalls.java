@@ -8,8 +8,8 @@ import io.ccl.runtime.collective.CallScope;
 import io.ccl.spi.Collective;
 import org.jspecify.annotations.Nullable;
 
-/** Packs small buffers into one bucket at a time, and reduces large ones in place. */
-final class BucketedAllReduce {
+/** Packs small buffers into one bucket at a time, and reduces or broadcasts large ones in place. */
+final class BucketedCalls {
   private static final long BUCKET_BYTES = 1 << 20;
   // From this size, copying into the bucket and back costs more than a separate collective.
   private static final long ALONE_BYTES = 128 << 10;
@@ -18,13 +18,18 @@ final class BucketedAllReduce {
   private final Signatures signatures;
   private final @Nullable Buffer<?>[] buckets = new Buffer<?>[DataType.values().size()];
 
-  BucketedAllReduce(CallScope scope, Signatures signatures) {
+  BucketedCalls(CallScope scope, Signatures signatures) {
     this.scope = scope;
     this.signatures = signatures;
   }
 
-  void run(BufferList buffers, ReduceOp op) {
-    signatures.begin("allReduceBucketed", buffers, op, "");
+  /** Runs an all-reduce, or a broadcast if there is no operator. */
+  void run(BufferList buffers, @Nullable ReduceOp op, int root) {
+    if (op == null) {
+      signatures.begin("broadcastBucketed", buffers, root);
+    } else {
+      signatures.begin("allReduceBucketed", buffers, op, "");
+    }
     if (buffers.total() == 0) {
       // With nothing to send, ranks must still find out whether they agree on that.
       scope.run(Collective.BARRIER, null, 0, null, 0, 0, null, 0);
@@ -34,9 +39,9 @@ final class BucketedAllReduce {
     for (int i = 0; i < buffers.size(); i++) {
       Buffer<?> buffer = buffers.get(i);
       if (goesAlone(buffers, buffer)) {
-        scope.run(Collective.ALL_REDUCE, buffer, 0, buffer, 0, buffer.count(), op, 0);
+        runInPlace(buffer, buffer.count(), op, root);
       } else if (packedBytes + buffer.bytes() > BUCKET_BYTES) {
-        reducePacked(buffers, first, i, op);
+        runPacked(buffers, first, i, op, root);
         first = i;
         packedBytes = buffer.bytes();
       } else {
@@ -44,30 +49,37 @@ final class BucketedAllReduce {
       }
     }
     if (packedBytes > 0) {
-      reducePacked(buffers, first, buffers.size(), op);
+      runPacked(buffers, first, buffers.size(), op, root);
     }
     scope.end();
   }
 
-  private void reducePacked(BufferList buffers, int first, int end, ReduceOp op) {
+  private void runPacked(BufferList buffers, int first, int end, @Nullable ReduceOp op, int root) {
+    boolean sends = op != null || scope.rank() == root;
+    boolean receives = op != null || scope.rank() != root;
     Buffer<?> bucket = bucket(buffers.get(first).type());
     long filled = 0;
     for (int i = first; i < end; i++) {
       Buffer<?> buffer = buffers.get(i);
       if (!goesAlone(buffers, buffer)) {
-        scope.copy(bucket, filled, buffer, 0, buffer.count());
+        scope.copy(bucket, filled, buffer, 0, sends ? buffer.count() : 0);
         filled += buffer.count();
       }
     }
-    scope.run(Collective.ALL_REDUCE, bucket, 0, bucket, 0, filled, op, 0);
+    runInPlace(bucket, filled, op, root);
     long emptied = 0;
-    for (int i = first; i < end; i++) {
+    for (int i = first; receives && i < end; i++) {
       Buffer<?> buffer = buffers.get(i);
       if (!goesAlone(buffers, buffer)) {
         scope.copy(buffer, 0, bucket, emptied, buffer.count());
         emptied += buffer.count();
       }
     }
+  }
+
+  private void runInPlace(Buffer<?> data, long count, @Nullable ReduceOp op, int root) {
+    Collective collective = op == null ? Collective.BROADCAST : Collective.ALL_REDUCE;
+    scope.run(collective, data, 0, data, 0, count, op, root);
   }
 
   private static boolean goesAlone(BufferList buffers, Buffer<?> buffer) {
