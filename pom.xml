@@ -28,6 +28,7 @@
     <module>ccl-mpi</module>
     <module>ccl-cli</module>
     <module>ccl-spark</module>
+    <module>ccl-djl</module>
     <module>ccl-tests</module>
     <module>benchmarks/kernels</module>
     <module>stress</module>
@@ -37,15 +38,20 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
-    <maven.compiler.release>25</maven.compiler.release>
+    <!-- Main code is compiled as Java 22 and then marked as Java 21, by the execution java-21 below. A module that needs
+         Java 25 sets this property to 25; .ci/checks/java21 checks all the others. -->
+    <maven.compiler.release>22</maven.compiler.release>
+    <maven.compiler.testRelease>25</maven.compiler.testRelease>
     <junit.version>5.14.5</junit.version>
     <spark.version>4.3.0</spark.version>
+    <djl.version>0.36.0</djl.version>
+    <pytorch.version>2.7.1</pytorch.version>
     <jqwik.version>1.9.3</jqwik.version>
     <!-- A module adds to these two rather than repeating a plugin's configuration. -->
-    <javac.lint>-Xlint:all,-module,-requires-automatic,-requires-transitive-automatic,-processing,-try</javac.lint>
+    <javac.lint>-Xlint:all,-module,-requires-automatic,-requires-transitive-automatic,-processing,-try,-incubating</javac.lint>
     <test.jvm.flags></test.jvm.flags>
-    <!-- .ci/checks/slow runs the tests with this tag. -->
-    <test.excluded.tags>slow</test.excluded.tags>
+    <!-- .ci/checks/slow and .ci/checks/integrations run the tests with these tags. -->
+    <test.excluded.tags>slow,integration</test.excluded.tags>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:EnumOrdinal:OFF</errorprone>
   </properties>
 
@@ -177,6 +183,29 @@
         </executions>
       </plugin>
       <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.2.0</version>
+        <executions>
+          <execution>
+            <!-- Java 21 has java.lang.foreign as a preview, so classes compiled for it would run only on 21, and only with
+                 a flag. Those compiled for 22 need neither, once their version is changed from 66 (B) to 65 (A). This
+                 follows the compiler within its phase, so that the result of mvn compile runs on 21. -->
+            <id>java-21</id>
+            <phase>compile</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target>
+                <replaceregexp match="\A(\xCA\xFE\xBA\xBE\x00\x00\x00)B" replace="\1A" encoding="ISO-8859-1" preserveLastModified="true">
+                  <fileset dir="${project.build.outputDirectory}" includes="**/*.class" erroronmissingdir="false"/>
+                </replaceregexp>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <!-- Every installed module gets a jar of its sources, from which an IDE shows the Javadoc. -->
         <artifactId>maven-source-plugin</artifactId>
         <version>3.3.1</version>
@@ -271,7 +300,6 @@
         <plugins>
           <plugin>
             <artifactId>maven-antrun-plugin</artifactId>
-            <version>3.2.0</version>
             <executions>
               <execution>
                 <id>build-id</id>
@@ -292,6 +320,18 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+    <profile>
+      <!-- -Pintegrations adds the examples that need large downloads, and the tests that are tagged integration. -->
+      <id>integrations</id>
+      <properties>
+        <test.excluded.tags>slow</test.excluded.tags>
+      </properties>
+      <modules>
+        <module>examples/djl</module>
+        <module>examples/dl4j</module>
+        <module>examples/spark-scala</module>
+      </modules>
     </profile>
     <profile>
       <!-- -Prelease adds jars of Javadoc. -->

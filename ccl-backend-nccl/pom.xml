@@ -10,6 +10,7 @@
   <description>CUDA devices and NCCL's collectives</description>
 
   <properties>
+    <maven.compiler.release>25</maven.compiler.release>
     <jcuda.version>12.6.0</jcuda.version>
     <test.jvm.flags>--enable-native-access=ALL-UNNAMED --add-exports=java.base/jdk.internal.misc=ALL-UNNAMED</test.jvm.flags>
   </properties>

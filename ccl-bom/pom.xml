@@ -72,6 +72,11 @@
         <artifactId>ccl-spark</artifactId>
         <version>${project.version}</version>
       </dependency>
+      <dependency>
+        <groupId>io.ccl</groupId>
+        <artifactId>ccl-djl</artifactId>
+        <version>${project.version}</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 

@@ -10,6 +10,7 @@
   <description>The command line</description>
 
   <properties>
+    <maven.compiler.release>25</maven.compiler.release>
     <distribution.format>tar.gz</distribution.format>
     <distribution.directory>${project.build.directory}</distribution.directory>
   </properties>

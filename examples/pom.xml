@@ -10,6 +10,7 @@
   <description>Compiles and lints the programs in this folder</description>
 
   <properties>
+    <maven.compiler.release>25</maven.compiler.release>
     <maven.install.skip>true</maven.install.skip>
     <maven.deploy.skip>true</maven.deploy.skip>
     <javac.lint>-Xlint:all,-processing,-try,-path,-classfile</javac.lint>
@@ -31,6 +32,11 @@
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-core_2.13</artifactId>
       <version>${spark.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.datasketches</groupId>
+      <artifactId>datasketches-java</artifactId>
+      <version>9.0.0</version>
     </dependency>
   </dependencies>
 

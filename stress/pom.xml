@@ -10,6 +10,7 @@
   <description>Chaos, soak and jcstress runs; not published</description>
 
   <properties>
+    <maven.compiler.release>25</maven.compiler.release>
     <maven.install.skip>true</maven.install.skip>
     <maven.deploy.skip>true</maven.deploy.skip>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>

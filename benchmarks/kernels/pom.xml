@@ -11,6 +11,7 @@
   <description>JMH benchmarks of the host devices</description>
 
   <properties>
+    <maven.compiler.release>25</maven.compiler.release>
     <jmh.version>1.37</jmh.version>
     <maven.install.skip>true</maven.install.skip>
     <maven.javadoc.skip>true</maven.javadoc.skip>

@@ -7,7 +7,7 @@
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <maven.compiler.release>25</maven.compiler.release>
+    <maven.compiler.release>21</maven.compiler.release>
   </properties>
 
   <dependencies>
@@ -22,7 +22,7 @@
   <build>
     <plugins>
       <plugin>
-        <!-- Finds a JDK 25 when Maven itself runs on an older one. -->
+        <!-- Finds a JDK 21 or later when Maven itself runs on an older one. -->
         <artifactId>maven-toolchains-plugin</artifactId>
         <version>3.3.0</version>
         <executions>
@@ -31,7 +31,9 @@
               <goal>select-jdk-toolchain</goal>
             </goals>
             <configuration>
-              <version>[25,)</version>
+              <version>[21,)</version>
+              <!-- So that exec:exec runs that JDK, and not the java on the PATH. -->
+              <useJdk>Never</useJdk>
             </configuration>
           </execution>
         </executions>

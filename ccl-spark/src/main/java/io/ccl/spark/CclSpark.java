@@ -8,10 +8,12 @@ import java.util.List;
 import java.util.Objects;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.util.TaskCompletionListener;
 import org.apache.spark.util.TaskFailureListener;
 import org.jspecify.annotations.Nullable;
 import scala.Function1;
+import scala.reflect.ClassTag;
 
 /**
  * Turns an RDD's partitions into ranks, which run at the same time as a barrier stage.
@@ -26,9 +28,12 @@ import scala.Function1;
  * });
  * }
  *
- * <p>The cluster needs a task slot for each partition. The ranks meet through Spark, with a token
- * made on the driver, and those on one host share memory. Cancelling the job ends their waits. Any
- * number of jobs may run at once.
+ * <p>{@link CclDataset} does the same for a {@code Dataset} or a DataFrame.
+ *
+ * <p>The cluster needs a task slot for each partition; if its settings rule that out, the call
+ * throws a {@link CclException} at once. The ranks meet through Spark, with a token made on the
+ * driver, and those on one host share memory. Cancelling the job ends their waits. Any number of
+ * jobs may run at once.
  *
  * <p>Only the settings that have a text form reach the executors. Options that hold a backend
  * instance or an {@code SSLContext}, or that set the rank, the world size or the rendezvous, are
@@ -68,12 +73,36 @@ public final class CclSpark {
    *
    * <p>Failures are Spark's to handle. If a shuffle follows, it retries the whole stage, whose
    * ranks meet afresh. Otherwise the action fails, with the rank's exception in its message.
+   *
+   * <p>Like every {@code JavaRDD} that Java code makes, the result does not know its element type,
+   * so in Scala its {@code rdd.collect()} throws a {@link ClassCastException}. Scala programs call
+   * {@link #mapPartitionsAs(RDD, RankFunction, ClassTag)} instead.
    */
   public static <T, R> JavaRDD<R> mapPartitions(
       JavaRDD<T> rdd, CclOptions options, RankFunction<T, Iterator<R>> body) {
     Objects.requireNonNull(body, "body");
     StageSettings settings = new StageSettings(options);
     return asBarrier(rdd).mapPartitions(rows -> body.apply(joinForTask(settings).world(), rows));
+  }
+
+  /** As {@link #mapPartitionsAs(RDD, RankFunction, ClassTag, CclOptions)}, with default options. */
+  public static <T, R> RDD<R> mapPartitionsAs(
+      RDD<T> rdd, RankFunction<T, Iterator<R>> body, ClassTag<R> resultType) {
+    return mapPartitionsAs(rdd, body, resultType, CclOptions.builder().build());
+  }
+
+  /**
+   * As {@link #mapPartitions(JavaRDD, CclOptions, RankFunction)}, for Scala. The options come last
+   * so that Scala can infer the types of the body's parameters.
+   *
+   * @param resultType such as {@code classTag[Long]}
+   */
+  public static <T, R> RDD<R> mapPartitionsAs(
+      RDD<T> rdd, RankFunction<T, Iterator<R>> body, ClassTag<R> resultType, CclOptions options) {
+    Objects.requireNonNull(resultType, "resultType");
+    return mapPartitions(rdd.toJavaRDD(), options, body)
+        .rdd()
+        .mapPartitions(new Identity<>(), false, resultType);
   }
 
   private static <T, R extends @Nullable Object> RankOutcome<R> attempt(
@@ -116,6 +145,7 @@ public final class CclSpark {
 
   /** One barrier step makes its whole stage a barrier stage, the Java API's steps included. */
   private static <T> JavaRDD<T> asBarrier(JavaRDD<T> rdd) {
+    TaskSlots.check(rdd);
     return rdd.wrapRDD(rdd.rdd().barrier().mapPartitions(new Identity<>(), true, rdd.classTag()));
   }
 
