@@ -17,7 +17,7 @@ import java.util.stream.Stream;
  * Measures what data-parallel training relies on. Cases that are compared run alternately, and a
  * figure is the median over the rounds of the slowest rank's time.
  *
- * <pre>./ccl run -np 2 benchmarks/Training.java [buckets] [overlap] [compression] [garbage]</pre>
+ * <pre>./ccl run -np 2 benchmarks/Training.java [buckets] [overlap] [garbage]</pre>
  */
 public final class Training {
   private static final int FLOATS_IN_16_MIB = 4 << 20;
@@ -34,17 +34,13 @@ public final class Training {
     try (Communicator world = Ccl.join()) {
       Training bench = new Training(world);
       for (String part :
-          args.length > 0
-              ? List.of(args)
-              : List.of("buckets", "overlap", "compression", "garbage")) {
+          args.length > 0 ? List.of(args) : List.of("buckets", "overlap", "garbage")) {
         switch (part) {
           case "buckets" -> bench.buckets();
           case "overlap" -> bench.overlap();
-          case "compression" -> bench.compression();
           case "garbage" -> bench.garbage();
           default ->
-              throw new IllegalArgumentException(
-                  part + " is not buckets, overlap, compression or garbage");
+              throw new IllegalArgumentException(part + " is not buckets, overlap or garbage");
         }
       }
     }
@@ -97,38 +93,6 @@ public final class Training {
         print(
             "  %-10s %8.0f %8.0f %8.0f %5.0f%%",
             sleeps ? "sleep" : "arithmetic", micros[0], micros[1], micros[2], hidden);
-      }
-    }
-  }
-
-  private void compression() {
-    print("16 MiB of normal float32: ms a call, GB/s of input, bytes sent, times fewer than plain");
-    try (DeviceBuffer<Float> data = world.allocate(DataType.FLOAT32, FLOATS_IN_16_MIB)) {
-      float[] values = gaussian(FLOATS_IN_16_MIB);
-      world.allReduce(data, ReduceOp.SUM);
-      long plain = world.lastStats().bytesSent();
-      for (Compressor compressor :
-          List.of(
-              Compressor.topK(0.01),
-              Compressor.randomK(0.01, 1),
-              Compressor.int8(),
-              Compressor.float16(),
-              Compressor.bfloat16(),
-              Compressor.none())) {
-        try (DeviceBuffer<Float> residual = world.allocate(DataType.FLOAT32, FLOATS_IN_16_MIB)) {
-          Runnable call = () -> world.allReduceCompressed(data, ReduceOp.SUM, compressor, residual);
-          double micros = medians(11, () -> data.write(values), call)[0];
-          data.write(values);
-          call.run();
-          long sent = world.lastStats().bytesSent();
-          print(
-              "  %-14s %6.1f %6.2f %,11d %6.1f",
-              compressor.name(),
-              micros / 1e3,
-              4e-3 * FLOATS_IN_16_MIB / micros,
-              sent,
-              (double) plain / sent);
-        }
       }
     }
   }

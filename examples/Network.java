@@ -32,6 +32,12 @@ final class Network {
     }
   }
 
+  static List<long[]> shapes() {
+    return IntStream.range(0, LAYERS)
+        .mapToObj(layer -> new long[] {WIDTHS[layer] + 1, WIDTHS[layer + 1]})
+        .toList();
+  }
+
   List<DeviceBuffer<Float>> gradients() {
     return Arrays.stream(gradients).map(DeviceBuffer::wrap).toList();
   }

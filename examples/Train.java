@@ -4,31 +4,41 @@ import io.ccl.Compressor;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
 import io.ccl.GradientReducer;
+import io.ccl.PowerSgd;
 import io.ccl.ReduceOp;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeSet;
 
 /**
  * Data-parallel training: each rank takes a share of each batch, and the gradients of later layers
  * are summed while those of earlier ones are still being computed.
  *
- * <p>{@code ./ccl run -np 2 examples/Train.java [STEPS [bfloat16|int8|topk]]}
+ * <p>{@code ./ccl run -np 2 examples/Train.java [STEPS [COMPRESSION]]}
  */
 public final class Train {
   private static final Map<String, Compressor> COMPRESSORS =
       Map.of(
           "bfloat16", Compressor.bfloat16(),
+          "float16", Compressor.float16(),
           "int8", Compressor.int8(),
-          "topk", Compressor.topK(0.05));
+          "int8-both", Compressor.bothPhases(Compressor.int8()),
+          "float8", Compressor.float8(),
+          "int4", Compressor.int4(),
+          "topk", Compressor.topK(0.05),
+          "randomk", Compressor.randomK(0.05, 1));
+  private static final String POWER_SGD = "powersgd";
 
   private Train() {}
 
   public static void main(String[] arguments) throws IOException {
+    Set<String> compressions = new TreeSet<>(COMPRESSORS.keySet());
+    compressions.add(POWER_SGD);
     if ((arguments.length > 0 && !arguments[0].matches("[1-9][0-9]{0,7}"))
-        || (arguments.length > 1 && !COMPRESSORS.containsKey(arguments[1]))) {
-      System.err.println("usage: Train.java [STEPS " + new TreeSet<>(COMPRESSORS.keySet()) + "]");
+        || (arguments.length > 1 && !compressions.contains(arguments[1]))) {
+      System.err.println("usage: Train.java [STEPS " + compressions + "]");
       System.exit(2);
     }
     int steps = arguments.length > 0 ? Integer.parseInt(arguments[0]) : 1000;
@@ -42,7 +52,12 @@ public final class Train {
       if (arguments.length > 1) {
         // What compression leaves out of one step waits in the residual for a later one.
         long count = gradients.stream().mapToLong(DeviceBuffer::count).sum();
-        plan.compression(COMPRESSORS.get(arguments[1]), world.allocate(DataType.FLOAT32, count));
+        DeviceBuffer<Float> residual = world.allocate(DataType.FLOAT32, count);
+        if (arguments[1].equals(POWER_SGD)) {
+          plan.compression(PowerSgd.builder(Network.shapes()).build(), residual);
+        } else {
+          plan.compression(COMPRESSORS.get(arguments[1]), residual);
+        }
       }
       try (GradientReducer reducer = plan.build()) {
         long start = System.nanoTime();

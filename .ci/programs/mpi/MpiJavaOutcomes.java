@@ -33,7 +33,8 @@ public final class MpiJavaOutcomes {
       type.Commit();
       int[] got = new int[16];
       Status status =
-          world.Sendrecv(data, 5, 2, type, rank ^ 1, rank, got, 1, 15, MPI.INT, rank ^ 1, MPI.ANY_TAG);
+          world.Sendrecv(
+              data, 5, 2, type, rank ^ 1, rank, got, 1, 15, MPI.INT, rank ^ 1, MPI.ANY_TAG);
       Arrays.sort(got); // MPJ Express packs a nested vector in another order than MPI specifies.
       show("type", type.Size(), type.Lb(), type.Extent(), status.tag, status.count, got);
     }

@@ -11,6 +11,8 @@ module io.ccl.api {
       io.ccl.algorithms,
       io.ccl.cli,
       io.ccl.runtime;
+  exports io.ccl.internal.compression to
+      io.ccl.runtime;
 
   uses io.ccl.internal.CclRuntime;
 }

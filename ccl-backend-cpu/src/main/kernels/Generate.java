@@ -43,7 +43,9 @@ public final class Generate {
       String name = type.get("Type");
       update(output.resolve(name + "Tiles.java"), generator.expand("Tiles", type));
       update(output.resolve(name + "Scalar.java"), generator.expand("Scalar", type));
-      update(output.resolve(name + "Vector.java"), generator.expand(type.get("vector"), type));
+      if (!type.get("vector").equals("none")) {
+        update(output.resolve(name + "Vector.java"), generator.expand(type.get("vector"), type));
+      }
       if (List.of("Int32", "Int64", "Float32", "Float64").contains(name)) {
         Map<String, String> row = new HashMap<>(type);
         row.put("TYPE", name.toUpperCase(Locale.ROOT));

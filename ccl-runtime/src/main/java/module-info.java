@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 module io.ccl.runtime {
   requires io.ccl.api;
   requires io.ccl.algorithms;
+  requires static jdk.incubator.vector;
   requires static jdk.jfr;
 
   uses io.ccl.spi.Backend;

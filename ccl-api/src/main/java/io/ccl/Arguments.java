@@ -127,7 +127,7 @@ final class Arguments {
   private static void checkUnusualOperator(Collective collective, ReduceOp op, DataType<?> type) {
     if (!op.supports(type)) {
       throw new IllegalArgumentException(
-          op + " is not defined for " + type + ": it takes " + op.typesTaken(type));
+          op + " is not defined for " + type + ": " + op.whyRefused(type));
     }
     boolean exclusive = collective == Collective.EXCLUSIVE_SCAN;
     if ((exclusive || collective == Collective.SCAN) && op.combiner() != op) {

@@ -123,6 +123,22 @@ public final class AsyncCommunicator {
     return request(composites.compressed(data, op, compressor, residual));
   }
 
+  /** Starts {@link Communicator#reduceScatterCompressed}. */
+  public <T> Request reduceScatterCompressed(
+      DeviceBuffer<T> in,
+      DeviceBuffer<T> out,
+      ReduceOp op,
+      Compressor compressor,
+      DeviceBuffer<T> residual) {
+    return request(composites.reduceScatterCompressed(in, out, op, compressor, residual));
+  }
+
+  /** Starts {@link Communicator#allGatherCompressed}. */
+  public <T> Request allGatherCompressed(
+      DeviceBuffer<T> in, DeviceBuffer<T> out, Compressor compressor) {
+    return request(composites.allGatherCompressed(in, out, compressor));
+  }
+
   /** Starts {@link Communicator#broadcast(DeviceBuffer, int)}. */
   public <T> Request broadcast(DeviceBuffer<T> data, int root) {
     return movement(Collective.BROADCAST, data, data, root);

@@ -85,6 +85,22 @@ public final class CallRecorder {
     add(composites.compressed(data, op, compressor, residual));
   }
 
+  /** Records {@link Communicator#reduceScatterCompressed}. */
+  public <T> void reduceScatterCompressed(
+      DeviceBuffer<T> in,
+      DeviceBuffer<T> out,
+      ReduceOp op,
+      Compressor compressor,
+      DeviceBuffer<T> residual) {
+    add(composites.reduceScatterCompressed(in, out, op, compressor, residual));
+  }
+
+  /** Records {@link Communicator#allGatherCompressed}. */
+  public <T> void allGatherCompressed(
+      DeviceBuffer<T> in, DeviceBuffer<T> out, Compressor compressor) {
+    add(composites.allGatherCompressed(in, out, compressor));
+  }
+
   /** Records {@link Communicator#broadcast(DeviceBuffer, int)}. */
   public <T> void broadcast(DeviceBuffer<T> data, int root) {
     add(arguments.operation(Collective.BROADCAST, data, data, null, root));

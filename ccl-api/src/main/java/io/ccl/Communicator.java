@@ -203,6 +203,33 @@ public final class Communicator implements AutoCloseable {
     run(composites.compressed(data, op, compressor, residual));
   }
 
+  /**
+   * As {@link #reduceScatter(DeviceBuffer, DeviceBuffer, ReduceOp)}, with the error feedback, the
+   * operators and the types of {@link #allReduceCompressed}. A rank does not compress its own
+   * block.
+   *
+   * @param residual this rank's own buffer, as long as {@code in}, zero at first and kept between
+   *     calls
+   */
+  public <T> void reduceScatterCompressed(
+      DeviceBuffer<T> in,
+      DeviceBuffer<T> out,
+      ReduceOp op,
+      Compressor compressor,
+      DeviceBuffer<T> residual) {
+    run(composites.reduceScatterCompressed(in, out, op, compressor, residual));
+  }
+
+  /**
+   * As {@link #allGather(DeviceBuffer, DeviceBuffer)}, for floating-point types. Each block arrives
+   * as the compressor rounds it, on its own rank too, so all ranks get the same bits. There is no
+   * error feedback: this is for values, such as weights, of which the sender keeps an exact copy.
+   */
+  public <T> void allGatherCompressed(
+      DeviceBuffer<T> in, DeviceBuffer<T> out, Compressor compressor) {
+    run(composites.allGatherCompressed(in, out, compressor));
+  }
+
   /** Copies the root's data to all ranks. */
   public <T> void broadcast(DeviceBuffer<T> data, int root) {
     movement(Collective.BROADCAST, data, data, root);

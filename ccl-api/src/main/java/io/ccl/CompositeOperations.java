@@ -257,6 +257,35 @@ final class CompositeOperations {
     return operation;
   }
 
+  <T> Operation<@Nullable Void> reduceScatterCompressed(
+      DeviceBuffer<T> in,
+      DeviceBuffer<T> out,
+      ReduceOp op,
+      Compressor compressor,
+      DeviceBuffer<T> residual) {
+    Buffer<T> kept = Buffer.of(residual, "residual");
+    checkCompression(lists.of(Buffer.of(in, "in")), op, compressor, kept);
+    disjoint("compression", Buffer.of(out, "out"), "out", kept, "residual");
+    var operation = compressedShards(Collective.REDUCE_SCATTER, in, out, compressor);
+    operation.op = op;
+    operation.list = lists.of(kept);
+    return operation;
+  }
+
+  <T> Operation<@Nullable Void> allGatherCompressed(
+      DeviceBuffer<T> in, DeviceBuffer<T> out, Compressor compressor) {
+    checkCompressor(compressor, Buffer.of(in, "in").type());
+    return compressedShards(Collective.ALL_GATHER, in, out, compressor);
+  }
+
+  private <T> Operation<@Nullable Void> compressedShards(
+      Collective collective, DeviceBuffer<T> in, DeviceBuffer<T> out, Compressor compressor) {
+    var operation = arguments.operation(collective, in, out, null, 0);
+    operation.kind = Kind.COMPRESSED_SHARDS;
+    operation.compressor = compressor;
+    return operation;
+  }
+
   private Operation<@Nullable Void> allReduce(
       Kind kind, @Nullable Buffer<?> in, @Nullable Buffer<?> out, ReduceOp op) {
     return acquire().set(kind, Collective.ALL_REDUCE, in, out, op, 0);
@@ -270,18 +299,11 @@ final class CompositeOperations {
               + op
               + ": only a sum can make up for what was held back");
     }
-    if (hasIllegalName(Objects.requireNonNull(compressor, "compressor"))) {
-      throw new IllegalArgumentException(
-          "a compressor's name takes 1 to 64 printable ASCII characters");
-    }
     for (int i = 0; i < data.size(); i++) {
       Arguments.sameType(data.get(i), residual);
       disjoint("compression", data.get(i), "data", residual, "residual");
     }
-    if (!residual.type().isFloatingPoint()) {
-      throw new IllegalArgumentException(
-          "compression takes floating-point types, not " + residual.type());
-    }
+    checkCompressor(compressor, residual.type());
     if (residual.count() != data.total()) {
       throw new IllegalArgumentException(
           "the residual has %d elements but the data %d: they must be equal"
@@ -289,10 +311,25 @@ final class CompositeOperations {
     }
   }
 
+  private static void checkCompressor(Compressor compressor, DataType<?> type) {
+    if (hasIllegalName(Objects.requireNonNull(compressor, "compressor"))) {
+      throw new IllegalArgumentException(
+          "a compressor's name takes 1 to 64 printable ASCII characters");
+    }
+    if (!type.isFloatingPoint()) {
+      throw new IllegalArgumentException("compression takes floating-point types, not " + type);
+    }
+    if (type.byteSize() == 1) {
+      throw new IllegalArgumentException(
+          type + " cannot hold a residual: reduce it without a compressor, or compress float32");
+    }
+  }
+
   private static void checkLocations(Buffer<?> values, Buffer<?> locations, ReduceOp op) {
     if (Objects.requireNonNull(op, "op") != ReduceOp.MIN && op != ReduceOp.MAX) {
       throw new IllegalArgumentException("allReduceWithLocation takes MIN or MAX, not " + op);
     }
+    Arguments.checkType(Collective.ALL_REDUCE, op, values.type());
     if (locations.type() != DataType.INT64) {
       throw new IllegalArgumentException("locations must be int64, not " + locations.type());
     }

@@ -1,13 +1,15 @@
 package io.ccl;
 
+import io.ccl.internal.TwoPhaseCompressor;
+import io.ccl.internal.compression.BlockScaled;
 import io.ccl.internal.compression.RandomK;
 import io.ccl.internal.compression.Rounding;
-import io.ccl.internal.compression.ScaledInt8;
 import io.ccl.internal.compression.TopK;
 import java.nio.ByteBuffer;
+import java.util.Objects;
 
 /**
- * Decides what {@link Communicator#allReduceCompressed} sends.
+ * Decides what {@link Communicator#allReduceCompressed} and the other compressed calls send.
  *
  * <p>The call adds the input to the residual, and gives these values to a {@link Codec} in blocks.
  * The difference between those values and what the codec's payload decodes to becomes the new
@@ -61,7 +63,41 @@ public interface Compressor {
    * Sends every value as one byte, in steps of 1/127 of the greatest magnitude in its run of 256.
    */
   static Compressor int8() {
-    return ScaledInt8.INSTANCE;
+    return BlockScaled.INT8;
+  }
+
+  /**
+   * Sends every value as four bits, in steps of 1/7 of the greatest magnitude in its run of 128.
+   */
+  static Compressor int4() {
+    return BlockScaled.INT4;
+  }
+
+  /**
+   * Sends every value as one byte: an E4M3 number, scaled so that 448 stands for the greatest
+   * magnitude in its run of 256. Small values keep more of their precision than with {@link #int8},
+   * and large ones less.
+   */
+  static Compressor float8() {
+    return BlockScaled.FLOAT8;
+  }
+
+  /**
+   * Returns a compressor whose saving does not shrink as ranks are added. An all-reduce then runs
+   * as {@link Communicator#reduceScatterCompressed} into {@link Communicator#shardCounts}, followed
+   * by {@link Communicator#allGatherCompressed}. Each rank keeps in its residual what compressing
+   * its shard of the sum has lost, and all ranks get the same bits.
+   */
+  static Compressor bothPhases(Compressor compressor) {
+    return TwoPhaseCompressor.of(Objects.requireNonNull(compressor, "compressor"), false);
+  }
+
+  /**
+   * As {@link #bothPhases}, but the ranks of a host first add up their values uncompressed, and
+   * only what then goes to another host is compressed. On one host, nothing is.
+   */
+  static Compressor betweenHosts(Compressor compressor) {
+    return TwoPhaseCompressor.of(Objects.requireNonNull(compressor, "compressor"), true);
   }
 
   /**
@@ -87,7 +123,8 @@ public interface Compressor {
 
     /**
      * Runs at the start of each all-reduce, before any block is encoded. It may read any block, any
-     * number of times.
+     * number of times. Calls that work by shards, such as those with {@link #bothPhases}, instead
+     * run it before each block, with that block as the only one.
      */
     default void survey(Values values) {}
 
@@ -126,6 +163,20 @@ public interface Compressor {
 
     /** Returns an element. */
     double get(int index);
+
+    /** Copies {@code length} elements, starting at {@code from}, to an array at an offset. */
+    default void get(int from, double[] target, int offset, int length) {
+      for (int i = 0; i < length; i++) {
+        target[offset + i] = get(from + i);
+      }
+    }
+
+    /** As the form for doubles. An element of FLOAT64 is rounded, and may become infinite. */
+    default void get(int from, float[] target, int offset, int length) {
+      for (int i = 0; i < length; i++) {
+        target[offset + i] = (float) get(from + i);
+      }
+    }
   }
 
   /** Where the payloads of one block are added up, in floats unless the type is FLOAT64. */
@@ -135,5 +186,21 @@ public interface Compressor {
 
     /** Adds to an element. */
     void add(int index, double value);
+
+    /**
+     * Adds {@code length} values of an array, at an offset, to the elements from {@code from} on.
+     */
+    default void add(int from, double[] values, int offset, int length) {
+      for (int i = 0; i < length; i++) {
+        add(from + i, values[offset + i]);
+      }
+    }
+
+    /** As the form for doubles. */
+    default void add(int from, float[] values, int offset, int length) {
+      for (int i = 0; i < length; i++) {
+        add(from + i, values[offset + i]);
+      }
+    }
   }
 }

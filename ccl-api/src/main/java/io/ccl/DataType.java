@@ -1,6 +1,7 @@
 package io.ccl;
 
 import io.ccl.internal.ElementFormat;
+import io.ccl.internal.Float8;
 import java.util.List;
 
 /**
@@ -47,10 +48,46 @@ public final class DataType<T> {
   /** IEEE 754 double precision. */
   public static final DataType<Double> FLOAT64 = new DataType<>(ElementFormat.FLOAT64);
 
+  /**
+   * Truth values of one byte: 0 is false, and any other byte is true. Combining gives 0 or 1. SUM
+   * and MAX are OR, and PRODUCT and MIN are AND.
+   */
+  public static final DataType<Boolean> BOOL = new DataType<>(ElementFormat.BOOL);
+
+  /** Complex numbers of two {@code float}s, the real part first. */
+  public static final DataType<Complex64> COMPLEX64 = new DataType<>(ElementFormat.COMPLEX64);
+
+  /** Complex numbers of two {@code double}s, the real part first. */
+  public static final DataType<Complex128> COMPLEX128 = new DataType<>(ElementFormat.COMPLEX128);
+
+  /**
+   * 8-bit floats with 4 bits of exponent, up to 448. This is the finite form, PyTorch's {@code
+   * float8_e4m3fn}: it has no infinities, and a result that overflows is NaN.
+   */
+  public static final DataType<Float8E4M3> FLOAT8_E4M3 = new DataType<>(ElementFormat.FLOAT8_E4M3);
+
+  /** 8-bit floats with 5 bits of exponent, up to 57,344. A result that overflows is infinite. */
+  public static final DataType<Float8E5M2> FLOAT8_E5M2 = new DataType<>(ElementFormat.FLOAT8_E5M2);
+
   private static final List<DataType<?>> VALUES =
       List.of(
-          INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64, FLOAT16, BFLOAT16, FLOAT32,
-          FLOAT64);
+          INT8,
+          UINT8,
+          INT16,
+          UINT16,
+          INT32,
+          UINT32,
+          INT64,
+          UINT64,
+          FLOAT16,
+          BFLOAT16,
+          FLOAT32,
+          FLOAT64,
+          BOOL,
+          COMPLEX64,
+          COMPLEX128,
+          FLOAT8_E4M3,
+          FLOAT8_E5M2);
 
   private final ElementFormat format;
   // Copied from the format, because every call reads them.
@@ -87,12 +124,15 @@ public final class DataType<T> {
     return byteSize;
   }
 
-  /** Returns the primitive type whose arrays hold these elements' bits, such as {@code short}. */
+  /**
+   * Returns the primitive type whose arrays hold these elements' bits, such as {@code short}. A
+   * complex number takes two places in such an array.
+   */
   public Class<?> carrier() {
     return format.carrier();
   }
 
-  /** Returns whether the elements are floating-point numbers. */
+  /** Returns whether the elements are real floating-point numbers. */
   public boolean isFloatingPoint() {
     return floatingPoint;
   }
@@ -102,8 +142,14 @@ public final class DataType<T> {
     return format.isUnsigned();
   }
 
-  boolean isInteger() {
+  /** Returns whether the elements are integers, signed or unsigned. */
+  public boolean isInteger() {
     return integer;
+  }
+
+  /** Returns whether the elements are complex numbers. */
+  public boolean isComplex() {
+    return format.isComplex();
   }
 
   @Override
@@ -159,6 +205,52 @@ public final class DataType<T> {
     /** Returns the value of these bits, exactly. */
     public static float toFloat(short bits) {
       return Float.intBitsToFloat(bits << 16);
+    }
+  }
+
+  /** The type argument for buffers of {@link #COMPLEX64}. */
+  public static final class Complex64 {
+    private Complex64() {}
+  }
+
+  /** The type argument for buffers of {@link #COMPLEX128}. */
+  public static final class Complex128 {
+    private Complex128() {}
+  }
+
+  /** The type argument for buffers of {@link #FLOAT8_E4M3}. It also converts their bits. */
+  public static final class Float8E4M3 {
+    private Float8E4M3() {}
+
+    /**
+     * Returns the bits of the nearest value, ties to even. Every NaN, and every magnitude above
+     * 464, becomes the NaN {@code 0x7f}.
+     */
+    public static byte fromFloat(float value) {
+      return Float8.toE4m3(value);
+    }
+
+    /** Returns the value of these bits, exactly. */
+    public static float toFloat(byte bits) {
+      return Float8.fromE4m3(bits);
+    }
+  }
+
+  /** The type argument for buffers of {@link #FLOAT8_E5M2}. It also converts their bits. */
+  public static final class Float8E5M2 {
+    private Float8E5M2() {}
+
+    /**
+     * Returns the bits of the nearest value, ties to even. Magnitudes from 61,440 become infinite,
+     * and every NaN becomes {@code 0x7e}.
+     */
+    public static byte fromFloat(float value) {
+      return Float8.toE5m2(value);
+    }
+
+    /** Returns the value of these bits, exactly. */
+    public static float toFloat(byte bits) {
+      return Float8.fromE5m2(bits);
     }
   }
 }

@@ -16,9 +16,12 @@ final class GradientCalls {
   private final Engine engine;
   private final CompositeOperations composites;
   private final ReduceOp op;
+  private final boolean reduces;
   private final @Nullable Compressor compressor;
 
-  GradientCalls(Engine engine, ReduceOp op, @Nullable Compressor compressor) {
+  /** Unless it {@code reduces}, it only prepares the buckets, which the caller reduces later. */
+  GradientCalls(Engine engine, ReduceOp op, @Nullable Compressor compressor, boolean reduces) {
+    this.reduces = reduces;
     this.engine = engine;
     this.composites = new CompositeOperations(engine, new Arguments(engine), false);
     this.op = op;
@@ -27,7 +30,7 @@ final class GradientCalls {
 
   /** Starts to reduce a bucket. */
   Request reduce(BufferList members, @Nullable Buffer<?> residual) {
-    return start(reduction(members, residual));
+    return reduces ? start(reduction(members, residual)) : scale(List.of(), 1);
   }
 
   /**
@@ -51,7 +54,7 @@ final class GradientCalls {
             () -> {
               scaleEach(unused, 0);
               scaleEach(gradients, factor.getAsDouble());
-              return engine.run(reduction);
+              return reduces ? engine.run(reduction) : null;
             },
             written,
             List.of()));

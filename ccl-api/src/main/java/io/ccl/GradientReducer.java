@@ -61,6 +61,8 @@ public final class GradientReducer implements AutoCloseable {
   private final Communicator communicator;
   private final GradientBuckets buckets;
   private final GradientCalls calls;
+  private final @Nullable PowerSgd powerSgd;
+  private final @Nullable Buffer<?> residual;
   private final boolean weighted;
   private final boolean averages;
   private final boolean allowsUnused;
@@ -91,7 +93,10 @@ public final class GradientReducer implements AutoCloseable {
     this.parent = plan.parent;
     this.communicator = communicator;
     this.buckets = new GradientBuckets(plan.gradients, plan.bucketBytes, plan.residual);
-    this.calls = new GradientCalls(communicator.engine(), plan.op, plan.compressor);
+    this.calls =
+        new GradientCalls(communicator.engine(), plan.op, plan.compressor, plan.powerSgd == null);
+    this.powerSgd = plan.powerSgd;
+    this.residual = plan.residual;
     this.weighted = plan.weighted;
     this.averages = plan.op == ReduceOp.AVG;
     this.allowsUnused = plan.allowsUnused;
@@ -286,6 +291,7 @@ public final class GradientReducer implements AutoCloseable {
     List<Request> requests;
     long[] sums;
     byte[] usedByAny;
+    List<Buffer<?>> gradients;
     synchronized (this) {
       for (int index = 0; index < ready.length; index++) {
         if (!ready[index]) {
@@ -299,9 +305,13 @@ public final class GradientReducer implements AutoCloseable {
       requests = List.copyOf(started);
       sums = tally;
       usedByAny = used;
+      gradients = powerSgd == null ? List.of() : buckets.select(_ -> true);
       resetStep();
     }
     Request.awaitAll(requests);
+    if (powerSgd != null && residual != null) {
+      powerSgd.reduce(communicator, gradients, residual, averages ? ReduceOp.AVG : ReduceOp.SUM);
+    }
     synchronized (this) {
       steps++;
       lastSamples = sums[SAMPLES];
@@ -358,6 +368,9 @@ public final class GradientReducer implements AutoCloseable {
 
   /** Names the calls from now on by step and bucket, for errors and traces. */
   private void labelCalls() {
+    if (powerSgd != null) {
+      return; // Its steps differ in their number of calls.
+    }
     int count = buckets.size();
     int firstBucket = weighted ? 1 : 0;
     int each = firstBucket + count + (allowsUnused ? 1 : 0);
@@ -428,6 +441,7 @@ public final class GradientReducer implements AutoCloseable {
     private ReduceOp op = ReduceOp.AVG;
     private long bucketBytes = 4 << 20;
     private @Nullable Compressor compressor;
+    private @Nullable PowerSgd powerSgd;
     private @Nullable Buffer<?> residual;
     private boolean weighted;
     private boolean allowsUnused;
@@ -464,6 +478,17 @@ public final class GradientReducer implements AutoCloseable {
     public Builder compression(Compressor compressor, DeviceBuffer<?> residual) {
       this.residual = Buffer.of(residual, "residual");
       this.compressor = Objects.requireNonNull(compressor, "compressor");
+      this.powerSgd = null;
+      return this;
+    }
+
+    /**
+     * Compresses float32 gradients by their shapes, with a residual as for a {@link Compressor}.
+     * The work is done in {@link #finish}, for all buckets at once.
+     */
+    public Builder compression(PowerSgd powerSgd, DeviceBuffer<?> residual) {
+      compression(Compressor.none(), residual);
+      this.powerSgd = Objects.requireNonNull(powerSgd, "powerSgd");
       return this;
     }
 
@@ -507,6 +532,9 @@ public final class GradientReducer implements AutoCloseable {
       if (compressor != null && residual != null) {
         CompositeOperations.checkCompression(gradients, op, compressor, residual);
         residual.checkOpen();
+        if (powerSgd != null) {
+          powerSgd.check(gradients.asList(), residual);
+        }
       }
       gradients.asList().forEach(Buffer::checkOpen);
       Communicator own = parent.duplicateFor("GradientReducer.build");
@@ -523,6 +551,13 @@ public final class GradientReducer implements AutoCloseable {
             own,
             index -> "the length of gradient " + index,
             gradients.asList().stream().mapToLong(Buffer::count).toArray());
+        agree(
+            own,
+            List.of("PowerSGD's matrixRank", "its plainSteps", "a hash of its shapes")::get,
+            powerSgd == null ? new long[3] : powerSgd.settings());
+        if (powerSgd != null) {
+          powerSgd.synchronize(own);
+        }
         return new GradientReducer(own, this);
       } catch (Throwable e) {
         try (own) {

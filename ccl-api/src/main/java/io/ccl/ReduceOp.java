@@ -8,8 +8,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * How elements combine. The arithmetic is Java's: integers wrap, and unsigned types compare and
- * divide unsigned. 16-bit floats accumulate in 32 bits and are rounded once. Compare constants with
- * {@code ==}; ranks compare operators by {@link #name}.
+ * divide unsigned. 8- and 16-bit floats accumulate in 32 bits and are rounded once. Complex types
+ * take SUM, PRODUCT, AVG and scaled sums, and {@link DataType#BOOL} takes every constant but AVG.
+ * Compare constants with {@code ==}; ranks compare operators by {@link #name}.
  */
 public final class ReduceOp {
   /** The sum. */
@@ -27,13 +28,13 @@ public final class ReduceOp {
   /** The sum divided by the number of ranks; integers truncate. Scans refuse it. */
   public static final ReduceOp AVG = builtIn(4, "AVG", SUM);
 
-  /** Bitwise and, for integers. */
+  /** Bitwise and, for integers; logical for BOOL. */
   public static final ReduceOp AND = builtIn(5, "AND", null);
 
-  /** Bitwise or, for integers. */
+  /** Bitwise or, for integers; logical for BOOL. */
   public static final ReduceOp OR = builtIn(6, "OR", null);
 
-  /** Bitwise exclusive or, for integers. */
+  /** Bitwise exclusive or, for integers; logical for BOOL. */
   public static final ReduceOp XOR = builtIn(7, "XOR", null);
 
   private static final List<ReduceOp> VALUES = List.of(SUM, PRODUCT, MIN, MAX, AVG, AND, OR, XOR);
@@ -84,8 +85,9 @@ public final class ReduceOp {
   }
 
   /**
-   * Returns the sum times a factor, for floating-point types. All ranks pass the same factor, which
-   * is taken as a {@code float} unless the type is FLOAT64. Scans refuse it.
+   * Returns the sum times a factor, for floating-point and complex types. All ranks pass the same
+   * factor, which is taken as a {@code float} unless the type is FLOAT64 or COMPLEX128. Scans
+   * refuse it.
    *
    * @throws IllegalArgumentException if the factor is not finite
    */
@@ -128,12 +130,14 @@ public final class ReduceOp {
    * themselves, which are the bucketed, sharded and scalar ones, take only records of one element.
    *
    * @param arrayClass {@code float[]} for FLOAT32, {@code double[]} for FLOAT64, and for any other
-   *     type the array of integers of its width, which holds the elements' bits
+   *     type the array of integers of its width, which holds the elements' bits. Complex types are
+   *     refused: use records of two floats
    * @param recordLength from 1 to 2^24
    */
   public static <A> ReduceOp ofRecords(
       String name, Class<A> arrayClass, int recordLength, RecordOperator<A> function) {
-    if (DataType.values().stream().noneMatch(type -> arrayClassOf(type) == arrayClass)) {
+    if (DataType.values().stream()
+        .noneMatch(type -> type.carrier() == arrayClass.getComponentType())) {
       throw new IllegalArgumentException(
           "records are arrays of byte, short, int, long, float or double, not "
               + arrayClass.getSimpleName());
@@ -151,15 +155,6 @@ public final class ReduceOp {
         null,
         null,
         new Records<>(arrayClass, recordLength, Objects.requireNonNull(function)));
-  }
-
-  private static Class<?> arrayClassOf(DataType<?> type) {
-    return switch (type.byteSize()) {
-      case 1 -> byte[].class;
-      case 2 -> short[].class;
-      case 4 -> type.isFloatingPoint() ? float[].class : int[].class;
-      default -> type.isFloatingPoint() ? double[].class : long[].class;
-    };
   }
 
   private static String userName(String name) {
@@ -193,19 +188,29 @@ public final class ReduceOp {
   /** Returns whether this operator is defined for a type. */
   public boolean supports(DataType<?> type) {
     if (records != null) {
-      return records.arrayClass == arrayClassOf(type);
+      return records.arrayClass.getComponentType() == type.carrier() && !type.isComplex();
     }
-    return type.isFloatingPoint()
-        ? !(this == AND || this == OR || this == XOR || integers != null)
-        : type.isInteger() && !(code == SCALED_SUM_CODE || floats != null);
+    if (type.isFloatingPoint()) {
+      return !(this == AND || this == OR || this == XOR || integers != null);
+    }
+    if (type.isInteger()) {
+      return !(code == SCALED_SUM_CODE || floats != null);
+    }
+    return type.isComplex() ? combiner == SUM || this == PRODUCT : isBuiltIn() && combiner == this;
   }
 
-  /** Says which types it takes, given one that it does not. */
-  String typesTaken(DataType<?> refused) {
-    if (records != null) {
-      return "types whose elements fit a " + records.arrayClass.getSimpleName();
+  /** Says what can be used instead, given a type that this operator does not take. */
+  String whyRefused(DataType<?> type) {
+    if (type.isComplex()) {
+      return "complex types take SUM, PRODUCT, AVG and scaledSum";
     }
-    return refused.isFloatingPoint() ? "integer types" : "floating-point types";
+    if (records != null) {
+      return "it takes types whose elements fit a " + records.arrayClass.getSimpleName();
+    }
+    if (type == DataType.BOOL) {
+      return "bool takes AND, OR, XOR, SUM, PRODUCT, MIN and MAX";
+    }
+    return type.isFloatingPoint() ? "it takes integer types" : "it takes floating-point types";
   }
 
   /**

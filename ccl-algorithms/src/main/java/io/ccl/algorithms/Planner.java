@@ -44,6 +44,10 @@ public final class Planner {
     this.maxTileCount = maxTileCount;
   }
 
+  public Topology topology() {
+    return topology;
+  }
+
   /** Returns whether the user has forced an algorithm that suits this call. */
   public boolean isForced(Shape shape) {
     Algorithm forced = selection.forced();

@@ -24,6 +24,7 @@ import java.nio.ByteBuffer;
  * <p>Conversions run once for each element. They compare {@code this} with constants, which the JIT
  * compiler can move out of a loop; a method body for each constant would cost a virtual call.
  */
+@SuppressWarnings("IfChainToSwitch") // A switch would read a table for each element.
 public enum ElementFormat {
   // code, name, kind, bytes, carrier, and for floating point the greatest finite value
   INT8(0, "int8", Kind.SIGNED, 1, byte.class),
@@ -37,13 +38,20 @@ public enum ElementFormat {
   FLOAT16(8, "float16", Kind.FLOATING_POINT, 2, short.class, 65504),
   BFLOAT16(9, "bfloat16", Kind.FLOATING_POINT, 2, short.class, 0x1.fep127),
   FLOAT32(10, "float32", Kind.FLOATING_POINT, 4, float.class, Float.MAX_VALUE),
-  FLOAT64(11, "float64", Kind.FLOATING_POINT, 8, double.class, Double.MAX_VALUE);
+  FLOAT64(11, "float64", Kind.FLOATING_POINT, 8, double.class, Double.MAX_VALUE),
+  BOOL(12, "bool", Kind.LOGICAL, 1, byte.class),
+  COMPLEX64(13, "complex64", Kind.COMPLEX, 8, float.class),
+  COMPLEX128(14, "complex128", Kind.COMPLEX, 16, double.class),
+  FLOAT8_E4M3(15, "float8_e4m3", Kind.FLOATING_POINT, 1, byte.class, 448),
+  FLOAT8_E5M2(16, "float8_e5m2", Kind.FLOATING_POINT, 1, byte.class, 57344);
 
   /** What an element's bits mean. Test for each kind that you handle: more may be added. */
   private enum Kind {
     SIGNED,
     UNSIGNED,
-    FLOATING_POINT
+    FLOATING_POINT,
+    LOGICAL,
+    COMPLEX
   }
 
   private static final ElementFormat[] BY_CODE = values();
@@ -101,6 +109,10 @@ public enum ElementFormat {
     return kind == Kind.FLOATING_POINT;
   }
 
+  public boolean isComplex() {
+    return kind == Kind.COMPLEX;
+  }
+
   public boolean isSmallFloat() {
     return isFloatingPoint() && byteSize < Float.BYTES;
   }
@@ -126,6 +138,10 @@ public enum ElementFormat {
       return Float16.toFloat((short) bits);
     } else if (this == BFLOAT16) {
       return BFloat16.toFloat((short) bits);
+    } else if (this == FLOAT8_E4M3) {
+      return Float8.fromE4m3((byte) bits);
+    } else if (this == FLOAT8_E5M2) {
+      return Float8.fromE5m2((byte) bits);
     }
     throw unsupported("conversion to floating point");
   }
@@ -136,6 +152,10 @@ public enum ElementFormat {
       return Float16.fromFloat(value);
     } else if (this == BFLOAT16) {
       return BFloat16.fromFloat(value);
+    } else if (this == FLOAT8_E4M3) {
+      return Float8.toE4m3(value);
+    } else if (this == FLOAT8_E5M2) {
+      return Float8.toE5m2(value);
     }
     throw unsupported("conversion from floating point");
   }
@@ -172,20 +192,35 @@ public enum ElementFormat {
 
   /** Returns whether the bits are a NaN, which only those of a floating-point type can be. */
   public boolean isNaN(long bits) {
-    return !isInteger() && Double.isNaN(toDouble(bits));
+    return isFloatingPoint() && Double.isNaN(toDouble(bits));
   }
 
-  /** Returns the bits of a built-in operator's identity. */
+  /** Returns whether two elements have the same bits, are both NaN, or are both true. */
+  public boolean isSame(long one, long other) {
+    return one == other || (this == BOOL ? one != 0 && other != 0 : isNaN(one) && isNaN(other));
+  }
+
+  /** Fills a segment, which is aligned to 8 bytes, with a built-in operator's identity. */
+  public void fillIdentity(MemorySegment elements, ReduceOp op) {
+    ElementFormat part = this == COMPLEX64 ? FLOAT32 : this == COMPLEX128 ? FLOAT64 : this;
+    long bits = part.identity(op);
+    for (long i = 0; i < elements.byteSize() / part.byteSize; i++) {
+      part.setBits(elements, i, isComplex() && i % 2 == 1 ? 0 : bits);
+    }
+  }
+
+  /** Returns the bits of a built-in operator's identity, for any type but a complex one. */
   public long identity(ReduceOp op) {
     ReduceOp combiner = op.combiner();
     if (isFloatingPoint()) {
       if (combiner == ReduceOp.SUM || combiner == ReduceOp.PRODUCT) {
         return fromDouble(combiner == ReduceOp.SUM ? 0 : 1);
-      } else if (combiner == ReduceOp.MIN) {
-        return fromDouble(Double.POSITIVE_INFINITY);
-      } else if (combiner == ReduceOp.MAX) {
-        return fromDouble(Double.NEGATIVE_INFINITY);
+      } else if (combiner == ReduceOp.MIN || combiner == ReduceOp.MAX) {
+        double greatest = this == FLOAT8_E4M3 ? maxFinite : Double.POSITIVE_INFINITY;
+        return fromDouble(combiner == ReduceOp.MIN ? greatest : -greatest);
       }
+    } else if (this == BOOL && op.isBuiltIn()) {
+      return op == ReduceOp.AND || op == ReduceOp.PRODUCT || op == ReduceOp.MIN ? 1 : 0;
     } else if (isInteger()) {
       long least = isUnsigned() ? 0 : 1L << (Byte.SIZE * byteSize - 1);
       if (combiner == ReduceOp.SUM || combiner == ReduceOp.OR || combiner == ReduceOp.XOR) {

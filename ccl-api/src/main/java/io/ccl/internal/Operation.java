@@ -50,6 +50,11 @@ public final class Operation<R extends @Nullable Object> {
     /** An all-reduce of {@link #list} as one vector, whose residual is {@link #out}. */
     COMPRESSED,
     /**
+     * A compressed all-gather, or a compressed reduce-scatter whose residual is the only buffer of
+     * {@link #list}. Each rank's block has {@link #count} elements.
+     */
+    COMPRESSED_SHARDS,
+    /**
      * A call that the runtime itself defines in {@link #body}, such as a split or a prepared step.
      */
     CUSTOM

@@ -8,8 +8,21 @@ import java.util.Optional;
  * different threads, so its methods are thread-safe.
  */
 public interface RankBackend extends AutoCloseable {
-  /** Returns the device for a type. All of a backend's devices share one memory space. */
+  /**
+   * Returns the device for a type that this backend {@link #supports}. All of a backend's devices
+   * share one memory space.
+   */
   <T> RankDevice<T> device(DataType<T> type);
+
+  /**
+   * Returns whether there is a device for a type; the runtime refuses buffers of any other. Every
+   * backend has those of {@link DataType#INT8} to {@link DataType#FLOAT64}, which are all that the
+   * default accepts. The answer is the same on all ranks. Return true only for types that you know,
+   * since later releases may add more, unless the devices are ccl's own {@code HostDevices}.
+   */
+  default boolean supports(DataType<?> type) {
+    return type.code() <= DataType.FLOAT64.code();
+  }
 
   /**
    * Opens the transport of one communicator. Every rank of the group calls this together. The

@@ -19,8 +19,10 @@ import java.lang.foreign.MemorySegment;
  *
  * <p>Arithmetic is Java's. Integers wrap, unsigned types compare and divide unsigned, and MIN and
  * MAX are {@link Math#min} and {@link Math#max}. A result that is NaN has the canonical bits
- * ({@code 0x7e00}, {@code 0x7fc0}, {@code 0x7fc00000}, {@code 0x7ff8000000000000}). 16-bit floats
- * are computed as {@code float} and rounded to nearest even when stored.
+ * ({@code 0x7e00}, {@code 0x7fc0}, {@code 0x7fc00000}, {@code 0x7ff8000000000000}). 8- and 16-bit
+ * floats are computed as {@code float} and rounded to nearest even when stored, as {@link
+ * DataType}'s conversions do. A complex product is {@code (ac - bd, ad + bc)}, with every operation
+ * rounded; other operators treat the two parts as separate numbers.
  *
  * @param <T> the element type
  */
@@ -75,7 +77,7 @@ public interface RankDevice<T> {
   /**
    * Applies an operator's last step, which follows the combining of all ranks, in place. AVG
    * divides by {@code ranks}, integers truncating; a scaled sum multiplies by {@link
-   * ReduceOp#factor}, taken as a {@code float} unless the type is FLOAT64.
+   * ReduceOp#factor}, taken as a {@code float} unless the type is FLOAT64 or COMPLEX128.
    *
    * @param op an operator that is not its own {@link ReduceOp#combiner}
    */
@@ -84,8 +86,8 @@ public interface RankDevice<T> {
   /**
    * Folds {@code operands} runs of {@code count} elements, which lie end to end in the source, from
    * the first to the last, and applies the operator's last step as if there were {@code operands}
-   * ranks. 16-bit floats stay in 32 bits throughout and are rounded once. The source is unchanged
-   * and disjoint from the target.
+   * ranks. 8- and 16-bit floats stay in 32 bits throughout and are rounded once. The source is
+   * unchanged and disjoint from the target.
    *
    * @param op any built-in operator
    * @param operands 2 or more

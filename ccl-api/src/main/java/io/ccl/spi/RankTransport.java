@@ -47,7 +47,7 @@ public interface RankTransport extends AutoCloseable {
    */
   long tryReceive(Lane lane, int peer, FragmentSink sink);
 
-  /** The state of a a shortcut, such as {@link #tryReduceInPlace},. */
+  /** The state of a shortcut, such as {@link #tryReduceInPlace}. */
   enum Shortcut {
     /** Nothing has changed: the runtime moves the range in the usual way. */
     DECLINED,

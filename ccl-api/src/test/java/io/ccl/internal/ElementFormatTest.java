@@ -30,6 +30,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 class ElementFormatTest {
   private static final Map<String, Ieee> LAYOUTS =
       Map.of(
+          "float8_e5m2", new Ieee(5, 2),
           "float16", new Ieee(5, 10),
           "bfloat16", new Ieee(8, 7),
           "float32", new Ieee(8, 23),
@@ -66,8 +67,11 @@ class ElementFormatTest {
     }
   }
 
+  /** Returns the types that are integers or follow IEEE 754. */
   static List<DataType<?>> all() {
-    return DataType.values();
+    return DataType.values().stream()
+        .filter(type -> type.isInteger() || LAYOUTS.containsKey(type.name()))
+        .toList();
   }
 
   static List<DataType<?>> integers() {
@@ -80,9 +84,11 @@ class ElementFormatTest {
 
   @Test
   void everyFormatHasATypeAtTheIndexOfItsCode() {
-    assertEquals(List.of(ElementFormat.values()), all().stream().map(ElementFormat::of).toList());
-    for (DataType<?> type : all()) {
-      assertEquals(type, all().get(type.code()));
+    assertEquals(
+        List.of(ElementFormat.values()),
+        DataType.values().stream().map(ElementFormat::of).toList());
+    for (DataType<?> type : DataType.values()) {
+      assertEquals(type, DataType.values().get(type.code()));
       assertEquals(ElementFormat.of(type).name().toLowerCase(Locale.ROOT), type.name());
     }
   }

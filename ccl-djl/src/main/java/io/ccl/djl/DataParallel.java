@@ -14,6 +14,7 @@ import io.ccl.Communicator;
 import io.ccl.Compressor;
 import io.ccl.GradientReducer;
 import io.ccl.MismatchException;
+import io.ccl.PowerSgd;
 import io.ccl.ReduceOp;
 import java.io.IOException;
 import java.util.Collections;
@@ -21,6 +22,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,7 +52,7 @@ public final class DataParallel implements AutoCloseable {
   private static final long SEED_STRIDE = 0x9e3779b97f4a7c15L;
 
   private final Trainer trainer;
-  private final @Nullable Compressor compressor;
+  private final Gradients.Compression compression;
   private final long seed;
   private final Replica replica;
   private final RunningStatistics statistics;
@@ -66,11 +68,11 @@ public final class DataParallel implements AutoCloseable {
   private DataParallel(Builder plan) {
     this.world = plan.world;
     this.trainer = plan.trainer;
-    this.compressor = plan.compressor;
     this.seed = plan.seed;
     this.replica = new Replica(trainer);
     this.statistics = new RunningStatistics(replica);
     this.gradients = new Gradients(trainer, replica);
+    this.compression = plan.compression.apply(gradients);
     this.trainingSums = new MetricSums(trainer.getEvaluators());
   }
 
@@ -251,7 +253,7 @@ public final class DataParallel implements AutoCloseable {
     ownSamples = 0;
     stepsWhenFitReturned = -1;
     synchronizeState();
-    reducer = gradients.newReducer(world, compressor);
+    reducer = gradients.newReducer(world, compression);
   }
 
   /** Returns how many steps have updated the model. It needs no peer. */
@@ -361,7 +363,7 @@ public final class DataParallel implements AutoCloseable {
   public static final class Builder {
     private final Communicator world;
     private final Trainer trainer;
-    private @Nullable Compressor compressor;
+    private Function<Gradients, Gradients.Compression> compression = _ -> (_, _) -> {};
     private long seed;
 
     private Builder(Communicator world, Trainer trainer) {
@@ -371,7 +373,26 @@ public final class DataParallel implements AutoCloseable {
 
     /** Compresses the gradients. What a step holds back, a later step sends. */
     public Builder compression(Compressor compressor) {
-      this.compressor = Objects.requireNonNull(compressor, "compressor");
+      Objects.requireNonNull(compressor, "compressor");
+      this.compression =
+          _ -> (builder, residual) -> builder.compression(compressor, residual.get());
+      return this;
+    }
+
+    /**
+     * Compresses the gradients with {@link PowerSgd}, instead of a compressor. Keep the object that
+     * the function returns to save and restore its state.
+     *
+     * @param settings completes a builder that has the parameters' shapes, as {@code
+     *     PowerSgd.Builder::build} does
+     */
+    public Builder powerSgd(Function<? super PowerSgd.Builder, PowerSgd> settings) {
+      Objects.requireNonNull(settings, "settings");
+      this.compression =
+          gradients -> {
+            PowerSgd powerSgd = settings.apply(PowerSgd.builder(gradients.shapes()));
+            return (builder, residual) -> builder.compression(powerSgd, residual.get());
+          };
       return this;
     }
 

@@ -6,7 +6,6 @@ import ai.djl.nn.Parameter;
 import ai.djl.training.GradientCollector;
 import ai.djl.training.Trainer;
 import io.ccl.Communicator;
-import io.ccl.Compressor;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
 import io.ccl.GradientReducer;
@@ -14,7 +13,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
 
 /** The gradients of a model's trainable parameters, in the engine's own memory. */
 final class Gradients implements AutoCloseable {
@@ -23,6 +22,11 @@ final class Gradients implements AutoCloseable {
 
   /** The handle keeps the memory from being freed while the reducer may use it. */
   private record Gradient(NDArray handle, MemorySegment memory) {}
+
+  /** Sets a new reducer's compression, if there is any. */
+  interface Compression {
+    void configure(GradientReducer.Builder builder, Supplier<DeviceBuffer<?>> newResidual);
+  }
 
   private final Replica replica;
   private final List<Parameter> trainable;
@@ -41,18 +45,20 @@ final class Gradients implements AutoCloseable {
   }
 
   /** Clears the gradients, and returns a new reducer of them. All ranks call it. */
-  GradientReducer newReducer(Communicator world, @Nullable Compressor compressor) {
+  GradientReducer newReducer(Communicator world, Compression compression) {
     for (int index = 0; index < gradients.size(); index++) {
       refresh(index);
       gradients.get(index).memory().fill((byte) 0);
     }
     GradientReducer.Builder builder = GradientReducer.builder(world, buffers(type)).weighted();
-    if (compressor != null) {
-      long bytes = gradients.stream().mapToLong(gradient -> gradient.memory().byteSize()).sum();
-      MemorySegment residual = Arena.ofAuto().allocate(bytes, Double.BYTES);
-      builder.compression(compressor, DeviceBuffer.wrap(type, residual));
-    }
+    long bytes = gradients.stream().mapToLong(gradient -> gradient.memory().byteSize()).sum();
+    compression.configure(
+        builder, () -> DeviceBuffer.wrap(type, Arena.ofAuto().allocate(bytes, Double.BYTES)));
     return builder.build();
+  }
+
+  List<long[]> shapes() {
+    return trainable.stream().map(parameter -> parameter.getArray().getShape().getShape()).toList();
   }
 
   /** Marks all gradients after a backward pass, which may have moved them. */

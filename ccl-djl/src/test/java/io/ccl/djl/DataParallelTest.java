@@ -135,8 +135,9 @@ class DataParallelTest {
         });
   }
 
-  @Test
-  void compressionChangesTheWeightsButStillLearns() throws Exception {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void compressionChangesTheWeightsButStillLearns(boolean lowRank) throws Exception {
     double[] exact;
     try (TinyModel oracle = trainedAlone(4)) {
       exact = oracle.parameters();
@@ -146,8 +147,11 @@ class DataParallelTest {
         world -> {
           try (TinyModel own = new TinyModel(world.rank(), false);
               DataParallel parallel =
-                  DataParallel.builder(world, own.trainer)
-                      .compression(Compressor.topK(0.25))
+                  (lowRank
+                          ? DataParallel.builder(world, own.trainer)
+                              .powerSgd(settings -> settings.matrixRank(1).build())
+                          : DataParallel.builder(world, own.trainer)
+                              .compression(Compressor.topK(0.25)))
                       .build()) {
             double before = parallel.evaluate(own.data(), BATCH).get("loss");
             double after = parallel.fit(4, BATCH, own.data(), own.data()).get("validate_loss");

@@ -16,6 +16,7 @@ import io.ccl.testkit.world.LifecycleRules;
 import io.ccl.testkit.world.MessageRules;
 import io.ccl.testkit.world.MessagingRules;
 import io.ccl.testkit.world.ObjectRules;
+import io.ccl.testkit.world.OptionalTypeRules;
 import io.ccl.testkit.world.ReconfigurationRules;
 import java.util.List;
 import java.util.stream.Stream;
@@ -33,6 +34,7 @@ final class Rules {
               NativeRules.all(),
               CollectiveRules.all(),
               LayoutRules.all(),
+              OptionalTypeRules.all(),
               ObjectRules.all(),
               GradientRules.all(),
               MessageRules.all(),

@@ -45,6 +45,11 @@ final class AeronRankBackend implements RankBackend {
   }
 
   @Override
+  public boolean supports(DataType<?> type) {
+    return true;
+  }
+
+  @Override
   public RankTransport connect(Group group) {
     for (int rank = 0; kind == MediaType.IPC && rank < group.size(); rank++) {
       if (group.host(rank) != group.host(0)) {

@@ -64,7 +64,15 @@ class ProcessesTest {
     try (Stream<Path> left = Files.walk(shm)) {
       assertEquals(
           List.of(),
-          left.filter(Files::isRegularFile).filter(f -> f.toFile().length() > 0).toList());
+          left.filter(Files::isRegularFile)
+              .filter(f -> f.toFile().length() > 0)
+              // Newcomers find an IPC driver by these files, which hold no messages.
+              .filter(
+                  f ->
+                      !(backend.equals("aeron-ipc")
+                          && List.of("cnc.dat", "loss-report.dat")
+                              .contains(f.getFileName().toString())))
+              .toList());
     }
     Ccl.run(2, next, world -> Sums.check(world, 10));
     assertEquals(List.of(), list());

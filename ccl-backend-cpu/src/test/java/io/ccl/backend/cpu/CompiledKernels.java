@@ -42,7 +42,7 @@ final class CompiledKernels {
   }
 
   public static void main(String[] arguments) {
-    for (DataType<?> type : DataType.values()) {
+    for (DataType<?> type : DataType.values().subList(0, DataType.FLOAT64.code() + 1)) {
       CompiledKernels offHeap = new CompiledKernels(type, Arena.ofAuto().allocate(BYTES));
       ReduceOp.values().stream().filter(op -> op.supports(type)).forEach(offHeap::check);
       if (type.isFloatingPoint()) {

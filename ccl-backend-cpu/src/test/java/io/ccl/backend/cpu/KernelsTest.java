@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.FieldSource;
 /** Checks the tile, scalar and vector kernels against the oracle, bit for bit. */
 class KernelsTest {
   static final List<Subject> SUBJECTS =
-      DataType.values().stream()
+      DataType.values().subList(0, DataType.FLOAT64.code() + 1).stream()
           .flatMap(type -> Stream.of(Kernels.values()).map(kernels -> new Subject(type, kernels)))
           .toList();
   static final List<Subject> SIXTEEN_BIT_FLOATS =

@@ -33,6 +33,11 @@ final class TcpRankBackend implements RankBackend {
   }
 
   @Override
+  public boolean supports(DataType<?> type) {
+    return true;
+  }
+
+  @Override
   public RankTransport connect(Group group) {
     ConnectionManager opened = manager();
     GroupKeys keys = new GroupKeys(group.secret());

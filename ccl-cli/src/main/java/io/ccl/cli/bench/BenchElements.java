@@ -9,9 +9,13 @@ import io.ccl.DataType;
 import io.ccl.DataType.BFloat16;
 import io.ccl.DataType.Float16;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 
 /** Elements of any type, as their bits in a {@code long}. */
 final class BenchElements {
+  /** The types that benchmarks can fill and check: integers, and floats of 16 bits or more. */
+  static final List<DataType<?>> TYPES = DataType.values().subList(0, DataType.FLOAT64.code() + 1);
+
   private BenchElements() {}
 
   /** Returns the bits of the floating-point element nearest to a value. */

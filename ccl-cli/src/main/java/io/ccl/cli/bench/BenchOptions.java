@@ -127,7 +127,7 @@ final class BenchOptions {
         several("operator", ops, ReduceOp.values(), Map.of("prod", ReduceOp.PRODUCT));
     List<Integer> roots = roots();
     List<Workload<?>> workloads = new ArrayList<>();
-    for (DataType<?> type : several("type", types, DataType.values(), TYPE_ALIASES)) {
+    for (DataType<?> type : several("type", types, BenchElements.TYPES, TYPE_ALIASES)) {
       for (ReduceOp op : kind.reduces() ? operators : List.of(ReduceOp.SUM)) {
         if (kind.accepts(op, type)) {
           roots.forEach(each -> workloads.add(new Workload<>(kind, type, op, each)));

@@ -18,7 +18,7 @@ final class ProfilePollution {
 
   static void everything(Communicator world) {
     for (int pass = 0; pass < PASSES; pass++) {
-      for (DataType<?> type : DataType.values()) {
+      for (DataType<?> type : BenchElements.TYPES) {
         for (BufferSource memory : BufferSource.values()) {
           everyOperator(world, type, memory);
         }

@@ -36,7 +36,7 @@ class BenchOracleTest {
         world -> {
           for (BenchOperation operation :
               List.of(BenchOperation.ALL_REDUCE, BenchOperation.EXCLUSIVE_SCAN)) {
-            for (DataType<?> type : DataType.values()) {
+            for (DataType<?> type : BenchElements.TYPES) {
               for (ReduceOp op : ReduceOp.values()) {
                 if (operation.accepts(op, type)) {
                   Workload<?> workload = new Workload<>(operation, type, op, 0);

@@ -6,6 +6,8 @@ import io.ccl.internal.Buffer;
 import io.ccl.internal.Operation;
 import io.ccl.runtime.trace.CallSignature;
 import io.ccl.spi.Collective;
+import java.util.List;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -73,6 +75,16 @@ public interface CallScope {
 
   /** Begins, runs and ends a planned collective with equal blocks, as the ordinary call does. */
   void runAsCall(PlannedCollective planned);
+
+  /** Returns the number of each rank's host. */
+  List<Integer> hosts();
+
+  /**
+   * Sets or removes work that collectives do while they wait. It does a small piece at a time, and
+   * returns false if none is left. It may {@link #copy}, and so never runs on a device backend,
+   * where a copy could wait for the collective.
+   */
+  void whileWaiting(@Nullable BooleanSupplier work);
 
   /** Copies between disjoint ranges of one type, on the host or the device. */
   void copy(Buffer<?> target, long targetOffset, Buffer<?> source, long sourceOffset, long count);

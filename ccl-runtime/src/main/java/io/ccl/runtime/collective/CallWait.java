@@ -10,7 +10,9 @@ import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** What a collective does while it waits for a peer: back off, move messages, check for failure. */
 final class CallWait {
@@ -19,6 +21,9 @@ final class CallWait {
   private static final long UNEXPECTED_POLL_NANOS = 100_000;
 
   private static final int NOBODY = -1;
+
+  /** See {@link CallScope#whileWaiting}. */
+  @Nullable BooleanSupplier otherWork;
 
   private final Membership membership;
   private final RankTransport transport;
@@ -68,7 +73,7 @@ final class CallWait {
   /** Waits a moment, and returns whether it is time to call {@link #stalled}. */
   boolean idle() {
     transport.flush(Lane.COLLECTIVE);
-    return !backoff.spin() && rest();
+    return (otherWork == null || !otherWork.getAsBoolean()) && !backoff.spin() && rest();
   }
 
   private boolean rest() {

@@ -22,6 +22,7 @@ import io.ccl.spi.RankDevice;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -384,6 +385,16 @@ public final class Collectives implements CallScope {
       long outIndex) {
     stamp = Stamps.mix(stamp, part.fingerprint());
     runPlan(part, in, inIndex, out, outIndex);
+  }
+
+  @Override
+  public List<Integer> hosts() {
+    return context.planner().topology().hosts();
+  }
+
+  @Override
+  public void whileWaiting(@Nullable BooleanSupplier work) {
+    wait.otherWork = memory.isHost() ? work : null;
   }
 
   @Override

@@ -112,11 +112,11 @@ final class PlanCache {
     long key =
         count
             + ((long)
-                    ((collective.ordinal() << 8)
+                    ((collective.ordinal() << 9)
                         | (type.code() << 4)
                         | (op == null ? 0 : op.code()))
                 << 32)
-            + ((long) root << 44);
+            + ((long) root << 45);
     for (long each : counts) {
       key = Stamps.mix(key, each);
     }

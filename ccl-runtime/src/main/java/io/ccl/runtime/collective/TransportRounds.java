@@ -1,5 +1,7 @@
 package io.ccl.runtime.collective;
 
+import static io.ccl.spi.RankTransport.GRANULE;
+
 import io.ccl.algorithms.schedule.Round;
 import io.ccl.algorithms.schedule.Step;
 import io.ccl.internal.CallCounters;
@@ -13,6 +15,7 @@ import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -44,6 +47,8 @@ final class TransportRounds implements FragmentSink {
   private final ZeroCopySteps zeroCopy;
   private final ScratchBuffer spill;
   private final long[] sent;
+  // Joins the halves of a complex128 element, which a transport may deliver apart.
+  private final HostMemory splitElement = HostMemory.of(MemorySegment.ofArray(new long[2]));
 
   // The receive in progress, for the sink.
   private @Nullable Step receiving;
@@ -182,7 +187,10 @@ final class TransportRounds implements FragmentSink {
         uncopied = false;
       }
       if (next < receives.length) {
-        writable = unsent == 0 || !round.overwritesSend() ? NEVER : sameRange ? sent[0] : 0;
+        writable =
+            unsent == 0 || !round.overwritesSend()
+                ? NEVER
+                : sameRange ? areas.bytes(areas.count(sent[0])) : 0;
         long taken = receive(receives[next]);
         received += taken;
         moved += taken;
@@ -255,23 +263,40 @@ final class TransportRounds implements FragmentSink {
       return 0;
     }
     try {
-      return apply(step, expected, memory, offset, bytes);
+      return areas.bytes(1) <= GRANULE
+          ? apply(step, expected, received, memory, offset, bytes)
+          : applyWide(step, expected, memory, offset, bytes);
     } catch (IllegalStateException e) {
       lentMemoryClosed = ClosedArenas.isClosed(memory);
       throw e;
     }
   }
 
+  /** Takes whole elements of two granules, or else one granule of an element. */
+  private long applyWide(Step step, long expected, HostMemory memory, long offset, long bytes) {
+    long held = received & GRANULE;
+    if (held == 0 && bytes > GRANULE) {
+      return apply(step, expected, received, memory, offset, bytes & ~GRANULE);
+    }
+    MemorySegment.copy(memory.segment(), offset, splitElement.segment(), held, GRANULE);
+    if (held != 0) {
+      apply(step, expected, received - GRANULE, splitElement, 0, 2L * GRANULE);
+    }
+    return GRANULE;
+  }
+
+  /** Takes whole elements that belong {@code at} bytes into the step, and returns their bytes. */
   @SuppressWarnings("NullAway") // The kernels are bound.
-  private long apply(Step step, long expected, HostMemory memory, long offset, long bytes) {
-    if (received >= writable || spilledFrom != NEVER) {
+  private long apply(
+      Step step, long expected, long at, HostMemory memory, long offset, long bytes) {
+    if (at >= writable || spilledFrom != NEVER) {
       // Waiting for the send instead could deadlock, since the peer may be waiting likewise.
-      spilledFrom = Math.min(spilledFrom, received);
-      kernels.copy(spill.atLeast(expected), received, memory, offset, areas.count(bytes));
+      spilledFrom = Math.min(spilledFrom, at);
+      kernels.copy(spill.atLeast(expected), at, memory, offset, areas.count(bytes));
       return bytes;
     }
-    long taken = Math.min(bytes, writable - received);
-    areas.applyReceived(step, kernels, received, memory, offset, areas.count(taken));
+    long taken = Math.min(bytes, writable - at);
+    areas.applyReceived(step, kernels, at, memory, offset, areas.count(taken));
     launches += step.kind() == Step.Kind.RECEIVE ? 0 : 1;
     return taken;
   }

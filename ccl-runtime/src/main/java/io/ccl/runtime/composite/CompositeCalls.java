@@ -13,7 +13,7 @@ public final class CompositeCalls {
   private final LocatingAllReduce locating;
   private final BucketedCalls bucketed;
   private final ShardedAllReduce sharded;
-  private final CompressedAllReduce compressed;
+  private final CompressedCalls compressed;
 
   public CompositeCalls(CallScope scope) {
     Signatures signatures = new Signatures(scope);
@@ -22,7 +22,7 @@ public final class CompositeCalls {
     this.locating = new LocatingAllReduce(scope, signatures);
     this.bucketed = new BucketedCalls(scope, signatures);
     this.sharded = new ShardedAllReduce(scope, signatures);
-    this.compressed = new CompressedAllReduce(scope, signatures);
+    this.compressed = new CompressedCalls(scope, signatures);
   }
 
   /** Returns the call's result, or null if it has none. Its buffers are checked and pinned. */
@@ -35,7 +35,8 @@ public final class CompositeCalls {
       case WITH_LOCATION -> locating.run(call.in, call.out, call.op);
       case BUCKETED -> bucketed.run(call.list, call.op, call.root);
       case SHARDED -> sharded.run(call.out, call.op, call.step);
-      case COMPRESSED -> compressed.run(call.list, call.op, call.compressor, call.out);
+      case COMPRESSED -> compressed.allReduce(call.list, call.op, call.compressor, call.out);
+      case COMPRESSED_SHARDS -> compressed.run(call);
       default -> {
         return runForResult(call);
       }

@@ -1,7 +1,9 @@
 package io.ccl.runtime.composite;
 
 import io.ccl.Compressor;
+import io.ccl.internal.FloatCodec;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A frame is what a rank sends for one block, little-endian. NaNs and infinities are listed before
@@ -30,9 +32,14 @@ public final class CompressedFrames {
    * Writes a tile's frame, and replaces the tile's values with the new residual.
    *
    * @param finite whether all the values are finite
+   * @param alone the tile as the only block, if the codec is to survey that first
    */
   static void encode(
-      CompressionTile tile, boolean finite, Compressor.Codec codec, ByteBuffer frame) {
+      CompressionTile tile,
+      boolean finite,
+      Compressor.@Nullable Values alone,
+      Compressor.Codec codec,
+      ByteBuffer frame) {
     int header = frame.position();
     frame.putInt(0);
     for (int i = 0; !finite && i < tile.count; i++) {
@@ -44,13 +51,10 @@ public final class CompressedFrames {
     }
     int start = frame.position();
     frame.putInt(header, (start - header - Integer.BYTES) / ENTRY_BYTES);
-    codec.encode(tile, frame.limit(start + codec.maxPayloadBytes(tile.count)));
-    int end = frame.position();
-    // The residual is the values minus what the payload decodes to.
-    tile.sign = -1;
-    codec.decode(frame.position(start).limit(end), tile);
-    tile.sign = 1;
-    frame.limit(end).position(end);
+    if (alone != null) {
+      codec.survey(alone);
+    }
+    tile.encodeAndSubtract(codec, frame.limit(start + codec.maxPayloadBytes(tile.count)));
     // Where a NaN or an infinity was sent, the old residual is kept, if it is finite.
     for (int at = header + Integer.BYTES; at < start; at += ENTRY_BYTES) {
       int index = frame.getChar(at);
@@ -81,6 +85,10 @@ public final class CompressedFrames {
       sum.add(index, kind * Double.POSITIVE_INFINITY);
       previous = index;
     }
-    codec.decode(frame, sum);
+    if (codec instanceof FloatCodec direct && sum instanceof FloatTile tile) {
+      tile.addPayload(direct, frame);
+    } else {
+      codec.decode(frame, sum);
+    }
   }
 }

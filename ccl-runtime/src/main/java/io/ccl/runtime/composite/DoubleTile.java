@@ -34,10 +34,26 @@ final class DoubleTile extends CompressionTile {
   }
 
   @Override
+  public void get(int from, double[] target, int offset, int length) {
+    System.arraycopy(
+        values, Objects.checkFromIndexSize(from, length, count), target, offset, length);
+  }
+
+  @Override
+  void takeInput() {}
+
+  @Override
   boolean addResidual() {
-    boolean finite = true;
     for (int i = 0; i < count; i++) {
       values[i] += stagedResidual[i];
+    }
+    return allFinite();
+  }
+
+  @Override
+  boolean allFinite() {
+    boolean finite = true;
+    for (int i = 0; i < count; i++) {
       finite &= Double.isFinite(values[i]);
     }
     return finite;
@@ -58,9 +74,8 @@ final class DoubleTile extends CompressionTile {
     for (int i = 0; i < count; i++) {
       double value = values[i];
       if (!Double.isFinite(value)) {
-        value = Double.isNaN(value) ? 0 : Math.copySign(Double.MAX_VALUE, value);
+        values[i] = Double.isNaN(value) ? 0 : Math.copySign(Double.MAX_VALUE, value);
       }
-      stagedResidual[i] = value;
     }
   }
 

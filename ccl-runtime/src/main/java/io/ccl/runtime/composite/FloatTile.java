@@ -1,25 +1,31 @@
 package io.ccl.runtime.composite;
 
+import io.ccl.Compressor;
 import io.ccl.DataType;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.ElementFormat;
+import io.ccl.internal.FloatBits;
+import io.ccl.internal.FloatCodec;
+import io.ccl.internal.SearchableBlock;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Objects;
 
 /**
  * A tile of float32, or of a small float that is widened on the way in and rounded on the way out.
  */
-final class FloatTile extends CompressionTile {
-  private static final int EXPONENT = 0x7f800000;
-  private static final int EXPONENT_UNIT = 0x00800000;
-
+final class FloatTile extends CompressionTile implements SearchableBlock {
   private final Staging dataStaging;
   private final Staging residualStaging;
   private final boolean small;
   private final float maxFinite;
   private final float[] values;
   private final float[] stagedResidual;
+  private final FloatBits bits = new FloatBits();
+
+  /** False if no value is NaN, and, for a residual, none is infinite. It saves a pass to check. */
+  private boolean unchecked;
 
   FloatTile(DataType<?> type, int capacity) {
     this(new Staging(type, capacity), new Staging(type, capacity));
@@ -43,11 +49,82 @@ final class FloatTile extends CompressionTile {
   @Override
   public void add(int index, double value) {
     values[Objects.checkIndex(index, count)] += sign * (float) value;
+    unchecked |= !Float.isFinite(values[index]);
+  }
+
+  @Override
+  public void get(int from, float[] target, int offset, int length) {
+    System.arraycopy(
+        values, Objects.checkFromIndexSize(from, length, count), target, offset, length);
+  }
+
+  @Override
+  public void get(int from, double[] target, int offset, int length) {
+    Objects.checkFromIndexSize(from, length, count);
+    for (int i = 0; i < length; i++) {
+      target[offset + i] = values[from + i];
+    }
+  }
+
+  @Override
+  public void add(int from, float[] terms, int offset, int length) {
+    Objects.checkFromIndexSize(from, length, count);
+    float factor = sign;
+    unchecked = true;
+    // The JIT compiler vectorises a loop over two float arrays only if it has a single index.
+    if (from == offset) {
+      for (int i = from; i < from + length; i++) {
+        values[i] += factor * terms[i];
+      }
+    } else {
+      for (int i = 0; i < length; i++) {
+        values[from + i] += factor * terms[offset + i];
+      }
+    }
+  }
+
+  @Override
+  void encodeAndSubtract(Compressor.Codec codec, ByteBuffer payload) {
+    if (codec instanceof FloatCodec direct) {
+      direct.encodeAndSubtract(values, count, payload);
+    } else {
+      super.encodeAndSubtract(codec, payload);
+    }
+  }
+
+  @Override
+  public int next(int from, double least) {
+    float nearest = (float) least;
+    float bound = nearest < least ? Math.nextUp(nearest) : nearest;
+    int index =
+        VectorWarmUp.isWarm()
+            ? VectorLoops.skipBelow(values, from, count, Float.floatToRawIntBits(bound))
+            : from;
+    while (index < count && Math.abs(values[index]) < bound) {
+      index++;
+    }
+    return index;
+  }
+
+  /** Returns the array of values, for the caller to fill with a whole block of finite ones. */
+  float[] fillFinite() {
+    count = Compressor.BLOCK_ELEMENTS;
+    unchecked = false;
+    return values;
+  }
+
+  void addPayload(FloatCodec codec, ByteBuffer payload) {
+    codec.decodeAndAdd(payload, values, count);
+  }
+
+  @Override
+  void takeInput() {
+    dataStaging.widen(count);
+    unchecked = true;
   }
 
   @Override
   boolean addResidual() {
-    dataStaging.widen(count);
     residualStaging.widen(count);
     for (int i = 0; i < count; i++) {
       values[i] += stagedResidual[i];
@@ -67,7 +144,7 @@ final class FloatTile extends CompressionTile {
 
   @Override
   void stageResidual() {
-    if (small || !allFinite()) {
+    if (small || (unchecked && !allFinite())) {
       for (int i = 0; i < count; i++) {
         if (Float.isNaN(values[i])) {
           values[i] = 0;
@@ -77,15 +154,14 @@ final class FloatTile extends CompressionTile {
       }
     }
     if (small) {
-      residualStaging.narrow(values, count);
-    } else {
-      System.arraycopy(values, 0, stagedResidual, 0, count);
+      dataStaging.narrow(values, count);
     }
   }
 
   @Override
   void clear() {
     Arrays.fill(values, 0, count, 0);
+    unchecked = false;
   }
 
   @Override
@@ -97,7 +173,7 @@ final class FloatTile extends CompressionTile {
     }
     if (small) {
       dataStaging.narrow(values, count);
-    } else if (!allFinite()) {
+    } else if (unchecked && !allFinite()) {
       // Processors produce different NaN bits, but all ranks must get the same.
       for (int i = 0; i < count; i++) {
         values[i] = Float.isNaN(values[i]) ? Float.NaN : values[i];
@@ -105,16 +181,10 @@ final class FloatTile extends CompressionTile {
     }
   }
 
-  /**
-   * Branch-free, so that it is vectorised: adding 1 to the exponent carries into the sign bit only
-   * for a NaN or an infinity.
-   */
-  private boolean allFinite() {
-    int carries = 0;
-    for (int i = 0; i < count; i++) {
-      carries |= (Float.floatToRawIntBits(values[i]) & EXPONENT) + EXPONENT_UNIT;
-    }
-    return carries >= 0;
+  @Override
+  boolean allFinite() {
+    unchecked = !bits.allFinite(values, count);
+    return !unchecked;
   }
 
   /** A buffer of the data's type, and its values as floats. For float32 they are one array. */
@@ -122,25 +192,23 @@ final class FloatTile extends CompressionTile {
     final ElementFormat format;
     final float[] floats;
     final Buffer<?> buffer;
-    // A small float's bits are in the one of these that has its width. The other is empty.
-    private final byte[] bytes;
+    // The bits of 16-bit floats. It is empty for float32.
     private final short[] shorts;
 
     Staging(DataType<?> type, int capacity) {
       format = ElementFormat.of(type);
       floats = new float[capacity];
-      bytes = new byte[type.byteSize() == Byte.BYTES ? capacity : 0];
       shorts = new short[type.byteSize() == Short.BYTES ? capacity : 0];
-      MemorySegment bits =
-          bytes.length > 0 ? MemorySegment.ofArray(bytes) : MemorySegment.ofArray(shorts);
-      buffer = Buffer.wrap(type, format.isSmallFloat() ? bits : MemorySegment.ofArray(floats));
+      buffer =
+          Buffer.wrap(
+              type,
+              format.isSmallFloat()
+                  ? MemorySegment.ofArray(shorts)
+                  : MemorySegment.ofArray(floats));
     }
 
     /** Fills the floats from the buffer. Does nothing for float32. */
     void widen(int count) {
-      for (int i = 0, end = Math.min(count, bytes.length); i < end; i++) {
-        floats[i] = format.widenSmallFloat(bytes[i]);
-      }
       for (int i = 0, end = Math.min(count, shorts.length); i < end; i++) {
         floats[i] = format.widenSmallFloat(shorts[i]);
       }
@@ -148,9 +216,6 @@ final class FloatTile extends CompressionTile {
 
     /** Rounds values into the buffer of a small float. */
     void narrow(float[] values, int count) {
-      for (int i = 0, end = Math.min(count, bytes.length); i < end; i++) {
-        bytes[i] = (byte) format.narrowSmallFloat(values[i]);
-      }
       for (int i = 0, end = Math.min(count, shorts.length); i < end; i++) {
         shorts[i] = (short) format.narrowSmallFloat(values[i]);
       }

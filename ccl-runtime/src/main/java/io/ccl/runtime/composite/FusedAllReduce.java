@@ -115,7 +115,9 @@ final class FusedAllReduce implements Runnable {
 
   private boolean keepsBitsOf(Operation<?> call) {
     boolean exact =
-        !packed.type().isFloatingPoint() || call.op == ReduceOp.MIN || call.op == ReduceOp.MAX;
+        !(packed.type().isFloatingPoint() || packed.type().isComplex())
+            || call.op == ReduceOp.MIN
+            || call.op == ReduceOp.MAX;
     String alone = scope.plan(call, StepPreparation.EQUAL_BLOCKS).algorithm();
     return exact
         || (alone.equals(planned.algorithm()) && SAME_ORDER_FOR_ALL_ELEMENTS.contains(alone));

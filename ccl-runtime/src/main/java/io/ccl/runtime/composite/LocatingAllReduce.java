@@ -55,9 +55,7 @@ final class LocatingAllReduce {
     MemorySegment best = bestValues.segment();
     MemorySegment where = candidates.segment();
     for (int i = 0; i < length; i++) {
-      long mine = format.getBits(own, i);
-      long winner = format.getBits(best, i);
-      if (mine != winner && !(format.isNaN(mine) && format.isNaN(winner))) {
+      if (!format.isSame(format.getBits(own, i), format.getBits(best, i))) {
         where.setAtIndex(JAVA_LONG, i, Long.MAX_VALUE);
       }
     }

@@ -73,7 +73,7 @@ final class Signatures {
     long layout = buffers == null ? 0 : buffers.layout();
     long hash = Stamps.mix(operation.hashCode() + 31L * detail.hashCode(), opName.hashCode());
     hash =
-        Stamps.mix(Stamps.mix(hash, count ^ layout), 16L * root + (type == null ? 0 : type.code()));
+        Stamps.mix(Stamps.mix(hash, count ^ layout), 32L * root + (type == null ? 0 : type.code()));
     int first = (int) hash & (SLOTS - 1);
     int vacant = first + (evictions & (PROBES - 1));
     for (int slot = first; slot < first + PROBES; slot++) {

@@ -131,7 +131,7 @@ public final class StepPreparation {
           case WITH_LOCATION -> "allReduceWithLocation";
           case BUCKETED -> "allReduceBucketed";
           case SHARDED -> "allReduceSharded";
-          case COMPRESSED -> "allReduceCompressed";
+          case COMPRESSED, COMPRESSED_SHARDS -> call.collective.methodName() + "Compressed";
           default -> call.collective.methodName();
         };
     String detail =

@@ -87,12 +87,8 @@ public sealed class DeviceKernels permits StagedKernels, UserKernels, RecordKern
   /** Fills a range with the operator's identity. */
   public void identity(DeviceMemory target, long to, long count) {
     if (identities == null) {
-      ElementFormat format = ElementFormat.of(type);
-      long bits = format.identity(op);
       identities = MemorySegment.ofArray(new long[IDENTITY_CHUNK * type.byteSize() / Long.BYTES]);
-      for (int i = 0; i < IDENTITY_CHUNK; i++) {
-        format.setBits(identities, i, bits);
-      }
+      ElementFormat.of(type).fillIdentity(identities, op);
     }
     for (long done = 0; done < count; done += IDENTITY_CHUNK) {
       write(

@@ -24,6 +24,7 @@ public final class RankMemory {
   private final String backendName;
   private final RankDevice<?> anyDevice;
   private final boolean host;
+  private final boolean[] supported = new boolean[DataType.values().size()];
   private final Set<Allocation> allocated = ConcurrentHashMap.newKeySet();
   private final Reservations reservations = new Reservations();
   // Keeps the backend open while any thread allocates or frees.
@@ -35,10 +36,22 @@ public final class RankMemory {
     this.backendName = backendName;
     this.anyDevice = backend.device(DataType.UINT8);
     this.host = anyDevice.isHost();
+    for (DataType<?> type : DataType.values()) {
+      supported[type.code()] = backend.supports(type);
+    }
   }
 
   public <T> RankDevice<T> device(DataType<T> type) {
+    checkSupported(type);
     return backend.device(type);
+  }
+
+  private void checkSupported(DataType<?> type) {
+    if (!supported[type.code()]) {
+      throw new IllegalArgumentException(
+          "the backend %s does not support %s: use another type, or a backend that does, such as cpu or tcp"
+              .formatted(backendName, type));
+    }
   }
 
   public boolean isHost() {
@@ -51,7 +64,7 @@ public final class RankMemory {
       if (closed) {
         throw new IllegalStateException("the communicator is closed");
       }
-      RankDevice<T> device = backend.device(type);
+      RankDevice<T> device = device(type);
       Allocation allocation = Allocation.owned(device.allocate(count), it -> free(device, it));
       allocated.add(allocation);
       return new Buffer<>(type, allocation, device, count);
@@ -77,6 +90,7 @@ public final class RankMemory {
 
   /** Checks that a call on this thread may use a buffer. */
   public void check(Buffer<?> buffer, boolean written) {
+    checkSupported(buffer.type());
     buffer.checkOpen();
     buffer.checkUsable(written);
     if (!buffer.isHost() && !anyDevice.accepts(buffer.memory())) {

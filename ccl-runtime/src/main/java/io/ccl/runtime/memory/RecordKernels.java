@@ -35,14 +35,13 @@ final class RecordKernels extends DeviceKernels {
   }
 
   private MemorySegment newArray() {
-    boolean real = type.isFloatingPoint();
-    return switch (type.byteSize()) {
-      case 1 -> MemorySegment.ofArray(new byte[chunk]);
-      case 2 -> MemorySegment.ofArray(new short[chunk]);
-      case 4 ->
-          real ? MemorySegment.ofArray(new float[chunk]) : MemorySegment.ofArray(new int[chunk]);
-      default ->
-          real ? MemorySegment.ofArray(new double[chunk]) : MemorySegment.ofArray(new long[chunk]);
+    return switch (type.carrier().getName()) {
+      case "byte" -> MemorySegment.ofArray(new byte[chunk]);
+      case "short" -> MemorySegment.ofArray(new short[chunk]);
+      case "int" -> MemorySegment.ofArray(new int[chunk]);
+      case "long" -> MemorySegment.ofArray(new long[chunk]);
+      case "float" -> MemorySegment.ofArray(new float[chunk]);
+      default -> MemorySegment.ofArray(new double[chunk]);
     };
   }
 

@@ -40,6 +40,7 @@ class ShrinkTest {
     }
   }
 
+  @SuppressWarnings("ReachabilityFenceUsage") // Only the passing case needs the fence.
   @Test
   void aClosedMembershipDoesNotKeepItsSuccessorsInMemory() throws Exception {
     try (ControlRanks ranks = ControlRanks.start(Mode.THREADS, 1)) {

@@ -3,6 +3,7 @@ package io.ccl.testkit.calls;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
 import io.ccl.spi.Collective;
+import io.ccl.testkit.data.ElementBits;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -69,7 +70,7 @@ public record TestOperation(Collective collective, DataType<?> type, ReduceOp op
     List<TestOperation> all = new ArrayList<>();
     for (Collective collective : Collective.values()) {
       for (ReduceOp op : Stream.concat(BUILT_IN.stream(), USER_DEFINED.stream()).toList()) {
-        DataType.values().forEach(type -> all.add(new TestOperation(collective, type, op)));
+        ElementBits.TYPES.forEach(type -> all.add(new TestOperation(collective, type, op)));
       }
     }
     return all.stream().filter(TestOperation::isLegal).toList();

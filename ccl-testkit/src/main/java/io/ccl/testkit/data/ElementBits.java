@@ -7,11 +7,17 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
 import io.ccl.DataType;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 
 /**
- * Reads, writes and converts elements of any type as their bits, zero-extended to a {@code long}.
+ * Reads, writes and converts elements of the {@link #TYPES} as their bits, zero-extended to a
+ * {@code long}.
  */
 public final class ElementBits {
+  /** The types that every backend has. {@link OptionalTypes} covers the rest. */
+  public static final List<DataType<?>> TYPES =
+      DataType.values().subList(0, DataType.FLOAT64.code() + 1);
+
   private ElementBits() {}
 
   public static long get(DataType<?> type, MemorySegment segment, long index) {

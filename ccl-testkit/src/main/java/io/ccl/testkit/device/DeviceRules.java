@@ -16,6 +16,7 @@ import io.ccl.spi.RankDevice;
 import io.ccl.testkit.calls.TestOperation;
 import io.ccl.testkit.data.ElementBits;
 import io.ccl.testkit.data.GuardedBuffer;
+import io.ccl.testkit.data.OptionalTypes;
 import io.ccl.testkit.data.Values;
 import io.ccl.testkit.harness.Allocations;
 import io.ccl.testkit.harness.BareBackend;
@@ -31,7 +32,7 @@ import org.opentest4j.TestAbortedException;
  * The rules for devices. Each relies only on those before it, so the first failure is the cause.
  */
 public final class DeviceRules {
-  private static final List<DataType<?>> ALL_TYPES = DataType.values();
+  private static final List<DataType<?>> ALL_TYPES = ElementBits.TYPES;
   private static final List<DataType<?>> FLOATS =
       ALL_TYPES.stream().filter(DataType::isFloatingPoint).toList();
   private static final List<DataType<?>> INTEGERS =
@@ -122,7 +123,26 @@ public final class DeviceRules {
         new Rule(
             "D16",
             "Lack of room is a CclException, and the device stays usable",
-            DeviceRules::survivesOutOfMemory));
+            DeviceRules::survivesOutOfMemory),
+        new Rule(
+            "D17",
+            "The optional types that it supports have their own arithmetic",
+            DeviceRules::optionalTypes));
+  }
+
+  private static void optionalTypes(RuleRunner runner) {
+    onBackend(
+        runner,
+        backend -> {
+          for (DataType<?> type : ALL_TYPES) {
+            assertTrue(backend.supports(type), "supports is false for " + type);
+          }
+          for (DataType<?> type : OptionalTypes.ALL) {
+            if (backend.supports(type)) {
+              OptionalTypeChecker.check(backend, type, runner.profile().seed());
+            }
+          }
+        });
   }
 
   private static void hasDeviceForEachType(RuleRunner runner) {
@@ -131,7 +151,7 @@ public final class DeviceRules {
         backend -> {
           try (Allocations allocations = new Allocations(backend)) {
             DeviceMemory bytes = allocations.memory(backend.device(DataType.INT8), 64);
-            for (DataType<?> type : DataType.values()) {
+            for (DataType<?> type : ElementBits.TYPES) {
               RankDevice<?> device = backend.device(type);
               assertSame(type, device.type(), "the type of the device");
               assertEquals(
@@ -153,7 +173,7 @@ public final class DeviceRules {
     onBackend(
         runner,
         backend -> {
-          for (DataType<?> type : DataType.values()) {
+          for (DataType<?> type : ElementBits.TYPES) {
             RankDevice<?> device = backend.device(type);
             device.free(device.allocate(0));
             // Each size twice, because a pooling allocator might reuse the memory without zeroing

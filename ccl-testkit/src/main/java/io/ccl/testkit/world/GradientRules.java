@@ -4,11 +4,16 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import io.ccl.Communicator;
+import io.ccl.Compressor;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
+import io.ccl.Dispatch;
+import io.ccl.ExpertRouter;
 import io.ccl.GradientReducer;
+import io.ccl.ReduceOp;
 import io.ccl.testkit.harness.Rule;
 import io.ccl.testkit.harness.RuleRunner;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.IntToDoubleFunction;
@@ -27,7 +32,9 @@ public final class GradientRules {
         new Rule(
             "G2",
             "A weighted reducer averages over samples, and takes what is unused as zeros",
-            GradientRules::weighted));
+            GradientRules::weighted),
+        new Rule("G3", "Both phases of an all-reduce can be compressed", GradientRules::bothPhases),
+        new Rule("G4", "Rows reach their experts and come home weighted", GradientRules::experts));
   }
 
   private static void broadcast(RuleRunner runner) {
@@ -66,6 +73,54 @@ public final class GradientRules {
                         .sum(),
                 1e-9);
           }
+        });
+  }
+
+  private static void bothPhases(RuleRunner runner) {
+    withBuffers(
+        runner,
+        (world, buffers) -> {
+          DeviceBuffer<Double> data = buffers.get(2);
+          try (DeviceBuffer<Double> residual = world.allocate(DataType.FLOAT64, data.count())) {
+            world.allReduceCompressed(
+                data, ReduceOp.SUM, Compressor.bothPhases(Compressor.int8()), residual);
+            world.checkReplicas(List.of(data));
+            world.allReduce(residual, ReduceOp.SUM);
+            double[] held = new double[(int) data.count()];
+            residual.read(held);
+            IntToDoubleFunction sum =
+                i -> IntStream.range(0, world.size()).mapToDouble(rank -> value(rank, 2, i)).sum();
+            expect(data, i -> sum.applyAsDouble(i) - held[i], 1e-9);
+            expect(data, sum, 2 * sum.applyAsDouble(96) / 127);
+          }
+        });
+  }
+
+  /** Each rank has one expert, which multiplies by its number plus 1. Each row goes to two. */
+  private static void experts(RuleRunner runner) {
+    int width = 30;
+    withBuffers(
+        runner,
+        (world, buffers) -> {
+          DeviceBuffer<Double> rows = buffers.get(3);
+          int[] experts =
+              IntStream.range(0, 2 * COUNTS[3] / width).map(i -> i % world.size()).toArray();
+          float[] weights = new float[experts.length];
+          Arrays.fill(weights, 0.5f);
+          try (ExpertRouter router = ExpertRouter.open(world, world.size(), width);
+              Dispatch<Double> routed = router.dispatch(rows, experts, weights)) {
+            double[] arrived = new double[(int) routed.rows().count()];
+            routed.rows().read(arrived);
+            routed.rows().write(array(routed.rows(), i -> arrived[i] * (world.rank() + 1)));
+            routed.combine(routed.rows(), rows);
+          }
+          expect(
+              rows,
+              i ->
+                  value(world.rank(), 3, i)
+                      * (experts[i / width * 2] + experts[i / width * 2 + 1] + 2)
+                      / 2,
+              0);
         });
   }
 

@@ -52,6 +52,11 @@ record WrappedBackend(Backend inner, BiFunction<RankContext, RankTransport, Rank
       }
 
       @Override
+      public boolean supports(DataType<?> type) {
+        return opened.supports(type);
+      }
+
+      @Override
       public RankTransport connect(Group group) {
         return wrapper.apply(context, opened.connect(group));
       }

@@ -62,7 +62,7 @@ class OracleTest {
 
   @Test
   void onlyRoughDataDependsOnOrder() {
-    for (DataType<?> type : DataType.values()) {
+    for (DataType<?> type : ElementBits.TYPES) {
       for (ReduceOp op : List.of(SUM, PRODUCT, AVG)) {
         assertFalse(dependsOnOrder(new Data(type, op, Values.EXACT, 64, 1)), type + " " + op);
         assertFalse(dependsOnOrder(new Data(type, op, Values.SPECIAL, 64, 1)), type + " " + op);

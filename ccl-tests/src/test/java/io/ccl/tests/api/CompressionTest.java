@@ -38,6 +38,10 @@ class CompressionTest {
         Compressor.float16(),
         Compressor.bfloat16(),
         Compressor.int8(),
+        Compressor.int4(),
+        Compressor.float8(),
+        Compressor.bothPhases(Compressor.int8()),
+        Compressor.bothPhases(Compressor.topK(0.3)),
         new SignCompressor());
   }
 
@@ -95,7 +99,7 @@ class CompressionTest {
           step(world, data, Compressor.float16(), residual);
           assertArrayEquals(new float[] {65504, -65504}, data);
           assertArrayEquals(new float[] {1e6f - 65504, 65504 - 1e6f}, residual);
-          for (Compressor compressor : compressors().subList(0, 6)) {
+          for (Compressor compressor : compressors().subList(0, 10)) {
             for (float extreme :
                 new float[] {Float.MAX_VALUE, Float.MIN_VALUE, 200 * Float.MIN_VALUE}) {
               float[] values = {extreme, -extreme};
@@ -135,13 +139,15 @@ class CompressionTest {
         1,
         world -> {
           for (IntToDoubleFunction shape : shapes) {
-            for (int count : new int[] {100, 200_001}) {
+            // The longest is more than top-k can select from in one pass.
+            for (int count : new int[] {100, 200_001, 600_000}) {
+              double ratio = count < 600_000 ? 0.07 : 0.5;
               double[] data = IntStream.range(0, count).mapToDouble(shape).toArray();
-              double[] expected = Numbers.topK(data, 0.07);
+              double[] expected = Numbers.topK(data, ratio);
               world.allReduceCompressed(
                   DeviceBuffer.wrap(data),
                   SUM,
-                  Compressor.topK(0.07),
+                  Compressor.topK(ratio),
                   DeviceBuffer.wrap(new double[count]));
               assertArrayEquals(expected, data);
             }
@@ -212,6 +218,57 @@ class CompressionTest {
           step(world, ramp(100_000), Compressor.topK(0.01), new float[100_000]);
           long compressed = world.lastStats().bytesSent();
           assertTrue(compressed >= 6000 && compressed <= plain / 40, compressed + " of " + plain);
+        });
+  }
+
+  @Test
+  void int8InBothPhasesSendsUnderThreeTenthsOfTheBytesOnSixteenRanks() {
+    ThreadRanks.run(
+        16,
+        world -> {
+          int count = 1 << 17;
+          world.allReduce(ramp(count), SUM);
+          long plain = world.allReduce(world.lastStats().bytesSent(), ReduceOp.MIN);
+          step(world, ramp(count), Compressor.bothPhases(Compressor.int8()), new float[count]);
+          long compressed = world.lastStats().bytesSent();
+          assertTrue(
+              compressed > plain / 5 && compressed < 0.3 * plain, compressed + " of " + plain);
+        });
+  }
+
+  @ParameterizedTest
+  @MethodSource("compressors")
+  void deliveredSumsPlusResidualsEqualTheInputs(Compressor compressor) {
+    ThreadRanks.run(
+        3,
+        world -> {
+          Random random = new Random(world.rank());
+          float[] residual = new float[9001];
+          double[] undelivered = new double[residual.length];
+          for (int step = 0; step < 5; step++) {
+            float[] data = new float[residual.length];
+            for (int i = 0; i < data.length; i++) {
+              data[i] = (float) random.nextGaussian();
+              undelivered[i] += data[i];
+            }
+            step(world, data, compressor, residual);
+            Arrays.setAll(undelivered, i -> undelivered[i] - (world.rank() == 0 ? data[i] : 0));
+          }
+          Arrays.setAll(undelivered, i -> undelivered[i] - residual[i]);
+          world.allReduce(undelivered, SUM);
+          assertArrayEquals(new double[residual.length], undelivered, 1e-4);
+        });
+  }
+
+  @Test
+  void shardedCallsRunInSeveralRounds() {
+    ThreadRanks.run(
+        3,
+        world -> {
+          TrialContext context = new TrialContext(world, 3);
+          ShardCompressionTrials.allReduce(
+              context, DataType.FLOAT32, 3 * 5 * Compressor.BLOCK_ELEMENTS + 1, false);
+          context.finish();
         });
   }
 

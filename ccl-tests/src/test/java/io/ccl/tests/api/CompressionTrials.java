@@ -81,7 +81,7 @@ final class CompressionTrials {
    */
   static void conservation(TrialContext context) {
     Communicator world = context.world;
-    Compressor compressor =
+    Compressor base =
         context.oneOf(
             List.of(
                 Compressor.none(),
@@ -90,7 +90,11 @@ final class CompressionTrials {
                 Compressor.float16(),
                 Compressor.bfloat16(),
                 Compressor.int8(),
+                Compressor.int4(),
+                Compressor.float8(),
                 new SignCompressor()));
+    Compressor compressor =
+        context.oneOf(List.of(base, Compressor.bothPhases(base), Compressor.betweenHosts(base)));
     int count = context.shared.nextInt(1, 2000);
     int cut = context.shared.nextInt(count);
     boolean direct = context.shared.nextBoolean();

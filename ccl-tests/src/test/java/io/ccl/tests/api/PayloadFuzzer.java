@@ -21,7 +21,9 @@ public final class PayloadFuzzer {
               Compressor.randomK(1, 0),
               Compressor.float16(),
               Compressor.bfloat16(),
-              Compressor.int8())
+              Compressor.int8(),
+              Compressor.int4(),
+              Compressor.float8())
           .stream()
           .flatMap(compressor -> TYPES.stream().map(compressor::newCodec))
           .toList();

@@ -19,6 +19,8 @@ enum RandomTrial {
   SCALED_SUM(context -> ReductionTrials.scaledSum(context, context.floatType())),
   COMPRESSED(context -> CompressionTrials.exact(context, context.floatType())),
   CONSERVATION(CompressionTrials::conservation),
+  COMPRESSED_SHARDS(context -> ShardCompressionTrials.exact(context, context.floatType())),
+  EXPERTS(context -> ExpertTrials.roundTrip(context, context.type(), context.floatType())),
   MESSAGES(context -> MessageTrials.allPairs(context, context.type())),
   RING(context -> MessageTrials.ring(context, context.type())),
   ASYNC_ORDER(MessageTrials::asyncOrder),

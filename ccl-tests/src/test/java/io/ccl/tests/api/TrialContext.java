@@ -44,7 +44,7 @@ final class TrialContext {
   }
 
   DataType<?> type() {
-    return oneOf(DataType.values());
+    return oneOf(DataType.values().subList(0, DataType.FLOAT64.code() + 1));
   }
 
   DataType<?> floatType() {

@@ -30,6 +30,11 @@ public record OpaqueBackend(String name, BiFunction<FakeGpu, Group, NativeCollec
       }
 
       @Override
+      public boolean supports(DataType<?> type) {
+        return true;
+      }
+
+      @Override
       public Optional<NativeCollectives> nativeCollectives(Group group) {
         return Optional.ofNullable(natives.apply(gpu, group));
       }

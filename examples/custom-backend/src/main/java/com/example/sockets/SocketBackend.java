@@ -26,6 +26,11 @@ public final class SocketBackend implements Backend {
       }
 
       @Override
+      public boolean supports(DataType<?> type) {
+        return true; // HostDevices has every type.
+      }
+
+      @Override
       public RankTransport connect(Group group) {
         return new SocketTransport(new Mesh(group));
       }

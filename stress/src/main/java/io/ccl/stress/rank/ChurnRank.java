@@ -102,7 +102,7 @@ public final class ChurnRank {
     sum.read(gradient);
     for (int i = 0; i < WEIGHTS; i++) {
       // The map nearly doubles a difference at each step, so no error ever fades.
-      weights[i] = (weights[i] + gradient[i]) - (int) ((weights[i] + gradient[i]) / 1000) * 1000f;
+      weights[i] = (weights[i] + gradient[i]) - ((int) ((weights[i] + gradient[i]) / 1000)) * 1000f;
     }
     step++;
     if (sampleWanted) {

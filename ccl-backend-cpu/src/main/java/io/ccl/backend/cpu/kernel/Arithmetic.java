@@ -35,7 +35,7 @@ public final class Arithmetic {
 
   /** Returns whether a chain of reductions would round more often than a fold does. */
   static boolean roundsEachStep(DataType<?> type) {
-    return type.isFloatingPoint() && type.byteSize() == 2;
+    return type.isFloatingPoint() && type.byteSize() <= 2;
   }
 
   /** Returns the fastest arithmetic that this JVM can run. */

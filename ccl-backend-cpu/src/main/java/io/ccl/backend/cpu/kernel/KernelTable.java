@@ -74,16 +74,20 @@ final class KernelTable {
     }
   }
 
+  // For a complex type, the type of its parts: all its operators but PRODUCT treat them separately.
   private final DataType<?> type;
+  private final boolean complex;
   private final String name;
   private final Arithmetic.@Nullable Kernels forced;
   private final @Nullable Uses[] byOperator = new Uses[highestCode() + 1];
 
   /** With {@code forced} kernels it uses those from the first call, and never changes them. */
-  KernelTable(DataType<?> type, Arithmetic.@Nullable Kernels forced) {
+  KernelTable(DataType<?> elements, Arithmetic.@Nullable Kernels forced) {
+    this.complex = elements.isComplex();
+    this.type =
+        !complex ? elements : elements == DataType.COMPLEX64 ? DataType.FLOAT32 : DataType.FLOAT64;
     StringBuilder capitalized = new StringBuilder(type.name());
     capitalized.setCharAt(0, Character.toUpperCase(capitalized.charAt(0)));
-    this.type = type;
     this.name = capitalized.toString();
     this.forced = forced;
   }
@@ -116,6 +120,9 @@ final class KernelTable {
   private Kernel beforeClone(ReduceOp op, Shape shape, int slot, int use, long bytes) {
     Uses known = byOperator[op.code()];
     Uses uses = known != null ? known : addOperator(op);
+    if (uses.tiles instanceof ComplexProduct) {
+      return uses.tiles;
+    }
     if (forced != null) {
       Kernel clone =
           forced == Arithmetic.Kernels.TILES
@@ -142,7 +149,11 @@ final class KernelTable {
   private synchronized Uses addOperator(ReduceOp op) {
     Uses uses = byOperator[op.code()];
     if (uses == null) {
-      uses = new Uses((Kernel) TileKernels.of(name, type, op));
+      uses =
+          new Uses(
+              complex && op == ReduceOp.PRODUCT
+                  ? new ComplexProduct(type)
+                  : (Kernel) TileKernels.of(name, type, op));
       byOperator[op.code()] = uses;
     }
     return uses;

@@ -43,7 +43,8 @@ final class Vectors {
     List<Class<?>> segments = List.of(use.target(), use.left(), use.right());
     boolean comparesUnsigned =
         type.isUnsigned() && (use.op() == ReduceOp.MIN || use.op() == ReduceOp.MAX);
-    if (segments.contains(MemorySegment.class) || (JDK < 24 && comparesUnsigned)) {
+    boolean hasNone = type.byteSize() == 1 && !type.isInteger();
+    if (hasNone || segments.contains(MemorySegment.class) || (JDK < 24 && comparesUnsigned)) {
       return null;
     }
     // Before JDK 22, the Vector API refuses a segment over any array but a byte[].

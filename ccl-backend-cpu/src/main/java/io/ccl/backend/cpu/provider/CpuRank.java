@@ -35,6 +35,11 @@ final class CpuRank implements RankBackend, HostAllocator {
   }
 
   @Override
+  public boolean supports(DataType<?> type) {
+    return true;
+  }
+
+  @Override
   public RankTransport connect(Group group) {
     return MemoryTransports.connect(group, heap, mayLend);
   }

@@ -72,8 +72,12 @@ final class CudaKernels {
     if (!op.isBuiltIn() || !op.supports(type)) {
       throw new IllegalArgumentException("no kernel applies " + op + " to " + type);
     }
+    if (type.isComplex() && !op.equals(ReduceOp.PRODUCT)) {
+      launch(KernelText.part(type), op, ranks, target, first, rest, operands, 2 * count);
+      return;
+    }
     // A misaligned access would break the CUDA context for the whole process.
-    if ((target | first | rest) % type.byteSize() != 0) {
+    if ((target | first | rest) % KernelText.part(type).byteSize() != 0) {
       throw new IllegalArgumentException("device memory is not aligned for " + type);
     }
     boolean average = op.equals(ReduceOp.AVG);

@@ -67,6 +67,11 @@ public final class CudaRank implements RankBackend {
   }
 
   @Override
+  public boolean supports(DataType<?> type) {
+    return true;
+  }
+
+  @Override
   public <E> Optional<E> extension(Class<E> type) {
     return type == CudaInterop.class
         ? Optional.of(type.cast(new CheckedInterop(gpu, queue, this)))

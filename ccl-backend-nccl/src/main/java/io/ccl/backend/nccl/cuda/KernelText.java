@@ -12,8 +12,10 @@ import java.util.List;
  * target[i] = last(first[i] op rest[i] op (rest + stride)[i] op ...), over `operands` operands
  * </pre>
  *
- * The accumulator is {@code %a} and the next operand {@code %b}. Every float operation names its *
- * rounding, which forbids the compiler to fuse it, and none flushes subnormals.
+ * The accumulator is {@code %a} and the next operand {@code %b}; in a complex product, their
+ * imaginary parts are {@code %ai} and {@code %bi}. Complex sums run on the kernels of their parts.
+ * Every float operation names its rounding, which forbids the compiler to fuse it, and none flushes
+ * subnormals.
  */
 public final class KernelText {
   /** Each is 64 bits wide. {@code scalar} holds bits of the accumulator's type. */
@@ -42,7 +44,7 @@ public final class KernelText {
       .reg .b32 %u, %v;
       .reg .b64 %target, %first, %rest, %stride, %operands, %count, %last, %scalar;
       .reg .b64 %index, %step, %offset, %at, %taken;
-      .reg .{bits} %a, %b, %c, %d;
+      .reg .{bits} %a, %b, %c, %d, %ai, %bi;
       {arguments}
       cvta.to.global.u64 %target, %target;
       cvta.to.global.u64 %first, %first;
@@ -90,7 +92,7 @@ public final class KernelText {
   private KernelText(DataType<?> type, ReduceOp op) {
     this.type = type;
     this.op = op;
-    this.width = type.byteSize() == 8 ? 64 : 32;
+    this.width = part(type).byteSize() == 8 ? 64 : 32;
   }
 
   /** Returns the module that holds all the kernels. */
@@ -105,7 +107,15 @@ public final class KernelText {
   static List<ReduceOp> combiners(DataType<?> type) {
     return ReduceOp.values().stream()
         .filter(op -> op.combiner().equals(op) && op.supports(type))
+        .filter(op -> !(type.isComplex() && op.equals(ReduceOp.SUM)))
         .toList();
+  }
+
+  /** Returns the type of a complex type's parts, and any other type itself. */
+  static DataType<?> part(DataType<?> type) {
+    return !type.isComplex()
+        ? type
+        : type == DataType.COMPLEX64 ? DataType.FLOAT32 : DataType.FLOAT64;
   }
 
   static String name(DataType<?> type, ReduceOp combiner) {
@@ -113,7 +123,7 @@ public final class KernelText {
   }
 
   private String kernel() {
-    String kind = type.isFloatingPoint() ? "f" : type.isUnsigned() ? "u" : "s";
+    String kind = part(type).isFloatingPoint() ? "f" : type.isUnsigned() ? "u" : "s";
     return KERNEL
         .replace("{name}", name(type, op))
         .replace("{parameters}", eachParameter(".param .u64 in_#", ", "))
@@ -121,12 +131,12 @@ public final class KernelText {
         .replace("{size}", Integer.toString(type.byteSize()))
         .replace("{load a}", load().replace("%x", "%a"))
         .replace("{load b}", load().replace("%x", "%b"))
-        .replace("{combine}", type.isFloatingPoint() ? combineFloats() : combineIntegers())
-        .replace("{last}", op.equals(ReduceOp.SUM) ? lastStep() : "")
+        .replace("{combine}", combine())
+        .replace("{last}", op.equals(ReduceOp.SUM) && ReduceOp.AVG.supports(type) ? lastStep() : "")
         .replace("{store}", store())
         .replace("{bits}", "b" + width)
         .replace("{value}", kind + width)
-        .replace("{stored}", kind + 8 * type.byteSize());
+        .replace("{stored}", kind + 8 * part(type).byteSize());
   }
 
   private static String eachParameter(String pattern, String separator) {
@@ -140,7 +150,31 @@ public final class KernelText {
     if (type.equals(DataType.BFLOAT16)) {
       return "ld.global.u16 %x, [%at];\nshl.b32 %x, %x, 16;";
     }
-    return "ld.global.{stored} %x, [%at];";
+    if (Float8Text.covers(type)) {
+      return Float8Text.load(type);
+    }
+    String load = "ld.global.{stored} %x, [%at];";
+    if (type.isComplex()) {
+      return load + "\nld.global.{stored} %xi, [%at+" + width / 8 + "];";
+    }
+    return type == DataType.BOOL ? load + "\nmin.u32 %x, %x, 1;" : load;
+  }
+
+  private String combine() {
+    if (type.isComplex()) {
+      return """
+      mul.rn.{value} %c, %a, %b;
+      mul.rn.{value} %d, %ai, %bi;
+      mul.rn.{value} %a, %a, %bi;
+      mul.rn.{value} %ai, %ai, %b;
+      add.rn.{value} %ai, %a, %ai;
+      sub.rn.{value} %a, %c, %d;\
+      """;
+    }
+    if (type == DataType.BOOL && op.equals(ReduceOp.SUM)) {
+      return "or.b32 %a, %a, %b;";
+    }
+    return type.isFloatingPoint() ? combineFloats() : combineIntegers();
   }
 
   private String combineIntegers() {
@@ -204,7 +238,10 @@ public final class KernelText {
   }
 
   private String store() {
-    if (!type.isFloatingPoint()) {
+    if (Float8Text.covers(type)) {
+      return Float8Text.store(type);
+    }
+    if (!part(type).isFloatingPoint()) {
       return "st.global.{stored} [%at], %a;";
     }
     String isNan = "setp.nan.{value} %p, %a, %a;\n";
@@ -228,7 +265,15 @@ public final class KernelText {
           st.global.u16 [%at], %a;\
           """;
     }
-    return canonical + "st.global.{stored} [%at], %a;";
+    String real = canonical + "st.global.{stored} [%at], %a;";
+    return type.isComplex()
+        ? real
+            + "\n"
+            + canonical.replace("%a", "%ai")
+            + "st.global.{stored} [%at+"
+            + width / 8
+            + "], %ai;"
+        : real;
   }
 
   private String nan() {

@@ -27,6 +27,11 @@ record NcclRank(
   }
 
   @Override
+  public boolean supports(DataType<?> type) {
+    return cuda.supports(type);
+  }
+
+  @Override
   public Optional<NativeCollectives> nativeCollectives(Group group) {
     if (mustEncrypt && Set.copyOf(NcclCollectives.hosts(group)).size() > 1) {
       throw new CclException(

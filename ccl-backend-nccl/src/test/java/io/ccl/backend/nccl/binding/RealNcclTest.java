@@ -72,7 +72,7 @@ class RealNcclTest {
     facts.add("NCCL_VERSION(2, 28, 3) == " + NcclAbi.HAS_ALL_TO_ALL);
     for (DataType<?> type : DataType.values()) {
       String name = Character.toUpperCase(type.name().charAt(0)) + type.name().substring(1);
-      if (!name.matches("Int16|Uint16")) {
+      if (!name.matches("Int16|Uint16|Bool|Complex.*|Float8.*")) {
         facts.add("nccl" + name + " == " + NcclAbi.type(type));
       }
     }

@@ -88,6 +88,7 @@ final class PtxTranslator {
           case "cvt float" -> types.equals(List.of("f32", "f16")) ? "$0 = from_T(S($1))" : null;
           case "cvt.rn float" -> "$0 = from_T(S($1))";
           case "add", "add.rn float" -> "$0 = from_T(T($1) + T($2))";
+          case "sub", "sub.rn float" -> "$0 = from_T(T($1) - T($2))";
           case "mul.lo", "mul.rn float" -> "$0 = from_T(T($1) * T($2))";
           case "mul.wide" -> "$0 = (uint64_t)T($1) * T($2)";
           case "div", "div.rn float" -> "$0 = from_T(T($1) / T($2))";
