@@ -24,6 +24,7 @@
     <module>ccl-backend-cpu</module>
     <module>ccl-backend-tcp</module>
     <module>ccl-backend-aeron</module>
+    <module>ccl-backend-ucx</module>
     <module>ccl-backend-nccl</module>
     <module>ccl-mpi</module>
     <module>ccl-cli</module>

@@ -49,6 +49,11 @@
       </dependency>
       <dependency>
         <groupId>io.ccl</groupId>
+        <artifactId>ccl-backend-ucx</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.ccl</groupId>
         <artifactId>ccl-backend-nccl</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -41,6 +41,12 @@
     </dependency>
     <dependency>
       <groupId>io.ccl</groupId>
+      <artifactId>ccl-backend-ucx</artifactId>
+      <version>${project.version}</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl</groupId>
       <artifactId>ccl-backend-nccl</artifactId>
       <version>${project.version}</version>
       <scope>runtime</scope>

@@ -40,7 +40,7 @@ public final class MixtureOfExperts {
         List<Integer> best =
             IntStream.range(0, EXPERTS)
                 .boxed()
-                .sorted(Comparator.comparing(expert -> -scores[at + expert]))
+                .sorted(Comparator.comparingDouble(expert -> -scores[at + expert]))
                 .toList();
         float[] shares =
             Softmax.of(new float[] {scores[at + best.get(0)], scores[at + best.get(1)]});

@@ -34,6 +34,11 @@
     </dependency>
     <dependency>
       <groupId>io.ccl</groupId>
+      <artifactId>ccl-backend-ucx</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl</groupId>
       <artifactId>ccl-backend-aeron</artifactId>
       <version>${project.version}</version>
     </dependency>

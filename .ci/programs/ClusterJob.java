@@ -47,7 +47,7 @@ final class ClusterJob {
     return IntStream.range(0, count).map(element).toArray();
   }
 
-  private static void allReduce(Communicator world, int count) {
+  static void allReduce(Communicator world, int count) {
     int[] data = array(count, i -> value(world.rank(), i));
     try (DeviceBuffer<Integer> allocated = world.allocate(DataType.INT32, count)) {
       allocated.write(data);
@@ -65,7 +65,7 @@ final class ClusterJob {
     }
   }
 
-  private static void allToAll(Communicator world, int block) {
+  static void allToAll(Communicator world, int block) {
     int[] in = array(world.size() * block, i -> value(world.rank(), i));
     int[] out = new int[in.length];
     world.allToAll(DeviceBuffer.wrap(in), DeviceBuffer.wrap(out));
@@ -73,7 +73,7 @@ final class ClusterJob {
         "allToAll", array(in.length, i -> value(i / block, world.rank() * block + i % block)), out);
   }
 
-  private static void passAround(Communicator world, int count) {
+  static void passAround(Communicator world, int count) {
     int next = (world.rank() + 1) % world.size();
     int previous = (world.rank() + world.size() - 1) % world.size();
     int[] sent = array(count, i -> value(world.rank(), i));
@@ -82,7 +82,7 @@ final class ClusterJob {
     expect("sendReceive", array(count, i -> value(previous, i)), received);
   }
 
-  private static void broadcast(Communicator world, int root, int count) {
+  static void broadcast(Communicator world, int root, int count) {
     int[] data = array(count, i -> value(world.rank(), i));
     world.broadcast(data, root);
     expect("broadcast", array(count, i -> value(root, i)), data);

@@ -67,4 +67,8 @@ def all_rows(sizes: tuple[int, int, int]) -> list[Row]:
     over_tcp = {"Open MPI TCP": replace(base, library=OPEN_MPI, tcp=True)}
     for name, rivals in (("tcp", over_tcp), ("aeron-udp", over_tcp), ("aeron-ipc", mpi(base, (OPEN_MPI,)))):
         rows.append(Row(name, f"all-reduce, {name} backend", ccl("--backend", name), rivals, default=False))
+    for name, transports in (("ucx-shm", "sm,self"), ("ucx-tcp", "tcp,self")):
+        job = ccl("--backend", "ucx", f"-J-Dccl.ucx.transports={transports}")
+        rival = {"Open MPI UCX": replace(base, library=OPEN_MPI, ucx=transports)}
+        rows.append(Row(name, f"all-reduce, ucx backend on {transports}", job, rival, default=False))
     return rows

@@ -33,6 +33,7 @@ class Job:
     ranks: int = 2
     flags: tuple[str, ...] = ()  # for ccl bench
     tcp: bool = False  # for Open MPI
+    ucx: str = ""  # for Open MPI: the UCX transports to run on
     rewrite: bool = False  # whether an in-place all-reduce's input is written before each call
 
 
@@ -109,20 +110,24 @@ class Mpi:
             raise Failure(f"{variable} is {home}, which has no bin/mpicc and bin/mpiexec of {name}")
         return None
 
-    def mpiexec(self, ranks: int, tcp: bool = False) -> list[str]:
+    def mpiexec(self, ranks: int, tcp: bool = False, ucx: str = "") -> list[str]:
         crowded = ranks > cpus()
         if self.name == MPICH:
             flags = ["-launcher", "fork", "-hosts", "127.0.0.1", "-bind-to", "none" if crowded else "core"]
         else:
             flags = ["--allow-run-as-root", *(["--oversubscribe"] if crowded else ["--bind-to", "core"])]
-            flags += ["--mca", "pml", "ob1", "--mca", "btl"]
-            flags += ["self,tcp", "--mca", "btl_tcp_if_include", "127.0.0.0/8"] if tcp else ["self,vader"]
+            if ucx:
+                flags += ["--mca", "pml", "ucx", "--mca", "pml_ucx_tls", "any", "--mca", "pml_ucx_devices", "any"]
+                flags += ["--mca", "btl", "self", "-x", f"UCX_TLS={ucx}", "-x", "UCX_NET_DEVICES=lo"]
+            else:
+                flags += ["--mca", "pml", "ob1", "--mca", "btl"]
+                flags += ["self,tcp", "--mca", "btl_tcp_if_include", "127.0.0.0/8"] if tcp else ["self,vader"]
         return [self.launcher, *flags, "-np", str(ranks)]
 
     def run(self, job: Job, method: list[str]) -> dict[int, Sample]:
         program = [self.program("mpi_bench"), job.operation, *map(str, job.sizes), *method]
         program += ["rewrite"] if job.rewrite else []
-        return parse(output([*self.mpiexec(job.ranks, job.tcp), *program]))
+        return parse(output([*self.mpiexec(job.ranks, job.tcp, job.ucx), *program]))
 
 
 class Gloo:

@@ -20,6 +20,8 @@ module io.ccl.cli {
       info.picocli;
   opens io.ccl.cli.launch to
       info.picocli;
+  opens io.ccl.cli.probe to
+      info.picocli;
   opens io.ccl.cli.run to
       info.picocli;
   opens io.ccl.cli.status to

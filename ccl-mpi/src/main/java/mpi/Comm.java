@@ -21,6 +21,9 @@ public class Comm extends MpiJavaMessageMethods implements Freeable, Cloneable {
   private volatile Info hints = new Info();
   private volatile @Nullable Request creation;
 
+  /** The group that was passed to {@link Intracomm#Create}, if that made this communicator. */
+  volatile @Nullable Group createdFrom;
+
   Comm(@Nullable Context context) {
     super(context);
   }
@@ -233,9 +236,12 @@ public class Comm extends MpiJavaMessageMethods implements Freeable, Cloneable {
     return isNull() ? MPI.UNDEFINED : getRank();
   }
 
-  /** mpiJava's name for {@link #getGroup}. */
+  /**
+   * As {@link #getGroup}. On a rank that {@link Intracomm#Create} left out, it gives the group that
+   * was passed there, as MPJ Express does.
+   */
   public Group Group() throws MPIException {
-    return getGroup();
+    return isNull() && createdFrom != null ? createdFrom : getGroup();
   }
 
   /** mpiJava's name for {@link #compare}. */

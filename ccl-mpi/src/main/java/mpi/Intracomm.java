@@ -4,6 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -170,7 +171,9 @@ public class Intracomm extends ProcessMethods {
 
   /** mpiJava's name for {@link #create}. */
   public Intracomm Create(Group group) throws MPIException {
-    return create(group);
+    Intracomm part = create(group);
+    part.createdFrom = group.incl(IntStream.range(0, group.getSize()).toArray());
+    return part;
   }
 
   /** mpiJava's form of {@link #createCart}. */

@@ -110,6 +110,29 @@ final class Arguments {
     }
   }
 
+  /** Checks the description of a collective that is not run. */
+  static void checkQuery(
+      Collective collective, DataType<?> type, long count, @Nullable ReduceOp op) {
+    boolean reduces =
+        switch (collective) {
+          case ALL_REDUCE, REDUCE, REDUCE_SCATTER, SCAN, EXCLUSIVE_SCAN -> true;
+          default -> false;
+        };
+    if (reduces != (op != null)) {
+      throw new IllegalArgumentException(
+          collective.methodName()
+              + (reduces ? " needs an operator" : " takes no operator: pass null"));
+    }
+    if (count < 0 || count > (1L << 48) / type.byteSize()) {
+      throw new IllegalArgumentException(
+          "count is " + count + ", but a block has from 0 to 2^48 bytes");
+    }
+    if (op != null) {
+      checkType(collective, op, type);
+      wholeRecords(op, count);
+    }
+  }
+
   static void wholeRecords(ReduceOp op, long count) {
     if (count % op.recordLength() != 0) {
       throw new IllegalArgumentException(

@@ -3,6 +3,7 @@ package io.ccl;
 import io.ccl.internal.ArrayViews;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.Engine;
+import io.ccl.internal.Explained;
 import io.ccl.internal.Messages;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Shards;
@@ -743,6 +744,30 @@ public final class Communicator implements AutoCloseable {
   /** Returns the collectives and messages for values that this codec turns into bytes. */
   public <T> ObjectCommunicator<T> objects(ObjectCodec<T> codec) {
     return new ObjectCommunicator<>(this, engine, codec);
+  }
+
+  /**
+   * Returns long collectives that report their progress, and a broadcast that can resume.
+   *
+   * @param chunkBytes the bytes between two reports, rounded down to whole elements, but at least
+   *     one
+   */
+  public ChunkedCalls chunked(long chunkBytes, ChunkedCalls.ProgressListener listener) {
+    return new ChunkedCalls(this, arguments, chunkBytes, listener);
+  }
+
+  /**
+   * Says which algorithm a collective would use, why, and how long it might take. It needs no peer.
+   * Rank 0 is taken as the root, and the time that this takes grows with the square of the ranks.
+   *
+   * @param count the elements in one rank's block; a barrier ignores it and the type
+   * @param op the operator of a collective that reduces, and otherwise null
+   */
+  public CollectivePlan explain(
+      Collective collective, DataType<?> type, long count, @Nullable ReduceOp op) {
+    Arguments.checkQuery(collective, type, count, op);
+    Explained found = engine.explain(collective, type, count, op);
+    return new CollectivePlan(found.algorithm(), found.reason(), found.micros());
   }
 
   /** Returns what the last blocking call did. {@link Request#stats} serves non-blocking ones. */

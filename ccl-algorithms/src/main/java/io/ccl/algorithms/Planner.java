@@ -11,14 +11,18 @@ import io.ccl.algorithms.patterns.HostPlacement;
 import io.ccl.algorithms.patterns.Tile;
 import io.ccl.algorithms.schedule.Plan;
 import io.ccl.algorithms.schedule.Schedule;
+import io.ccl.internal.Explained;
 import io.ccl.spi.Collective;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 
 /**
  * Turns calls into one rank's plans. Ranks that plan the same call with the same topology and
- * selection get plans whose sends and receives match. It keeps no state, so any thread may use it.
+ * selection get plans whose sends and receives match. Any thread may use it.
  */
 public final class Planner {
   /** Tiles start at multiples of this many elements, which keeps the caller's alignment. */
@@ -29,6 +33,7 @@ public final class Planner {
   private final Selection selection;
   private final HostPlacement placement;
   private final long maxTileCount;
+  private final Estimator estimator;
 
   /** Makes the planner of one rank of a communicator. */
   public Planner(int rank, Topology topology, Selection selection) {
@@ -40,8 +45,9 @@ public final class Planner {
     this.rank = Objects.checkIndex(rank, topology.size());
     this.topology = topology;
     this.selection = selection;
-    this.placement = new HostPlacement(rank, topology.hosts());
+    this.placement = new HostPlacement(rank, topology.hosts(), topology.links().ringOrder());
     this.maxTileCount = maxTileCount;
+    this.estimator = new Estimator(topology, selection);
   }
 
   public Topology topology() {
@@ -56,22 +62,76 @@ public final class Planner {
 
   /** Returns this rank's part in a call whose arguments have been checked. */
   public Plan plan(Shape shape) {
-    Collective collective = shape.collective();
+    return plan(shape, choose(shape).algorithm);
+  }
+
+  /**
+   * Says which algorithm {@link #plan} gives a call with equal blocks, and what each would take.
+   */
+  public Explained explain(Shape shape) {
+    Choice choice = choose(shape);
+    Map<String, Double> micros = new LinkedHashMap<>();
+    estimator
+        .times(shape, spec(shape))
+        .forEach((algorithm, time) -> micros.put(algorithm.label(), time));
+    return new Explained(
+        choice.algorithm.label(),
+        choice.reason + "; times are modelled on " + topology.links().describe(),
+        micros);
+  }
+
+  private record Choice(Algorithm algorithm, String reason) {}
+
+  private Choice choose(Shape shape) {
+    if (topology.size() == 1) {
+      return new Choice(Algorithm.LOCAL, "there is one rank");
+    }
+    CallSpec call = spec(shape);
+    long bytes = blockBytes(shape);
+    Algorithm configured = selection.configured(call, topology.size(), bytes);
+    if (configured != null) {
+      return new Choice(
+          configured,
+          configured == selection.forced()
+              ? "CCL_ALGORITHM names it"
+              : "a row of CCL_TUNING_FILE names it");
+    }
+    Algorithm usual = DefaultTable.choose(call, topology, bytes);
+    Algorithm faster = estimator.fasterOnMeasuredLinks(shape, call, bytes, usual);
+    if (faster != null) {
+      return new Choice(
+          faster, "the cost model finds it faster than the built-in choice on the measured links");
+    }
+    return new Choice(
+        usual,
+        call.foldOrder() == FoldOrder.ANY_ORDER
+            ? "it is the built-in choice for this size and these hosts"
+            : "it is the built-in choice for a reduction in rank order");
+  }
+
+  private CallSpec spec(Shape shape) {
+    ReduceOp op = shape.op();
+    return new CallSpec(
+        shape.collective(),
+        placement,
+        hasRoot(shape.collective()) ? shape.root() : 0,
+        selection.foldOrder(shape.type(), op, topology.size()),
+        op != null && op.combiner() != op,
+        blockBytes(shape) <= DefaultTable.NETWORK_SMALL);
+  }
+
+  private static long blockBytes(Shape shape) {
+    long longest = shape.counts().isEmpty() ? shape.count() : Collections.max(shape.counts());
+    return shape.collective() == Collective.BARRIER ? 0 : longest * shape.type().byteSize();
+  }
+
+  Plan plan(Shape shape, Algorithm algorithm) {
     ReduceOp op = shape.op();
     // The call is planned with a record as its element, so that no step can split one.
     int recordLength = op == null ? 1 : op.recordLength();
     long recordBytes = (long) recordLength * shape.type().byteSize();
     BlockLayout blocks = blocks(shape, recordLength);
-    long bytes = blocks.longest() * recordBytes;
-    CallSpec call =
-        new CallSpec(
-            collective,
-            placement,
-            hasRoot(collective) ? shape.root() : 0,
-            selection.foldOrder(shape.type(), op, topology.size()),
-            op != null && op.combiner() != op,
-            bytes <= DefaultTable.NETWORK_SMALL);
-    Algorithm algorithm = selection.choose(call, topology, bytes);
+    CallSpec call = spec(shape);
     long tileCount =
         tileCount(
             algorithm.shards(call),

@@ -66,15 +66,9 @@ public final class Selection {
     return reproducible || !op.isCommutative() ? FoldOrder.RANK_ORDER : FoldOrder.ANY_ORDER;
   }
 
-  Algorithm choose(CallSpec call, Topology topology, long blockBytes) {
-    if (topology.size() == 1) {
-      return Algorithm.LOCAL;
-    }
-    if (forced != null && forced.suits(call)) {
-      return forced;
-    }
-    Algorithm tuned = table.choose(call, topology.size(), blockBytes);
-    return tuned != null ? tuned : DefaultTable.choose(call, topology, blockBytes);
+  /** Returns the algorithm that the user's settings give a call, if they give it one. */
+  @Nullable Algorithm configured(CallSpec call, int ranks, long blockBytes) {
+    return forced != null && forced.suits(call) ? forced : table.choose(call, ranks, blockBytes);
   }
 
   /**

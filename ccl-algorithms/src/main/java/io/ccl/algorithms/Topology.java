@@ -11,7 +11,12 @@ import java.util.List;
  * @param oversubscribed whether some host has more of the job's ranks than cores
  */
 public record Topology(
-    List<Integer> hosts, boolean memory, boolean hostDevice, boolean oversubscribed) {
+    List<Integer> hosts, boolean memory, boolean hostDevice, boolean oversubscribed, Links links) {
+  /** Makes a topology whose links were not measured. */
+  public Topology(List<Integer> hosts, boolean memory, boolean hostDevice, boolean oversubscribed) {
+    this(hosts, memory, hostDevice, oversubscribed, Links.ASSUMED);
+  }
+
   public int size() {
     return hosts.size();
   }

@@ -15,10 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A user's choice of algorithms, which overrides the built-in table. See docs/algorithms.md. */
 final class TuningTable {
-  private static final String MAGIC = "ccl-tuning";
-  private static final String VERSION = "1";
+  private static final TableFormat FORMAT =
+      new TableFormat("ccl-tuning", "1", "the tuning table", "ccl tune", 1 << 20);
   private static final String ANY = "*";
-  private static final int MAX_CHARACTERS = 1 << 20;
 
   private record Row(
       Collective collective, long minRanks, long maxRanks, long maxBytes, Algorithm algorithm) {}
@@ -32,44 +31,10 @@ final class TuningTable {
   /** Reads a table's text; the empty string means that there is none. */
   static TuningTable parse(String text) {
     List<Row> rows = new ArrayList<>();
-    if (text.isEmpty()) {
-      return new TuningTable(rows);
-    }
-    if (text.length() > MAX_CHARACTERS) {
-      throw new IllegalArgumentException(
-          "the tuning table has " + text.length() + " characters; the limit is " + MAX_CHARACTERS);
-    }
-    boolean sawHeader = false;
-    String[] lines = normalize(text).split("\\R", -1);
-    for (int i = 0; i < lines.length; i++) {
-      String line = lines[i].split("#", 2)[0].strip();
-      if (line.isEmpty()) {
-        continue;
-      }
-      try {
-        String[] fields = fields(line);
-        if (sawHeader) {
-          rows.add(row(fields));
-        } else {
-          checkHeader(fields);
-          sawHeader = true;
-        }
-      } catch (IllegalArgumentException e) {
-        throw new IllegalArgumentException(
-            "line " + (i + 1) + " of the tuning table: " + e.getMessage(), e);
-      }
-    }
-    if (!sawHeader) {
-      throw new IllegalArgumentException("the tuning table is empty; `ccl tune` writes one");
+    if (!text.isEmpty()) {
+      FORMAT.read(text, line -> rows.add(row(fields(line))));
     }
     return new TuningTable(rows);
-  }
-
-  /**
-   * Removes invisible characters, and replaces Unicode spaces and dashes, as pasted text may have.
-   */
-  private static String normalize(String text) {
-    return text.replaceAll("\\p{Cf}", "").replaceAll("\\h", " ").replaceAll("[\\p{Pd}\u2212]", "-");
   }
 
   /** Splits at spaces, other than those in a range such as "2 - 8" or a size such as "4 KiB". */
@@ -78,22 +43,6 @@ final class TuningTable {
         .replaceAll("(?<=[0-9]) - (?=[0-9])", "-")
         .replaceAll("(?i)(?<=[0-9]) (?=(?:b|[kmg](?:i?b)?) )", "")
         .split(" ", -1);
-  }
-
-  private static void checkHeader(String[] fields) {
-    if (fields.length != 2 || !fields[0].replace('_', '-').equalsIgnoreCase(MAGIC)) {
-      throw new IllegalArgumentException(
-          "a table is in UTF-8 and begins with \""
-              + MAGIC
-              + " "
-              + VERSION
-              + "\"; `ccl tune` writes one");
-    }
-    if (!fields[1].equals(VERSION)) {
-      throw new IllegalArgumentException(
-          "its version is %s, but this ccl reads version %s; run `ccl tune` again"
-              .formatted(AlgorithmNames.quote(fields[1]), VERSION));
-    }
   }
 
   private static Row row(String[] fields) {

@@ -76,6 +76,9 @@ public interface Engine {
    */
   void scale(Buffer<?> buffer, double factor);
 
+  /** Says how a collective with equal blocks would run. */
+  Explained explain(Collective collective, DataType<?> type, long count, @Nullable ReduceOp op);
+
   /** Returns the point-to-point calls. */
   Messages messages();
 

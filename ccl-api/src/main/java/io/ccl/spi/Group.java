@@ -2,6 +2,7 @@ package io.ccl.spi;
 
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 
 /**
@@ -11,6 +12,9 @@ import java.util.function.Supplier;
 public interface Group {
   /** The most bytes that one rank may pass to {@link #allGather}. */
   int MAX_GATHER_BYTES = 64 * 1024;
+
+  /** The most bytes in one {@link #signal}. */
+  int MAX_SIGNAL_BYTES = 1024;
 
   /** Returns this rank's number in the group. */
   int rank();
@@ -46,6 +50,29 @@ public interface Group {
    * that waits for anything while it opens calls this as it waits.
    */
   void checkAlive();
+
+  /**
+   * Returns whether a rank is known to have closed the communicator, and so needs no more bytes.
+   * Any thread may ask at any time. It takes a lock, so do not ask on a hot path.
+   */
+  default boolean hasLeft(int rank) {
+    return false;
+  }
+
+  /**
+   * Sends up to {@link #MAX_SIGNAL_BYTES} to a rank's {@linkplain #onSignal listener} without
+   * waiting, at any time until the communicator closes. A signal travels on the control
+   * connections, through a third rank if need be, so it reaches a peer that the transport cannot.
+   * It is slow, is authenticated but not encrypted, and may be lost. Any thread may call this,
+   * except in a listener.
+   */
+  default void signal(int rank, byte[] bytes) {}
+
+  /**
+   * Sets the listener that gets the sender's rank and the bytes of each signal from now on. It runs
+   * on a thread of the runtime, and must neither wait nor throw.
+   */
+  default void onSignal(BiConsumer<Integer, byte[]> listener) {}
 
   /** Opens the default transport: shared memory within a host and a network between hosts. */
   RankTransport openDefaultTransport();

@@ -1,8 +1,13 @@
 package io.ccl.spi;
 
+import io.ccl.CclException;
 import io.ccl.CclOptions;
+import io.ccl.internal.LocalAddresses;
+import java.io.IOException;
 import java.math.BigDecimal;
+import java.net.InetAddress;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -175,6 +180,26 @@ public final class Settings {
               return IntStream.rangeClosed(first, last).boxed().toList();
             })
         .orElse(List.of(0));
+  }
+
+  /**
+   * Returns this host's addresses for a list of network interfaces, such as {@code eth0, 10.1.0.7}.
+   * It is empty if the setting is unset.
+   */
+  public List<InetAddress> localAddresses(String name) {
+    List<InetAddress> addresses = new ArrayList<>();
+    try {
+      for (String each : text(name).map(list -> list.split("\\s*,\\s*")).orElse(new String[0])) {
+        Optional<InetAddress> address = LocalAddresses.find(each);
+        if (address.isEmpty()) {
+          throw invalid(name, "a name or an address of this host: " + LocalAddresses.describeAll());
+        }
+        addresses.add(address.get());
+      }
+    } catch (IOException e) {
+      throw new CclException("cannot list this host's network interfaces: " + e, e);
+    }
+    return List.copyOf(addresses);
   }
 
   /** Returns whether traffic that crosses a network must be encrypted. */

@@ -3,6 +3,7 @@ package io.ccl.cli;
 import io.ccl.cli.bench.BenchCommand;
 import io.ccl.cli.bench.TuneCommand;
 import io.ccl.cli.doctor.DoctorCommand;
+import io.ccl.cli.probe.ProbeCommand;
 import io.ccl.cli.run.RunCommand;
 import io.ccl.cli.status.StatusCommand;
 import io.ccl.cli.support.Commands;
@@ -50,6 +51,7 @@ public final class Main implements Runnable, CommandLine.IVersionProvider {
     commands.put("run", RunCommand.class);
     commands.put("bench", BenchCommand.class);
     commands.put("tune", TuneCommand.class);
+    commands.put("probe", ProbeCommand.class);
     commands.put("doctor", DoctorCommand.class);
     commands.put("status", StatusCommand.class);
     commands.put("trace", TraceCommand.class);

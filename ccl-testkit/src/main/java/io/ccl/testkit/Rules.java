@@ -4,6 +4,7 @@ import io.ccl.testkit.device.DeviceRules;
 import io.ccl.testkit.harness.Rule;
 import io.ccl.testkit.natives.NativeRules;
 import io.ccl.testkit.transport.DeliveryRules;
+import io.ccl.testkit.transport.DestinationRules;
 import io.ccl.testkit.transport.FlushAndCloseRules;
 import io.ccl.testkit.transport.HelpedReceiveRules;
 import io.ccl.testkit.transport.ReduceInPlaceRules;
@@ -31,6 +32,7 @@ final class Rules {
               ReduceInPlaceRules.all(),
               HelpedReceiveRules.all(),
               ReduceInPlaceRules.amongAllRanks(),
+              DestinationRules.all(),
               NativeRules.all(),
               CollectiveRules.all(),
               LayoutRules.all(),

@@ -5,7 +5,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Which ranks share a host, from one rank's viewpoint. Hosts are ordered by their lowest rank. */
+/** Which ranks share a host, from one rank's viewpoint. */
 public final class HostPlacement {
   private final int rank;
   private final Team world;
@@ -13,8 +13,13 @@ public final class HostPlacement {
   private final int[] hostOf;
   private final int[][] members;
 
-  /** Takes a number per rank that is equal for ranks of one host. */
-  public HostPlacement(int rank, List<Integer> hosts) {
+  /**
+   * Takes a number per rank that is equal for ranks of one host.
+   *
+   * @param order the hosts' order in rings, where a host's index is that of its lowest rank among
+   *     the hosts' lowest ranks; or nothing, to keep that order
+   */
+  public HostPlacement(int rank, List<Integer> hosts, int... order) {
     int[] all = new int[hosts.size()];
     Map<Integer, List<Integer>> groups = new LinkedHashMap<>();
     for (int r = 0; r < all.length; r++) {
@@ -29,9 +34,10 @@ public final class HostPlacement {
     hostOf = new int[all.length];
     members = new int[groups.size()][];
     int[] sorted = new int[all.length];
-    int host = 0;
+    List<List<Integer>> byLowestRank = new ArrayList<>(groups.values());
     int next = 0;
-    for (List<Integer> group : groups.values()) {
+    for (int host = 0; host < members.length; host++) {
+      List<Integer> group = byLowestRank.get(order.length == 0 ? host : order[host]);
       members[host] = new int[group.size()];
       for (int i = 0; i < group.size(); i++) {
         int member = group.get(i);
@@ -39,7 +45,6 @@ public final class HostPlacement {
         hostOf[member] = host;
         sorted[next++] = member;
       }
-      host++;
     }
     this.rank = rank;
     this.world = new Team(all, rank);

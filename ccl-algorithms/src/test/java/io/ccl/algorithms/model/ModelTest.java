@@ -12,9 +12,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 class ModelTest {
   private static double hop(double bytes) {
-    return 2 * Model.NETWORK_OVERHEAD
-        + Model.NETWORK_LATENCY
-        + bytes / Model.NETWORK_BYTES_PER_MICRO;
+    return 14 + bytes / 3_000;
   }
 
   @Test

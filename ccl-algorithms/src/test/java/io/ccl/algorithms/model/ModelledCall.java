@@ -6,7 +6,6 @@ import io.ccl.algorithms.Planner;
 import io.ccl.algorithms.Selection;
 import io.ccl.algorithms.Shape;
 import io.ccl.algorithms.Topology;
-import io.ccl.algorithms.patterns.Algorithm;
 import io.ccl.algorithms.schedule.Plan;
 import io.ccl.algorithms.schedule.Round;
 import io.ccl.algorithms.schedule.Schedule;
@@ -14,7 +13,6 @@ import io.ccl.algorithms.schedule.Step;
 import io.ccl.spi.Collective;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalDouble;
@@ -25,19 +23,19 @@ import java.util.stream.IntStream;
  * numbers of ranks.
  */
 record ModelledCall(Collective collective, int ranks, int ranksPerHost, long bytes) {
-  /** Schedules with more steps than this on all ranks together would take gigabytes. */
-  private static final long MAX_STEPS = 3_000_000;
-
   private static final int ELEMENT_BYTES = 4;
 
   /** The most that any rank needs for one tile. */
   record Footprint(String algorithm, int rounds, int peers, long scratchBytes) {}
 
   Plan plan(Topology topology, int rank, String algorithm) {
+    return new Planner(rank, topology, Selection.of(algorithm, false, "")).plan(shape());
+  }
+
+  private Shape shape() {
     boolean reduces = collective.name().contains("REDUCE") || collective.name().contains("SCAN");
-    ReduceOp op = reduces ? ReduceOp.SUM : null;
-    return new Planner(rank, topology, Selection.of(algorithm, false, ""))
-        .plan(new Shape(collective, DataType.FLOAT32, op, count(), List.of(), 0, false));
+    return new Shape(
+        collective, DataType.FLOAT32, reduces ? ReduceOp.SUM : null, count(), List.of(), 0, false);
   }
 
   private long count() {
@@ -56,26 +54,13 @@ record ModelledCall(Collective collective, int ranks, int ranksPerHost, long byt
 
   /** Returns the modelled microseconds, unless the schedules are too large to hold. */
   OptionalDouble time(String algorithm) {
-    Topology topology = topology();
-    Plan sample = plan(topology, ranks - 1, algorithm);
-    if (steps(sample.schedules()[0]) * ranks > MAX_STEPS) {
-      return OptionalDouble.empty();
-    }
-    Schedule[] schedules = new Schedule[ranks];
-    Arrays.setAll(schedules, rank -> plan(topology, rank, algorithm).schedules()[0]);
-    double tiles = (double) count() / sample.tileCount();
-    return OptionalDouble.of(Model.time(schedules, tiles, topology.hosts(), ELEMENT_BYTES));
+    Double time = times().get(algorithm.isEmpty() ? choice() : algorithm);
+    return time == null ? OptionalDouble.empty() : OptionalDouble.of(time);
   }
 
   /** Returns the time of each algorithm that could be modelled. */
   Map<String, Double> times() {
-    Map<String, Double> times = new LinkedHashMap<>();
-    for (Algorithm algorithm : Algorithm.values()) {
-      if (algorithm.runs(collective)) {
-        time(algorithm.label()).ifPresent(time -> times.put(algorithm.label(), time));
-      }
-    }
-    return times;
+    return new Planner(0, topology(), Selection.of("", false, "")).explain(shape()).micros();
   }
 
   /** Samples the first, second, middle and last ranks, which between them have every role. */
@@ -97,11 +82,5 @@ record ModelledCall(Collective collective, int ranks, int ranksPerHost, long byt
               Math.max(most.scratchBytes, schedule.scratchCount() * ELEMENT_BYTES));
     }
     return most;
-  }
-
-  private static long steps(Schedule schedule) {
-    return Arrays.stream(schedule.rounds())
-        .mapToLong(r -> (long) r.sends().length + r.receives().length + r.locals().length)
-        .sum();
   }
 }

@@ -3,63 +3,73 @@ package io.ccl.backend.tcp;
 import io.ccl.CclException;
 import java.io.IOException;
 import java.net.BindException;
-import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.ProtocolFamily;
 import java.nio.channels.SelectionKey;
-import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
-/** The connecting side of a {@link Handshake}. */
-final class ClientHandshake extends Handshake {
+/**
+ * The connecting side of a {@link Handshake}, up to the verdict. It connects again after a failure,
+ * and waits out a shortage of descriptors at either end.
+ */
+abstract class ClientHandshake extends Handshake {
   private static final long REDIAL_NANOS = 20_000_000;
 
-  private enum Stage {
+  enum Stage {
     IDLE,
     CONNECTING,
     AWAITING_CHALLENGE,
     AWAITING_VERDICT,
-    /** Both ranks connected at once, and the peer's connection is the one that will be used. */
-    YIELDED,
     ESTABLISHING
   }
 
-  private final Selector selector;
-  private final TcpGroup group;
-  private final ConnectionSlot slot;
-  private final Hello hello;
-  private final InetSocketAddress address;
-  private final HandshakeTimeout timeouts;
-  private final SpareDescriptor spare;
-  private final long startNanos = System.nanoTime();
+  final ConnectionSlot slot;
+  final TcpGroup group;
+  final Hello hello;
+  final HandshakeTimeout timeouts;
+  final long startNanos = System.nanoTime();
+  Stage stage = Stage.IDLE;
+
+  /** Null if it runs on a tunnel through another rank, which it cannot make again. */
+  private final @Nullable InetSocketAddress address;
+
   private long dialNanos = startNanos;
-  private Stage stage = Stage.IDLE;
   private byte[] challenge = {};
   private boolean delayed;
   private long delayedNanos;
   private boolean serverWasShort;
 
-  ClientHandshake(
-      Selector selector,
-      TcpGroup group,
-      Hello hello,
-      InetSocketAddress address,
-      HandshakeTimeout timeouts,
-      SpareDescriptor spare) {
-    this.spare = spare;
-    this.selector = selector;
-    this.group = group;
-    this.slot = group.slot(hello.lane(), hello.to());
+  ClientHandshake(ConnectionSlot slot, Hello hello, @Nullable InetSocketAddress address) {
+    this.slot = slot;
+    this.group = slot.group;
     this.hello = hello;
     this.address = address;
-    this.timeouts = timeouts;
+    this.timeouts = group.manager().timeouts();
+  }
+
+  /** Returns whether the handshake has lost its purpose, or has taken too long. */
+  abstract boolean isOver(long nowNanos);
+
+  /** Acts on an authentic verdict or on UNKNOWN, and returns whether the handshake is over. */
+  abstract boolean onVerdict(byte verdict, long nowNanos) throws IOException;
+
+  /** Acts on a failed connection, and returns whether the handshake is over. */
+  abstract boolean onBroken(IOException failure, long nowNanos);
+
+  /** Is told that the server's host has accepted the connection. */
+  void onConnected() {}
+
+  /** Returns whether to send the hello, or else to end. */
+  boolean mayOffer() {
+    return true;
   }
 
   @Override
-  boolean step(long nowNanos) throws IOException {
-    if (slot.isClosed() || (!hello.asksForReceipt() && !ownsSlot())) {
+  public final boolean step(long nowNanos) throws IOException {
+    if (!slot.isCurrent(hello.generation()) || (address == null && stage == Stage.IDLE)) {
       return true;
     }
     if (advance(nowNanos)) {
@@ -71,68 +81,68 @@ final class ClientHandshake extends Handshake {
       group.fail(serverShortage());
       return true;
     }
-    // A receipt has no timeout: it takes as long as the peer leaves its socket buffer full. TCP
-    // keepalive detects a dead host.
-    boolean untimed = hello.asksForReceipt() && stage == Stage.AWAITING_VERDICT;
-    if (!untimed && nowNanos - startNanos > timeouts.silence().toNanos()) {
-      return giveUp(
-          "no answer in "
-              + timeouts.silence().toMillis()
-              + " ms (CCL_HEARTBEAT_TIMEOUT); if a firewall is in the way, open CCL_PORT_RANGE,"
-              + " and if it is out of file descriptors, raise ulimit -n");
-    }
-    return false;
+    return isOver(nowNanos);
   }
 
   @Override
-  boolean failed(Throwable failure, long nowNanos) {
-    if (!(failure instanceof IOException) && stage == Stage.ESTABLISHING) {
-      abandon(group, slot, failure);
-      return true;
-    }
-    // This rank ran out of descriptors, ports or heap, which is no evidence against the peer.
-    if (!(failure instanceof IOException)
-        || failure instanceof BindException
-        || stage == Stage.IDLE) {
-      if (redialUnlessLasting(nowNanos)) {
-        return false;
+  public final boolean failed(Throwable failure, long nowNanos) {
+    if (failure instanceof IOException broken
+        && !(failure instanceof BindException)
+        && stage != Stage.IDLE) {
+      if (onBroken(broken, nowNanos) || isOver(nowNanos)) {
+        return true;
       }
-      group.fail(failure instanceof IOException ? noSocket(failure) : failure);
-      return true;
-    }
-    // A server with too many unauthenticated connections closes the oldest, so retry.
-    boolean dropped = stage == Stage.AWAITING_CHALLENGE || stage == Stage.AWAITING_VERDICT;
-    // Keep asking for a receipt: only a refused connection shows that the peer has gone.
-    boolean needsReceipt = hello.asksForReceipt() && !(failure instanceof ConnectException);
-    if ((dropped || needsReceipt)
-        && !(failure instanceof ProtocolException)
-        && nowNanos - startNanos < timeouts.silence().toNanos()) {
       redial(nowNanos);
       return false;
     }
-    return giveUp(Sockets.describe(failure));
+    if (stage == Stage.ESTABLISHING) {
+      abandon(slot, failure);
+      return true;
+    }
+    // This rank ran out of descriptors, ports or heap, which is no evidence against the peer.
+    if (stage == Stage.AWAITING_VERDICT && hello.kind() == Hello.Kind.OPEN) {
+      slot.reopen(hello.generation());
+    }
+    if (redialUnlessLasting(nowNanos)) {
+      return false;
+    }
+    group.fail(failure instanceof IOException ? noSocket(failure) : failure);
+    return true;
   }
 
   @Override
-  boolean polls() {
+  public boolean polls() {
     return stage == Stage.IDLE;
   }
 
-  @Override
-  boolean isUnauthenticated() {
-    return false;
+  final boolean hasTimedOut(long nowNanos) {
+    return nowNanos - startNanos > timeouts.silence().toNanos();
+  }
+
+  /** Acts on the verdict SHORT, and returns whether the handshake is over. */
+  final boolean waitOutServerShortage(long nowNanos) {
+    serverWasShort = true;
+    if (redialUnlessLasting(nowNanos)) {
+      return false;
+    }
+    group.fail(serverShortage());
+    return true;
   }
 
   private boolean advance(long nowNanos) throws IOException {
-    if (stage == Stage.IDLE && nowNanos - dialNanos >= 0) {
-      dial();
+    if (stage == Stage.IDLE && address != null && nowNanos - dialNanos >= 0) {
+      dial(address);
     }
     if (stage == Stage.CONNECTING && channel().finishConnect()) {
       stage = Stage.AWAITING_CHALLENGE;
+      onConnected();
     }
     if (stage == Stage.AWAITING_CHALLENGE) {
       byte[] received = receive(CHALLENGE_BYTES);
       if (received != null) {
+        if (!mayOffer()) {
+          return true;
+        }
         challenge = received;
         stage = Stage.AWAITING_VERDICT;
         send(hello.encode(), group.keys().tag(HELLO_TAG, challenge, hello.encode()));
@@ -140,36 +150,44 @@ final class ClientHandshake extends Handshake {
     }
     if (stage == Stage.AWAITING_VERDICT) {
       byte[] received = receive(1 + GroupKeys.TAG_BYTES);
-      if (received != null
-          && onVerdict(received[0], Arrays.copyOfRange(received, 1, received.length), nowNanos)) {
+      if (received != null && onVerdict(verified(received), nowNanos)) {
         return true;
       }
     }
-    return stage == Stage.ESTABLISHING && establish(group, slot, true);
+    return stage == Stage.ESTABLISHING && establish(slot, hello, true);
   }
 
-  private void dial() throws IOException {
-    SocketChannel channel = openSocket();
+  private byte verified(byte[] message) throws ProtocolException {
+    byte[] tag = Arrays.copyOfRange(message, 1, message.length);
+    byte[] verdict = {message[0]};
+    if (verdict[0] != UNKNOWN
+        && !group.keys().verify(tag, VERDICT_TAG, challenge, hello.encode(), verdict)) {
+      throw new ProtocolException("what answered does not know the job's secret");
+    }
+    return verdict[0];
+  }
+
+  private void dial(InetSocketAddress server) throws IOException {
+    SocketChannel channel = openSocket(Sockets.family(server.getAddress()));
     try {
       Sockets.tune(channel, timeouts.silence());
-      attach(channel, selector, SelectionKey.OP_CONNECT);
+      attach(channel, group.manager().selector(), SelectionKey.OP_CONNECT);
     } finally {
       if (!isAttached()) {
         Sockets.close(channel);
       }
     }
     stage = Stage.CONNECTING;
-    channel.connect(address);
+    channel.connect(server);
   }
 
-  private SocketChannel openSocket() throws IOException {
-    ProtocolFamily family = Sockets.family(address.getAddress());
+  private SocketChannel openSocket(ProtocolFamily family) throws IOException {
     try {
       return SocketChannel.open(family);
     } catch (IOException e) {
       // A receipt is needed to close a communicator, which frees descriptors. So it must not wait
       // for one.
-      if (hello.asksForReceipt() && spare.release()) {
+      if (hello.kind() == Hello.Kind.RECEIPT && group.manager().releaseSpare()) {
         return SocketChannel.open(family);
       }
       throw e;
@@ -226,48 +244,5 @@ final class ClientHandshake extends Handshake {
             + timeouts.shortage().toMillis()
             + " ms: it is out of file descriptors, so "
             + Sockets.RAISE_LIMIT);
-  }
-
-  /** Acts on the server's verdict, and returns whether the handshake is over. */
-  private boolean onVerdict(byte verdict, byte[] tag, long nowNanos) throws ProtocolException {
-    if (verdict == UNKNOWN) {
-      return giveUp("it has closed this communicator, or belongs to another job");
-    }
-    if (!group.keys().verify(tag, VERDICT_TAG, challenge, hello.encode(), new byte[] {verdict})) {
-      throw new ProtocolException("what answered does not know the job's secret");
-    }
-    if (hello.asksForReceipt()) {
-      slot.confirm(hello.receiptBytes());
-      return true;
-    }
-    if (verdict == SHORT) {
-      serverWasShort = true;
-      if (redialUnlessLasting(nowNanos)) {
-        return false;
-      }
-      group.fail(serverShortage());
-      return true;
-    }
-    if (verdict == GRANTED && slot.claim(true)) {
-      stage = Stage.ESTABLISHING;
-    } else {
-      disconnect();
-      stage = Stage.YIELDED;
-    }
-    return false;
-  }
-
-  private boolean ownsSlot() {
-    return stage == Stage.ESTABLISHING || slot.isDialing();
-  }
-
-  private boolean giveUp(String reason) {
-    if (hello.asksForReceipt()) {
-      // The peer has gone, so there is no need to wait for its receipt.
-      slot.confirm(Long.MAX_VALUE);
-    } else if (ownsSlot()) {
-      slot.fail("connecting to " + Sockets.describe(address) + " failed: " + reason);
-    }
-    return true;
   }
 }

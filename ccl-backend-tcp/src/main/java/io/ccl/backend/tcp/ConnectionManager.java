@@ -1,7 +1,6 @@
 package io.ccl.backend.tcp;
 
 import io.ccl.CclException;
-import io.ccl.spi.Lane;
 import io.ccl.spi.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -11,6 +10,8 @@ import java.nio.channels.Selector;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -22,9 +23,9 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * A rank's listening port, and the thread that opens and accepts its connections. Because of the
- * thread, a peer can connect while the rank is computing. It carries no data, and sleeps unless a
- * handshake is in progress.
+ * A rank's listening ports, and the thread that opens and accepts its connections. Because of the
+ * thread, a peer can connect while the rank is computing. It sleeps unless a {@link Task} is in
+ * progress. It carries data only to resend it on a new connection, or to relay it for other ranks.
  *
  * <p>Only {@link #close} ends the thread. It waits out a full heap or a shortage of descriptors,
  * and reports any other fault through the {@link TcpGroup}s.
@@ -36,15 +37,16 @@ final class ConnectionManager {
   private static final long ACCEPT_BACKOFF_NANOS = 10_000_000;
   private static final long FAULT_BACKOFF_NANOS = 100_000_000;
 
-  private final ServerSocketChannel listener;
+  private final Map<InetAddress, ServerSocketChannel> listeners;
+  private final Settings settings;
   private final Selector selector;
-  private final InetSocketAddress address;
+  private final List<InetSocketAddress> rails;
   private final HandshakeTimeout timeouts;
   private final Thread thread;
   private final SecureRandom random = new SecureRandom();
   private final Map<UUID, TcpGroup> groups = new ConcurrentHashMap<>();
-  private final Queue<ClientHandshake> newHandshakes = new ConcurrentLinkedQueue<>();
-  private final Set<Handshake> handshakes = new LinkedHashSet<>();
+  private final Queue<Task> newTasks = new ConcurrentLinkedQueue<>();
+  private final Set<Task> tasks = new LinkedHashSet<>();
   private final HeapCheck heapCheck = new HeapCheck();
   // One spare for each direction. With only one, two ranks that request receipts from each other
   // would both be unable to answer.
@@ -53,25 +55,30 @@ final class ConnectionManager {
   private volatile boolean closed;
 
   private ConnectionManager(
-      ServerSocketChannel listener, HandshakeTimeout timeouts, String threadName)
+      Map<InetAddress, ServerSocketChannel> listeners,
+      List<InetSocketAddress> rails,
+      Settings settings,
+      int rank)
       throws IOException {
-    this.listener = listener;
-    this.address = (InetSocketAddress) listener.getLocalAddress();
-    this.timeouts = timeouts;
+    this.listeners = listeners;
+    this.rails = rails;
+    this.settings = settings;
+    this.timeouts = HandshakeTimeout.of(settings);
+    this.thread =
+        Thread.ofPlatform()
+            .daemon()
+            .name(settings.threadName("ccl-tcp-" + rank))
+            .unstarted(this::run);
     this.selector = Selector.open();
-    listener.register(selector, SelectionKey.OP_ACCEPT);
-    this.thread = Thread.ofPlatform().daemon().name(threadName).unstarted(this::run);
   }
 
   static ConnectionManager open(InetAddress address, Settings settings, int rank) {
     HandshakeTimeout timeouts = HandshakeTimeout.of(settings);
+    List<InetAddress> addresses = RailSettings.addresses(settings, address);
     long startNanos = System.nanoTime();
     while (true) {
       try {
-        return start(
-            Sockets.listen(address, settings.ports()),
-            timeouts,
-            settings.threadName("ccl-tcp-" + rank));
+        return listen(addresses, settings, rank);
       } catch (IOException e) {
         if (System.nanoTime() - startNanos > timeouts.shortage().toNanos()
             || Thread.currentThread().isInterrupted()) {
@@ -87,12 +94,24 @@ final class ConnectionManager {
     }
   }
 
-  private static ConnectionManager start(
-      ServerSocketChannel listener, HandshakeTimeout timeouts, String threadName)
+  private static ConnectionManager listen(List<InetAddress> addresses, Settings settings, int rank)
       throws IOException {
+    Map<InetAddress, ServerSocketChannel> listeners = new HashMap<>();
     ConnectionManager manager = null;
     try {
-      manager = new ConnectionManager(listener, timeouts, threadName);
+      List<InetSocketAddress> rails = new ArrayList<>();
+      for (InetAddress address : addresses) {
+        ServerSocketChannel listener = listeners.get(address);
+        if (listener == null) {
+          listener = Sockets.listen(address, settings.ports());
+          listeners.put(address, listener);
+        }
+        rails.add((InetSocketAddress) listener.getLocalAddress());
+      }
+      manager = new ConnectionManager(listeners, List.copyOf(rails), settings, rank);
+      for (ServerSocketChannel listener : listeners.values()) {
+        listener.register(manager.selector, SelectionKey.OP_ACCEPT);
+      }
       manager.spareForAccept.refill();
       manager.spareForConnect.refill();
       manager.thread.start();
@@ -101,13 +120,31 @@ final class ConnectionManager {
       if (manager != null) {
         manager.release();
       }
-      Sockets.close(listener);
+      listeners.values().forEach(Sockets::close);
       throw e;
     }
   }
 
-  InetSocketAddress address() {
-    return address;
+  /** Returns where this rank listens for each rail. */
+  List<InetSocketAddress> rails() {
+    return rails;
+  }
+
+  HandshakeTimeout timeouts() {
+    return timeouts;
+  }
+
+  Selector selector() {
+    return selector;
+  }
+
+  /** Frees the descriptor that is kept for connecting, and returns whether it had one. */
+  boolean releaseSpare() {
+    return spareForConnect.release();
+  }
+
+  void warn(String message) {
+    Sockets.warn(settings.logLine(message));
   }
 
   void add(TcpGroup group) {
@@ -121,16 +158,28 @@ final class ConnectionManager {
     selector.wakeup();
   }
 
-  /**
-   * Starts a handshake: to open a lane if {@code receiptBytes} is 0, and otherwise to get a
-   * receipt. The outcome appears in the group's {@link ConnectionSlot}.
-   */
-  void startHandshake(
-      TcpGroup group, Lane lane, int peer, InetSocketAddress server, long receiptBytes) {
-    Hello hello = new Hello(group.id(), lane, group.rank(), peer, receiptBytes, UUID.randomUUID());
-    newHandshakes.add(
-        new ClientHandshake(selector, group, hello, server, timeouts, spareForConnect));
+  /** Has the thread run a task. Any thread may call it. */
+  void start(Task task) {
+    newTasks.add(task);
     selector.wakeup();
+  }
+
+  /** Makes the thread step its tasks now. */
+  void wake() {
+    selector.wakeup();
+  }
+
+  /** Returns the accepting side of a handshake on a tunnel from a peer. */
+  Task serve(SelectionKey tunnel) {
+    ServerHandshake handshake = newServerHandshake(false);
+    handshake.attach(tunnel);
+    return handshake;
+  }
+
+  private ServerHandshake newServerHandshake(boolean onSpare) {
+    byte[] challenge = new byte[Handshake.CHALLENGE_BYTES];
+    random.nextBytes(challenge);
+    return new ServerHandshake(groups, challenge, timeouts.silence(), onSpare);
   }
 
   /** Returns once the port is free and the thread has ended. */
@@ -152,11 +201,12 @@ final class ConnectionManager {
   }
 
   private synchronized void release() {
-    Sockets.close(listener);
+    listeners.values().forEach(Sockets::close);
     Sockets.close(selector);
     spareForAccept.release();
     spareForConnect.release();
-    handshakes.forEach(Handshake::disconnect);
+    tasks.forEach(Task::disconnect);
+    newTasks.forEach(Task::disconnect);
     groups.values().forEach(TcpGroup::close);
   }
 
@@ -179,7 +229,7 @@ final class ConnectionManager {
   private void recover(Throwable fault) {
     Thread.interrupted();
     LockSupport.parkNanos(FAULT_BACKOFF_NANOS);
-    // Each handshake handles its own errors, so an OutOfMemoryError that gets here has damaged
+    // Each task handles its own errors, so an OutOfMemoryError that gets here has damaged
     // none.
     if (!(fault instanceof OutOfMemoryError)) {
       for (TcpGroup group : groups.values()) {
@@ -196,26 +246,31 @@ final class ConnectionManager {
       spareForConnect.refill();
     }
     // The selectNow above may have consumed a wake-up, so check before blocking.
-    if (newHandshakes.isEmpty() && !closed) {
+    if (newTasks.isEmpty() && !closed) {
       selector.select(selectTimeoutMillis());
     } else {
       selector.selectNow();
     }
     // Accept only when a client is waiting: with no descriptor free, Linux fails accept even if
     // none is.
-    boolean clientWaits = selector.selectedKeys().contains(listener.keyFor(selector));
-    selector.selectedKeys().clear();
+    Set<SelectionKey> ready = selector.selectedKeys();
     // An interrupt from outside would make every select return at once.
     Thread.interrupted();
     heapCheck.require();
-    for (ClientHandshake next = newHandshakes.peek(); next != null; next = newHandshakes.peek()) {
-      handshakes.add(next);
-      newHandshakes.remove();
+    for (Task next = newTasks.peek(); next != null; next = newTasks.peek()) {
+      tasks.add(next);
+      newTasks.remove();
     }
-    if (clientWaits) {
-      acceptClients();
+    try {
+      for (ServerSocketChannel listener : listeners.values()) {
+        if (ready.contains(listener.keyFor(selector))) {
+          acceptClients(listener);
+        }
+      }
+    } finally {
+      ready.clear();
     }
-    handshakes.removeIf(ConnectionManager::step);
+    tasks.removeIf(ConnectionManager::step);
     dropSurplusUnauthenticated();
   }
 
@@ -224,37 +279,37 @@ final class ConnectionManager {
   }
 
   private long selectTimeoutMillis() {
-    if (handshakes.isEmpty() && hasSpares()) {
+    if (tasks.isEmpty() && hasSpares()) {
       return 0;
     }
-    return handshakes.stream().anyMatch(Handshake::polls) ? POLL_MILLIS : DEADLINE_CHECK_MILLIS;
+    return tasks.stream().anyMatch(Task::polls) ? POLL_MILLIS : DEADLINE_CHECK_MILLIS;
   }
 
-  private static boolean step(Handshake handshake) {
+  private static boolean step(Task task) {
     long now = System.nanoTime();
     boolean over;
     try {
-      over = handshake.step(now);
+      over = task.step(now);
     } catch (Throwable e) {
-      over = handshake.failed(e, now);
+      over = task.failed(e, now);
     }
     if (over) {
-      handshake.disconnect();
+      task.disconnect();
     }
     return over;
   }
 
-  private void acceptClients() {
+  private void acceptClients(ServerSocketChannel listener) {
     // Accept a few at a time, so that a flood cannot evict a rank's connection before its hello is
     // read.
     for (int i = 0; i < MAX_UNAUTHENTICATED / 16; i++) {
       try {
-        if (!accept(false)) {
+        if (!accept(listener, false)) {
           return;
         }
       } catch (IOException e) {
         Sockets.debug("cannot accept a connection", e);
-        acceptOnSpare();
+        acceptOnSpare(listener);
         return;
       }
     }
@@ -264,10 +319,10 @@ final class ConnectionManager {
    * Accepts one client on the spare descriptor, to give it a receipt or to tell it that this rank
    * is out of descriptors.
    */
-  private void acceptOnSpare() {
+  private void acceptOnSpare(ServerSocketChannel listener) {
     try {
       if (spareForAccept.release()) {
-        if (!accept(true)) {
+        if (!accept(listener, true)) {
           spareForAccept.refill();
         }
         return;
@@ -279,19 +334,16 @@ final class ConnectionManager {
   }
 
   /** Accepts one connection, and returns false if none was waiting. */
-  private boolean accept(boolean onSpare) throws IOException {
+  private boolean accept(ServerSocketChannel listener, boolean onSpare) throws IOException {
     SocketChannel channel = listener.accept();
     if (channel == null) {
       return false;
     }
     try {
       Sockets.tune(channel, timeouts.silence());
-      byte[] challenge = new byte[Handshake.CHALLENGE_BYTES];
-      random.nextBytes(challenge);
-      ServerHandshake handshake =
-          new ServerHandshake(groups, challenge, timeouts.silence(), onSpare);
+      ServerHandshake handshake = newServerHandshake(onSpare);
       handshake.attach(channel, selector, SelectionKey.OP_READ);
-      handshakes.add(handshake);
+      tasks.add(handshake);
     } catch (Throwable e) {
       // If the client was a rank, it will connect again.
       Sockets.close(channel);
@@ -301,11 +353,10 @@ final class ConnectionManager {
   }
 
   private void dropSurplusUnauthenticated() {
-    List<Handshake> unauthenticated =
-        handshakes.stream().filter(Handshake::isUnauthenticated).toList();
+    List<Task> unauthenticated = tasks.stream().filter(Task::isUnauthenticated).toList();
     for (int i = 0; i < unauthenticated.size() - MAX_UNAUTHENTICATED; i++) {
       unauthenticated.get(i).disconnect();
-      handshakes.remove(unauthenticated.get(i));
+      tasks.remove(unauthenticated.get(i));
     }
   }
 }

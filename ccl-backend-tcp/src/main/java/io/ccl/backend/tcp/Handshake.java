@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Every message has a fixed size, so an unauthenticated peer cannot choose how much is
  * allocated. Only the {@link ConnectionManager}'s thread uses a handshake.
  */
-abstract class Handshake {
+abstract class Handshake implements Task {
   static final int CHALLENGE_BYTES = 16;
   static final String HELLO_TAG = "hello";
   static final String VERDICT_TAG = "verdict";
@@ -36,13 +36,16 @@ abstract class Handshake {
   static final byte CROSSED = 2;
 
   /**
-   * Verdict: the server knows no such group, or the hello is not valid for it. This verdict's tag
-   * is all zeros.
+   * Verdict: the server knows no such group or is closing it, or the hello is not valid for it.
+   * This verdict's tag is not checked.
    */
   static final byte UNKNOWN = 3;
 
   /** Verdict: the server is out of descriptors, and is answering on its spare one. */
   static final byte SHORT = 4;
+
+  /** Verdict: the server is at a later generation of connections. */
+  static final byte STALE = 5;
 
   private static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
 
@@ -51,32 +54,20 @@ abstract class Handshake {
   private @Nullable ByteBuffer partial;
   private @Nullable TlsChannel securing;
 
-  /**
-   * Advances the handshake as far as it can without blocking.
-   *
-   * @return whether the handshake is over, successfully or not
-   */
-  abstract boolean step(long nowNanos) throws IOException;
-
-  /**
-   * Handles what {@link #step} threw. Only an {@link IOException} can have been caused by the other
-   * end.
-   *
-   * @return whether the handshake is over
-   */
-  abstract boolean failed(Throwable failure, long nowNanos);
-
-  /**
-   * Returns whether it must be polled, because it waits for something that the selector does not
-   * report.
-   */
-  abstract boolean polls();
-
-  /** Returns whether this is an incoming connection that has not authenticated itself yet. */
-  abstract boolean isUnauthenticated();
-
   final void attach(SocketChannel channel, Selector selector, int interest) throws IOException {
     key = channel.register(selector, interest, this);
+  }
+
+  /** Continues on a socket that another handshake has finished with. */
+  final void attach(SelectionKey connected) {
+    key = connected;
+  }
+
+  /** Gives up the socket without closing it. */
+  final SelectionKey detach() {
+    SelectionKey attached = key();
+    key = null;
+    return attached;
   }
 
   final boolean isAttached() {
@@ -120,7 +111,8 @@ abstract class Handshake {
    * Runs the TLS handshake of a granted connection, if the group uses TLS. Returns true once the
    * connection is in its slot.
    */
-  final boolean establish(TcpGroup group, ConnectionSlot slot, boolean client) throws IOException {
+  final boolean establish(ConnectionSlot slot, Hello hello, boolean client) throws IOException {
+    TcpGroup group = slot.group;
     if (!sent()) {
       return false;
     }
@@ -135,7 +127,7 @@ abstract class Handshake {
     TcpChannel channel = securing == null ? new PlainChannel(channel()) : securing;
     key().cancel();
     key = null;
-    slot.install(channel);
+    slot.install(hello.generation(), hello.rail(), channel);
     return true;
   }
 
@@ -143,8 +135,8 @@ abstract class Handshake {
    * Ends a granted handshake because of a fault in this rank. The group's transport then throws
    * that fault.
    */
-  final void abandon(TcpGroup group, ConnectionSlot slot, Throwable fault) {
-    group.fail(fault);
+  final void abandon(ConnectionSlot slot, Throwable fault) {
+    slot.group.fail(fault);
     SelectionKey attached = key;
     if (attached != null) {
       slot.hold(attached.channel());
@@ -154,7 +146,8 @@ abstract class Handshake {
   }
 
   /** Closes the socket, unless it has been handed to a slot. */
-  final void disconnect() {
+  @Override
+  public final void disconnect() {
     if (key != null) {
       Sockets.close(key.channel());
       key = null;

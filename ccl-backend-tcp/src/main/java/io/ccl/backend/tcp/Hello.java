@@ -6,34 +6,62 @@ import java.util.Optional;
 import java.util.UUID;
 
 /**
- * A client's request: to open a lane, or for a receipt, which confirms that the bytes it has sent
- * on a lane have arrived.
+ * A request about a lane. It is the first message on a connection, or a signal through the control
+ * plane to a peer that may not be reachable.
  *
  * <pre>
- * magic (4) | version (1) | lane (1) | group (16) | from (4) | to (4) | receipt (8) | nonce (16)
+ * magic (4) | version (1) | kind (1) | lane (1) | rail (1) | group (16) | from (4) | to (4)
+ *   | generation (4) | amount (8) | nonce (16)
  * </pre>
- *
- * @param receiptBytes 0 to open the lane; otherwise how many bytes the server is to confirm
  */
-record Hello(UUID group, Lane lane, int from, int to, long receiptBytes, UUID nonce) {
-  static final byte VERSION = 1;
-  static final int BYTES = 54;
+record Hello(
+    Kind kind,
+    UUID group,
+    Lane lane,
+    int from,
+    int to,
+    int generation,
+    int rail,
+    long amount,
+    UUID nonce) {
+  static final byte VERSION = 2;
+  static final int BYTES = 60;
   private static final int MAGIC = 0x63636c74; // "cclt"
 
-  boolean asksForReceipt() {
-    return receiptBytes > 0;
+  /** The ordinals are part of the wire format. */
+  enum Kind {
+    /** Opens a rail on this connection. As a signal, it asks the peer to connect. */
+    OPEN,
+    /** Asks for confirmation that {@code amount} bytes have arrived on a rail. */
+    RECEIPT,
+    /**
+     * Asks to be joined to the other connection with the same nonce. As a signal, it asks the peer
+     * to send that other hello to the rank {@code amount}.
+     */
+    RELAY,
+    /** The signal that answers OPEN: the sender is alive, and is trying to connect. */
+    ALIVE,
+    /** The signal that answers RECEIPT. */
+    ARRIVED
+  }
+
+  Hello reply(Kind answer) {
+    return new Hello(answer, group, lane, to, from, generation, rail, amount, nonce);
   }
 
   byte[] encode() {
     return ByteBuffer.allocate(BYTES)
         .putInt(MAGIC)
         .put(VERSION)
+        .put((byte) kind.ordinal())
         .put((byte) (lane == Lane.COLLECTIVE ? 0 : 1))
+        .put((byte) rail)
         .putLong(group.getMostSignificantBits())
         .putLong(group.getLeastSignificantBits())
         .putInt(from)
         .putInt(to)
-        .putLong(receiptBytes)
+        .putInt(generation)
+        .putLong(amount)
         .putLong(nonce.getMostSignificantBits())
         .putLong(nonce.getLeastSignificantBits())
         .array();
@@ -45,17 +73,31 @@ record Hello(UUID group, Lane lane, int from, int to, long receiptBytes, UUID no
     if (bytes.length != BYTES || in.getInt() != MAGIC || in.get() != VERSION) {
       return Optional.empty();
     }
-    byte lane = in.get();
+    int kind = Byte.toUnsignedInt(in.get());
+    int lane = Byte.toUnsignedInt(in.get());
+    int rail = Byte.toUnsignedInt(in.get());
     UUID group = new UUID(in.getLong(), in.getLong());
     int from = in.getInt();
     int to = in.getInt();
-    long receiptBytes = in.getLong();
+    int generation = in.getInt();
+    long amount = in.getLong();
     UUID nonce = new UUID(in.getLong(), in.getLong());
-    if ((lane != 0 && lane != 1) || from < 0 || to < 0 || from == to || receiptBytes < 0) {
+    if (kind >= Kind.values().length
+        || lane > 1
+        || (from | to | generation | amount) < 0
+        || from == to) {
       return Optional.empty();
     }
     return Optional.of(
         new Hello(
-            group, lane == 0 ? Lane.COLLECTIVE : Lane.MESSAGE, from, to, receiptBytes, nonce));
+            Kind.values()[kind],
+            group,
+            lane == 0 ? Lane.COLLECTIVE : Lane.MESSAGE,
+            from,
+            to,
+            generation,
+            rail,
+            amount,
+            nonce));
   }
 }

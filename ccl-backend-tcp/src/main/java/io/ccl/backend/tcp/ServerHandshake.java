@@ -6,7 +6,9 @@ import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Map;
+import java.util.Objects;
 import java.util.UUID;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /** The accepting side of a {@link Handshake}. */
@@ -23,6 +25,7 @@ final class ServerHandshake extends Handshake {
   private @Nullable Client client;
   private boolean claimed;
   private boolean finished;
+  private boolean tunnelled;
 
   /**
    * If {@code onSpare}, the socket uses the spare descriptor and must soon close, so it gives
@@ -36,7 +39,10 @@ final class ServerHandshake extends Handshake {
   }
 
   @Override
-  boolean step(long nowNanos) throws IOException {
+  public boolean step(long nowNanos) throws IOException {
+    if (tunnelled) {
+      return true;
+    }
     if (!challenged) {
       challenged = true;
       send(challenge, new byte[0]);
@@ -44,15 +50,8 @@ final class ServerHandshake extends Handshake {
     if (client == null && !finished) {
       readHello();
     }
-    if (client != null && !finished) {
-      if (client.slot().isClosed()) {
-        return true;
-      }
-      if (client.hello().asksForReceipt()) {
-        confirm(client);
-      } else if (establish(client.group(), client.slot(), false)) {
-        return true;
-      }
+    if (client != null && !finished && serve(client)) {
+      return true;
     }
     if (finished && sent()) {
       return true;
@@ -64,26 +63,28 @@ final class ServerHandshake extends Handshake {
   }
 
   @Override
-  boolean failed(Throwable failure, long nowNanos) {
+  public boolean failed(Throwable failure, long nowNanos) {
     if (!claimed || client == null) {
       // If the client was a rank, it will connect again.
       disconnect();
       Sockets.debug("dropped a caller", failure);
-    } else if (failure instanceof IOException) {
+    } else if (failure instanceof SSLException) {
       client.slot().fail("accepting its connection failed: " + Sockets.describe(failure));
+    } else if (failure instanceof IOException) {
+      client.slot().reopen(client.hello().generation());
     } else {
-      abandon(client.group(), client.slot(), failure);
+      abandon(client.slot(), failure);
     }
     return true;
   }
 
   @Override
-  boolean polls() {
-    return client != null && client.hello().asksForReceipt();
+  public boolean polls() {
+    return client != null && client.hello().kind() == Hello.Kind.RECEIPT;
   }
 
   @Override
-  boolean isUnauthenticated() {
+  public boolean isUnauthenticated() {
     return client == null;
   }
 
@@ -98,31 +99,73 @@ final class ServerHandshake extends Handshake {
     TcpGroup group = groups.get(hello.group());
     if (group == null
         || !group.keys().verify(tag, HELLO_TAG, challenge, body)
-        || hello.to() != group.rank()
-        || hello.from() >= group.size()) {
+        || !group.accepts(hello)) {
       finished = true;
       send(new byte[] {UNKNOWN}, new byte[GroupKeys.TAG_BYTES]);
       return;
     }
     client = new Client(group, hello, group.slot(hello.lane(), hello.from()));
-    if (!hello.asksForReceipt() && !client.slot().isClosed()) {
-      claimed = !onSpare && client.slot().claim(hello.from() < hello.to());
+    if (hello.kind() == Hello.Kind.OPEN && !client.slot().isClosed()) {
+      if (client.slot().failure() != null) {
+        // An answer would let the peer report a vaguer cause before this rank reports the real one.
+        throw new ProtocolException("the link has failed");
+      }
+      byte verdict = onSpare ? SHORT : client.slot().claim(hello.generation(), hello.rail());
+      claimed = verdict == GRANTED;
       finished = !claimed;
-      sendVerdict(client, claimed ? GRANTED : onSpare ? SHORT : CROSSED);
+      sendVerdict(client, verdict);
     }
   }
 
-  private void confirm(Client requester) throws IOException {
-    TcpChannel channel = requester.slot().channel();
-    boolean cannotArrive =
-        requester.slot().failure() != null || (channel == null && requester.group().hasFailed());
-    if (cannotArrive
-        || (channel != null && channel.arrivedBytes() >= requester.hello().receiptBytes())) {
+  /** Returns whether the handshake is over. */
+  private boolean serve(Client requester) throws IOException {
+    ConnectionSlot slot = requester.slot();
+    Hello hello = requester.hello();
+    if (slot.isClosed()) {
+      return true;
+    }
+    if (claimed) {
+      return !slot.isCurrent(hello.generation()) || establish(slot, hello, false);
+    }
+    if (hello.kind() == Hello.Kind.RELAY && !onSpare) {
+      return relay(requester);
+    }
+    if (hello.kind() != Hello.Kind.RECEIPT) {
+      throw new ProtocolException("a hello of the kind " + hello.kind() + " cannot be served");
+    }
+    boolean stale = hello.generation() < slot.generation();
+    if (stale || slot.hasArrived(hello)) {
       finished = true;
-      sendVerdict(requester, GRANTED);
-    } else if (receive(1) != null) {
-      // This read is only there to notice a client that has disconnected.
-      throw new ProtocolException("bytes after a request for a receipt");
+      sendVerdict(requester, stale ? STALE : GRANTED);
+    } else {
+      checkStillWaiting();
+    }
+    return false;
+  }
+
+  /** Joins this connection to the other with the same nonce, once both are here. */
+  @SuppressWarnings("ReferenceEquality")
+  private boolean relay(Client requester) throws IOException {
+    Map<UUID, ServerHandshake> waiting = requester.group().awaitingTunnel;
+    waiting.values().removeIf(each -> !each.isAttached());
+    ServerHandshake other = waiting.putIfAbsent(requester.hello().nonce(), this);
+    if (other == null || other == this) {
+      checkStillWaiting();
+      return false;
+    }
+    other.sendVerdict(Objects.requireNonNull(other.client), GRANTED);
+    sendVerdict(requester, GRANTED);
+    if (other.sent() && sent()) {
+      other.tunnelled = true;
+      requester.group().manager().start(new Tunnel(requester.group(), other.detach(), detach()));
+    }
+    return true;
+  }
+
+  private void checkStillWaiting() throws IOException {
+    // This read is only there to notice a client that has disconnected.
+    if (receive(1) != null) {
+      throw new ProtocolException("bytes before the verdict");
     }
   }
 

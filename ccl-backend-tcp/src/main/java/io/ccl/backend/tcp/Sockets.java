@@ -108,4 +108,13 @@ final class Sockets {
       // The heap is full, descriptors have run out, or the program's logger is broken.
     }
   }
+
+  /** Logs a warning. It never throws, even if the logger does. */
+  static void warn(String message) {
+    try {
+      LOG.log(Level.WARNING, message);
+    } catch (Throwable ignored) {
+      // As in debug.
+    }
+  }
 }

@@ -5,6 +5,7 @@ import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankContext;
 import io.ccl.spi.Settings;
 import java.util.List;
+import java.util.Set;
 
 /** Host devices, and a transport over TCP or TLS. */
 public final class TcpBackend implements Backend {
@@ -26,6 +27,11 @@ public final class TcpBackend implements Backend {
         ports.getFirst() == 0
             ? "one port per rank, chosen by the system"
             : "one port per rank, from " + ports.getFirst() + " to " + ports.getLast());
+  }
+
+  @Override
+  public Set<String> settingNames() {
+    return Set.of(RailSettings.RAILS, RailSettings.INTERFACES);
   }
 
   @Override

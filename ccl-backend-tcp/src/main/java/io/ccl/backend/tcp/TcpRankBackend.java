@@ -8,13 +8,12 @@ import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankContext;
 import io.ccl.spi.RankDevice;
 import io.ccl.spi.RankTransport;
-import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
-/** The TCP backend on one rank. All of the rank's communicators share its one listening port. */
+/** The TCP backend on one rank. All of the rank's communicators share its listening ports. */
 final class TcpRankBackend implements RankBackend {
   private final HostDevices devices = new HostDevices();
   private final RankContext context;
@@ -41,16 +40,18 @@ final class TcpRankBackend implements RankBackend {
   public RankTransport connect(Group group) {
     ConnectionManager opened = manager();
     GroupKeys keys = new GroupKeys(group.secret());
-    TcpGroup tcpGroup = new TcpGroup(group.rank(), group.size(), keys, sslContext(keys));
+    TcpGroup tcpGroup = new TcpGroup(opened, group, keys, sslContext(keys));
     // Register before any peer learns the address, so that no connection arrives for an unknown
     // group.
     opened.add(tcpGroup);
     try {
-      List<InetSocketAddress> addresses = new ArrayList<>();
-      for (byte[] bytes : group.allGather(new TcpAddress(security, opened.address()).encode())) {
+      group.onSignal(tcpGroup::onSignal);
+      List<TcpAddress> addresses = new ArrayList<>();
+      for (byte[] bytes : group.allGather(new TcpAddress(security, opened.rails()).encode())) {
         addresses.add(addressOf(addresses.size(), bytes));
       }
-      return new TcpTransport(opened, tcpGroup, addresses);
+      tcpGroup.setAddresses(addresses);
+      return new TcpTransport(tcpGroup);
     } catch (Throwable e) {
       opened.remove(tcpGroup);
       throw e;
@@ -66,7 +67,7 @@ final class TcpRankBackend implements RankBackend {
     }
   }
 
-  private InetSocketAddress addressOf(int rank, byte[] bytes) {
+  private TcpAddress addressOf(int rank, byte[] bytes) {
     TcpAddress peer =
         TcpAddress.decode(bytes)
             .orElseThrow(
@@ -86,7 +87,7 @@ final class TcpRankBackend implements RankBackend {
               + security.description()
               + "; give every rank the same CCL_TLS, and an SSLContext to all or none");
     }
-    return peer.address();
+    return peer;
   }
 
   private @Nullable SSLContext sslContext(GroupKeys keys) {

@@ -5,101 +5,102 @@ import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
 import io.ccl.spi.RankTransport;
 import java.lang.foreign.Arena;
-import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** One connection per peer and lane, made when either rank first sends on it. */
+/** One {@link Link} per peer and lane, made when either rank first sends on it. */
 final class TcpTransport implements RankTransport {
   private static final List<Lane> LANES = List.of(Lane.values());
 
-  private final ConnectionManager manager;
+  /** The most that Linux lets a socket have unsent or in flight, unless it is configured. */
+  private static final long WINDOW_BYTES_PER_RAIL = 4 << 20;
+
+  private static final long ALL_WINDOWS_BYTES = 256 << 20;
+
   private final TcpGroup group;
-  private final List<InetSocketAddress> addresses;
   private final Arena arena = Arena.ofShared();
-  private final BufferViews views = new BufferViews();
-  private final @Nullable Connection[] connections;
-  private final List<Connection> openConnections = new ArrayList<>();
-  private final boolean secure;
+  private final BlockPool pool = new BlockPool(arena);
+  private final @Nullable Link[] links;
+  private final List<ConnectionSlot> used = new ArrayList<>();
+  private final long windowBytes;
   private boolean closed;
 
-  TcpTransport(ConnectionManager manager, TcpGroup group, List<InetSocketAddress> addresses) {
-    this.manager = manager;
+  TcpTransport(TcpGroup group) {
     this.group = group;
-    this.addresses = addresses;
-    this.connections = new Connection[LANES.size() * group.size()];
-    this.secure = group.tls() != null;
+    this.links = new Link[LANES.size() * group.size()];
+    this.windowBytes =
+        Math.clamp(
+            ALL_WINDOWS_BYTES / group.size(),
+            2L * Link.ACKNOWLEDGE_BYTES,
+            group.rails() * WINDOW_BYTES_PER_RAIL);
   }
 
   @Override
   public String name() {
-    return secure ? "tcp+tls" : TcpBackend.NAME;
+    return group.tls() != null ? "tcp+tls" : TcpBackend.NAME;
   }
 
   @Override
   public long trySend(Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
-    Connection connection = connection(lane, peer);
-    if (connection != null) {
-      return connection.send(stamp, source, offset, bytes);
+    Link link = link(lane, peer);
+    long taken = link == null ? 0 : link.send(stamp, source, offset, bytes);
+    if (taken == 0) {
+      checkFaultUnlessConnected(lane, peer);
+      if (link == null) {
+        group.slot(lane, peer).open();
+      }
     }
-    group.checkFault();
-    if (group.slot(lane, peer).startDialing()) {
-      manager.startHandshake(group, lane, peer, addresses.get(peer), 0);
-    }
-    return 0;
+    return taken;
   }
 
   @Override
   public long tryReceive(Lane lane, int peer, FragmentSink sink) {
-    Connection connection = connection(lane, peer);
-    if (connection != null) {
-      return connection.receive(sink);
+    Link link = link(lane, peer);
+    long taken = link == null ? 0 : link.receive(sink);
+    if (taken == 0) {
+      checkFaultUnlessConnected(lane, peer);
     }
-    group.checkFault();
-    return 0;
+    return taken;
   }
 
   @Override
   public boolean flush(Lane lane) {
     checkOpen();
     boolean flushed = true;
-    // Only TLS buffers: without it, bytes are reported as taken only once the kernel has them.
-    for (int i = 0; secure && i < openConnections.size(); i++) {
-      Connection connection = openConnections.get(i);
-      flushed &= connection.lane() != lane || connection.flush();
+    for (int i = 0; i < used.size(); i++) {
+      ConnectionSlot slot = used.get(i);
+      flushed &= slot.lane != lane || flush(lane, slot.peer);
     }
     return flushed;
   }
 
   @Override
   public boolean flush(Lane lane, int peer) {
-    Connection connection = connection(lane, peer);
-    return connection == null || connection.flush();
+    Link link = link(lane, peer);
+    if (link == null || link.flush()) {
+      return true;
+    }
+    checkFaultUnlessConnected(lane, peer);
+    return false;
   }
 
-  /**
-   * Asks each peer's {@link ConnectionManager} for a receipt, which confirms that the sent bytes
-   * have reached its host. Passing them to the local kernel is not enough: it discards them if the
-   * socket is closed with unread input, or if the container ends.
-   */
+  /** A rank that relays for others also waits until they have closed. */
   @Override
   public boolean drain() {
     checkOpen();
     boolean drained = true;
-    for (Connection connection : openConnections) {
-      if (!connection.flush()) {
-        drained = false;
-      } else if (connection.unconfirmed()) {
-        group.checkFault();
-        drained = false;
-        long bytes = connection.nextReceiptRequest();
-        if (bytes > 0) {
-          manager.startHandshake(
-              group, connection.lane(), connection.peer(), addresses.get(connection.peer()), bytes);
-        }
-      }
+    for (Link link : links) {
+      drained &= link == null || link.drain();
+    }
+    if (!drained) {
+      group.checkFault();
+    } else if (group.tunnels.get() > 0) {
+      // One of those ranks may be waiting, in the same way, for a link of this one to close.
+      closeLinks();
+      used.forEach(ConnectionSlot::closeConnections);
+      return false;
     }
     return drained;
   }
@@ -111,19 +112,18 @@ final class TcpTransport implements RankTransport {
     }
     String evidence = null;
     for (int i = 0; i < LANES.size() && evidence == null; i++) {
-      Connection connection = connection(LANES.get(i), peer);
-      evidence =
-          connection == null ? group.slot(LANES.get(i), peer).failure() : connection.failure();
+      Link link = link(LANES.get(i), peer);
+      evidence = link == null ? group.slot(LANES.get(i), peer).failure() : link.loss();
     }
     if (evidence == null) {
       return Optional.empty();
     }
     boolean exhausted = true;
     for (Lane lane : LANES) {
-      // Check in this order: once a slot is no longer pending, its channel is visible.
+      // Check in this order: once a slot is no longer pending, its connection is visible.
       exhausted &= !group.slot(lane, peer).isPending();
-      Connection connection = connection(lane, peer);
-      exhausted &= connection == null || connection.isExhausted();
+      Link link = link(lane, peer);
+      exhausted &= link == null || link.isExhausted();
     }
     return exhausted ? Optional.of(evidence) : Optional.empty();
   }
@@ -133,27 +133,47 @@ final class TcpTransport implements RankTransport {
     // Each step is idempotent, so a second close can finish one that ran out of heap.
     closed = true;
     if (arena.scope().isAlive()) {
-      manager.remove(group);
+      closeLinks();
+      group.manager().remove(group);
       arena.close();
     }
   }
 
-  private @Nullable Connection connection(Lane lane, int peer) {
-    checkOpen();
-    Connection connection = connections[TcpGroup.index(lane, peer)];
-    return connection != null ? connection : adopt(lane, peer);
+  private void closeLinks() {
+    for (Link link : links) {
+      if (link != null) {
+        link.close();
+      }
+    }
   }
 
-  private @Nullable Connection adopt(Lane lane, int peer) {
-    ConnectionSlot slot = group.slot(lane, peer);
-    TcpChannel channel = slot.channel();
-    if (channel == null) {
+  private void checkFaultUnlessConnected(Lane lane, int peer) {
+    if (group.hasFailed() && !group.slot(lane, peer).isConnected()) {
+      group.checkFault();
+    }
+  }
+
+  private @Nullable Link link(Lane lane, int peer) {
+    checkOpen();
+    Link link = links[TcpGroup.index(lane, peer)];
+    return link != null ? link : adopt(group.slot(lane, peer));
+  }
+
+  private @Nullable Link adopt(ConnectionSlot slot) {
+    if (slot.connections().generation() < 0) {
       return null;
     }
-    Connection connection = new Connection(lane, peer, slot, channel, arena, views);
-    connections[TcpGroup.index(lane, peer)] = connection;
-    openConnections.add(connection);
-    return connection;
+    Link link =
+        new Link(
+            slot,
+            arena,
+            pool,
+            windowBytes,
+            group.hasSeveralPaths(slot.peer) ? new RailWatch() : null);
+    used.add(slot);
+    slot.link = link;
+    links[TcpGroup.index(slot.lane, slot.peer)] = link;
+    return link;
   }
 
   private void checkOpen() {

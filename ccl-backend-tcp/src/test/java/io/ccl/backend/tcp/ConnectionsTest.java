@@ -36,8 +36,10 @@ class ConnectionsTest {
   private final TcpRanks ranks = new TcpRanks();
   private final ConnectionManager manager0 = ranks.manager(CclOptions.builder());
   private final ConnectionManager manager1 = ranks.manager(CclOptions.builder());
-  private final TcpTransport rank0 = ranks.transport(manager0, 0, KEYS, manager1.address());
-  private final TcpTransport rank1 = ranks.transport(manager1, 1, KEYS, manager0.address());
+  private final TcpTransport rank0 =
+      ranks.transport(manager0, 0, KEYS, manager1.rails().getFirst());
+  private final TcpTransport rank1 =
+      ranks.transport(manager1, 1, KEYS, manager0.rails().getFirst());
   private final List<Socket> strangers = new ArrayList<>();
 
   @AfterEach
@@ -52,9 +54,9 @@ class ConnectionsTest {
   void ranksThatDialAtOnceAgreeOnOneConnection() {
     for (int group = 2; group < 200; group++) {
       try (TcpTransport low =
-              ranks.transport(manager0, 0, TcpRanks.keys(group), manager1.address());
+              ranks.transport(manager0, 0, TcpRanks.keys(group), manager1.rails().getFirst());
           TcpTransport high =
-              ranks.transport(manager1, 1, TcpRanks.keys(group), manager0.address())) {
+              ranks.transport(manager1, 1, TcpRanks.keys(group), manager0.rails().getFirst())) {
         TcpTransport first = group % 2 == 0 ? low : high;
         assertEquals(0, first.trySend(Lane.COLLECTIVE, 1 - group % 2, group, word(~group), 0, 8));
         send(group % 2 == 0 ? high : low, group % 2, group);
@@ -114,7 +116,7 @@ class ConnectionsTest {
     // Connecting to this address fails locally, as it does when descriptors run out.
     InetSocketAddress unusable = InetSocketAddress.createUnresolved("localhost", 1);
     TcpTransport sender = ranks.transport(manager0, 0, TcpRanks.keys(2), unusable);
-    send(ranks.transport(manager1, 1, TcpRanks.keys(2), manager0.address()), 0, 1);
+    send(ranks.transport(manager1, 1, TcpRanks.keys(2), manager0.rails().getFirst()), 0, 1);
     send(sender, 1, 2);
 
     long until = System.nanoTime() + 100_000_000;
@@ -129,7 +131,7 @@ class ConnectionsTest {
   void aSilentStrangerIsDroppedInTime() throws IOException {
     ConnectionManager impatient =
         ranks.manager(CclOptions.builder().heartbeatTimeout(Duration.ofMillis(50)));
-    try (Socket stranger = new Socket(LOOPBACK, impatient.address().getPort())) {
+    try (Socket stranger = new Socket(LOOPBACK, impatient.rails().getFirst().getPort())) {
       assertEquals(Handshake.CHALLENGE_BYTES, stranger.getInputStream().readAllBytes().length);
     }
   }
@@ -148,7 +150,8 @@ class ConnectionsTest {
 
   @Test
   void aRankOfAnotherJobIsToldSo() {
-    TcpTransport outsider = ranks.transport(manager0, 0, TcpRanks.keys(2), manager1.address());
+    TcpTransport outsider =
+        ranks.transport(manager0, 0, TcpRanks.keys(2), manager1.rails().getFirst());
 
     assertTrue(refusal(outsider).contains("belongs to another job"));
   }
@@ -184,14 +187,15 @@ class ConnectionsTest {
 
   @Test
   void aTakenPortIsPassedOverOrNamed() {
-    int taken = manager0.address().getPort();
+    int taken = manager0.rails().getFirst().getPort();
 
     CclException error =
         assertThrows(
             CclException.class, () -> ranks.manager(CclOptions.builder().portRange(taken, taken)));
     assertTrue(error.getMessage().contains(taken + " to " + taken), error::getMessage);
     int last = Math.min(taken + 200, 65535);
-    int chosen = ranks.manager(CclOptions.builder().portRange(taken, last)).address().getPort();
+    int chosen =
+        ranks.manager(CclOptions.builder().portRange(taken, last)).rails().getFirst().getPort();
     assertNotEquals(taken, chosen);
     assertEquals(chosen, Math.clamp(chosen, taken, last));
   }
@@ -210,7 +214,7 @@ class ConnectionsTest {
   }
 
   private Socket stranger() throws IOException {
-    Socket socket = new Socket(LOOPBACK, manager1.address().getPort());
+    Socket socket = new Socket(LOOPBACK, manager1.rails().getFirst().getPort());
     socket.setSoTimeout(30_000);
     strangers.add(socket);
     return socket;
@@ -222,7 +226,17 @@ class ConnectionsTest {
     Socket socket = stranger();
     byte[] fresh = socket.getInputStream().readNBytes(Handshake.CHALLENGE_BYTES);
     byte[] hello =
-        new Hello(KEYS.groupId(), Lane.COLLECTIVE, from, to, 0, UUID.randomUUID()).encode();
+        new Hello(
+                Hello.Kind.OPEN,
+                KEYS.groupId(),
+                Lane.COLLECTIVE,
+                from,
+                to,
+                0,
+                0,
+                0,
+                UUID.randomUUID())
+            .encode();
     socket.getOutputStream().write(hello);
     byte[] challenge = replayedChallenge == null ? fresh : replayedChallenge;
     socket.getOutputStream().write(keys.tag(Handshake.HELLO_TAG, challenge, hello));

@@ -7,7 +7,6 @@ import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -57,18 +56,23 @@ public final class TcpParsersFuzzTest {
 
   static List<byte[]> validMessages() throws IOException {
     Pipe frames = new Pipe(1, 100_000);
-    FrameWriter writer = new FrameWriter(frames, Arena.ofAuto(), new BufferViews());
+    SendWindow window = new SendWindow(new BlockPool(Arena.ofAuto()));
+    Rail writer = new Rail(frames, Arena.ofAuto(), 0, null);
     for (int bytes : new int[] {3, 8, 21}) {
-      assertEquals(
-          bytes, writer.send(bytes, HostMemory.of(MemorySegment.ofArray(new int[9])), 0, bytes));
+      window.append(bytes, MemorySegment.ofArray(new int[9]), 0, bytes);
+      window.startNext(writer, 0);
+      assertTrue(writer.write());
+      writer.startControl(FrameFormat.NO_DATA, bytes);
+      assertTrue(writer.write());
     }
     Pipe clientHello = Pipe.pair(1, 100_000).getFirst();
     assertFalse(new TlsChannel(clientHello, TLS, KEYS, true).handshake());
     return List.of(
-        new Hello(KEYS.groupId(), Lane.MESSAGE, 1, 2, 3, new UUID(4, 5)).encode(),
+        new Hello(Hello.Kind.RECEIPT, KEYS.groupId(), Lane.MESSAGE, 1, 2, 3, 4, 5, new UUID(4, 5))
+            .encode(),
         new TcpAddress(
                 ConnectionSecurity.PLAIN,
-                new InetSocketAddress(InetAddress.getLoopbackAddress(), 9))
+                List.of(new InetSocketAddress(InetAddress.getLoopbackAddress(), 9)))
             .encode(),
         frames.written(),
         clientHello.written());
@@ -77,27 +81,39 @@ public final class TcpParsersFuzzTest {
   /** Parses the input independently, and checks that the reader delivers exactly the payloads. */
   private static void readFrames(byte[] input) {
     ByteBuffer model = ByteBuffer.wrap(input).order(ByteOrder.LITTLE_ENDIAN);
-    long[] stampAndRest = {0, 0};
     try (Arena arena = Arena.ofConfined()) {
-      FrameReader reader = new FrameReader(endedAfter(input), arena);
+      FrameReader reader = new FrameReader(endedAfter(input), arena, 0, null);
       for (int step = 0; reader.endReason() == null && step < 100 + 10 * input.length; step++) {
-        reader.receive(
-            (stamp, memory, offset, bytes) -> {
-              if (stampAndRest[1] == 0) {
-                stampAndRest[0] = model.getLong();
-                stampAndRest[1] = (int) model.getLong();
-              }
-              assertEquals(stampAndRest[0], stamp);
-              assertTrue(bytes > 0 && bytes <= stampAndRest[1]);
-              byte[] expected = new byte[(int) bytes];
-              model.get(expected);
-              assertArrayEquals(
-                  expected, memory.segment().asSlice(offset, bytes).toArray(ValueLayout.JAVA_BYTE));
-              stampAndRest[1] -= bytes;
-              return bytes;
-            });
+        reader.fill(Integer.MAX_VALUE);
       }
       assertNotNull(reader.endReason());
+      while (model.remaining() >= FrameFormat.HEADER_BYTES) {
+        long stamp = model.getLong();
+        int length = model.getInt();
+        int number = model.getInt();
+        model.getLong();
+        if (length < FrameFormat.GOODBYE || length > FrameFormat.MAX_PAYLOAD_BYTES) {
+          assertTrue(reader.isMalformed());
+          assertFalse(reader.has(number, 0));
+          return;
+        }
+        if (length > model.remaining()) {
+          return;
+        }
+        if (length > 0) {
+          byte[] expected = new byte[length];
+          model.get(expected);
+          assertTrue(reader.has(number, 0));
+          reader.deliver(
+              (seen, memory, offset, bytes) -> {
+                assertEquals(stamp, seen);
+                assertArrayEquals(
+                    expected,
+                    memory.segment().asSlice(offset, bytes).toArray(ValueLayout.JAVA_BYTE));
+                return bytes;
+              });
+        }
+      }
     }
   }
 

@@ -4,15 +4,20 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
 import io.ccl.CclOptions;
+import io.ccl.spi.Group;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.Lane;
 import io.ccl.spi.Settings;
 import java.lang.foreign.MemorySegment;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -72,12 +77,53 @@ final class TcpRanks implements AutoCloseable {
     return manager;
   }
 
-  /** Returns one rank of a group of two. */
+  /** Returns one rank of a group of two, which cannot signal. */
   TcpTransport transport(
       ConnectionManager manager, int rank, GroupKeys keys, InetSocketAddress peer) {
-    TcpGroup group = new TcpGroup(rank, 2, keys, null);
-    manager.add(group);
-    TcpTransport transport = new TcpTransport(manager, group, List.of(peer, peer));
+    return transport(
+        group(manager, rank, keys, false, List.of(List.of(peer), List.of(peer)), new HashMap<>()));
+  }
+
+  /**
+   * Returns one rank's group.
+   *
+   * @param addresses where it believes each rank's rails to be
+   * @param signalled the groups that get signals, to which it adds this one
+   */
+  static TcpGroup group(
+      ConnectionManager manager,
+      int rank,
+      GroupKeys keys,
+      boolean tls,
+      List<List<InetSocketAddress>> addresses,
+      Map<Integer, TcpGroup> signalled) {
+    InvocationHandler members =
+        (_, method, arguments) ->
+            switch (method.getName()) {
+              case "rank" -> rank;
+              case "size" -> addresses.size();
+              case "hasLeft" -> false;
+              case "signal" -> {
+                Optional.ofNullable(signalled.get((Integer) arguments[0]))
+                    .ifPresent(to -> to.onSignal(rank, (byte[]) arguments[1]));
+                yield null;
+              }
+              default -> throw new UnsupportedOperationException(method.getName());
+            };
+    Group group =
+        (Group)
+            Proxy.newProxyInstance(
+                Group.class.getClassLoader(), new Class<?>[] {Group.class}, members);
+    TcpGroup tcp = new TcpGroup(manager, group, keys, tls ? TokenTls.context(keys) : null);
+    tcp.setAddresses(
+        addresses.stream().map(rails -> new TcpAddress(ConnectionSecurity.PLAIN, rails)).toList());
+    manager.add(tcp);
+    signalled.put(rank, tcp);
+    return tcp;
+  }
+
+  TcpTransport transport(TcpGroup group) {
+    TcpTransport transport = new TcpTransport(group);
     transports.add(transport);
     return transport;
   }

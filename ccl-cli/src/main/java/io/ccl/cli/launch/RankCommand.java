@@ -40,6 +40,9 @@ public record RankCommand(List<String> flags, List<String> main) {
     if (path.contains("ccl-backend-aeron")) {
       needed.add(FOR_AGRONA + "org.agrona");
     }
+    if (path.contains("ccl-backend-ucx")) {
+      needed.add("--enable-native-access=io.ccl.backend.ucx");
+    }
     if (path.contains("ccl-backend-nccl")) {
       needed.add("--enable-native-access=io.ccl.backend.nccl,jcuda");
     }

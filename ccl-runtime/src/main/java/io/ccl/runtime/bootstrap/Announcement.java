@@ -1,5 +1,6 @@
 package io.ccl.runtime.bootstrap;
 
+import io.ccl.internal.LocalAddresses;
 import io.ccl.runtime.net.Decoder;
 import io.ccl.runtime.net.Encoder;
 import io.ccl.runtime.net.Hmac;
@@ -70,7 +71,7 @@ public record Announcement(
     List<InetSocketAddress> usable = new ArrayList<>();
     for (InetAddress address : addresses) {
       // Skip an address that the reader's host has too, as container bridges do.
-      if (near ? address.isLoopbackAddress() : !Addresses.isOwn(address)) {
+      if (near ? address.isLoopbackAddress() : !LocalAddresses.isOwn(address)) {
         usable.add(new InetSocketAddress(address, port));
       }
     }

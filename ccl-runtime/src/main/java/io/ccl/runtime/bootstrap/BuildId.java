@@ -28,6 +28,7 @@ record BuildId(String text) {
           "backend-cpu",
           "backend-tcp",
           "backend-aeron",
+          "backend-ucx",
           "backend-nccl");
   private static final int HASH_DIGITS = 12;
 

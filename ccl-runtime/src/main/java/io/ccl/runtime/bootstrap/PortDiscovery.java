@@ -1,6 +1,8 @@
 package io.ccl.runtime.bootstrap;
 
 import io.ccl.CclException;
+import io.ccl.internal.HostNames;
+import io.ccl.internal.LocalAddresses;
 import io.ccl.runtime.net.ControlReactor;
 import io.ccl.runtime.net.Hmac;
 import io.ccl.spi.Settings;
@@ -29,7 +31,7 @@ final class PortDiscovery implements Discovery {
     this.literal =
         host.equalsIgnoreCase("localhost")
             ? Optional.of(Addresses.loopback())
-            : Addresses.literal(host);
+            : LocalAddresses.literal(host);
     this.key = Hmac.ofToken(token.orElse(""));
     this.secret = token.isPresent();
     boolean loopback = literal.isPresent() && literal.get().isLoopbackAddress();
@@ -57,7 +59,7 @@ final class PortDiscovery implements Discovery {
     String digits = place.substring(colon + 1).strip();
     int port = digits.matches("[0-9]{1,5}") ? Integer.parseInt(digits) : 0;
     boolean validHost =
-        host.startsWith("[") ? Addresses.literal(host).isPresent() : host.matches("[\\w.-]+");
+        host.startsWith("[") ? LocalAddresses.literal(host).isPresent() : host.matches("[\\w.-]+");
     if (!validHost || port < 1 || port > Addresses.LAST_PORT) {
       throw settings.invalid(
           "rendezvous", "host:port or [IPv6 address]:port with a port from 1 to 65535, or a path");
@@ -103,7 +105,7 @@ final class PortDiscovery implements Discovery {
 
   InetSocketAddress listeningAddress() throws IOException {
     // Listen on all interfaces for a name: here it may resolve to loopback (Debian's 127.0.1.1).
-    boolean own = literal.isPresent() && Addresses.isOwn(literal.get());
+    boolean own = literal.isPresent() && LocalAddresses.isOwn(literal.get());
     return new InetSocketAddress(own ? literal.get() : Addresses.wildcard(), port);
   }
 
@@ -114,7 +116,7 @@ final class PortDiscovery implements Discovery {
     try {
       return List.of(InetAddress.getAllByName(host));
     } catch (UnknownHostException e) {
-      if (host.equalsIgnoreCase(ProcessInfo.thisHostName())) {
+      if (host.equalsIgnoreCase(HostNames.ofSystem())) {
         return List.of(Addresses.loopback());
       }
       throw e;

@@ -1,5 +1,6 @@
 package io.ccl.runtime.bootstrap;
 
+import io.ccl.internal.HostNames;
 import io.ccl.runtime.net.Decoder;
 import io.ccl.runtime.net.Encoder;
 import io.ccl.runtime.net.Hmac;
@@ -14,7 +15,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeSet;
 
@@ -39,7 +39,7 @@ public record ProcessInfo(String network, String host, String hostName, long pid
     return new ProcessInfo(
         network,
         settings.text("host.id").orElseGet(() -> network + "/" + sharedMemoryIdentity()),
-        thisHostName(),
+        HostNames.ofSystem(),
         ProcessHandle.current().pid(),
         BuildId.ofThisProcess().text());
   }
@@ -54,14 +54,6 @@ public record ProcessInfo(String network, String host, String hostName, long pid
         in.text(),
         in.int64(),
         host.substring(0, Math.max(0, mark)));
-  }
-
-  public static String thisHostName() {
-    String name = firstLine("/proc/sys/kernel/hostname");
-    for (String variable : new String[] {"HOSTNAME", "COMPUTERNAME"}) {
-      name = name.isEmpty() ? Objects.requireNonNullElse(System.getenv(variable), "") : name;
-    }
-    return name.isEmpty() ? "localhost" : name;
   }
 
   public String whereabouts() {
@@ -112,7 +104,7 @@ public record ProcessInfo(String network, String host, String hostName, long pid
     } catch (IOException noInterfaces) {
       // Then only this host can be reached, and its name will do.
     }
-    return boot + "/" + thisHostName() + "/" + interfaces.toString().hashCode();
+    return boot + "/" + HostNames.ofSystem() + "/" + interfaces.toString().hashCode();
   }
 
   /** Tells apart containers that share the host's network but not its /dev/shm. */

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.ccl.CclException;
+import io.ccl.internal.HostNames;
 import io.ccl.runtime.net.ControlReactor;
 import io.ccl.runtime.net.Hmac;
 import io.ccl.spi.Settings;
@@ -134,7 +135,7 @@ final class SlurmDiscovery implements Discovery {
   private boolean add(String node, List<Integer> itsPorts, List<InetSocketAddress> addresses) {
     List<InetAddress> hosts = nodes.addresses(node);
     if (hosts.isEmpty()
-        && (node.equals(step.ownNode()) || node.equalsIgnoreCase(ProcessInfo.thisHostName()))) {
+        && (node.equals(step.ownNode()) || node.equalsIgnoreCase(HostNames.ofSystem()))) {
       hosts = List.of(Addresses.loopback());
     }
     for (InetAddress host : hosts) {

@@ -9,7 +9,6 @@ import io.ccl.runtime.memory.ScratchBuffer;
 import io.ccl.runtime.trace.CallSignature;
 import io.ccl.runtime.trace.Stamps;
 import io.ccl.spi.Collective;
-import io.ccl.spi.NativeCollectives;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -172,7 +171,7 @@ final class PlanCache {
       return new CachedPlan(
           shape, signature, fingerprint, plan, copier(DataType.UINT8), true, 0, true, ranks());
     }
-    Plan plan = even && runsNatively(shape) ? null : context.planner().plan(shape);
+    Plan plan = even && context.runsNatively(shape) ? null : context.planner().plan(shape);
     DeviceKernels kernels =
         shape.op() == null
             ? copier(shape.type())
@@ -192,15 +191,6 @@ final class PlanCache {
         widthShift(shape.type()),
         hearsAll && context.natives() == null,
         ranks());
-  }
-
-  private boolean runsNatively(Shape shape) {
-    NativeCollectives natives = context.natives();
-    ReduceOp op = shape.op();
-    return natives != null
-        && (op == null || (op.isBuiltIn() && !context.reproducible()))
-        && !context.planner().isForced(shape)
-        && natives.accepts(shape.collective(), shape.type(), op, shape.count());
   }
 
   private static CallSignature signature(Shape shape) {

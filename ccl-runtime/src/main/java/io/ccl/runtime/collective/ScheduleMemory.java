@@ -76,6 +76,7 @@ final class ScheduleMemory {
   }
 
   /** Copies or reduces part of what a step receives, from {@code skip} bytes into the step on. */
+  @SuppressWarnings("ReferenceEquality")
   void applyReceived(
       Step step,
       DeviceKernels kernels,
@@ -86,7 +87,9 @@ final class ScheduleMemory {
     DeviceMemory target = memory(step.target());
     long to = offset(step.target(), step.targetOffset()) + skip;
     if (step.kind() == Step.Kind.RECEIVE) {
-      kernels.copy(target, to, received, receivedAt, count);
+      if (target != received || to != receivedAt) {
+        kernels.copy(target, to, received, receivedAt, count);
+      }
       return;
     }
     DeviceMemory own = memory(step.source());

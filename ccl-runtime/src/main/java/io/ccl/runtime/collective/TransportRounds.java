@@ -272,6 +272,26 @@ final class TransportRounds implements FragmentSink {
     }
   }
 
+  @Override
+  @SuppressWarnings("NullAway") // The step is set before the transport is asked.
+  public @Nullable HostMemory destination(long fragmentStamp, long bytes) {
+    boolean plainCopy =
+        receiving.kind() == Step.Kind.RECEIVE
+            && fragmentStamp == stamp
+            && spilledFrom == NEVER
+            && areas.bytes(areas.count(received)) == received
+            && bytes <= Math.min(areas.bytes(receiving.count()), writable) - received;
+    return plainCopy && areas.memory(receiving.target()) instanceof HostMemory target
+        ? target
+        : null;
+  }
+
+  @Override
+  @SuppressWarnings("NullAway")
+  public long destinationOffset() {
+    return areas.offset(receiving.target(), receiving.targetOffset()) + received;
+  }
+
   /** Takes whole elements of two granules, or else one granule of an element. */
   private long applyWide(Step step, long expected, HostMemory memory, long offset, long bytes) {
     long held = received & GRANULE;

@@ -35,6 +35,7 @@ final class Backends {
           "io.ccl.backend.tcp.TcpBackend",
           "io.ccl.backend.aeron.AeronIpcBackend",
           "io.ccl.backend.aeron.AeronUdpBackend",
+          "io.ccl.backend.ucx.UcxBackend",
           "io.ccl.backend.nccl.provider.CudaBackend",
           "io.ccl.backend.nccl.provider.NcclBackend");
 

@@ -1,6 +1,7 @@
 package io.ccl.runtime.comm;
 
 import io.ccl.CclOptions;
+import io.ccl.algorithms.LinkTable;
 import io.ccl.algorithms.Selection;
 import io.ccl.spi.Backend;
 import io.ccl.spi.Settings;
@@ -24,6 +25,7 @@ final class JobConfig {
 
   final Settings settings;
   final Selection selection;
+  final Optional<LinkTable> links;
   final boolean reproducible;
   final boolean exitHook;
   final boolean elastic;
@@ -47,7 +49,8 @@ final class JobConfig {
         Selection.of(
             settings.text("algorithm").orElse(""),
             reproducible,
-            settings.text("tuning.file").map(this::readTable).orElse(""));
+            readTable("tuning.file", "ccl tune", MAX_TABLE_BYTES).orElse(""));
+    links = readTable("links.file", "ccl probe", LinkTable.MAX_BYTES).map(LinkTable::parse);
     backendName = name("backend").orElseGet(backends::defaultName);
     backend = backend(backendName, "backend");
     transportName = name("transport");
@@ -74,6 +77,7 @@ final class JobConfig {
     terms.put("CCL_TLS", Boolean.toString(settings.tls()));
     terms.put("CCL_REPRODUCIBLE", Boolean.toString(reproducible));
     terms.put("the choice of algorithms (CCL_ALGORITHM, CCL_TUNING_FILE)", selection.fingerprint());
+    terms.put("CCL_LINKS_FILE", links.map(LinkTable::fingerprint).orElse("unset"));
     terms.put("the byte order", ByteOrder.nativeOrder().toString());
     return terms;
   }
@@ -82,17 +86,26 @@ final class JobConfig {
     return settings.text(setting).map(Backends::normal);
   }
 
-  private String readTable(String file) {
-    try (InputStream in = Files.newInputStream(Path.of(file))) {
-      byte[] bytes = in.readNBytes(MAX_TABLE_BYTES + 1);
-      if (bytes.length == 0 || bytes.length > MAX_TABLE_BYTES) {
+  private Optional<String> readTable(String setting, String command, int maxBytes) {
+    Optional<String> file = settings.text(setting);
+    if (file.isEmpty()) {
+      return file;
+    }
+    try (InputStream in = Files.newInputStream(Path.of(file.get()))) {
+      byte[] bytes = in.readNBytes(maxBytes + 1);
+      if (bytes.length == 0 || bytes.length > maxBytes) {
         throw settings.invalid(
-            "tuning.file", "a file from ccl tune, which is neither empty nor above 1 MiB");
+            setting,
+            "a file from "
+                + command
+                + ", which is neither empty nor above "
+                + (maxBytes >> 20)
+                + " MiB");
       }
-      return new String(bytes, StandardCharsets.UTF_8);
+      return Optional.of(new String(bytes, StandardCharsets.UTF_8));
     } catch (IOException | InvalidPathException e) {
       throw settings.invalid(
-          "tuning.file", "a readable file from ccl tune (" + e.getClass().getSimpleName() + ")");
+          setting, "a readable file from " + command + " (" + e.getClass().getSimpleName() + ")");
     }
   }
 

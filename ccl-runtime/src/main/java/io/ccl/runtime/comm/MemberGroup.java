@@ -11,6 +11,7 @@ import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -124,6 +125,25 @@ final class MemberGroup implements Group {
               + timeout.toMillis()
               + " ms: check that they can reach each other, or raise CCL_TIMEOUT");
     }
+  }
+
+  @Override
+  public boolean hasLeft(int rank) {
+    return membership.hasLeft(ranks.get(rank));
+  }
+
+  @Override
+  public void signal(int rank, byte[] bytes) {
+    if (bytes.length > MAX_SIGNAL_BYTES) {
+      throw new IllegalArgumentException(
+          "a signal of " + bytes.length + " bytes is above the limit of " + MAX_SIGNAL_BYTES);
+    }
+    membership.signal(ranks.get(rank), label, bytes.clone());
+  }
+
+  @Override
+  public void onSignal(BiConsumer<Integer, byte[]> listener) {
+    membership.onSignal(label, (from, bytes) -> listener.accept(ranks.indexOf(from), bytes));
   }
 
   @Override

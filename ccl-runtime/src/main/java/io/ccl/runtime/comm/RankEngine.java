@@ -4,10 +4,12 @@ import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
 import io.ccl.DataType;
 import io.ccl.ReduceOp;
+import io.ccl.algorithms.Shape;
 import io.ccl.internal.Buffer;
 import io.ccl.internal.ByteCollectives;
 import io.ccl.internal.CallCounters;
 import io.ccl.internal.Engine;
+import io.ccl.internal.Explained;
 import io.ccl.internal.Members;
 import io.ccl.internal.Messages;
 import io.ccl.internal.ObjectLimit;
@@ -200,6 +202,13 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
       reservation.release();
       throw e;
     }
+  }
+
+  @Override
+  public Explained explain(
+      Collective collective, DataType<?> type, long count, @Nullable ReduceOp op) {
+    lifecycle.checkOpen();
+    return context.explain(new Shape(collective, type, op, count, List.of(), 0, false));
   }
 
   @Override

@@ -2,8 +2,10 @@ package io.ccl.runtime.comm;
 
 import io.ccl.CclException;
 import io.ccl.PeerFailedException;
+import io.ccl.algorithms.Links;
 import io.ccl.algorithms.Planner;
 import io.ccl.algorithms.Topology;
+import io.ccl.internal.HostNames;
 import io.ccl.internal.Succeeded;
 import io.ccl.runtime.collective.CommunicatorContext;
 import io.ccl.runtime.membership.Job;
@@ -14,11 +16,13 @@ import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankTransport;
 import io.ccl.spi.Settings;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -125,7 +129,12 @@ final class RankSession {
       Planner planner =
           new Planner(
               membership.rank(),
-              new Topology(hosts, transport.isMemory(), memory.isHost(), crowded),
+              new Topology(
+                  hosts,
+                  transport.isMemory(),
+                  memory.isHost(),
+                  crowded,
+                  links(membership, group, hosts)),
               setup.selection);
       RankEngine engine =
           new RankEngine(
@@ -195,5 +204,18 @@ final class RankSession {
     }
     Cleanup.all(job::close, freeBuffers ? memory::close : () -> {}, connector::close);
     exitHook.uninstall();
+  }
+
+  private Links links(Membership membership, MemberGroup group, List<Integer> hosts) {
+    if (setup.links.isEmpty() || Set.copyOf(hosts).size() == 1) {
+      return Links.ASSUMED;
+    }
+    String own =
+        HostNames.inLinkTable(setup.settings, membership.jobRanks().get(membership.rank()));
+    List<String> names =
+        group.allGather(own.getBytes(StandardCharsets.UTF_8)).stream()
+            .map(name -> new String(name, StandardCharsets.UTF_8))
+            .toList();
+    return setup.links.get().between(hosts, names);
   }
 }

@@ -18,6 +18,7 @@ final class SettingNames {
           "network",
           "algorithm",
           "tuning.file",
+          "links.file",
           "tls",
           "shm.dir",
           "reproducible",

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * and the residual once, and writes the residual and the result once. Its payloads and results are
  * those of the compressors' own codecs, which serve every other case.
  */
+@SuppressWarnings("ByteBufferBackingArray") // Each payload wraps a whole array.
 final class FusedCodec {
   /** The values of a part, in the layout that {@code PackedCodec} describes. */
   private static final int PART = FloatBits.LENGTH;

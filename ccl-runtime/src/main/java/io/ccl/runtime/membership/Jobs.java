@@ -2,6 +2,7 @@ package io.ccl.runtime.membership;
 
 import io.ccl.CclException;
 import io.ccl.CclOptions;
+import io.ccl.internal.HostNames;
 import io.ccl.runtime.bootstrap.Addresses;
 import io.ccl.runtime.bootstrap.Admission;
 import io.ccl.runtime.bootstrap.GuestMessage;
@@ -164,7 +165,7 @@ public final class Jobs {
     InetSocketAddress address =
         new InetSocketAddress(
             Addresses.chosen(settings).orElseGet(InetAddress::getLoopbackAddress), 0);
-    String hostName = ProcessInfo.thisHostName();
+    String hostName = HostNames.ofSystem();
     long pid = ProcessHandle.current().pid();
     List<Roster.Entry> entries = new ArrayList<>();
     int[] hostSizes = new int[hosts.length];

@@ -21,6 +21,7 @@ final class LocalMember {
 
   final MembershipView view;
   final ControlGather gathers;
+  final Signals signals;
   final Watchdog watchdog;
   final ShrinkProtocol shrink;
 
@@ -39,6 +40,7 @@ final class LocalMember {
     this.view = view;
     this.job = view.job;
     this.gathers = new ControlGather(view);
+    this.signals = new Signals(view);
     this.watchdog = new Watchdog(view);
     this.shrink = new ShrinkProtocol(view);
   }
@@ -100,6 +102,7 @@ final class LocalMember {
       unfinished.leave();
     }
     view.leave();
+    signals.close();
     // Whoever still refers to a closed communicator must not keep all its successors in memory.
     successor = null;
     openingChild = null;
@@ -142,6 +145,7 @@ final class LocalMember {
       case ControlMessage.Accept _ -> shrink.acceptedBy(from);
       case ControlMessage.Decided it -> view.decide(it.value());
       case ControlMessage.NoQuorum it -> shrink.received(from, it);
+      case ControlMessage.Signal it -> signals.received(it);
       case ControlMessage.Ping _ -> shrink.pingedBy(from);
       case ControlMessage.Blocked _, ControlMessage.Deadlock _ ->
           throw new IllegalStateException("RankJob handles this message");

@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
@@ -145,6 +146,20 @@ public final class Membership {
   /** Waits, for up to this communicator's own timeout, until all members of a subgroup are here. */
   public void meetSubgroup(List<Integer> ranks) {
     List<byte[]> _ = lock.call(() -> await(member.gathers.meetSubgroup(ranks)));
+  }
+
+  /** Sends bytes to a member's listener for the transport of this label. It does not wait. */
+  public void signal(int rank, String label, byte[] bytes) {
+    try (var _ = lock.hold()) {
+      member.signals.send(rank, label, bytes);
+    }
+  }
+
+  /** Sets what gets the signals for a label. It runs under the control lock, and must not wait. */
+  public void onSignal(String label, BiConsumer<Integer, byte[]> listener) {
+    try (var _ = lock.hold()) {
+      member.signals.listen(label, listener);
+    }
   }
 
   /** Returns an object that members share under an equal key, if they are threads of one run. */

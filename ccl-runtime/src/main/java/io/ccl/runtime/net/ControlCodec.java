@@ -10,6 +10,7 @@ import io.ccl.runtime.net.ControlMessage.Wait;
 import io.ccl.runtime.trace.CallLog;
 import io.ccl.runtime.trace.CallRecord;
 import io.ccl.runtime.trace.CallSignature;
+import io.ccl.spi.Group;
 import java.net.ProtocolException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -48,6 +49,8 @@ public final class ControlCodec {
       case ControlMessage.NoQuorum it -> out.tag(16).text(it.explanation());
       case ControlMessage.Blocked it -> writeBlocked(it, out.tag(18));
       case ControlMessage.Deadlock it -> out.tag(19).text(it.description());
+      case ControlMessage.Signal it ->
+          out.tag(20).int32(it.from()).int32(it.to()).text(it.label()).bytes(it.bytes());
     };
   }
 
@@ -82,6 +85,9 @@ public final class ControlCodec {
       case 16 -> new ControlMessage.NoQuorum(in.text());
       case 18 -> readBlocked(in);
       case 19 -> new ControlMessage.Deadlock(in.text());
+      case 20 ->
+          new ControlMessage.Signal(
+              in.rank(), in.rank(), in.text(), in.bytes(Group.MAX_SIGNAL_BYTES));
       default -> throw new ProtocolException("a message is of the unknown kind " + tag);
     };
   }

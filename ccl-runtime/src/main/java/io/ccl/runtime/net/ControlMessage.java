@@ -108,6 +108,9 @@ public sealed interface ControlMessage {
    */
   record Wait(long communicator, long call, BitSet peers, boolean anyOf, String description) {}
 
+  /** Bytes from one member's transport to another's. The label says which of their transports. */
+  record Signal(int from, int to, String label, byte[] bytes) implements ControlMessage {}
+
   /** The answer to a {@link Blocked} rank that is in a cycle of waits, or waits for one. */
   record Deadlock(String description) implements ControlMessage {}
 }

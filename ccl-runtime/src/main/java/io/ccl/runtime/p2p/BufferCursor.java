@@ -50,11 +50,14 @@ final class BufferCursor {
     }
   }
 
+  @SuppressWarnings("ReferenceEquality") // A transport may have received the bytes in place.
   void fillFrom(DeviceMemory source, long from, long length, DeviceKernels bytes) {
     for (long done = 0; done < length; ) {
       Buffer<?> part = parts.get(index);
       long step = Math.min(part.bytes() - within, length - done);
-      bytes.copy(part.memory(), part.offset() + within, source, from + done, step);
+      if (part.memory() != source || part.offset() + within != from + done) {
+        bytes.copy(part.memory(), part.offset() + within, source, from + done, step);
+      }
       advance(step);
       done += step;
     }

@@ -5,6 +5,7 @@ import io.ccl.spi.FragmentSink;
 import io.ccl.spi.HostMemory;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Decodes the bytes from one peer into frames, and copies each payload to where it belongs. */
@@ -77,6 +78,22 @@ final class MessageReader implements FragmentSink {
       }
     }
     return length;
+  }
+
+  @Override
+  public @Nullable HostMemory destination(long stamp, long length) {
+    BufferCursor room = request == null || length > remaining ? null : request.receiveCursor;
+    return room != null
+            && room.remaining() >= length
+            && room.contiguous() >= length
+            && room.memory() instanceof HostMemory target
+        ? target
+        : null;
+  }
+
+  @Override
+  public long destinationOffset() {
+    return Objects.requireNonNull(request).receiveCursor.offset();
   }
 
   private long readHeader(HostMemory memory, long offset, long available) {

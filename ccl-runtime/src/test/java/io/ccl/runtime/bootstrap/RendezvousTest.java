@@ -18,6 +18,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.ccl.CclException;
 import io.ccl.CclTimeoutException;
+import io.ccl.internal.HostNames;
 import io.ccl.runtime.membership.ControlRanks;
 import io.ccl.runtime.membership.Job;
 import io.ccl.runtime.net.ControlSession;
@@ -62,7 +63,7 @@ class RendezvousTest {
                     rank ->
                         join(rank, 3, rank == 0 ? address : relay.address(), "token", token)))) {
       assertWorks(ranks);
-      assertTrue(relay.hasCarried(ProcessInfo.thisHostName().getBytes(UTF_8)));
+      assertTrue(relay.hasCarried(HostNames.ofSystem().getBytes(UTF_8)));
       assertFalse(relay.hasCarried(ranks.world(1).secret()));
       assertFalse(relay.hasCarried("a secret".getBytes(UTF_8)));
       assertTrue(ranks.jobs.get(1).context().address().isLoopbackAddress());

@@ -22,6 +22,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
 
 /** The vector loops must give the bits of the codecs, which other tests compare with an oracle. */
+@SuppressWarnings("ByteBufferBackingArray")
 class FusedCodecTest {
   static final List<Compressor> FUSED =
       List.of(Compressor.bfloat16(), Compressor.float16(), Compressor.int8(), Compressor.int4());

@@ -73,6 +73,7 @@ class WireTest {
             new ControlMessage.Blocked(
                 List.of(new ControlMessage.Wait(5, 6, ranks, true, "here")), Map.of(5L, 4L)),
             new ControlMessage.Deadlock("there"),
+            new ControlMessage.Signal(1, 2, "all", new byte[] {3, 4}),
             new ControlMessage.NoQuorum("few"))) {
       byte[] bytes = ControlCodec.write(message, new Encoder()).toBytes();
       assertEquals(message, ControlCodec.read(new Decoder(bytes)));

@@ -11,6 +11,9 @@ enum BackendSetup {
   TCP("backend=tcp", 0, 1, 2, 3),
   TLS("backend=tcp tls=true", 0, 1, 2, 3),
   AERON_UDP("backend=aeron-udp", 0, 1, 2, 3),
+  UCX_SHM("backend=ucx ucx.transports=sm,self", 0, 0, 0, 0),
+  UCX_TCP("backend=ucx ucx.transports=tcp,self", 0, 1, 2, 3),
+  RAILS("backend=tcp tcp.rails=2", 0, 1, 2, 3),
   /** No backend is named, so shared memory serves each host and a network joins them. */
   MIXED("tls=false", 0, 1, 0, 0);
 

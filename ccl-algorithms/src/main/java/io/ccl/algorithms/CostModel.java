@@ -1,10 +1,11 @@
-package io.ccl.algorithms.model;
+package io.ccl.algorithms;
 
 import io.ccl.algorithms.schedule.Round;
 import io.ccl.algorithms.schedule.Schedule;
 import io.ccl.algorithms.schedule.Step;
 import java.util.ArrayDeque;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -17,13 +18,11 @@ import java.util.Queue;
  * which carries a message at a time; the switch never blocks, and receivers buffer without limit. A
  * rank pays an overhead for each message, and for each byte that it receives or processes.
  */
-final class Model {
-  static final double NETWORK_LATENCY = 10;
-  static final double NETWORK_OVERHEAD = 2;
-  static final double NETWORK_BYTES_PER_MICRO = 3_000;
-  static final double MEMORY_LATENCY = 0.2;
-  static final double MEMORY_OVERHEAD = 0.1;
-  static final double MEMORY_BYTES_PER_MICRO = 10_000;
+final class CostModel {
+  private static final double NETWORK_OVERHEAD = 2;
+  private static final double MEMORY_LATENCY = 0.2;
+  private static final double MEMORY_OVERHEAD = 0.1;
+  private static final double MEMORY_BYTES_PER_MICRO = 10_000;
 
   private final class Rank {
     final int id;
@@ -62,21 +61,27 @@ final class Model {
       return true;
     }
 
+    private boolean sharesMemory(Rank peer) {
+      return peer.host == host && topology.memory();
+    }
+
     private void send(Step send) {
       Rank peer = ranks[send.peer()];
       double arrival;
-      if (peer.host == host) {
+      if (sharesMemory(peer)) {
         clock += MEMORY_OVERHEAD;
         arrival = clock + MEMORY_LATENCY;
       } else if (outFree[host] > clock + NETWORK_OVERHEAD + 1e-6) {
         clock = outFree[host] - NETWORK_OVERHEAD;
         return;
       } else {
-        double wire = bytes(send) / NETWORK_BYTES_PER_MICRO;
+        Links.Link link = topology.links().between(id, peer.id);
+        double wire = bytes(send) / link.bytesPerMicro();
+        double latency = Math.max(0, link.latencyMicros() - 2 * NETWORK_OVERHEAD);
         clock += NETWORK_OVERHEAD;
         sendsLeft = clock + wire;
         outFree[host] = sendsLeft;
-        arrival = Math.max(clock + NETWORK_LATENCY, inFree[peer.host]) + wire;
+        arrival = Math.max(clock + latency, inFree[peer.host]) + wire;
         inFree[peer.host] = arrival;
       }
       step++;
@@ -96,7 +101,7 @@ final class Model {
       // Bytes from the network are worked on while the rest of them are still arriving.
       double work = bytes(receive) / MEMORY_BYTES_PER_MICRO;
       clock =
-          ranks[receive.peer()].host == host
+          sharesMemory(ranks[receive.peer()])
               ? Math.max(clock, queue.remove()) + work + MEMORY_OVERHEAD
               : Math.max(clock + work, queue.remove()) + NETWORK_OVERHEAD;
       step++;
@@ -104,6 +109,7 @@ final class Model {
     }
   }
 
+  private final Topology topology;
   private final Rank[] ranks;
   private final double[] outFree;
   private final double[] inFree;
@@ -112,20 +118,21 @@ final class Model {
       new PriorityQueue<>(
           Comparator.<Rank>comparingDouble(r -> r.clock).thenComparingInt(r -> r.id));
 
-  private Model(Schedule[] schedules, List<Integer> hosts, int elementBytes) {
+  private CostModel(Schedule[] schedules, Topology topology, int elementBytes) {
+    this.topology = topology;
     this.elementBytes = elementBytes;
-    this.outFree = new double[schedules.length];
-    this.inFree = new double[schedules.length];
+    this.outFree = new double[Collections.max(topology.hosts()) + 1];
+    this.inFree = new double[Collections.max(topology.hosts()) + 1];
     this.ranks = new Rank[schedules.length];
-    Arrays.setAll(ranks, r -> new Rank(r, hosts.get(r), schedules[r]));
+    Arrays.setAll(ranks, r -> new Rank(r, topology.hosts().get(r), schedules[r]));
   }
 
   /** Returns when the last rank is done. Beyond two tiles, each takes as long as the second. */
-  static double time(Schedule[] schedules, double tiles, List<Integer> hosts, int elementBytes) {
-    double one = new Model(schedules, hosts, elementBytes).run(1);
+  static double time(Schedule[] schedules, double tiles, Topology topology, int elementBytes) {
+    double one = new CostModel(schedules, topology, elementBytes).run(1);
     return tiles <= 1
         ? one
-        : one + (tiles - 1) * (new Model(schedules, hosts, elementBytes).run(2) - one);
+        : one + (tiles - 1) * (new CostModel(schedules, topology, elementBytes).run(2) - one);
   }
 
   private double run(int tiles) {

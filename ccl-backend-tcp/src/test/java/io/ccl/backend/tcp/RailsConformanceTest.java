@@ -1,0 +1,11 @@
+package io.ccl.backend.tcp;
+
+import io.ccl.testkit.BackendConformance;
+import io.ccl.testkit.Fixture;
+
+class RailsConformanceTest extends BackendConformance {
+  @Override
+  protected Fixture fixture() {
+    return Fixture.of("tcp").setting("tcp.rails", "3").withLinkEvidence().only("T");
+  }
+}
