@@ -15,6 +15,10 @@ final class KitRun extends BackendConformance {
     THREADS
   }
 
+  // A line that starts with one of these gives a rule's outcome, and then its number.
+  static final String PASSED = "passed";
+  static final String SKIPPED = "skipped";
+
   private final Configuration configuration;
 
   private KitRun(Configuration configuration) {
@@ -28,11 +32,14 @@ final class KitRun extends BackendConformance {
     try (Stream<DynamicTest> rules = new KitRun(Configuration.valueOf(arguments[0])).rules()) {
       for (DynamicTest rule : rules.toList()) {
         System.out.println(rule.getDisplayName());
+        String id = rule.getDisplayName().split("\\W", 2)[0];
         try {
           rule.getExecutable().execute();
           passed++;
+          System.out.println(PASSED + " " + id);
         } catch (TestAbortedException e) {
           skipped++;
+          System.out.println(SKIPPED + " " + id + " " + e.getMessage());
         } catch (Throwable e) {
           e.printStackTrace(System.out);
           failed++;
@@ -50,7 +57,10 @@ final class KitRun extends BackendConformance {
         switch (configuration) {
           case ONE_RANK -> nccl.ranks(1);
           case STAGED ->
-              Fixture.of("cuda").setting("cuda.device", "0").ranks(2).only("C", "M", "F");
+              Fixture.of("cuda")
+                  .setting("cuda.device", "0")
+                  .ranks(2)
+                  .only("C", "O", "G", "M", "F", "L");
           // The kit runs no other rules on processes.
           case PROCESSES ->
               nccl.processes("--enable-native-access=ALL-UNNAMED")

@@ -14,10 +14,15 @@ static struct allocation {
   size_t bytes;
   int gpu;
   unsigned long long id;
+  size_t reserved, mapping; /* As from cuMemAddressReserve, and from each cuMemMap. */
 } *allocations;
 
 /* Tests read and set these. The sizes are of device memory, over all GPUs. */
 long standin_capacity = 12L << 30, standin_used, standin_peak, standin_allocations;
+
+/* If these are set, the next allocation imitates cuMemMap: it is the start of a longer reserved
+   range, and consists of mappings of equal size. */
+long standin_reserved, standin_mapping;
 
 static char *host_view(uint64_t address) { return (char *)(address & ~ON_GPU); }
 
@@ -60,6 +65,7 @@ static CUresult allocate(uint64_t *address, size_t bytes, uint64_t mark) {
   LOCKED;
   IN_CONTEXT;
   REQUIRE(bytes > 0, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(!standin_breaks_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   void *memory;
   if (mark && (standin_used > standin_capacity || bytes > (size_t)(standin_capacity - standin_used)))
     return CUDA_ERROR_OUT_OF_MEMORY;
@@ -67,7 +73,10 @@ static CUresult allocate(uint64_t *address, size_t bytes, uint64_t mark) {
   memset(memory, JUNK, bytes);
   struct allocation *a = malloc(sizeof *a);
   *address = (uint64_t)memory | mark;
-  *a = (struct allocation){allocations, *address, bytes, gpu, ++standin_allocations};
+  *a = (struct allocation){allocations, *address, bytes, gpu, ++standin_allocations,
+                           standin_reserved ? (size_t)standin_reserved : bytes,
+                           standin_mapping ? (size_t)standin_mapping : 2 * bytes};
+  standin_reserved = standin_mapping = 0;
   allocations = a;
   if (mark) standin_used += bytes;
   if (standin_used > standin_peak) standin_peak = standin_used;
@@ -84,6 +93,7 @@ static void drop(struct allocation **link) {
 
 static CUresult release(uint64_t address, uint64_t mark) {
   IN_CONTEXT;
+  REQUIRE(!standin_breaks_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   standin_drain(gpu);
   LOCKED;
   struct allocation **link = &allocations;
@@ -121,9 +131,11 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
       *(unsigned *)data = address & ON_GPU ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
       break;
     case CU_POINTER_ATTRIBUTE_BUFFER_ID: *(unsigned long long *)data = a->id; break;
-    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)data = a->gpu; break;
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)data = standin_card(a->gpu); break;
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: *(CUdeviceptr *)data = a->start; break;
-    case CU_POINTER_ATTRIBUTE_RANGE_SIZE: *(size_t *)data = a->bytes; break;
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE: *(size_t *)data = a->reserved; break;
+    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: *(CUdeviceptr *)data = address - (address - a->start) % a->mapping; break;
+    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: *(size_t *)data = a->mapping; break;
     default: REQUIRE(!"a known attribute", CUDA_ERROR_NOT_SUPPORTED);
   }
   return CUDA_SUCCESS;
@@ -138,7 +150,8 @@ struct transfer {
 
 static void *either(uint64_t address, size_t bytes, int gpu) {
   void *pinned = standin_pinned(address, bytes);
-  return pinned ? pinned : standin_resolve(address, bytes, gpu);
+  struct allocation *a = find(address, bytes);
+  return pinned ? pinned : standin_resolve(address, bytes, a && standin_card(a->gpu) == standin_card(gpu) ? a->gpu : gpu);
 }
 
 static bool run_transfer(void *argument) {

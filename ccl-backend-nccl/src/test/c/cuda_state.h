@@ -1,12 +1,15 @@
 /* The state of the stand-in for libcuda. */
 #include "standin.h"
 
-enum { MAX_GPUS = 16 };
+/* A "GPU" here is a context. The first MAX_CARDS are the cards' primary ones, and cuCtxCreate gives
+   out the rest. Kernels reach only their own context's memory; copies reach all on the card. */
+enum { MAX_CARDS = 16, MAX_GPUS = 24 };
 
 struct CUctx_st {
   int retains, modules, events;
   unsigned generation; /* A reset makes every older handle stale. */
   bool faulted;
+  int card; /* Only of one that is not primary. */
 };
 extern struct CUctx_st standin_contexts[MAX_GPUS];
 
@@ -17,8 +20,10 @@ int standin_drop_streams(int gpu);
 /* Returns the host's view of pinned memory, or NULL. */
 void *standin_pinned(uint64_t address, size_t bytes);
 
-/* Blocks until all the GPU's streams are idle, as the real frees do. */
-void standin_drain(int gpu);
+int standin_card(int gpu);
+
+/* Returns whether a call that may wait would break a graph capture that is in global mode. */
+bool standin_breaks_capture(void);
 
 #define REQUIRE(condition, error)                              \
   do {                                                         \

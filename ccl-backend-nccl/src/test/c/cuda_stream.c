@@ -27,6 +27,19 @@ struct CUevent_st {
 static CUstream streams;
 static struct CUstream_st default_streams[MAX_GPUS];
 
+static _Atomic int captures;
+static __thread CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+bool standin_breaks_capture(void) { return captures > 0 && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED; }
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+  CUstreamCaptureMode before = capture_mode;
+  REQUIRE(*mode <= CU_STREAM_CAPTURE_MODE_RELAXED, CUDA_ERROR_INVALID_VALUE);
+  capture_mode = *mode;
+  *mode = before;
+  return CUDA_SUCCESS;
+}
+
 static CUstream lookup(CUstream handle, int gpu) {
   if (!handle) {
     default_streams[gpu].gpu = gpu;
@@ -113,6 +126,7 @@ CUresult cuStreamQuery(CUstream handle) {
   LOCKED;
   IN_CONTEXT;
   ON_STREAM(handle);
+  REQUIRE(!standin_breaks_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   if (stream->first && stream->queried != stream->enqueued) {
     stream->queried = stream->enqueued;
     return CUDA_ERROR_NOT_READY; /* The first query after new work never finds it done. */
@@ -123,6 +137,7 @@ CUresult cuStreamQuery(CUstream handle) {
 CUresult cuStreamSynchronize(CUstream handle) {
   IN_CONTEXT;
   ON_STREAM(handle);
+  REQUIRE(!standin_breaks_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   CUresult result;
   while ((result = progress(stream)) == CUDA_ERROR_NOT_READY) usleep(50);
   return result;
@@ -138,7 +153,18 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
 CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
   IN_CONTEXT;
   ON_STREAM(handle);
-  (void)mode, stream->capturing = true;
+  REQUIRE(mode == CU_STREAM_CAPTURE_MODE_GLOBAL, CUDA_ERROR_NOT_SUPPORTED);
+  stream->capturing = true;
+  captures++;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream handle, CUgraph *graph) {
+  IN_CONTEXT;
+  ON_STREAM(handle);
+  stream->capturing = false;
+  captures--;
+  *graph = NULL;
   return CUDA_SUCCESS;
 }
 
@@ -174,6 +200,14 @@ CUresult cuEventRecord(CUevent event, CUstream handle) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuEventQuery(CUevent event) {
+  LOCKED;
+  IN_CONTEXT;
+  REQUIRE(event->stream && !standin_breaks_capture(), CUDA_ERROR_INVALID_VALUE);
+  bool done = advance(event->stream, event->position);
+  return standin_contexts[gpu].faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : done ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
 static bool await_event(void *argument) {
   CUevent event = argument;
   if (!advance(event->stream, event->position)) return false;
@@ -187,4 +221,17 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   CUevent snapshot = malloc(sizeof *snapshot);
   *snapshot = *event;
   return standin_enqueue(stream, gpu, await_event, snapshot);
+}
+
+CUresult standin_enqueue_in_order(struct chain *chain, CUstream handle, int gpu, standin_step step, void *argument) {
+  LOCKED;
+  ON_STREAM(handle);
+  if (chain->stream && chain->stream != stream) {
+    CUevent earlier = malloc(sizeof *earlier);
+    *earlier = (struct CUevent_st){chain->stream, chain->position};
+    standin_enqueue(handle, gpu, await_event, earlier);
+  }
+  CUresult result = standin_enqueue(handle, gpu, step, argument);
+  *chain = (struct chain){stream, stream->enqueued};
+  return result;
 }

@@ -5,7 +5,7 @@
 
 #include "nccl_state.h"
 
-enum { EVERYONE = -1, NOBODY = -2, MAX_CALLS = 2 * MAX_RANKS, IS_REDUCTION = 1, SPREADS = 2, COLLECTS = 4 };
+enum { EVERYONE = -1, NOBODY = -2, MAX_CALLS = 256, IS_REDUCTION = 1, SPREADS = 2, COLLECTS = 4 };
 
 /* Each call is a pattern: whom this rank sends to and receives from, and whether its input
  * (SPREADS) or output (COLLECTS) has a block for each rank. */
@@ -29,7 +29,7 @@ struct job {
 };
 
 /* Tests read these. */
-_Atomic long standin_nccl_open_groups, standin_nccl_calls;
+_Atomic long standin_nccl_open_groups, standin_nccl_calls, standin_nccl_launches;
 
 static __thread int depth;
 static __thread ncclResult_t group_error;
@@ -86,7 +86,10 @@ static bool run(void *argument) {
 }
 
 void launch(struct job *job) {
-  if (standin_enqueue((CUstream)job->stream, job->comm->gpu, run, job)) job->comm->error = ncclUnhandledCudaError;
+  ncclComm_t comm = job->comm;
+  standin_nccl_launches++;
+  if (standin_enqueue_in_order(&comm->kernels, (CUstream)job->stream, comm->gpu, run, job))
+    comm->error = ncclUnhandledCudaError;
 }
 
 ncclResult_t ncclGroupStart(void) {
@@ -138,6 +141,9 @@ static ncclResult_t add(struct call c, const char *name, ncclComm_t comm, cudaSt
   REQUIRE((c.input | c.output) % type_size(c.type) == 0);
   REQUIRE(c.destination == NOBODY || side(comm, &c, true));
   REQUIRE(c.source == NOBODY || side(comm, &c, false));
+  /* NCCL_CHECK_POINTERS=1 checks both sides of these on every rank. */
+  if (!strcmp(name, "ncclGather") || !strcmp(name, "ncclScatter"))
+    REQUIRE(standin_resolve(c.input, 1, comm->gpu) && standin_resolve(c.output, 1, comm->gpu));
   if (c.destination != NOBODY && c.source != NOBODY) TRY(check_overlap(comm, &c));
   c.factor = 1;
   if (c.op >= ncclNumOps) {

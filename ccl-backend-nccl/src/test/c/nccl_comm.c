@@ -19,6 +19,9 @@ struct split {
 long standin_nccl_version = NCCL_VERSION_CODE, standin_nccl_comms, standin_nccl_splits, standin_nccl_spared;
 char standin_nccl_failing[64];
 
+/* If it is set, ncclCommDestroy waits for the other ranks, as it does if they use this rank's proxy. */
+long standin_nccl_shared_proxy;
+
 static char last_error[256];
 static __thread ncclComm_t left_in_progress;
 
@@ -39,12 +42,12 @@ ncclResult_t injected(const char *function) {
 }
 
 static bool is_busy(ncclComm_t comm) {
-  return !comm->aborted && !comm->error && (!comm->connected || comm->unlaunched || comm->split);
+  return !comm->aborted && !comm->error && (!comm->connected || comm->unlaunched || comm->split || comm->finalizing);
 }
 
 ncclResult_t check_ready(ncclComm_t comm) {
   REQUIRE(comm && !comm->aborted);
-  REQUIRE(!is_busy(comm));
+  REQUIRE(!is_busy(comm) && !comm->finalized);
   REQUIRE(standin_current_gpu() == comm->gpu);
   /* Until 2.27 a thread had room for one unfinished call. */
   REQUIRE(standin_nccl_version >= NCCL_VERSION(2, 27, 3) || !left_in_progress || !is_busy(left_in_progress));
@@ -164,6 +167,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
   if (!comm->error) comm->error = injected(__func__);
   if (!comm->connected) comm->connected = wire_connect(comm);
   if (comm->split) advance_split(comm);
+  if (comm->finalizing && wire_finish(comm)) comm->finalizing = false, comm->finalized = true;
   if (comm->unlaunched && !comm->error && --comm->polls_until_launch == 0) {
     launch(comm->unlaunched);
     comm->unlaunched = NULL;
@@ -172,15 +176,38 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {
   return ncclSuccess;
 }
 
-/* A kernel that is already enqueued stays on its stream, and ends at the next wait. */
-ncclResult_t ncclCommAbort(ncclComm_t comm) {
+/* Its kernels stay on their streams, and end at the next wait. */
+static ncclResult_t stop(ncclComm_t comm) {
   LOCKED;
   REQUIRE(comm && !comm->aborted);
-  if (comm->split && comm->split->child) ncclCommAbort(comm->split->child);
+  /* The real one's failure path would write through the null child, and crash. */
+  if (comm->split && comm->split->mine.color == NCCL_SPLIT_NOCOLOR) MISUSE(a colour in a split that is aborted);
+  if (comm->split && comm->split->child) stop(comm->split->child);
   comm->aborted = true;
   wire_close(comm);
   standin_nccl_comms--;
   return ncclSuccess;
+}
+
+/* It frees pinned memory, which waits for all work on the GPU. */
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  TRY(stop(comm));
+  standin_drain(comm->gpu);
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommFinalize(ncclComm_t comm) {
+  LOCKED;
+  TRY(injected(__func__));
+  TRY(check_ready(comm));
+  comm->finalizing = true;
+  return in_progress(comm);
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  REQUIRE(comm && comm->finalized && standin_current_gpu() == comm->gpu);
+  while (standin_nccl_shared_proxy && !wire_peers_finished(comm)) usleep(1000);
+  return ncclCommAbort(comm);
 }
 
 ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataType_t type,

@@ -27,7 +27,9 @@ struct transfer {
 struct ncclComm {
   uint64_t id;
   int rank, size, gpu, listener, to[MAX_RANKS], from[MAX_RANKS];
-  bool blocking, aborted, connected;
+  bool blocking, aborted, connected, finalizing, finalized;
+  struct chain kernels; /* They run in order, whichever streams they are on. */
+  struct transfer *unsent; /* What the proxy thread still has to send. */
   ncclResult_t error;
   struct job *unlaunched;
   int polls_until_launch;
@@ -41,6 +43,10 @@ bool wire_connect(ncclComm_t comm);
 bool wire_move(ncclComm_t comm, struct transfer *transfers, int count);
 void wire_open(ncclComm_t comm);
 void wire_close(ncclComm_t comm);
+
+/* Sends what is unsent, then tells the peers that nothing more will come. Returns whether it has. */
+bool wire_finish(ncclComm_t comm);
+bool wire_peers_finished(ncclComm_t comm);
 
 /* Sets the last error, as NCCL's WARN does, and returns the result. */
 ncclResult_t warn(ncclResult_t result, const char *text);

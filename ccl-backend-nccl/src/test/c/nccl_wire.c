@@ -1,5 +1,6 @@
 /* The stand-in for libnccl: moving bytes. As between GPUs, a peer that is gone just looks slow. */
 #define _GNU_SOURCE
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,13 @@ struct hello {
   int rank, size, gpu;
   char host[32];
 };
+
+/* If a test sets it, a broadcast's root ends once its proxy thread has the bytes, as on a network.
+   That thread is then as slow as it may be: it sends only during ncclCommFinalize. */
+long standin_nccl_slow_proxy;
+
+/* As NCCL_MULTI_RANK_GPU_ENABLE, for tests that cannot set a variable. */
+long standin_nccl_shared_cards;
 
 static int new_socket(void) { return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); }
 
@@ -57,7 +65,8 @@ bool wire_connect(ncclComm_t comm) {
     }
     comm->from[hello.rank] = link;
     if (hello.size != comm->size) comm->error = MISUSE(one size on all ranks);
-    bool may_share = getenv("NCCL_MULTI_RANK_GPU_ENABLE") && standin_nccl_version >= NCCL_VERSION(2, 30, 0);
+    bool may_share = standin_nccl_shared_cards ||
+                     (getenv("NCCL_MULTI_RANK_GPU_ENABLE") && standin_nccl_version >= NCCL_VERSION(2, 30, 0));
     if (hello.rank != comm->rank && hello.gpu == comm->gpu && !strcmp(hello.host, mine.host) && !may_share)
       comm->error = warn(ncclInvalidUsage, "Multiple Ranks are using the same GPU/Partition.");
   }
@@ -80,6 +89,12 @@ static bool pump(struct transfer *t, int link, char *bytes, size_t start, size_t
 
 static bool move(ncclComm_t comm, struct transfer *t) {
   int link = t->is_send ? comm->to[t->peer] : comm->from[t->peer];
+  if (standin_nccl_slow_proxy && t->is_send && t->peer != comm->rank && !comm->unsent &&
+      !strcmp(t->label.function, "ncclBroadcast")) {
+    comm->unsent = memcpy(malloc(sizeof *t), t, sizeof *t);
+    comm->unsent->data = memcpy(malloc(t->label.bytes), t->data, t->label.bytes);
+    return true;
+  }
   if (!pump(t, link, (char *)(t->is_send ? &t->label : &t->arrived), 0, sizeof t->label)) return false;
   if (!t->is_send && memcmp(&t->label, &t->arrived, sizeof t->label)) {
     standin_violation("rank %d called %s for %lu bytes, but rank %d %s for %lu, or with other arguments", comm->rank,
@@ -91,6 +106,18 @@ static bool move(ncclComm_t comm, struct transfer *t) {
   char receipt = 0;
   if (t->is_send) return recv(link, &receipt, 1, 0) == 1;
   send(link, &receipt, 1, MSG_NOSIGNAL);
+  return true;
+}
+
+bool wire_finish(ncclComm_t comm) {
+  if (comm->unsent && !move(comm, comm->unsent)) return false;
+  for (int peer = 0; peer < comm->size; peer++) shutdown(comm->to[peer], SHUT_WR);
+  return true;
+}
+
+bool wire_peers_finished(ncclComm_t comm) {
+  for (int peer = 0; peer < comm->size; peer++)
+    if (poll(&(struct pollfd){comm->from[peer], POLLRDHUP, 0}, 1, 0) == 0) return false;
   return true;
 }
 

@@ -22,10 +22,20 @@ void *standin_resolve(uint64_t address, size_t bytes, int gpu);
 /* Makes every later wait on the GPU fail, as a fault in a kernel does. */
 void standin_fault(int gpu);
 
+/* Blocks until all the GPU's streams are idle, as the real frees do. */
+void standin_drain(int gpu);
+
 /* Work runs only while its stream is waited on. A step never blocks, and frees its argument when
  * it returns true. */
 typedef bool (*standin_step)(void *argument);
 CUresult standin_enqueue(CUstream stream, int gpu, standin_step step, void *argument);
+
+/* As standin_enqueue, but the step also waits for the one last enqueued with the same `chain`. */
+struct chain {
+  CUstream stream;
+  unsigned long position;
+};
+CUresult standin_enqueue_in_order(struct chain *chain, CUstream stream, int gpu, standin_step step, void *argument);
 
 /* A kernel, translated from PTX, runs as one call for each thread of its grid. */
 struct grid {

@@ -9,6 +9,7 @@ import io.ccl.internal.Operation;
 import io.ccl.internal.Shards;
 import io.ccl.internal.Transfer.Fit;
 import io.ccl.spi.Collective;
+import io.ccl.spi.OrderedMessages;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
@@ -777,7 +778,9 @@ public final class Communicator implements AutoCloseable {
 
   /** Returns an interface that only some backends have, such as CUDA interop. */
   public <E> Optional<E> extension(Class<E> type) {
-    return engine.extension(type);
+    return type == OrderedMessages.class
+        ? Optional.of(type.cast(new OrderedMessageCalls(engine, arguments)))
+        : engine.extension(type);
   }
 
   /**

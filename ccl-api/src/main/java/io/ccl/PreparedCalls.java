@@ -28,8 +28,9 @@ import org.jspecify.annotations.Nullable;
  * <p>A run is a collective call: all ranks run the same step at the same place among their other
  * collectives, or get a {@link MismatchException}. It reads and writes the buffers as they are at
  * that time. Its collectives run in the order recorded, and give the same bits as the ordinary
- * calls. Its messages are all in flight together while the collectives run. They match only each
- * other, and never an ordinary send or receive.
+ * calls, unless a backend's own library runs them and does not promise that. Its messages are all
+ * in flight together while the collectives run. They match only each other, and never an ordinary
+ * send or receive.
  *
  * <p>Failures and threads are as for the {@link Communicator}'s own calls. A step belongs to its
  * communicator, so it must be prepared again after a {@link Communicator#shrink}.

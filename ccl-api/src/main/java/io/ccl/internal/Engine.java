@@ -82,6 +82,10 @@ public interface Engine {
   /** Returns the point-to-point calls. */
   Messages messages();
 
+  /** Implements {@link io.ccl.spi.OrderedMessages#start}. */
+  Pending<@Nullable Void> submitOrdered(
+      @Nullable Buffer<?> sent, int destination, @Nullable Buffer<?> received, int source);
+
   /** Returns the calls that make other communicators. */
   Members members();
 

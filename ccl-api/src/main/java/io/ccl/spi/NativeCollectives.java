@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
  * A backend's own collectives for one communicator, such as NCCL's. One thread calls at a time, and
  * one operation is in flight at a time: the runtime starts it, polls {@link #isDone}, and closes
  * this if the communicator fails meanwhile. Earlier device work is complete when an operation
- * starts.
+ * starts. The exception is a backend that has {@linkplain DeviceMemory#isQueued queued} memory: see
+ * {@link #launchEarly}.
  *
  * <p>Memory passed here is the device's own or {@link HostMemory}, which the backend must stage
  * itself.
@@ -45,7 +46,7 @@ public interface NativeCollectives extends AutoCloseable {
       long outputOffset);
 
   /**
-   * Returns whether the rounds of generic algorithms, and long messages between blocking calls, go
+   * Returns whether the rounds of generic algorithms, and long messages between device buffers, go
    * through {@link #startExchange}. Only the ranks that send or receive in an exchange start it.
    */
   default boolean exchanges() {
@@ -65,6 +66,79 @@ public interface NativeCollectives extends AutoCloseable {
   /** Starts the added sends and receives together. No target overlaps another range. */
   default void startExchange() {
     throw new UnsupportedOperationException(name() + " does not exchange");
+  }
+
+  /**
+   * Puts a collective on {@linkplain DeviceMemory#isQueued queued} memory on the device now, behind
+   * the unfinished operations, all of which were launched in this way. In its turn, the runtime
+   * passes the same arguments to {@link #start}, which must not launch it again.
+   *
+   * <p>Another thread may call the other methods meanwhile, even {@code start} for this operation.
+   *
+   * @param pause call it repeatedly while waiting. It waits briefly, and throws if the communicator
+   *     has failed
+   * @return whether the operation is on the device
+   * @since 1.1
+   */
+  default boolean launchEarly(
+      Collective collective,
+      DataType<?> type,
+      @Nullable ReduceOp op,
+      long count,
+      int root,
+      @Nullable DeviceMemory input,
+      long inputOffset,
+      @Nullable DeviceMemory output,
+      long outputOffset,
+      Runnable pause) {
+    return false;
+  }
+
+  /**
+   * As {@link #launchEarly}, for the exchange of an {@linkplain OrderedMessages ordered message}.
+   * One of its two sides may be null.
+   *
+   * @since 1.1
+   */
+  default boolean launchExchangeEarly(@Nullable Side send, @Nullable Side receive, Runnable pause) {
+    return false;
+  }
+
+  /**
+   * The arguments of {@link #addSend} or {@link #addReceive}.
+   *
+   * @since 1.1
+   */
+  record Side(int peer, DeviceMemory memory, long offset, long bytes) {}
+
+  /**
+   * Returns the most bytes that the buffers of a group may have in all, or 0 if there are no
+   * groups. A call counts with the longer of its buffers at the root. The answer is equal on all
+   * ranks.
+   *
+   * @since 1.1
+   */
+  default long maxGroupBytes() {
+    return 0;
+  }
+
+  /**
+   * Makes {@link #start} only collect its calls, until {@link #startGroup}. No call of a group
+   * writes what another reads or writes.
+   *
+   * @since 1.1
+   */
+  default void beginGroup() {
+    throw new UnsupportedOperationException(name() + " has no groups");
+  }
+
+  /**
+   * Starts the collected calls as one operation.
+   *
+   * @since 1.1
+   */
+  default void startGroup() {
+    throw new UnsupportedOperationException(name() + " has no groups");
   }
 
   /**
@@ -103,8 +177,19 @@ public interface NativeCollectives extends AutoCloseable {
   }
 
   /**
-   * Aborts what is in flight and releases everything, without waiting for a peer. The caller's
-   * memory is not touched after it returns. A second call does nothing.
+   * Returns, without blocking, whether {@link #close} would lose nothing that this rank has sent.
+   * When a communicator closes without having failed, the runtime polls this after the last
+   * operation.
+   *
+   * @since 1.1
+   */
+  default boolean drain() {
+    return true;
+  }
+
+  /**
+   * Aborts what is in flight and releases everything. It never depends on a peer to return. The
+   * caller's memory is not touched after it returns. A second call does nothing.
    */
   @Override
   void close();

@@ -7,18 +7,18 @@ import io.ccl.Request;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A communicator's collectives, ordered on one of the caller's CUDA streams. Each call sees the
- * results of work enqueued on the stream before it, and work enqueued after it returns sees its
- * result.
+ * A communicator's calls, ordered on one of the caller's CUDA streams. Each call sees the results
+ * of work enqueued on the stream before it, and work enqueued after it returns sees its result.
  *
- * <p>A call that NCCL runs returns once it is enqueued. That is after the communicator's earlier
- * calls have ended, and after the check that all ranks are making the same call. Any other call
- * returns when it is complete. The request completes when the GPU has finished, under the usual
- * timeout. If it fails, the stream's later work still runs, on unspecified data: check the request
- * before trusting that data.
+ * <p>A call that NCCL runs returns once it is enqueued. {@link CudaInterop#onStream} and {@link
+ * CudaInterop#queueOnStream} say what it waits for before that. Any other call returns when it is
+ * complete. The request completes when the GPU has finished, under the usual timeout. If it fails,
+ * the stream's later work still runs, on unspecified data: check the request before trusting that
+ * data.
  *
- * <p>These count as calls on the communicator, and match the ordinary calls on other ranks. Buffers
- * must be in this rank's device memory, and the stream must not be capturing a graph.
+ * <p>The collectives count as calls on the communicator, and match the ordinary calls on other
+ * ranks. Buffers must be in this rank's device memory, and the stream must not be capturing a
+ * graph.
  *
  * <p>Only ccl implements it, and later releases may add methods.
  */
@@ -51,4 +51,28 @@ public interface StreamCommunicator {
 
   /** As {@link Communicator#scatter(DeviceBuffer, DeviceBuffer, int)}. */
   <T> Request scatter(@Nullable DeviceBuffer<T> in, DeviceBuffer<T> out, int root);
+
+  /**
+   * Sends to a rank's {@link #receive} or {@link #sendReceive}. As in NCCL, these messages have no
+   * tags, match only each other, and keep their place among the communicator's collectives. Both
+   * ends must have the same type and length. A send ends only once its receive has started, so two
+   * ranks that send to each other must use {@code sendReceive}.
+   *
+   * @since 1.1
+   */
+  Request send(DeviceBuffer<?> data, int destination);
+
+  /**
+   * Receives from a rank's {@link #send} or {@link #sendReceive}.
+   *
+   * @since 1.1
+   */
+  Request receive(DeviceBuffer<?> data, int source);
+
+  /**
+   * Does a {@link #send} and a {@link #receive} at once. The buffers must not overlap.
+   *
+   * @since 1.1
+   */
+  Request sendReceive(DeviceBuffer<?> sent, int destination, DeviceBuffer<?> received, int source);
 }

@@ -1,4 +1,6 @@
 package io.ccl.backend.nccl;
+import jcuda.driver.CUgraph;
+import jcuda.driver.JCudaDriver;
 
 import static jcuda.driver.JCudaDriver.cuCtxPopCurrent;
 import static jcuda.driver.JCudaDriver.cuCtxPushCurrent;
@@ -32,14 +34,25 @@ final class Application implements AutoCloseable {
   private final CUdevice device = new CUdevice();
   private final CUstream stream = new CUstream();
   private final List<Long> allocations = new ArrayList<>();
+  private final CUcontext context = new CUcontext();
+  private final boolean primary;
   private boolean wasReset;
 
   /** Make one only once ccl has loaded JCuda. */
   Application(int ordinal) {
-    CUcontext context = new CUcontext();
+    this(ordinal, true);
+  }
+
+  /** Uses the card's primary context, or else one of its own. */
+  Application(int ordinal, boolean primary) {
+    this.primary = primary;
     assertEquals(0, cuDeviceGet(device, ordinal));
-    assertEquals(0, cuDevicePrimaryCtxRetain(context, device));
-    assertEquals(0, cuCtxPushCurrent(context));
+    if (primary) {
+      assertEquals(0, cuDevicePrimaryCtxRetain(context, device));
+      assertEquals(0, cuCtxPushCurrent(context));
+    } else {
+      assertEquals(0, JCudaDriver.cuCtxCreate(context, 0, device));
+    }
     assertEquals(0, cuStreamCreate(stream, CUstream_flags.CU_STREAM_NON_BLOCKING));
   }
 
@@ -72,6 +85,10 @@ final class Application implements AutoCloseable {
     assertEquals(0, cuStreamBeginCapture(stream, 0));
   }
 
+  void endCapture() {
+    assertEquals(0, JCudaDriver.cuStreamEndCapture(stream, new CUgraph()));
+  }
+
   void resetGpu() {
     wasReset = true;
     assertEquals(0, cuDevicePrimaryCtxReset(device));
@@ -84,7 +101,7 @@ final class Application implements AutoCloseable {
       assertEquals(0, cuStreamDestroy(stream));
     }
     assertEquals(0, cuCtxPopCurrent(new CUcontext()));
-    assertEquals(0, cuDevicePrimaryCtxRelease(device));
+    assertEquals(0, primary ? cuDevicePrimaryCtxRelease(device) : JCudaDriver.cuCtxDestroy(context));
   }
 
   private static CUdeviceptr pointer(long address) {

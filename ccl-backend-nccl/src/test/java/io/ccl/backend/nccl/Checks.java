@@ -1,4 +1,6 @@
 package io.ccl.backend.nccl;
+import java.util.concurrent.locks.LockSupport;
+import io.ccl.backend.nccl.standin.StandIns;
 
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -53,6 +55,18 @@ final class Checks {
       assertTrue(latch.await(60, TimeUnit.SECONDS));
     } catch (InterruptedException e) {
       throw new AssertionError(e);
+    }
+  }
+
+  static CudaInterop interop(Communicator world) {
+    return world.extension(CudaInterop.class).orElseThrow();
+  }
+
+  /** Waits until one of the stand-ins' counters has reached a value. */
+  static void awaitCounter(String name, long value) {
+    for (int polls = 0; StandIns.get(name) < value; polls++) {
+      assertTrue(polls < 60_000, name + " stays below " + value);
+      LockSupport.parkNanos(1_000_000);
     }
   }
 }

@@ -3,6 +3,7 @@ package io.ccl.backend.nccl;
 import static io.ccl.DataType.INT32;
 import static io.ccl.backend.nccl.Checks.await;
 import static io.ccl.backend.nccl.Checks.input;
+import static io.ccl.backend.nccl.Checks.interop;
 import static io.ccl.backend.nccl.Checks.ints;
 import static io.ccl.backend.nccl.Checks.onGpu;
 import static io.ccl.backend.nccl.Checks.read;
@@ -12,6 +13,7 @@ import static io.ccl.backend.nccl.standin.StandIns.options;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ccl.Ccl;
 import io.ccl.CclException;
@@ -22,7 +24,9 @@ import io.ccl.MismatchException;
 import io.ccl.ReduceOp;
 import io.ccl.Request;
 import io.ccl.backend.nccl.standin.StandIns;
+import io.ccl.backend.nccl.standin.Tools;
 import java.lang.foreign.Arena;
+import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.BiFunction;
 import jcuda.driver.JCudaDriver;
@@ -150,6 +154,19 @@ class InteropTest {
   }
 
   @Test
+  void theExampleRunsItsKernelsAroundASum() {
+    String output =
+        Tools.run(
+            Tools.java(
+                "--enable-native-access=ALL-UNNAMED",
+                "-cp",
+                System.getProperty("java.class.path"),
+                StandIns.EXAMPLE.toString()),
+            Map.of("LD_LIBRARY_PATH", StandIns.folder().toString(), "CCL_BACKEND", "nccl"));
+    assertTrue(output.contains("[0, 1, 4, 9], correct") && !output.contains("violation"), output);
+  }
+
+  @Test
   void badPointersAndStreamsAreRefused() {
     Ccl.run(
         1,
@@ -158,7 +175,7 @@ class InteropTest {
           CudaInterop cuda = interop(world);
           try (Application other = new Application(1)) {
             refused(BAD, () -> cuda.wrap(INT32, other.allocate(64), 1), "on card 1", "is 0");
-            refused(BAD, () -> cuda.onStream(world, other.stream()), "primary context");
+            refused(BAD, () -> cuda.onStream(world, other.stream()), "on card 1");
           }
           try (Application application = new Application(0);
               Arena arena = Arena.ofConfined()) {
@@ -183,6 +200,7 @@ class InteropTest {
                 "overlap");
             application.beginCapture();
             refused(IllegalStateException.class, () -> on.broadcast(foreign, 0), "capturing");
+            application.endCapture();
 
             application.free(pointer);
             application.allocate(64); // Likely at the same address.
@@ -236,10 +254,6 @@ class InteropTest {
     } finally {
       JCudaDriver.setExceptionsEnabled(false);
     }
-  }
-
-  private static CudaInterop interop(Communicator world) {
-    return world.extension(CudaInterop.class).orElseThrow();
   }
 
   private interface Call

@@ -76,6 +76,12 @@ public interface CallScope {
   /** Begins, runs and ends a planned collective with equal blocks, as the ordinary call does. */
   void runAsCall(PlannedCollective planned);
 
+  /** See {@link io.ccl.spi.NativeCollectives#maxGroupBytes}. */
+  long maxGroupBytes();
+
+  /** Runs native collectives as one group, between {@link #begin} and {@link #end}. */
+  void runGroup(PlannedCollective[] group);
+
   /** Returns the number of each rank's host. */
   List<Integer> hosts();
 

@@ -3,6 +3,7 @@ package io.ccl.runtime.collective;
 import io.ccl.runtime.membership.Membership;
 import io.ccl.runtime.membership.Stall;
 import io.ccl.runtime.progress.Backoff;
+import io.ccl.runtime.progress.LibraryAccess;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.runtime.progress.MessageProgress;
 import io.ccl.runtime.progress.ProgressEngine;
@@ -91,13 +92,12 @@ final class CallWait {
     return quietNanos >= nextTickNanos;
   }
 
-  /** Waits until another thread's message stops using the native library, or times out. */
-  void awaitLibrary() {
-    backoff.reset();
-    while (messages.holdsLibrary()) {
-      lifecycle.checkWait();
-      backoff.pause();
+  /** Waits until no message uses the native library, or times out. */
+  void awaitLibrary(LibraryAccess access) {
+    reset();
+    while (access.isHeld()) {
       messages.pump();
+      pauseForAll();
     }
   }
 

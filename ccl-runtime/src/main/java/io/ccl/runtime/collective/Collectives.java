@@ -10,6 +10,7 @@ import io.ccl.internal.Operation;
 import io.ccl.internal.Totals;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.memory.ScratchBuffer;
+import io.ccl.runtime.progress.LibraryAccess;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.runtime.progress.MessageProgress;
 import io.ccl.runtime.progress.ProgressEngine;
@@ -43,6 +44,7 @@ public final class Collectives implements CallScope {
   private final ProgressEngine progress;
   private final MessageProgress messages;
 
+  private final @Nullable LibraryAccess library;
   private final ScratchBuffer staging;
   private final PlanCache plans;
   private final CallWait wait;
@@ -65,6 +67,7 @@ public final class Collectives implements CallScope {
       Lifecycle lifecycle,
       ProgressEngine progress,
       MessageProgress messages,
+      @Nullable LibraryAccess library,
       Function<Operation<?>, @Nullable Object> composites) {
     this.context = context;
     this.rank = context.membership().rank();
@@ -75,6 +78,7 @@ public final class Collectives implements CallScope {
     this.lifecycle = lifecycle;
     this.progress = progress;
     this.messages = messages;
+    this.library = library;
     this.composites = composites;
     this.staging = new ScratchBuffer(memory);
     this.plans = new PlanCache(context, staging);
@@ -240,6 +244,16 @@ public final class Collectives implements CallScope {
     runPart(planned.plan, planned.in, 0, planned.out, 0);
   }
 
+  @Override
+  public long maxGroupBytes() {
+    return context.natives() == null ? 0 : context.natives().maxGroupBytes();
+  }
+
+  @Override
+  public void runGroup(PlannedCollective[] group) {
+    runner.runGroup(group, stamp, progress.counters(), totals);
+  }
+
   private CachedPlan plan(
       Collective collective,
       @Nullable Buffer<?> in,
@@ -302,16 +316,19 @@ public final class Collectives implements CallScope {
   public void begin(CallSignature signature, long fingerprint) {
     lifecycle.checkOpen();
     progress.setInCall(true);
-    if (messages.hasWork()) {
-      if (!inPreparedStep) {
-        messages.pump();
-      }
-      wait.awaitLibrary();
+    if (library != null) {
+      library.setInCollective(true);
+    }
+    if (messages.hasWork() && !inPreparedStep) {
+      messages.pump();
     }
     lifecycle.checkAlive();
     agreementProved = false;
     totals.collectives++;
     stamp = log.begin(signature, fingerprint);
+    if (library != null) {
+      wait.awaitLibrary(library);
+    }
   }
 
   @Override
@@ -459,6 +476,9 @@ public final class Collectives implements CallScope {
   private void end(boolean isLarge) {
     if (!memory.isHost()) {
       anyDevice.synchronize();
+    }
+    if (library != null) {
+      library.setInCollective(false);
     }
     log.end(wait.takeRested() || isLarge);
     progress.setInCall(false);

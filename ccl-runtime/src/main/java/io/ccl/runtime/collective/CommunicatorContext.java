@@ -21,7 +21,10 @@ public record CommunicatorContext(
     @Nullable NativeCollectives natives,
     Planner planner,
     boolean reproducible) {
-  boolean runsNatively(Shape shape) {
+  /**
+   * Returns whether the backend's own library takes a call with equal blocks. Any thread may ask.
+   */
+  public boolean runsNatively(Shape shape) {
     ReduceOp op = shape.op();
     return natives != null
         && (op == null || (op.isBuiltIn() && !reproducible))

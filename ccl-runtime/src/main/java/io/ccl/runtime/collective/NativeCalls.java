@@ -44,8 +44,37 @@ final class NativeCalls {
       @Nullable DeviceMemory out,
       long outOffset,
       CallCounters counters) {
-    Shape shape = call.shape();
     call.kernels().device().synchronize();
+    start(call, in, inOffset, out, outOffset, counters);
+    awaitDone();
+    counters.steps++;
+  }
+
+  void runGroup(PlannedCollective[] group, CallCounters counters) {
+    group[0].plan.kernels().device().synchronize();
+    natives.beginGroup();
+    for (PlannedCollective call : group) {
+      start(
+          call.plan,
+          call.in == null ? null : call.in.memory(),
+          call.in == null ? 0 : call.in.offset(),
+          call.out == null ? null : call.out.memory(),
+          call.out == null ? 0 : call.out.offset(),
+          counters);
+    }
+    natives.startGroup();
+    awaitDone();
+    counters.steps++;
+  }
+
+  private void start(
+      CachedPlan call,
+      @Nullable DeviceMemory in,
+      long inOffset,
+      @Nullable DeviceMemory out,
+      long outOffset,
+      CallCounters counters) {
+    Shape shape = call.shape();
     natives.start(
         shape.collective(),
         shape.type(),
@@ -56,10 +85,8 @@ final class NativeCalls {
         inOffset,
         out,
         outOffset);
-    awaitDone();
     // The library's own traffic is unknown, so these are what went into it and came out.
     counters.name("native", natives.name());
-    counters.steps++;
     long block = shape.count() << call.widthShift();
     counters.bytesSent +=
         in == null ? 0 : block * (BufferExtents.hasLongInput(shape.collective()) ? size : 1);

@@ -5,12 +5,14 @@ import io.ccl.algorithms.schedule.Round;
 import io.ccl.algorithms.schedule.Schedule;
 import io.ccl.algorithms.schedule.Step;
 import io.ccl.internal.CallCounters;
+import io.ccl.internal.Totals;
 import io.ccl.runtime.memory.DeviceKernels;
 import io.ccl.runtime.memory.ScratchBuffer;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.spi.DeviceMemory;
 import io.ccl.spi.HostMemory;
 import java.lang.foreign.Arena;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Runs one collective's plan, tile by tile and round by round. */
@@ -87,6 +89,18 @@ final class PlanRunner {
       areas.unbind();
       transportRounds.flush();
     }
+  }
+
+  void runGroup(PlannedCollective[] group, long stamp, CallCounters counters, Totals totals) {
+    NativeCalls library = Objects.requireNonNull(nativeCalls);
+    if (library.natives().checksCalls()) {
+      run(plans.barrier(), stamp, null, 0, null, 0, uncounted);
+    }
+    long sent = counters.bytesSent;
+    long received = counters.bytesReceived;
+    library.runGroup(group, counters);
+    totals.bytesSent += counters.bytesSent - sent;
+    totals.bytesReceived += counters.bytesReceived - received;
   }
 
   // The statistics count a barrier's rounds, but not its bytes, which are not the user's data.

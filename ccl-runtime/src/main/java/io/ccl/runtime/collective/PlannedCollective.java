@@ -16,6 +16,11 @@ public final class PlannedCollective {
     this.out = out;
   }
 
+  /** Returns whether a backend's own library runs it whole, which is so on all ranks or none. */
+  public boolean isNative() {
+    return plan.plan() == null && !plan.copiesInput();
+  }
+
   /** Returns the name of its algorithm, which is the same on all ranks. */
   public String algorithm() {
     Plan schedules = plan.plan();

@@ -28,8 +28,11 @@ import io.ccl.runtime.memory.Reservation;
 import io.ccl.runtime.memory.Scaling;
 import io.ccl.runtime.p2p.MessageCalls;
 import io.ccl.runtime.p2p.MessageEngine;
+import io.ccl.runtime.p2p.OrderedMessage;
 import io.ccl.runtime.p2p.PreparedMessages;
 import io.ccl.runtime.progress.Backoff;
+import io.ccl.runtime.progress.Completion;
+import io.ccl.runtime.progress.LibraryAccess;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.runtime.progress.ProgressEngine;
 import io.ccl.spi.Collective;
@@ -57,6 +60,8 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
   private final ProgressEngine progress;
   private final Collectives collectives;
   private final Messages messages;
+  private final @Nullable LibraryAccess library;
+  private final @Nullable EarlyLaunches earlyLaunches;
   final RankMembers members;
 
   /** Made in advance, so that a call can fail while the heap is full. */
@@ -71,6 +76,12 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
     this.context = context;
     this.membership = context.membership();
     this.lifecycle = new Lifecycle(membership, this::stopTraffic);
+    NativeCollectives natives = context.natives();
+    this.library = natives == null ? null : new LibraryAccess(session.library, this::hasQueued);
+    this.earlyLaunches =
+        natives == null || library == null
+            ? null
+            : new EarlyLaunches(context, natives, library, lifecycle);
     this.messageEngine =
         new MessageEngine(
             membership,
@@ -78,17 +89,17 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
             context.natives(),
             context.memory(),
             lifecycle,
-            this::hasCollective);
+            library);
     this.progress =
         new ProgressEngine(lifecycle, messageEngine, this, session.settings(), membership.rank());
     this.collectives =
-        new Collectives(context, lifecycle, progress, messageEngine, this::runComposite);
+        new Collectives(context, lifecycle, progress, messageEngine, library, this::runComposite);
     this.messages = new MessageCalls(messageEngine, context.memory(), progress, lifecycle);
     this.members = new RankMembers(session, membership, lifecycle, progress, collectives, crowded);
-    NativeCollectives natives = context.natives();
     this.trafficStops =
         new Runnable[] {
           natives == null ? () -> {} : natives::close,
+          library == null ? () -> {} : library::close,
           context.transport()::close,
           context.memory().device(DataType.UINT8)::synchronize
         };
@@ -96,8 +107,9 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
     Cleanup.all();
   }
 
-  private boolean hasCollective() {
-    return progress.isInCall() || progress.hasQueued();
+  // Another communicator's thread may ask while this one is being constructed.
+  private boolean hasQueued() {
+    return progress != null && progress.hasQueued();
   }
 
   RankSession session() {
@@ -185,8 +197,46 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
   }
 
   @Override
-  @SuppressWarnings("ReferenceEquality")
   public <R extends @Nullable Object> Pending<R> submit(Operation<R> call) {
+    Completion<R> completion = queue(call);
+    if (earlyLaunches != null) {
+      earlyLaunches.offer(call, completion);
+    }
+    return completion;
+  }
+
+  @Override
+  public Pending<@Nullable Void> submitOrdered(
+      @Nullable Buffer<?> sent, int destination, @Nullable Buffer<?> received, int source) {
+    OrderedMessage message =
+        new OrderedMessage(
+            new OrderedMessage.Context(
+                membership, messageEngine, progress, lifecycle, context.natives(), library),
+            sent,
+            destination,
+            received,
+            source);
+    Completion<@Nullable Void> completion =
+        queue(
+            Operation.<@Nullable Void>custom(
+                () -> {
+                  try {
+                    message.run();
+                    return null;
+                  } catch (Throwable e) {
+                    throw collectives.abandon(e);
+                  }
+                },
+                received == null ? List.of() : List.of(received),
+                sent == null ? List.of() : List.of(sent)));
+    if (earlyLaunches != null) {
+      earlyLaunches.offer(message, completion);
+    }
+    return completion;
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private <R extends @Nullable Object> Completion<R> queue(Operation<R> call) {
     lifecycle.checkOpen();
     RankMemory memory = context.memory();
     Reservation reservation = memory.newReservation();
@@ -312,15 +362,20 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
     }
   }
 
+  /** Aborts at JVM exit, if a call is unfinished. */
+  void abortIfInCallAtExit() {
+    if (lifecycle.isOpen() && (progress.hasCaller() || progress.hasQueued())) {
+      lifecycle.abort("its process exited during a call: the JVM is shutting down");
+    }
+  }
+
   /**
    * Closes at JVM exit. It does not wait for peers to confirm calls, since no caller is left to be
    * told of a mismatch.
    */
   void leaveAtExit() {
     if (lifecycle.claimClose(true)) {
-      if (progress.hasCaller() || progress.hasQueued()) {
-        lifecycle.abort("its process exited during a call: the JVM is shutting down");
-      }
+      abortIfInCallAtExit();
       if (!progress.awaitNoCaller(EXIT_TIMEOUT_NANOS / 10)) {
         return;
       }
@@ -385,7 +440,7 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
       confirmCalls();
     }
     backoff.reset();
-    while (!lifecycle.hasFailed() && (messageEngine.hasBacklog() || !context.transport().drain())) {
+    while (!lifecycle.hasFailed() && !isDrained()) {
       lifecycle.checkWait();
       if (messageEngine.pump()) {
         backoff.reset();
@@ -407,6 +462,13 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
                 + " ms");
       }
     }
+  }
+
+  private boolean isDrained() {
+    NativeCollectives natives = context.natives();
+    return !messageEngine.hasBacklog()
+        && context.transport().drain()
+        && (natives == null || natives.drain());
   }
 
   private void confirmCalls() {

@@ -12,6 +12,7 @@ import io.ccl.runtime.membership.Job;
 import io.ccl.runtime.membership.Membership;
 import io.ccl.runtime.membership.Reconfiguration;
 import io.ccl.runtime.memory.RankMemory;
+import io.ccl.runtime.progress.LibraryAccess;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankTransport;
@@ -31,6 +32,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class RankSession {
   final ExitHook exitHook = new ExitHook();
+  final LibraryAccess.Shared library = new LibraryAccess.Shared();
   final Job job;
   private final JobConfig setup;
   private final TransportFactory connector;
@@ -184,6 +186,11 @@ final class RankSession {
     synchronized (this) {
       exiting = true;
     }
+    // Closing one communicator can wait for the whole device, and so for another's kernel.
+    Cleanup.all(
+        engines().stream()
+            .<Runnable>map(engine -> engine::abortIfInCallAtExit)
+            .toArray(Runnable[]::new));
     Cleanup.all(
         engines().stream().<Runnable>map(engine -> engine::leaveAtExit).toArray(Runnable[]::new));
   }

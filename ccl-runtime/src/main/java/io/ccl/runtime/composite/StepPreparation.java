@@ -48,7 +48,11 @@ public final class StepPreparation {
       begin(
           CallSignature.of("prepare", null, null, NONE, NONE, "with collectives: " + calls.size()));
       MessagePairing.pair(composites.uneven, scope.rank(), step, messages);
-      Runnable[] fused = FusedAllReduce.fuse(scope, calls, parts).toArray(new Runnable[0]);
+      List<Runnable> merged =
+          scope.maxGroupBytes() > 0
+              ? GroupedCalls.group(scope, calls, parts)
+              : FusedAllReduce.fuse(scope, calls, parts);
+      Runnable[] fused = merged.toArray(new Runnable[0]);
       scope.end();
       CallSignature run =
           CallSignature.of("run", null, null, NONE, NONE, "of prepared step " + step);

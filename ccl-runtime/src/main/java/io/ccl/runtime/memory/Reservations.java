@@ -7,6 +7,11 @@ import io.ccl.runtime.memory.IntervalTree.Node;
 final class Reservations {
   private final IntervalTree read = new IntervalTree();
   private final IntervalTree written = new IntervalTree();
+
+  /** The same for queued memory, whose calls the device orders, so that they never conflict. */
+  private final IntervalTree queuedRead = new IntervalTree();
+
+  private final IntervalTree queuedWritten = new IntervalTree();
   private long nextId;
   private volatile boolean empty = true;
 
@@ -15,6 +20,14 @@ final class Reservations {
   }
 
   synchronized void checkFree(Buffer<?> buffer, boolean writes) {
+    checkFree(buffer, writes, read, written);
+    if (!buffer.memory().isQueued()) {
+      checkFree(buffer, writes, queuedRead, queuedWritten);
+    }
+  }
+
+  private static void checkFree(
+      Buffer<?> buffer, boolean writes, IntervalTree read, IntervalTree written) {
     boolean beingWritten = written.overlaps(buffer);
     if (beingWritten || (writes && read.overlaps(buffer))) {
       throw new IllegalStateException(
@@ -38,17 +51,28 @@ final class Reservations {
       checkFree(range.buffer, range.written);
     }
     for (Node range = owner.ranges; range != null; range = range.nextOfOwner) {
-      (range.written ? written : read).add(range, ++nextId);
+      treeOf(range).add(range, ++nextId);
     }
-    empty = read.isEmpty() && written.isEmpty();
+    empty = areAllEmpty();
   }
 
   synchronized void release(Reservation owner) {
     for (Node range = owner.ranges; range != null; range = range.nextOfOwner) {
-      (range.written ? written : read).remove(range);
+      treeOf(range).remove(range);
       range.buffer.allocation().unpin();
     }
     owner.ranges = null;
-    empty = read.isEmpty() && written.isEmpty();
+    empty = areAllEmpty();
+  }
+
+  private IntervalTree treeOf(Node range) {
+    if (range.buffer.memory().isQueued()) {
+      return range.written ? queuedWritten : queuedRead;
+    }
+    return range.written ? written : read;
+  }
+
+  private boolean areAllEmpty() {
+    return read.isEmpty() && written.isEmpty() && queuedRead.isEmpty() && queuedWritten.isEmpty();
   }
 }

@@ -1,12 +1,12 @@
 package io.ccl.runtime.p2p;
 
 import io.ccl.runtime.p2p.MessageHeader.Kind;
+import io.ccl.runtime.progress.LibraryAccess;
 import io.ccl.spi.HostMemory;
 import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankDevice;
 import java.util.ArrayDeque;
 import java.util.Queue;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
  * So both ends first promise that the message is in their very next exchange. The receiver promises
  * by ASK, and starts nothing until it is answered. The sender answers at once: GO, LATER if it is
  * busy, or DATA through the host if a collective needs the library. No promise waits for an
- * exchange, so there is no cycle. Only blocking calls take part, since a program could not order
- * background ones against the calls of its other communicators.
+ * exchange, so there is no cycle. {@link LibraryAccess} keeps exchanges apart from the calls of the
+ * rank's other communicators.
  */
 final class DirectTransfers {
   private record Incoming(PeerEndpoint from, long id, MessageRequest request) {}
@@ -27,7 +27,7 @@ final class DirectTransfers {
 
   private final NativeCollectives library;
   private final RankDevice<?> device;
-  private final BooleanSupplier isLibraryWanted;
+  private final LibraryAccess access;
 
   private final Queue<Incoming> unasked = new ArrayDeque<>();
   private @Nullable Incoming asked;
@@ -39,17 +39,15 @@ final class DirectTransfers {
   private boolean running;
   private boolean acknowledged;
 
-  DirectTransfers(
-      NativeCollectives library, RankDevice<?> device, BooleanSupplier isLibraryWanted) {
+  DirectTransfers(NativeCollectives library, RankDevice<?> device, LibraryAccess access) {
     this.library = library;
     this.device = device;
-    this.isLibraryWanted = isLibraryWanted;
+    this.access = access;
   }
 
   /** Returns whether this rank's end of a message allows a direct transfer. */
-  static boolean suits(MessageRequest request, BufferCursor data) {
-    return request.blocksRank
-        && data.remaining() > MessageHeader.MAX_EAGER_BYTES
+  static boolean suits(BufferCursor data) {
+    return data.remaining() > MessageHeader.MAX_EAGER_BYTES
         && data.contiguous() == data.remaining()
         && !(data.memory() instanceof HostMemory);
   }
@@ -68,7 +66,7 @@ final class DirectTransfers {
   void onAsk(PeerEndpoint to, long id) {
     if (started || outgoing != null) {
       to.sendQueue.post(Kind.LATER, 0, id);
-    } else if (!holdsLibrary() && isLibraryWanted.getAsBoolean()) {
+    } else if (!holdsLibrary() && !access.tryHold()) {
       to.sendQueue.postData(id);
     } else {
       outgoing = new Outgoing(to, to.sendQueue.awaitingCts.remove(id));
@@ -88,6 +86,7 @@ final class DirectTransfers {
     } else if (answer.kind() == Kind.LATER) {
       unasked.add(message);
     }
+    releaseIfIdle();
   }
 
   void onReceipt() {
@@ -120,14 +119,21 @@ final class DirectTransfers {
       outgoing = null;
       started = false;
       acknowledged = false;
+      releaseIfIdle();
     }
     askIfFree();
+  }
+
+  private void releaseIfIdle() {
+    if (!holdsLibrary()) {
+      access.release();
+    }
   }
 
   private void askIfFree() {
     while (!holdsLibrary() && !unasked.isEmpty()) {
       Incoming message = unasked.remove();
-      asked = isLibraryWanted.getAsBoolean() ? null : message;
+      asked = access.tryHold() ? message : null;
       message.from.sendQueue.post(asked == null ? Kind.CTS : Kind.ASK, 0, message.id);
     }
   }
@@ -155,5 +161,6 @@ final class DirectTransfers {
     asked = null;
     incoming = null;
     outgoing = null;
+    access.release();
   }
 }

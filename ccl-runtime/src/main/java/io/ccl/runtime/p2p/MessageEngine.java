@@ -12,6 +12,7 @@ import io.ccl.runtime.memory.DeviceKernels;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.memory.ScratchBuffer;
 import io.ccl.runtime.progress.Backoff;
+import io.ccl.runtime.progress.LibraryAccess;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.runtime.progress.MessageProgress;
 import io.ccl.spi.Lane;
@@ -23,7 +24,6 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,14 +61,14 @@ public final class MessageEngine implements MessageProgress {
   private int anySourceRequests;
   private int pumps;
 
-  /** {@code hasCollective} says whether a collective is running or queued. */
+  /** The library and the access to it are null together. */
   public MessageEngine(
       Membership membership,
       RankTransport transport,
       @Nullable NativeCollectives natives,
       RankMemory memory,
       Lifecycle lifecycle,
-      BooleanSupplier hasCollective) {
+      @Nullable LibraryAccess access) {
     this.membership = membership;
     this.rank = membership.rank();
     this.totals = membership.totals();
@@ -78,8 +78,8 @@ public final class MessageEngine implements MessageProgress {
     this.device = memory.device(DataType.UINT8);
     this.matching = new Matching(membership.size());
     this.direct =
-        natives != null && natives.exchanges()
-            ? new DirectTransfers(natives, device, hasCollective)
+        natives != null && access != null && natives.exchanges()
+            ? new DirectTransfers(natives, device, access)
             : null;
     // Copies never stage, so this scratch stays empty.
     DeviceKernels bytes = DeviceKernels.of(device, null, new ScratchBuffer(memory));
@@ -161,11 +161,6 @@ public final class MessageEngine implements MessageProgress {
   @Override
   public int pumps() {
     return pumps;
-  }
-
-  @Override
-  public boolean holdsLibrary() {
-    return direct != null && direct.holdsLibrary();
   }
 
   @Override

@@ -100,9 +100,7 @@ final class PeerEndpoint implements SendQueue.Channel {
       sendQueue.sendEager(request, length);
     } else {
       boolean direct =
-          shared.direct != null
-              && peer != shared.rank
-              && DirectTransfers.suits(request, request.sendCursor);
+          shared.direct != null && peer != shared.rank && DirectTransfers.suits(request.sendCursor);
       sendQueue.postRts(direct ? Kind.DIRECT_RTS : Kind.RTS, request);
     }
     return eager;
@@ -193,7 +191,7 @@ final class PeerEndpoint implements SendQueue.Channel {
       awaitData(request, message.header.id());
       if (message.header.kind() == Kind.DIRECT_RTS
           && request.count <= request.receive.count
-          && DirectTransfers.suits(request, request.receiveCursor)) {
+          && DirectTransfers.suits(request.receiveCursor)) {
         direct().receive(this, request);
       } else {
         sendQueue.post(Kind.CTS, 0, request.receiveId);

@@ -10,7 +10,4 @@ public interface MessageProgress {
 
   /** Returns how often it has been pumped. Any thread may ask, and may get an old answer. */
   int pumps();
-
-  /** Returns whether a message is using the native library, so that a collective must wait. */
-  boolean holdsLibrary();
 }

@@ -26,20 +26,20 @@ public final class WaitClock {
   // Guarded by the progress lock.
   private long pollingNanosTaken;
 
-  void beginWait() {
+  public void beginWait() {
     waiters.incrementAndGet();
   }
 
-  void endWait() {
+  public void endWait() {
     waiters.decrementAndGet();
   }
 
-  void beginWaitForAny() {
+  public void beginWaitForAny() {
     anyWaiters.incrementAndGet();
     beginWait();
   }
 
-  void endWaitForAny() {
+  public void endWaitForAny() {
     endWait();
     anyWaiters.decrementAndGet();
   }

@@ -83,7 +83,20 @@ public final class Nccl {
     }
   }
 
-  /** Stops a communicator's kernels and frees it. */
+  /** Starts finishing a communicator's work, after which it takes no more calls. */
+  public void finish(long comm) {
+    call(NcclFunction.FINALIZE, comm);
+  }
+
+  /**
+   * Frees a finished communicator. It waits until all that was sent has left, and for all work on
+   * the GPU. It may also wait for this host's other ranks to finish.
+   */
+  public void destroy(long comm) {
+    call(NcclFunction.DESTROY, comm);
+  }
+
+  /** Stops a communicator's kernels and frees it, which waits for all other work on the GPU. */
   public void abort(long comm) {
     call(NcclFunction.ABORT, comm);
   }

@@ -24,9 +24,6 @@ public final class NcclAbi {
   /** {@code NCCL_UNIQUE_ID_BYTES}. */
   public static final int UNIQUE_ID_BYTES = 128;
 
-  /** {@code NCCL_SPLIT_NOCOLOR}. */
-  public static final int NO_COLOR = -1;
-
   /** Stands for a type or operator that NCCL lacks. */
   public static final int NONE = -1;
 

@@ -20,6 +20,8 @@ enum NcclFunction {
   INIT("ncclCommInitRankConfig", "i liuil"),
   SPLIT("ncclCommSplit", "i liill"),
   GET_ASYNC_ERROR("ncclCommGetAsyncError", "i ll"),
+  FINALIZE("ncclCommFinalize", "i l"),
+  DESTROY("ncclCommDestroy", "i l"),
   ABORT("ncclCommAbort", "i l"),
   GROUP_START("ncclGroupStart", "i "),
   GROUP_END("ncclGroupEnd", "i "),

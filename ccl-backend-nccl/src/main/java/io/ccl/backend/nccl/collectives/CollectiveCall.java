@@ -48,7 +48,7 @@ final class CollectiveCall implements NcclOperation {
   CollectiveCall(NcclComm communicator, int rank, int size, long pieceBytes) {
     this.communicator = communicator;
     this.nccl = communicator.nccl;
-    this.reductions = new Reductions(communicator);
+    this.reductions = communicator.reductions;
     this.rank = rank;
     this.size = size;
     this.pieceBytes = pieceBytes;
@@ -56,9 +56,10 @@ final class CollectiveCall implements NcclOperation {
     this.out = new Operand(communicator.rank);
   }
 
-  static boolean isNative(Collective collective, DataType<?> type, @Nullable ReduceOp op) {
+  static boolean isNative(
+      Collective collective, DataType<?> type, @Nullable ReduceOp op, int ranks) {
     return switch (collective) {
-      case ALL_REDUCE, REDUCE, REDUCE_SCATTER -> op != null && Reductions.isNative(type, op);
+      case ALL_REDUCE, REDUCE, REDUCE_SCATTER -> op != null && Reductions.isNative(type, op, ranks);
       case BROADCAST, ALL_GATHER, ALL_TO_ALL, GATHER, SCATTER -> true;
       default -> false;
     };
@@ -90,8 +91,8 @@ final class CollectiveCall implements NcclOperation {
     }
   }
 
-  /** Returns the caller's stream if the whole call can be enqueued on it, and otherwise null. */
-  @Nullable StreamOrder order() {
+  @Override
+  public @Nullable StreamOrder order() {
     return isStaged() ? null : in.order() != null ? in.order() : out.order();
   }
 
@@ -107,16 +108,22 @@ final class CollectiveCall implements NcclOperation {
 
   @Override
   public void launch(long stream) {
-    this.stream = stream;
-    bytes = Math.min(step, blockBytes - launched);
-    in.select(launched, bytes, !isStaged());
-    out.select(launched, bytes, !isStaged());
-    launched += bytes;
+    stage(stream);
     if (isStaged()) {
-      in.load();
       communicator.rank.queue().synchronize();
     }
     communicator.issue(issuePiece);
+  }
+
+  /** Selects the next piece, and starts copying its input into scratch memory if it is staged. */
+  void stage(long stream) {
+    this.stream = stream;
+    bytes = Math.min(step, blockBytes - launched);
+    boolean inOrder = order() != null;
+    in.select(launched, bytes, inOrder);
+    out.select(launched, bytes, inOrder);
+    launched += bytes;
+    in.load();
   }
 
   @Override
@@ -144,7 +151,8 @@ final class CollectiveCall implements NcclOperation {
     };
   }
 
-  private void issuePiece() {
+  /** Makes the NCCL calls of the selected piece. Call it inside {@link NcclComm#issue}. */
+  void issuePiece() {
     operator = op == null ? NcclAbi.NONE : reductions.operator(type, op);
     if (needsGroup()) {
       nccl.group(issueBlocks);
@@ -165,8 +173,9 @@ final class CollectiveCall implements NcclOperation {
       }
       case ALL_GATHER -> nccl.allGather(from, to, bytes, comm, stream);
       case ALL_TO_ALL -> nccl.allToAll(from, to, bytes, comm, stream);
-      case GATHER -> nccl.gather(from, to, bytes, root, comm, stream);
-      case SCATTER -> nccl.scatter(from, to, bytes, root, comm, stream);
+      // NCCL_CHECK_POINTERS=1 checks even the buffer that only the root uses.
+      case GATHER -> nccl.gather(from, rank == root ? to : from, bytes, root, comm, stream);
+      case SCATTER -> nccl.scatter(rank == root ? from : to, to, bytes, root, comm, stream);
       default -> throw new IllegalArgumentException("NCCL has no " + collective.methodName());
     }
   }

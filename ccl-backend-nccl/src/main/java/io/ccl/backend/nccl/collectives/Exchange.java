@@ -1,12 +1,14 @@
 package io.ccl.backend.nccl.collectives;
 
+import io.ccl.backend.nccl.cuda.StreamOrder;
 import io.ccl.spi.DeviceMemory;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
- * One round of a schedule, as one NCCL group of sends and receives. It is never cut into pieces:
- * ranks need not be in the same round, so waiting between pieces could deadlock.
+ * One round of a schedule, or a message, as one NCCL group of sends and receives. It is never cut
+ * into pieces: ranks need not be in the same round, so waiting between pieces could deadlock.
  */
 final class Exchange implements NcclOperation {
   private final NcclComm communicator;
@@ -32,7 +34,7 @@ final class Exchange implements NcclOperation {
     transfer.isSend = isSend;
     transfer.peer = peer;
     transfer.data.set(memory, offset, 1, bytes);
-    transfer.data.select(0, bytes, false);
+    transfer.bytes = bytes;
     staged |= transfer.data.isStaged();
   }
 
@@ -47,9 +49,19 @@ final class Exchange implements NcclOperation {
   }
 
   @Override
+  public @Nullable StreamOrder order() {
+    StreamOrder order = staged ? null : transfers.getFirst().data.order();
+    return order != null && order.isMessage() ? order : null;
+  }
+
+  @Override
   public void launch(long stream) {
     this.stream = stream;
     launched = true;
+    boolean inOrder = order() != null;
+    for (int i = 0; i < count; i++) {
+      transfers.get(i).data.select(0, transfers.get(i).bytes, inOrder);
+    }
     if (staged) {
       for (int i = 0; i < count; i++) {
         if (transfers.get(i).isSend) {
@@ -84,7 +96,7 @@ final class Exchange implements NcclOperation {
     for (int i = 0; i < count; i++) {
       Transfer transfer = transfers.get(i);
       long address = transfer.data.address(0);
-      long bytes = transfer.data.windowBytes();
+      long bytes = transfer.bytes;
       if (transfer.isSend) {
         communicator.nccl.send(address, bytes, transfer.peer, communicator.handle(), stream);
       } else {
@@ -97,6 +109,7 @@ final class Exchange implements NcclOperation {
     final Operand data;
     boolean isSend;
     int peer;
+    long bytes;
 
     Transfer(Operand data) {
       this.data = data;

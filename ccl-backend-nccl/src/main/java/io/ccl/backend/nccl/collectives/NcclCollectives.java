@@ -7,6 +7,7 @@ import io.ccl.backend.nccl.binding.Nccl;
 import io.ccl.backend.nccl.binding.NcclAbi;
 import io.ccl.backend.nccl.cuda.CudaRank;
 import io.ccl.backend.nccl.cuda.CudaStream;
+import io.ccl.backend.nccl.cuda.PeerWaits;
 import io.ccl.backend.nccl.cuda.StreamOrder;
 import io.ccl.spi.Collective;
 import io.ccl.spi.DeviceMemory;
@@ -15,51 +16,57 @@ import io.ccl.spi.NativeCollectives;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.IntStream;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs one communicator's operations through NCCL, on a stream of their own. Starting and polling
- * an operation never wait for a peer.
+ * Runs one communicator's operations through NCCL, on a stream of their own or on the caller's.
+ * Starting and polling an operation never wait for a peer. The methods are synchronized because the
+ * program's thread launches queued calls while another thread polls earlier ones.
  */
 public final class NcclCollectives implements NativeCollectives {
   private static final System.Logger LOG = System.getLogger(NcclCollectives.class.getName());
   private static final Duration MAX_WAIT_AFTER_ABORT = Duration.ofSeconds(30);
   private static final long POLL_NANOS = 200_000;
-  private static final Duration LINGER = Duration.ofSeconds(1);
 
   private final NcclComm communicator;
   private final CudaRank rank;
   private final NcclAgreement agreement;
   private final CudaStream stream;
+  private final int index;
+  private final int size;
   private final CollectiveCall call;
   private final Exchange exchange;
-  private final int index;
-  private final List<Integer> hosts;
-  private final boolean spansHosts;
-  private long lastEnd = System.nanoTime() - LINGER.toNanos();
+  private final CallGroup group;
+  private final CollectiveCall earlyCall;
+  private final Exchange earlyExchange;
+  private final StreamLaunches launches;
+
+  // What the runtime has started is either this, on ccl's stream, or the oldest of the launches.
   private @Nullable NcclOperation current;
-  // Non-null while the current operation is being enqueued on the caller's stream, until our stream
-  // has been made to wait for that one.
-  private @Nullable StreamOrder order;
+  private boolean awaitsLaunch;
+  private boolean grouping;
   private boolean closed;
 
-  private NcclCollectives(
-      NcclComm communicator, NcclAgreement agreement, int index, List<Integer> hosts) {
+  private NcclCollectives(NcclComm communicator, NcclAgreement agreement, int index, int size) {
     this.communicator = communicator;
     this.rank = communicator.rank;
     this.agreement = agreement;
-    this.call = new CollectiveCall(communicator, index, hosts.size(), agreement.pieceBytes());
-    this.exchange = new Exchange(communicator);
     this.index = index;
-    this.hosts = hosts;
-    this.spansHosts = Set.copyOf(hosts).size() > 1;
+    this.size = size;
+    Supplier<CollectiveCall> newCall =
+        () -> new CollectiveCall(communicator, index, size, agreement.pieceBytes());
+    this.call = newCall.get();
+    this.exchange = new Exchange(communicator);
+    this.group = new CallGroup(communicator, newCall);
+    this.earlyCall = newCall.get();
+    this.earlyExchange = new Exchange(communicator);
+    this.launches = new StreamLaunches(communicator);
     try {
       this.stream = CudaStream.create(rank.gpu());
     } catch (RuntimeException e) {
-      communicator.abort();
+      communicator.close();
       throw e;
     }
   }
@@ -75,22 +82,28 @@ public final class NcclCollectives implements NativeCollectives {
           LockSupport.parkNanos(POLL_NANOS);
         };
     NcclComm communicator = NcclComm.open(nccl, rank, id, group.rank(), group.size(), pause);
-    return new NcclCollectives(communicator, agreement, group.rank(), hosts(group));
-  }
-
-  /** Returns each rank's host. */
-  public static List<Integer> hosts(Group group) {
-    return IntStream.range(0, group.size()).mapToObj(group::host).toList();
+    return new NcclCollectives(communicator, agreement, group.rank(), group.size());
   }
 
   @Override
-  public Optional<NativeCollectives> split(List<Integer> members, Runnable pause) {
+  public synchronized Optional<NativeCollectives> split(List<Integer> members, Runnable pause) {
     checkIdle();
-    int color = members.isEmpty() ? NcclAbi.NO_COLOR : members.getFirst();
-    int childIndex = members.indexOf(index);
-    List<Integer> childHosts = members.stream().map(hosts::get).toList();
-    return Optional.ofNullable(communicator.split(color, childIndex, pause))
-        .map(child -> new NcclCollectives(child, agreement, childIndex, childHosts));
+    if (!members.isEmpty()) {
+      int childIndex = members.indexOf(index);
+      NcclComm child = communicator.split(members.getFirst(), childIndex, pause);
+      return Optional.of(new NcclCollectives(child, agreement, childIndex, members.size()));
+    }
+    // If a split with NCCL_SPLIT_NOCOLOR fails, NCCL writes through the null child and crashes. So
+    // a rank that stays out makes a child of its own. No other child has its number as the colour.
+    NcclComm alone = communicator.split(index, 0, pause);
+    try {
+      while (!alone.finish()) {
+        pause.run();
+      }
+    } finally {
+      alone.close();
+    }
+    return Optional.empty();
   }
 
   @Override
@@ -103,12 +116,12 @@ public final class NcclCollectives implements NativeCollectives {
       Collective collective, DataType<?> type, @Nullable ReduceOp op, long count) {
     // NCCL 2.19 to 2.29 can skip the last few elements when it scales on a communicator of one
     // rank.
-    boolean scalesAlone = hosts.size() == 1 && op != null && Reductions.scales(op);
-    return !scalesAlone && CollectiveCall.isNative(collective, type, op);
+    boolean scalesAlone = size == 1 && op != null && Reductions.scales(op);
+    return !scalesAlone && CollectiveCall.isNative(collective, type, op, size);
   }
 
   @Override
-  public void start(
+  public synchronized void start(
       Collective collective,
       DataType<?> type,
       @Nullable ReduceOp op,
@@ -119,10 +132,68 @@ public final class NcclCollectives implements NativeCollectives {
       @Nullable DeviceMemory output,
       long outputOffset) {
     checkIdle();
-    call.describe(collective, type, op, count, root);
-    call.bind(input, inputOffset, output, outputOffset);
-    order = call.order();
-    begin(call);
+    CollectiveCall described = grouping ? group.add() : call;
+    described.describe(collective, type, op, count, root);
+    described.bind(input, inputOffset, output, outputOffset);
+    if (!grouping) {
+      begin(call);
+    }
+  }
+
+  @Override
+  public boolean launchEarly(
+      Collective collective,
+      DataType<?> type,
+      @Nullable ReduceOp op,
+      long count,
+      int root,
+      @Nullable DeviceMemory input,
+      long inputOffset,
+      @Nullable DeviceMemory output,
+      long outputOffset,
+      Runnable pause) {
+    synchronized (this) {
+      earlyCall.describe(collective, type, op, count, root);
+      earlyCall.bind(input, inputOffset, output, outputOffset);
+      if (!tryLaunch(earlyCall)) {
+        return false;
+      }
+    }
+    return awaitEnqueued(pause);
+  }
+
+  @Override
+  public boolean launchExchangeEarly(@Nullable Side send, @Nullable Side receive, Runnable pause) {
+    synchronized (this) {
+      if (send != null) {
+        earlyExchange.add(true, send.peer(), send.memory(), send.offset(), send.bytes());
+      }
+      if (receive != null) {
+        earlyExchange.add(
+            false, receive.peer(), receive.memory(), receive.offset(), receive.bytes());
+      }
+      if (!tryLaunch(earlyExchange)) {
+        return false;
+      }
+    }
+    return awaitEnqueued(pause);
+  }
+
+  @Override
+  public long maxGroupBytes() {
+    return agreement.pieceBytes();
+  }
+
+  @Override
+  public synchronized void beginGroup() {
+    checkIdle();
+    grouping = true;
+  }
+
+  @Override
+  public synchronized void startGroup() {
+    grouping = false;
+    begin(group);
   }
 
   @Override
@@ -131,25 +202,30 @@ public final class NcclCollectives implements NativeCollectives {
   }
 
   @Override
-  public void addSend(int peer, DeviceMemory source, long offset, long bytes) {
+  public synchronized void addSend(int peer, DeviceMemory source, long offset, long bytes) {
     checkIdle();
     exchange.add(true, peer, source, offset, bytes);
   }
 
   @Override
-  public void addReceive(int peer, DeviceMemory target, long offset, long bytes) {
+  public synchronized void addReceive(int peer, DeviceMemory target, long offset, long bytes) {
     checkIdle();
     exchange.add(false, peer, target, offset, bytes);
   }
 
   @Override
-  public void startExchange() {
+  public synchronized void startExchange() {
     checkIdle();
     begin(exchange);
   }
 
   @Override
-  public boolean isDone() {
+  public synchronized boolean isDone() {
+    if (awaitsLaunch) {
+      launches.advance();
+      awaitsLaunch = !launches.removeOldestIfComplete();
+      return !awaitsLaunch;
+    }
     NcclOperation operation = current;
     if (operation == null) {
       return true;
@@ -158,19 +234,20 @@ public final class NcclCollectives implements NativeCollectives {
       return false;
     }
     if (operation.hasMore() && !operation.isStaged()) {
-      launch(operation);
+      operation.launch(stream.address());
       return false;
     }
-    waitForCallersStream();
     if (!stream.isIdle()) {
       return false;
     }
     operation.collect();
     if (operation.hasMore()) {
-      launch(operation);
+      operation.launch(stream.address());
       return false;
     }
-    end();
+    current = null;
+    PeerWaits.end();
+    operation.release();
     return true;
   }
 
@@ -180,69 +257,73 @@ public final class NcclCollectives implements NativeCollectives {
   }
 
   @Override
-  public void close() {
+  public synchronized boolean drain() {
+    return closed || !rank.contextExists() || communicator.finish();
+  }
+
+  @Override
+  public synchronized void close() {
     if (closed) {
       return;
     }
     closed = true;
-    if (spansHosts && current == null) {
-      linger();
-    }
-    communicator.abort();
-    if (!rank.contextExists()) {
-      current = null;
-      return;
-    }
+    communicator.close();
+    boolean contextExists = rank.contextExists();
     // If a kernel may still write to the scratch memory, leak it rather than reuse it.
-    if (current == null || awaitStop()) {
-      end();
-      exchange.release();
+    boolean stopped = contextExists && awaitStop();
+    launches.abandon(contextExists);
+    if (current != null) {
+      current = null;
+      PeerWaits.end();
     }
-    current = null;
-    stream.destroy();
+    if (stopped) {
+      call.release();
+      exchange.release();
+      group.release();
+    }
+    if (contextExists) {
+      stream.destroy();
+    }
   }
 
   private void checkIdle() {
-    if (closed || current != null) {
+    if (closed || current != null || awaitsLaunch) {
       throw new IllegalStateException(closed ? "NCCL is closed" : "an operation is in flight");
     }
   }
 
   private void begin(NcclOperation operation) {
-    current = operation;
-    rank.allocator().beginPeerWait();
-    launch(operation);
-  }
-
-  private void launch(NcclOperation operation) {
-    operation.launch((order == null ? stream : order.stream()).address());
-  }
-
-  private void waitForCallersStream() {
-    if (order != null) {
-      stream.follow(order.stream());
-      order.markEnqueued();
-      order = null;
+    StreamOrder order = operation.order();
+    if (order == null) {
+      current = operation;
+      PeerWaits.begin();
+      operation.launch(stream.address());
+    } else {
+      awaitsLaunch = true;
+      tryLaunch(operation);
     }
   }
 
-  private void end() {
-    NcclOperation operation = current;
-    if (operation != null) {
-      current = null;
-      lastEnd = spansHosts ? System.nanoTime() : 0;
-      rank.allocator().endPeerWait();
+  /** Puts an operation on the caller's stream unless it is there, and returns whether it is now. */
+  private boolean tryLaunch(NcclOperation operation) {
+    StreamOrder order = closed ? null : operation.order();
+    if (order != null && order.claim()) {
+      rank.queue().synchronize();
+      launches.launch(operation, order);
+    } else {
       operation.release();
     }
+    return order != null;
   }
 
-  // Gives the last sends time to leave the host. A sending kernel ends once NCCL's network thread
-  // has its bytes, an abort stops that thread at once, and NCCL cannot be asked whether it has sent
-  // them.
-  private void linger() {
-    long deadline = lastEnd + LINGER.toNanos();
-    while (deadline - System.nanoTime() > 0 && !Thread.currentThread().isInterrupted()) {
-      LockSupport.parkNanos(deadline - System.nanoTime());
+  private boolean awaitEnqueued(Runnable pause) {
+    while (true) {
+      synchronized (this) {
+        if (closed || launches.advance()) {
+          return !closed;
+        }
+      }
+      pause.run();
     }
   }
 
@@ -251,8 +332,7 @@ public final class NcclCollectives implements NativeCollectives {
   private boolean awaitStop() {
     long deadline = System.nanoTime() + MAX_WAIT_AFTER_ABORT.toNanos();
     try {
-      waitForCallersStream();
-      while (!stream.isIdle()) {
+      while (!launches.haveStopped() || (current != null && !stream.isIdle())) {
         if (System.nanoTime() - deadline > 0) {
           LOG.log(
               System.Logger.Level.WARNING,

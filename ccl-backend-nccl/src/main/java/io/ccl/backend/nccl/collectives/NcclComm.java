@@ -10,6 +10,7 @@ import io.ccl.backend.nccl.cuda.CudaRank;
 import io.ccl.backend.nccl.cuda.Gpu;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -24,8 +25,11 @@ import org.jspecify.annotations.Nullable;
 final class NcclComm {
   private static final System.Logger LOG = System.getLogger(NcclComm.class.getName());
 
+  private static final Duration MAX_WAIT_FOR_DESTROY = Duration.ofSeconds(2);
+
   final Nccl nccl;
   final CudaRank rank;
+  final Reductions reductions = new Reductions(this);
   private final Gpu gpu;
   private final @Nullable ExecutorService callThread;
   private final MemorySegment handle = Arena.ofAuto().allocate(JAVA_LONG);
@@ -35,6 +39,9 @@ final class NcclComm {
   // The child of an unfinished split. NCCL may still write its handle, and only aborting this
   // communicator stops that.
   private @Nullable NcclComm pendingChild;
+
+  private boolean finishing;
+  private boolean finished;
 
   private NcclComm(Nccl nccl, CudaRank rank) {
     this.nccl = nccl;
@@ -59,25 +66,16 @@ final class NcclComm {
       await(communicator::isReady, pause);
       return communicator;
     } catch (Throwable e) {
-      communicator.abort();
+      communicator.close();
       throw e;
     }
   }
 
-  /**
-   * Returns this rank's child, or null for {@code NO_COLOR}. If it throws, this communicator must
-   * be aborted.
-   */
-  @Nullable NcclComm split(int color, int key, Runnable pause) {
+  /** Returns this rank's child. If it throws, this communicator must be closed. */
+  NcclComm split(int color, int key, Runnable pause) {
     NcclComm child = new NcclComm(nccl, rank);
     pendingChild = child;
     issue(() -> nccl.split(handle(), color, key, child.handle.address()));
-    await(this::isReady, pause);
-    if (color == NcclAbi.NO_COLOR) {
-      pendingChild = null;
-      child.abort();
-      return null;
-    }
     await(() -> isReady() && child.handle() != 0 && child.isReady(), pause);
     pendingChild = null;
     return child;
@@ -101,14 +99,25 @@ final class NcclComm {
     return nccl.isReady(handle(), state);
   }
 
-  /**
-   * Frees the communicator. It aborts because NCCL's orderly ways to free one wait for the other
-   * ranks on this host.
-   */
-  void abort() {
+  /** Finishes the communicator's work without blocking, and returns whether that is done. */
+  boolean finish() {
+    if (!finishing) {
+      finishing = true;
+      issue(() -> nccl.finish(handle()));
+    }
+    finished = finished || isReady();
+    return finished;
+  }
+
+  /** Frees the communicator. Unless it has finished, that drops what is still being sent. */
+  void close() {
     try {
       if (handle() != 0 && rank.contextExists()) {
-        issue(() -> nccl.abort(handle()));
+        if (finished) {
+          destroy(handle());
+        } else {
+          issue(() -> nccl.abort(handle()));
+        }
       }
     } catch (CclException e) {
       LOG.log(System.Logger.Level.WARNING, "NCCL could not free a communicator", e);
@@ -118,8 +127,41 @@ final class NcclComm {
         callThread.shutdown();
       }
       if (pendingChild != null) {
-        pendingChild.abort();
+        pendingChild.close();
       }
+    }
+  }
+
+  /**
+   * NCCL may wait for this host's other ranks to close too, and cannot be stopped. So another
+   * thread destroys, and is left to it if it takes long.
+   */
+  private void destroy(long comm) {
+    Gpu retained = gpu.retain();
+    Runnable destroy =
+        () -> {
+          try {
+            var _ =
+                retained.call(
+                    () -> {
+                      nccl.destroy(comm);
+                      return 0;
+                    });
+          } catch (CclException e) {
+            LOG.log(System.Logger.Level.WARNING, "NCCL could not free a communicator", e);
+          } finally {
+            retained.close();
+          }
+        };
+    try {
+      var _ =
+          Thread.ofPlatform()
+              .name("ccl-nccl-destroy")
+              .daemon()
+              .start(destroy)
+              .join(MAX_WAIT_FOR_DESTROY);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
     }
   }
 

@@ -41,7 +41,8 @@ final class Operand {
     this.offset = offset;
     this.blocks = blocks;
     this.blockBytes = blockBytes;
-    this.staged = memory instanceof HostMemory;
+    this.staged =
+        memory instanceof HostMemory || (memory instanceof CudaMemory cuda && cuda.isForeign());
     this.base = 0;
   }
 
@@ -57,8 +58,10 @@ final class Operand {
     return staged;
   }
 
+  /** Returns the caller's stream, if there is one and NCCL can work on it. */
   @Nullable StreamOrder order() {
-    return memory instanceof CudaMemory cuda ? cuda.order() : null;
+    StreamOrder order = memory instanceof CudaMemory cuda ? cuda.order() : null;
+    return order != null && order.stream().isPrimary() ? order : null;
   }
 
   /**
@@ -81,10 +84,6 @@ final class Operand {
     return memory == null ? 0 : base + block * (staged ? windowBytes : blockBytes);
   }
 
-  long windowBytes() {
-    return windowBytes;
-  }
-
   /** Starts copying the window into scratch memory, if this operand is staged. */
   void load() {
     for (int block = 0; staged && block < blocks; block++) {
@@ -96,12 +95,17 @@ final class Operand {
     }
   }
 
-  /** Copies the window from scratch memory to the host, if this operand is in host memory. */
+  /** Copies the window from scratch memory to where it belongs, if this output is staged. */
   void store() {
     if (memory instanceof HostMemory host) {
       for (int block = 0; block < blocks; block++) {
         queue.read(address(block), host.segment(), origin(block), windowBytes);
       }
+    } else if (staged && memory instanceof CudaMemory cuda) {
+      for (int block = 0; block < blocks; block++) {
+        queue.copy(cuda.addressWhenReady(origin(block)), address(block), windowBytes);
+      }
+      queue.synchronize();
     }
   }
 

@@ -24,7 +24,7 @@ final class Reductions {
     this.communicator = communicator;
   }
 
-  static boolean isNative(DataType<?> type, ReduceOp op) {
+  static boolean isNative(DataType<?> type, ReduceOp op, int ranks) {
     if (NcclAbi.type(type) == NcclAbi.NONE) {
       return false;
     }
@@ -32,6 +32,12 @@ final class Reductions {
       // NCCL takes the factor in the element's type, so a 16-bit type must hold it exactly: a small
       // one would become zero.
       return type.byteSize() > 2 || widen(type, narrow(type, op)) == (float) op.factor();
+    }
+    if (op.equals(ReduceOp.AVG) && type.isFloatingPoint() && type.byteSize() == 2) {
+      // NCCL multiplies by 1 / ranks, rounded to the type. Unless that is exact, all results are
+      // off
+      // in one direction: by 0.2% for bfloat16 on 3 ranks.
+      return Integer.bitCount(ranks) == 1;
     }
     boolean dropsNan =
         type.isFloatingPoint() && (op.equals(ReduceOp.MIN) || op.equals(ReduceOp.MAX));

@@ -36,7 +36,10 @@ final class CheckedInterop implements CudaInterop {
     if (count > 0) {
       checkRange(type, pointer, count);
     }
-    CudaMemory memory = CudaMemory.of(gpu, pointer, count * type.byteSize(), () -> {});
+    // Memory from a stream-ordered pool or from cuMemMap has no context.
+    long context = count > 0 ? attribute(PointerAttribute.CONTEXT, pointer) : 0;
+    boolean foreign = context > 0 && context != gpu.context();
+    CudaMemory memory = CudaMemory.borrow(gpu, pointer, count * type.byteSize(), foreign);
     return DeviceBuffers.wrap(rank.device(type), memory, count);
   }
 
@@ -49,7 +52,12 @@ final class CheckedInterop implements CudaInterop {
 
   @Override
   public StreamCommunicator onStream(Communicator communicator, long stream) {
-    return new StreamCalls(rank, communicator.async(), CudaStream.borrow(gpu, stream));
+    return new StreamCalls(rank, communicator, CudaStream.borrow(gpu, stream), false);
+  }
+
+  @Override
+  public StreamCommunicator queueOnStream(Communicator communicator, long stream) {
+    return new StreamCalls(rank, communicator, CudaStream.borrow(gpu, stream), true);
   }
 
   private void checkRange(DataType<?> type, long pointer, long count) {
@@ -63,11 +71,6 @@ final class CheckedInterop implements CudaInterop {
           "is on card %d, but this rank's is %d: set CCL_CUDA_DEVICE, or copy the data over"
               .formatted(ordinal, gpu.ordinal()));
     }
-    // Memory from a stream-ordered pool or from cuMemMap has no context.
-    long context = attribute(PointerAttribute.CONTEXT, pointer);
-    if (context > 0 && context != gpu.context()) {
-      throw refusal(pointer, "belongs to a context other than the card's primary one");
-    }
     if (pointer % type.byteSize() != 0) {
       throw refusal(pointer, "is not aligned for " + type);
     }
@@ -75,9 +78,30 @@ final class CheckedInterop implements CudaInterop {
         attribute(PointerAttribute.RANGE_START_ADDR, pointer)
             + attribute(PointerAttribute.RANGE_SIZE, pointer);
     long room = (end - pointer) / type.byteSize();
+    if (count <= room) {
+      room = (mappedEnd(pointer, pointer + count * type.byteSize()) - pointer) / type.byteSize();
+    }
     if (count > room) {
       throw refusal(pointer, "has room for %d elements of %s, not %d".formatted(room, type, count));
     }
+  }
+
+  /**
+   * Returns how far memory is mapped from a pointer on, up to a limit. With {@code cuMemMap}, the
+   * range that the driver reports is only reserved, and holds any number of mappings and gaps.
+   */
+  private long mappedEnd(long pointer, long limit) {
+    long end = pointer;
+    while (end < limit) {
+      long base = attribute(PointerAttribute.MAPPING_BASE_ADDR, end);
+      long size = attribute(PointerAttribute.MAPPING_SIZE, end);
+      if (base == PointerAttribute.UNKNOWN || base + size <= end) {
+        // If even the pointer has none, the driver keeps no mappings for this kind of memory.
+        return end == pointer ? limit : end;
+      }
+      end = base + size;
+    }
+    return limit;
   }
 
   private long attribute(int attribute, long pointer) {

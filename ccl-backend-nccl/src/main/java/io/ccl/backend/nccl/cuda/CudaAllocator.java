@@ -11,7 +11,6 @@ import io.ccl.backend.nccl.cuda.MemoryPool.Block;
 import io.ccl.spi.HostMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntSupplier;
 import jcuda.Pointer;
 import jcuda.driver.CUdeviceptr;
@@ -26,28 +25,18 @@ public final class CudaAllocator {
   private final MemoryPool device;
   private final MemoryPool pinned;
   private final Arena pinnedLifetime = Arena.ofShared();
-  private final AtomicInteger peerWaits = new AtomicInteger();
   // An allocation that is never freed. If it is gone, other code has reset the context and all our
   // handles are stale.
   private @Nullable CudaMemory sentinel;
 
   CudaAllocator(Gpu gpu, long idleLimit) {
     this.gpu = gpu;
-    this.device = new MemoryPool(this::newDevice, this::freeDevice, this::mayFree, idleLimit);
-    this.pinned = new MemoryPool(this::newPinned, this::freePinned, this::mayFree, idleLimit);
-  }
-
-  /**
-   * Records that a kernel is about to wait for a peer. Nothing is freed meanwhile, because a free
-   * waits for all kernels.
-   */
-  public void beginPeerWait() {
-    peerWaits.incrementAndGet();
-  }
-
-  /** Undoes one {@link #beginPeerWait}. */
-  public void endPeerWait() {
-    peerWaits.decrementAndGet();
+    this.device =
+        new MemoryPool(
+            this::newDevice, this::freeDevice, this::tryBeginFree, PeerWaits::endFree, idleLimit);
+    this.pinned =
+        new MemoryPool(
+            this::newPinned, this::freePinned, this::tryBeginFree, PeerWaits::endFree, idleLimit);
   }
 
   void watchContext() {
@@ -112,8 +101,8 @@ public final class CudaAllocator {
     }
   }
 
-  private boolean mayFree() {
-    return peerWaits.get() == 0 && contextExists();
+  private boolean tryBeginFree() {
+    return contextExists() && PeerWaits.tryBeginFree();
   }
 
   private long newDevice(long bytes) {

@@ -89,13 +89,22 @@ final class CudaDevice<T> implements RankDevice<T> {
       long count) {
     long first = address(left, leftOffset, count);
     long second = address(right, rightOffset, count);
-    queue.launch(type, op, 2, address(target, targetOffset, count), first, second, 2, count);
+    long to = address(target, targetOffset, count);
+    if (isForeign(target) || isForeign(left) || isForeign(right)) {
+      launchOnCopies(op, 2, to, first, second, 2, count);
+    } else {
+      queue.launch(type, op, 2, to, first, second, 2, count);
+    }
   }
 
   @Override
   public void finish(ReduceOp op, DeviceMemory memory, long offset, long count, int ranks) {
     long data = address(memory, offset, count);
-    queue.launch(type, op, ranks, data, data, data, 1, count);
+    if (isForeign(memory)) {
+      launchOnCopies(op, ranks, data, data, data, 1, count);
+    } else {
+      queue.launch(type, op, ranks, data, data, data, 1, count);
+    }
   }
 
   @Override
@@ -109,7 +118,33 @@ final class CudaDevice<T> implements RankDevice<T> {
       long count) {
     long first = address(source, sourceOffset, operands * count);
     long to = address(target, targetOffset, count);
-    queue.launch(type, op, operands, to, first, first + bytes(count), operands, count);
+    if (isForeign(target) || isForeign(source)) {
+      launchOnCopies(op, operands, to, first, first + bytes(count), operands, count);
+    } else {
+      queue.launch(type, op, operands, to, first, first + bytes(count), operands, count);
+    }
+  }
+
+  private boolean isForeign(DeviceMemory memory) {
+    return own(memory).isForeign();
+  }
+
+  /** As {@link WorkQueue#launch}, for operands that a kernel cannot reach but a copy can. */
+  private void launchOnCopies(
+      ReduceOp op, int ranks, long to, long first, long rest, int operands, long count) {
+    if (count > 0) {
+      long bytes = bytes(count);
+      DeviceScratch scratch = new DeviceScratch(allocator);
+      long copy = scratch.acquire(operands * bytes);
+      try {
+        queue.copy(copy, first, bytes);
+        queue.copy(copy + bytes, rest, (operands - 1) * bytes);
+        queue.launch(type, op, ranks, copy, copy, copy + bytes, operands, count);
+        queue.copy(to, copy, bytes);
+      } finally {
+        scratch.release();
+      }
+    }
   }
 
   @Override

@@ -21,7 +21,23 @@ public final class CudaMemory implements DeviceMemory {
   /** Describes allocated memory; {@code free} runs when its last user has released it. */
   static CudaMemory of(Gpu gpu, long address, long byteSize, Runnable free) {
     return new CudaMemory(
-        new Lifetime(gpu, byteSize == 0 ? 0 : address, free), address, byteSize, null);
+        new Lifetime(gpu, byteSize == 0 ? 0 : address, false, free), address, byteSize, null);
+  }
+
+  /** Describes the caller's memory. */
+  static CudaMemory borrow(Gpu gpu, long address, long byteSize, boolean foreign) {
+    return new CudaMemory(
+        new Lifetime(gpu, byteSize == 0 ? 0 : address, foreign, () -> {}), address, byteSize, null);
+  }
+
+  /** Returns whether it is not in the primary context, so that only copies can reach it. */
+  public boolean isForeign() {
+    return lifetime.foreign;
+  }
+
+  @Override
+  public boolean isQueued() {
+    return order != null && order.isQueued();
   }
 
   @Override
@@ -85,6 +101,7 @@ public final class CudaMemory implements DeviceMemory {
 
   private static final class Lifetime {
     final Gpu gpu;
+    final boolean foreign;
     final Runnable free;
     final AtomicInteger users = new AtomicInteger(1);
     // The driver reuses addresses but never buffer ids, so the id shows whether this is still the
@@ -92,7 +109,8 @@ public final class CudaMemory implements DeviceMemory {
     final @Nullable PointerAttribute id;
     final long firstId;
 
-    Lifetime(Gpu gpu, long address, Runnable free) {
+    Lifetime(Gpu gpu, long address, boolean foreign, Runnable free) {
+      this.foreign = foreign;
       this.gpu = gpu;
       this.free = free;
       this.id =

@@ -39,7 +39,7 @@ public final class CudaRank implements RankBackend {
             .orElse(context.localRank() % driver.gpuCount());
     long idleLimit = settings.bytes(POOL, 256L << 20);
     JCudaLoader.load();
-    this.gpu = new Gpu(ordinal);
+    this.gpu = new Gpu(ordinal, driver.captureMode());
     this.allocator = new CudaAllocator(gpu, idleLimit);
     try {
       allocator.watchContext();

@@ -1,35 +1,35 @@
 package io.ccl.backend.nccl.cuda;
 
-import static jcuda.driver.CUevent_flags.CU_EVENT_DISABLE_TIMING;
 import static jcuda.driver.CUresult.CUDA_ERROR_NOT_READY;
 import static jcuda.driver.CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_NONE;
 import static jcuda.driver.CUstream_flags.CU_STREAM_NON_BLOCKING;
-import static jcuda.driver.JCudaDriver.cuEventCreate;
-import static jcuda.driver.JCudaDriver.cuEventDestroy;
-import static jcuda.driver.JCudaDriver.cuEventRecord;
 import static jcuda.driver.JCudaDriver.cuStreamCreate;
 import static jcuda.driver.JCudaDriver.cuStreamDestroy;
 import static jcuda.driver.JCudaDriver.cuStreamGetCtx;
 import static jcuda.driver.JCudaDriver.cuStreamIsCapturing;
 import static jcuda.driver.JCudaDriver.cuStreamQuery;
 import static jcuda.driver.JCudaDriver.cuStreamSynchronize;
-import static jcuda.driver.JCudaDriver.cuStreamWaitEvent;
 
 import java.util.function.IntSupplier;
 import jcuda.driver.CUcontext;
-import jcuda.driver.CUevent;
 import jcuda.driver.CUstream;
+import org.jspecify.annotations.Nullable;
 
-/** A stream in a GPU's primary context. */
+/** A stream of ccl's or of the caller's. */
 public final class CudaStream {
   private static final long PER_THREAD_DEFAULT = 2;
 
   private final Gpu gpu;
   private final CUstream handle;
+
+  /** Null if it is in the GPU's primary context. */
+  private final @Nullable CUcontext foreignContext;
+
   private final IntSupplier query;
   private final IntSupplier synchronize;
 
-  private CudaStream(Gpu gpu, CUstream handle) {
+  private CudaStream(Gpu gpu, CUstream handle, @Nullable CUcontext foreignContext) {
+    this.foreignContext = foreignContext;
     this.gpu = gpu;
     this.handle = handle;
     this.query = () -> cuStreamQuery(handle);
@@ -40,7 +40,7 @@ public final class CudaStream {
   public static CudaStream create(Gpu gpu) {
     CUstream handle = new CUstream();
     gpu.run("cuStreamCreate", () -> cuStreamCreate(handle, CU_STREAM_NON_BLOCKING));
-    return new CudaStream(gpu, handle);
+    return new CudaStream(gpu, handle, null);
   }
 
   /** Wraps one of the caller's streams, which ccl must not destroy. */
@@ -52,12 +52,25 @@ public final class CudaStream {
     }
     CUstream handle = Handles.setAddress(new CUstream(), address);
     CUcontext context = new CUcontext();
-    gpu.run("cuStreamGetCtx", () -> cuStreamGetCtx(handle, context));
-    if (Handles.address(context) != gpu.context()) {
-      throw new IllegalArgumentException(
-          "the stream is not in the primary context of this rank's card, " + gpu.ordinal());
+    // A default stream is that of the caller's current context, unless that is on another card.
+    CUcontext current = gpu.currentContext();
+    if (gpu.ordinalOf(current) == gpu.ordinal()) {
+      gpu.runIn(current, "cuStreamGetCtx", () -> cuStreamGetCtx(handle, context));
+    } else {
+      gpu.run("cuStreamGetCtx", () -> cuStreamGetCtx(handle, context));
     }
-    return new CudaStream(gpu, handle);
+    int ordinal = gpu.ordinalOf(context);
+    if (ordinal != gpu.ordinal()) {
+      throw new IllegalArgumentException(
+          "the stream is on card %d, but this rank's is %d: set CCL_CUDA_DEVICE"
+              .formatted(ordinal, gpu.ordinal()));
+    }
+    return new CudaStream(gpu, handle, Handles.address(context) == gpu.context() ? null : context);
+  }
+
+  /** Returns whether it is in the primary context, the only one in which NCCL works. */
+  public boolean isPrimary() {
+    return foreignContext == null;
   }
 
   /** Returns the {@code cudaStream_t}. */
@@ -75,16 +88,9 @@ public final class CudaStream {
     return true;
   }
 
-  /** Makes this stream wait for all the work that is now on another. */
-  public void follow(CudaStream other) {
-    CUevent event = new CUevent();
-    gpu.run("cuEventCreate", () -> cuEventCreate(event, CU_EVENT_DISABLE_TIMING));
-    try {
-      gpu.run("cuEventRecord", () -> cuEventRecord(event, other.handle));
-      gpu.run("cuStreamWaitEvent", () -> cuStreamWaitEvent(handle, event, 0));
-    } finally {
-      gpu.release("cuEventDestroy", () -> cuEventDestroy(event));
-    }
+  /** Returns an event that completes with the work that is now on this stream. */
+  public CudaEvent record() {
+    return new CudaEvent(gpu, handle);
   }
 
   /** Destroys a stream from {@link #create}. */
@@ -94,16 +100,24 @@ public final class CudaStream {
 
   /** Waits for the stream with no timeout. Never use it for work that depends on a peer. */
   void synchronize() {
-    gpu.run("cuStreamSynchronize", synchronize);
+    run("cuStreamSynchronize", synchronize);
   }
 
   boolean isCapturing() {
     int[] status = new int[1];
-    gpu.run("cuStreamIsCapturing", () -> cuStreamIsCapturing(handle, status));
+    run("cuStreamIsCapturing", () -> cuStreamIsCapturing(handle, status));
     return status[0] != CU_STREAM_CAPTURE_STATUS_NONE;
   }
 
   CUstream handle() {
     return handle;
+  }
+
+  private void run(String function, IntSupplier call) {
+    if (foreignContext == null) {
+      gpu.run(function, call);
+    } else {
+      gpu.runIn(foreignContext, function, call);
+    }
   }
 }

@@ -29,6 +29,8 @@ public final class Driver {
    */
   static final List<String> SYMBOLS =
       List.of(
+          "cuCtxGetCurrent",
+          "cuCtxGetDevice",
           "cuCtxPopCurrent_v2",
           "cuCtxPushCurrent_v2",
           "cuDeviceGet",
@@ -36,6 +38,7 @@ public final class Driver {
           "cuDevicePrimaryCtxRetain",
           "cuEventCreate",
           "cuEventDestroy_v2",
+          "cuEventQuery",
           "cuEventRecord",
           "cuGetErrorString",
           "cuLaunchKernel",
@@ -54,8 +57,7 @@ public final class Driver {
           "cuStreamGetCtx",
           "cuStreamIsCapturing",
           "cuStreamQuery",
-          "cuStreamSynchronize",
-          "cuStreamWaitEvent");
+          "cuStreamSynchronize");
 
   private static final String NAME = "libcuda.so.1";
   private static final int OLDEST = 12_000;
@@ -107,6 +109,10 @@ public final class Driver {
   /** Returns the number of GPUs that this process may use. */
   public int gpuCount() {
     return gpuCount;
+  }
+
+  CaptureMode captureMode() {
+    return new CaptureMode(library);
   }
 
   /** Returns a line for the driver and one for each GPU. */

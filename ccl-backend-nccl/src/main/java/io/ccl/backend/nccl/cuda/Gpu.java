@@ -2,6 +2,8 @@ package io.ccl.backend.nccl.cuda;
 
 import static jcuda.driver.CUresult.CUDA_ERROR_UNKNOWN;
 import static jcuda.driver.CUresult.CUDA_SUCCESS;
+import static jcuda.driver.JCudaDriver.cuCtxGetCurrent;
+import static jcuda.driver.JCudaDriver.cuCtxGetDevice;
 import static jcuda.driver.JCudaDriver.cuCtxPopCurrent;
 import static jcuda.driver.JCudaDriver.cuCtxPushCurrent;
 import static jcuda.driver.JCudaDriver.cuDeviceGet;
@@ -27,6 +29,7 @@ public final class Gpu {
   private static final System.Logger LOG = System.getLogger(Gpu.class.getName());
 
   private final int ordinal;
+  private final CaptureMode captureMode;
   private final CUdevice device = new CUdevice();
   private final CUcontext context = new CUcontext();
   private final CUcontext discarded = new CUcontext();
@@ -36,7 +39,8 @@ public final class Gpu {
       Executors.newCachedThreadPool(Thread.ofPlatform().name("ccl-cuda").daemon().factory());
   private volatile boolean closed;
 
-  Gpu(int ordinal) {
+  Gpu(int ordinal, CaptureMode captureMode) {
+    this.captureMode = captureMode;
     this.ordinal = ordinal;
     check("cuDeviceGet", result(() -> cuDeviceGet(device, ordinal)));
     check("cuDevicePrimaryCtxRetain", result(() -> cuDevicePrimaryCtxRetain(context, device)));
@@ -58,9 +62,11 @@ public final class Gpu {
       return callOn(platformThreads, calls);
     }
     check("cuCtxPushCurrent", result(push));
+    int mode = captureMode.exchange(CaptureMode.RELAXED);
     try {
       return result(calls);
     } finally {
+      captureMode.exchange(mode);
       check("cuCtxPopCurrent", result(pop));
     }
   }
@@ -70,6 +76,39 @@ public final class Gpu {
     DelegatedCalls delegated = new DelegatedCalls(() -> call(calls));
     executor.execute(delegated);
     return delegated.await();
+  }
+
+  /** Returns another reference to the context, which keeps it until that one is closed too. */
+  public Gpu retain() {
+    return new Gpu(ordinal, captureMode);
+  }
+
+  /** As {@link #run}, with another context current. */
+  void runIn(CUcontext other, String function, IntSupplier call) {
+    run(
+        function,
+        () -> {
+          check("cuCtxPushCurrent", result(() -> cuCtxPushCurrent(other)));
+          try {
+            return call.getAsInt();
+          } finally {
+            check("cuCtxPopCurrent", result(pop));
+          }
+        });
+  }
+
+  /** Returns the context that is current on this thread, or the primary one if none is. */
+  CUcontext currentContext() {
+    CUcontext current = new CUcontext();
+    check("cuCtxGetCurrent", result(() -> cuCtxGetCurrent(current)));
+    return Handles.address(current) == 0 ? context : current;
+  }
+
+  /** Returns the number of the GPU that a context is on. */
+  int ordinalOf(CUcontext other) {
+    CUdevice found = new CUdevice();
+    runIn(other, "cuCtxGetDevice", () -> cuCtxGetDevice(found));
+    return (int) Handles.address(found);
   }
 
   /** Makes a driver call, and throws if it fails. */
@@ -110,7 +149,8 @@ public final class Gpu {
     return closed;
   }
 
-  void close() {
+  /** Gives up this reference to the context. */
+  public void close() {
     closed = true;
     platformThreads.shutdown();
     var _ = result(() -> cuDevicePrimaryCtxRelease(device));

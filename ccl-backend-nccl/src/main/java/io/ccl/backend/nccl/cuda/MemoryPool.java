@@ -24,6 +24,7 @@ final class MemoryPool {
   private final LongUnaryOperator allocate;
   private final LongConsumer free;
   private final BooleanSupplier mayFree;
+  private final Runnable afterFree;
   private final long idleLimit;
   private final Set<Block> all = new HashSet<>();
   private final List<Block> idle = new ArrayList<>();
@@ -36,12 +37,18 @@ final class MemoryPool {
    *
    * @param allocate takes a size in bytes and returns an address, or 0 if there is no room
    * @param mayFree says whether a free would return without waiting for a peer
+   * @param afterFree runs after each free that {@code mayFree} allowed
    */
   MemoryPool(
-      LongUnaryOperator allocate, LongConsumer free, BooleanSupplier mayFree, long idleLimit) {
+      LongUnaryOperator allocate,
+      LongConsumer free,
+      BooleanSupplier mayFree,
+      Runnable afterFree,
+      long idleLimit) {
     this.allocate = allocate;
     this.free = free;
     this.mayFree = mayFree;
+    this.afterFree = afterFree;
     this.idleLimit = idleLimit;
   }
 
@@ -106,6 +113,7 @@ final class MemoryPool {
       try {
         free.accept(block.address());
       } finally {
+        afterFree.run();
         freed();
       }
     }

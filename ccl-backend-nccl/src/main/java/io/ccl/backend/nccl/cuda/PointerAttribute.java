@@ -20,6 +20,8 @@ final class PointerAttribute {
   static final int DEVICE_ORDINAL = 9;
   static final int RANGE_START_ADDR = 11;
   static final int RANGE_SIZE = 12;
+  static final int MAPPING_SIZE = 18;
+  static final int MAPPING_BASE_ADDR = 19;
 
   private final Gpu gpu;
   // Threads that race here all write the same value. A 32-bit value fills the low half.

@@ -1,11 +1,13 @@
 package io.ccl.backend.nccl.cuda;
 
 import io.ccl.AsyncCommunicator;
+import io.ccl.Communicator;
 import io.ccl.DeviceBuffer;
 import io.ccl.ReduceOp;
 import io.ccl.Request;
 import io.ccl.backend.nccl.StreamCommunicator;
 import io.ccl.spi.DeviceBuffers;
+import io.ccl.spi.OrderedMessages;
 import io.ccl.spi.RankBackend;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,11 +21,15 @@ import org.jspecify.annotations.Nullable;
 final class StreamCalls implements StreamCommunicator {
   private final RankBackend rank;
   private final AsyncCommunicator calls;
+  private final OrderedMessages messages;
   private final CudaStream stream;
+  private final boolean queued;
 
-  StreamCalls(RankBackend rank, AsyncCommunicator calls, CudaStream stream) {
+  StreamCalls(RankBackend rank, Communicator communicator, CudaStream stream, boolean queued) {
     this.rank = rank;
-    this.calls = calls;
+    this.calls = communicator.async();
+    this.messages = communicator.extension(OrderedMessages.class).orElseThrow();
+    this.queued = queued;
     this.stream = stream;
   }
 
@@ -77,12 +83,33 @@ final class StreamCalls implements StreamCommunicator {
     return enqueue(views -> calls.scatter(views.ofOptional(in), views.of(out), root));
   }
 
+  @Override
+  public Request send(DeviceBuffer<?> data, int destination) {
+    return enqueue(true, views -> messages.start(views.of(data), destination, null, 0));
+  }
+
+  @Override
+  public Request receive(DeviceBuffer<?> data, int source) {
+    return enqueue(true, views -> messages.start(null, 0, views.of(data), source));
+  }
+
+  @Override
+  public Request sendReceive(
+      DeviceBuffer<?> sent, int destination, DeviceBuffer<?> received, int source) {
+    return enqueue(
+        true, views -> messages.start(views.of(sent), destination, views.of(received), source));
+  }
+
   private Request enqueue(Function<Views, Request> call) {
+    return enqueue(false, call);
+  }
+
+  private Request enqueue(boolean isMessage, Function<Views, Request> call) {
     if (stream.isCapturing()) {
       throw new IllegalStateException(
           "the stream is capturing a CUDA graph, which ccl's calls cannot be part of");
     }
-    Views views = new Views();
+    Views views = new Views(new StreamOrder(stream, queued, isMessage));
     Request request;
     try {
       request = call.apply(views);
@@ -105,8 +132,12 @@ final class StreamCalls implements StreamCommunicator {
 
   /** The views of one call. They keep the memory allocated even if its buffer closes first. */
   private final class Views {
-    final StreamOrder order = new StreamOrder(stream);
+    final StreamOrder order;
     private final List<CudaMemory> held = new ArrayList<>(2);
+
+    Views(StreamOrder order) {
+      this.order = order;
+    }
 
     <T> DeviceBuffer<T> of(DeviceBuffer<T> buffer) {
       long bytes = buffer.count() * buffer.type().byteSize();

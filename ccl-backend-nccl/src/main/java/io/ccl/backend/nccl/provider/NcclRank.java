@@ -11,7 +11,7 @@ import io.ccl.spi.NativeCollectives;
 import io.ccl.spi.RankBackend;
 import io.ccl.spi.RankDevice;
 import java.util.Optional;
-import java.util.Set;
+import java.util.stream.IntStream;
 
 /**
  * The backend {@code nccl}, opened for one rank.
@@ -33,7 +33,7 @@ record NcclRank(
 
   @Override
   public Optional<NativeCollectives> nativeCollectives(Group group) {
-    if (mustEncrypt && Set.copyOf(NcclCollectives.hosts(group)).size() > 1) {
+    if (mustEncrypt && IntStream.range(0, group.size()).map(group::host).distinct().count() > 1) {
       throw new CclException(
           "TLS was asked for, but NCCL does not encrypt what it sends between hosts: use the"
               + " backend cuda, or do without TLS");

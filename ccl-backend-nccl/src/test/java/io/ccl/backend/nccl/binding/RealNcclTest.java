@@ -63,7 +63,6 @@ class RealNcclTest {
     facts.add("ncclSuccess == " + NcclAbi.SUCCESS);
     facts.add("ncclInProgress == " + NcclAbi.IN_PROGRESS);
     facts.add("sizeof(ncclUniqueId) == " + NcclAbi.UNIQUE_ID_BYTES);
-    facts.add("NCCL_SPLIT_NOCOLOR == " + NcclAbi.NO_COLOR);
     facts.add("ncclScalarHostImmediate == " + NcclAbi.SCALAR_HOST_IMMEDIATE);
     facts.add("NCCL_CONFIG_UNDEF_INT == " + NcclAbi.UNDEFINED);
     facts.add("((ncclConfig_t)NCCL_CONFIG_INITIALIZER).magic == " + NcclAbi.MAGIC + "u");

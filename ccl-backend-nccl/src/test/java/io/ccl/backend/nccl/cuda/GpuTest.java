@@ -27,8 +27,8 @@ class GpuTest {
   @Test
   @Timeout(value = 30, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void aCallThatFailsOnAFullHeapReleasesTheThreadThatHandedItOver() {
-    var _ = Driver.load(Settings.of(StandIns.options("nccl").build(), Map.of(), Map.of()));
-    Gpu gpu = new Gpu(0);
+    Driver driver = Driver.load(Settings.of(StandIns.options("nccl").build(), Map.of(), Map.of()));
+    Gpu gpu = new Gpu(0, driver.captureMode());
     try (ExecutorService callThread = Executors.newSingleThreadExecutor()) {
       assertThrows(
           Unwrappable.class,

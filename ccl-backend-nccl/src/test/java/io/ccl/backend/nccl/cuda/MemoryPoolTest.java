@@ -41,6 +41,7 @@ class MemoryPoolTest {
               mayEnd.acquireUninterruptibly();
             },
             () -> true,
+            () -> {},
             0);
     Thread giver = Thread.ofPlatform().start(() -> slow.give(slow.take(1)));
     entered.acquire();
@@ -107,6 +108,7 @@ class MemoryPoolTest {
         },
         address -> assertNotNull(held.remove(address)),
         () -> mayFree,
+        () -> {},
         idleLimit);
   }
 }

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ccl.DataType;
+import io.ccl.backend.nccl.standin.StandIns;
 import io.ccl.backend.nccl.standin.Tools;
 import java.io.IOException;
 import java.lang.reflect.Field;
@@ -51,6 +52,15 @@ class RealToolkitTest {
   }
 
   @Test
+  void theExamplesKernelsAssemble() throws IOException {
+    Path text = Files.writeString(folder.resolve("example.ptx"), StandIns.examplePtx());
+    Path binary = folder.resolve("example.cubin");
+    Tools.run(
+        List.of("" + Tools.ptxas(), "-Werror", "-arch", "sm_90", "-o", "" + binary, "" + text));
+    assertTrue(Files.size(binary) > 0);
+  }
+
+  @Test
   void pointerAttributesAreTheHeaders() throws IOException, IllegalAccessException {
     List<String> facts = new ArrayList<>();
     for (Field field : PointerAttribute.class.getDeclaredFields()) {
@@ -58,7 +68,7 @@ class RealToolkitTest {
         facts.add("CU_POINTER_ATTRIBUTE_" + field.getName() + " == " + field.getInt(null));
       }
     }
-    assertEquals(6, facts.size());
+    assertEquals(8, facts.size());
     Tools.prove(folder, "cuda.h", facts);
   }
 

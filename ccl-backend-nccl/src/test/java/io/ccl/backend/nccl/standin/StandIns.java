@@ -1,4 +1,5 @@
 package io.ccl.backend.nccl.standin;
+import java.util.concurrent.locks.LockSupport;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -29,12 +30,13 @@ import org.junit.jupiter.api.extension.ExtensionContext;
  */
 @SuppressWarnings("restricted")
 public final class StandIns implements BeforeEachCallback, AfterEachCallback {
+  public static final Path EXAMPLE = Path.of("../examples/JCudaStream.java").toAbsolutePath();
   private static final Path SOURCES = Path.of("src/test/c").toAbsolutePath();
   private static final Path FOLDER = Path.of("target/stand-ins").toAbsolutePath();
   private static final List<String> MUST_NOT_CHANGE =
       List.of("violations", "pushed", "retains", "used", "nccl_comms", "nccl_open_groups");
   private static final List<String> RESTORED =
-      List.of("cards", "capacity", "driver_version", "nccl_version");
+      List.of("cards", "capacity", "driver_version", "nccl_version", "nccl_slow_proxy", "nccl_shared_proxy", "nccl_shared_cards");
 
   private static SymbolLookup symbols;
 
@@ -86,6 +88,10 @@ public final class StandIns implements BeforeEachCallback, AfterEachCallback {
   public void afterEach(ExtensionContext context) {
     fail("", 0);
     RESTORED.forEach(name -> set(name, before.get(name)));
+    // A communicator may still be being destroyed in the background.
+    for (int polls = 0; polls < 5000 && get("retains") != before.get("retains"); polls++) {
+      LockSupport.parkNanos(1_000_000);
+    }
     MUST_NOT_CHANGE.forEach(name -> assertEquals(before.get(name), get(name), name));
   }
 
@@ -94,10 +100,15 @@ public final class StandIns implements BeforeEachCallback, AfterEachCallback {
     return symbols.findOrThrow("standin_" + name).reinterpret(bytes);
   }
 
+  /** Returns the kernels of the example, which are its only text block. */
+  public static String examplePtx() throws IOException {
+    return Files.readString(EXAMPLE).split("\"\"\"", -1)[1].substring(1).stripIndent();
+  }
+
   private static void build() throws IOException {
     Files.createDirectories(FOLDER);
     Path kernels = FOLDER.resolve("kernels.c");
-    Files.writeString(kernels, PtxTranslator.translate(KernelText.module()));
+    Files.writeString(kernels, PtxTranslator.translate(KernelText.module() + examplePtx()));
     compile("libcuda.so.1", "cuda_", kernels.toString());
     compile("libnccl.so.2", "nccl_", "" + FOLDER.resolve("libcuda.so.1"), "-Wl,-rpath,$ORIGIN");
   }
