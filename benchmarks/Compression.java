@@ -17,7 +17,7 @@ import java.util.Random;
  */
 final class Compression {
   private static final int COUNT = 4 << 20;
-  private static final int WARM_UPS = 24;
+  private static final int WARM_UP_SECONDS = 20;
   private static final int CALLS = 9;
 
   private Compression() {}
@@ -52,9 +52,16 @@ final class Compression {
     for (int i = 0; i < COUNT; i++) {
       gradient[i] = (float) random.nextGaussian();
     }
-    double[][] millis = new double[calls.size()][WARM_UPS + CALLS];
+    long warm = System.nanoTime() + WARM_UP_SECONDS * 1_000_000_000L;
+    while (world.allReduce(warm - System.nanoTime(), ReduceOp.MAX) > 0) {
+      for (Runnable call : calls) {
+        data.write(gradient);
+        call.run();
+      }
+    }
+    double[][] millis = new double[calls.size()][CALLS];
     long[] bytesSent = new long[calls.size()];
-    for (int round = 0; round < WARM_UPS + CALLS; round++) {
+    for (int round = 0; round < CALLS; round++) {
       for (int call = 0; call < calls.size(); call++) {
         data.write(gradient);
         world.barrier();
@@ -66,12 +73,12 @@ final class Compression {
     }
     for (int call = 0; call < calls.size(); call++) {
       world.allReduce(millis[call], ReduceOp.MAX);
-      Arrays.sort(millis[call], WARM_UPS, WARM_UPS + CALLS);
-      double median = millis[call][WARM_UPS + CALLS / 2];
+      Arrays.sort(millis[call]);
+      double median = millis[call][CALLS / 2];
       if (world.rank() == 0) {
         System.out.printf(
             "%-18s %7.1f ms %6.2fx %,11d B sent%n",
-            names.get(call), median, millis[0][WARM_UPS + CALLS / 2] / median, bytesSent[call]);
+            names.get(call), median, millis[0][CALLS / 2] / median, bytesSent[call]);
       }
     }
   }

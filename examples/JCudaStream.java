@@ -125,7 +125,8 @@ public final class JCudaStream {
   }
 
   private static void launch(CUfunction kernel, CUstream stream, long first, long second) {
-    Pointer parameters = Pointer.to(Pointer.to(new long[] {first}), Pointer.to(new long[] {second}));
+    Pointer parameters =
+        Pointer.to(Pointer.to(new long[] {first}), Pointer.to(new long[] {second}));
     cuLaunchKernel(kernel, 1, 1, 1, COUNT, 1, 1, 0, stream, parameters, null);
   }
 
@@ -142,7 +143,8 @@ public final class JCudaStream {
     int factor = world.size() * (world.size() + 1) / 2;
     int[] found = new int[COUNT];
     squares.read(found);
-    if (!Arrays.equals(found, IntStream.range(0, COUNT).map(i -> i * factor * i * factor).toArray())) {
+    if (!Arrays.equals(
+        found, IntStream.range(0, COUNT).map(i -> i * factor * i * factor).toArray())) {
       throw new IllegalStateException("wrong squares: " + Arrays.toString(found));
     }
     System.out.println(Arrays.toString(Arrays.copyOf(found, 4)) + ", correct");

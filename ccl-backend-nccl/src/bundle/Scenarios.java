@@ -93,11 +93,11 @@ final class Scenarios {
   private static void death(Communicator world) {
     checkSum(world);
     if (world.rank() == 1) {
-      world.receive(new int[1], 0, 0);
+      world.receive(DeviceBuffer.wrap(new int[1]), 0, 0);
       Runtime.getRuntime().halt(0);
     }
     Request request = waitingKernel(world);
-    world.send(new int[1], 1, 0);
+    world.send(DeviceBuffer.wrap(new int[1]), 1, 0);
     expectFailure(request, PeerFailedException.class);
     try (Communicator survivor = world.reconfigure(1)) {
       require(survivor.size() == 1, "one rank is left");

@@ -43,7 +43,7 @@ public final class Dispatch<T> implements AutoCloseable {
   public int firstRow(int expert) {
     if (expert < router.firstExpert() || expert >= router.endExpert()) {
       throw new IllegalArgumentException(
-          "expert %d is not on rank %d, whose experts are from %d and below %d"
+          "expert %d is not on rank %d, whose experts run from %d up to but not including %d"
               .formatted(expert, router.ranks.rank(), router.firstExpert(), router.endExpert()));
     }
     return routes.expertStarts[expert - router.firstExpert()];

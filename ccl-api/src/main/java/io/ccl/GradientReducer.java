@@ -130,7 +130,8 @@ public final class GradientReducer implements AutoCloseable {
    *
    * @param samples how many samples the pass has. With 0, the caller runs no backward pass, and
    *     need mark nothing
-   * @throws IllegalStateException if the reducer is not weighted, or this pass has begun already
+   * @throws IllegalStateException if the reducer is not weighted, if this pass has begun already,
+   *     or if the step's earlier passes left a gradient unmarked that may not be unused
    */
   public synchronized void beginPass(long samples) {
     addPass("beginPass", samples);
@@ -138,10 +139,11 @@ public final class GradientReducer implements AutoCloseable {
   }
 
   /**
-   * As {@link #beginPass}, for a pass that only accumulates: marking sends nothing, and the
-   * caller's next pass adds to the gradients, as under PyTorch's {@code no_sync}. Ranks may make
-   * different numbers of such passes. If a pass has another number of samples than the one before,
-   * beginning it rescales the gradients, so that all samples count alike.
+   * As {@link #beginPass}, for a pass that only accumulates. Its gradients must be marked too, but
+   * that sends nothing, and the caller's next pass adds to the gradients, as under PyTorch's {@code
+   * no_sync}. Ranks may make different numbers of such passes. If a pass has another number of
+   * samples than the one before, beginning it rescales the gradients, so that all samples count
+   * alike.
    */
   public synchronized void beginLocalPass(long samples) {
     addPass("beginLocalPass", samples);
@@ -252,6 +254,8 @@ public final class GradientReducer implements AutoCloseable {
       throw new IllegalArgumentException(
           "samples is " + samples + ", but must be from 0 to 2^31 - 1");
     }
+    // Only marked gradients are rescaled, so a pass that forgot to mark would get a wrong weight.
+    checkAllMarked();
     if (samples > 0) {
       if (averages && divisor > 0 && divisor != samples) {
         calls.scale(buckets.select(index -> used[index] != 0), (double) divisor / samples).await();

@@ -14,7 +14,7 @@ public final class LinkTable {
   public static final int MAX_BYTES = 32 << 20;
 
   private static final TableFormat FORMAT =
-      new TableFormat("ccl-links", "1", "the link table", "ccl probe", MAX_BYTES);
+      new TableFormat("ccl-links", "1", "the link table (CCL_LINKS_FILE)", "ccl probe", MAX_BYTES);
   private static final double BYTES_PER_MICRO_PER_GBIT = 125;
 
   /** By the two hosts' names, in alphabetical order with a space between. */

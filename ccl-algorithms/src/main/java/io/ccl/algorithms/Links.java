@@ -62,7 +62,7 @@ public final class Links {
   }
 
   /** Returns whether any link between these hosts was measured. */
-  boolean isMeasured() {
+  public boolean isMeasured() {
     return measuredPairs > 0;
   }
 

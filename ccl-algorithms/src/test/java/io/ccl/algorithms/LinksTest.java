@@ -41,7 +41,7 @@ class LinksTest {
       delimiter = '|',
       value = {
         "ccl-links 2|reads version 1", "ccl-links 1|has no rows",
-            "ccl-links 1;a b 3|line 2 of the link table: a row has 4",
+            "ccl-links 1;a b 3|line 2 of the link table (CCL_LINKS_FILE): a row has 4",
         "ccl-links 1;a b 12,5 1|such as 12.5", "ccl-links 1;a b 1 0|the bandwidth takes",
             "ccl-links 1;a b 1 1;B A 1 1|line 3"
       })

@@ -23,8 +23,6 @@ public interface DeviceMemory {
    * Returns whether the device itself orders the calls that use this memory, as on a CUDA stream.
    * Such calls may be pending on the same bytes together, and are offered to {@link
    * NativeCollectives#launchEarly}.
-   *
-   * @since 1.1
    */
   default boolean isQueued() {
     return false;

@@ -78,7 +78,6 @@ public interface NativeCollectives extends AutoCloseable {
    * @param pause call it repeatedly while waiting. It waits briefly, and throws if the communicator
    *     has failed
    * @return whether the operation is on the device
-   * @since 1.1
    */
   default boolean launchEarly(
       Collective collective,
@@ -97,26 +96,18 @@ public interface NativeCollectives extends AutoCloseable {
   /**
    * As {@link #launchEarly}, for the exchange of an {@linkplain OrderedMessages ordered message}.
    * One of its two sides may be null.
-   *
-   * @since 1.1
    */
   default boolean launchExchangeEarly(@Nullable Side send, @Nullable Side receive, Runnable pause) {
     return false;
   }
 
-  /**
-   * The arguments of {@link #addSend} or {@link #addReceive}.
-   *
-   * @since 1.1
-   */
+  /** The arguments of {@link #addSend} or {@link #addReceive}. */
   record Side(int peer, DeviceMemory memory, long offset, long bytes) {}
 
   /**
    * Returns the most bytes that the buffers of a group may have in all, or 0 if there are no
    * groups. A call counts with the longer of its buffers at the root. The answer is equal on all
    * ranks.
-   *
-   * @since 1.1
    */
   default long maxGroupBytes() {
     return 0;
@@ -125,18 +116,12 @@ public interface NativeCollectives extends AutoCloseable {
   /**
    * Makes {@link #start} only collect its calls, until {@link #startGroup}. No call of a group
    * writes what another reads or writes.
-   *
-   * @since 1.1
    */
   default void beginGroup() {
     throw new UnsupportedOperationException(name() + " has no groups");
   }
 
-  /**
-   * Starts the collected calls as one operation.
-   *
-   * @since 1.1
-   */
+  /** Starts the collected calls as one operation. */
   default void startGroup() {
     throw new UnsupportedOperationException(name() + " has no groups");
   }
@@ -180,8 +165,6 @@ public interface NativeCollectives extends AutoCloseable {
    * Returns, without blocking, whether {@link #close} would lose nothing that this rank has sent.
    * When a communicator closes without having failed, the runtime polls this after the last
    * operation.
-   *
-   * @since 1.1
    */
   default boolean drain() {
     return true;

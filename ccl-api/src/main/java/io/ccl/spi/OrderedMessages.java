@@ -14,8 +14,6 @@ import org.jspecify.annotations.Nullable;
  * io.ccl.MismatchException}.
  *
  * <p>Only ccl implements it, and later releases may add methods.
- *
- * @since 1.1
  */
 public interface OrderedMessages {
   /**

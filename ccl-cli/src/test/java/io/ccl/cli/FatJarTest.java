@@ -40,7 +40,15 @@ public class FatJarTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"backend-cpu", "backend-tcp", "backend-aeron", "backend-nccl", "none"})
+  @ValueSource(
+      strings = {
+        "backend-cpu",
+        "backend-tcp",
+        "backend-aeron",
+        "backend-ucx",
+        "backend-nccl",
+        "none"
+      })
   void itBehavesAsSeparateJarsDo(String winner) throws Exception {
     String separate = probe(_ -> true);
     String fat =

@@ -63,8 +63,6 @@ public interface CudaInterop {
    *
    * <p>While one of the communicator's ordinary non-blocking collectives is pending, a call waits
    * for it, as with {@code onStream}.
-   *
-   * @since 1.1
    */
   StreamCommunicator queueOnStream(Communicator communicator, long stream);
 }

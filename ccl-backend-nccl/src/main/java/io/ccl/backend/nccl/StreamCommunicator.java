@@ -57,22 +57,12 @@ public interface StreamCommunicator {
    * tags, match only each other, and keep their place among the communicator's collectives. Both
    * ends must have the same type and length. A send ends only once its receive has started, so two
    * ranks that send to each other must use {@code sendReceive}.
-   *
-   * @since 1.1
    */
   Request send(DeviceBuffer<?> data, int destination);
 
-  /**
-   * Receives from a rank's {@link #send} or {@link #sendReceive}.
-   *
-   * @since 1.1
-   */
+  /** Receives from a rank's {@link #send} or {@link #sendReceive}. */
   Request receive(DeviceBuffer<?> data, int source);
 
-  /**
-   * Does a {@link #send} and a {@link #receive} at once. The buffers must not overlap.
-   *
-   * @since 1.1
-   */
+  /** Does a {@link #send} and a {@link #receive} at once. The buffers must not overlap. */
   Request sendReceive(DeviceBuffer<?> sent, int destination, DeviceBuffer<?> received, int source);
 }

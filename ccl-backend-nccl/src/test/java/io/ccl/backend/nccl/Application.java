@@ -1,6 +1,4 @@
 package io.ccl.backend.nccl;
-import jcuda.driver.CUgraph;
-import jcuda.driver.JCudaDriver;
 
 import static jcuda.driver.JCudaDriver.cuCtxPopCurrent;
 import static jcuda.driver.JCudaDriver.cuCtxPushCurrent;
@@ -23,8 +21,10 @@ import jcuda.NativePointerObject;
 import jcuda.driver.CUcontext;
 import jcuda.driver.CUdevice;
 import jcuda.driver.CUdeviceptr;
+import jcuda.driver.CUgraph;
 import jcuda.driver.CUstream;
 import jcuda.driver.CUstream_flags;
+import jcuda.driver.JCudaDriver;
 
 /**
  * Simulates other code in the process that uses a GPU through JCuda, with one stream, on one
@@ -101,7 +101,8 @@ final class Application implements AutoCloseable {
       assertEquals(0, cuStreamDestroy(stream));
     }
     assertEquals(0, cuCtxPopCurrent(new CUcontext()));
-    assertEquals(0, primary ? cuDevicePrimaryCtxRelease(device) : JCudaDriver.cuCtxDestroy(context));
+    assertEquals(
+        0, primary ? cuDevicePrimaryCtxRelease(device) : JCudaDriver.cuCtxDestroy(context));
   }
 
   private static CUdeviceptr pointer(long address) {

@@ -1,6 +1,4 @@
 package io.ccl.backend.nccl;
-import java.util.concurrent.locks.LockSupport;
-import io.ccl.backend.nccl.standin.StandIns;
 
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -8,8 +6,10 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.ccl.Communicator;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
+import io.ccl.backend.nccl.standin.StandIns;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.function.Executable;

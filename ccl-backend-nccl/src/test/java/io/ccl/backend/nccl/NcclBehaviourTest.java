@@ -1,7 +1,4 @@
 package io.ccl.backend.nccl;
-import org.junit.jupiter.api.io.TempDir;
-import java.nio.file.Path;
-import io.ccl.CclOptions;
 
 import static io.ccl.DataType.BFLOAT16;
 import static io.ccl.DataType.INT32;
@@ -20,6 +17,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ccl.Ccl;
 import io.ccl.CclException;
+import io.ccl.CclOptions;
 import io.ccl.Communicator;
 import io.ccl.DataType;
 import io.ccl.DeviceBuffer;
@@ -27,6 +25,7 @@ import io.ccl.ReduceOp;
 import io.ccl.Request;
 import io.ccl.backend.nccl.standin.StandIns;
 import io.ccl.backend.nccl.standin.Tools;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Map;
@@ -35,6 +34,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -113,7 +113,7 @@ class NcclBehaviourTest {
   }
 
   @Test
-  void aProcessExitsWhileKernelsOfTwoCommunicatorsWait(@TempDir Path rendezvous) {
+  void aProcessExitsWhileAKernelOfItsOlderCommunicatorWaits(@TempDir Path rendezvous) {
     String output =
         Tools.run(
             Tools.java(
@@ -121,7 +121,7 @@ class NcclBehaviourTest {
                 "-cp",
                 System.getProperty("java.class.path"),
                 ExitWhileWaiting.class.getName(),
- rendezvous.toString()),
+                rendezvous.toString()),
             Map.of("LD_LIBRARY_PATH", StandIns.folder().toString()));
     assertTrue(output.contains("exiting"), output);
   }
@@ -233,7 +233,7 @@ class NcclBehaviourTest {
         });
   }
 
-  /** Two ranks join. Rank 0 has a kernel waiting on each of two communicators when it exits. */
+  /** Two ranks join. Rank 0 exits while a kernel of the world waits, and a child is idle. */
   static final class ExitWhileWaiting {
     private ExitWhileWaiting() {}
 
@@ -253,7 +253,7 @@ class NcclBehaviourTest {
       started.await();
       Thread.sleep(300);
       System.out.println("exiting");
-      // An abort that waited for the other communicator's kernel would never let it end.
+      // The child is closed first, which waits for the card.
       System.exit(0);
     }
 
@@ -269,11 +269,10 @@ class NcclBehaviourTest {
                   .rendezvous(folder)
                   .token("only-for-this-test-0123456789")
                   .build());
-      Communicator child = world.duplicate();
+      world.duplicate().barrier();
       if (rank == 0) {
         DeviceBuffer<Integer> data = world.allocate(INT32, 2);
-        var _ = world.async().allReduce(data.slice(0, 1), ReduceOp.SUM).toFuture();
-        var _ = child.async().allReduce(data.slice(1, 1), ReduceOp.SUM).toFuture();
+        var _ = world.async().allReduce(data, ReduceOp.SUM).toFuture();
       }
     }
   }

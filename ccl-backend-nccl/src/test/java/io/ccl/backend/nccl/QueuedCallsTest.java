@@ -211,7 +211,7 @@ class QueuedCallsTest {
           DeviceBuffer<Integer> got = world.allocate(INT32, 2 * LONG);
           for (int distance = 1; distance < 3; distance++) {
             int source = (world.rank() + 3 - distance) % 3;
-            requests.add(world.async().receive(got.slice((distance - 1) * LONG, LONG), source, 0));
+            requests.add(world.async().receive(got.slice((distance - 1L) * LONG, LONG), source, 0));
             requests.add(world.async().send(mine, (world.rank() + distance) % 3, 0));
           }
           for (Request request : requests) {

@@ -4,6 +4,7 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Comparator;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLEngineResult;
@@ -21,6 +22,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class TlsChannel implements TcpChannel {
   private static final int RECORDS_PER_BUFFER = 10;
+  private static final int MOST_RECORD_BYTES = 1 << 14;
+  private static final String FASTEST_SUITE = "TLS_AES_128_GCM_SHA256";
 
   private final TcpChannel socket;
   private final SSLEngine engine;
@@ -32,6 +35,11 @@ final class TlsChannel implements TcpChannel {
   // position and limit.
   private final ByteBuffer incoming;
   private final ByteBuffer outgoing;
+
+  /**
+   * One record's plain text. A copy through it is cheaper than the cipher's own for native memory.
+   */
+  private final ByteBuffer plain = ByteBuffer.allocate(READ_ROOM);
 
   private @Nullable ChannelBinding binding;
   private boolean peerVerified;
@@ -45,6 +53,10 @@ final class TlsChannel implements TcpChannel {
     engine.setUseClientMode(client);
     engine.setNeedClientAuth(true);
     engine.setEnabledProtocols(new String[] {"TLSv1.3"});
+    engine.setEnabledCipherSuites(
+        Arrays.stream(engine.getEnabledCipherSuites())
+            .sorted(Comparator.comparing(suite -> !suite.equals(FASTEST_SUITE)))
+            .toArray(String[]::new));
     this.recordBytes = engine.getSession().getPacketBufferSize();
     this.incoming = ByteBuffer.allocate(RECORDS_PER_BUFFER * recordBytes).limit(0);
     this.outgoing = ByteBuffer.allocate(RECORDS_PER_BUFFER * recordBytes).limit(0);
@@ -53,7 +65,7 @@ final class TlsChannel implements TcpChannel {
 
   /** Advances the handshake, and returns true once both ends are verified. */
   boolean handshake() throws IOException {
-    ByteBuffer plain = ByteBuffer.allocate(READ_ROOM);
+    plain.clear();
     try {
       while (!peerVerified) {
         serveEngine();
@@ -87,7 +99,9 @@ final class TlsChannel implements TcpChannel {
     // Leave room for the engine's own records, such as key updates: it will not read on until it
     // has written them.
     while (source.hasRemaining() && outgoing.capacity() - outgoing.limit() >= 3 * recordBytes) {
-      wrap(source);
+      int length = Math.min(source.remaining(), MOST_RECORD_BYTES);
+      wrap(plain.clear().put(0, source, source.position(), length).limit(length));
+      source.position(source.position() + plain.position());
     }
     flush();
     return before - source.remaining();
@@ -182,7 +196,8 @@ final class TlsChannel implements TcpChannel {
   }
 
   private void unwrapAll(ByteBuffer target) throws SSLException {
-    while (target.remaining() >= READ_ROOM && unwrap(target)) {
+    while (target.remaining() >= READ_ROOM && unwrap(plain.clear())) {
+      target.put(plain.flip());
       serveEngine();
     }
   }

@@ -132,6 +132,9 @@ final class Inbox {
   }
 
   private void begin(long offerStamp, int bytes, @Nullable FragmentSink sink) {
+    // UCX would answer on an endpoint of its own, which ccl cannot close. UCX 1.13 ends the process
+    // if a worker is destroyed while such an endpoint has a transfer.
+    peer.connect();
     HostMemory target = sink == null ? null : sink.destination(offerStamp, bytes);
     if (sink != null && target != null && Wire.canLend(target)) {
       destinationOffset =
@@ -150,6 +153,7 @@ final class Inbox {
 
   private boolean pollPieces() {
     while (posted < announced
+        && peer.failure() == null
         && !pieces.isFull()
         && (destination != null || posted / PIECE_BYTES - consumed / PIECE_BYTES < STAGED_PIECES)) {
       int length = Math.min(announced - posted, PIECE_BYTES);

@@ -52,6 +52,7 @@ final class Outbox {
       return 0;
     }
     if (bytes >= Wire.LEAST_RENDEZVOUS_BYTES && Wire.canLend(source)) {
+      peer.noteHandshake();
       announced = (int) Math.min(bytes, Wire.MAX_ANNOUNCED_BYTES);
       bytesSinceMarker += Wire.LEAST_RENDEZVOUS_BYTES;
       sendFrame(endpoint, stamp, announced, Wire.ANNOUNCE, 0);
@@ -116,6 +117,7 @@ final class Outbox {
         return false;
       }
       bytesSinceMarker = 0;
+      peer.noteHandshake();
       markers.add(worker.sendSync(endpoint, marker, HEADER_BYTES, tag));
     }
     return true;

@@ -32,7 +32,9 @@ final class UcxLibrary {
   private static final Map<String, String> DEFAULTS =
       Map.of(
           "UCX_LOG_LEVEL", "error",
+          "UCX_LOG_FILE", "stderr",
           "UCX_MM_ERROR_HANDLING", "y",
+          "UCX_RESOLVE_REMOTE_EP_ID", "off",
           "UCX_RNDV_SCHEME", "get_zcopy",
           "UCX_RNDV_THRESH", Integer.toString(Wire.LEAST_RENDEZVOUS_BYTES),
           "UCX_TCP_TX_SEG_SIZE", "128k",

@@ -43,7 +43,7 @@ final class UcxTransport implements RankTransport {
   public long trySend(Lane lane, int peer, long stamp, HostMemory source, long offset, long bytes) {
     enter();
     try {
-      if (!peers[peer].isConnected() && peers[peer].failure() == null) {
+      if (peers[peer].startsSending()) {
         // UCX logs an error if it is asked to connect to a worker that is gone.
         failIfLeft(peer);
         connected.add(peer);
@@ -119,8 +119,12 @@ final class UcxTransport implements RankTransport {
     worker.lock.lock();
     try {
       if (!worker.isClosed()) {
+        // No receive may be left to match a message once the first endpoint has closed.
         for (Peer peer : peers) {
-          peer.close();
+          peer.release();
+        }
+        for (Peer peer : peers) {
+          peer.disconnect();
         }
         worker.destroy();
       }

@@ -142,6 +142,8 @@ final class Worker {
   void destroy() {
     if (!closed) {
       closed = true;
+      // Closing an endpoint ends its transfers only in later rounds of progress.
+      for (int i = 0; i < MOST_CLOSING_POLLS && progress(); i++) {}
       Ucp.workerDestroy(handle);
       arena.close();
     }

@@ -3,7 +3,9 @@ package io.ccl.backend.ucx;
 import io.ccl.testkit.BackendConformance;
 import io.ccl.testkit.Fixture;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 
+@Tag("slow")
 class TcpConformanceTest extends BackendConformance {
   @BeforeAll
   static void needsUcx() {

@@ -23,15 +23,12 @@ import io.ccl.runtime.composite.CompositeCalls;
 import io.ccl.runtime.composite.ObjectCall;
 import io.ccl.runtime.composite.StepPreparation;
 import io.ccl.runtime.membership.Membership;
-import io.ccl.runtime.memory.RankMemory;
-import io.ccl.runtime.memory.Reservation;
 import io.ccl.runtime.memory.Scaling;
 import io.ccl.runtime.p2p.MessageCalls;
 import io.ccl.runtime.p2p.MessageEngine;
 import io.ccl.runtime.p2p.OrderedMessage;
 import io.ccl.runtime.p2p.PreparedMessages;
 import io.ccl.runtime.progress.Backoff;
-import io.ccl.runtime.progress.Completion;
 import io.ccl.runtime.progress.LibraryAccess;
 import io.ccl.runtime.progress.Lifecycle;
 import io.ccl.runtime.progress.ProgressEngine;
@@ -60,8 +57,7 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
   private final ProgressEngine progress;
   private final Collectives collectives;
   private final Messages messages;
-  private final @Nullable LibraryAccess library;
-  private final @Nullable EarlyLaunches earlyLaunches;
+  private final Submissions submissions;
   final RankMembers members;
 
   /** Made in advance, so that a call can fail while the heap is full. */
@@ -77,11 +73,8 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
     this.membership = context.membership();
     this.lifecycle = new Lifecycle(membership, this::stopTraffic);
     NativeCollectives natives = context.natives();
-    this.library = natives == null ? null : new LibraryAccess(session.library, this::hasQueued);
-    this.earlyLaunches =
-        natives == null || library == null
-            ? null
-            : new EarlyLaunches(context, natives, library, lifecycle);
+    LibraryAccess library =
+        natives == null ? null : new LibraryAccess(session.library, this::hasQueued);
     this.messageEngine =
         new MessageEngine(
             membership,
@@ -94,6 +87,12 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
         new ProgressEngine(lifecycle, messageEngine, this, session.settings(), membership.rank());
     this.collectives =
         new Collectives(context, lifecycle, progress, messageEngine, library, this::runComposite);
+    this.submissions =
+        new Submissions(
+            context,
+            new OrderedMessage.Context(
+                membership, messageEngine, progress, lifecycle, natives, library),
+            collectives);
     this.messages = new MessageCalls(messageEngine, context.memory(), progress, lifecycle);
     this.members = new RankMembers(session, membership, lifecycle, progress, collectives, crowded);
     this.trafficStops =
@@ -198,60 +197,13 @@ final class RankEngine implements Engine, ProgressEngine.Executor {
 
   @Override
   public <R extends @Nullable Object> Pending<R> submit(Operation<R> call) {
-    Completion<R> completion = queue(call);
-    if (earlyLaunches != null) {
-      earlyLaunches.offer(call, completion);
-    }
-    return completion;
+    return submissions.submit(call);
   }
 
   @Override
   public Pending<@Nullable Void> submitOrdered(
       @Nullable Buffer<?> sent, int destination, @Nullable Buffer<?> received, int source) {
-    OrderedMessage message =
-        new OrderedMessage(
-            new OrderedMessage.Context(
-                membership, messageEngine, progress, lifecycle, context.natives(), library),
-            sent,
-            destination,
-            received,
-            source);
-    Completion<@Nullable Void> completion =
-        queue(
-            Operation.<@Nullable Void>custom(
-                () -> {
-                  try {
-                    message.run();
-                    return null;
-                  } catch (Throwable e) {
-                    throw collectives.abandon(e);
-                  }
-                },
-                received == null ? List.of() : List.of(received),
-                sent == null ? List.of() : List.of(sent)));
-    if (earlyLaunches != null) {
-      earlyLaunches.offer(message, completion);
-    }
-    return completion;
-  }
-
-  @SuppressWarnings("ReferenceEquality")
-  private <R extends @Nullable Object> Completion<R> queue(Operation<R> call) {
-    lifecycle.checkOpen();
-    RankMemory memory = context.memory();
-    Reservation reservation = memory.newReservation();
-    try {
-      memory.add(reservation, call.in == call.out ? null : call.in, call.writesInput());
-      for (int i = 0; i < call.otherBuffers(); i++) {
-        memory.add(reservation, call.other(i), call.writesOther(i));
-      }
-      memory.add(reservation, call.out, Operation.writesOutput(call.collective, call.root, rank()));
-      memory.reserve(reservation);
-      return progress.submit(call, reservation);
-    } catch (Throwable e) {
-      reservation.release();
-      throw e;
-    }
+    return submissions.submitOrdered(sent, destination, received, source);
   }
 
   @Override

@@ -223,6 +223,13 @@ final class RankSession {
         group.allGather(own.getBytes(StandardCharsets.UTF_8)).stream()
             .map(name -> new String(name, StandardCharsets.UTF_8))
             .toList();
-    return setup.links.get().between(hosts, names);
+    Links links = setup.links.get().between(hosts, names);
+    if (!links.isMeasured() && membership.isWorld() && membership.rank() == 0) {
+      job.warn(
+          "CCL_LINKS_FILE has no row for any two of this job's hosts, of which rank 0's is "
+              + own
+              + ": run ccl probe on these hosts, with the same CCL_HOST_ID as the job");
+    }
+    return links;
   }
 }

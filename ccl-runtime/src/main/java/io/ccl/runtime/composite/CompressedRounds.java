@@ -31,7 +31,8 @@ final class CompressedRounds extends CompressionPipeline {
     super(scope);
     this.values = values;
     this.codec = codec;
-    this.roundBlocks = Math.clamp(size, Integer.getInteger("x.r", 16), 64);
+    // A round of few blocks stays in the processor's cache, but each rank should own one.
+    this.roundBlocks = Math.clamp(size, 4, 64);
     this.framesOfBlock = new int[size];
     this.sendCounts = new long[size];
     this.receiveCounts = new long[size];

@@ -14,19 +14,33 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Encodes and decodes whole blocks of float32 in native memory, with no copies: it reads the data
- * and the residual once, and writes the residual and the result once. Its payloads and results are
- * those of the compressors' own codecs, which serve every other case.
+ * Encodes and decodes whole blocks of float32 in host memory, in parts that fit the first-level
+ * cache. It reads the data and the residual once, and writes the residual and the result once. Its
+ * payloads and results are those of the compressors' own codecs, which serve every other case.
  */
 @SuppressWarnings("ByteBufferBackingArray") // Each payload wraps a whole array.
 final class FusedCodec {
   /** The values of a part, in the layout that {@code PackedCodec} describes. */
   private static final int PART = FloatBits.LENGTH;
 
+  private static final ValueLayout FLOAT = ValueLayout.JAVA_FLOAT_UNALIGNED;
   private static final int INFINITY_BITS = 0x7f800000;
 
   private final float[] sum = new float[PART];
+  private final float[] dataPart = new float[PART];
+  private final float[] residualPart = new float[PART];
   private final int[] greatest = new int[BLOCK_ELEMENTS / BlockScaled.INT4.run()];
+
+  private final int length;
+
+  FusedCodec() {
+    this(BLOCK_ELEMENTS);
+  }
+
+  /** Makes one that works only on the start of each block, for warming up. */
+  FusedCodec(int length) {
+    this.length = length;
+  }
 
   static boolean handles(Compressor compressor) {
     return compressor.equals(Rounding.BFLOAT16)
@@ -48,11 +62,13 @@ final class FusedCodec {
       @Nullable Compressor next) {
     int run = next instanceof BlockScaled scaled ? scaled.run() : PART;
     int most = 0;
-    for (int index = 0, from = 0; from < BLOCK_ELEMENTS; index++, from += run) {
-      greatest[index] =
-          VectorLoops.add(
-              data, dataAt + 4L * from, residual, residualAt + 4L * from, values, from, run);
-      most = Math.max(most, greatest[index]);
+    for (int index = 0, from = 0; from < length; from += PART) {
+      MemorySegment.copy(data, FLOAT, dataAt + 4L * from, dataPart, 0, PART);
+      MemorySegment.copy(residual, FLOAT, residualAt + 4L * from, residualPart, 0, PART);
+      for (int at = 0; at < PART; at += run, index++) {
+        greatest[index] = VectorLoops.add(dataPart, residualPart, at, values, from + at, run);
+        most = Math.max(most, greatest[index]);
+      }
     }
     return most < INFINITY_BITS;
   }
@@ -66,17 +82,17 @@ final class FusedCodec {
       MemorySegment residual,
       long residualAt) {
     boolean half = compressor.equals(Rounding.FLOAT16);
-    for (int from = 0; from < BLOCK_ELEMENTS; from += PART) {
-      long at = residualAt + 4L * from;
+    for (int from = 0; from < length; from += PART) {
       if (compressor instanceof BlockScaled scaled) {
-        packLevels(scaled, values, from, payload, start, residual, at);
+        packLevels(scaled, values, from, payload, start);
       } else if (half) {
         VectorLoops.packFloat16(
-            values, from, PART, payload.array(), start + 2 * from, residual, at);
+            values, from, PART, payload.array(), start + 2 * from, residualPart);
       } else {
         VectorLoops.packBfloat16(
-            values, from, PART, payload.array(), start + wordsAt(from, Short.SIZE), residual, at);
+            values, from, PART, payload.array(), start + wordsAt(from, Short.SIZE), residualPart);
       }
+      MemorySegment.copy(residualPart, 0, residual, FLOAT, residualAt + 4L * from, PART);
     }
   }
 
@@ -93,8 +109,8 @@ final class FusedCodec {
       long outputAt) {
     boolean half = compressor.equals(Rounding.FLOAT16);
     boolean valid = true;
-    Arrays.fill(sum, 0);
-    for (int from = 0; from < BLOCK_ELEMENTS; from += PART) {
+    for (int from = 0; from < length; from += PART) {
+      Arrays.fill(sum, 0);
       for (int start : starts) {
         if (compressor instanceof BlockScaled scaled) {
           valid &= unpackLevels(scaled, from, payloads, start);
@@ -113,19 +129,13 @@ final class FusedCodec {
       if (divisor != 1) {
         divide(sum, divisor);
       }
-      VectorLoops.store(sum, PART, output, outputAt + 4L * from);
+      MemorySegment.copy(sum, 0, output, FLOAT, outputAt + 4L * from, PART);
     }
     return valid;
   }
 
   private void packLevels(
-      BlockScaled scheme,
-      float[] values,
-      int from,
-      ByteBuffer payload,
-      int start,
-      MemorySegment residual,
-      long residualAt) {
+      BlockScaled scheme, float[] values, int from, ByteBuffer payload, int start) {
     int run = scheme.run();
     int words = start + stepBytes(scheme) + wordsAt(from, scheme.codeBits());
     for (int i = 0, index = from / run; i < PART; i += run, index++) {
@@ -141,33 +151,28 @@ final class FusedCodec {
           scheme.codeBits(),
           payload.array(),
           words + 4 * i,
-          residual,
-          residualAt + 4L * i)) {
-        packExactly(
-            scheme, values, from + i, step, payload, words + 4 * i, residual, residualAt + 4L * i);
+          residualPart,
+          i)) {
+        packExactly(scheme, values, from + i, step, payload, words + 4 * i, i);
       }
     }
   }
 
   /** Replaces the levels that were just packed for a run, dividing in doubles. */
-  private static void packExactly(
+  private void packExactly(
       BlockScaled scheme,
       float[] values,
       int from,
       float step,
       ByteBuffer payload,
       int words,
-      MemorySegment residual,
-      long residualAt) {
+      int at) {
     int limit = scheme.greatestLevel();
     for (int i = 0; i < scheme.run(); i++) {
       int level = Math.clamp((long) Math.rint((double) values[from + i] / step), -limit, limit);
       int earlier = payload.getInt(words + 4 * i) & (-1 >>> scheme.codeBits());
       payload.putInt(words + 4 * i, earlier | (level << (Integer.SIZE - scheme.codeBits())));
-      residual.set(
-          ValueLayout.JAVA_FLOAT_UNALIGNED,
-          residualAt + 4L * i,
-          values[from + i] - (float) level * step);
+      residualPart[at + i] = values[from + i] - (float) level * step;
     }
   }
 

@@ -108,7 +108,7 @@ final class TiledValues implements Compressor.Values {
     encodeSum(start, addResidual(start), codec, alone, frames);
   }
 
-  /** As {@link #load} and then {@link #encode}, but with no copies where that is possible. */
+  /** As {@link #load} and then {@link #encode}, but in one pass where that is possible. */
   void loadAndEncode(long start, int length, Compressor.Codec codec, Frames frames) {
     Compressor compressor = fusedCompressor(codec);
     if (!loadFinite(start, length, compressor)) {
@@ -145,7 +145,7 @@ final class TiledValues implements Compressor.Values {
         compressor != null && isWholeFloatBlock(length) && VectorWarmUp.isWarm()
             ? output.holder(start, length)
             : null;
-    if (compressor == null || target == null || !isNative(target)) {
+    if (compressor == null || target == null || !target.isHost()) {
       return false;
     }
     ByteBuffer payloads = frames.plainPayloads(indices, codec.maxPayloadBytes(length));
@@ -166,8 +166,8 @@ final class TiledValues implements Compressor.Values {
     Buffer<?> data = isWholeFloatBlock(length) ? input.holder(start, length) : null;
     return data != null
         && kept != null
-        && isNative(data)
-        && isNative(kept)
+        && data.isHost()
+        && kept.isHost()
         && VectorWarmUp.mayServeBlock()
         && fused()
             .add(
@@ -194,10 +194,6 @@ final class TiledValues implements Compressor.Values {
     return codec instanceof FloatCodec dense && FusedCodec.handles(dense.compressor())
         ? dense.compressor()
         : null;
-  }
-
-  private static boolean isNative(Buffer<?> buffer) {
-    return buffer.isHost() && segmentOf(buffer).isNative();
   }
 
   private static MemorySegment segmentOf(Buffer<?> buffer) {

@@ -1,6 +1,5 @@
 package io.ccl.runtime.composite;
 
-import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static jdk.incubator.vector.VectorOperators.ASHR;
 import static jdk.incubator.vector.VectorOperators.GE;
 import static jdk.incubator.vector.VectorOperators.I2F;
@@ -8,7 +7,6 @@ import static jdk.incubator.vector.VectorOperators.LSHL;
 import static jdk.incubator.vector.VectorOperators.LSHR;
 import static jdk.incubator.vector.VectorOperators.MAX;
 
-import java.lang.foreign.MemorySegment;
 import jdk.incubator.vector.ByteVector;
 import jdk.incubator.vector.FloatVector;
 import jdk.incubator.vector.IntVector;
@@ -19,8 +17,9 @@ import jdk.incubator.vector.VectorSpecies;
 
 /**
  * The loops of {@link FusedCodec}, in the Vector API. Load this class only if {@link VectorWarmUp}
- * has found that API. Lengths are multiples of 128, segments are native, and their offsets are in
- * bytes. No loop calls a helper, because a vector that crosses a call is allocated.
+ * has found that API. Lengths are multiples of 128. No loop calls a helper, because a vector that
+ * crosses a call is allocated. They work on arrays alone: in a JVM that has used several kinds of
+ * segment, the same loops on segments are three times slower.
  */
 final class VectorLoops {
   private static final VectorShape SHAPE = VectorShape.preferredShape();
@@ -50,21 +49,12 @@ final class VectorLoops {
   }
 
   /** Stores data plus residual in the values, and returns the bits of the greatest magnitude. */
-  static int add(
-      MemorySegment data,
-      long dataAt,
-      MemorySegment residual,
-      long residualAt,
-      float[] values,
-      int from,
-      int length) {
+  static int add(float[] data, float[] residual, int at, float[] values, int from, int length) {
     IntVector greatest = IntVector.zero(INTS);
     for (int i = 0; i < length; i += LANES) {
       FloatVector sum =
-          FloatVector.fromMemorySegment(FLOATS, data, dataAt + 4L * i, LITTLE_ENDIAN)
-              .add(
-                  FloatVector.fromMemorySegment(
-                      FLOATS, residual, residualAt + 4L * i, LITTLE_ENDIAN));
+          FloatVector.fromArray(FLOATS, data, at + i)
+              .add(FloatVector.fromArray(FLOATS, residual, at + i));
       sum.intoArray(values, from + i);
       greatest = greatest.max(sum.reinterpretAsInts().and(MAGNITUDE));
     }
@@ -91,13 +81,7 @@ final class VectorLoops {
   }
 
   static void packBfloat16(
-      float[] values,
-      int from,
-      int length,
-      byte[] words,
-      int at,
-      MemorySegment residual,
-      long residualAt) {
+      float[] values, int from, int length, byte[] words, int at, float[] residual) {
     for (int i = 0; i < length; i += LANES) {
       FloatVector value = FloatVector.fromArray(FLOATS, values, from + i);
       IntVector bits = value.reinterpretAsInts();
@@ -108,9 +92,7 @@ final class VectorLoops {
               .add(magnitude.lanewise(LSHR, 16).and(1))
               .and(TOP_HALF)
               .or(bits.and(SIGN));
-      value
-          .sub(sent.reinterpretAsFloats())
-          .intoMemorySegment(residual, residualAt + 4L * i, LITTLE_ENDIAN);
+      value.sub(sent.reinterpretAsFloats()).intoArray(residual, i);
       ByteVector.fromArray(BYTES, words, at + 4 * i)
           .reinterpretAsInts()
           .lanewise(LSHR, 16)
@@ -137,13 +119,7 @@ final class VectorLoops {
 
   /** Rounds as {@code MiniFloat.round} does. */
   static void packFloat16(
-      float[] values,
-      int from,
-      int length,
-      byte[] codes,
-      int at,
-      MemorySegment residual,
-      long residualAt) {
+      float[] values, int from, int length, byte[] codes, int at, float[] residual) {
     int leastNormal = 113 << 23;
     for (int i = 0; i < length; i += LANES) {
       FloatVector value = FloatVector.fromArray(FLOATS, values, from + i);
@@ -153,9 +129,7 @@ final class VectorLoops {
       IntVector rounder = exponent.add(13 << 23);
       FloatVector rounded = magnitude.reinterpretAsFloats().add(rounder.reinterpretAsFloats());
       IntVector sent = rounded.sub(rounder.reinterpretAsFloats()).reinterpretAsInts().or(sign);
-      value
-          .sub(sent.reinterpretAsFloats())
-          .intoMemorySegment(residual, residualAt + 4L * i, LITTLE_ENDIAN);
+      value.sub(sent.reinterpretAsFloats()).intoArray(residual, i);
       IntVector code =
           rounded
               .reinterpretAsInts()
@@ -200,8 +174,8 @@ final class VectorLoops {
       int width,
       byte[] words,
       int at,
-      MemorySegment residual,
-      long residualAt) {
+      float[] residual,
+      int residualAt) {
     IntVector farthest = IntVector.zero(INTS);
     for (int i = 0; i < length; i += LANES) {
       FloatVector value = FloatVector.fromArray(FLOATS, values, from + i);
@@ -213,7 +187,7 @@ final class VectorLoops {
           rounded.reinterpretAsInts().max(ROUNDER_BITS - limit).min(ROUNDER_BITS + limit);
       value
           .sub(level.reinterpretAsFloats().sub(ROUNDER).mul(step))
-          .intoMemorySegment(residual, residualAt + 4L * i, LITTLE_ENDIAN);
+          .intoArray(residual, residualAt + i);
       ByteVector.fromArray(BYTES, words, at + 4 * i)
           .reinterpretAsInts()
           .lanewise(LSHR, width)
@@ -235,14 +209,6 @@ final class VectorLoops {
       FloatVector.fromArray(FLOATS, sum, from + i)
           .add(((FloatVector) level.convert(I2F, 0)).mul(step))
           .intoArray(sum, from + i);
-    }
-  }
-
-  /** Stores the sum in the output, and clears it. */
-  static void store(float[] sum, int length, MemorySegment output, long at) {
-    for (int i = 0; i < length; i += LANES) {
-      FloatVector.fromArray(FLOATS, sum, i).intoMemorySegment(output, at + 4L * i, LITTLE_ENDIAN);
-      FloatVector.zero(FLOATS).intoArray(sum, i);
     }
   }
 }

@@ -10,6 +10,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * Says when {@link VectorLoops} may be used. The Vector API is a hundred times slower than plain
@@ -17,11 +18,16 @@ import java.util.concurrent.atomic.AtomicInteger;
  * repay that, a short-lived thread runs the loops on scratch data until they are fast.
  */
 final class VectorWarmUp {
-  private static final int BLOCKS_BEFORE_WARM_UP = 256;
-  private static final long LONGEST_NANOS = 20_000_000_000L;
+  /** By then the plain loops are compiled, and so do not queue behind these for the compiler. */
+  private static final int BLOCKS_BEFORE_WARM_UP = 4096;
+
+  /** Short rounds waste little work in slow code after the compiler has been asked. */
+  private static final int LENGTH = 4096;
+
+  private static final long LONGEST_NANOS = 60_000_000_000L;
 
   /** Several times what a compiled round takes. One loop that is not compiled takes longer. */
-  private static final long FAST_ROUND_NANOS = 400_000;
+  private static final long FAST_ROUND_NANOS = 50_000;
 
   private static final int FAST_ROUNDS = 20;
   private static final AtomicInteger BLOCKS = new AtomicInteger();
@@ -72,13 +78,13 @@ final class VectorWarmUp {
   }
 
   private static boolean becomesFast(Arena arena) {
-    MemorySegment data = arena.allocate(ValueLayout.JAVA_FLOAT, BLOCK_ELEMENTS);
-    MemorySegment residual = arena.allocate(ValueLayout.JAVA_FLOAT, BLOCK_ELEMENTS);
-    float[] values = new float[BLOCK_ELEMENTS];
+    MemorySegment data = arena.allocate((long) Float.BYTES * LENGTH, Float.BYTES);
+    MemorySegment residual = arena.allocate((long) Float.BYTES * LENGTH, Float.BYTES);
+    float[] values = new float[LENGTH];
     ByteBuffer payload = ByteBuffer.allocate(4 * BLOCK_ELEMENTS).order(ByteOrder.LITTLE_ENDIAN);
-    FusedCodec codec = new FusedCodec();
+    FusedCodec codec = new FusedCodec(LENGTH);
     int[] starts = {0};
-    for (int i = 0; i < BLOCK_ELEMENTS; i++) {
+    for (int i = 0; i < LENGTH; i++) {
       data.setAtIndex(ValueLayout.JAVA_FLOAT, i, (float) Math.sin(i));
     }
     long start = System.nanoTime();
@@ -87,14 +93,19 @@ final class VectorWarmUp {
       for (int fast = 0; fast < FAST_ROUNDS; ) {
         long before = System.nanoTime();
         codec.add(data, 0, residual, 0, values, compressor);
-        for (int i = 0; i < BLOCK_ELEMENTS; i++) {
-          i = VectorLoops.skipBelow(values, i, BLOCK_ELEMENTS, Float.floatToRawIntBits(0.9999f));
+        for (int i = 0; i < LENGTH; i++) {
+          i = VectorLoops.skipBelow(values, i, LENGTH, Float.floatToRawIntBits(0.9999f));
         }
         codec.encode(compressor, values, payload, 0, residual, 0);
         codec.decode(compressor, payload, starts, 1, residual, 0);
         residual.fill((byte) 0);
         long now = System.nanoTime();
-        fast += now - before < FAST_ROUND_NANOS ? 1 : 0;
+        if (now - before < FAST_ROUND_NANOS) {
+          fast++;
+        } else {
+          // The program and the compiler need the processor more.
+          LockSupport.parkNanos(4 * (now - before));
+        }
         if (now - start > LONGEST_NANOS) {
           return false;
         }

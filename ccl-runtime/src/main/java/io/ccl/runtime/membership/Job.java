@@ -136,7 +136,7 @@ public final class Job implements AutoCloseable {
     JobAccess.tellLauncher("left");
   }
 
-  void warn(String message) {
+  public void warn(String message) {
     Warnings.warn(settings.logLine(message));
   }
 

@@ -35,6 +35,9 @@ final class MessageRequest extends Transfer {
 
   long preparedTag;
 
+  /** What reports call it, if it is only a part of what the program asked for. */
+  @Nullable String description;
+
   // Whether each direction is unfinished, and whether a message has been found for the receive.
   boolean sending;
   boolean receiving;
@@ -138,6 +141,9 @@ final class MessageRequest extends Transfer {
   }
 
   String describe() {
+    if (description != null) {
+      return description;
+    }
     String kind = prepared ? "prepared " : synchronous ? "synchronous " : "";
     if (!receiving) {
       return "%ssend of %d %s to rank %d with tag %d"

@@ -142,7 +142,7 @@ public final class OrderedMessage {
         int peer = received != null ? source : destination;
         throw new CclTimeoutException(
             List.of(peer),
-            "an ordered message between ranks %d and %d was matched, but has not ended on the device in %d ms"
+            "a stream-ordered message between ranks %d and %d was matched, but has not ended on the device in %d ms"
                 .formatted(context.membership.rank(), peer, timeout.toMillis()));
       }
     }
@@ -155,10 +155,18 @@ public final class OrderedMessage {
       MessageBuffers side = sends ? request.send : request.receive;
       side.set(buffer.type(), peer, 0);
       side.add(buffer);
+      request.description = description();
       request.prepared = true;
       request.preparedTag = tag;
       transfers.add(request);
     }
+  }
+
+  private String description() {
+    String send = sent == null ? "" : "send to rank " + destination;
+    String receive = received == null ? "" : "receive from rank " + source;
+    return "stream-ordered %s%s%s (these match only each other, and a send waits for its receive)"
+        .formatted(send, sent != null && received != null ? " and " : "", receive);
   }
 
   private void runTransfers() {
@@ -172,7 +180,7 @@ public final class OrderedMessage {
   private static void compare(int sender, long[] sends, int receiver, long[] expects) {
     if (!Arrays.equals(sends, expects)) {
       throw new MismatchException(
-          "ordered message: rank %d sends %s, but rank %d receives %s"
+          "stream-ordered message: rank %d sends %s, but rank %d receives %s"
               .formatted(sender, describe(sends), receiver, describe(expects)));
     }
   }

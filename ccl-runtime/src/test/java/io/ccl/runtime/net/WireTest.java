@@ -76,7 +76,12 @@ class WireTest {
             new ControlMessage.Signal(1, 2, "all", new byte[] {3, 4}),
             new ControlMessage.NoQuorum("few"))) {
       byte[] bytes = ControlCodec.write(message, new Encoder()).toBytes();
-      assertEquals(message, ControlCodec.read(new Decoder(bytes)));
+      ControlMessage read = ControlCodec.read(new Decoder(bytes));
+      if (read instanceof ControlMessage.Signal(int from, int to, String label, byte[] body)) {
+        assertEquals("1 2 all [3, 4]", from + " " + to + " " + label + " " + Arrays.toString(body));
+      } else {
+        assertEquals(message, read);
+      }
       for (int length = 0; length < bytes.length; length += 1 + length / 16) {
         Decoder prefix = new Decoder(Arrays.copyOf(bytes, length));
         assertThrows(ProtocolException.class, () -> ControlCodec.read(prefix));

@@ -237,6 +237,26 @@ class GradientReducerTest {
   }
 
   @Test
+  void aLocalPassThatMarksNothingIsRefusedAndCanBeMended() {
+    ThreadRanks.run(
+        1,
+        world -> {
+          double[][] gradients = {{0}};
+          try (GradientReducer reducer = builder(world, gradients).weighted().build()) {
+            reducer.beginLocalPass(1);
+            gradients[0][0] += 10;
+            refused(IllegalStateException.class, () -> reducer.beginPass(4), "not marked");
+            reducer.markReady(0);
+            reducer.beginPass(4);
+            gradients[0][0] += 5;
+            reducer.markReady(0);
+            reducer.finish();
+            assertEquals((10 + 4 * 5) / 5.0, gradients[0][0], 1e-12);
+          }
+        });
+  }
+
+  @Test
   void mistakesAreRefusedWithTheirRemedy() {
     ThreadRanks.run(
         1,

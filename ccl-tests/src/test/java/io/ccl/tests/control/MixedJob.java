@@ -102,7 +102,11 @@ final class MixedJob implements AutoCloseable {
   }
 
   void awaitOutput(int rank, String words) throws Exception {
-    await(() -> output(rank).contains(words));
+    try {
+      await(() -> output(rank).contains(words));
+    } catch (AssertionError late) {
+      throw new AssertionError("rank " + rank + " printed only: " + output(rank), late);
+    }
   }
 
   void signal(int rank, String signal) throws Exception {

@@ -49,7 +49,7 @@ class SocketFaultsTest {
   private static final int READ_TIMEOUT_MILLIS = 9_000;
 
   /** As long as the tcp backend's first message, and longer than a control connection's. */
-  private static final int GARBAGE_BYTES = 86;
+  private static final int GARBAGE_BYTES = 92;
 
   enum SocketStack {
     /** Ranks that join as processes do. Their data goes through shared memory. */

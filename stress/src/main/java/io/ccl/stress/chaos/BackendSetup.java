@@ -27,6 +27,12 @@ enum BackendSetup {
     this.hosts = List.of(hosts);
   }
 
+  /** UCX cannot wait out a shortage of descriptors, as docs/ucx.md says. */
+  boolean suits(Fault fault) {
+    boolean isUcx = this == UCX_SHM || this == UCX_TCP;
+    return (hasNetwork() || !fault.needsNetwork()) && !(isUcx && fault == Fault.NO_DESCRIPTORS);
+  }
+
   boolean hasNetwork() {
     return hosts.contains(1);
   }

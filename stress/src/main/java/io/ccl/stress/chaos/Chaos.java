@@ -97,7 +97,7 @@ public final class Chaos implements Callable<Integer> {
     List<Pairing> pairings = new ArrayList<>();
     for (BackendSetup setup : setups) {
       for (Fault fault : faults) {
-        if (setup.hasNetwork() || !fault.needsNetwork()) {
+        if (setup.suits(fault)) {
           pairings.add(new Pairing(setup, fault));
         }
       }

@@ -15,10 +15,11 @@ import jcuda.driver.CUstream;
 public final class CudaEvent {
   private final Gpu gpu;
   private final CUevent handle = new CUevent();
-  private final IntSupplier query = () -> cuEventQuery(handle);
+  private final IntSupplier query;
 
   CudaEvent(Gpu gpu, CUstream stream) {
     this.gpu = gpu;
+    this.query = () -> cuEventQuery(handle);
     gpu.run("cuEventCreate", () -> cuEventCreate(handle, CU_EVENT_DISABLE_TIMING));
     try {
       gpu.run("cuEventRecord", () -> cuEventRecord(handle, stream));

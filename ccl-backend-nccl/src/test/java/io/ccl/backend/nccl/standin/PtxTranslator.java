@@ -25,7 +25,8 @@ final class PtxTranslator {
 
   static String translate(String ptx) {
     PtxTranslator translator = new PtxTranslator();
-    ptx.lines().forEach(line -> translator.functions.append(translator.line(line.strip())).append('\n'));
+    ptx.lines()
+        .forEach(line -> translator.functions.append(translator.line(line.strip())).append('\n'));
     return "#include \"ptx.h\"\n"
         + translator.functions
         + ("const struct kernel standin_kernels[] = {\n" + translator.table + "{0}};\n")

@@ -1,5 +1,4 @@
 package io.ccl.backend.nccl.standin;
-import java.util.concurrent.locks.LockSupport;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -18,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
@@ -36,7 +36,14 @@ public final class StandIns implements BeforeEachCallback, AfterEachCallback {
   private static final List<String> MUST_NOT_CHANGE =
       List.of("violations", "pushed", "retains", "used", "nccl_comms", "nccl_open_groups");
   private static final List<String> RESTORED =
-      List.of("cards", "capacity", "driver_version", "nccl_version", "nccl_slow_proxy", "nccl_shared_proxy", "nccl_shared_cards");
+      List.of(
+          "cards",
+          "capacity",
+          "driver_version",
+          "nccl_version",
+          "nccl_slow_proxy",
+          "nccl_shared_proxy",
+          "nccl_shared_cards");
 
   private static SymbolLookup symbols;
 
