@@ -8,6 +8,7 @@ import io.ccl.internal.Buffer;
 import io.ccl.internal.CallCounters;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Totals;
+import io.ccl.runtime.membership.Membership;
 import io.ccl.runtime.memory.RankMemory;
 import io.ccl.runtime.memory.ScratchBuffer;
 import io.ccl.runtime.progress.LibraryAccess;
@@ -501,7 +502,7 @@ public final class Collectives implements CallScope {
       }
     }
     if (cause instanceof Error error) {
-      throw Lifecycle.unwrap(error);
+      throw Membership.unwrap(error);
     }
     return (RuntimeException) cause;
   }

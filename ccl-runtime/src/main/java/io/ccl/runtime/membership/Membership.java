@@ -183,6 +183,16 @@ public final class Membership {
     }
   }
 
+  /** Returns the error to throw. The JDK wraps an {@code OutOfMemoryError} that ends linking. */
+  public static Error unwrap(Error error) {
+    Throwable cause = error;
+    for (int depth = 0; depth < 3 && cause.getCause() != null; depth++) {
+      cause = cause.getCause();
+    }
+    boolean fromLinking = error instanceof LinkageError || error instanceof InternalError;
+    return fromLinking && cause instanceof OutOfMemoryError noMemory ? noMemory : error;
+  }
+
   /** Fails the communicator, blaming a peer. The text follows the peer's name in the message. */
   public CclException blame(int peer, String what) {
     return lock.call(() -> view.fail(view.blame(peer, what)));

@@ -235,7 +235,7 @@ final class MembershipView {
     try {
       CclException own = record(unrecorded == null ? thrown : unrecorded);
       return failure == null ? own : failure;
-    } catch (VirtualMachineError e) {
+    } catch (VirtualMachineError | LinkageError e) {
       if (cause == null && unrecorded == null && !isLeaving()) {
         unrecorded = thrown;
         failure = job.heapFull;
@@ -247,7 +247,11 @@ final class MembershipView {
   }
 
   /** Peers get a mismatch or a timeout as such, and anything else as this rank's failure. */
-  private CclException record(Throwable thrown) {
+  private CclException record(Throwable wrapped) {
+    Throwable thrown = wrapped instanceof Error error ? Membership.unwrap(error) : wrapped;
+    if (thrown instanceof OutOfMemoryError && !(wrapped instanceof OutOfMemoryError)) {
+      job.controlPlane.lock().outOfMemory();
+    }
     CclException own =
         thrown instanceof CclException known
             ? known

@@ -4,6 +4,7 @@ import io.ccl.CclException;
 import io.ccl.internal.CallCounters;
 import io.ccl.internal.Operation;
 import io.ccl.internal.Pending;
+import io.ccl.runtime.membership.Membership;
 import io.ccl.runtime.memory.Reservation;
 import java.util.List;
 import java.util.Objects;
@@ -157,7 +158,7 @@ public final class Completion<V extends @Nullable Object> implements Pending<V> 
     return switch (cause) {
       case CclException known -> progress.lifecycle().report(known);
       case RuntimeException other -> other;
-      case Error error -> throw Lifecycle.unwrap(error);
+      case Error error -> throw Membership.unwrap(error);
       case Throwable checked -> progress.lifecycle().report(progress.lifecycle().fail(checked));
     };
   }

@@ -151,16 +151,6 @@ public final class Lifecycle {
     return membership.fail(cause);
   }
 
-  /** Returns the error to throw. The JDK wraps an {@code OutOfMemoryError} that ends linking. */
-  public static Error unwrap(Error error) {
-    Throwable cause = error;
-    for (int depth = 0; depth < 3 && cause.getCause() != null; depth++) {
-      cause = cause.getCause();
-    }
-    boolean fromLinking = error instanceof LinkageError || error instanceof InternalError;
-    return fromLinking && cause instanceof OutOfMemoryError noMemory ? noMemory : error;
-  }
-
   /** Returns a copy of a failure for this thread to throw, so that it has the right stack trace. */
   public CclException report(CclException failure) {
     reported = true;
