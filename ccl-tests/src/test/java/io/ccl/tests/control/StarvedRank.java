@@ -30,7 +30,7 @@ public final class StarvedRank {
     ProcessRank.checkSum(world);
     try {
       switch (args[0]) {
-        case "heap-between-calls" -> withFullHeap(null);
+        case "heap-between-calls" -> withFullHeap();
         case "heap-while-pending" -> awaitWithFullHeap(world, args[1]);
         case "descriptors" -> splitWithoutDescriptors(world, Integer.parseInt(args[1]));
         default -> throw new IllegalArgumentException(args[0]);
@@ -52,7 +52,7 @@ public final class StarvedRank {
             ? world.async().receive(data, 0, 0)
             : world.async().allReduce(data, ReduceOp.MAX);
     Future<Void> future = request.toFuture();
-    withFullHeap(request);
+    withFullHeap();
     System.out.println("the heap is free");
     try {
       future.get();
@@ -64,20 +64,18 @@ public final class StarvedRank {
 
   /**
    * Keeps the heap full for 2 s, refilling any space that other threads free. The time counts from
-   * when it is first full, since filling it can take longer than that on a busy machine. A stall
-   * report may happen to find room, so if there is a request, it goes on until that has ended.
+   * when it is first full, since filling it can take longer than that on a busy machine.
    */
-  private static void withFullHeap(Request request) {
-    // These are called once now, because linking a method on its first call allocates.
+  private static void withFullHeap() {
+    // Both are called once now, because linking a method on its first call allocates.
     LockSupport.parkNanos(1);
     var _ = System.nanoTime();
-    var _ = request == null || request.isDone();
     fillHeap();
     long start = System.nanoTime();
     do {
       LockSupport.parkNanos(50_000_000);
       fillHeap();
-    } while (System.nanoTime() - start < 2_000_000_000 || (request != null && !request.isDone()));
+    } while (System.nanoTime() - start < 2_000_000_000);
     ballast = null;
   }
 
